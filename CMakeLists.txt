@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(wavetile VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Fused AsinGrad, Sigmoid, Matmul and RNN-T operators")
+
+option(WAVETILE_BUILD_TESTS "Build the C++ tests and examples" OFF)
+option(WAVETILE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(WAVETILE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+set(WAVETILE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+
+if(SKBUILD)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+include(GNUInstallDirs)
+include(cmake/xsimd.cmake)
+
+add_subdirectory(src)
+
+if(SKBUILD)
+  add_subdirectory(python)
+else()
+  include(cmake/install.cmake)
+endif()
+
+if(WAVETILE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  add_subdirectory(examples/cpp)
+endif()

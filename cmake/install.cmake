@@ -1,0 +1,11 @@
+# Installs what find_package(wavetile) needs.
+include(CMakePackageConfigHelpers)
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/wavetile")
+
+install(TARGETS wavetile EXPORT wavetile-targets)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/wavetile" TYPE INCLUDE)
+install(EXPORT wavetile-targets NAMESPACE wavetile:: DESTINATION "${package_dir}")
+write_basic_package_version_file(wavetile-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${CMAKE_CURRENT_LIST_DIR}/wavetile-config.cmake"
+              "${PROJECT_BINARY_DIR}/wavetile-config-version.cmake"
+        DESTINATION "${package_dir}")

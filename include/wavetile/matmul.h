@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "wavetile/context.h"
+#include "wavetile/tensor_view.h"
+
+namespace wavetile {
+
+enum class Activation : std::uint8_t { none, leaky_relu, abs, sinh };
+
+struct MatmulOptions {
+  Activation activation = Activation::none;
+  float alpha = 0.001F;  ///< leaky_relu's slope below zero.
+};
+
+/// c = activation(a b + bias).
+///
+/// a is [..., M, K] and b is [K, N], both float32, both float16 or both bfloat16. bias is float32
+/// [N]. c is float32 [..., M, N] and overlaps no input. Before the activation, and for K <= 4096,
+/// the error is at most 2^-17 (sum |a b| + |bias|).
+void matmul(ConstTensorView a, ConstTensorView b, std::optional<ConstTensorView> bias, TensorView c,
+            const MatmulOptions& options = {}, const Context& context = {});
+
+}  // namespace wavetile

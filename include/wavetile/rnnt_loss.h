@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "wavetile/context.h"
+#include "wavetile/tensor_view.h"
+
+namespace wavetile {
+
+/// A batch of B utterances over V classes. The three index tensors are int32 or int64.
+struct RnntInputs {
+  /// float32, float16 or bfloat16. Padded, [B, T, U + 1, V]; or packed, [sum of T_b (U_b + 1), V],
+  /// one utterance after another.
+  ConstTensorView logits;
+  ConstTensorView targets;         ///< [B, U], without a start symbol.
+  ConstTensorView logit_lengths;   ///< [B]: the frames T_b, at least 1.
+  ConstTensorView target_lengths;  ///< [B]: the labels U_b.
+};
+
+enum class Reduction : std::uint8_t { none, sum, mean };
+
+struct RnntOptions {
+  std::int64_t blank = -1;  ///< A negative class counts from the end.
+  /// When positive, clips an utterance's gradient to +-clamp, before the upstream gradient and the
+  /// mean's 1 / B multiply it.
+  float clamp = -1;
+  /// Python's default is `mean`; here it is one cost for each utterance.
+  Reduction reduction = Reduction::none;
+  bool fused_log_softmax = true;   ///< False takes the logits as log-probabilities.
+  double fastemit_lambda = 0;      ///< Weighs label arcs by 1 + lambda, in the gradient only.
+  double delay_penalty = 0;        ///< When positive, rewards labels for coming early.
+  bool one_sym_per_frame = false;  ///< A label takes up its frame, so a path needs T_b > U_b.
+};
+
+/// The transducer loss and, if `grad` is given, the gradient of the sum of `costs`.
+///
+/// `costs` is float32: [B], or one element for `sum` and `mean`. `grad` has the logits' shape and
+/// type, and may be the logits themselves. An utterance with no path costs +inf and has a zero
+/// gradient; NaN stays within its utterance.
+void rnnt_loss(const RnntInputs& inputs, TensorView costs, std::optional<TensorView> grad,
+               const RnntOptions& options = {}, const Context& context = {});
+
+/// The floats that the forward call keeps for each row of logits.
+inline constexpr std::int64_t rnnt_lattice_width = 4;
+
+/// The shape of the lattice: the logits', with `rnnt_lattice_width` in place of V.
+Dims rnnt_lattice_shape(const Dims& logits_shape);
+
+/// The first half of `rnnt_loss`, for automatic differentiation. Also fills `lattice`, a contiguous
+/// float32 tensor that only `rnnt_loss_backward` of the same release and back end can read.
+void rnnt_loss_forward(const RnntInputs& inputs, TensorView costs, TensorView lattice,
+                       const RnntOptions& options = {}, const Context& context = {});
+
+/// The second half, on the forward call's inputs and options; it may be repeated. `grad_costs` is
+/// the upstream gradient, shaped as `costs`, and is applied before `grad` is rounded to its type.
+void rnnt_loss_backward(const RnntInputs& inputs, ConstTensorView lattice,
+                        ConstTensorView grad_costs, TensorView grad,
+                        const RnntOptions& options = {}, const Context& context = {});
+
+}  // namespace wavetile

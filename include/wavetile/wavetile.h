@@ -1,0 +1,12 @@
+// The whole public API.
+#pragma once
+
+#include "wavetile/asin_grad.h"
+#include "wavetile/context.h"
+#include "wavetile/dtype.h"
+#include "wavetile/error.h"
+#include "wavetile/matmul.h"
+#include "wavetile/rnnt_loss.h"
+#include "wavetile/runtime.h"
+#include "wavetile/sigmoid.h"
+#include "wavetile/tensor_view.h"

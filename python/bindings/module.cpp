@@ -1,0 +1,54 @@
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <sys/mman.h>
+
+#include "bindings.h"
+#include "wavetile/wavetile.h"
+
+namespace wavetile::python {
+namespace {
+
+nb::dict describe_runtime() {
+  const Info runtime = info();
+  nb::list backends;
+  for (const Backend backend : runtime.backends) backends.append(name_of(backend));
+  nb::dict result;
+  result["version"] = runtime.version;
+  result["backends"] = backends;
+  result["instruction_set"] = runtime.instruction_set;
+  result["instruction_sets"] = runtime.instruction_sets;
+  result["threads"] = runtime.threads;
+  return result;
+}
+
+/// First touching a large output costs more than computing it, unless the pages are huge. This is
+/// only advice, so a refusal changes nothing.
+void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
+  constexpr std::uintptr_t huge_page = std::uintptr_t{2} << 20U;
+  const std::uintptr_t begin = (address + huge_page - 1) / huge_page * huge_page;
+  const std::uintptr_t end = (address + bytes) / huge_page * huge_page;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+}
+
+void bind_argument_error(nb::module_& module) {
+  const nb::tuple bases = nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError));
+  const nb::object type = nb::exception<ArgumentError>(module, "ArgumentError", bases);
+  type.attr("__module__") = "wavetile";
+  type.attr("__doc__") = "A call was refused, and nothing has been written.";
+}
+
+}  // namespace
+
+NB_MODULE(_native, module) {
+  bind_argument_error(module);
+  bind_operators(module);
+  bind_probes(module);
+  module.def("info", describe_runtime);
+  module.def("set_num_threads", set_num_threads);
+  module.def("get_num_threads", get_num_threads);
+  module.def("advise_huge_pages", advise_huge_pages);
+  module.attr("VERSION") = version();
+}
+
+}  // namespace wavetile::python

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include "bindings.h"
+#include "ops/checks.h"
+
+namespace wavetile::python {
+
+/// A NumPy array, or the DLPack capsule of a tensor, seen where it lies: nothing is ever converted,
+/// so a write cannot land in a temporary. The object must outlive this, and the GIL must be held
+/// when this is made and destroyed.
+class Operand {
+ public:
+  /// `allowed` is for the message about a type that DType cannot even name.
+  Operand(const Checker& check, std::string_view name, nb::handle object, DTypes allowed);
+
+  ConstTensorView input() const { return view_; }
+  /// Refuses a read-only array.
+  TensorView output() const;
+
+ private:
+  TensorView view_of_array(nb::handle array, DTypes allowed);
+  TensorView view_of_capsule(nb::handle capsule, DTypes allowed);
+  void check_rank(std::size_t rank) const;
+
+  const Checker& check_;
+  std::string_view name_;
+  nb::ndarray<> tensor_;
+  bool writable_ = true;
+  TensorView view_;
+};
+
+}  // namespace wavetile::python

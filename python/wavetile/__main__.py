@@ -1,0 +1,5 @@
+import sys
+
+from wavetile._cli import main
+
+sys.exit(main())

@@ -1,0 +1,69 @@
+"""Checks of Python types, and the shapes of results. C++ checks everything else."""
+
+from collections.abc import Sequence
+from typing import NoReturn, TypeAlias
+
+import numpy as np
+
+from wavetile._native import ArgumentError
+
+# blank, clamp, reduction, fused_log_softmax, fastemit_lambda, delay_penalty, one_sym_per_frame
+RnntOptions: TypeAlias = tuple[int, float, str, bool, float, float, bool]
+RNNT_TENSOR_NAMES = ("logits", "targets", "logit_lengths", "target_lengths")
+
+
+def refuse_type(operator: str, name: str, value: object, allowed: str) -> NoReturn:
+    raise ArgumentError(f"{operator}: {name} is of type {type(value).__name__}; it must be {allowed}")
+
+
+def integer(operator: str, name: str, value: object, bits: int = 64) -> int:
+    if not isinstance(value, (int, np.integer)):
+        refuse_type(operator, name, value, "an integer")
+    if not -(1 << bits - 1) <= value < 1 << bits - 1:
+        raise ArgumentError(f"{operator}: {name} is {value}; it must fit in {bits} bits")
+    return int(value)
+
+
+def real(operator: str, name: str, value: object) -> float:
+    if isinstance(value, (float, np.floating)):
+        return float(value)
+    if not isinstance(value, (int, np.integer)):
+        refuse_type(operator, name, value, "a number")
+    return float(integer(operator, name, value))
+
+
+def flag(operator: str, name: str, value: object) -> bool:
+    if not isinstance(value, (int, np.bool_)):
+        refuse_type(operator, name, value, "True or False")
+    return bool(value)
+
+
+def rnnt_options(
+    blank: int,
+    clamp: float,
+    reduction: str,
+    fused_log_softmax: bool,
+    fastemit_lambda: float,
+    delay_penalty: float,
+    one_sym_per_frame: bool,
+) -> RnntOptions:
+    return (
+        integer("rnnt_loss", "blank", blank),
+        real("rnnt_loss", "clamp", clamp),
+        str(reduction),
+        flag("rnnt_loss", "fused_log_softmax", fused_log_softmax),
+        real("rnnt_loss", "fastemit_lambda", fastemit_lambda),
+        real("rnnt_loss", "delay_penalty", delay_penalty),
+        flag("rnnt_loss", "one_sym_per_frame", one_sym_per_frame),
+    )
+
+
+def product_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
+    """The shape of `a @ b`. Factors that C++ will refuse get one that costs no memory."""
+    if len(a) < 2 or len(b) != 2 or a[-1] != b[0]:
+        return (0,)
+    return (*a[:-1], b[1])
+
+
+def loss_shape(logit_lengths: Sequence[int], reduction: str) -> tuple[int, ...]:
+    return tuple(logit_lengths[:1]) if reduction == "none" else ()

@@ -1,0 +1,38 @@
+"""The `wavetile` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+import wavetile as wt
+from wavetile._cli import bench, demo, info, run
+from wavetile._cli.files import CommandError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand, and return the exit status."""
+    parser = argparse.ArgumentParser(prog="wavetile", description="Fast, exact fused operators.")
+    parser.add_argument("--version", action="version", version=f"wavetile {wt.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module, summary in (
+        ("info", info, "print the version, back ends, instruction set and threads"),
+        ("demo", demo, "run each operator, and check it against float64"),
+        ("run", run, "apply an operator to the arrays of an .npz file"),
+        ("bench", bench, "time each operator beside its peers and the machine's limit"),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(execute=module.execute)
+
+    arguments = parser.parse_args(argv)
+    try:
+        status: int = arguments.execute(arguments)
+    except (CommandError, wt.ArgumentError, OSError) as error:
+        print(f"wavetile: {error}", file=sys.stderr)
+        return 1
+    except MemoryError as error:
+        print(f"wavetile: out of memory ({error})", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

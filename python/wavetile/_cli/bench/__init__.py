@@ -1,0 +1,77 @@
+"""`wavetile bench`"""
+
+import argparse
+import importlib.util
+import json
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+import wavetile as wt
+from wavetile._cli.bench import report
+from wavetile._cli.bench.cases import all_cases
+from wavetile._cli.files import CommandError, check_destination, replacing
+from wavetile._cli.timing import TURN_SECONDS, race
+
+CHART_FORMATS = ("svg", "png", "pdf")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("only", nargs="*", help="run the cases whose names contain all these words")
+    parser.add_argument("--threads", type=int, help="for wavetile and PyTorch (default: all cores)")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each contender (default: 5)")
+    parser.add_argument("--quick", action="store_true", help="one short round, to try the set-up")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write every measurement")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="write an .svg, .png or .pdf")
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    if arguments.rounds < 1:
+        raise CommandError(f"--rounds is {arguments.rounds}; it must be at least 1")
+    for path in (arguments.json, arguments.chart):
+        if path is not None:
+            check_destination(path)
+    if arguments.chart is None:
+        return
+    if arguments.chart.suffix[1:].lower() not in CHART_FORMATS:
+        raise CommandError(f"--chart is {arguments.chart}; it must end in .svg, .png or .pdf")
+    if importlib.util.find_spec("matplotlib") is None:
+        raise CommandError("--chart needs matplotlib: pip install matplotlib")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    _check(arguments)
+    known = all_cases()
+    cases = [case for case in known if all(word in case.name for word in arguments.only)]
+    if not cases:
+        names = "".join(f"\n  {case.name}" for case in known)
+        raise CommandError(f"no case matches {' '.join(arguments.only)!r}; the cases are:{names}")
+    if arguments.threads is not None:
+        wt.set_num_threads(arguments.threads)
+    rounds, turn = (1, TURN_SECONDS / 10) if arguments.quick else (arguments.rounds, TURN_SECONDS)
+
+    results = []
+    terminal = Console(stderr=True, highlight=False)
+    # No refreshing in the background: that thread would take a core from the contenders.
+    with Progress(
+        console=terminal, auto_refresh=False, transient=True, disable=not terminal.is_terminal
+    ) as progress:
+        bar = progress.add_task("", total=len(cases))
+        for number, case in enumerate(cases, 1):
+            progress.update(bar, description=case.name, completed=number - 1, refresh=True)
+            if not terminal.is_terminal:
+                terminal.print(f"{number}/{len(cases)} {case.name}")
+            results.append(report.Result(case, race(case.contenders(), rounds, turn)))
+
+    machine = report.describe_machine()
+    report.print_tables(results, machine, rounds)
+    if arguments.json is not None:
+        with replacing(arguments.json) as file:
+            file.write(json.dumps(report.as_json(results, machine), indent=1).encode())
+    if arguments.chart is not None:
+        from wavetile._cli.bench.chart import draw
+
+        with replacing(arguments.chart) as file:
+            draw(results, machine, file, arguments.chart.suffix[1:].lower())
+    return 0

@@ -1,0 +1,139 @@
+"""The benchmark's results, as tables and as JSON."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+import wavetile as wt
+from wavetile._cli.bench.cases import Case
+from wavetile._cli.timing import Timing, format_seconds
+
+# Wide enough that no row wraps when the output goes to a file.
+PIPED_WIDTH = 120
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    timings: list[Timing]
+
+    def _with_role(self, role: str) -> list[Timing]:
+        """Fastest first."""
+        return sorted((t for t in self.timings if t.role == role), key=lambda t: t.seconds)
+
+    @property
+    def ours(self) -> Timing:
+        return self._with_role("wavetile")[0]
+
+    @property
+    def fastest_peer(self) -> Timing | None:
+        return next(iter(self._with_role("peer")), None)
+
+    @property
+    def limit(self) -> Timing:
+        """The slowest of the limits is the one that binds."""
+        return self._with_role("limit")[-1]
+
+    @property
+    def yardstick(self) -> Timing | None:
+        """What the target names, if there is a target and that is installed."""
+        target = self.case.target
+        return next((t for t in self.timings if target and t.name == target.versus), None)
+
+    def ratio_to(self, other: Timing) -> float:
+        """wavetile's rate over the other's."""
+        return other.seconds / self.ours.seconds
+
+
+def describe_machine() -> dict[str, Any]:
+    model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    info = wt.info()
+    peers = [name for name in ("numpy", "torch", "torchaudio") if name in sys.modules]
+    return {
+        "processor": model[1] if model else platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "threads": info["threads"],
+        "instruction_set": info["instruction_set"],
+        "versions": {
+            "wavetile": info["version"],
+            "python": platform.python_version(),
+            **{name: importlib.metadata.version(name) for name in peers},
+        },
+    }
+
+
+def summarise_machine(machine: dict[str, Any]) -> str:
+    return (
+        f"{machine['processor']}, {machine['instruction_set']}, "
+        f"{machine['threads']} of {machine['cores']} cores"
+    )
+
+
+def _table(title: str, *headings: str) -> Table:
+    """A heading that starts with ">" is set flush right."""
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading.lstrip(">"), justify="right" if heading[0] == ">" else "left")
+    return table
+
+
+def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) -> None:
+    speeds = _table(
+        "Speed", "case", ">time", ">spread", "fastest peer", ">speed-up", "limit", ">reached"
+    )
+    targets = _table("Targets", "case", "against", ">at least", ">measured", "result")
+    for result in results:
+        peer, target, yardstick = result.fastest_peer, result.case.target, result.yardstick
+        speeds.add_row(
+            result.case.name,
+            format_seconds(result.ours.seconds),
+            f"{result.ours.spread:.0%}",
+            peer.name if peer else "none installed",
+            f"{result.ratio_to(peer):.2f}x" if peer else "",
+            result.limit.name,
+            f"{result.ratio_to(result.limit):.0%}",
+        )
+        if target is None:
+            continue
+        outcome = ["", "not installed"]
+        if yardstick is not None:
+            ratio = result.ratio_to(yardstick)
+            outcome = [f"{ratio:.2f}x", "[green]met" if ratio >= target.ratio else "[red]MISSED"]
+        targets.add_row(result.case.name, target.versus, f"{target.ratio:g}x", *outcome)
+
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH)
+    console.print(summarise_machine(machine))
+    console.print(", ".join(f"{name} {version}" for name, version in machine["versions"].items()))
+    console.print(f"Medians of {rounds} interleaved rounds; the spread is half their range.\n")
+    console.print(speeds)
+    if targets.rows:
+        console.print(targets)
+
+
+def as_json(results: list[Result], machine: dict[str, Any]) -> dict[str, Any]:
+    cases = []
+    for result in results:
+        peer, target, yardstick = result.fastest_peer, result.case.target, result.yardstick
+        measured = result.ratio_to(yardstick) if yardstick else None
+        cases.append(
+            {
+                "name": result.case.name,
+                "speedup": result.ratio_to(peer) if peer else None,
+                "share_of_limit": result.ratio_to(result.limit),
+                "target": {**vars(target), "measured": measured} if target else None,
+                "timings": [
+                    {**vars(timing), "seconds": timing.seconds, "spread": timing.spread}
+                    for timing in result.timings
+                ],
+            }
+        )
+    return {"machine": machine, "cases": cases}

@@ -1,0 +1,123 @@
+"""`wavetile run`"""
+
+import argparse
+import sys
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+import wavetile as wt
+from wavetile._arguments import RNNT_TENSOR_NAMES
+from wavetile._cli.files import CommandError, check_destination, replacing
+from wavetile._numpy import Array
+
+
+@dataclass(frozen=True)
+class Operator:
+    function: Callable[..., Any]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    optional_inputs: tuple[str, ...] = ()
+
+
+OPERATORS = {
+    "asin_grad": Operator(wt.asin_grad, ("y", "dy"), ("z",)),
+    "sigmoid": Operator(wt.sigmoid_, ("x",), ("x",)),
+    "matmul": Operator(wt.matmul, ("a", "b"), ("c",), optional_inputs=("bias",)),
+    "rnnt_loss": Operator(wt.rnnt_loss, RNNT_TENSOR_NAMES, ("loss",)),
+    "rnnt_loss_and_grad": Operator(wt.rnnt_loss_and_grad, RNNT_TENSOR_NAMES, ("loss", "grad")),
+}
+
+
+def _add_rnnt_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--blank", type=int, help="the blank's class (default: the last)")
+    parser.add_argument("--clamp", type=float, help="clip the gradient to this magnitude")
+    parser.add_argument("--reduction", choices=["mean", "sum", "none"], help="default: mean")
+    parser.add_argument(
+        "--no-fused-log-softmax",
+        dest="fused_log_softmax",
+        action="store_false",
+        help="take the logits as log-probabilities",
+    )
+    parser.add_argument("--fastemit-lambda", type=float, help="FastEmit's weight")
+    parser.add_argument("--delay-penalty", type=float, help="the reward for early labels")
+    parser.add_argument("--one-sym-per-frame", action="store_true", help="a label takes a frame")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    choices = parser.add_subparsers(dest="operator", required=True)
+    for name, operator in OPERATORS.items():
+        inputs = [*operator.inputs, *(f"optionally {key}" for key in operator.optional_inputs)]
+        summary = f"reads {', '.join(inputs)}; writes {', '.join(operator.outputs)}"
+        # An option that is not given is left to the function's own default.
+        command = choices.add_parser(
+            name,
+            aliases=["sigmoid_"] if name == "sigmoid" else [],
+            help=summary,
+            description=summary,
+            argument_default=argparse.SUPPRESS,
+        )
+        command.set_defaults(chosen=operator)
+        command.add_argument("input", type=Path, help="an .npz file")
+        command.add_argument("output", type=Path, help="the .npz file to write")
+        command.add_argument("--backend", help="default: cpu")
+        if name == "sigmoid":
+            command.add_argument("--rounding", choices=["trunc", "nearest"], help="for integers")
+        elif name == "matmul":
+            command.add_argument("--activation", choices=["leaky_relu", "abs", "sinh"])
+            command.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.001)")
+        elif name.startswith("rnnt"):
+            _add_rnnt_options(command)
+
+
+def _native(array: Array) -> Array:
+    # The format has no name for bfloat16, and stores it as two anonymous bytes.
+    if array.dtype == np.dtype("V2"):
+        return array.view(ml_dtypes.bfloat16)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _read_arrays(path: Path, operator: Operator) -> dict[str, Array]:
+    wanted = operator.inputs + operator.optional_inputs
+    with path.open("rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise CommandError(f"{path} is not an .npz file, or is cut short; np.savez writes one")
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                held = list(archive)
+                arrays = {key: _native(np.asarray(archive[key])) for key in wanted if key in held}
+        except Exception as error:  # Damage surfaces as an error of zipfile, zlib or NumPy.
+            raise CommandError(f"cannot read {path}: {error}") from error
+    if missing := [key for key in operator.inputs if key not in arrays]:
+        raise CommandError(
+            f"{path} has no array named {' or '.join(missing)}; "
+            f"it holds {', '.join(held) or 'nothing'}"
+        )
+    if unused := [key for key in held if key not in wanted]:
+        print(f"wavetile: ignoring {', '.join(unused)} in {path}", file=sys.stderr)
+    return arrays
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    operator: Operator = arguments.chosen
+    source: Path = arguments.input
+    destination: Path = arguments.output
+    check_destination(destination)
+    if destination.exists() and destination.samefile(source):
+        raise CommandError(f"the output would replace the input, {source}; give it another name")
+
+    not_options = {"command", "execute", "operator", "chosen", "input", "output"}
+    options = {key: value for key, value in vars(arguments).items() if key not in not_options}
+    result = operator.function(**_read_arrays(source, operator), **options)
+    values = result if isinstance(result, tuple) else (result,)
+    outputs = dict(zip(operator.outputs, values, strict=True))
+    with replacing(destination) as file:
+        np.savez(file, **outputs)
+    summary = ", ".join(f"{key} {value.dtype}{list(value.shape)}" for key, value in outputs.items())
+    print(f"wrote {destination}: {summary}")
+    return 0

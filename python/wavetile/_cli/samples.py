@@ -1,0 +1,53 @@
+"""Seeded inputs for the demo and the benchmark."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from wavetile._numpy import Array
+
+
+class Utterances(NamedTuple):
+    logits: Array
+    targets: Array
+    logit_lengths: Array
+    target_lengths: Array
+
+
+def _generator() -> np.random.Generator:
+    return np.random.default_rng(0)
+
+
+def asin_grad_inputs(count: int, dtype: DTypeLike) -> tuple[Array, Array]:
+    rng = _generator()
+    # Sines of uniform angles crowd next to +-1, where the operator is hardest.
+    y = np.sin(rng.uniform(-np.pi / 2, np.pi / 2, count))
+    return y.astype(dtype), rng.standard_normal(count, np.float32).astype(dtype)
+
+
+def sigmoid_input(count: int, dtype: DTypeLike) -> Array:
+    rng = _generator()
+    if np.issubdtype(dtype, np.integer):
+        return rng.integers(0 if np.dtype(dtype).kind == "u" else -32, 32, count).astype(dtype)
+    return (4 * rng.standard_normal(count, np.float32)).astype(dtype)
+
+
+def matmul_inputs(m: int, k: int, n: int, dtype: DTypeLike) -> tuple[Array, Array, Array]:
+    """Scaled so that the pre-activation is of order 1, as in a trained layer."""
+    rng = _generator()
+    a = rng.standard_normal((m, k), np.float32)
+    b = rng.standard_normal((k, n), np.float32) * k**-0.5
+    return a.astype(dtype), b.astype(dtype), rng.standard_normal(n, np.float32)
+
+
+def utterances(batch: int, frames: int, labels: int, classes: int, dtype: DTypeLike) -> Utterances:
+    """Normal logits and full lengths. The blank is the last class."""
+    rng = _generator()
+    logits = rng.standard_normal((batch, frames, labels + 1, classes), np.float32)
+    return Utterances(
+        logits.astype(dtype, copy=False),
+        rng.integers(0, classes - 1, (batch, labels), np.int32),
+        np.full(batch, frames, np.int32),
+        np.full(batch, labels, np.int32),
+    )

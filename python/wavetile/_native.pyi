@@ -1,0 +1,62 @@
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavetile._runtime import Info
+
+# A NumPy array, or the DLPack capsule of a tensor. `threads` is 0 for the default.
+_Operand: TypeAlias = object
+_RnntTensors: TypeAlias = tuple[_Operand, ...]
+_RnntSettings: TypeAlias = tuple[int, float, str, bool, float, float, bool, str]
+
+VERSION: str
+RNNT_LATTICE_WIDTH: int
+
+class ArgumentError(ValueError, RuntimeError): ...
+
+def asin_grad(y: _Operand, dy: _Operand, out: _Operand, backend: str, threads: int, /) -> None: ...
+def sigmoid_(x: _Operand, rounding: str, backend: str, threads: int, /) -> None: ...
+def matmul(
+    a: _Operand,
+    b: _Operand,
+    bias: _Operand | None,
+    out: _Operand,
+    activation: str | None,
+    alpha: float,
+    backend: str,
+    threads: int,
+) -> None: ...
+def rnnt_loss(
+    tensors: _RnntTensors,
+    costs: _Operand,
+    grad: _Operand | None,
+    settings: _RnntSettings,
+    threads: int,
+) -> None: ...
+def rnnt_forward(
+    tensors: _RnntTensors,
+    costs: _Operand,
+    lattice: _Operand,
+    settings: _RnntSettings,
+    threads: int,
+    /,
+) -> None: ...
+def rnnt_backward(
+    tensors: _RnntTensors,
+    lattice: _Operand,
+    grad_costs: _Operand,
+    grad: _Operand,
+    settings: _RnntSettings,
+    threads: int,
+    /,
+) -> None: ...
+def info() -> Info: ...
+def set_num_threads(count: int, /) -> None: ...
+def get_num_threads() -> int: ...
+def advise_huge_pages(address: int, size: int, /) -> None: ...
+def probe_map(
+    first: NDArray[np.float32], second: NDArray[np.float32] | None, output: NDArray[np.float32]
+) -> None: ...
+def probe_read(values: NDArray[np.float32]) -> None: ...
+def probe_multiply_add(count: int, /) -> None: ...

@@ -1,0 +1,60 @@
+"""What the operators' PyTorch registrations share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from wavetile import _native
+from wavetile._arguments import refuse_type
+from wavetile._native import ArgumentError
+
+_LIBRARY = torch.library.Library("wavetile", "DEF")
+
+# NumPy asks for huge pages from the same size.
+_HUGE_PAGE_BYTES = 4 << 20
+
+
+def define(schema: str, run: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+    """Register an operator. `fake` returns what `run` would, with no values in it."""
+    name = schema.partition("(")[0]
+    _LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
+    _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"wavetile::{name}", fake, lib=_LIBRARY)
+    return getattr(torch.ops.wavetile, name).default
+
+
+def returns_nothing(*_: object) -> None:
+    """The fake of an operator that only writes to its arguments."""
+
+
+def fresh(output: Tensor) -> Tensor:
+    """Ready a newly allocated output for its first write, and return it."""
+    if output.nbytes >= _HUGE_PAGE_BYTES and output.is_cpu:
+        _native.advise_huge_pages(output.data_ptr(), output.nbytes)
+    return output
+
+
+def needs_gradient(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(
+        tensor is not None and tensor.requires_grad for tensor in tensors
+    )
+
+
+def check_tensor(operator: str, name: str, tensor: object, device: torch.device) -> None:
+    if not isinstance(tensor, Tensor):
+        refuse_type(operator, name, tensor, "a PyTorch tensor, like the first argument")
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
+        raise ArgumentError(
+            f"{operator}: {name} is sparse, nested or quantized; it must be a plain dense tensor"
+        )
+    if tensor.device != device:
+        raise ArgumentError(
+            f"{operator}: {name} is on {tensor.device}; it must be on the same device as the "
+            f"first argument, {device}"
+        )
+
+
+def choose_backend(backend: str | None, device: torch.device) -> str:
+    return device.type if backend is None else str(backend)

@@ -1,0 +1,158 @@
+"""Each operator here takes the four inputs, then its own tensors, then the settings."""
+
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+from torch.autograd.graph import increment_version
+from torch.utils.dlpack import to_dlpack
+
+from wavetile import _native
+from wavetile._arguments import RNNT_TENSOR_NAMES, RnntOptions, loss_shape
+from wavetile._torch._library import check_tensor, choose_backend, define, fresh, needs_gradient
+
+_INPUTS = ", ".join(f"Tensor {name}" for name in RNNT_TENSOR_NAMES)
+_SETTINGS = (
+    "int blank, float clamp, str reduction, bool fused_log_softmax, float fastemit_lambda, "
+    "float delay_penalty, bool one_sym_per_frame, str backend"
+)
+_SETTING_COUNT = _SETTINGS.count(",") + 1
+
+
+def _call(function: Any, arguments: tuple[Any, ...], *tensors: Tensor | None) -> None:
+    """Call the native `function` on an operator's inputs and settings, with `tensors` between."""
+    function(
+        tuple(map(to_dlpack, arguments[:4])),
+        *(None if tensor is None else to_dlpack(tensor) for tensor in tensors),
+        arguments[-_SETTING_COUNT:],
+        torch.get_num_threads(),
+    )
+
+
+def _allocate_loss(*arguments: Any) -> Tensor:
+    logits: Tensor
+    logits, _, logit_lengths, *_ = arguments
+    _, _, reduction, *_ = arguments[-_SETTING_COUNT:]
+    return logits.new_empty(loss_shape(logit_lengths.shape, reduction), dtype=torch.float32)
+
+
+def _allocate_loss_and_lattice(*arguments: Any) -> tuple[Tensor, Tensor]:
+    logits: Tensor = arguments[0]
+    shape = (*logits.shape[:-1], _native.RNNT_LATTICE_WIDTH)
+    return _allocate_loss(*arguments), logits.new_empty(shape, dtype=torch.float32)
+
+
+def _allocate_gradient(logits: Tensor, *_: object) -> Tensor:
+    return torch.empty_like(logits)
+
+
+def _allocate_loss_and_gradient(*arguments: Any) -> tuple[Tensor, Tensor]:
+    return _allocate_loss(*arguments), _allocate_gradient(*arguments)
+
+
+def _run_loss(*arguments: Any) -> Tensor:
+    loss = _allocate_loss(*arguments)
+    _call(_native.rnnt_loss, arguments, loss, None)
+    return loss
+
+
+def _run_loss_and_grad(*arguments: Any) -> tuple[Tensor, Tensor]:
+    loss, grad = _allocate_loss_and_gradient(*arguments)
+    _call(_native.rnnt_loss, arguments, loss, fresh(grad))
+    return loss, grad
+
+
+def _run_loss_and_grad_out(*arguments: Any) -> Tensor:
+    loss, out = _allocate_loss(*arguments), arguments[4]
+    _call(_native.rnnt_loss, arguments, loss, out)
+    increment_version(out)
+    return loss
+
+
+def _run_forward(*arguments: Any) -> tuple[Tensor, Tensor]:
+    loss, lattice = _allocate_loss_and_lattice(*arguments)
+    _call(_native.rnnt_forward, arguments, loss, fresh(lattice))
+    return loss, lattice
+
+
+def _run_backward(*arguments: Any) -> Tensor:
+    grad = fresh(_allocate_gradient(*arguments))
+    _call(_native.rnnt_backward, arguments, *arguments[4:6], grad)
+    return grad
+
+
+_LOSS = define(f"rnnt_loss({_INPUTS}, {_SETTINGS}) -> Tensor", _run_loss, _allocate_loss)
+_LOSS_AND_GRAD = define(
+    f"rnnt_loss_and_grad({_INPUTS}, {_SETTINGS}) -> (Tensor, Tensor)",
+    _run_loss_and_grad,
+    _allocate_loss_and_gradient,
+)
+_LOSS_AND_GRAD_OUT = define(
+    f"rnnt_loss_and_grad_out({_INPUTS}, Tensor(a!) out, {_SETTINGS}) -> Tensor",
+    _run_loss_and_grad_out,
+    _allocate_loss,
+)
+_FORWARD = define(
+    f"rnnt_forward({_INPUTS}, {_SETTINGS}) -> (Tensor, Tensor)",
+    _run_forward,
+    _allocate_loss_and_lattice,
+)
+_BACKWARD = define(
+    f"rnnt_backward({_INPUTS}, Tensor lattice, Tensor grad_loss, {_SETTINGS}) -> Tensor",
+    _run_backward,
+    _allocate_gradient,
+)
+
+
+def _save_lattice(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    lattice = output[1]
+    ctx.mark_non_differentiable(lattice)
+    ctx.set_materialize_grads(False)  # Or backward would get a lattice of zeros.
+    ctx.save_for_backward(*inputs[:4], lattice)
+    ctx.settings = inputs[4:]
+
+
+def _backward(ctx: Any, grad_loss: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+    grad = None if grad_loss is None else _BACKWARD(*ctx.saved_tensors, grad_loss, *ctx.settings)
+    return grad, *[None] * (3 + _SETTING_COUNT)
+
+
+def _refuse_second_derivative(*_: object) -> NoReturn:
+    raise RuntimeError("rnnt_loss: second derivatives are not implemented")
+
+
+torch.library.register_autograd(_FORWARD, _backward, setup_context=_save_lattice)
+torch.library.register_autograd(_BACKWARD, _refuse_second_derivative)
+
+
+def _check_inputs(inputs: tuple[Tensor, ...]) -> torch.device:
+    device = inputs[0].device
+    for name, tensor in zip(RNNT_TENSOR_NAMES, inputs, strict=True):
+        # Labels and lengths may stay on the host, wherever the logits are.
+        on_host = isinstance(tensor, Tensor) and tensor.is_cpu
+        check_tensor("rnnt_loss", name, tensor, tensor.device if on_host else device)
+    return device
+
+
+def rnnt_loss(inputs: tuple[Tensor, ...], options: RnntOptions, backend: str | None) -> Tensor:
+    arguments = *inputs, *options, choose_backend(backend, _check_inputs(inputs))
+    loss: Tensor = _FORWARD(*arguments)[0] if needs_gradient(inputs[0]) else _LOSS(*arguments)
+    return loss
+
+
+def rnnt_loss_and_grad(
+    inputs: tuple[Tensor, ...], options: RnntOptions, out: Tensor | None, backend: str | None
+) -> tuple[Tensor, Tensor]:
+    device = _check_inputs(inputs)
+    settings = *options, choose_backend(backend, device)
+    logits, *indices = inputs
+    if out is None:
+        loss, grad = _LOSS_AND_GRAD(logits.detach(), *indices, *settings)
+        return loss, grad
+    check_tensor("rnnt_loss", "out", out, device)
+    if out is not logits and needs_gradient(out):
+        raise _native.ArgumentError(
+            "rnnt_loss: out requires a gradient; it must be the logits, or require none"
+        )
+    with torch.no_grad():
+        return _LOSS_AND_GRAD_OUT(*inputs, out, *settings), out

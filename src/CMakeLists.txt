@@ -1,0 +1,61 @@
+add_library(wavetile
+  core/overlap.cpp
+  core/parallel.cpp
+  core/strided.cpp
+  core/strided_loop.cpp
+  core/tensor_view.cpp
+  cpu/asin_grad.cpp
+  cpu/dispatch.cpp
+  cpu/elementwise.cpp
+  cpu/matmul.cpp
+  cpu/matmul_plan.cpp
+  cpu/probes.cpp
+  cpu/rnnt_lattice.cpp
+  cpu/rnnt_loss.cpp
+  cpu/rnnt_plan.cpp
+  cpu/rnnt_rows.cpp
+  cpu/sigmoid.cpp
+  ops/asin_grad.cpp
+  ops/checks.cpp
+  ops/info.cpp
+  ops/matmul.cpp
+  ops/rnnt_loss.cpp
+  ops/sigmoid.cpp)
+add_library(wavetile::wavetile ALIAS wavetile)
+
+# The error bounds assume that arithmetic is done as written, whatever flags the caller adds.
+set(strict_arithmetic -fno-fast-math -ffp-contract=off)
+
+target_compile_features(wavetile PUBLIC cxx_std_20)
+target_compile_options(wavetile PRIVATE ${WAVETILE_WARNINGS} ${strict_arithmetic})
+target_compile_definitions(wavetile PRIVATE WAVETILE_VERSION="${PROJECT_VERSION}")
+target_include_directories(wavetile
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE .)
+target_link_libraries(wavetile PRIVATE OpenMP::OpenMP_CXX)
+
+# Compiles all the CPU kernels into one object file for the instruction set `isa`.
+function(wavetile_add_kernels isa)
+  set(target wavetile_kernels_${isa})
+  add_library(${target} OBJECT cpu/kernels/table.cpp)
+  # Optimised in every build type: a helper left out of line could be shared with baseline code.
+  target_compile_options(${target} PRIVATE ${WAVETILE_WARNINGS} ${strict_arithmetic} -O2 ${ARGN})
+  target_compile_definitions(${target} PRIVATE
+    WAVETILE_ISA=${isa} WAVETILE_ISA_NAME="${isa}" WAVETILE_ISA_HEADER="cpu/simd/${isa}.h")
+  target_include_directories(${target} PRIVATE . "${PROJECT_SOURCE_DIR}/include")
+  target_link_libraries(${target} PRIVATE wavetile_xsimd)
+  target_sources(wavetile PRIVATE $<TARGET_OBJECTS:${target}>)
+  set_property(GLOBAL APPEND PROPERTY WAVETILE_INSTRUCTION_SETS ${isa})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  wavetile_add_kernels(sse2)
+  wavetile_add_kernels(avx2 ${avx2_flags})
+  wavetile_add_kernels(avx512 ${avx2_flags} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  wavetile_add_kernels(neon)
+else()
+  message(FATAL_ERROR "wavetile runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
+endif()

@@ -1,0 +1,16 @@
+// Whether strided views share memory. The answers are exact, so interleaved views and column
+// slices of one buffer are told apart; a layout too tangled to settle quickly counts as overlapping.
+// The views must have passed Checker::input.
+#pragma once
+
+#include "wavetile/tensor_view.h"
+
+namespace wavetile {
+
+bool overlaps_itself(const ConstTensorView& view);
+bool overlaps(const ConstTensorView& first, const ConstTensorView& second);
+
+/// Whether each index names the same memory in both.
+bool same_elements(const ConstTensorView& first, const ConstTensorView& second);
+
+}  // namespace wavetile

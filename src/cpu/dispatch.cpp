@@ -1,0 +1,105 @@
+#include "cpu/dispatch.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/message.h"
+#include "wavetile/error.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace wavetile::cpu {
+
+// Defined by kernels/table.cpp, which is compiled once for each.
+// clang-format off
+namespace sse2 { extern const Kernels table; }
+namespace avx2 { extern const Kernels table; }
+namespace avx512 { extern const Kernels table; }
+namespace neon { extern const Kernels table; }
+// clang-format on
+
+namespace {
+
+struct InstructionSet {
+  const Kernels* kernels;
+  bool supported;
+};
+
+/// All that are built in, narrowest first.
+std::vector<InstructionSet> instruction_sets() {
+#if defined(__x86_64__)
+  // The builtin also asks whether the system saves the wide registers, but not all compilers' know
+  // F16C.
+  __builtin_cpu_init();
+  unsigned unused = 0;
+  unsigned features = 0;
+  __get_cpuid(1, &unused, &unused, &features, &unused);
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        (features & bit_F16C) != 0;
+  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") &&
+                          __builtin_cpu_supports("avx512cd") &&
+                          __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  return {{&sse2::table, true}, {&avx2::table, has_avx2}, {&avx512::table, has_avx512}};
+#else
+  return {{&neon::table, true}};
+#endif
+}
+
+const Kernels& choose_kernels() {
+  const char* variable = std::getenv("WAVETILE_MAX_ISA");
+  const std::string_view cap = variable != nullptr ? variable : "";
+  const std::vector<InstructionSet> sets = instruction_sets();
+  const Kernels* chosen = sets.front().kernels;
+  std::vector<std::string_view> names;
+  for (const InstructionSet& set : sets) {
+    if (set.supported) chosen = set.kernels;
+    if (cap == set.kernels->instruction_set) return *chosen;
+    names.emplace_back(set.kernels->instruction_set);
+  }
+  if (!cap.empty()) {
+    throw ArgumentError(
+        message("WAVETILE_MAX_ISA is '", cap, "'; it must be unset, ", alternatives(names)));
+  }
+  return *chosen;
+}
+
+/// Many Arm systems report no sizes.
+Index cache_bytes(int sysconf_name, Index typical) {
+  const Index reported = sysconf(sysconf_name);
+  return reported > 0 ? reported : typical;
+}
+
+}  // namespace
+
+const Kernels& kernels() {
+  static const Kernels& chosen = choose_kernels();
+  return chosen;
+}
+
+std::vector<std::string_view> supported_instruction_sets() {
+  std::vector<std::string_view> names;
+  for (const InstructionSet& set : instruction_sets()) {
+    if (set.supported) names.emplace_back(set.kernels->instruction_set);
+  }
+  return names;
+}
+
+Index level2_cache_bytes() {
+  static const Index bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, Index{512} << 10);
+  return bytes;
+}
+
+bool outgrows_caches(Index bytes) {
+  // Servers report the cache of the whole socket, of which a core reaches or keeps far less.
+  constexpr Index most_within_reach = Index{32} << 20;
+  static const Index last_level =
+      std::min(cache_bytes(_SC_LEVEL3_CACHE_SIZE, most_within_reach), most_within_reach);
+  return bytes > last_level;
+}
+
+}  // namespace wavetile::cpu

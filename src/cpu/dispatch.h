@@ -1,0 +1,26 @@
+// What this processor offers.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "cpu/kernel_table.h"
+
+namespace wavetile::cpu {
+
+/// The widest kernels that the processor and WAVETILE_MAX_ISA allow, chosen on first use.
+const Kernels& kernels();
+
+/// Narrowest first, ignoring WAVETILE_MAX_ISA.
+std::vector<std::string_view> supported_instruction_sets();
+
+/// The second-level cache of one core.
+Index level2_cache_bytes();
+
+/// Whether a call that moves this much memory would evict its own output before anyone reads it.
+/// Streaming stores then save reading each line before writing it.
+bool outgrows_caches(Index bytes);
+
+constexpr int kernel_index(DType dtype) { return static_cast<int>(dtype); }
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,157 @@
+// The boundary between code built for any processor and the kernels built for one instruction set.
+// Kernels own no memory and no threads. Unless noted, sizes and strides count elements, and
+// pointers need only their element's alignment.
+#pragma once
+
+#include <cstdint>
+
+#include "core/arithmetic.h"
+#include "wavetile/matmul.h"
+
+namespace wavetile::cpu {
+
+/// Arrays of kernels are indexed by DType, whose float types come first.
+inline constexpr int float_type_count = 3;
+inline constexpr int sigmoid_type_count = 6;
+
+/// Maps `count` contiguous elements; the output may be an input. `stream` writes past the caches,
+/// and needs a `finish_streaming` before another thread reads the result.
+using MapKernel = void (*)(const void* first, const void* second, void* output, Index count,
+                           bool stream);
+
+// ---- matmul
+
+// Rounding errors grow with the length of a chain of additions, so a dot product is summed on three
+// levels: chains of 96 products, four chains to a block, then the blocks. For K = 4096 no term meets
+// more than 96 + 3 + 11 roundings, inside the contract's 128. Every path keeps this order, so a row
+// of the result does not depend on the rows beside it, nor on the layout.
+inline constexpr Index chain_depth = 96;
+inline constexpr Index block_depth = 4 * chain_depth;
+
+// With 2 or 4 vectors to a row, 6 rows of sums fill three quarters of 16 or 32 registers. The rest
+// hold a row of B and an element of A.
+inline constexpr Index tile_rows = 6;
+
+/// Widens a matrix to float32 panels: element (r, c) goes to
+/// `packed[c / panel_width * panel_stride + r * panel_width + c % panel_width]`. Rows are padded
+/// with zeros to whole vectors. `packed` and both panel sizes are vector-aligned.
+struct PackJob {
+  const void* source;
+  Index row_stride;
+  Index column_stride;
+  Index rows;
+  Index columns;
+  float* packed;
+  Index panel_width;
+  Index panel_stride;
+};
+
+/// What happens to one block's sums on their way to C.
+struct Epilogue {
+  /// In the first block, the bias, readable up to a whole vector. Null in later ones, which add to C.
+  const float* bias;
+  Activation activation;  ///< `none` before the last block.
+  float alpha;
+};
+
+/// At most `tile_rows` by `tile_columns` of C, over at most `block_depth` of K.
+struct TileJob {
+  const float* a;  ///< Packed, with rows `block_depth` apart.
+  const float* b;  ///< One packed panel, `tile_columns` wide.
+  float* c;
+  Index c_row_stride;
+  Index rows;
+  Index columns;
+  Index depth;
+  Epilogue epilogue;
+};
+
+// ---- rnnt_loss
+
+inline constexpr std::int32_t no_label = -1;
+
+/// What the gradient needs of a lattice node. Its softmax is exp(logit - shift) * inverse_sum.
+struct LatticeCell {
+  float shift;
+  float inverse_sum;
+  float blank_posterior;
+  float label_posterior;
+};
+
+/// Contiguous rows of logits, and the log-probabilities of the two arcs that leave each.
+struct RowBlock {
+  // Enough to fill the widest vectors several times, and little of the first-level cache.
+  static constexpr Index capacity = 64;
+
+  Index count;
+  Index classes;
+  std::int32_t blank;
+  bool fused_log_softmax;
+  const void* rows[capacity];
+  std::int32_t labels[capacity];
+
+  // NaN or +inf, in one arc at least, if anything that counts in the row is NaN or +inf.
+  double blank_arc[capacity];
+  double label_arc[capacity];
+  double shift[capacity];
+  double inverse_sum[capacity];
+};
+
+/// The nodes of one step of the lattice: positions u in [first, last], stored at `origin + u`.
+/// An arc leads from each step to the next: a blank keeps u and a label adds one.
+struct Diagonal {
+  Index origin;
+  Index first;
+  Index last;
+};
+
+/// Sweeps work in whole vectors, so each array has this many spare doubles at both ends.
+inline constexpr Index lattice_margin = 16;
+
+struct LatticeJob {
+  const Diagonal* diagonals;
+  Index steps;
+  double* blank_arc;  ///< Log-probabilities, which the beta sweep replaces with posteriors.
+  double* label_arc;
+  double* alpha;
+  double* beta;  ///< One step only, indexed by u.
+};
+
+/// What the rows of one utterance's gradient share.
+struct GradientJob {
+  Index classes;
+  std::int32_t blank;
+  bool fused_log_softmax;
+  bool stream;
+  float clamp;  ///< Off unless positive.
+  float scale;  ///< The upstream gradient.
+};
+
+struct Kernels {
+  const char* instruction_set;
+  void (*finish_streaming)();
+
+  MapKernel asin_grad[float_type_count];
+  MapKernel sigmoid_trunc[sigmoid_type_count];
+  MapKernel sigmoid_nearest[sigmoid_type_count];
+
+  Index tile_columns;
+  void (*pack[float_type_count])(const PackJob&);
+  void (*multiply_tile)(const TileJob&);
+
+  void (*row_log_probs[float_type_count])(RowBlock&);
+  /// Returns the log-probability of the transcript.
+  double (*alpha_sweep)(const LatticeJob&);
+  void (*beta_sweep)(const LatticeJob&, double log_likelihood);
+  /// `grad` may be `logits`. A row whose posteriors are zero gets zeros and is not read.
+  void (*row_gradient[float_type_count])(const GradientJob&, const LatticeCell&, std::int32_t label,
+                                         const void* logits, void* grad);
+
+  // The least that a kernel could do, for measuring the machine's limits. All take float32.
+  MapKernel probe_map;
+  float (*probe_read)(const float* values, Index count);
+  /// Does at least `count` multiply-adds in registers.
+  float (*probe_multiply_add)(Index count);
+};
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,105 @@
+// The micro-kernel: a tile of C summed, biased and activated in registers.
+#pragma once
+
+#include "cpu/kernel_table.h"
+#include "cpu/simd/math.h"
+#include "cpu/simd/storage.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+inline constexpr Index tile_vectors = register_count / 8;
+inline constexpr Index tile_columns = tile_vectors * lanes;
+
+/// Calls `apply` with the activation as a function of Floats. All of them let NaN through.
+template <class Apply>
+WAVETILE_INLINE void with_activation(const Epilogue& epilogue, const Apply& apply) {
+  switch (epilogue.activation) {
+    case Activation::none: return apply([](Floats x) { return x; });
+    case Activation::abs: return apply([](Floats x) { return xsimd::abs(x); });
+    case Activation::sinh: return apply([](Floats x) { return sinh(x); });
+    case Activation::leaky_relu:
+      return apply([alpha = Floats(epilogue.alpha)](Floats x) {
+        return xsimd::select(x < Floats(0.0F), x * alpha, x);
+      });
+  }
+}
+
+template <Index Rows, Index Vectors>
+struct Tile {
+  Floats sums[Rows][Vectors];
+
+  template <class Visit>
+  WAVETILE_INLINE void for_each(const Visit& visit) {
+    WAVETILE_UNROLL
+    for (Index row = 0; row < Rows; ++row) {
+      WAVETILE_UNROLL
+      for (Index v = 0; v < Vectors; ++v) visit(sums[row][v], row, v);
+    }
+  }
+
+  WAVETILE_INLINE void sum_chain(const float* a, const float* b, Index depth) {
+    for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
+#pragma GCC unroll 2
+    for (Index k = 0; k < depth; ++k) {
+      for_each([&](Floats& sum, Index row, Index v) {
+        sum = xsimd::fma(Floats(a[row * block_depth + k]),
+                         Floats::load_aligned(b + k * tile_columns + v * lanes), sum);
+      });
+    }
+  }
+};
+
+template <Index Rows, Index Vectors>
+[[gnu::flatten]] void multiply_sized_tile(const TileJob& job) {
+  float* const c = job.c;
+  const Index c_row_stride = job.c_row_stride;
+  Tile<Rows, Vectors> tile;
+  tile.for_each([&](Floats&, Index row, Index v) {
+    __builtin_prefetch(c + row * c_row_stride + v * lanes, 1);
+  });
+
+  alignas(Floats) float earlier_chains[Rows][Vectors][lanes];
+  for (Index k = 0;; k += chain_depth) {
+    tile.sum_chain(job.a + k, job.b + k * tile_columns, lesser(chain_depth, job.depth - k));
+    if (k > 0) {
+      tile.for_each([&](Floats& sum, Index row, Index v) {
+        sum += Floats::load_aligned(earlier_chains[row][v]);
+      });
+    }
+    if (k + chain_depth >= job.depth) break;
+    tile.for_each([&](Floats& sum, Index row, Index v) { sum.store_aligned(earlier_chains[row][v]); });
+  }
+
+  // Only the last vector of a row can be ragged.
+  const Part last{job.columns - (Vectors - 1) * lanes};
+  const auto is_whole = [&](Index v) { return v + 1 < Vectors || last.count == lanes; };
+  if (const float* bias = job.epilogue.bias; bias != nullptr) {
+    tile.for_each([&](Floats& sum, Index, Index v) { sum += load<Float32>(bias + v * lanes); });
+  } else {
+    tile.for_each([&](Floats& sum, Index row, Index v) {
+      const float* earlier_blocks = c + row * c_row_stride + v * lanes;
+      sum += is_whole(v) ? load<Float32>(earlier_blocks) : load<Float32>(earlier_blocks, last);
+    });
+  }
+  with_activation(job.epilogue, [&](const auto& activate) {
+    tile.for_each([&](Floats& sum, Index, Index) { sum = activate(sum); });
+  });
+  tile.for_each([&](Floats& sum, Index row, Index v) {
+    float* result = c + row * c_row_stride + v * lanes;
+    is_whole(v) ? store<Float32>(result, sum) : store<Float32>(result, sum, last);
+  });
+}
+
+/// Picks the kernel of the tile's own size, so that edges waste no arithmetic.
+template <Index Rows = tile_rows, Index Vectors = tile_vectors>
+void multiply_tile(const TileJob& job) {
+  if constexpr (Rows > 1) {
+    if (job.rows < Rows) return multiply_tile<Rows - 1, Vectors>(job);
+  }
+  if constexpr (Vectors > 1) {
+    if (job.columns <= (Vectors - 1) * lanes) return multiply_tile<Rows, Vectors - 1>(job);
+  }
+  multiply_sized_tile<Rows, Vectors>(job);
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

@@ -1,0 +1,38 @@
+// Loops that only move memory or only multiply. Each returns something that depends on all its work.
+#pragma once
+
+#include "cpu/simd/storage.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+inline void probe_map(const void* first, const void* second, void* output, Index count,
+                      bool stream) {
+  const auto* a = static_cast<const float*>(first);
+  const auto* b = static_cast<const float*>(second != nullptr ? second : first);
+  generate<Float32>(static_cast<float*>(output), count, stream, [=](Index i, auto extent) {
+    return load<Float32>(a + i, extent) | load<Float32>(b + i, extent);
+  });
+}
+
+inline float probe_read(const float* values, Index count) {
+  Floats seen(0.0F);
+  for_each_vector(0, count, [&](Index i, auto extent) { seen |= load<Float32>(values + i, extent); });
+  return xsimd::reduce_max(seen);
+}
+
+inline float probe_multiply_add(Index count) {
+  // Enough independent sums to hide the latency of every unit, and few enough for the registers.
+  constexpr Index chains = register_count * 3 / 4;
+  Floats sums[chains];
+  WAVETILE_UNROLL
+  for (Index i = 0; i < chains; ++i) sums[i] = Floats(static_cast<float>(count + 1024 * i));
+  for (Index done = 0; done < count; done += chains * lanes) {
+    WAVETILE_UNROLL
+    for (Index i = 0; i < chains; ++i) sums[i] = xsimd::fma(sums[i], Floats(0.5F), Floats(3.0F));
+  }
+  WAVETILE_UNROLL
+  for (Index i = 1; i < chains; ++i) sums[0] += sums[i];
+  return sums[0].first();
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cpu/simd/math.h"
+#include "cpu/simd/storage.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+template <class Type>
+void float_sigmoid(const void* input, const void* /*second*/, void* output, Index count,
+                   bool stream) {
+  using Element = typename Type::Element;
+  const auto* x = static_cast<const Element*>(input);
+  generate<Type>(static_cast<Element*>(output), count, stream,
+                 [=](Index i, auto extent) { return sigmoid(load<Type>(x + i, extent)); });
+}
+
+// Cast to an integer, the sigmoid is a step. Truncation gives 1 once the sigmoid has rounded to 1:
+// exp(-x) < 2^-24 in float32, which int16 goes through, and exp(-x) < 2^-12 in float16, which the
+// 8-bit types go through. To nearest, sigmoid(0) = 1/2 ties to the even 0.
+inline constexpr int last_zero_via_float32 = 16;
+inline constexpr int last_zero_via_float16 = 8;
+inline constexpr int last_zero_to_nearest = 0;
+
+template <class Integer, int LastZero>
+void integer_sigmoid(const void* input, const void* /*second*/, void* output, Index count,
+                     bool /*stream*/) {
+  using Vector = xsimd::batch<Integer, Arch>;
+  constexpr Index width = Vector::size;
+  const auto* x = static_cast<const Integer*>(input);
+  auto* result = static_cast<Integer*>(output);
+  const auto step = [](Vector values) {
+    return xsimd::select(values > Vector(LastZero), Vector(1), Vector(0));
+  };
+  Index i = 0;
+  for (; i + width <= count; i += width) {
+    step(Vector::load_unaligned(x + i)).store_unaligned(result + i);
+  }
+  if (i < count) {
+    Vector tail;
+    read_part(x + i, count - i, tail);
+    write_part(result + i, count - i, step(tail));
+  }
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

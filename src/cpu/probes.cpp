@@ -1,0 +1,37 @@
+#include "cpu/probes.h"
+
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "cpu/dispatch.h"
+#include "cpu/elementwise.h"
+#include "wavetile/runtime.h"
+
+namespace wavetile::cpu {
+
+void probe_map(const float* first, const float* second, std::span<float> output) {
+  constexpr Index elements_per_thread = 16384;  // As for the cheapest float kernel.
+  const Dims shape{output.size()};
+  const ConstTensorView second_view(second, DType::float32, shape);
+  run_elementwise({kernels().probe_map, Subnormals::keep, elements_per_thread},
+                  {first, DType::float32, shape}, second != nullptr ? &second_view : nullptr,
+                  {output.data(), DType::float32, shape}, {});
+}
+
+void probe_read(std::span<const float> values) {
+  constexpr Index task_size = Index{1} << 18;  // A megabyte, as in the element-wise operators.
+  const auto read = kernels().probe_read;
+  const Index count = std::ssize(values);
+  parallel_for(ceil_div(count, task_size), get_num_threads(), Subnormals::keep, [&](Index task, int) {
+    read(values.data() + task * task_size, std::min(task_size, count - task * task_size));
+  });
+}
+
+void probe_multiply_add(Index count) {
+  const auto multiply_add = kernels().probe_multiply_add;
+  const int threads = get_num_threads();
+  parallel_for(threads, threads, Subnormals::keep,
+               [&](Index, int) { multiply_add(ceil_div(count, threads)); });
+}
+
+}  // namespace wavetile::cpu

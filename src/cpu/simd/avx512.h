@@ -1,0 +1,78 @@
+// The primitives that xsimd lacks, for AVX-512 F, CD, DQ, BW and VL. vector.h says what each must do.
+#pragma once
+
+// GCC 12 warns about the deliberately undefined operands in its own intrinsics.
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ == 12
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+
+#include <xsimd/xsimd.hpp>
+
+#include "core/arithmetic.h"
+
+namespace wavetile::cpu::avx512 {
+
+using Arch = xsimd::avx512bw;
+using Floats = xsimd::batch<float, Arch>;
+using Doubles = xsimd::batch<double, Arch>;
+using Ints = xsimd::batch<std::int32_t, Arch>;
+using Halves = __m256i;
+inline constexpr int register_count = 32;
+
+inline Floats at_most(Floats x, Floats limit) { return _mm512_min_ps(limit, x); }
+inline Floats at_least(Floats x, Floats limit) { return _mm512_max_ps(limit, x); }
+inline Doubles at_least(Doubles x, Doubles limit) { return _mm512_max_pd(limit, x); }
+
+inline Floats times_power_of_two(Floats x, Floats n) { return _mm512_scalef_ps(x, n); }
+inline Doubles times_power_of_two(Doubles x, Doubles n) { return _mm512_scalef_pd(x, n); }
+
+inline Ints to_upper_halves(Halves halves) { return Ints(_mm512_cvtepu16_epi32(halves)) << 16; }
+inline Halves upper_halves(Ints bits) { return _mm512_cvtepi32_epi16(bits >> 16); }
+
+inline Floats from_float16(Halves halves) { return _mm512_cvtph_ps(halves); }
+inline Halves to_float16(Floats values) {
+  return _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT);
+}
+
+inline __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1U << count) - 1); }
+inline void read_part(const float* address, Index count, Floats& values) {
+  values = _mm512_maskz_loadu_ps(first_lanes(count), address);
+}
+inline void read_part(const std::uint16_t* address, Index count, Halves& halves) {
+  halves = _mm256_maskz_loadu_epi16(first_lanes(count), address);
+}
+inline void write_part(float* address, Index count, Floats values) {
+  _mm512_mask_storeu_ps(address, first_lanes(count), values);
+}
+inline void write_part(std::uint16_t* address, Index count, Halves halves) {
+  _mm256_mask_storeu_epi16(address, first_lanes(count), halves);
+}
+
+inline void write_streaming(void* address, Floats values) {
+  _mm512_stream_ps(static_cast<float*>(address), values);
+}
+inline void write_streaming(void* address, Halves halves) {
+  _mm256_stream_si256(static_cast<__m256i*>(address), halves);
+}
+inline void finish_streaming() { _mm_sfence(); }
+
+/// xsimd's goes through memory at this width. Interleaving row i with row i + 8 rotates the bits of
+/// an element's (row, column) by one, so four rounds swap the two.
+[[gnu::always_inline]] inline void transpose(Floats (&rows)[Floats::size]) {
+  const Ints low(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  const Ints high = low + 8;
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    Floats mixed[16];
+#pragma GCC unroll 8
+    for (Index i = 0; i < 8; ++i) {
+      mixed[2 * i] = _mm512_permutex2var_ps(rows[i], low, rows[i + 8]);
+      mixed[2 * i + 1] = _mm512_permutex2var_ps(rows[i], high, rows[i + 8]);
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < 16; ++i) rows[i] = mixed[i];
+  }
+}
+
+}  // namespace wavetile::cpu::avx512

@@ -1,0 +1,94 @@
+// Elementary functions. xsimd's exp overflows early and is slower than these need to be. The
+// coefficients are minimax fits of the relative error, on the interval that each comment gives.
+#pragma once
+
+#include "cpu/simd/vector.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+/// c0 + c1 x + c2 x^2 + ...
+template <class Vector, class... Rest>
+WAVETILE_INLINE Vector polynomial(Vector x, typename Vector::value_type c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return Vector(c0);
+  } else {
+    return xsimd::fma(polynomial(x, rest...), x, Vector(c0));
+  }
+}
+
+/// x = n ln 2 + r, with n whole and |r| <= ln 2 / 2.
+template <class Vector>
+struct Reduced {
+  Vector n;
+  Vector r;
+};
+
+template <class Vector>
+WAVETILE_INLINE Reduced<Vector> reduce_by_ln2(Vector x) {
+  using T = typename Vector::value_type;
+  // Adding this pushes the fraction out of the significand.
+  const Vector rounder(static_cast<T>(sizeof(T) == sizeof(float) ? 0x1.8p23 : 0x1.8p52));
+  // The first part of ln 2 has nine bits, so its product is exact even without a fused multiply.
+  const Vector ln2_high(static_cast<T>(0.693359375));
+  const Vector ln2_low(static_cast<T>(-2.1219444005469057e-4));
+  const Vector n = xsimd::fma(x, Vector(static_cast<T>(1.4426950408889634)), rounder) - rounder;
+  return {n, xsimd::fma(n, -ln2_low, xsimd::fma(n, -ln2_high, x))};
+}
+
+/// exp(r) for |r| <= ln 2 / 2, to 3e-9 before rounding.
+WAVETILE_INLINE Floats exp_near_zero(Floats r) {
+  return polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.1666652F, 0.041668393F, 0.008368781F,
+                    0.0013814467F);
+}
+
+/// About 1 ulp from -87.3 to 88.3, and zero below when subnormals are flushed. It may be infinite a
+/// little before the true value is. NaN stays NaN.
+WAVETILE_INLINE Floats exp(Floats x) {
+  const auto [n, r] = reduce_by_ln2(at_most(at_least(x, Floats(-88.0F)), Floats(89.0F)));
+  return times_power_of_two(exp_near_zero(r), n);
+}
+
+/// To 2e-14 for x up to 709, and zero below -709 when subnormals are flushed. NaN stays NaN.
+WAVETILE_INLINE Doubles exp(Doubles x) {
+  const auto [n, r] = reduce_by_ln2(at_least(x, Doubles(-709.0)));
+  return times_power_of_two(
+      polynomial(r, 1.0, 1.0, 0.4999999999966202, 0.16666666667270458, 0.04166666696372178,
+                 0.008333333093315475, 0.001388881088305763, 0.00019841540804763566,
+                 2.4880943645737826e-05, 2.749260534697329e-06),
+      n);
+}
+
+/// log(exp(a) + exp(b)), to 3e-12. Either or both may be -inf.
+WAVETILE_INLINE Doubles log_add(Doubles a, Doubles b) {
+  const Doubles larger = xsimd::max(a, b);
+  // The floor keeps -inf - -inf from becoming NaN.
+  const Doubles ratio = exp(xsimd::min(a, b) - at_least(larger, Doubles(-__DBL_MAX__)));
+  // log(1 + ratio) = 2 atanh(s), with s in [0, 1/3].
+  const Doubles s = ratio / (ratio + 2.0);
+  return xsimd::fma(s,
+                    polynomial(s * s, 2.0, 0.6666666635913032, 0.4000005300031059,
+                               0.2856839609074273, 0.22301500169305297, 0.17147850890120808,
+                               0.21792393595998394),
+                    larger);
+}
+
+WAVETILE_INLINE Floats sigmoid(Floats x) { return Floats(1.0F) / (exp(-x) + 1.0F); }
+
+/// Within 4 ulp, and finite wherever the true value is.
+WAVETILE_INLINE Floats sinh(Floats x) {
+  const Floats magnitude = at_most(xsimd::abs(x), Floats(90.0F));
+  // Below 1 the two exponentials cancel, so a series takes over. The floor keeps subnormals, which
+  // are slow, out of terms that are too small to count.
+  const Floats floored = at_least(magnitude, Floats(0x1p-20F));
+  const Floats square = floored * floored;
+  const Floats series = polynomial(square, 0.16666667F, 0.00833335F, 0.0001983616F, 2.8169513e-06F);
+  const Floats small = xsimd::fma(magnitude, square * series, magnitude);
+
+  // exp(|x|) / 4 still has an exponent to spare at the last finite result.
+  const auto [n, r] = reduce_by_ln2(floored);
+  const Floats quarter = times_power_of_two(exp_near_zero(r), n - 2.0F);
+  const Floats large = (quarter + quarter) - Floats(0.125F) / at_most(quarter, Floats(0x1p60F));
+  return xsimd::select(magnitude < Floats(1.0F), small, large) | (x & Floats(-0.0F));
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

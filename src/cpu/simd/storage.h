@@ -1,0 +1,119 @@
+// Moves the three float types between memory and float32 vectors.
+#pragma once
+
+#include "cpu/simd/vector.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+// A storage type says what an element is in memory, and converts a vector of them.
+
+struct Float32 {
+  using Element = float;
+  using Stored = Floats;
+  WAVETILE_INLINE static Floats widen(Floats values) { return values; }
+  WAVETILE_INLINE static Floats narrow(Floats values) { return values; }
+};
+
+struct Float16 {
+  using Element = std::uint16_t;
+  using Stored = Halves;
+  WAVETILE_INLINE static Floats widen(Halves halves) { return from_float16(halves); }
+  WAVETILE_INLINE static Halves narrow(Floats values) { return to_float16(values); }
+};
+
+struct BFloat16 {
+  using Element = std::uint16_t;
+  using Stored = Halves;
+  WAVETILE_INLINE static Floats widen(Halves halves) {
+    return xsimd::bitwise_cast<float>(to_upper_halves(halves));
+  }
+  /// Rounds to nearest even.
+  WAVETILE_INLINE static Halves narrow(Floats values) {
+    const Ints bits = xsimd::bitwise_cast<std::int32_t>(values);
+    const Floats rounded = xsimd::bitwise_cast<float>(bits + 0x7FFF + ((bits >> 16) & Ints(1)));
+    // Rounding could carry a NaN's payload into its sign. Arithmetic leaves NaNs quiet, so cutting
+    // one short keeps it a NaN.
+    return upper_halves(
+        xsimd::bitwise_cast<std::int32_t>(xsimd::select(xsimd::isnan(values), values, rounded)));
+  }
+};
+
+/// How much of a vector an access covers. Bodies and tails run the same arithmetic on the two, so a
+/// result does not depend on where its element falls.
+struct Whole {};
+struct Part {
+  Index count;  ///< From 1 to `lanes`.
+};
+
+template <class Type>
+WAVETILE_INLINE Floats load(const typename Type::Element* address, Whole /*extent*/ = {}) {
+  if constexpr (sizeof(*address) == sizeof(float)) {
+    return Floats::load_unaligned(address);
+  } else {
+    Halves halves;
+    std::memcpy(&halves, address, sizeof halves);
+    return Type::widen(halves);
+  }
+}
+
+template <class Type>
+WAVETILE_INLINE Floats load(const typename Type::Element* address, Part part) {
+  typename Type::Stored stored;
+  read_part(address, part.count, stored);
+  return Type::widen(stored);
+}
+
+template <class Type>
+WAVETILE_INLINE float load_one(const typename Type::Element* address) {
+  if constexpr (sizeof(*address) == sizeof(float)) {
+    return *address;
+  } else {
+    return Type::widen(upper_halves(Ints(*address) << 16)).first();
+  }
+}
+
+template <class Type>
+WAVETILE_INLINE void store(typename Type::Element* address, Floats values, Whole /*extent*/ = {}) {
+  if constexpr (sizeof(*address) == sizeof(float)) {
+    values.store_unaligned(address);
+  } else {
+    const Halves halves = Type::narrow(values);
+    std::memcpy(address, &halves, sizeof halves);
+  }
+}
+
+template <class Type>
+WAVETILE_INLINE void store(typename Type::Element* address, Floats values, Part part) {
+  write_part(address, part.count, Type::narrow(values));
+}
+
+/// Calls `visit(i, extent)` for each vector of [begin, end).
+template <class Visit>
+WAVETILE_INLINE void for_each_vector(Index begin, Index end, const Visit& visit) {
+  for (; begin + lanes <= end; begin += lanes) visit(begin, Whole{});
+  if (begin < end) visit(begin, Part{end - begin});
+}
+
+/// Fills `output` from `compute(i, extent)`, which returns elements i and up. With `stream`, whole
+/// cache lines go past the caches.
+template <class Type, class Compute>
+WAVETILE_INLINE void generate(typename Type::Element* output, Index count, bool stream,
+                              const Compute& compute) {
+  const auto through_cache = [&](Index i, auto extent) {
+    store<Type>(output + i, compute(i, extent), extent);
+  };
+  Index done = 0;
+  if (stream) {
+    constexpr Index element_bytes = sizeof(*output);
+    constexpr Index line = cache_line_bytes / element_bytes;
+    const Index head = -reinterpret_cast<std::intptr_t>(output) & (cache_line_bytes - 1);
+    done = lesser(count, head / element_bytes);
+    for_each_vector(0, done, through_cache);
+    for (const Index end = done + (count - done) / line * line; done < end; done += lanes) {
+      write_streaming(output + done, Type::narrow(compute(done, Whole{})));
+    }
+  }
+  for_each_vector(done, count, through_cache);
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

@@ -1,0 +1,68 @@
+// Vectors for the instruction set being compiled, which the build names in WAVETILE_ISA.
+//
+// The linker keeps one copy of an inline function, and might hand a wide one to baseline code. So
+// kernels live in the instruction set's namespace, and call only each other, xsimd and builtins.
+//
+// The instruction set's header supplies:
+//   Floats, Doubles, Ints          xsimd's batches
+//   Halves                         one 16-bit value for each lane of Floats
+//   at_most, at_least              min and max that keep a NaN in x
+//   to_upper_halves, upper_halves  move Halves to and from the top of each lane of Ints
+//   from_float16, to_float16       exact, and rounded to nearest even
+//   write_streaming                an aligned store past the caches, ordered by finish_streaming
+//   transpose                      a square of Floats
+// It may also overload the templates below with something faster.
+#pragma once
+
+#include <cstring>
+
+#include "core/arithmetic.h"
+#include WAVETILE_ISA_HEADER
+
+// Kernels keep arrays of vectors in registers, which needs every helper and loop spelt out.
+#define WAVETILE_INLINE [[gnu::always_inline]] inline
+#define WAVETILE_UNROLL _Pragma("GCC unroll 32")
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+inline constexpr Index lanes = Floats::size;
+inline constexpr Index double_lanes = Doubles::size;
+inline constexpr float infinity = __builtin_inff();
+
+constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
+
+/// 0, 1, 2, ...
+template <class Vector>
+WAVETILE_INLINE Vector lane_numbers() {
+  static constexpr typename Vector::value_type numbers[] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                            8, 9, 10, 11, 12, 13, 14, 15};
+  return Vector::load_unaligned(numbers);
+}
+
+/// Reads only `count` elements, and zeroes the other lanes.
+template <class T, class Vector>
+WAVETILE_INLINE void read_part(const T* address, Index count, Vector& values) {
+  T padded[sizeof(Vector) / sizeof(T)] = {};
+  std::memcpy(padded, address, static_cast<std::size_t>(count) * sizeof(T));
+  std::memcpy(static_cast<void*>(&values), padded, sizeof padded);
+}
+
+template <class T, class Vector>
+WAVETILE_INLINE void write_part(T* address, Index count, Vector values) {
+  std::memcpy(address, &values, static_cast<std::size_t>(count) * sizeof(T));
+}
+
+/// x 2^n, for a whole n within the type's exponents. One step below them gives zero or a subnormal,
+/// and one step above may give infinity.
+template <class T>
+WAVETILE_INLINE xsimd::batch<T, Arch> times_power_of_two(xsimd::batch<T, Arch> x,
+                                                         xsimd::batch<T, Arch> n) {
+  // The sum leaves the biased exponent in the lowest bits.
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return x * xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint32_t>(n + (0x1p23F + 127)) << 23);
+  } else {
+    return x * xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint64_t>(n + (0x1p52 + 1023)) << 52);
+  }
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA
