@@ -49,9 +49,10 @@ std::pair<char, std::string_view> describe(nb::dlpack::dtype dtype) {
   }
 }
 
+std::string text_of(nb::handle object) { return nb::str(object).c_str(); }
+
 bool is_bfloat16(nb::handle array) {
-  const nb::object scalar_type = array.attr("dtype").attr("type");
-  return std::string_view(nb::str(scalar_type.attr("__name__")).c_str()) == "bfloat16";
+  return text_of(array.attr("dtype").attr("type").attr("__name__")) == "bfloat16";
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ TensorView Operand::view_of_array(nb::handle array, DTypes allowed) {
 
   const std::optional<DType> dtype = find_dtype(layout.kind, layout.element_bytes);
   if (!dtype || (dtype == DType::bfloat16 && !is_bfloat16(array))) {
-    check_.fail_dtype(name_, nb::str(array.attr("dtype")).c_str(), allowed);
+    check_.fail_dtype(name_, text_of(array.attr("dtype")), allowed);
   }
   if ((layout.flags & ArrayInterface::native_byte_order) == 0) {
     check_.fail(name_, " has swapped bytes; it must be in this machine's byte order");

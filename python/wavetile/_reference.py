@@ -61,7 +61,10 @@ def sigmoid_ulp_error(actual: Array, x: Array) -> Doubles:
 
 
 def integer_sigmoid(x: Array, rounding: str = "trunc") -> Array:
-    rounded = sigmoid(x).astype(np.float32 if x.dtype == np.int16 else np.float16)
+    """As PyTorch does it: the arithmetic in float32, and for 8-bit types a rounding to float16."""
+    with np.errstate(over="ignore"):
+        single = 1 / (1 + np.exp(-x.astype(np.float32)))
+    rounded = single if x.dtype == np.int16 else single.astype(np.float16)
     return np.asarray(np.trunc(rounded) if rounding == "trunc" else np.rint(rounded), x.dtype)
 
 

@@ -96,11 +96,11 @@ def _rnnt_loss(backend: str) -> Iterator[Row]:
     costs, grad = wt.rnnt_loss_and_grad(*batch, reduction="none", backend=backend)
     error = np.abs(costs / exact_costs - 1).max()
     bound = reference.RNNT_LOSS_RELATIVE_BOUND
-    yield Row("rnnt_loss", "float32 loss", error, bound, "rel", seconds)
+    yield Row("rnnt_loss", "loss", error, bound, "rel", seconds)
 
     error = np.abs(grad - exact_grad).max()
     seconds = _best_time(lambda: wt.rnnt_loss_and_grad(*batch, out=grad, backend=backend))
-    yield Row("rnnt_loss", "float32 gradient", error, reference.RNNT_GRADIENT_BOUND, "abs", seconds)
+    yield Row("rnnt_loss", "gradient", error, reference.RNNT_GRADIENT_BOUND, "abs", seconds)
 
 
 def _rows(backend: str) -> Iterator[Row]:
@@ -126,7 +126,7 @@ def execute(arguments: argparse.Namespace) -> int:
     with Console(stderr=True).status("Running each operator and its float64 reference"):
         rows = list(_rows(arguments.backend))
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
     for heading in ("operator", "case", "error", "bound", "", "time", "kernels", "check"):
         table.add_column(heading, justify="right" if heading in ("error", "bound", "time") else "left")
     for row in rows:
@@ -144,9 +144,9 @@ def execute(arguments: argparse.Namespace) -> int:
     console.print(table)
     console.print(
         f"Errors are the largest against float64; times are the best of {TIMED_CALLS} calls.\n"
-        f"Sizes: {ELEMENTS:,} elements; M,K,N = {','.join(map(str, MATMUL_SHAPE))}; "
-        f"B,T,U,V = {','.join(map(str, RNNT_SHAPE))}."
+        f"{ELEMENTS:,} elements; M,K,N = {','.join(map(str, MATMUL_SHAPE))}; "
+        f"B,T,U,V = {','.join(map(str, RNNT_SHAPE))} in float32."
     )
     broken = sum(not row.holds for row in rows)
-    console.print(f"[bold red]{broken} contracts are broken." if broken else "Every contract holds.")
+    console.print(f"[bold red]Broken contracts: {broken}" if broken else "Every contract holds.")
     return 1 if broken else 0

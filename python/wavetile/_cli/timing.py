@@ -9,6 +9,8 @@ from typing import Literal
 # A turn outlasts the time for which the last contender's thread pool keeps spinning, so the median
 # of its calls has the cores to itself.
 TURN_SECONDS = 0.2
+# A contender sits out the remaining rounds once its calls have taken this long.
+PATIENCE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ def race(
         _take_turn(contender, 0)  # Warms up: pages, thread pools and peers' own caches.
     for _ in range(rounds):
         for contender, timing in zip(contenders, timings, strict=True):
-            timing.turns.append(_take_turn(contender, turn_seconds))
+            if contender.role == "wavetile" or sum(timing.turns) < PATIENCE_SECONDS:
+                timing.turns.append(_take_turn(contender, turn_seconds))
     return timings
 
 

@@ -1,6 +1,7 @@
 """What the operators' PyTorch registrations share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -22,7 +23,20 @@ def define(schema: str, run: Callable[..., Any], fake: Callable[..., Any]) -> An
     _LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"wavetile::{name}", fake, lib=_LIBRARY)
-    return getattr(torch.ops.wavetile, name).default
+    operator = getattr(torch.ops.wavetile, name).default
+    if operator._schema.is_mutable:
+        _LIBRARY.impl(name, partial(_run_on_negated_views, operator), "Negative")
+    return operator
+
+
+def _run_on_negated_views(operator: Any, *arguments: Any) -> Any:
+    """PyTorch's own way with a lazily negated view needs the operator to return what it wrote."""
+    plain = [each.resolve_neg() if isinstance(each, Tensor) else each for each in arguments]
+    result = operator(*plain)
+    for given, used, formal in zip(arguments, plain, operator._schema.arguments, strict=True):
+        if formal.is_write and used is not given:
+            given.copy_(used)
+    return result
 
 
 def returns_nothing(*_: object) -> None:

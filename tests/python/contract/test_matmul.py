@@ -1,0 +1,194 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import (
+    ACTIVATIONS,
+    BFLOAT16,
+    FLOATS,
+    Embedded,
+    assert_same_bits,
+    each_float,
+    each_half,
+    every_value,
+    normal,
+    seeds,
+)
+
+from wavetile import _reference as reference
+
+each_activation = pytest.mark.parametrize("activation", ACTIVATIONS)
+
+
+def random_inputs(rng, m, k, n, dtype, batch=()):
+    a = normal(rng, (*batch, m, k), dtype)
+    return a, normal(rng, (k, n), dtype, max(k, 1) ** -0.5), normal(rng, n, np.float32)
+
+
+def check_contract(ops, a, b, bias=None, activation=None, alpha=0.001):
+    """The product against float64, and then the activation on that product."""
+    plain = ops.matmul(a, b, bias)
+    exact, magnitude = reference.matmul(a, b, bias)
+    assert (plain.dtype, plain.shape) == (np.float32, exact.shape)
+    assert (np.abs(plain - exact) <= reference.MATMUL_BOUND * magnitude).all()
+
+    result = ops.matmul(a, b, bias, activation=activation, alpha=alpha)
+    error = reference.ulp_error(result, reference.activate(plain, activation, alpha))
+    assert error.max(initial=0) <= (reference.SINH_ULP_BOUND if activation == "sinh" else 0.5)
+    return result
+
+
+def activate(ops, values, activation, **options):
+    """Passes float32 values through an activation, as the bias of an empty product."""
+    a, b = np.zeros((1, 0), np.float32), np.zeros((0, len(values)), np.float32)
+    return ops.matmul(a, b, np.asarray(values, np.float32), activation=activation, **options)[0]
+
+
+@each_float
+@each_activation
+def test_the_example_layer(ops, dtype, activation):
+    inputs = random_inputs(np.random.default_rng(0), 1024, 256, 640, dtype)
+    check_contract(ops, *inputs, activation)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "k", "activation", "expected"),
+    [
+        (1, 2, 256, "leaky_relu", 512.5),
+        (-1, 2, 256, "leaky_relu", -0.5115),
+        (-1, 2, 256, "abs", 511.5),
+        (0.125, 0.0625, 512, "sinh", 45.003011),
+        (-0.125, 0.0625, 128, "leaky_relu", -0.0005),
+        (-0.125, 0.0625, 64, "leaky_relu", 0),
+    ],
+)
+def test_known_answers(ops, a, b, k, activation, expected):
+    factors = np.full((130, k), a, np.float16), np.full((k, 70), b, np.float16)
+    result = ops.matmul(*factors, np.full(70, 0.5, np.float32), activation=activation)
+    np.testing.assert_allclose(result, np.full((130, 70), expected), rtol=3e-7)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.2, -0.5, 3])
+def test_leaky_relu_slopes(ops, alpha):
+    result = activate(ops, [-4, 0, 4], "leaky_relu", alpha=alpha)
+    np.testing.assert_array_equal(result, np.array([-4 * alpha, 0, 4], np.float32))
+
+
+def test_sinh_of_every_magnitude(ops):
+    x = np.concatenate(
+        [
+            np.arange(0, 2**32, 9973, dtype=np.uint64).astype(np.uint32).view(np.float32),
+            np.linspace(-2, 2, 200_001, dtype=np.float32),
+            np.linspace(-91, 91, 200_001, dtype=np.float32),
+        ]
+    )
+    with np.errstate(invalid="ignore"):
+        exact = reference.activate(x, "sinh")
+    assert reference.ulp_error(activate(ops, x, "sinh"), exact).max() <= reference.SINH_ULP_BOUND
+
+
+def test_sinh_is_finite_as_far_as_the_true_value(ops):
+    last = np.float32(89.415985)
+    beyond = np.nextafter(last, np.float32(90))
+    assert np.sinh(np.float64(last)) < np.finfo(np.float32).max < np.sinh(np.float64(beyond))
+    assert np.isfinite(activate(ops, [last, -last], "sinh")).all()
+    assert activate(ops, [beyond, -beyond, 1e30], "sinh").tolist() == [np.inf, -np.inf, np.inf]
+
+
+@each_float
+@each_activation
+@pytest.mark.parametrize("m", [2, 20])
+def test_nan_reaches_its_row_and_column_and_nothing_else(ops, dtype, activation, m):
+    a, b, bias = random_inputs(np.random.default_rng(0), m, 9, 37, dtype)
+    a[1, 8] = b[0, 36] = bias[3] = np.nan
+    expected = np.zeros((m, 37), bool)
+    expected[1] = expected[:, [3, 36]] = True
+    np.testing.assert_array_equal(np.isnan(ops.matmul(a, b, bias, activation=activation)), expected)
+
+
+@each_half
+def test_every_16_bit_value_is_widened_exactly(ops, dtype):
+    values, one = every_value(dtype), np.ones((1, 1), dtype)
+    with np.errstate(invalid="ignore"):
+        expected = values.astype(np.float32)
+    np.testing.assert_array_equal(ops.matmul(values[:, None], one)[:, 0], expected)
+    np.testing.assert_array_equal(ops.matmul(one, values[None])[0], expected)
+
+
+@pytest.mark.parametrize(("dtype", "k"), [(BFLOAT16, 1024), (np.float16, 4096)])
+def test_sums_are_not_kept_in_16_bits(ops, dtype, k):
+    assert (ops.matmul(np.ones((3, k), dtype), np.ones((k, 5), dtype)) == k).all()
+
+
+@pytest.mark.parametrize("m", [1, 30])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
+    # One chain over all of K would lose each small term: 32 times the bound.
+    a = np.full((m, 4096), 0.99 * 2.0**-24, np.float32)
+    a[:, 0] = 1
+    check_contract(ops, a, np.ones((4096, 20), np.float32, order))
+
+
+@each_float
+@pytest.mark.parametrize("transposed", [False, True])
+def test_every_tail_of_a_tile(ops, dtype, transposed):
+    a, b, bias = random_inputs(np.random.default_rng(0), 19, 21, 131, dtype)
+    whole = check_contract(ops, a, b, bias, "abs")
+    if transposed:
+        a, b = np.asfortranarray(a), np.asfortranarray(b)
+    for m in range(1, 20):
+        for n in range(1, 132):
+            assert_same_bits(ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n])
+
+
+@each_float
+@pytest.mark.parametrize("k", [1, 15, 17, 95, 96, 97, 383, 384, 385, 769, 4096])
+@pytest.mark.parametrize("m", [1, 3, 25])
+def test_every_tail_of_the_sum(ops, dtype, k, m):
+    a, b, bias = random_inputs(np.random.default_rng(k), m, k, 75, dtype)
+    result = check_contract(ops, a, b, bias, "leaky_relu")
+    assert_same_bits(ops.matmul(a, np.asfortranarray(b), bias, activation="leaky_relu"), result)
+
+
+@each_float
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
+    a, b, bias = random_inputs(np.random.default_rng(0), 70, 901, 1303, dtype)
+    b = np.asarray(b, order=order)
+    whole = check_contract(ops, a, b, bias, "sinh")
+    for rows in (*range(1, 14), 49):
+        assert_same_bits(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
+
+
+@each_activation
+@pytest.mark.parametrize(
+    ("batch", "m", "k", "n"), [((), 0, 3, 4), ((), 3, 0, 4), ((), 30, 0, 4), ((), 3, 4, 0), ((0, 2), 1, 2, 3)]
+)
+def test_zero_sizes(ops, activation, batch, m, k, n):
+    inputs = random_inputs(np.random.default_rng(0), m, k, n, np.float16, batch)
+    check_contract(ops, *inputs, activation)
+
+
+@given(
+    st.lists(st.integers(1, 3), max_size=3),
+    st.tuples(st.integers(0, 60), st.integers(0, 40) | st.integers(380, 420), st.integers(0, 140)),
+    st.sampled_from(FLOATS),
+    st.sampled_from(ACTIVATIONS),
+    st.booleans(),
+    seeds,
+)
+def test_any_strides_give_the_contiguous_result(ops, batch, sizes, dtype, activation, biased, seed):
+    rng = np.random.default_rng(seed)
+    inputs = random_inputs(rng, *sizes, dtype, batch)[: 2 + biased]
+    expected = check_contract(ops, *inputs, activation=activation)
+    out = Embedded(rng, np.full_like(expected, np.nan))
+    views = (Embedded(rng, array).view for array in inputs)
+    assert ops.matmul(*views, activation=activation, out=out.view) is out.view
+    assert_same_bits(out.view, expected)
+    out.assert_surroundings_untouched()
+
+
+def test_inputs_may_be_broadcast_views_and_rank_8(ops):
+    a, b, bias = random_inputs(np.random.default_rng(0), 1, 40, 1, np.float32)
+    a = np.broadcast_to(a, (2, 1, 2, 1, 2, 3, 5, 40))
+    check_contract(ops, a, np.broadcast_to(b, (40, 33)), np.broadcast_to(bias, 33))

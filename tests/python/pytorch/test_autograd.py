@@ -1,0 +1,214 @@
+import numpy as np
+import pytest
+import torch
+import torchaudio
+from rnnt_support import assert_gradient_close, pack
+from support import ACTIVATIONS
+from torch_support import as_arrays, each_torch_float, randn, utterances
+
+import wavetile as wt
+from wavetile import _reference as reference
+
+TORCH_ACTIVATIONS = {
+    None: lambda x, alpha: x,
+    "leaky_relu": torch.nn.functional.leaky_relu,
+    "abs": lambda x, alpha: x.abs(),
+    "sinh": lambda x, alpha: x.sinh(),
+}
+
+
+def doubles(*tensors):
+    return [tensor.detach().double().requires_grad_() for tensor in tensors]
+
+
+def assert_gradients_match(tensors, exact_tensors):
+    for tensor, exact in zip(tensors, exact_tensors, strict=True):
+        assert tensor.grad.dtype == tensor.dtype
+        # One rounding to the type, and matmul's bound on the float32 arithmetic before it.
+        torch.testing.assert_close(
+            tensor.grad.double(),
+            exact.grad,
+            rtol=torch.finfo(tensor.dtype).eps,
+            atol=reference.MATMUL_BOUND * exact.grad.abs().max().item(),
+        )
+
+
+@each_torch_float
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("alpha", [0.1, -0.5])
+def test_matmul_gradients(ops, dtype, activation, alpha):
+    b = (randn(11, 19) / 4).to(dtype).requires_grad_()
+    inputs = randn(2, 3, 7, 11, dtype=dtype, grad=True), b, randn(19, grad=True)
+    upstream = randn(2, 3, 7, 19)
+    ops.matmul(*inputs, activation=activation, alpha=alpha).backward(upstream)
+    exact = doubles(*inputs)
+    TORCH_ACTIVATIONS[activation](exact[0] @ exact[1] + exact[2], alpha).backward(upstream.double())
+    assert_gradients_match(inputs, exact)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_matmul_gradients_at_zero_and_far_out(ops, activation):
+    bias = torch.tensor([0.0, 89.3, -89.3], requires_grad=True)
+    ops.matmul(torch.zeros(1, 2), torch.zeros(2, 3), bias, activation=activation).sum().backward()
+    (exact,) = doubles(bias)
+    TORCH_ACTIVATIONS[activation](exact, 0.001).sum().backward()
+    torch.testing.assert_close(bias.grad, exact.grad.float())
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 2), (3, 0, 2), (3, 2, 0)])
+def test_matmul_gradients_of_empty_factors(ops, shape):
+    m, k, n = shape
+    a, b = randn(m, k, grad=True), randn(k, n, grad=True)
+    ops.matmul(a, b, activation="abs").sum().backward()
+    assert torch.equal(a.grad, torch.zeros(m, k))
+    assert torch.equal(b.grad, torch.zeros(k, n))
+
+
+def test_second_derivatives_through_matmul_and_sigmoid(ops):
+    def penalise_gradient(inputs, layer):
+        (slope,) = torch.autograd.grad(layer(*inputs).sum(), inputs[0], create_graph=True)
+        slope.square().sum().backward()
+
+    inputs = randn(4, 3, grad=True), (randn(3, 5) / 2).requires_grad_()
+    exact = doubles(*inputs)
+    penalise_gradient(inputs, lambda a, b: ops.sigmoid_(ops.matmul(a, b, activation="sinh")))
+    penalise_gradient(exact, lambda a, b: (a @ b).sinh().sigmoid())
+    assert_gradients_match(inputs, exact)
+
+
+@each_torch_float
+@pytest.mark.parametrize("part", [np.s_[...], np.s_[1:, ::2]], ids=["whole", "view"])
+def test_sigmoid_gradient(ops, dtype, part):
+    gradients = []
+    for sigmoid_ in (ops.sigmoid_, torch.sigmoid_):
+        leaf = randn(5, 8, dtype=dtype, grad=True)
+        x = leaf * 2
+        sigmoid_(x if part is ... else x[part])
+        x.backward(randn(5, 8, dtype=dtype))
+        gradients.append(leaf.grad)
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize(
+    ("choose", "pattern"),
+    [
+        (lambda leaf: leaf, "a leaf that requires a gradient"),
+        (lambda leaf: leaf[0], "or a view of one"),
+        (lambda leaf: (leaf * 1).unbind()[0], "a view that autograd cannot track"),
+    ],
+)
+def test_sigmoid_refuses_before_writing_what_autograd_would_refuse_after(ops, choose, pattern):
+    x = choose(torch.zeros(2, 3, requires_grad=True))
+    with pytest.raises(wt.ArgumentError, match=pattern):
+        ops.sigmoid_(x)
+    assert not x.any()
+
+
+def test_sigmoid_may_change_a_parameter_under_no_grad(ops):
+    with torch.no_grad():
+        assert ops.sigmoid_(torch.nn.Parameter(torch.zeros(1))).item() == 0.5
+
+
+@pytest.mark.parametrize("name", ["y", "dy", "out"])
+def test_asin_grad_refuses_a_tensor_that_needs_a_gradient(ops, name):
+    tensors = {key: torch.zeros(3, requires_grad=key == name) for key in ("y", "dy", "out")}
+    with pytest.raises(wt.ArgumentError, match=f"{name} requires a gradient, but asin_grad is not"):
+        ops.asin_grad(**tensors)
+    with torch.no_grad():
+        assert ops.asin_grad(**tensors) is tensors["out"]
+
+
+def test_out_is_refused_where_it_would_lose_a_gradient(ops):
+    with pytest.raises(wt.ArgumentError, match="out is given, but a tensor requires a gradient"):
+        ops.matmul(randn(2, 2, grad=True), randn(2, 2), out=torch.empty(2, 2))
+    with pytest.raises(wt.ArgumentError, match="out requires a gradient"):
+        ops.rnnt_loss_and_grad(*utterances(), out=utterances()[0])
+
+
+@each_torch_float
+@pytest.mark.parametrize("clamp", [-1, 0.1])
+def test_rnnt_gradient_follows_each_utterances_upstream_gradient(ops, dtype, clamp):
+    batch = utterances(dtype=dtype)
+    upstream = torch.tensor([0.5, 9.0, -1.0, 9.0, 0.0])[::2]
+    ops.rnnt_loss(*batch, clamp=clamp, reduction="none").backward(upstream)
+    _, exact = reference.rnnt_loss_and_grad(*as_arrays(batch), clamp=clamp)
+    grad = batch[0].grad.float().numpy().astype(str(dtype).removeprefix("torch."))
+    assert_gradient_close(grad, exact * upstream.numpy()[:, None, None, None])
+
+
+def test_rnnt_gradient_of_packed_logits(ops):
+    logits, *indices = utterances()
+    ops.rnnt_loss(logits, *indices).backward()
+    packed = torch.from_numpy(pack(logits.detach().numpy(), *indices[1:])).requires_grad_()
+    ops.rnnt_loss(packed, *indices).backward()
+    np.testing.assert_array_equal(packed.grad, pack(logits.grad.numpy(), *indices[1:]))
+
+
+def test_loss_scaling_rescues_float16_gradients(ops):
+    batch = utterances([40], [20], dtype=torch.float16)
+    (ops.rnnt_loss(*batch) * 2.0**15).backward()
+    _, exact = reference.rnnt_loss_and_grad(*as_arrays(batch))
+    lost_unscaled = (exact > 2.0**-29) & (exact < 2.0**-25)
+    assert lost_unscaled.any()
+    scaled = batch[0].grad.double().numpy()
+    np.testing.assert_allclose(scaled[lost_unscaled], 2.0**15 * exact[lost_unscaled], rtol=2.0**-10)
+
+
+def test_rnnt_backward_can_be_repeated(ops):
+    batch = utterances()
+    loss = ops.rnnt_loss(*batch)
+    first, second = (torch.autograd.grad(loss, batch[0], retain_graph=True)[0] for _ in range(2))
+    assert torch.equal(first, second)
+    assert torch.equal(first, ops.rnnt_loss_and_grad(*batch)[1])
+
+
+def test_rnnt_second_derivatives_are_refused_rather_than_zero(ops):
+    batch = utterances()
+    (grad,) = torch.autograd.grad(ops.rnnt_loss(*batch), batch[0], create_graph=True)
+    with pytest.raises(RuntimeError, match="second derivatives are not implemented"):
+        grad.square().sum().backward()
+
+
+def test_rnnt_gradient_may_overwrite_the_logits_and_drive_backward(ops):
+    leaf, *indices = utterances()
+    logits = leaf * 1
+    loss, grad = ops.rnnt_loss_and_grad(logits, *indices, out=logits)
+    assert not loss.requires_grad
+    logits.backward(grad)
+    assert torch.equal(leaf.grad, ops.rnnt_loss_and_grad(leaf, *indices)[1])
+
+
+@pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
+@pytest.mark.parametrize("options", [(), (0,), (0, 0.1), (-1, -1, False)])
+def test_the_module_and_the_function_stand_in_for_torchaudio(reduction, options):
+    keywords = dict(zip(("blank", "clamp", "fused_log_softmax"), options, strict=False))
+    keywords["reduction"] = reduction
+    results = []
+    for loss_of in (
+        torchaudio.transforms.RNNTLoss(**keywords),
+        wt.nn.RNNTLoss(**keywords),
+        lambda *batch: wt.rnnt_loss(*batch, **keywords),
+    ):
+        batch = utterances()
+        loss = loss_of(*batch)
+        (3 * loss).sum().backward()
+        results.append((loss, batch[0].grad))
+    # torchaudio's float32 lattice is itself some 1e-5 out at this size.
+    torch.testing.assert_close(results[1], results[0], rtol=1e-6, atol=3e-5)
+    torch.testing.assert_close(results[2], results[1], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+def test_autocast_casts_the_factors_and_nothing_else(ops, dtype):
+    _, *indices = utterances()
+    inputs = randn(3, 7, 5, 6, grad=True), randn(6, 9, grad=True), randn(9, grad=True)
+
+    def loss_of(a, b, bias):
+        loss = ops.rnnt_loss(ops.sigmoid_(ops.matmul(a, b, bias, activation="abs")), *indices)
+        return loss, torch.autograd.grad(loss, inputs)
+
+    with torch.autocast("cpu", dtype):
+        actual = loss_of(*inputs)
+    expected = loss_of(inputs[0].to(dtype), inputs[1].to(dtype), inputs[2])
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+    assert actual[0] != loss_of(*inputs)[0]

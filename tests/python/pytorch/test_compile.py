@@ -1,0 +1,104 @@
+import pytest
+import torch
+from support import run_python
+from torch_support import randn, utterances
+
+import wavetile as wt
+import wavetile._torch  # noqa: F401  (registers the operators)
+
+# PyTorch's compiler uses some of its own deprecated parts.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
+
+
+@pytest.fixture(autouse=True)
+def _forget_compiled_code():
+    torch.compiler.reset()
+
+
+def operator_samples(backend):
+    settings = (-1, 0.2, "none", True, 0.1, 0.1, False, backend)
+    batch = utterances(grad=False)
+    _, lattice = torch.ops.wavetile.rnnt_forward(*batch, *settings)
+    y, halves = randn(4, 5).tanh().T, torch.float16
+    factors = randn(2, 3, 4, dtype=halves, grad=True), randn(4, 5, dtype=halves, grad=True)
+    return {
+        "asin_grad": (y, randn(5, 4), backend),
+        "asin_grad_out": (y, randn(5, 4), torch.empty(5, 4), backend),
+        "sigmoid": (randn(4, 5, grad=True), "trunc", backend),
+        "sigmoid_": (randn(4, 5).T, "trunc", backend),
+        "matmul": (*factors, randn(5, grad=True), "leaky_relu", 0.1, backend),
+        "matmul_out": (y, y.T, None, torch.empty(5, 5), None, 0.1, backend),
+        "rnnt_loss": (*batch, *settings),
+        "rnnt_loss_and_grad": (*batch, *settings),
+        "rnnt_loss_and_grad_out": (*batch, torch.empty_like(batch[0]), *settings),
+        "rnnt_forward": (*utterances(), *settings),
+        "rnnt_backward": (*batch, lattice, randn(3), *settings),
+    }
+
+
+REGISTERED = sorted(
+    name.partition("::")[2]
+    for name in torch._C._dispatch_get_all_op_names()
+    if name.startswith("wavetile::")
+)
+
+
+@pytest.mark.parametrize("name", REGISTERED)
+def test_opcheck(backend, name):
+    operator = getattr(torch.ops.wavetile, name).default
+    outcomes = torch.library.opcheck(operator, operator_samples(backend)[name])
+    assert set(outcomes.values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+def test_a_compiled_training_step_equals_the_eager_one(backend, autocast):
+    criterion = wt.nn.RNNTLoss(blank=0, clamp=0.5, backend=backend)
+
+    def step(x, weight, bias, *indices):
+        with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+            hidden = wt.matmul(x, weight, bias, activation="leaky_relu", alpha=0.2, backend=backend)
+            wt.sigmoid_(hidden, backend=backend)
+            return criterion(hidden, *indices)
+
+    compiled = torch.compile(step, fullgraph=True)
+    for frames in ((7, 5), (9, 4, 8)):  # The second shape compiles with dynamic sizes.
+        logits, *indices = utterances(frames, [2] * len(frames))
+        inputs = randn(*logits.shape[:3], 6, grad=True), randn(6, 9, grad=True), randn(9, grad=True)
+        results = []
+        for function in (compiled, step):
+            loss = function(*inputs, *indices)
+            results.append((loss, torch.autograd.grad(loss, inputs)))
+        # The compiler may skip a rounding to bfloat16.
+        torch.testing.assert_close(*results, **({"rtol": 2**-7, "atol": 1e-5} if autocast else {}))
+
+
+def test_compiled_writes_land_in_the_callers_tensors(backend):
+    def write(x, counts, z, c, logits, *indices):
+        wt.sigmoid_(x[:, ::2], backend=backend)
+        wt.sigmoid_(counts, rounding="nearest", backend=backend)
+        wt.asin_grad(x.tanh() / 2, x, out=z, backend=backend)
+        wt.matmul(x, x.T, activation="abs", out=c, backend=backend)
+        return wt.rnnt_loss_and_grad(logits, *indices, out=logits, backend=backend)[0]
+
+    results = []
+    for function in (torch.compile(write, fullgraph=True), write):
+        counts = torch.arange(-2, 3, dtype=torch.int8)
+        tensors = randn(4, 6), counts, torch.zeros(4, 6), torch.zeros(4, 4), *utterances(grad=False)
+        results.append((function(*tensors), tensors))
+    torch.testing.assert_close(*results)
+
+
+def test_the_first_call_may_be_a_compiled_one():
+    printed = run_python("""
+        import torch, wavetile as wt
+        double = torch.compile(lambda x: 2 * wt.sigmoid_(x), fullgraph=True, backend="aot_eager")
+        print(double(torch.zeros(1)).item())
+    """)
+    assert printed == "1.0"
+
+
+def test_an_exported_model_keeps_its_gradient():
+    batch = utterances()
+    exported = torch.export.export(wt.nn.RNNTLoss(), batch).module()
+    exported(*batch).backward()
+    assert torch.equal(batch[0].grad, wt.rnnt_loss_and_grad(*batch)[1])

@@ -1,0 +1,99 @@
+"""What the tests share: the back ends under test, and ways to make inputs."""
+
+import math
+import subprocess
+import sys
+import textwrap
+from functools import partial
+
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+import wavetile as wt
+from wavetile import _reference as reference
+
+# A back end joins the contract tests by adding its name here.
+BACKENDS = ["cpu"]
+
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+FLOATS = list(reference.FLOAT_DTYPES)
+HALVES = FLOATS[1:]
+INTEGERS = [np.dtype(name) for name in ("int16", "int8", "uint8")]
+ACTIVATIONS = [None, "leaky_relu", "abs", "sinh"]
+
+each_float = pytest.mark.parametrize("dtype", FLOATS, ids=str)
+each_half = pytest.mark.parametrize("dtype", HALVES, ids=str)
+seeds = st.integers(0, 2**32 - 1)
+
+
+class Operators:
+    """wavetile's operators, bound to one back end."""
+
+    def __init__(self, backend):
+        for name in ("asin_grad", "sigmoid_", "matmul", "rnnt_loss", "rnnt_loss_and_grad"):
+            setattr(self, name, partial(getattr(wt, name), backend=backend))
+
+
+def every_value(dtype):
+    """Each bit pattern of an 8-bit or 16-bit type."""
+    return np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype)
+
+
+def normal(rng, shape, dtype, scale=1.0):
+    return np.asarray(rng.standard_normal(shape) * scale).astype(dtype)
+
+
+def assert_same_bits(actual, expected):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    unsigned = f"u{actual.itemsize}"
+    np.testing.assert_array_equal(actual.view(unsigned), expected.view(unsigned))
+
+
+class Embedded:
+    """`values` as a view with shuffled, reversed and stepped axes, inside a larger buffer."""
+
+    FILLER = 77
+
+    def __init__(self, rng, values):
+        order = rng.permutation(values.ndim)
+        # Steps on a few axes only, or rank 8 would need a huge buffer.
+        steps = [int(rng.choice([1, 1, -1, 2, -3] if axis < 3 else [1, -1])) for axis in order]
+        sizes = [values.shape[axis] * abs(step) for axis, step in zip(order, steps, strict=True)]
+        padded = [size + int(rng.integers(2)) for size in sizes]
+        self._buffer = np.full(math.prod(padded) + 2, self.FILLER, values.dtype)
+        view = self._buffer[1:-1].reshape(padded)[(*map(slice, sizes), ...)]
+        view = view[(*(slice(None, None, step) for step in steps), ...)]
+        self.view = view.transpose(np.argsort(order))
+        self.view[...] = values
+
+    def assert_surroundings_untouched(self):
+        kept = self.view.copy()
+        self.view[...] = self.FILLER
+        assert (self._buffer == self.FILLER).all()
+        self.view[...] = kept
+
+
+@st.composite
+def shapes(draw):
+    """Rank 0 to 8, sometimes empty, and often with one axis that spans several vectors."""
+    shape = draw(st.lists(st.integers(1, 3), max_size=8))
+    if shape:
+        shape[draw(st.integers(0, len(shape) - 1))] = draw(st.integers(0, 150))
+    return tuple(shape)
+
+
+def random_utterances(rng, frames, labels, classes, dtype=np.float32, scale=1.0):
+    """Logits, targets and lengths for utterances of the given lengths."""
+    frames, labels = np.array(frames, np.int32), np.array(labels, np.int32)
+    logits = normal(rng, (len(frames), frames.max(), labels.max() + 1, classes), dtype, scale)
+    return logits, rng.integers(0, classes, (len(frames), labels.max()), np.int32), frames, labels
+
+
+def run_python(code, **options):
+    """Run `code` in a new interpreter, and return what it printed."""
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

@@ -1,0 +1,234 @@
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from support import BFLOAT16, assert_same_bits, normal, random_utterances, run_python
+
+import wavetile as wt
+from wavetile._cli import demo, main, timing
+
+RNNT_KEYS = ("logits", "targets", "logit_lengths", "target_lengths")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(operator, arrays, *options, save=np.savez):
+    save("in.npz", **arrays)
+    assert main(["run", operator, "in.npz", "out.npz", *options]) == 0
+    with np.load("out.npz") as archive:
+        return dict(archive)
+
+
+def without_torch(*arguments):
+    return run_python(f"""
+        import sys
+        sys.modules["torch"] = sys.modules["torchaudio"] = None
+        from wavetile._cli import main
+        status = main({list(arguments)})
+        sys.exit(status)
+    """)
+
+
+def test_info(capsys):
+    command = [sys.executable, "-m", "wavetile", "info"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    for fact in (wt.__version__, "cpu", wt.info()["instruction_set"], "threads"):
+        assert fact in printed
+    assert main(["info", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == wt.info()
+
+
+def test_the_demo_needs_no_torch():
+    printed = without_torch("demo")
+    for word in ("asin_grad", "sigmoid_", "matmul", "rnnt_loss", "Every contract holds"):
+        assert word in printed
+
+
+@pytest.mark.parametrize("factor", [1.001, np.nan])
+def test_the_demo_fails_on_a_broken_contract(monkeypatch, capsys, factor):
+    def slightly_wrong(y, dy, out, backend):
+        out[...] = real(y, dy, backend=backend)
+        out[7] *= factor
+
+    real = wt.asin_grad
+    monkeypatch.setattr(wt, "asin_grad", slightly_wrong)
+    monkeypatch.setattr(demo, "ELEMENTS", 100)
+    assert main(["demo"]) == 1
+    assert "BROKEN" in capsys.readouterr().out
+
+
+def test_run_applies_each_operator_with_its_options():
+    rng = np.random.default_rng(0)
+    a, b, bias = (normal(rng, shape, np.float32, 0.2) for shape in ((4, 4), (4, 4), 4))
+    assert_same_bits(run("asin_grad", {"y": a, "dy": b})["z"], wt.asin_grad(a, b))
+    counts = np.array([0, 1, 20], np.int16)
+    assert run("sigmoid", {"x": counts})["x"].tolist() == [0, 0, 1]
+    assert run("sigmoid_", {"x": counts}, "--rounding", "nearest")["x"].tolist() == [0, 1, 1]
+    assert_same_bits(run("matmul", {"a": a, "b": b})["c"], wt.matmul(a, b))
+    assert_same_bits(
+        run("matmul", {"a": a, "b": b, "bias": bias}, "--activation=leaky_relu", "--alpha=2")["c"],
+        wt.matmul(a, b, bias, activation="leaky_relu", alpha=2),
+    )
+
+    batch = random_utterances(rng, [5, 4], [2, 3], 6)
+    arrays = dict(zip(RNNT_KEYS, batch, strict=True))
+    assert run("rnnt_loss", arrays) == {"loss": wt.rnnt_loss(*batch)}
+    flags = "--blank 0 --clamp 0.5 --reduction none --no-fused-log-softmax --one-sym-per-frame"
+    written = run(
+        "rnnt_loss_and_grad", arrays, *flags.split(), "--fastemit-lambda=1", "--delay-penalty=2"
+    )
+    loss, grad = wt.rnnt_loss_and_grad(
+        *batch, 0, 0.5, "none", False, fastemit_lambda=1, delay_penalty=2, one_sym_per_frame=True
+    )
+    assert_same_bits(written["loss"], loss)
+    assert_same_bits(written["grad"], grad)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize(
+    "restyle",
+    [
+        np.asfortranarray,
+        lambda array: array.astype(array.dtype.newbyteorder()),
+        lambda array: array.astype(np.int64) if array.dtype == np.int32 else array,
+    ],
+    ids=["fortran", "swapped", "int64"],
+)
+def test_run_gives_one_result_however_the_file_was_saved(save, restyle):
+    batch = random_utterances(np.random.default_rng(0), [5, 4], [2, 3], 6)
+    arrays = dict(zip(RNNT_KEYS, map(restyle, batch), strict=True))
+    written = run("rnnt_loss_and_grad", arrays, save=save)
+    assert_same_bits(written["grad"], wt.rnnt_loss_and_grad(*batch)[1])
+
+
+def test_run_reads_and_writes_bfloat16():
+    x = np.array([-1, 0, 3], BFLOAT16)
+    assert_same_bits(run("sigmoid", {"x": x})["x"].view(BFLOAT16), wt.sigmoid_(x))
+
+
+def test_run_mentions_arrays_that_it_does_not_use(capsys):
+    eye = np.eye(2, dtype=np.float32)
+    run("matmul", {"a": eye, "b": eye, "Bias": eye[0]})
+    assert "ignoring Bias" in capsys.readouterr().err
+
+
+def npz_bytes(save=np.savez, **arrays):
+    buffer = io.BytesIO()
+    save(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def zip_of_text():
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("x.npy", "1,2,3")
+    return buffer.getvalue()
+
+
+GOOD = npz_bytes(x=np.arange(100, dtype=np.float32))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "is not an .npz file"),
+        (b"1,2,3\n", "is not an .npz file"),
+        (npz_bytes(np.save, arr=np.zeros(3)), "is not an .npz file"),
+        (GOOD[:-40], "is cut short"),
+        (GOOD[:300] + b"\xff" + GOOD[301:], "cannot read in.npz: Bad CRC"),
+        (zip_of_text(), "x has dtype"),
+        (npz_bytes(y=np.zeros(3)), "has no array named x; it holds y"),
+        (npz_bytes(x=np.zeros(3)), "x has dtype float64; it must be float32"),
+        (npz_bytes(x=np.array([print], object)), "Object arrays cannot be loaded"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_run_explains_a_bad_file_in_one_line_and_keeps_the_old_output(
+    tmp_path, capsys, content, cause
+):
+    if content is not None:
+        (tmp_path / "in.npz").write_bytes(content)
+    (tmp_path / "out.npz").write_text("precious")
+    assert main(["run", "sigmoid", "in.npz", "out.npz"]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert (tmp_path / "out.npz").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [("in.npz", "would replace the input"), ("no/out.npz", "no folder"), (".", "not a regular file")],
+)
+def test_run_refuses_a_bad_destination(tmp_path, capsys, output, cause):
+    (tmp_path / "in.npz").write_bytes(GOOD)
+    assert main(["run", "sigmoid", "in.npz", output]) == 1
+    assert cause in capsys.readouterr().err
+    assert (tmp_path / "in.npz").read_bytes() == GOOD
+
+
+def test_a_failed_write_leaves_nothing_behind(tmp_path, monkeypatch, capsys):
+    def run_out_of_space(file, **_):
+        file.write(b"half")
+        raise OSError(28, os.strerror(28))
+
+    (tmp_path / "in.npz").write_bytes(GOOD)
+    monkeypatch.setattr(np, "savez", run_out_of_space)
+    assert main(["run", "sigmoid", "in.npz", "out.npz"]) == 1
+    assert "cannot write out.npz: No space left" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["in.npz"]
+
+
+@pytest.mark.parametrize(
+    ("words", "peer"),
+    [
+        (["asin_grad", "bfloat16"], "torch.add"),
+        (["sigmoid_", "int16"], "torch neg_"),
+        (["1024", "leaky_relu"], "torch addmm"),
+        (["16,150,40,28"], "torchaudio"),
+    ],
+)
+def test_bench_writes_its_table_json_and_chart(tmp_path, capsys, words, peer):
+    assert main(["bench", *words, "--quick", "--json", "b.json", "--chart", "b.svg"]) == 0
+    report = json.loads((tmp_path / "b.json").read_text())
+    (case,) = report["cases"]
+    seconds = {each["name"]: each["seconds"] for each in case["timings"]}
+    assert case["target"]["measured"] == seconds[peer] / seconds["wavetile"]
+    assert {"wavetile", "numpy", "torch"} <= set(report["machine"]["versions"])
+    assert case["name"] in capsys.readouterr().out
+    assert case["name"] in "".join(ElementTree.parse("b.svg").getroot().itertext())
+
+
+def test_bench_without_torch_says_which_targets_it_could_not_judge():
+    printed = without_torch("bench", "1024", "abs", "--quick")
+    assert "NumPy" in printed
+    assert "not installed" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["softmax"], "no case matches"), (["--rounds=0"], "at least 1"), (["--chart=b.gif"], ".svg")],
+)
+def test_bench_refuses_before_it_starts(capsys, arguments, cause):
+    assert main(["bench", *arguments]) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_the_timer_warms_up_interleaves_and_resets():
+    log = []
+    contenders = [
+        timing.Contender("a", "wavetile", lambda: log.append("a"), lambda: log.append("reset")),
+        timing.Contender("b", "peer", lambda: log.append("b")),
+    ]
+    timings = timing.race(contenders, rounds=2, turn_seconds=0)
+    assert log == ["reset", "a", "b"] * 3
+    assert [len(each.turns) for each in timings] == [2, 2]

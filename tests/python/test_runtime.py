@@ -1,0 +1,140 @@
+import importlib.metadata
+import os
+import pickle
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import run_python
+
+import wavetile as wt
+
+
+def test_the_package_and_the_library_have_one_version():
+    assert wt.__version__ == wt.info()["version"] == importlib.metadata.version("wavetile")
+
+
+def test_importing_and_using_wavetile_does_not_import_torch():
+    assert "False" == run_python("""
+        import sys, numpy, wavetile
+        wavetile.sigmoid_(numpy.zeros(3, "f"))
+        print("torch" in sys.modules)
+    """)
+
+
+def test_an_error_can_cross_between_processes():
+    error = pickle.loads(pickle.dumps(wt.ArgumentError("why")))
+    assert (type(error), error.args) == (wt.ArgumentError, ("why",))
+
+
+@pytest.mark.parametrize("cap", [*wt.info()["instruction_sets"], ""])
+def test_the_instruction_set_can_be_capped(cap):
+    code = "import wavetile; print(wavetile.info()['instruction_set'])"
+    chosen = run_python(code, env={**os.environ, "WAVETILE_MAX_ISA": cap})
+    assert chosen == (cap or wt.info()["instruction_sets"][-1])
+
+
+def test_an_unknown_cap_is_an_error_from_every_operator():
+    code = """
+        import numpy as np, wavetile as wt
+        x, one = np.zeros((500, 500), "f"), np.ones(1, int)
+        for call in (
+            lambda: wt.sigmoid_(x),
+            lambda: wt.asin_grad(x, x),
+            lambda: wt.matmul(x, x),
+            lambda: wt.rnnt_loss(x[None, None], one[None], one, one),
+        ):
+            try:
+                call()
+            except wt.ArgumentError as error:
+                print(error)
+    """
+    printed = run_python(code, env={**os.environ, "WAVETILE_MAX_ISA": "mmx"})
+    assert printed.count("WAVETILE_MAX_ISA is 'mmx'; it must be unset, ") == 4
+
+
+def test_the_thread_count_reaches_other_threads():
+    wt.set_num_threads(5)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(wt.get_num_threads).result() == wt.info()["threads"] == 5
+
+
+@pytest.mark.parametrize("count", [0, -1, 1025, 2**40, 1.5, "2"])
+def test_a_bad_thread_count_changes_nothing(count):
+    before = wt.get_num_threads()
+    with pytest.raises(wt.ArgumentError, match=r"^set_num_threads: "):
+        wt.set_num_threads(count)
+    assert wt.get_num_threads() == before
+
+
+def test_a_forked_child_computes_on_one_thread():
+    assert "1 0.5" == run_python("""
+        import os, signal, numpy as np, wavetile as wt
+        wt.set_num_threads(2)
+        wt.sigmoid_(np.zeros(1 << 20, "f"))
+        if os.fork() == 0:
+            signal.alarm(60)
+            print(wt.get_num_threads(), wt.sigmoid_(np.zeros(1 << 20, "f")).mean(), flush=True)
+            os._exit(0)
+        os.wait()
+    """)
+
+
+def test_python_keeps_running_during_a_call():
+    a = np.ones((1500, 1500), np.float32)
+    out = np.zeros_like(a)
+    seen_half_written = threading.Event()
+
+    def multiply_until_seen():
+        deadline = time.monotonic() + 60
+        while not seen_half_written.is_set() and time.monotonic() < deadline:
+            out[0, 0] = out[-1, -1] = 0
+            wt.matmul(a, a, out=out)
+
+    wt.set_num_threads(1)
+    worker = threading.Thread(target=multiply_until_seen)
+    worker.start()
+    while worker.is_alive():
+        # A sum that is only partly done exists only while the call is running.
+        if 0 < out[0, 0] < len(a):
+            seen_half_written.set()
+    assert seen_half_written.is_set()
+
+
+def test_calls_leave_no_references_behind():
+    x = np.zeros((2, 2), np.float32)
+    before = sys.getrefcount(x)
+    wt.sigmoid_(x)
+    wt.matmul(x, x)
+    with pytest.raises(wt.ArgumentError):
+        wt.matmul(x, x, out=x)
+    assert sys.getrefcount(x) == before
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "wt.sigmoid_(x[..., ::2].transpose(1, 2))",
+        "wt.matmul(x.view(8000, -1).T, x.view(8000, -1)[:, :8])",
+        "wt.rnnt_loss(x, *indices)",
+        "wt.rnnt_loss(x.requires_grad_(), *indices)",
+        "wt.rnnt_loss_and_grad(x, *indices, out=x)",
+    ],
+)
+def test_no_tensor_sized_scratch(call):
+    growth = run_python(f"""
+        import re, torch, wavetile as wt
+        def peak_bytes():
+            return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        torch.set_num_threads(2)
+        indices = torch.ones(2, 39).int(), torch.tensor([200, 200]), torch.tensor([39, 39])
+        for classes in (16, 4000):  # The small call loads all the code.
+            x = torch.ones(2, 200, 40, classes)
+            before = peak_bytes()
+            {call}
+        print((peak_bytes() - before) / x.nbytes)
+    """)
+    assert float(growth) < 0.05
