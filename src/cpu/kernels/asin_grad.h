@@ -5,15 +5,15 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 
 template <class Type>
-void asin_grad(const void* first, const void* second, void* output, Index count, bool stream) {
+[[gnu::flatten]] void asin_grad(const void* first, const void* second, void* output, Index count, bool stream) {
   using Element = typename Type::Element;
   const auto* y = static_cast<const Element*>(first);
   const auto* dy = static_cast<const Element*>(second);
   generate<Type>(static_cast<Element*>(output), count, stream, [=](Index i, auto extent) {
-    const Floats sine = load<Type>(y + i, extent);
+    const Floats sine = load_next<Type>(y + i, extent);
     // Next to +-1 the small factor is exact, whereas rounding y * y would lose most of 1 - y * y.
     const Floats cosine = xsimd::sqrt((Floats(1.0F) - sine) * (Floats(1.0F) + sine));
-    return load<Type>(dy + i, extent) / cosine;
+    return load_next<Type>(dy + i, extent) / cosine;
   });
 }
 

@@ -10,13 +10,13 @@ inline void probe_map(const void* first, const void* second, void* output, Index
   const auto* a = static_cast<const float*>(first);
   const auto* b = static_cast<const float*>(second != nullptr ? second : first);
   generate<Float32>(static_cast<float*>(output), count, stream, [=](Index i, auto extent) {
-    return load<Float32>(a + i, extent) | load<Float32>(b + i, extent);
+    return load_next<Float32>(a + i, extent) | load_next<Float32>(b + i, extent);
   });
 }
 
 inline float probe_read(const float* values, Index count) {
   Floats seen(0.0F);
-  for_each_vector(0, count, [&](Index i, auto extent) { seen |= load<Float32>(values + i, extent); });
+  for_each_vector(0, count, [&](Index i, auto extent) { seen |= load_next<Float32>(values + i, extent); });
   return xsimd::reduce_max(seen);
 }
 

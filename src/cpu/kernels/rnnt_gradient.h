@@ -35,7 +35,7 @@ template <class Type>
   };
   const auto fused = [=, shift = Floats(cell.shift),
                       weight = Floats(occupancy * cell.inverse_sum)](Index i, auto extent) {
-    return less_arcs(i, exp(load<Type>(row + i, extent) - shift) * weight);
+    return less_arcs(i, exp(load_next<Type>(row + i, extent) - shift) * weight);
   };
   const Floats scale(job.scale);
   const Floats limit(job.clamp > 0 ? job.clamp : infinity);

@@ -30,11 +30,16 @@ WAVETILE_INLINE double sum_other_classes(const typename Type::Element* row, Inde
   constexpr Index span = 32 * lanes;
   double total = 0;
   for (Index start = 0; start < classes; start += span) {
+    const Index end = lesser(classes, start + span);
     Floats sum(0.0F);
-    for_each_vector(start, lesser(classes, start + span), [&](Index i, auto extent) {
-      const Floats term = keep_lanes(exp(load<Type>(row + i, extent) - shift), extent, 0.0F);
-      sum = xsimd::select(is_class(i, blank) | is_class(i, label), sum, sum + term);
-    });
+    const auto term = [&](Index i, auto extent) {
+      return keep_lanes(exp(load_next<Type>(row + i, extent) - shift), extent, 0.0F);
+    };
+    const auto add = [&](Index i, Floats terms) {
+      sum += xsimd::select(is_class(i, blank) | is_class(i, label), Floats(0.0F), terms);
+    };
+    const Index done = map_whole_vectors(start, end, term, add);
+    if (done < end) add(done, term(done, Part{end - done}));
     total += static_cast<double>(xsimd::reduce_add(sum));
   }
   return total;
@@ -42,7 +47,7 @@ WAVETILE_INLINE double sum_other_classes(const typename Type::Element* row, Inde
 
 /// The row's largest logit, or 0 if all are -inf. With a NaN in the row it may be anything.
 template <class Type>
-float safe_shift(const typename Type::Element* row, Index classes) {
+[[gnu::noinline]] float safe_shift(const typename Type::Element* row, Index classes) {
   Floats largest(-infinity);
   for_each_vector(0, classes, [&](Index i, auto extent) {
     largest = xsimd::max(largest, keep_lanes(load<Type>(row + i, extent), extent, -infinity));
@@ -77,7 +82,7 @@ inline void normalise_arcs(RowBlock& block, const double* others) {
 }
 
 template <class Type>
-void row_log_probs(RowBlock& block) {
+[[gnu::flatten]] void row_log_probs(RowBlock& block) {
   const Index classes = block.classes;
   const std::int32_t blank = block.blank;
   double others[RowBlock::capacity] = {};

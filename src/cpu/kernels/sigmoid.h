@@ -6,12 +6,12 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 
 template <class Type>
-void float_sigmoid(const void* input, const void* /*second*/, void* output, Index count,
+[[gnu::flatten]] void float_sigmoid(const void* input, const void* /*second*/, void* output, Index count,
                    bool stream) {
   using Element = typename Type::Element;
   const auto* x = static_cast<const Element*>(input);
   generate<Type>(static_cast<Element*>(output), count, stream,
-                 [=](Index i, auto extent) { return sigmoid(load<Type>(x + i, extent)); });
+                 [=](Index i, auto extent) { return sigmoid(load_next<Type>(x + i, extent)); });
 }
 
 // Cast to an integer, the sigmoid is a step. Truncation gives 1 once exp(-x) is lost to rounding:

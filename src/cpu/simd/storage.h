@@ -94,6 +94,41 @@ WAVETILE_INLINE void for_each_vector(Index begin, Index end, const Visit& visit)
   if (begin < end) visit(begin, Part{end - begin});
 }
 
+/// Asks for memory that a sequential loop will reach soon. With long arithmetic between its loads,
+/// the processor does not look far enough ahead by itself. It is harmless past the end of an array.
+WAVETILE_INLINE void prefetch_ahead(const void* address) {
+  constexpr std::uintptr_t distance = 2048;  // Bytes: a memory latency's worth at full speed.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the array.
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + distance));
+}
+
+/// `load`, for a loop that goes on through memory.
+template <class Type, class Extent>
+WAVETILE_INLINE Floats load_next(const typename Type::Element* address, Extent extent) {
+  prefetch_ahead(address);
+  return load<Type>(address, extent);
+}
+
+/// An exponential is one long chain of dependent instructions. Computing this many vectors before
+/// storing any lets the compiler interleave the chains.
+inline constexpr Index group_vectors = register_count / 8;
+
+/// Calls `consume(i, compute(i, Whole{}))` for the whole vectors of [begin, end), and returns where
+/// they end.
+template <class Compute, class Consume>
+WAVETILE_INLINE Index map_whole_vectors(Index begin, Index end, const Compute& compute,
+                                        const Consume& consume) {
+  for (; begin + group_vectors * lanes <= end; begin += group_vectors * lanes) {
+    Floats group[group_vectors];
+    WAVETILE_UNROLL
+    for (Index v = 0; v < group_vectors; ++v) group[v] = compute(begin + v * lanes, Whole{});
+    WAVETILE_UNROLL
+    for (Index v = 0; v < group_vectors; ++v) consume(begin + v * lanes, group[v]);
+  }
+  for (; begin + lanes <= end; begin += lanes) consume(begin, compute(begin, Whole{}));
+  return begin;
+}
+
 /// Fills `output` from `compute(i, extent)`, which returns elements i and up. With `stream`, whole
 /// cache lines go past the caches.
 template <class Type, class Compute>
@@ -109,11 +144,12 @@ WAVETILE_INLINE void generate(typename Type::Element* output, Index count, bool 
     const Index head = -reinterpret_cast<std::intptr_t>(output) & (cache_line_bytes - 1);
     done = lesser(count, head / element_bytes);
     for_each_vector(0, done, through_cache);
-    for (const Index end = done + (count - done) / line * line; done < end; done += lanes) {
-      write_streaming(output + done, Type::narrow(compute(done, Whole{})));
-    }
+    done = map_whole_vectors(done, done + (count - done) / line * line, compute,
+                             [&](Index i, Floats x) { write_streaming(output + i, Type::narrow(x)); });
   }
-  for_each_vector(done, count, through_cache);
+  done = map_whole_vectors(done, count, compute,
+                           [&](Index i, Floats x) { store<Type>(output + i, x); });
+  if (done < count) through_cache(done, Part{count - done});
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA
