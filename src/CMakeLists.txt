@@ -8,7 +8,9 @@ add_library(wavetile
   cpu/dispatch.cpp
   cpu/elementwise.cpp
   cpu/matmul.cpp
+  cpu/matmul_blocked.cpp
   cpu/matmul_plan.cpp
+  cpu/matmul_thin.cpp
   cpu/probes.cpp
   cpu/rnnt_lattice.cpp
   cpu/rnnt_loss.cpp

@@ -31,6 +31,7 @@ inline constexpr Index block_depth = 4 * chain_depth;
 // With 2 or 4 vectors to a row, 6 rows of sums fill three quarters of 16 or 32 registers. The rest
 // hold a row of B and an element of A.
 inline constexpr Index tile_rows = 6;
+inline constexpr Index max_tile_columns = 64;
 
 /// Widens a matrix to float32 panels: element (r, c) goes to
 /// `packed[c / panel_width * panel_stride + r * panel_width + c % panel_width]`. Rows are padded
@@ -64,6 +65,25 @@ struct TileJob {
   Index columns;
   Index depth;
   Epilogue epilogue;
+};
+
+/// The chain, the block and the total.
+inline constexpr Index thin_sum_levels = 3;
+
+/// A few rows of C over the whole of K, from a B that is not packed. One of its strides is 1.
+struct ThinJob {
+  const float* a;
+  Index a_pitch;
+  const void* b;
+  Index b_row_stride;
+  Index b_column_stride;
+  Index rows;
+  Index columns;
+  Index depth;
+  /// Room for `thin_sum_levels * rows` aligned rows. The first `rows` receive the result.
+  float* sums;
+  Index sums_pitch;
+  Epilogue epilogue;  ///< With a bias of `sums_pitch` values.
 };
 
 // ---- rnnt_loss
@@ -138,6 +158,7 @@ struct Kernels {
   Index tile_columns;
   void (*pack[float_type_count])(const PackJob&);
   void (*multiply_tile)(const TileJob&);
+  void (*multiply_thin[float_type_count])(const ThinJob&);
 
   void (*row_log_probs[float_type_count])(RowBlock&);
   /// Returns the log-probability of the transcript.

@@ -15,6 +15,7 @@ void pack_rows(PackJob job) {
     float* panel = job.packed + row * job.panel_width;
     for (Index start = 0; start < job.columns; start += job.panel_width) {
       for_each_vector(0, lesser(job.panel_width, job.columns - start), [&](Index i, auto extent) {
+        prefetch_far(values + start + i, tile_rows * job.row_stride);  // For A, the next strip.
         load<Type>(values + start + i, extent).store_aligned(panel + i);
       });
       panel += job.panel_stride;
@@ -38,8 +39,10 @@ void pack_columns(PackJob job) {
       Floats square[lanes];
       WAVETILE_UNROLL
       for (Index i = 0; i < lanes; ++i) {
-        square[i] =
-            i < columns ? load<Type>(values + i * job.column_stride + row, extent) : Floats(0.0F);
+        square[i] = Floats(0.0F);
+        if (i >= columns) continue;
+        prefetch_far(values + i * job.column_stride + row, lanes * job.column_stride);
+        square[i] = load<Type>(values + i * job.column_stride + row, extent);
       }
       transpose(square);
       WAVETILE_UNROLL

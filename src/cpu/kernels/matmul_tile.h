@@ -9,6 +9,7 @@ namespace wavetile::cpu::WAVETILE_ISA {
 
 inline constexpr Index tile_vectors = register_count / 8;
 inline constexpr Index tile_columns = tile_vectors * lanes;
+static_assert(tile_columns <= max_tile_columns);
 
 /// Calls `apply` with the activation as a function of Floats. All of them let NaN through.
 template <class Apply>

@@ -2,6 +2,7 @@
 #include "cpu/kernel_table.h"
 #include "cpu/kernels/asin_grad.h"
 #include "cpu/kernels/matmul_pack.h"
+#include "cpu/kernels/matmul_thin.h"
 #include "cpu/kernels/matmul_tile.h"
 #include "cpu/kernels/probes.h"
 #include "cpu/kernels/rnnt_gradient.h"
@@ -28,6 +29,7 @@ constinit const Kernels table{
     .tile_columns = tile_columns,
     .pack = {pack<Float32>, pack<Float16>, pack<BFloat16>},
     .multiply_tile = multiply_tile<>,
+    .multiply_thin = {multiply_thin<Float32>, multiply_thin<Float16>, multiply_thin<BFloat16>},
     .row_log_probs = {row_log_probs<Float32>, row_log_probs<Float16>, row_log_probs<BFloat16>},
     .alpha_sweep = alpha_sweep,
     .beta_sweep = beta_sweep,

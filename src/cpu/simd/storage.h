@@ -94,18 +94,26 @@ WAVETILE_INLINE void for_each_vector(Index begin, Index end, const Visit& visit)
   if (begin < end) visit(begin, Part{end - begin});
 }
 
-/// Asks for memory that a sequential loop will reach soon. With long arithmetic between its loads,
-/// the processor does not look far enough ahead by itself. It is harmless past the end of an array.
-WAVETILE_INLINE void prefetch_ahead(const void* address) {
-  constexpr std::uintptr_t distance = 2048;  // Bytes: a memory latency's worth at full speed.
+/// The address `count` elements on. It may lie past the array, where only a prefetch may go.
+template <class Element>
+WAVETILE_INLINE const void* ahead_of(const Element* address, Index count) {
+  const auto bytes = static_cast<std::uintptr_t>(count) * sizeof(Element);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the array.
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + distance));
+  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
 }
 
-/// `load`, for a loop that goes on through memory.
+/// Into the second-level cache only: lines a large stride apart would evict each other from the first.
+template <class Element>
+WAVETILE_INLINE void prefetch_far(const Element* address, Index count) {
+  __builtin_prefetch(ahead_of(address, count), 0, 2);
+}
+
+/// `load`, for a loop that goes on through memory. With long arithmetic between its loads, the
+/// processor does not look far enough ahead by itself.
 template <class Type, class Extent>
 WAVETILE_INLINE Floats load_next(const typename Type::Element* address, Extent extent) {
-  prefetch_ahead(address);
+  constexpr Index bytes_ahead = 2048;  // About what arrives during one memory latency.
+  __builtin_prefetch(ahead_of(address, bytes_ahead / Index{sizeof(*address)}));
   return load<Type>(address, extent);
 }
 

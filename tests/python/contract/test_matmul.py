@@ -132,11 +132,11 @@ def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
 @each_float
 @pytest.mark.parametrize("transposed", [False, True])
 def test_every_tail_of_a_tile(ops, dtype, transposed):
-    a, b, bias = random_inputs(np.random.default_rng(0), 19, 21, 131, dtype)
+    a, b, bias = random_inputs(np.random.default_rng(0), 24, 21, 131, dtype)
     whole = check_contract(ops, a, b, bias, "abs")
     if transposed:
         a, b = np.asfortranarray(a), np.asfortranarray(b)
-    for m in range(1, 20):
+    for m in range(1, 25):
         for n in range(1, 132):
             assert_same_bits(ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n])
 
@@ -156,7 +156,7 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
     a, b, bias = random_inputs(np.random.default_rng(0), 70, 901, 1303, dtype)
     b = np.asarray(b, order=order)
     whole = check_contract(ops, a, b, bias, "sinh")
-    for rows in (*range(1, 14), 49):
+    for rows in (*range(1, 20), 49):
         assert_same_bits(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
 
 

@@ -1,0 +1,80 @@
+// A few rows: A is widened once, and each task streams its own columns of B past it.
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "core/strided.h"
+#include "cpu/dispatch.h"
+#include "cpu/matmul_problem.h"
+
+namespace wavetile::cpu {
+namespace {
+
+// A cache line of floats is a whole number of vectors in every instruction set.
+constexpr Index line_floats = cache_line_bytes / Index{sizeof(float)};
+// Two of the widest vectors: the fewest that keep two chains of multiply-adds in flight.
+constexpr Index column_granule = 2 * line_floats;
+// A task's running sums take most of a first-level cache.
+constexpr Index max_task_sums = 8192;
+
+Index task_columns(const MatmulProblem& problem) {
+  // Contiguous columns are each a stream from memory, so fewer is better. Rows are the opposite.
+  if (problem.b.stride(1) != 1) return column_granule;
+  const auto& [rows, depth, columns] = problem.shape;
+  const Index tasks = round_up(ceil_div(rows * columns, max_task_sums), problem.threads);
+  return round_up(ceil_div(columns, tasks), column_granule);
+}
+
+/// Rows a power of two apart would compete for the same cache sets.
+Index padded_pitch(Index floats) { return round_up(floats, 2 * line_floats) + line_floats; }
+
+}  // namespace
+
+void multiply_thin(const MatmulProblem& problem) {
+  const MatmulShape& shape = problem.shape;
+  const int type = kernel_index(problem.a.dtype());
+  const auto multiply = kernels().multiply_thin[type];
+  const Index width = task_columns(problem);
+  const Index a_pitch = padded_pitch(shape.depth);
+  const Index sums_pitch = padded_pitch(width);
+  const Scratch<float> packed_a(shape.rows * a_pitch, 1, problem.context);
+  const Scratch<float> sums((thin_sum_levels * shape.rows + 1) * sums_pitch, problem.threads,
+                            problem.context);
+
+  float* next_row = packed_a.slot();
+  problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
+    const ScopedFloatMode mode(Subnormals::keep);
+    kernels().pack[type]({problem.a_at(offsets[MatmulProblem::a_operand], 0), problem.a_row_stride(),
+                          problem.a.stride(-1), rows, shape.depth, next_row, a_pitch, 0});
+    next_row += rows * a_pitch;
+  });
+
+  const auto run_task = [&](Index task, int worker) {
+    const Index column = task * width;
+    const Index columns = std::min(width, shape.columns - column);
+    float* const bias = sums.slot(worker);
+    float* result = bias + sums_pitch;
+    problem.pack_bias(column, {bias, result});
+    multiply({.a = packed_a.slot(),
+              .a_pitch = a_pitch,
+              .b = problem.b_at(0, column),
+              .b_row_stride = problem.b.stride(0),
+              .b_column_stride = problem.b.stride(1),
+              .rows = shape.rows,
+              .columns = columns,
+              .depth = shape.depth,
+              .sums = result,
+              .sums_pitch = sums_pitch,
+              .epilogue = {bias, problem.options.activation, problem.options.alpha}});
+    problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
+      for (Index row = 0; row < rows; ++row, result += sums_pitch) {
+        const Index offset = offsets[MatmulProblem::c_operand] + row * problem.c_row_stride();
+        copy_strided(result, 1, problem.c_at(offset, column), problem.c.stride(-1), columns,
+                     sizeof(float));
+      }
+    });
+  };
+  parallel_for(ceil_div(shape.columns, width), problem.threads, Subnormals::keep, run_task);
+}
+
+}  // namespace wavetile::cpu
