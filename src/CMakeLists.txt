@@ -43,8 +43,15 @@ function(wavetile_add_kernels isa)
   add_library(${target} OBJECT cpu/kernels/table.cpp)
   # Optimised in every build type: a helper left out of line could be shared with baseline code.
   target_compile_options(${target} PRIVATE ${WAVETILE_WARNINGS} ${strict_arithmetic} -O2 ${ARGN})
-  # On x86, GCC interleaves independent chains of instructions only when asked.
-  target_compile_options(${target} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+  if(WAVETILE_SANITIZE)
+    # Checking each temporary vector of the unrolled kernels takes GCC from seconds to many minutes.
+    # Accesses to tensors, scratch and arrays are still checked.
+    target_compile_options(${target} PRIVATE
+      -fno-sanitize-address-use-after-scope -fno-sanitize=null,alignment,object-size,vptr)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # On x86, GCC interleaves independent chains of instructions only when asked.
+    target_compile_options(${target} PRIVATE -fschedule-insns -fsched-pressure)
+  endif()
   target_compile_definitions(${target} PRIVATE
     WAVETILE_ISA=${isa} WAVETILE_ISA_NAME="${isa}" WAVETILE_ISA_HEADER="cpu/simd/${isa}.h")
   target_include_directories(${target} PRIVATE . "${PROJECT_SOURCE_DIR}/include")

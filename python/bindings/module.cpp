@@ -32,7 +32,8 @@ void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
 }
 
 void bind_argument_error(nb::module_& module) {
-  const nb::tuple bases = nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError));
+  const nb::tuple bases =
+      nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError));
   const nb::object type = nb::exception<ArgumentError>(module, "ArgumentError", bases);
   type.attr("__module__") = "wavetile";
   type.attr("__doc__") = "A call was refused, and nothing has been written.";

@@ -95,16 +95,16 @@ using RnntSettings = std::tuple<std::int64_t, float, Word, bool, double, double,
 struct RnntCall {
   RnntCall(const RnntTensors& tensors, const RnntSettings& settings, int threads)
       : context(make_context(check, std::get<7>(settings), threads)),
-        options{std::get<0>(settings),
-                std::get<1>(settings),
-                choose<Reduction>(check, "reduction", std::get<2>(settings),
-                                  {{"none", Reduction::none},
-                                   {"sum", Reduction::sum},
-                                   {"mean", Reduction::mean}}),
-                std::get<3>(settings),
-                std::get<4>(settings),
-                std::get<5>(settings),
-                std::get<6>(settings)},
+        options{
+            std::get<0>(settings),
+            std::get<1>(settings),
+            choose<Reduction>(
+                check, "reduction", std::get<2>(settings),
+                {{"none", Reduction::none}, {"sum", Reduction::sum}, {"mean", Reduction::mean}}),
+            std::get<3>(settings),
+            std::get<4>(settings),
+            std::get<5>(settings),
+            std::get<6>(settings)},
         logits(check, "logits", std::get<0>(tensors), float_dtypes),
         targets(check, "targets", std::get<1>(tensors), index_dtypes),
         logit_lengths(check, "logit_lengths", std::get<2>(tensors), index_dtypes),
@@ -129,8 +129,8 @@ void call_rnnt_loss(const RnntTensors& tensors, nb::handle costs, nb::handle gra
   const Operand costs_operand(call.check, "costs", costs, float32_only);
   const auto grad_operand = optional_operand(call.check, "out", grad, float_dtypes);
   call_without_gil(rnnt_loss, call.inputs(), costs_operand.output(),
-                   grad_operand ? std::optional(grad_operand->output()) : std::nullopt, call.options,
-                   call.context);
+                   grad_operand ? std::optional(grad_operand->output()) : std::nullopt,
+                   call.options, call.context);
 }
 
 void call_rnnt_forward(const RnntTensors& tensors, nb::handle costs, nb::handle lattice,

@@ -24,7 +24,10 @@ void bind_probes(nb::module_& module) {
   module.def("probe_map", probe_map, "first"_a.noconvert(), "second"_a.noconvert().none(),
              "output"_a.noconvert());
   module.def(
-      "probe_read", [](const Words& values) { cpu::probe_read({values.data(), values.size()}); },
+      "probe_read",
+      [](const Words& values) {
+        cpu::probe_read({values.data(), values.size()});
+      },
       "values"_a.noconvert());
   module.def("probe_multiply_add", cpu::probe_multiply_add);
 }

@@ -13,7 +13,9 @@ RNNT_TENSOR_NAMES = ("logits", "targets", "logit_lengths", "target_lengths")
 
 
 def refuse_type(operator: str, name: str, value: object, allowed: str) -> NoReturn:
-    raise ArgumentError(f"{operator}: {name} is of type {type(value).__name__}; it must be {allowed}")
+    raise ArgumentError(
+        f"{operator}: {name} is of type {type(value).__name__}; it must be {allowed}"
+    )
 
 
 def integer(operator: str, name: str, value: object, bits: int = 64) -> int:

@@ -27,7 +27,9 @@ def _framework(operator: str, name: str, value: object) -> Any:
     return wavetile._torch
 
 
-def asin_grad(y: Array, dy: Array, *, out: Array | None = None, backend: str | None = None) -> Array:
+def asin_grad(
+    y: Array, dy: Array, *, out: Array | None = None, backend: str | None = None
+) -> Array:
     """Return `dy / sqrt(1 - y**2)`, the gradient of `asin` at `y`.
 
     The result is within 4 ulp in float32 and 1 ulp in 16 bits, next to `|y| = 1` too. There it is
@@ -141,7 +143,13 @@ def rnnt_loss(
     """
     framework = _framework("rnnt_loss", "logits", logits)
     options = rnnt_options(
-        blank, clamp, reduction, fused_log_softmax, fastemit_lambda, delay_penalty, one_sym_per_frame
+        blank,
+        clamp,
+        reduction,
+        fused_log_softmax,
+        fastemit_lambda,
+        delay_penalty,
+        one_sym_per_frame,
     )
     loss: Array = framework.rnnt_loss(
         (logits, targets, logit_lengths, target_lengths), options, backend
@@ -172,7 +180,13 @@ def rnnt_loss_and_grad(
     """
     framework = _framework("rnnt_loss", "logits", logits)
     options = rnnt_options(
-        blank, clamp, reduction, fused_log_softmax, fastemit_lambda, delay_penalty, one_sym_per_frame
+        blank,
+        clamp,
+        reduction,
+        fused_log_softmax,
+        fastemit_lambda,
+        delay_penalty,
+        one_sym_per_frame,
     )
     result: tuple[Array, Array] = framework.rnnt_loss_and_grad(
         (logits, targets, logit_lengths, target_lengths), options, out, backend

@@ -11,8 +11,10 @@ from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Doubles: TypeAlias = NDArray[np.float64]
+DType: TypeAlias = np.dtype[Any]
 
-FLOAT_DTYPES = (np.dtype(np.float32), np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16))
+FLOAT_DTYPES: list[DType] = [np.dtype(each) for each in ("float32", "float16", ml_dtypes.bfloat16)]
+INTEGER_DTYPES: list[DType] = [np.dtype(each) for each in ("int16", "int8", "uint8")]
 MATMUL_BOUND = 2.0**-17
 SINH_ULP_BOUND = 4
 RNNT_LOSS_RELATIVE_BOUND = 1e-6

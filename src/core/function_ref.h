@@ -5,7 +5,8 @@ namespace wavetile {
 template <class Signature>
 class FunctionRef;
 
-/// A borrowed callable. Unlike std::function it never allocates, which a 16-element call would feel.
+/// A borrowed callable. Unlike std::function it never allocates, which a 16-element call would
+/// feel.
 template <class... Args>
 class FunctionRef<void(Args...)> {
  public:

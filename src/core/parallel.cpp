@@ -66,7 +66,7 @@ void parallel_for(Index tasks, int threads, Subnormals subnormals,
   // A worker's first task is fixed, so repeated small calls find their data in its cache. The rest
   // go to whoever is free, so a slow or shared core holds nobody up.
   std::atomic<Index> claimed = 0;
-#pragma omp parallel num_threads(static_cast<int>(std::min<Index>(threads, tasks)))
+#pragma omp parallel num_threads(static_cast <int>(std::min <Index>(threads, tasks)))
   {
     const ScopedFloatMode mode(subnormals);
     const int worker = omp_get_thread_num();

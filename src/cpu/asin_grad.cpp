@@ -9,8 +9,9 @@ void asin_grad(const ConstTensorView& y, const ConstTensorView& dy, const Tensor
   // About 2 microseconds of work, twice the cost of a parallel region.
   constexpr Index elements_per_thread = 8192;
   // A subnormal dy has a gradient that the contract still bounds.
-  run_elementwise({kernels().asin_grad[kernel_index(y.dtype())], Subnormals::keep, elements_per_thread},
-                  y, &dy, z, context);
+  run_elementwise(
+      {kernels().asin_grad[kernel_index(y.dtype())], Subnormals::keep, elements_per_thread}, y, &dy,
+      z, context);
 }
 
 }  // namespace wavetile::cpu

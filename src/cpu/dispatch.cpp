@@ -38,8 +38,8 @@ std::vector<InstructionSet> instruction_sets() {
   unsigned unused = 0;
   unsigned features = 0;
   __get_cpuid(1, &unused, &unused, &features, &unused);
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        (features & bit_F16C) != 0;
+  const bool has_avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && (features & bit_F16C) != 0;
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") &&
                           __builtin_cpu_supports("avx512cd") &&
                           __builtin_cpu_supports("avx512dq") &&

@@ -31,7 +31,8 @@ class ElementwiseRun {
     direct_ = loop_.run_strides() == StridedLoop::Offsets{1, 1, 1} &&
               loop_.run_length() >= std::min(min_direct_run, loop_.size());
     // In place, the line has been read anyway.
-    const bool in_place = output == operands[first_operand].data() || output == operands.back().data();
+    const bool in_place =
+        output == operands[first_operand].data() || output == operands.back().data();
     stream_ = direct_ && !in_place &&
               outgrows_caches(loop_.size() * element_bytes_ * std::ssize(operands));
   }
@@ -65,8 +66,8 @@ class ElementwiseRun {
   }
 
   void run_staged(Index begin, Index end) const {
-    alignas(cache_line_bytes) std::byte staged[StridedLoop::max_operands]
-                                              [staged_elements * sizeof(float)];
+    alignas(cache_line_bytes)
+        std::byte staged[StridedLoop::max_operands][staged_elements * sizeof(float)];
     Index done = 0;
     loop_.for_each_run(begin, end, [&](const StridedLoop::Offsets& offsets, Index length) {
       for (std::size_t input = first_operand; input < operands_.size(); ++input) {

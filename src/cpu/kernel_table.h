@@ -22,9 +22,9 @@ using MapKernel = void (*)(const void* first, const void* second, void* output, 
 // ---- matmul
 
 // Rounding errors grow with the length of a chain of additions, so a dot product is summed on three
-// levels: chains of 96 products, four chains to a block, then the blocks. For K = 4096 no term meets
-// more than 96 + 3 + 11 roundings, inside the contract's 128. Every path keeps this order, so a row
-// of the result does not depend on the rows beside it, nor on the layout.
+// levels: chains of 96 products, four chains to a block, then the blocks. For K = 4096 no term
+// meets more than 96 + 3 + 11 roundings, inside the contract's 128. Every path keeps this order, so
+// a row of the result does not depend on the rows beside it, nor on the layout.
 inline constexpr Index chain_depth = 96;
 inline constexpr Index block_depth = 4 * chain_depth;
 
@@ -49,7 +49,8 @@ struct PackJob {
 
 /// What happens to one block's sums on their way to C.
 struct Epilogue {
-  /// In the first block, the bias, readable up to a whole vector. Null in later ones, which add to C.
+  /// In the first block, the bias, readable up to a whole vector. Null in later ones, which add to
+  /// C.
   const float* bias;
   Activation activation;  ///< `none` before the last block.
   float alpha;

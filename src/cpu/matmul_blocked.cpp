@@ -84,14 +84,15 @@ class BlockedMatmul {
     }
     for (Index row = 0; row < rows; row += tile_rows) {
       for (Index column = 0; column < slice.columns; column += kernels_.tile_columns) {
-        TileJob tile{.a = packed_a + row * block_depth,
-                     .b = packed_b_.slot(worker) + column * slice.depth,
-                     .c = problem_.c_at(c_offset + row * problem_.c_row_stride(), slice.column + column),
-                     .c_row_stride = problem_.c_row_stride(),
-                     .rows = std::min(tile_rows, rows - row),
-                     .columns = std::min(kernels_.tile_columns, slice.columns - column),
-                     .depth = slice.depth,
-                     .epilogue = slice.epilogue};
+        TileJob tile{
+            .a = packed_a + row * block_depth,
+            .b = packed_b_.slot(worker) + column * slice.depth,
+            .c = problem_.c_at(c_offset + row * problem_.c_row_stride(), slice.column + column),
+            .c_row_stride = problem_.c_row_stride(),
+            .rows = std::min(tile_rows, rows - row),
+            .columns = std::min(kernels_.tile_columns, slice.columns - column),
+            .depth = slice.depth,
+            .epilogue = slice.epilogue};
         if (tile.epilogue.bias != nullptr) tile.epilogue.bias += column;
         if (problem_.c.stride(-1) == 1) {
           kernels_.multiply_tile(tile);

@@ -28,7 +28,8 @@ MatmulPlan plan_matmul(const MatmulShape& shape, int threads, Index tile_columns
                        Index level2_cache_bytes) {
   const Index panel_bytes =
       std::clamp(shape.depth, chain_depth, block_depth) * tile_columns * Index{sizeof(float)};
-  const auto budget = static_cast<Index>(cache_share_of_b * static_cast<double>(level2_cache_bytes));
+  const auto budget =
+      static_cast<Index>(cache_share_of_b * static_cast<double>(level2_cache_bytes));
   const Index panels = ceil_div(shape.columns, tile_columns);
   const Index fewest_column_blocks = ceil_div(panels, std::max<Index>(1, budget / panel_bytes));
 

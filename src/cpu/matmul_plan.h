@@ -10,7 +10,8 @@ struct MatmulShape {
   Index columns;  ///< At least 1.
 };
 
-/// Cuts C into blocks, one task each. A task sums the whole of K, so the cut cannot change a result.
+/// Cuts C into blocks, one task each. A task sums the whole of K, so the cut cannot change a
+/// result.
 struct MatmulPlan {
   Index block_rows;
   Index block_columns;  ///< A multiple of the tile's width.

@@ -44,8 +44,9 @@ void multiply_thin(const MatmulProblem& problem) {
   float* next_row = packed_a.slot();
   problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
     const ScopedFloatMode mode(Subnormals::keep);
-    kernels().pack[type]({problem.a_at(offsets[MatmulProblem::a_operand], 0), problem.a_row_stride(),
-                          problem.a.stride(-1), rows, shape.depth, next_row, a_pitch, 0});
+    kernels().pack[type]({problem.a_at(offsets[MatmulProblem::a_operand], 0),
+                          problem.a_row_stride(), problem.a.stride(-1), rows, shape.depth, next_row,
+                          a_pitch, 0});
     next_row += rows * a_pitch;
   });
 

@@ -22,9 +22,10 @@ void probe_read(std::span<const float> values) {
   constexpr Index task_size = Index{1} << 18;  // A megabyte, as in the element-wise operators.
   const auto read = kernels().probe_read;
   const Index count = std::ssize(values);
-  parallel_for(ceil_div(count, task_size), get_num_threads(), Subnormals::keep, [&](Index task, int) {
-    read(values.data() + task * task_size, std::min(task_size, count - task * task_size));
-  });
+  parallel_for(
+      ceil_div(count, task_size), get_num_threads(), Subnormals::keep, [&](Index task, int) {
+        read(values.data() + task * task_size, std::min(task_size, count - task * task_size));
+      });
 }
 
 void probe_multiply_add(Index count) {

@@ -63,8 +63,9 @@ LatticeSweeper::LatticeSweeper(const RnntProblem& problem)
       beta_(largest(problem.plan, [](const Utterance& each) { return each.labels; }) + 1 +
                 lattice_margin,
             workers_, problem.context),
-      diagonals_(largest(problem.plan, [](const Utterance& each) { return each.frames + each.labels; }),
-                 workers_, problem.context) {}
+      diagonals_(
+          largest(problem.plan, [](const Utterance& each) { return each.frames + each.labels; }),
+          workers_, problem.context) {}
 
 void LatticeSweeper::run(const Arcs* arcs, LatticeCell* lattice, std::span<double> costs) const {
   parallel_for(std::ssize(costs), workers_, Subnormals::flush, [&](Index b, int worker) {

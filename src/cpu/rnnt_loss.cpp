@@ -30,7 +30,8 @@ void write_costs(const RnntProblem& problem, const std::vector<double>& costs,
   const ScopedFloatMode mode(Subnormals::keep);
   auto* values = static_cast<float*>(output.data());
   if (problem.options.reduction != Reduction::none) {
-    *values = static_cast<float>(std::accumulate(costs.begin(), costs.end(), 0.0) / divisor(problem));
+    *values =
+        static_cast<float>(std::accumulate(costs.begin(), costs.end(), 0.0) / divisor(problem));
     return;
   }
   Index b = 0;
@@ -38,7 +39,8 @@ void write_costs(const RnntProblem& problem, const std::vector<double>& costs,
 }
 
 /// The gradient of each utterance's cost, given the reduced costs' at `upstream[b * stride]`.
-std::vector<float> gradient_scales(const RnntProblem& problem, const float* upstream, Index stride) {
+std::vector<float> gradient_scales(const RnntProblem& problem, const float* upstream,
+                                   Index stride) {
   const ScopedFloatMode mode(Subnormals::keep);
   std::vector<float> scales(problem.plan.utterances.size());
   Index b = 0;

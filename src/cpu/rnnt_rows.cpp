@@ -80,8 +80,9 @@ void compute_log_probs(const RnntProblem& problem, Arcs* arcs, LatticeCell* latt
   const Index element_bytes = size_of(logits.dtype());
   const Index row_bytes = classes * element_bytes;
   const bool gather = logits.stride(-1) != 1;
-  const Index block_rows = gather ? std::clamp<Index>(staged_logits / classes, 1, RowBlock::capacity)
-                                  : RowBlock::capacity;
+  const Index block_rows = gather
+                               ? std::clamp<Index>(staged_logits / classes, 1, RowBlock::capacity)
+                               : RowBlock::capacity;
   const Scratch<std::byte> staged(gather ? block_rows * row_bytes : 0, plan.threads,
                                   problem.context);
 

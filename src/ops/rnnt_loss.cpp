@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-
 #include "core/overlap.h"
 #include "core/strided.h"
 #include "cpu/backend.h"
@@ -28,7 +27,8 @@ void check_shapes(const Checker& check, const RnntInputs& inputs) {
   check.rank({"logit_lengths", logit_lengths}, 1, "[B]");
   check.rank({"target_lengths", target_lengths}, 1, "[B]");
 
-  const Argument model = is_packed(inputs) ? Argument{"targets", targets} : Argument{"logits", logits};
+  const Argument model =
+      is_packed(inputs) ? Argument{"targets", targets} : Argument{"logits", logits};
   for (const Argument& tensor : {Argument{"targets", targets},
                                  {"logit_lengths", logit_lengths},
                                  {"target_lengths", target_lengths}}) {

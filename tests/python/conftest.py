@@ -1,8 +1,8 @@
 import hypothesis
 import pytest
-from support import BACKENDS, Operators
 
 import wavetile as wt
+from support import BACKENDS, Operators
 
 hypothesis.settings.register_profile(
     "seeded",

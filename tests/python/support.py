@@ -18,9 +18,9 @@ from wavetile import _reference as reference
 BACKENDS = ["cpu"]
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-FLOATS = list(reference.FLOAT_DTYPES)
+FLOATS = reference.FLOAT_DTYPES
 HALVES = FLOATS[1:]
-INTEGERS = [np.dtype(name) for name in ("int16", "int8", "uint8")]
+INTEGERS = reference.INTEGER_DTYPES
 ACTIVATIONS = [None, "leaky_relu", "abs", "sinh"]
 
 each_float = pytest.mark.parametrize("dtype", FLOATS, ids=str)

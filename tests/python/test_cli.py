@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support import BFLOAT16, assert_same_bits, normal, random_utterances, run_python
 
 import wavetile as wt
+from support import BFLOAT16, assert_same_bits, normal, random_utterances, run_python
 from wavetile._cli import demo, main, timing
 
 RNNT_KEYS = ("logits", "targets", "logit_lengths", "target_lengths")
@@ -167,7 +167,11 @@ def test_run_explains_a_bad_file_in_one_line_and_keeps_the_old_output(
 
 @pytest.mark.parametrize(
     ("output", "cause"),
-    [("in.npz", "would replace the input"), ("no/out.npz", "no folder"), (".", "not a regular file")],
+    [
+        ("in.npz", "would replace the input"),
+        ("no/out.npz", "no folder"),
+        (".", "not a regular file"),
+    ],
 )
 def test_run_refuses_a_bad_destination(tmp_path, capsys, output, cause):
     (tmp_path / "in.npz").write_bytes(GOOD)

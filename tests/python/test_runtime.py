@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import run_python
 
 import wavetile as wt
+from support import run_python
 
 
 def test_the_package_and_the_library_have_one_version():
@@ -18,11 +18,14 @@ def test_the_package_and_the_library_have_one_version():
 
 
 def test_importing_and_using_wavetile_does_not_import_torch():
-    assert "False" == run_python("""
+    assert (
+        run_python("""
         import sys, numpy, wavetile
         wavetile.sigmoid_(numpy.zeros(3, "f"))
         print("torch" in sys.modules)
     """)
+        == "False"
+    )
 
 
 def test_an_error_can_cross_between_processes():
@@ -71,7 +74,8 @@ def test_a_bad_thread_count_changes_nothing(count):
 
 
 def test_a_forked_child_computes_on_one_thread():
-    assert "1 0.5" == run_python("""
+    assert (
+        run_python("""
         import os, signal, numpy as np, wavetile as wt
         wt.set_num_threads(2)
         wt.sigmoid_(np.zeros(1 << 20, "f"))
@@ -81,6 +85,8 @@ def test_a_forked_child_computes_on_one_thread():
             os._exit(0)
         os.wait()
     """)
+        == "1 0.5"
+    )
 
 
 def test_python_keeps_running_during_a_call():

@@ -48,7 +48,7 @@ def _best_time(call: Callable[[], object], reset: Callable[[], object] = lambda:
     return min(times)
 
 
-def _asin_grad(dtype: np.dtype[np.generic], backend: str) -> Iterator[Row]:
+def _asin_grad(dtype: reference.DType, backend: str) -> Iterator[Row]:
     y, dy = samples.asin_grad_inputs(ELEMENTS, dtype)
     z = np.empty_like(y)
     seconds = _best_time(lambda: wt.asin_grad(y, dy, out=z, backend=backend))
@@ -56,7 +56,7 @@ def _asin_grad(dtype: np.dtype[np.generic], backend: str) -> Iterator[Row]:
     yield Row("asin_grad", f"{dtype}", error, reference.ulp_bound(dtype), "ulp", seconds)
 
 
-def _sigmoid(dtype: np.dtype[np.generic], backend: str) -> Iterator[Row]:
+def _sigmoid(dtype: reference.DType, backend: str) -> Iterator[Row]:
     x = samples.sigmoid_input(ELEMENTS, dtype)
     result = np.empty_like(x)
     seconds = _best_time(lambda: wt.sigmoid_(result, backend=backend), lambda: np.copyto(result, x))
@@ -68,9 +68,7 @@ def _sigmoid(dtype: np.dtype[np.generic], backend: str) -> Iterator[Row]:
         yield Row("sigmoid_", f"{dtype}", int(wrong), 0, "wrong", seconds)
 
 
-def _matmul(
-    dtype: np.dtype[np.generic], activation: Activation | None, backend: str
-) -> Iterator[Row]:
+def _matmul(dtype: reference.DType, activation: Activation | None, backend: str) -> Iterator[Row]:
     a, b, bias = samples.matmul_inputs(*MATMUL_SHAPE, dtype)
     plain = wt.matmul(a, b, bias, backend=backend)
     c = np.empty_like(plain)
@@ -107,7 +105,7 @@ def _rows(backend: str) -> Iterator[Row]:
     float32, float16, bfloat16 = reference.FLOAT_DTYPES
     for dtype in reference.FLOAT_DTYPES:
         yield from _asin_grad(dtype, backend)
-    for dtype in (*reference.FLOAT_DTYPES, *map(np.dtype, ("int16", "int8", "uint8"))):
+    for dtype in (*reference.FLOAT_DTYPES, *reference.INTEGER_DTYPES):
         yield from _sigmoid(dtype, backend)
     yield from _matmul(float32, None, backend)
     yield from _matmul(float16, "leaky_relu", backend)
@@ -128,7 +126,9 @@ def execute(arguments: argparse.Namespace) -> int:
 
     table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
     for heading in ("operator", "case", "error", "bound", "", "time", "kernels", "check"):
-        table.add_column(heading, justify="right" if heading in ("error", "bound", "time") else "left")
+        table.add_column(
+            heading, justify="right" if heading in ("error", "bound", "time") else "left"
+        )
     for row in rows:
         table.add_row(
             row.operator,

@@ -78,8 +78,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _native(array: Array) -> Array:
     # The format has no name for bfloat16, and stores it as two anonymous bytes.
     if array.dtype == np.dtype("V2"):
-        return array.view(ml_dtypes.bfloat16)
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
+        return np.asarray(array.view(ml_dtypes.bfloat16))
+    return np.asarray(array, array.dtype.newbyteorder("="))
 
 
 def _read_arrays(path: Path, operator: Operator) -> dict[str, Array]:

@@ -30,8 +30,8 @@ def _call(function: Any, arguments: tuple[Any, ...], *tensors: Tensor | None) ->
 
 
 def _allocate_loss(*arguments: Any) -> Tensor:
-    logits: Tensor
-    logits, _, logit_lengths, *_ = arguments
+    logits: Tensor = arguments[0]
+    logit_lengths: Tensor = arguments[2]
     _, _, reduction, *_ = arguments[-_SETTING_COUNT:]
     return logits.new_empty(loss_shape(logit_lengths.shape, reduction), dtype=torch.float32)
 

@@ -5,7 +5,8 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 
 template <class Type>
-[[gnu::flatten]] void asin_grad(const void* first, const void* second, void* output, Index count, bool stream) {
+[[gnu::flatten]] void asin_grad(const void* first, const void* second, void* output, Index count,
+                                bool stream) {
   using Element = typename Type::Element;
   const auto* y = static_cast<const Element*>(first);
   const auto* dy = static_cast<const Element*>(second);

@@ -22,7 +22,8 @@ struct Slab {
       for (Index i = 0; i < Depth; ++i) {
         if (i >= depth) break;
         WAVETILE_UNROLL
-        for (Index v = 0; v < Vectors; ++v) chains[v] = xsimd::fma(Floats(a[i]), b[v][i], chains[v]);
+        for (Index v = 0; v < Vectors; ++v)
+          chains[v] = xsimd::fma(Floats(a[i]), b[v][i], chains[v]);
       }
       WAVETILE_UNROLL
       for (Index v = 0; v < Vectors; ++v) chains[v].store_aligned(sums + v * lanes);
@@ -108,7 +109,8 @@ void multiply_thin(const ThinJob& job) {
 
   std::memset(chain, 0, static_cast<std::size_t>(2 * size) * sizeof(float));
   for (Index row = 0; row < job.rows; ++row) {
-    std::memcpy(total + row * pitch, job.epilogue.bias, static_cast<std::size_t>(pitch) * sizeof(float));
+    std::memcpy(total + row * pitch, job.epilogue.bias,
+                static_cast<std::size_t>(pitch) * sizeof(float));
   }
   for (Index k = 0; k < job.depth; k += chain_depth) {
     const Index end = lesser(job.depth, k + chain_depth);

@@ -68,7 +68,8 @@ template <Index Rows, Index Vectors>
       });
     }
     if (k + chain_depth >= job.depth) break;
-    tile.for_each([&](Floats& sum, Index row, Index v) { sum.store_aligned(earlier_chains[row][v]); });
+    tile.for_each(
+        [&](Floats& sum, Index row, Index v) { sum.store_aligned(earlier_chains[row][v]); });
   }
 
   // Only the last vector of a row can be ragged.

@@ -1,4 +1,5 @@
-// Loops that only move memory or only multiply. Each returns something that depends on all its work.
+// Loops that only move memory or only multiply. Each returns something that depends on all its
+// work.
 #pragma once
 
 #include "cpu/simd/storage.h"
@@ -16,7 +17,8 @@ inline void probe_map(const void* first, const void* second, void* output, Index
 
 inline float probe_read(const float* values, Index count) {
   Floats seen(0.0F);
-  for_each_vector(0, count, [&](Index i, auto extent) { seen |= load_next<Float32>(values + i, extent); });
+  for_each_vector(0, count,
+                  [&](Index i, auto extent) { seen |= load_next<Float32>(values + i, extent); });
   return xsimd::reduce_max(seen);
 }
 

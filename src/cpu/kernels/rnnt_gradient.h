@@ -33,8 +33,8 @@ template <class Type>
     values = xsimd::select(is_class(i, blank), values - to_blank, values);
     return xsimd::select(is_class(i, label), values - to_label, values);
   };
-  const auto fused = [=, shift = Floats(cell.shift),
-                      weight = Floats(occupancy * cell.inverse_sum)](Index i, auto extent) {
+  const auto fused = [=, shift = Floats(cell.shift), weight = Floats(occupancy * cell.inverse_sum)](
+                         Index i, auto extent) {
     return less_arcs(i, exp(load_next<Type>(row + i, extent) - shift) * weight);
   };
   const Floats scale(job.scale);

@@ -65,7 +65,9 @@ inline void beta_sweep(const LatticeJob& job, double log_likelihood) {
       const Doubles reach = Doubles::load_unaligned(alpha + node) - log_likelihood;
       const auto is_node = positions <= Doubles(static_cast<double>(from.last));
       // The cap matters when logits near -1e30 leave even float64 no digits.
-      const auto posterior = [&](Doubles rest) { return exp(xsimd::min(reach + rest, Doubles(0.0))); };
+      const auto posterior = [&](Doubles rest) {
+        return exp(xsimd::min(reach + rest, Doubles(0.0)));
+      };
       xsimd::select(is_node, posterior(by_blank), blank).store_unaligned(blank_arc + node);
       xsimd::select(is_node, posterior(by_label), label).store_unaligned(label_arc + node);
     }

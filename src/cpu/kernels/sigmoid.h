@@ -6,8 +6,8 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 
 template <class Type>
-[[gnu::flatten]] void float_sigmoid(const void* input, const void* /*second*/, void* output, Index count,
-                   bool stream) {
+[[gnu::flatten]] void float_sigmoid(const void* input, const void* /*second*/, void* output,
+                                    Index count, bool stream) {
   using Element = typename Type::Element;
   const auto* x = static_cast<const Element*>(input);
   generate<Type>(static_cast<Element*>(output), count, stream,

@@ -1,4 +1,5 @@
-// The primitives that xsimd lacks, for AVX-512 F, CD, DQ, BW and VL. vector.h says what each must do.
+// The primitives that xsimd lacks, for AVX-512 F, CD, DQ, BW and VL. vector.h says what each must
+// do.
 #pragma once
 
 // GCC 12 warns about the deliberately undefined operands in its own intrinsics.

@@ -65,11 +65,11 @@ WAVETILE_INLINE Doubles log_add(Doubles a, Doubles b) {
   const Doubles ratio = exp(xsimd::min(a, b) - at_least(larger, Doubles(-__DBL_MAX__)));
   // log(1 + ratio) = 2 atanh(s), with s in [0, 1/3].
   const Doubles s = ratio / (ratio + 2.0);
-  return xsimd::fma(s,
-                    polynomial(s * s, 2.0, 0.6666666635913032, 0.4000005300031059,
-                               0.2856839609074273, 0.22301500169305297, 0.17147850890120808,
-                               0.21792393595998394),
-                    larger);
+  return xsimd::fma(
+      s,
+      polynomial(s * s, 2.0, 0.6666666635913032, 0.4000005300031059, 0.2856839609074273,
+                 0.22301500169305297, 0.17147850890120808, 0.21792393595998394),
+      larger);
 }
 
 WAVETILE_INLINE Floats sigmoid(Floats x) { return Floats(1.0F) / (exp(-x) + 1.0F); }

@@ -102,7 +102,8 @@ WAVETILE_INLINE const void* ahead_of(const Element* address, Index count) {
   return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
 }
 
-/// Into the second-level cache only: lines a large stride apart would evict each other from the first.
+/// Into the second-level cache only: lines a large stride apart would evict each other from the
+/// first.
 template <class Element>
 WAVETILE_INLINE void prefetch_far(const Element* address, Index count) {
   __builtin_prefetch(ahead_of(address, count), 0, 2);
@@ -152,8 +153,9 @@ WAVETILE_INLINE void generate(typename Type::Element* output, Index count, bool 
     const Index head = -reinterpret_cast<std::intptr_t>(output) & (cache_line_bytes - 1);
     done = lesser(count, head / element_bytes);
     for_each_vector(0, done, through_cache);
-    done = map_whole_vectors(done, done + (count - done) / line * line, compute,
-                             [&](Index i, Floats x) { write_streaming(output + i, Type::narrow(x)); });
+    done =
+        map_whole_vectors(done, done + (count - done) / line * line, compute,
+                          [&](Index i, Floats x) { write_streaming(output + i, Type::narrow(x)); });
   }
   done = map_whole_vectors(done, count, compute,
                            [&](Index i, Floats x) { store<Type>(output + i, x); });

@@ -59,9 +59,11 @@ WAVETILE_INLINE xsimd::batch<T, Arch> times_power_of_two(xsimd::batch<T, Arch> x
                                                          xsimd::batch<T, Arch> n) {
   // The sum leaves the biased exponent in the lowest bits.
   if constexpr (sizeof(T) == sizeof(float)) {
-    return x * xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint32_t>(n + (0x1p23F + 127)) << 23);
+    return x *
+           xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint32_t>(n + (0x1p23F + 127)) << 23);
   } else {
-    return x * xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint64_t>(n + (0x1p52 + 1023)) << 52);
+    return x *
+           xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint64_t>(n + (0x1p52 + 1023)) << 52);
   }
 }
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from support import (
     FLOATS,
     Embedded,
@@ -13,7 +14,6 @@ from support import (
     seeds,
     shapes,
 )
-
 from wavetile import _reference as reference
 
 

@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_same_bits, normal, random_utterances
 
 import wavetile as wt
+from support import assert_same_bits, normal, random_utterances
 
 
 @pytest.fixture(scope="module")

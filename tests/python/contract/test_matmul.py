@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from support import (
     ACTIVATIONS,
     BFLOAT16,
@@ -14,7 +15,6 @@ from support import (
     normal,
     seeds,
 )
-
 from wavetile import _reference as reference
 
 each_activation = pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -162,7 +162,8 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
 
 @each_activation
 @pytest.mark.parametrize(
-    ("batch", "m", "k", "n"), [((), 0, 3, 4), ((), 3, 0, 4), ((), 30, 0, 4), ((), 3, 4, 0), ((0, 2), 1, 2, 3)]
+    ("batch", "m", "k", "n"),
+    [((), 0, 3, 4), ((), 3, 0, 4), ((), 30, 0, 4), ((), 3, 4, 0), ((0, 2), 1, 2, 3)],
 )
 def test_zero_sizes(ops, activation, batch, m, k, n):
     inputs = random_inputs(np.random.default_rng(0), m, k, n, np.float16, batch)

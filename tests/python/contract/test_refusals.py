@@ -66,7 +66,10 @@ BACKEND_CHANGES = [
         ({"out": []}, "out is of type list"),
         ({"y": floats(3, 3, dtype=float)}, "y has dtype float64; .* float32, float16 or bfloat16"),
         ({"y": floats(3, 3, dtype=np.int16)}, "y has dtype int16; it must be float32"),
-        ({"dy": floats(3, 3, dtype=np.float16)}, "dy has dtype float16; it must be float32, like y"),
+        (
+            {"dy": floats(3, 3, dtype=np.float16)},
+            "dy has dtype float16; it must be float32, like y",
+        ),
         ({"out": floats(3, 3, dtype=np.float16)}, "out has dtype float16; it must be float32"),
         ({"dy": floats(3)}, r"dy has shape \[3\]; it must be \[3, 3\], like y"),
         ({"out": floats(9)}, r"out has shape \[9\]; it must be \[3, 3\]"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from rnnt_support import assert_costs_close, check_against_reference, zero_cost, zero_utterance
 from support import BFLOAT16, assert_same_bits, each_float, random_utterances
 
@@ -53,7 +54,9 @@ def test_sums_are_not_kept_in_the_storage_type(ops, dtype):
 
 def test_a_sum_beyond_float16(ops):
     batch = [np.concatenate([each] * 32) for each in zero_utterance(400, 0, 500, np.float16)]
-    assert_costs_close(ops.rnnt_loss(*batch, 0, reduction="sum")[None], [32 * zero_cost(400, 0, 500)])
+    assert_costs_close(
+        ops.rnnt_loss(*batch, 0, reduction="sum")[None], [32 * zero_cost(400, 0, 500)]
+    )
 
 
 @each_float
@@ -86,7 +89,12 @@ def test_large_finite_masks_act_like_infinite_ones(ops):
 def test_an_empty_transcript(ops):
     costs, _ = check_against_reference(ops, zero_utterance(4, 0, 5), blank=0)
     assert_costs_close(costs, [6.437752])
-    mixed = np.zeros((2, 4, 3, 5), np.float32), np.ones((2, 2), int), np.array([4, 4]), np.array([0, 2])
+    mixed = (
+        np.zeros((2, 4, 3, 5), np.float32),
+        np.ones((2, 2), int),
+        np.array([4, 4]),
+        np.array([0, 2]),
+    )
     costs, _ = check_against_reference(ops, mixed, blank=0)
     assert_costs_close(costs, [6.437752, zero_cost(4, 2, 5)])
 
@@ -103,13 +111,17 @@ def test_time_major_logits(ops):
     logits, *indices = random_utterances(np.random.default_rng(0), [9, 6, 7], [4, 5, 1], 33)
     view = np.ascontiguousarray(logits.swapaxes(0, 1)).swapaxes(0, 1)
     for actual, expected in zip(
-        ops.rnnt_loss_and_grad(view, *indices), ops.rnnt_loss_and_grad(logits, *indices), strict=True
+        ops.rnnt_loss_and_grad(view, *indices),
+        ops.rnnt_loss_and_grad(logits, *indices),
+        strict=True,
     ):
         assert_same_bits(actual, expected)
 
 
 def test_one_symbol_a_frame_needs_a_frame_for_the_final_blank(ops):
-    costs, _ = check_against_reference(ops, zero_utterance(4, 2, 5), blank=0, one_sym_per_frame=True)
+    costs, _ = check_against_reference(
+        ops, zero_utterance(4, 2, 5), blank=0, one_sym_per_frame=True
+    )
     assert_costs_close(costs, [5.339139])
     loss, grad = ops.rnnt_loss_and_grad(*zero_utterance(2, 2, 5), 0, one_sym_per_frame=True)
     assert loss == np.inf

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rnnt_support import (
     assert_costs_close,
     assert_gradient_close,
@@ -14,7 +15,6 @@ from rnnt_support import (
     pack,
 )
 from support import FLOATS, Embedded, assert_same_bits, each_float, random_utterances, seeds
-
 from wavetile import _reference as reference
 
 DATA = os.environ.get("WAVETILE_TEST_DATA")
@@ -61,7 +61,10 @@ def test_published_answers(ops):
     for case in cases:
         costs, grad = ops.rnnt_loss_and_grad(
             np.array(case["logits"], np.float32),
-            *(np.array(case[key], np.int32) for key in ("targets", "logit_lengths", "target_lengths")),
+            *(
+                np.array(case[key], np.int32)
+                for key in ("targets", "logit_lengths", "target_lengths")
+            ),
             case["blank"],
             **case["options"],
         )
@@ -97,14 +100,22 @@ def test_any_layout_and_options(ops, sizes, classes, dtype, chosen, seed):
 
 @pytest.mark.parametrize(
     ("frames", "labels", "classes", "scale"),
-    [(400, 90, 500, 1), (400, 90, 50, 5), (1500, 300, 16, 1), (1500, 300, 16, 5), (1500, 300, 8, 40)],
+    [
+        (400, 90, 500, 1),
+        (400, 90, 50, 5),
+        (1500, 300, 16, 1),
+        (1500, 300, 16, 5),
+        (1500, 300, 8, 40),
+    ],
 )
 def test_long_utterances_do_not_drift(ops, frames, labels, classes, scale):
     batch = random_utterances(np.random.default_rng(0), [frames], [labels], classes, scale=scale)
     check_against_reference(ops, batch)
 
 
-@pytest.mark.parametrize(("frames", "labels", "classes"), [(1, 3000, 3), (3000, 0, 3), (2, 2, 70001)])
+@pytest.mark.parametrize(
+    ("frames", "labels", "classes"), [(1, 3000, 3), (3000, 0, 3), (2, 2, 70001)]
+)
 def test_lopsided_shapes(ops, frames, labels, classes):
     batch = random_utterances(np.random.default_rng(0), [frames], [labels], classes)
     check_against_reference(ops, batch)

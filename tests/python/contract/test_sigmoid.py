@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+
 from support import (
     FLOATS,
     INTEGERS,
@@ -15,7 +16,6 @@ from support import (
     seeds,
     shapes,
 )
-
 from wavetile import _reference as reference
 
 each_integer = pytest.mark.parametrize("dtype", INTEGERS, ids=str)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 import torchaudio
-from rnnt_support import assert_gradient_close, pack
-from support import ACTIVATIONS
 from torch_support import as_arrays, each_torch_float, randn, utterances
 
 import wavetile as wt
+from rnnt_support import assert_gradient_close, pack
+from support import ACTIVATIONS
 from wavetile import _reference as reference
 
 TORCH_ACTIVATIONS = {

@@ -1,10 +1,10 @@
 import pytest
 import torch
-from support import run_python
 from torch_support import randn, utterances
 
 import wavetile as wt
-import wavetile._torch  # noqa: F401  (registers the operators)
+import wavetile._torch
+from support import run_python
 
 # PyTorch's compiler uses some of its own deprecated parts.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")

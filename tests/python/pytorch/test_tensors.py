@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from support import run_python
 from torch_support import each_torch_float, randn, utterances
 
 import wavetile as wt
+from support import run_python
 
 
 def array_of(tensor):
@@ -83,7 +83,10 @@ def test_autograd_notices_a_write_to_a_saved_tensor(ops, operator):
 @pytest.mark.parametrize(
     ("call", "pattern"),
     [
-        (lambda x: wt.asin_grad(x, x.numpy()), "dy is of type ndarray; it must be a PyTorch tensor"),
+        (
+            lambda x: wt.asin_grad(x, x.numpy()),
+            "dy is of type ndarray; it must be a PyTorch tensor",
+        ),
         (lambda x: wt.asin_grad(x.numpy(), x), "dy is of type Tensor; it must be a NumPy array"),
         (lambda x: wt.asin_grad(x, x, out=x.to("meta")), "out is on meta; .* the same device"),
         (lambda x: wt.asin_grad(x, x, out=x.T), "out partly overlaps y"),
@@ -118,7 +121,9 @@ def test_the_thread_count_is_shared_and_the_later_call_wins():
     assert wt.get_num_threads() == 1
 
 
-@pytest.mark.parametrize("imports", ["import torch, wavetile as wt", "import wavetile as wt, torch"])
+@pytest.mark.parametrize(
+    "imports", ["import torch, wavetile as wt", "import wavetile as wt, torch"]
+)
 def test_torch_set_num_threads_decides_how_many_threads_start(imports):
     started = run_python(f"""
         import os, threading

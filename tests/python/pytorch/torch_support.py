@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+
 from support import random_utterances
 
 each_torch_float = pytest.mark.parametrize(

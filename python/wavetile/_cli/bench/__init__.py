@@ -20,7 +20,9 @@ CHART_FORMATS = ("svg", "png", "pdf")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("only", nargs="*", help="run the cases whose names contain all these words")
     parser.add_argument("--threads", type=int, help="for wavetile and PyTorch (default: all cores)")
-    parser.add_argument("--rounds", type=int, default=5, help="turns for each contender (default: 5)")
+    parser.add_argument(
+        "--rounds", type=int, default=5, help="turns for each contender (default: 5)"
+    )
     parser.add_argument("--quick", action="store_true", help="one short round, to try the set-up")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every measurement")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write an .svg, .png or .pdf")

@@ -16,8 +16,7 @@ from wavetile import _native
 from wavetile._cli import samples
 from wavetile._cli.timing import Contender
 from wavetile._numpy import Array
-
-DType = np.dtype[np.generic]
+from wavetile._reference import DType
 
 TORCH_ADD = "torch.add"
 TORCH_SIGMOID = "torch sigmoid_"

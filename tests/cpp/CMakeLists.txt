@@ -1,0 +1,51 @@
+include(FetchContent)
+set(INSTALL_GTEST OFF)
+set(BUILD_GMOCK OFF)
+FetchContent_Declare(googletest
+  GIT_REPOSITORY https://github.com/google/googletest.git
+  GIT_TAG v1.15.2
+  SYSTEM
+  FIND_PACKAGE_ARGS NAMES GTest)
+FetchContent_MakeAvailable(googletest)
+
+add_executable(wavetile_tests
+  elementwise_test.cpp
+  matmul_test.cpp
+  overlap_test.cpp
+  plan_test.cpp
+  refusal_test.cpp
+  rnnt_loss_test.cpp
+  runtime_test.cpp
+  tensor.cpp)
+target_compile_options(wavetile_tests PRIVATE ${WAVETILE_WARNINGS} -Wno-sign-conversion)
+target_include_directories(wavetile_tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(wavetile_tests PRIVATE wavetile::wavetile GTest::gtest_main)
+
+get_property(instruction_sets GLOBAL PROPERTY WAVETILE_INSTRUCTION_SETS)
+foreach(isa IN LISTS instruction_sets)
+  add_test(NAME contracts_${isa} COMMAND wavetile_tests --gtest_brief=1)
+  set_tests_properties(contracts_${isa} PROPERTIES
+    ENVIRONMENT WAVETILE_MAX_ISA=${isa}
+    SKIP_REGULAR_EXPRESSION "this processor lacks the instruction set")
+  add_test(NAME private_symbols_${isa}
+    COMMAND "${CMAKE_COMMAND}" -DNM=${CMAKE_NM} -DISA=${isa}
+            -DOBJECT=$<TARGET_OBJECTS:wavetile_kernels_${isa}>
+            -P "${CMAKE_CURRENT_SOURCE_DIR}/private_symbols.cmake")
+endforeach()
+
+if(NOT WAVETILE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
+  add_test(NAME install
+    COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")
+  add_test(NAME find_package
+    COMMAND "${CMAKE_CTEST_COMMAND}" --build-and-test "${PROJECT_SOURCE_DIR}/examples/cpp"
+            "${CMAKE_CURRENT_BINARY_DIR}/consumer" --build-generator "${CMAKE_GENERATOR}"
+            --build-makeprogram "${CMAKE_MAKE_PROGRAM}"
+            --build-options "-DCMAKE_PREFIX_PATH=${prefix}"
+                            "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
+            --test-command quick_start)
+  set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+  set_tests_properties(find_package PROPERTIES
+    FIXTURES_REQUIRED installed
+    PASS_REGULAR_EXPRESSION "sigmoid 0.5\nasin_grad 1.25\nmatmul 45.003\nrnnt_loss 2.60269")
+endif()

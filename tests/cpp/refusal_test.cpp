@@ -1,0 +1,95 @@
+// The mistakes that only C++ can make. The Python tests cover the rest.
+#include <functional>
+#include <limits>
+
+#include "utterances.h"
+
+namespace wavetile::test {
+namespace {
+
+void expect_refusal(const std::function<void()>& call, std::string_view phrase) {
+  try {
+    call();
+    ADD_FAILURE() << "not refused: " << phrase;
+  } catch (const ArgumentError& error) {
+    EXPECT_NE(std::string_view(error.what()).find(phrase), std::string_view::npos) << error.what();
+  }
+}
+
+TEST(Refusal, ViewsThatCannotExist) {
+  float value = 0;
+  constexpr Index most = std::numeric_limits<Index>::max();
+  const auto refuses = [](const TensorView& x, std::string_view phrase) {
+    expect_refusal([&] { sigmoid_(x); }, phrase);
+  };
+  refuses({nullptr, DType::float32, {1}}, "sigmoid_: x is a null pointer");
+  refuses({&value, DType::float32, {2, -1}}, "sizes must not be negative");
+  refuses({&value, DType::float32, {1, 1}, {1}}, "one stride for each axis");
+  refuses({&value, DType::float32, {most, most, 3}}, "at most 2^56 elements");
+  refuses({&value, DType::float32, {most, 0, most}}, "at most 2^56 elements");
+  refuses({&value, DType::float32, {3}, {-most - 1}}, "at most 2^56 elements");
+  refuses({&value, DType::float32, {1 << 30}, {Index{1} << 50}}, "at most 2^56 elements");
+  refuses({&value, static_cast<DType>(99), {1}}, "x has dtype an unknown type");
+  expect_refusal([] { Dims(1, 1, 1, 1, 1, 1, 1, 1, 1); }, "the rank must be at most 8");
+  EXPECT_EQ(value, 0);
+  sigmoid_({nullptr, DType::float32, {4, 0}});
+}
+
+TEST(Refusal, OptionsOutOfRange) {
+  const Tensor x(DType::float32, {1, 1});
+  const Tensor c(DType::float32, {1, 1});
+  const Utterances batch(2, 1, 3);
+  expect_refusal([&] { sigmoid_(x.view(), static_cast<Rounding>(2)); }, "rounding is 2");
+  expect_refusal([&] { sigmoid_(x.view(), {}, {.backend = static_cast<Backend>(9)}); },
+                 "backend unknown is not built in");
+  expect_refusal([&] { sigmoid_(x.view(), {}, {.num_threads = -1}); }, "num_threads is -1");
+  expect_refusal([&] { matmul(x.view(), x.view(), {}, c.view(), {static_cast<Activation>(4)}); },
+                 "activation is 4");
+  expect_refusal(
+      [&] { rnnt_loss(batch.inputs(), c.view(), {}, {.reduction = static_cast<Reduction>(3)}); },
+      "reduction should be one of");
+}
+
+TEST(Refusal, TransducerOutputs) {
+  const Utterances batch(2, 1, 4);
+  const RnntInputs inputs = batch.inputs();
+  const TensorView& costs = batch.costs.view();
+  const TensorView& grad = batch.grad.view();
+  const Tensor single(DType::float32, {});
+  const Tensor lattice(DType::float32, rnnt_lattice_shape(grad.shape()));
+  const Tensor turned(DType::float32, lattice.view().shape(), Layout::column_major);
+  const auto three_floats_in = [](const Tensor& tensor) {
+    return TensorView(tensor.view().data(), DType::float32, {3});
+  };
+  const std::vector<double> before = batch.grad.values();
+
+  expect_refusal([&] { rnnt_loss(inputs, single.view(), grad); },
+                 "it must be [3], one value for each");
+  expect_refusal([&] { rnnt_loss(inputs, costs, grad, {.reduction = Reduction::sum}); },
+                 "one value for the batch");
+  expect_refusal([&] { rnnt_loss(inputs, batch.logit_lengths.view(), grad); },
+                 "costs has dtype int32");
+  expect_refusal([&] { rnnt_loss(inputs, three_floats_in(batch.logits), {}); },
+                 "costs overlaps logits");
+  expect_refusal([&] { rnnt_loss(inputs, three_floats_in(batch.grad), grad); },
+                 "out overlaps costs");
+  expect_refusal([&] { rnnt_loss_forward(inputs, costs, single.view()); }, "lattice has shape []");
+  expect_refusal([&] { rnnt_loss_forward(inputs, costs, turned.view()); }, "must be contiguous");
+  expect_refusal([&] { rnnt_loss_forward(inputs, costs, batch.logits.view()); },
+                 "lattice overlaps logits");
+  expect_refusal([&] { rnnt_loss_backward(inputs, lattice.view(), single.view(), grad); },
+                 "grad_costs has shape []");
+  expect_refusal([&] { rnnt_loss_backward(inputs, lattice.view(), costs, lattice.view()); },
+                 "out overlaps lattice");
+  EXPECT_EQ(batch.grad.values(), before);
+}
+
+TEST(Refusal, MoreClassesThanALaneHolds) {
+  const Utterances batch(1, 0, 1);
+  RnntInputs inputs = batch.inputs();
+  inputs.logits = {inputs.logits.data(), DType::float32, {3, 1, 1, Index{1} << 31}, {0, 0, 0, 0}};
+  expect_refusal([&] { rnnt_loss(inputs, batch.costs.view(), {}); }, "has 2147483648 classes");
+}
+
+}  // namespace
+}  // namespace wavetile::test

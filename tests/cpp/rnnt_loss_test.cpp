@@ -1,0 +1,168 @@
+#include <cmath>
+
+#include "utterances.h"
+
+namespace wavetile::test {
+namespace {
+
+/// Probabilities, not their logarithms: short utterances fit float64. The blank is class 0.
+class Reference {
+ public:
+  Reference(const Utterances& batch, Index b)
+      : batch_(batch),
+        b_(b),
+        frames_(static_cast<Index>(batch.logit_lengths[b])),
+        labels_(static_cast<Index>(batch.target_lengths[b])),
+        reach_(frames_ + 1, std::vector<double>(labels_ + 2)),
+        finish_(reach_) {
+    reach_[0][0] = 1;
+    for (Index t = 0; t < frames_; ++t) {
+      for (Index u = 0; u <= labels_; ++u) {
+        const std::vector<double> row = softmax(t, u);
+        reach_[t + 1][u] += reach_[t][u] * row[0];
+        if (u < labels_) reach_[t][u + 1] += reach_[t][u] * row[label(u)];
+      }
+    }
+    finish_[frames_][labels_] = 1;
+    for (Index t = frames_ - 1; t >= 0; --t) {
+      for (Index u = labels_; u >= 0; --u) {
+        const std::vector<double> row = softmax(t, u);
+        finish_[t][u] = row[0] * finish_[t + 1][u] + row[label(u)] * finish_[t][u + 1];
+      }
+    }
+  }
+
+  double cost() const { return -std::log(finish_[0][0]); }
+
+  Index first_element(Index t, Index u) const {
+    const TensorView& logits = batch_.logits.view();
+    return ((b_ * logits.size(1) + t) * logits.size(2) + u) * logits.size(3);
+  }
+
+  std::vector<double> gradient(Index t, Index u) const {
+    if (t >= frames_ || u > labels_) return std::vector<double>(batch_.logits.view().size(3));
+    std::vector<double> row = softmax(t, u);
+    const double by_blank = reach_[t][u] * row[0] * finish_[t + 1][u] / finish_[0][0];
+    const double by_label = reach_[t][u] * row[label(u)] * finish_[t][u + 1] / finish_[0][0];
+    for (double& value : row) value *= by_blank + by_label;
+    row[0] -= by_blank;
+    row[label(u)] -= by_label;
+    return row;
+  }
+
+ private:
+  Index label(Index u) const {
+    return u < labels_ ? static_cast<Index>(batch_.targets[b_ * batch_.targets.view().size(1) + u])
+                       : 0;
+  }
+
+  std::vector<double> softmax(Index t, Index u) const {
+    std::vector<double> row(batch_.logits.view().size(3));
+    double sum = 0;
+    Index element = first_element(t, u);
+    for (double& value : row) sum += value = std::exp(batch_.logits[element++]);
+    for (double& value : row) value /= sum;
+    return row;
+  }
+
+  const Utterances& batch_;
+  Index b_;
+  Index frames_;
+  Index labels_;
+  std::vector<std::vector<double>> reach_;
+  std::vector<std::vector<double>> finish_;
+};
+
+void expect_reference_results(const Utterances& batch, const std::array<double, 3>& upstream) {
+  const TensorView& grad = batch.grad.view();
+  for (Index b = 0; b < 3; ++b) {
+    const Reference reference(batch, b);
+    EXPECT_NEAR(batch.costs[b], reference.cost(), std::max(1e-5, 1e-6 * reference.cost()));
+    for (Index cell = 0; cell < grad.size(1) * grad.size(2); ++cell) {
+      const Index t = cell / grad.size(2);
+      const Index u = cell % grad.size(2);
+      Index element = reference.first_element(t, u);
+      for (const double unscaled : reference.gradient(t, u)) {
+        const double exact = unscaled * upstream.at(b);
+        ASSERT_NEAR(batch.grad[element++], exact, 1e-5 + ulp(exact, grad.dtype()) / 2);
+      }
+    }
+  }
+}
+
+TEST_P(Contract, RnntInEveryLayoutAndTail) {
+  std::vector<std::array<Index, 3>> sizes{{1, 0, 1}, {1, 20, 3}, {21, 18, 33}, {3, 2, 1100}};
+  for (Index classes = 2; classes <= 36; ++classes) {
+    sizes.push_back({1 + classes % 7, classes % 11, classes});
+  }
+  for (const auto& [frames, labels, classes] : sizes) {
+    for (const DType dtype : float_types) {
+      for (const Layout layout : all_layouts) {
+        const Utterances batch(frames, labels, classes, dtype, layout);
+        rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {.blank = 0}, context());
+        expect_reference_results(batch, {1, 1, 1});
+      }
+    }
+  }
+}
+
+TEST_P(Contract, RnntWithLogitsThatNeedAShift) {
+  const Utterances batch(6, 4, 21);
+  for (Index i = 0; i < batch.logits.size(); ++i) {
+    batch.logits.set(i, batch.logits[i] + (i / 21 % 2 == 0 ? 200 : -200));
+  }
+  rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {.blank = 0}, context());
+  expect_reference_results(batch, {1, 1, 1});
+}
+
+TEST_P(Contract, RnntAsForwardAndBackward) {
+  const Utterances batch(9, 5, 19);
+  const Tensor lattice(DType::float32, rnnt_lattice_shape(batch.logits.view().shape()));
+  const Tensor upstream = Tensor::of(DType::float32, {3}, {0.5, -1, 0});
+  rnnt_loss_forward(batch.inputs(), batch.costs.view(), lattice.view(), {.blank = 0}, context());
+  rnnt_loss_backward(batch.inputs(), lattice.view(), upstream.view(), batch.grad.view(),
+                     {.blank = 0}, context());
+  expect_reference_results(batch, {0.5, -1, 0});
+}
+
+TEST_P(Contract, RnntMeanOverwritingTheLogits) {
+  const Utterances batch(9, 5, 19);
+  const Utterances copy(9, 5, 19);
+  const Tensor mean(DType::float32, {});
+  rnnt_loss(batch.inputs(), batch.costs.view(), std::nullopt, {.blank = 0}, context());
+  rnnt_loss(copy.inputs(), mean.view(), copy.logits.view(),
+            {.blank = 0, .reduction = Reduction::mean}, context());
+  EXPECT_NEAR(mean[0], (batch.costs[0] + batch.costs[1] + batch.costs[2]) / 3, 1e-5);
+  for (Index i = 0; i < batch.grad.size(); ++i) batch.grad.set(i, copy.logits[i]);
+  expect_reference_results(batch, {1.0 / 3, 1.0 / 3, 1.0 / 3});
+}
+
+TEST_P(Contract, RnntOnPackedLogitsWithOneSymbolAFrame) {
+  // Of the utterances (T, U) = (4, 2) and (2, 2), the second has no path.
+  const Tensor logits(DType::float16, {18, 5});
+  const Tensor grad = Tensor::random(DType::float16, {18, 5}, 7, 8);
+  const Tensor targets = Tensor::of(DType::int32, {2, 2}, {1, 1, 1, 1});
+  const Tensor frames = Tensor::of(DType::int64, {2}, {4, 2});
+  const Tensor labels = Tensor::of(DType::int64, {2}, {2, 2});
+  const Tensor costs(DType::float32, {2});
+  rnnt_loss({logits.view(), targets.view(), frames.view(), labels.view()}, costs.view(),
+            grad.view(), {.blank = 0, .one_sym_per_frame = true}, context());
+  EXPECT_NEAR(costs[0], 4 * std::log(5) - std::log(3), 1e-5);
+  EXPECT_EQ(costs[1], INFINITY);
+  EXPECT_NEAR(grad[1], 1.0 / 5 - 2.0 / 3, ulp(0.4, DType::float16));
+  for (Index i = Index{12} * 5; i < grad.size(); ++i) EXPECT_EQ(grad[i], 0);
+}
+
+TEST_P(Contract, RnntKeepsNanInItsUtterance) {
+  const Utterances batch(4, 2, 21);
+  batch.logits.set(20, NAN);
+  rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {.clamp = 0.1F}, context());
+  for (Index i = 0; i < batch.grad.size(); ++i) {
+    ASSERT_EQ(std::isnan(batch.grad[i]), i < batch.grad.size() / 3);
+  }
+  EXPECT_TRUE(std::isnan(batch.costs[0]));
+  EXPECT_TRUE(std::isfinite(batch.costs[1] + batch.costs[2]));
+}
+
+}  // namespace
+}  // namespace wavetile::test

@@ -1,0 +1,131 @@
+#include <cfenv>
+#include <functional>
+
+#include "core/float_mode.h"
+#include "utterances.h"
+
+namespace wavetile::test {
+namespace {
+
+/// Counts what is outstanding, and fails once a given number of allocations is used up.
+class RationedMemory : public std::pmr::memory_resource {
+ public:
+  explicit RationedMemory(int allocations) : allocations_left_(allocations) {}
+
+  std::size_t outstanding = 0;
+  std::size_t peak = 0;
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    if (allocations_left_-- == 0) throw std::bad_alloc();
+    peak = std::max(peak, outstanding += bytes);
+    return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+  }
+  void do_deallocate(void* address, std::size_t bytes, std::size_t alignment) override {
+    outstanding -= bytes;
+    std::pmr::new_delete_resource()->deallocate(address, bytes, alignment);
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  int allocations_left_;
+};
+
+/// Fails each of the call's allocations in turn.
+void expect_clean_failures(const std::function<void(const Context&)>& call, const Tensor& first,
+                           const Tensor& second) {
+  const auto before = std::pair(first.values(), second.values());
+  for (int allocations = 0;; ++allocations) {
+    RationedMemory memory(allocations);
+    try {
+      call({.allocator = &memory});
+      EXPECT_GT(allocations, 0);
+      return;
+    } catch (const std::bad_alloc&) {
+      EXPECT_EQ(std::pair(first.values(), second.values()), before);
+      EXPECT_EQ(memory.outstanding, 0U);
+    }
+  }
+}
+
+TEST(Memory, RunningOutLeavesTheOutputsAlone) {
+  const Utterances batch(5, 3, 7, DType::float32, Layout::column_major);
+  const Tensor lattice(DType::float32, rnnt_lattice_shape(batch.logits.view().shape()));
+  expect_clean_failures(
+      [&](const Context& context) {
+        rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {}, context);
+      },
+      batch.costs, batch.grad);
+  expect_clean_failures(
+      [&](const Context& context) {
+        rnnt_loss_forward(batch.inputs(), batch.costs.view(), lattice.view(), {.blank = 0},
+                          context);
+      },
+      batch.costs, lattice);
+  for (const Index side : {4, 40}) {
+    const Tensor a = Tensor::random(DType::float16, {side, side}, -1, 1);
+    const Tensor c(DType::float32, {side, side});
+    expect_clean_failures(
+        [&](const Context& context) { matmul(a.view(), a.view(), {}, c.view(), {}, context); }, c,
+        c);
+  }
+}
+
+TEST(Memory, TheTransducerNeedsAtMost64BytesACell) {
+  const Utterances batch(100, 30, 5);
+  RationedMemory memory(100);
+  rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {},
+            {.allocator = &memory, .num_threads = 8});
+  EXPECT_LE(memory.peak, 64U * 3 * 100 * 31);
+}
+
+/// Inputs on which rounding and flushing both show.
+struct Workload {
+  void run(const Context& context) const {
+    asin_grad(y.view(), tiny.view(), z.view(), context);
+    matmul(y.view(), tiny.view(), {}, c.view(), {}, context);
+    sigmoid_(x.view(), Rounding::trunc, context);
+    rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {}, context);
+  }
+  auto results() const {
+    return std::array{z.values(), c.values(), x.values(), batch.costs.values(),
+                      batch.grad.values()};
+  }
+
+  Dims square{200, 200};
+  Tensor y = Tensor::random(DType::float32, square, -1, 1);
+  Tensor tiny = Tensor::random(DType::float32, square, 0, 1e-39);
+  Tensor x = Tensor::random(DType::float32, square, -100, 100);
+  Tensor z{DType::float32, square};
+  Tensor c{DType::float32, square};
+  Utterances batch{30, 10, 50};
+};
+
+TEST(FloatMode, IsNeitherObeyedNorChanged) {
+  const Workload plain;
+  const Workload skewed;
+  plain.run({.num_threads = 1});
+  volatile float smallest_normal = 0x1p-126F;
+  {
+    const ScopedFloatMode flushing(Subnormals::flush);
+    std::fesetround(FE_UPWARD);
+    skewed.run({.num_threads = 3});
+    EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT), 0);
+    volatile float one = 1;
+    EXPECT_TRUE(one + 0x1p-30F > 1);
+    EXPECT_TRUE(smallest_normal / 2 == 0);
+    std::fesetround(FE_TONEAREST);
+  }
+  EXPECT_TRUE(smallest_normal / 2 > 0);
+  EXPECT_TRUE(plain.results() == skewed.results());
+}
+
+TEST(Threads, TheCountIsReported) {
+  const int before = get_num_threads();
+  set_num_threads(5);
+  EXPECT_EQ(info().threads, 5);
+  EXPECT_THROW(set_num_threads(0), ArgumentError);
+  set_num_threads(before);
+}
+
+}  // namespace
+}  // namespace wavetile::test

@@ -1,0 +1,157 @@
+#include "tensor.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+namespace wavetile::test {
+namespace {
+
+template <class T>
+T read_as(const std::byte* address) {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class T>
+void write_as(std::byte* address, T value) {
+  std::memcpy(address, &value, sizeof value);
+}
+
+double decode_float16(unsigned bits) {
+  const int exponent = static_cast<int>(bits >> 10U & 31U);
+  const double fraction = bits & 1023U;
+  double magnitude = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
+}
+
+/// Towards zero, for finite values: tests read their inputs back, so any near value will do.
+std::uint16_t encode_float16(double value) {
+  const double step = ulp(value, DType::float16);
+  const int bits = (std::ilogb(step) + 24) * 1024 + static_cast<int>(std::abs(value) / step);
+  return static_cast<std::uint16_t>(bits | (value < 0 ? 0x8000 : 0));
+}
+
+Dims strides_for(const Dims& shape, Layout layout) {
+  Dims strides = contiguous_strides(shape);
+  Index step = 1;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (layout == Layout::column_major) strides[axis] = step;
+    if (layout == Layout::reversed_with_gaps) strides[axis] *= -2;
+    step *= shape[axis];
+  }
+  return strides;
+}
+
+std::string test_suffix(const testing::TestParamInfo<Backend>& backend) {
+  std::string name(name_of(backend.param));
+  std::erase(name, '-');
+  return name;
+}
+
+/// A run for an instruction set that the processor lacks would only repeat a narrower one.
+class RequireInstructionSet : public testing::Environment {
+  void SetUp() override {
+    const char* cap = std::getenv("WAVETILE_MAX_ISA");
+    if (cap != nullptr && info().instruction_set != cap) {
+      std::puts("this processor lacks the instruction set");
+      GTEST_SKIP();
+    }
+  }
+};
+
+[[maybe_unused]] const auto* const environment =
+    testing::AddGlobalTestEnvironment(new RequireInstructionSet);
+
+}  // namespace
+
+Tensor::Tensor(DType dtype, const Dims& shape, Layout layout) : view_(nullptr, dtype, shape) {
+  const bool reversed = layout == Layout::reversed_with_gaps;
+  const Index page = sysconf(_SC_PAGESIZE);
+  const Index bytes = size() * size_of(dtype) * (reversed ? 2 : 1);
+  const Index usable = round_up(bytes, page);
+  auto* pages = static_cast<std::byte*>(
+      mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  pages_.reset(pages, [=](std::byte* mapped) { munmap(mapped, usable + page); });
+  mprotect(pages + usable, page, PROT_NONE);
+  std::byte* origin = pages + usable - (reversed ? std::min(bytes, size_of(dtype)) : bytes);
+  view_ = {origin, dtype, shape, strides_for(shape, layout)};
+}
+
+Tensor Tensor::random(DType dtype, const Dims& shape, double low, double high, Layout layout) {
+  Tensor tensor(dtype, shape, layout);
+  std::mt19937_64 engine(tensor.size());
+  std::uniform_real_distribution<double> uniform(low, high);
+  for (Index i = 0; i < tensor.size(); ++i) tensor.set(i, uniform(engine));
+  return tensor;
+}
+
+Tensor Tensor::of(DType dtype, const Dims& shape, const std::vector<double>& values) {
+  Tensor tensor(dtype, shape);
+  for (Index i = 0; i < tensor.size(); ++i) tensor.set(i, values.at(i));
+  return tensor;
+}
+
+std::byte* Tensor::address(Index index) const {
+  Index offset = 0;
+  for (int axis = view_.rank() - 1; axis >= 0; --axis) {
+    offset += index % view_.size(axis) * view_.stride(axis);
+    index /= view_.size(axis);
+  }
+  return offset_by(view_.data(), offset * size_of(view_.dtype()));
+}
+
+double Tensor::operator[](Index index) const {
+  const std::byte* element = address(index);
+  switch (view_.dtype()) {
+    case DType::float32: return read_as<float>(element);
+    case DType::float16: return decode_float16(read_as<std::uint16_t>(element));
+    case DType::bfloat16:
+      return std::bit_cast<float>(std::uint32_t{read_as<std::uint16_t>(element)} << 16U);
+    case DType::int16: return read_as<std::int16_t>(element);
+    case DType::int8: return read_as<std::int8_t>(element);
+    case DType::uint8: return read_as<std::uint8_t>(element);
+    case DType::int32: return read_as<std::int32_t>(element);
+    case DType::int64: return static_cast<double>(read_as<std::int64_t>(element));
+  }
+  return NAN;
+}
+
+void Tensor::set(Index index, double value) const {
+  std::byte* element = address(index);
+  const auto single = std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  switch (view_.dtype()) {
+    case DType::float32: return write_as(element, single);
+    case DType::float16: return write_as(element, encode_float16(value));
+    case DType::bfloat16: return write_as(element, static_cast<std::uint16_t>(single >> 16U));
+    case DType::int16: return write_as(element, static_cast<std::int16_t>(value));
+    case DType::int8: return write_as(element, static_cast<std::int8_t>(value));
+    case DType::uint8: return write_as(element, static_cast<std::uint8_t>(value));
+    case DType::int32: return write_as(element, static_cast<std::int32_t>(value));
+    case DType::int64: return write_as(element, static_cast<std::int64_t>(value));
+  }
+}
+
+std::vector<double> Tensor::values() const {
+  std::vector<double> all(size());
+  for (Index i = 0; i < size(); ++i) all[i] = (*this)[i];
+  return all;
+}
+
+double ulp(double value, DType dtype) {
+  const int smallest_exponent = dtype == DType::float16 ? -14 : -126;
+  const int half_bits = dtype == DType::float16 ? 10 : 7;
+  const int fraction_bits = dtype == DType::float32 ? 23 : half_bits;
+  return std::ldexp(1.0, std::max(std::ilogb(value), smallest_exponent) - fraction_bits);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Contract, testing::ValuesIn(wavetile::info().backends), test_suffix);
+
+}  // namespace wavetile::test
