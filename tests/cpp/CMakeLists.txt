@@ -27,6 +27,10 @@ foreach(isa IN LISTS instruction_sets)
   set_tests_properties(contracts_${isa} PROPERTIES
     ENVIRONMENT WAVETILE_MAX_ISA=${isa}
     SKIP_REGULAR_EXPRESSION "this processor lacks the instruction set")
+endforeach()
+
+list(POP_FRONT instruction_sets) # Every processor runs the first.
+foreach(isa IN LISTS instruction_sets)
   add_test(NAME private_symbols_${isa}
     COMMAND "${CMAKE_COMMAND}" -DNM=${CMAKE_NM} -DISA=${isa}
             -DOBJECT=$<TARGET_OBJECTS:wavetile_kernels_${isa}>

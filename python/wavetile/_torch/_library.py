@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from wavetile import _native
 from wavetile._arguments import refuse_type
@@ -62,6 +63,11 @@ def check_tensor(operator: str, name: str, tensor: object, device: torch.device)
     if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
         raise ArgumentError(
             f"{operator}: {name} is sparse, nested or quantized; it must be a plain dense tensor"
+        )
+    # PyTorch would let the tangent pass through unchanged, or drop it.
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise ArgumentError(
+            f"{operator}: {name} carries a forward-mode tangent; only reverse mode is supported"
         )
     if tensor.device != device:
         raise ArgumentError(

@@ -44,6 +44,8 @@ inline void write_streaming(void* address, Halves halves) {
 }
 inline void finish_streaming() { _mm_sfence(); }
 
-inline void transpose(Floats (&rows)[Floats::size]) { xsimd::transpose(rows, rows + Floats::size); }
+[[gnu::always_inline]] inline void transpose(Floats (&rows)[Floats::size]) {
+  xsimd::transpose(rows, rows + Floats::size);
+}
 
 }  // namespace wavetile::cpu::avx2

@@ -72,7 +72,7 @@ WAVETILE_INLINE Doubles log_add(Doubles a, Doubles b) {
       larger);
 }
 
-WAVETILE_INLINE Floats sigmoid(Floats x) { return Floats(1.0F) / (exp(-x) + 1.0F); }
+WAVETILE_INLINE Floats sigmoid(Floats x) { return divide(Floats(1.0F), exp(-x) + 1.0F); }
 
 /// Within 4 ulp, and finite wherever the true value is.
 WAVETILE_INLINE Floats sinh(Floats x) {
@@ -87,7 +87,8 @@ WAVETILE_INLINE Floats sinh(Floats x) {
   // exp(|x|) / 4 still has an exponent to spare at the last finite result.
   const auto [n, r] = reduce_by_ln2(floored);
   const Floats quarter = times_power_of_two(exp_near_zero(r), n - 2.0F);
-  const Floats large = (quarter + quarter) - Floats(0.125F) / at_most(quarter, Floats(0x1p60F));
+  const Floats large =
+      (quarter + quarter) - divide(Floats(0.125F), at_most(quarter, Floats(0x1p60F)));
   return xsimd::select(magnitude < Floats(1.0F), small, large) | (x & Floats(-0.0F));
 }
 

@@ -17,6 +17,10 @@ inline Floats at_most(Floats x, Floats limit) { return vminq_f32(x, limit); }
 inline Floats at_least(Floats x, Floats limit) { return vmaxq_f32(x, limit); }
 inline Doubles at_least(Doubles x, Doubles limit) { return vmaxq_f64(x, limit); }
 
+// xsimd's are the refined estimates of 32-bit NEON, which are several ulp out.
+inline Floats divide(Floats x, Floats y) { return vdivq_f32(x, y); }
+inline Floats square_root(Floats x) { return vsqrtq_f32(x); }
+
 inline Ints to_upper_halves(Halves halves) { return vshll_n_s16(halves, 16); }
 inline Halves upper_halves(Ints bits) { return vshrn_n_s32(bits, 16); }
 
@@ -32,6 +36,8 @@ inline void write_streaming(void* address, Halves halves) {
 }
 inline void finish_streaming() {}
 
-inline void transpose(Floats (&rows)[Floats::size]) { xsimd::transpose(rows, rows + Floats::size); }
+[[gnu::always_inline]] inline void transpose(Floats (&rows)[Floats::size]) {
+  xsimd::transpose(rows, rows + Floats::size);
+}
 
 }  // namespace wavetile::cpu::neon

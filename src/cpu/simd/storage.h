@@ -25,16 +25,16 @@ struct BFloat16 {
   using Element = std::uint16_t;
   using Stored = Halves;
   WAVETILE_INLINE static Floats widen(Halves halves) {
-    return xsimd::bitwise_cast<float>(to_upper_halves(halves));
+    return bits_as<float>(to_upper_halves(halves));
   }
   /// Rounds to nearest even.
   WAVETILE_INLINE static Halves narrow(Floats values) {
-    const Ints bits = xsimd::bitwise_cast<std::int32_t>(values);
-    const Floats rounded = xsimd::bitwise_cast<float>(bits + 0x7FFF + ((bits >> 16) & Ints(1)));
+    const Ints bits = bits_as<std::int32_t>(values);
+    const Floats rounded = bits_as<float>(bits + 0x7FFF + ((bits >> 16) & Ints(1)));
     // Rounding could carry a NaN's payload into its sign. Arithmetic leaves NaNs quiet, so cutting
     // one short keeps it a NaN.
     return upper_halves(
-        xsimd::bitwise_cast<std::int32_t>(xsimd::select(xsimd::isnan(values), values, rounded)));
+        bits_as<std::int32_t>(xsimd::select(xsimd::isnan(values), values, rounded)));
   }
 };
 

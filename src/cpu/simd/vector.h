@@ -39,6 +39,23 @@ WAVETILE_INLINE Vector lane_numbers() {
   return Vector::load_unaligned(numbers);
 }
 
+/// The same bits as lanes of type T. On NEON, GCC makes a call of xsimd's bitwise_cast.
+template <class T, class Vector>
+WAVETILE_INLINE xsimd::batch<T, Arch> bits_as(Vector values) {
+  return __builtin_bit_cast(typename xsimd::batch<T, Arch>::register_type, values.data);
+}
+
+/// Correctly rounded, which xsimd's operator / and sqrt are not on every instruction set.
+template <class Vector>
+WAVETILE_INLINE Vector divide(Vector x, Vector y) {
+  return x / y;
+}
+
+template <class Vector>
+WAVETILE_INLINE Vector square_root(Vector x) {
+  return xsimd::sqrt(x);
+}
+
 /// Reads only `count` elements, and zeroes the other lanes.
 template <class T, class Vector>
 WAVETILE_INLINE void read_part(const T* address, Index count, Vector& values) {
@@ -59,11 +76,9 @@ WAVETILE_INLINE xsimd::batch<T, Arch> times_power_of_two(xsimd::batch<T, Arch> x
                                                          xsimd::batch<T, Arch> n) {
   // The sum leaves the biased exponent in the lowest bits.
   if constexpr (sizeof(T) == sizeof(float)) {
-    return x *
-           xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint32_t>(n + (0x1p23F + 127)) << 23);
+    return x * bits_as<T>(bits_as<std::uint32_t>(n + (0x1p23F + 127)) << 23);
   } else {
-    return x *
-           xsimd::bitwise_cast<T>(xsimd::bitwise_cast<std::uint64_t>(n + (0x1p52 + 1023)) << 52);
+    return x * bits_as<T>(bits_as<std::uint64_t>(n + (0x1p52 + 1023)) << 52);
   }
 }
 

@@ -118,6 +118,14 @@ def test_asin_grad_refuses_a_tensor_that_needs_a_gradient(ops, name):
         assert ops.asin_grad(**tensors) is tensors["out"]
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning:torch", "ignore::DeprecationWarning:torch")
+def test_forward_mode_is_refused_rather_than_wrong(ops):
+    x = randn(2, 2)
+    for function in (ops.sigmoid_, lambda a: ops.matmul(a, x)):
+        with pytest.raises(wt.ArgumentError, match="carries a forward-mode tangent"):
+            torch.func.jvp(function, (x,), (x,))
+
+
 def test_out_is_refused_where_it_would_lose_a_gradient(ops):
     with pytest.raises(wt.ArgumentError, match="out is given, but a tensor requires a gradient"):
         ops.matmul(randn(2, 2, grad=True), randn(2, 2), out=torch.empty(2, 2))
