@@ -3,6 +3,7 @@ project(wavetile VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Fused AsinGrad, Sigmoid, Matmul and RNN-T operators")
 
 option(WAVETILE_BUILD_TESTS "Build the C++ tests and examples" OFF)
+option(WAVETILE_WERROR "Make warnings in our own code errors" OFF)
 option(WAVETILE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -18,7 +19,7 @@ if(WAVETILE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
-set(WAVETILE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+set(WAVETILE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WAVETILE_WERROR}>:-Werror>)
 
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -93,13 +93,13 @@ void compute_log_probs(const RnntProblem& problem, Arcs* arcs, LatticeCell* latt
     block.classes = classes;
     block.blank = static_cast<std::int32_t>(problem.options.blank);
     block.fused_log_softmax = problem.options.fused_log_softmax;
-    Index cells[RowBlock::capacity];
-    Arcs* next_arcs = nullptr;  // A task's nodes are consecutive.
+    Index cells[RowBlock::capacity] = {};
+    Index nodes[RowBlock::capacity] = {};
 
     const auto flush = [&] {
       row_log_probs(block);
       for (Index i = 0; i < block.count; ++i) {
-        *next_arcs++ = {block.blank_arc[i], block.label_arc[i]};
+        arcs[nodes[i]] = {block.blank_arc[i], block.label_arc[i]};
         if (lattice == nullptr) continue;
         lattice[cells[i]] = {static_cast<float>(block.shift[i]),
                              static_cast<float>(block.inverse_sum[i]), 0, 0};
@@ -111,9 +111,6 @@ void compute_log_probs(const RnntProblem& problem, Arcs* arcs, LatticeCell* latt
         if (lattice != nullptr) lattice[cell.index] = {};
         return;
       }
-      if (next_arcs == nullptr) {
-        next_arcs = arcs + utterance.first_node + cell.t * (utterance.labels + 1) + cell.u;
-      }
       const void* row = rows.at(cell.t, cell.u);
       if (gather) {
         void* copy = staged.slot(worker) + block.count * row_bytes;
@@ -121,6 +118,7 @@ void compute_log_probs(const RnntProblem& problem, Arcs* arcs, LatticeCell* latt
         row = copy;
       }
       cells[block.count] = cell.index;
+      nodes[block.count] = utterance.first_node + cell.t * (utterance.labels + 1) + cell.u;
       block.rows[block.count] = row;
       block.labels[block.count] = cell.label;
       if (++block.count == block_rows) flush();

@@ -9,6 +9,9 @@ from typing import Literal
 # A turn outlasts the time for which the last contender's thread pool keeps spinning, so the median
 # of its calls has the cores to itself.
 TURN_SECONDS = 0.2
+# A turn also runs to this many calls, if they fit in six times its length. In a virtual machine,
+# the first call to want fresh memory can be ten times slower than the next.
+TURN_CALLS = 3
 # A contender sits out the remaining rounds once its calls have taken this long.
 PATIENCE_SECONDS = 5.0
 
@@ -17,7 +20,7 @@ PATIENCE_SECONDS = 5.0
 class Contender:
     name: str
     role: Literal["wavetile", "peer", "yardstick", "limit"]
-    """A peer computes the same result. A yardstick is another operator that a target names."""
+    """A peer is what one would call instead. A yardstick is only there for a target."""
     call: Callable[[], object]
     reset: Callable[[], object] = lambda: None
     """Restores what `call` overwrote. It is not timed."""
@@ -42,8 +45,10 @@ class Timing:
 
 def _take_turn(contender: Contender, seconds: float) -> float:
     times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while not times or time.perf_counter() < deadline:
+    began = time.perf_counter()
+    while not times or time.perf_counter() - began < seconds * (
+        6 if len(times) < TURN_CALLS else 1
+    ):
         contender.reset()
         start = time.perf_counter()
         contender.call()

@@ -30,7 +30,7 @@ inline float probe_multiply_add(Index count) {
   for (Index i = 0; i < chains; ++i) sums[i] = Floats(static_cast<float>(count + 1024 * i));
   for (Index done = 0; done < count; done += chains * lanes) {
     WAVETILE_UNROLL
-    for (Index i = 0; i < chains; ++i) sums[i] = xsimd::fma(sums[i], Floats(0.5F), Floats(3.0F));
+    for (Floats& sum : sums) sum = xsimd::fma(sum, Floats(0.5F), Floats(3.0F));
   }
   WAVETILE_UNROLL
   for (Index i = 1; i < chains; ++i) sums[0] += sums[i];

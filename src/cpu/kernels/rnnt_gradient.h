@@ -38,7 +38,7 @@ template <class Type>
     return less_arcs(i, exp(load_next<Type>(row + i, extent) - shift) * weight);
   };
   const Floats scale(job.scale);
-  const Floats limit(job.clamp > 0 ? job.clamp : infinity);
+  const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
   const auto clamped = [=](Floats values) { return at_most(at_least(values, -limit), limit); };
 
   if (!job.fused_log_softmax) {

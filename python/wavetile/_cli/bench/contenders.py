@@ -132,8 +132,12 @@ def _torch_matmuls(
 
     found = [
         Contender(TORCH_ADDMM, "peer", addmm),
-        Contender(TORCH_MM, "yardstick", lambda: torch.mm(ready_a, ready_b, out=c)),
+        # The bare products skip work: the conversion, the bias and the activation.
+        Contender(TORCH_MM, "peer", lambda: torch.mm(ready_a, ready_b, out=c)),
     ]
+    # Many rows of float16 take PyTorch minutes on most processors.
+    if a.dtype == torch.bfloat16 or (a.dtype == torch.float16 and len(a) <= 8):
+        found.append(Contender("torch.mm 16-bit", "peer", lambda: torch.mm(a, b)))
     if torch.backends.mkldnn.is_available():
         found.append(Contender("oneDNN", "peer", onednn))
     return found
