@@ -1,7 +1,8 @@
 """Checks of Python types, and the shapes of results. C++ checks everything else."""
 
 from collections.abc import Sequence
-from typing import NoReturn, TypeAlias
+from operator import index
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -13,17 +14,18 @@ RNNT_TENSOR_NAMES = ("logits", "targets", "logit_lengths", "target_lengths")
 
 
 def refuse_type(operator: str, name: str, value: object, allowed: str) -> NoReturn:
-    raise ArgumentError(
-        f"{operator}: {name} is of type {type(value).__name__}; it must be {allowed}"
-    )
+    kind = "a NumPy scalar" if isinstance(value, np.generic) else f"of type {type(value).__name__}"
+    raise ArgumentError(f"{operator}: {name} is {kind}; it must be {allowed}")
 
 
-def integer(operator: str, name: str, value: object, bits: int = 64) -> int:
-    if not isinstance(value, (int, np.integer)):
+def integer(operator: str, name: str, value: Any, bits: int = 64) -> int:
+    try:
+        whole = index(value)
+    except TypeError:
         refuse_type(operator, name, value, "an integer")
-    if not -(1 << bits - 1) <= value < 1 << bits - 1:
-        raise ArgumentError(f"{operator}: {name} is {value}; it must fit in {bits} bits")
-    return int(value)
+    if not -(1 << bits - 1) <= whole < 1 << bits - 1:
+        raise ArgumentError(f"{operator}: {name} is {whole}; it must fit in {bits} bits")
+    return whole
 
 
 def real(operator: str, name: str, value: object) -> float:

@@ -38,5 +38,5 @@ def set_num_threads(n: int) -> None:
 
 
 def get_num_threads() -> int:
-    """Return the CPU threads that a large call uses. It is always 1 in a forked child."""
+    """Return the CPU threads that a large call uses. It is 1 in a child forked after import."""
     return _native.get_num_threads()

@@ -180,6 +180,12 @@ def test_run_refuses_a_bad_destination(tmp_path, capsys, output, cause):
     assert (tmp_path / "in.npz").read_bytes() == GOOD
 
 
+def test_run_keeps_the_permissions_of_the_file_that_it_replaces(tmp_path):
+    (tmp_path / "out.npz").touch(0o600)
+    run("sigmoid", {"x": np.zeros(1, np.float32)})
+    assert (tmp_path / "out.npz").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_failed_write_leaves_nothing_behind(tmp_path, monkeypatch, capsys):
     def run_out_of_space(file, **_):
         file.write(b"half")

@@ -1,6 +1,7 @@
 """How the commands write files, and how they fail."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,10 +23,12 @@ def check_destination(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that becomes `path` once it is complete. A failure leaves `path` as it was."""
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".wavetile-{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
             yield file
         partial.replace(target)
     except OSError as error:

@@ -1,3 +1,5 @@
+from typing import NoReturn
+
 import torch
 from torch import Tensor
 from torch.autograd.graph import increment_version
@@ -22,30 +24,37 @@ def _run(y: Tensor, dy: Tensor, backend: str) -> Tensor:
     return out
 
 
-_ASIN_GRAD = define("asin_grad(Tensor y, Tensor dy, str backend) -> Tensor", _run, _allocate)
+def _refuse_gradient(*tensors: Tensor) -> NoReturn:
+    name = next(
+        name for name, each in zip(("y", "dy", "out"), tensors, strict=False) if each.requires_grad
+    )
+    raise _native.ArgumentError(
+        f"asin_grad: {name} requires a gradient, but asin_grad is not differentiable; "
+        f"pass {name}.detach() or call it under torch.no_grad()"
+    )
+
+
+_ASIN_GRAD = define(
+    "asin_grad(Tensor y, Tensor dy, str backend) -> Tensor",
+    _run,
+    _allocate,
+    with_gradient=_refuse_gradient,
+)
 _ASIN_GRAD_OUT = define(
     "asin_grad_out(Tensor y, Tensor dy, Tensor(a!) out, str backend) -> ()",
     _run_out,
     returns_nothing,
+    with_gradient=_refuse_gradient,
 )
-
-
-def _check(name: str, tensor: Tensor, device: torch.device) -> None:
-    check_tensor("asin_grad", name, tensor, device)
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise _native.ArgumentError(
-            f"asin_grad: {name} requires a gradient, but asin_grad is not differentiable; "
-            f"pass {name}.detach() or call it under torch.no_grad()"
-        )
 
 
 def asin_grad(y: Tensor, dy: Tensor, out: Tensor | None, backend: str | None) -> Tensor:
     device = y.device
-    _check("y", y, device)
-    _check("dy", dy, device)
+    check_tensor("asin_grad", "y", y, device)
+    check_tensor("asin_grad", "dy", dy, device)
     if out is None:
         result: Tensor = _ASIN_GRAD(y, dy, choose_backend(backend, device))
         return result
-    _check("out", out, device)
+    check_tensor("asin_grad", "out", out, device)
     _ASIN_GRAD_OUT(y, dy, out, choose_backend(backend, device))
     return out

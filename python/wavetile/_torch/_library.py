@@ -18,16 +18,36 @@ _LIBRARY = torch.library.Library("wavetile", "DEF")
 _HUGE_PAGE_BYTES = 4 << 20
 
 
-def define(schema: str, run: Callable[..., Any], fake: Callable[..., Any]) -> Any:
-    """Register an operator. `fake` returns what `run` would, with no values in it."""
+def define(
+    schema: str,
+    run: Callable[..., Any],
+    fake: Callable[..., Any],
+    *,
+    with_gradient: Callable[..., Any] | None = None,
+) -> Any:
+    """Register an operator. `fake` returns what `run` would, with no values in it.
+
+    `with_gradient` is called instead when autograd is recording an argument; without it, the
+    operator needs `register_autograd`. Only the dispatcher can make that choice, since `vmap` and
+    `torch.export` hide from our callers what will need a gradient.
+    """
     name = schema.partition("(")[0]
     _LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"wavetile::{name}", fake, lib=_LIBRARY)
     operator = getattr(torch.ops.wavetile, name).default
+    if with_gradient is not None:
+        _LIBRARY.impl(name, partial(_run_for_autograd, operator, with_gradient), "Autograd")
     if operator._schema.is_mutable:
         _LIBRARY.impl(name, partial(_run_on_negated_views, operator), "Negative")
     return operator
+
+
+def _run_for_autograd(operator: Any, with_gradient: Callable[..., Any], *arguments: Any) -> Any:
+    if torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments):
+        return with_gradient(*arguments)
+    with torch._C._AutoDispatchBelowAutograd():
+        return operator(*arguments)
 
 
 def _run_on_negated_views(operator: Any, *arguments: Any) -> Any:
@@ -49,12 +69,6 @@ def fresh(output: Tensor) -> Tensor:
     if output.nbytes >= _HUGE_PAGE_BYTES and output.is_cpu:
         _native.advise_huge_pages(output.data_ptr(), output.nbytes)
     return output
-
-
-def needs_gradient(*tensors: Tensor | None) -> bool:
-    return torch.is_grad_enabled() and any(
-        tensor is not None and tensor.requires_grad for tensor in tensors
-    )
 
 
 def check_tensor(operator: str, name: str, tensor: object, device: torch.device) -> None:

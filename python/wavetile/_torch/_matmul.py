@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
@@ -12,7 +12,6 @@ from wavetile._torch._library import (
     choose_backend,
     define,
     fresh,
-    needs_gradient,
     returns_nothing,
 )
 
@@ -49,11 +48,32 @@ def _run(a: Tensor, b: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
     return out
 
 
+def _fake(a: Tensor, b: Tensor, *_: object) -> Tensor:
+    # C++ never sees a traced call, and a made-up shape would fail somewhere else.
+    product = _allocate(a, b)
+    if product.dim() < 2:
+        raise _native.ArgumentError(
+            f"matmul: a has shape {list(a.shape)} and b has shape {list(b.shape)}; "
+            "they must be [..., M, K] and [K, N]"
+        )
+    return product
+
+
+def _refuse_gradient(*_: object) -> NoReturn:
+    raise _native.ArgumentError(
+        "matmul: out is given, but a tensor requires a gradient; leave out unset, or call "
+        "matmul under torch.no_grad()"
+    )
+
+
 _FACTORS = "Tensor a, Tensor b, Tensor? bias"
 _SETTINGS = "str? activation, float alpha, str backend"
-_MATMUL = define(f"matmul({_FACTORS}, {_SETTINGS}) -> Tensor", _run, _allocate)
+_MATMUL = define(f"matmul({_FACTORS}, {_SETTINGS}) -> Tensor", _run, _fake)
 _MATMUL_OUT = define(
-    f"matmul_out({_FACTORS}, Tensor(a!) out, {_SETTINGS}) -> ()", _run_out, returns_nothing
+    f"matmul_out({_FACTORS}, Tensor(a!) out, {_SETTINGS}) -> ()",
+    _run_out,
+    returns_nothing,
+    with_gradient=_refuse_gradient,
 )
 
 
@@ -83,7 +103,9 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     rows = grad.flatten(0, -2)
     grad_a = product(grad, b.float().T).to(a.dtype) if needs_a else None
     grad_b = product(a.float().flatten(0, -2).T, rows).to(b.dtype) if needs_b else None
-    return grad_a, grad_b, rows.sum(0) if needs_bias else None, None, None, None
+    # As a product, since the order of PyTorch's sum depends on the threads and the layout.
+    grad_bias = product(rows.new_ones(1, rows.shape[0]), rows)[0] if needs_bias else None
+    return grad_a, grad_b, grad_bias, None, None, None
 
 
 torch.library.register_autograd(_MATMUL, _backward, setup_context=_save_inputs)
@@ -118,10 +140,5 @@ def matmul(
         result: Tensor = _MATMUL(a, b, bias, *settings)
         return result
     check_tensor("matmul", "out", out, device)
-    if needs_gradient(a, b, bias, out):
-        raise _native.ArgumentError(
-            "matmul: out is given, but a tensor requires a gradient; leave out unset, or call "
-            "matmul under torch.no_grad()"
-        )
     _MATMUL_OUT(a, b, bias, out, *settings)
     return out

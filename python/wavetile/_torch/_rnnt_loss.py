@@ -9,7 +9,7 @@ from torch.utils.dlpack import to_dlpack
 
 from wavetile import _native
 from wavetile._arguments import RNNT_TENSOR_NAMES, RnntOptions, loss_shape
-from wavetile._torch._library import check_tensor, choose_backend, define, fresh, needs_gradient
+from wavetile._torch._library import check_tensor, choose_backend, define, fresh
 
 _INPUTS = ", ".join(f"Tensor {name}" for name in RNNT_TENSOR_NAMES)
 _SETTINGS = (
@@ -81,18 +81,40 @@ def _run_backward(*arguments: Any) -> Tensor:
     return grad
 
 
-_LOSS = define(f"rnnt_loss({_INPUTS}, {_SETTINGS}) -> Tensor", _run_loss, _allocate_loss)
+def _loss_and_grad_untracked(*arguments: Any) -> Any:
+    with torch.no_grad():
+        return _LOSS_AND_GRAD(*arguments)
+
+
+def _loss_and_grad_out_untracked(*arguments: Any) -> Any:
+    logits, out = arguments[0], arguments[4]
+    if out is not logits and out.requires_grad:
+        raise _native.ArgumentError(
+            "rnnt_loss: out requires a gradient; it must be the logits, or require none"
+        )
+    with torch.no_grad():
+        return _LOSS_AND_GRAD_OUT(*arguments)
+
+
+_LOSS = define(
+    f"rnnt_loss({_INPUTS}, {_SETTINGS}) -> Tensor",
+    _run_loss,
+    _allocate_loss,
+    with_gradient=lambda *arguments: _FORWARD(*arguments)[0],
+)
 _LOSS_AND_GRAD = define(
     f"rnnt_loss_and_grad({_INPUTS}, {_SETTINGS}) -> (Tensor, Tensor)",
     _run_loss_and_grad,
     _allocate_loss_and_gradient,
+    with_gradient=_loss_and_grad_untracked,
 )
 _LOSS_AND_GRAD_OUT = define(
     f"rnnt_loss_and_grad_out({_INPUTS}, Tensor(a!) out, {_SETTINGS}) -> Tensor",
     _run_loss_and_grad_out,
     _allocate_loss,
+    with_gradient=_loss_and_grad_out_untracked,
 )
-_FORWARD = define(
+_FORWARD: Any = define(
     f"rnnt_forward({_INPUTS}, {_SETTINGS}) -> (Tensor, Tensor)",
     _run_forward,
     _allocate_loss_and_lattice,
@@ -135,8 +157,7 @@ def _check_inputs(inputs: tuple[Tensor, ...]) -> torch.device:
 
 
 def rnnt_loss(inputs: tuple[Tensor, ...], options: RnntOptions, backend: str | None) -> Tensor:
-    arguments = *inputs, *options, choose_backend(backend, _check_inputs(inputs))
-    loss: Tensor = _FORWARD(*arguments)[0] if needs_gradient(inputs[0]) else _LOSS(*arguments)
+    loss: Tensor = _LOSS(*inputs, *options, choose_backend(backend, _check_inputs(inputs)))
     return loss
 
 
@@ -145,14 +166,8 @@ def rnnt_loss_and_grad(
 ) -> tuple[Tensor, Tensor]:
     device = _check_inputs(inputs)
     settings = *options, choose_backend(backend, device)
-    logits, *indices = inputs
     if out is None:
-        loss, grad = _LOSS_AND_GRAD(logits.detach(), *indices, *settings)
+        loss, grad = _LOSS_AND_GRAD(*inputs, *settings)
         return loss, grad
     check_tensor("rnnt_loss", "out", out, device)
-    if out is not logits and needs_gradient(out):
-        raise _native.ArgumentError(
-            "rnnt_loss: out requires a gradient; it must be the logits, or require none"
-        )
-    with torch.no_grad():
-        return _LOSS_AND_GRAD_OUT(*inputs, out, *settings), out
+    return _LOSS_AND_GRAD_OUT(*inputs, out, *settings), out

@@ -24,9 +24,6 @@ def _run(x: Tensor, rounding: str, backend: str) -> Tensor:
     return result
 
 
-_SIGMOID_IN_PLACE = define(
-    "sigmoid_(Tensor(a!) x, str rounding, str backend) -> ()", _run_in_place, returns_nothing
-)
 _SIGMOID = define("sigmoid(Tensor x, str rounding, str backend) -> Tensor", _run, _allocate)
 
 
@@ -66,16 +63,26 @@ def _check_history_can_be_rewritten(x: Tensor) -> None:
     raise _native.ArgumentError(f"sigmoid_: x is {what}; pass x.clone(), or use torch.no_grad()")
 
 
+def _differentiate_in_place(x: Tensor, rounding: str, backend: str) -> None:
+    _check_history_can_be_rewritten(x)
+    _InPlaceSigmoid.apply(x, rounding, backend)
+
+
+_SIGMOID_IN_PLACE = define(
+    "sigmoid_(Tensor(a!) x, str rounding, str backend) -> ()",
+    _run_in_place,
+    returns_nothing,
+    with_gradient=_differentiate_in_place,
+)
+
+
 def sigmoid_(x: Tensor, rounding: str, backend: str | None) -> Tensor:
     device = x.device
     check_tensor("sigmoid_", "x", x, device)
     backend = choose_backend(backend, device)
-    if not (x.requires_grad and torch.is_grad_enabled()):
-        _SIGMOID_IN_PLACE(x, rounding, backend)
-    elif torch.compiler.is_compiling():
+    if x.requires_grad and torch.is_grad_enabled() and torch.compiler.is_compiling():
         # Only the newest releases compile mark_dirty correctly.
         x.copy_(_SIGMOID(x, rounding, backend))
     else:
-        _check_history_can_be_rewritten(x)
-        _InPlaceSigmoid.apply(x, rounding, backend)
+        _SIGMOID_IN_PLACE(x, rounding, backend)
     return x

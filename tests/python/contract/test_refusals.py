@@ -90,7 +90,7 @@ def test_asin_grad(ops, changes, pattern):
     [
         *BACKEND_CHANGES,
         ({"x": None}, "x is of type NoneType"),
-        ({"x": np.float32(1)}, "x is of type float32; it must be a NumPy array"),
+        ({"x": np.float32(1)}, "x is a NumPy scalar; it must be a NumPy array"),
         *(
             ({"x": np.zeros(3, dtype)}, f"x has dtype .*{dtype}; it must be .* int8 or uint8")
             for dtype in ("float64", "int32", "uint16", "bool", "complex64", "object", "V2")

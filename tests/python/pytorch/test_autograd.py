@@ -162,6 +162,29 @@ def test_loss_scaling_rescues_float16_gradients(ops):
     np.testing.assert_allclose(scaled[lost_unscaled], 2.0**15 * exact[lost_unscaled], rtol=2.0**-10)
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_vmap_does_not_hide_a_gradient(ops):
+    logits, *indices = utterances()
+    torch.vmap(lambda each: ops.rnnt_loss(each, *indices))(logits[None]).sum().backward()
+    assert torch.equal(logits.grad, ops.rnnt_loss_and_grad(logits, *indices)[1])
+    with pytest.raises(wt.ArgumentError, match="y requires a gradient"):
+        torch.vmap(ops.asin_grad)(logits, logits)
+
+
+def test_the_bias_gradient_does_not_depend_on_threads_or_layout(ops):
+    a, b, bias = randn(70_000, 2), randn(2, 3), randn(3, grad=True)
+    upstream = randn(70_000, 3)
+    gradients = []
+    for threads, grad in ((1, upstream), (4, upstream.T.contiguous().T)):
+        wt.set_num_threads(threads)
+        gradients += torch.autograd.grad(ops.matmul(a, b, bias), bias, grad)
+    assert torch.equal(*gradients)
+
+
+def test_blank_may_be_a_tensor_as_in_torchaudio(ops):
+    assert ops.rnnt_loss(*utterances(), torch.tensor(0)) == ops.rnnt_loss(*utterances(), 0)
+
+
 def test_rnnt_backward_can_be_repeated(ops):
     batch = utterances()
     loss = ops.rnnt_loss(*batch)

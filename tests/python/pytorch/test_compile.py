@@ -28,7 +28,7 @@ def operator_samples(backend):
         "sigmoid_": (randn(4, 5).T, "trunc", backend),
         "matmul": (*factors, randn(5, grad=True), "leaky_relu", 0.1, backend),
         "matmul_out": (y, y.T, None, torch.empty(5, 5), None, 0.1, backend),
-        "rnnt_loss": (*batch, *settings),
+        "rnnt_loss": (*utterances(), *settings),
         "rnnt_loss_and_grad": (*batch, *settings),
         "rnnt_loss_and_grad_out": (*batch, torch.empty_like(batch[0]), *settings),
         "rnnt_forward": (*utterances(), *settings),
@@ -97,8 +97,21 @@ def test_the_first_call_may_be_a_compiled_one():
     assert printed == "1.0"
 
 
-def test_an_exported_model_keeps_its_gradient():
+class SigmoidThenLoss(torch.nn.Module):
+    def forward(self, logits, *indices):
+        return wt.rnnt_loss(wt.sigmoid_(2 * logits), *indices)
+
+
+@pytest.mark.parametrize("example_needs_gradient", [False, True])
+def test_an_exported_model_keeps_its_gradient(example_needs_gradient):
+    model = SigmoidThenLoss()
+    exported = torch.export.export(model, utterances(grad=example_needs_gradient)).module()
     batch = utterances()
-    exported = torch.export.export(wt.nn.RNNTLoss(), batch).module()
-    exported(*batch).backward()
-    assert torch.equal(batch[0].grad, wt.rnnt_loss_and_grad(*batch)[1])
+    gradients = [torch.autograd.grad(each(*batch), batch[0]) for each in (exported, model)]
+    torch.testing.assert_close(*gradients, rtol=0, atol=0)
+
+
+def test_a_traced_matmul_names_the_shapes_that_do_not_fit():
+    product = torch.compile(wt.matmul, fullgraph=True, backend="aot_eager")
+    with pytest.raises(RuntimeError, match=r"a has shape \[2, 3\] and b has shape \[4, 3\]"):
+        product(randn(2, 3, grad=True), randn(4, 3))
