@@ -20,6 +20,8 @@ if(WAVETILE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 set(WAVETILE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WAVETILE_WERROR}>:-Werror>)
+# The error bounds assume that arithmetic is done as written, whatever flags the caller adds.
+set(WAVETILE_STRICT_ARITHMETIC -fno-fast-math -ffp-contract=off)
 
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -28,6 +30,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(GNUInstallDirs)
 include(cmake/xsimd.cmake)
 
+add_subdirectory(sim)
 add_subdirectory(src)
 
 if(SKBUILD)
@@ -39,5 +42,6 @@ endif()
 if(WAVETILE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/ascend)
   add_subdirectory(examples/cpp)
 endif()

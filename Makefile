@@ -9,8 +9,8 @@ PIP := "$(BIN)/python" -m pip install --quiet
 XSIMD = $$("$(BIN)/python" -c \
   "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
 
-PACKAGE_SOURCES := CMakeLists.txt $(shell find cmake include src python -not -path '*__pycache__*')
-CPP_SOURCES := $(shell find $(wildcard include src python tests examples) -name '*.cpp' -o -name '*.h')
+PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
+CPP_SOURCES := $(shell find ascend examples include python sim src tests -name '*.cpp' -o -name '*.h')
 
 .PHONY: demo bench test test-cpp test-python test-slow test-emulated lint format clean
 .NOTPARALLEL:

@@ -1,6 +1,17 @@
 add_library(wavetile
+  $<TARGET_OBJECTS:wavetile_sim>
+  aclnn/asin_grad.cpp
+  aclnn/device.cpp
+  aclnn/host/asin_grad.cpp
+  aclnn/host/matmul.cpp
+  aclnn/host/rnnt_loss.cpp
+  aclnn/host/sigmoid.cpp
+  aclnn/matmul.cpp
+  aclnn/rnnt_loss.cpp
+  aclnn/sigmoid.cpp
   core/overlap.cpp
   core/parallel.cpp
+  core/rnnt_reduction.cpp
   core/strided.cpp
   core/strided_loop.cpp
   core/tensor_view.cpp
@@ -25,16 +36,13 @@ add_library(wavetile
   ops/sigmoid.cpp)
 add_library(wavetile::wavetile ALIAS wavetile)
 
-# The error bounds assume that arithmetic is done as written, whatever flags the caller adds.
-set(strict_arithmetic -fno-fast-math -ffp-contract=off)
-
 target_compile_features(wavetile PUBLIC cxx_std_20)
-target_compile_options(wavetile PRIVATE ${WAVETILE_WARNINGS} ${strict_arithmetic})
+target_compile_options(wavetile PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
 target_compile_definitions(wavetile PRIVATE WAVETILE_VERSION="${PROJECT_VERSION}")
 target_include_directories(wavetile
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE .)
+  PRIVATE . aclnn/host "${PROJECT_SOURCE_DIR}/ascend" "${PROJECT_SOURCE_DIR}/sim/include")
 target_link_libraries(wavetile PRIVATE OpenMP::OpenMP_CXX)
 
 # Compiles all the CPU kernels into one object file for the instruction set `isa`.
@@ -42,7 +50,8 @@ function(wavetile_add_kernels isa)
   set(target wavetile_kernels_${isa})
   add_library(${target} OBJECT cpu/kernels/table.cpp)
   # Optimised in every build type: a helper left out of line could be shared with baseline code.
-  target_compile_options(${target} PRIVATE ${WAVETILE_WARNINGS} ${strict_arithmetic} -O2 ${ARGN})
+  target_compile_options(${target} PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC}
+    -O2 ${ARGN})
   if(WAVETILE_SANITIZE)
     # Checking each temporary vector of the unrolled kernels takes GCC from seconds to many minutes.
     # Accesses to tensors, scratch and arrays are still checked.

@@ -13,4 +13,9 @@ bool overlaps(const ConstTensorView& first, const ConstTensorView& second);
 /// Whether each index names the same memory in both.
 bool same_elements(const ConstTensorView& first, const ConstTensorView& second);
 
+inline bool is_contiguous(const ConstTensorView& view) {
+  return view.element_count() == 0 ||
+         same_elements(view, {view.data(), view.dtype(), view.shape()});
+}
+
 }  // namespace wavetile

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/strided_loop.h"
+
 namespace wavetile {
 namespace {
 
@@ -27,6 +29,16 @@ void copy_strided(const void* source, Index source_stride, void* destination,
   } else {
     copy_elements<1>(source, source_stride, destination, destination_stride, count);
   }
+}
+
+void copy_view(const ConstTensorView& source, const TensorView& destination) {
+  const StridedLoop loop(std::array<ConstTensorView, 2>{destination, source}, source.rank());
+  const Index bytes = size_of(source.dtype());
+  loop.for_each_run(0, loop.size(), [&](const StridedLoop::Offsets& offsets, Index length) {
+    copy_strided(offset_by(source.data(), offsets[1] * bytes), loop.run_strides()[1],
+                 offset_by(destination.data(), offsets[0] * bytes), loop.run_strides()[0], length,
+                 bytes);
+  });
 }
 
 }  // namespace wavetile

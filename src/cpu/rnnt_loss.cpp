@@ -1,6 +1,4 @@
-#include <numeric>
-
-#include "core/float_mode.h"
+#include "core/rnnt_reduction.h"
 #include "cpu/backend.h"
 #include "cpu/rnnt_stages.h"
 
@@ -19,51 +17,19 @@ std::vector<double> run_forward(const RnntProblem& problem, LatticeCell* lattice
   return costs;
 }
 
-/// What the sum of the costs is divided by.
-double divisor(const RnntProblem& problem) {
-  const bool is_mean = problem.options.reduction == Reduction::mean;
-  return is_mean ? static_cast<double>(problem.plan.utterances.size()) : 1;
-}
-
-void write_costs(const RnntProblem& problem, const std::vector<double>& costs,
-                 const TensorView& output) {
-  const ScopedFloatMode mode(Subnormals::keep);
-  auto* values = static_cast<float*>(output.data());
-  if (problem.options.reduction != Reduction::none) {
-    *values =
-        static_cast<float>(std::accumulate(costs.begin(), costs.end(), 0.0) / divisor(problem));
-    return;
-  }
-  Index b = 0;
-  for (const double cost : costs) values[b++ * output.stride(0)] = static_cast<float>(cost);
-}
-
-/// The gradient of each utterance's cost, given the reduced costs' at `upstream[b * stride]`.
-std::vector<float> gradient_scales(const RnntProblem& problem, const float* upstream,
-                                   Index stride) {
-  const ScopedFloatMode mode(Subnormals::keep);
-  std::vector<float> scales(problem.plan.utterances.size());
-  Index b = 0;
-  for (float& scale : scales) {
-    scale = static_cast<float>(static_cast<double>(upstream[b++ * stride]) / divisor(problem));
-  }
-  return scales;
-}
-
 }  // namespace
 
 void rnnt_forward(const RnntInputs& inputs, const TensorView& costs, void* lattice,
                   const RnntOptions& options, const Context& context) {
   const RnntProblem problem{inputs.logits, options, context, plan_rnnt(inputs, context)};
-  write_costs(problem, run_forward(problem, static_cast<LatticeCell*>(lattice)), costs);
+  write_costs(run_forward(problem, static_cast<LatticeCell*>(lattice)), options.reduction, costs);
 }
 
 void rnnt_backward(const RnntInputs& inputs, const void* lattice, const ConstTensorView& grad_costs,
                    const TensorView& grad, const RnntOptions& options, const Context& context) {
   const RnntProblem problem{inputs.logits, options, context, plan_rnnt(inputs, context)};
   const std::vector<float> scales =
-      gradient_scales(problem, static_cast<const float*>(grad_costs.data()),
-                      options.reduction == Reduction::none ? grad_costs.stride(0) : 0);
+      gradient_scales(problem.plan.utterances.size(), options.reduction, &grad_costs);
   compute_gradient(problem, static_cast<const LatticeCell*>(lattice), scales, grad);
 }
 
@@ -72,10 +38,10 @@ void rnnt_loss_and_grad(const RnntInputs& inputs, const TensorView& costs, const
   const RnntProblem problem{inputs.logits, options, context, plan_rnnt(inputs, context)};
   const Scratch<LatticeCell> lattice(problem.plan.cells, 1, context);
   const std::vector<double> utterance_costs = run_forward(problem, lattice.slot());
-  const float one = 1;
-  compute_gradient(problem, lattice.slot(), gradient_scales(problem, &one, 0), grad);
+  compute_gradient(problem, lattice.slot(),
+                   gradient_scales(utterance_costs.size(), options.reduction, nullptr), grad);
   // Last, so that running out of memory leaves both outputs as they were.
-  write_costs(problem, utterance_costs, costs);
+  write_costs(utterance_costs, options.reduction, costs);
 }
 
 }  // namespace wavetile::cpu

@@ -1,6 +1,6 @@
 #include "wavetile/asin_grad.h"
 
-#include "cpu/backend.h"
+#include "ops/backends.h"
 #include "ops/checks.h"
 
 namespace wavetile {
@@ -16,7 +16,7 @@ void asin_grad(ConstTensorView y, ConstTensorView dy, TensorView z, const Contex
   check.same_dtype_and_shape({"out", out}, {"y", y});
   check.same_or_disjoint({"out", out}, {"y", y});
   check.same_or_disjoint({"out", out}, {"dy", dy});
-  cpu::asin_grad(y, dy, z, context);
+  find_backend(context)->asin_grad(y, dy, z, context);
 }
 
 }  // namespace wavetile

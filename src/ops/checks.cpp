@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.h"
 #include "core/overlap.h"
+#include "ops/backends.h"
 #include "wavetile/runtime.h"
 
 namespace wavetile {
@@ -39,9 +40,10 @@ void Checker::fail_dtype(std::string_view name, std::string_view dtype, DTypes a
 }
 
 void Checker::context(const Context& context) const {
-  if (std::ranges::find(built_backends, context.backend) == built_backends.end()) {
+  if (find_backend(context) == nullptr) {
     std::vector<std::string_view> names(built_backends.size());
-    std::ranges::transform(built_backends, names.begin(), [](Backend b) { return name_of(b); });
+    std::ranges::transform(built_backends, names.begin(),
+                           [](const BackendTable& each) { return name_of(each.backend); });
     fail("backend ", name_of(context.backend), " is not built in; this build has ",
          alternatives(names));
   }

@@ -19,8 +19,6 @@ inline constexpr std::array sigmoid_dtypes{DType::float32, DType::float16, DType
                                            DType::int16,   DType::int8,    DType::uint8};
 inline constexpr std::array index_dtypes{DType::int32, DType::int64};
 
-inline constexpr std::array built_backends{Backend::cpu};
-
 /// A tensor argument, with the name that messages give it.
 struct Argument {
   std::string_view name;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "cpu/backend.h"
+#include "ops/backends.h"
 #include "ops/checks.h"
 
 namespace wavetile {
@@ -46,7 +46,7 @@ void matmul(ConstTensorView a, ConstTensorView b, std::optional<ConstTensorView>
     check.shape({"bias", *bias}, {b.size(1)}, "one value for each column of b");
     check.disjoint({"out", out}, {"bias", *bias});
   }
-  cpu::matmul(a, b, bias, c, options, context);
+  find_backend(context)->matmul(a, b, bias, c, options, context);
 }
 
 }  // namespace wavetile

@@ -4,7 +4,7 @@
 
 #include "core/overlap.h"
 #include "core/strided.h"
-#include "cpu/backend.h"
+#include "ops/backends.h"
 #include "ops/checks.h"
 
 namespace wavetile {
@@ -167,8 +167,7 @@ void check_lattice(const Checker& check, const Argument& lattice, const RnntInpu
   const Dims shape = rnnt_lattice_shape(inputs.logits.shape());
   check.input(lattice, float32_only);
   check.shape(lattice, shape, "as rnnt_lattice_shape gives");
-  const ConstTensorView contiguous(lattice.view.data(), DType::float32, shape);
-  if (contiguous.element_count() > 0 && !same_elements(lattice.view, contiguous)) {
+  if (!is_contiguous(lattice.view)) {
     check.fail("lattice has strides ", lattice.view.strides(), "; it must be contiguous");
   }
 }
@@ -181,12 +180,12 @@ void rnnt_loss(const RnntInputs& inputs, TensorView costs, std::optional<TensorV
   const RnntOptions checked = check_problem(check, inputs, options, context);
   check_costs(check, {"costs", costs}, inputs, options.reduction);
   if (!grad) {
-    cpu::rnnt_forward(inputs, costs, nullptr, checked, context);
+    find_backend(context)->rnnt_forward(inputs, costs, nullptr, checked, context);
     return;
   }
   check_gradient(check, {"out", *grad}, inputs);
   check.disjoint({"out", *grad}, {"costs", costs});
-  cpu::rnnt_loss_and_grad(inputs, costs, *grad, checked, context);
+  find_backend(context)->rnnt_loss_and_grad(inputs, costs, *grad, checked, context);
 }
 
 Dims rnnt_lattice_shape(const Dims& logits_shape) {
@@ -204,7 +203,7 @@ void rnnt_loss_forward(const RnntInputs& inputs, TensorView costs, TensorView la
   check.disjoint({"lattice", lattice}, {"logits", inputs.logits});
   check.disjoint({"lattice", lattice}, {"costs", costs});
   check_clear_of_indices(check, {"lattice", lattice}, inputs);
-  cpu::rnnt_forward(inputs, costs, lattice.data(), checked, context);
+  find_backend(context)->rnnt_forward(inputs, costs, lattice.data(), checked, context);
 }
 
 void rnnt_loss_backward(const RnntInputs& inputs, ConstTensorView lattice,
@@ -218,7 +217,7 @@ void rnnt_loss_backward(const RnntInputs& inputs, ConstTensorView lattice,
   check_gradient(check, {"out", grad}, inputs);
   check.disjoint({"out", grad}, {"lattice", lattice});
   check.disjoint({"out", grad}, {"grad_costs", grad_costs});
-  cpu::rnnt_backward(inputs, lattice.data(), grad_costs, grad, checked, context);
+  find_backend(context)->rnnt_backward(inputs, lattice.data(), grad_costs, grad, checked, context);
 }
 
 }  // namespace wavetile

@@ -1,6 +1,6 @@
 #include "wavetile/sigmoid.h"
 
-#include "cpu/backend.h"
+#include "ops/backends.h"
 #include "ops/checks.h"
 
 namespace wavetile {
@@ -12,7 +12,7 @@ void sigmoid_(TensorView x, Rounding rounding, const Context& context) {
   if (rounding > Rounding::nearest) {
     check.fail("rounding is ", static_cast<int>(rounding), "; it must be trunc or nearest");
   }
-  cpu::sigmoid_(x, rounding, context);
+  find_backend(context)->sigmoid_(x, rounding, context);
 }
 
 }  // namespace wavetile

@@ -1,0 +1,11 @@
+# The CANN operator package. Configure this folder on its own, where CANN is installed.
+cmake_minimum_required(VERSION 3.16)
+project(wavetile_ascend)
+find_package(ASC REQUIRED)
+
+set(ASCEND_COMPUTE_UNIT ascend910b ascend910_93)
+set(package_name wavetile)
+npu_op_package(${package_name} TYPE RUN CONFIG INSTALL_PATH ${CMAKE_BINARY_DIR})
+
+add_subdirectory(op_host)
+add_subdirectory(op_kernel)

@@ -1,0 +1,68 @@
+// What the element-wise operators share on the host: inference, checks and the split of the work.
+#pragma once
+
+#include "../op_kernel/elementwise_buffers.h"
+#include "operands.h"
+
+namespace wavetile_ops {
+
+// Cores start on L2 lines of their own, which is also the alignment that copies prefer.
+constexpr int64_t CACHE_LINE_BYTES = 512;
+// A core is not started for less.
+constexpr int64_t MIN_BYTES_PER_CORE = 4096;
+
+template <size_t INPUTS>
+ge::graphStatus InferCommonShape(gert::InferShapeContext* context) {
+  gert::Shape* output = context->GetOutputShape(0);
+  if (output == nullptr) return ge::GRAPH_FAILED;
+  gert::Shape common{ge::UNKNOWN_DIM_NUM};
+  for (size_t i = 0; i < INPUTS; ++i) {
+    const gert::Shape* input = context->GetInputShape(i);
+    if (input == nullptr || !MergeShape(common, *input)) return ge::GRAPH_FAILED;
+  }
+  *output = common;
+  return ge::GRAPH_SUCCESS;
+}
+
+inline ge::graphStatus InferSameType(gert::InferDataTypeContext* context) {
+  return context->SetOutputDataType(0, context->GetInputDataType(0));
+}
+
+/// Sizes are in elements.
+struct ElementwiseSplit {
+  uint32_t typeKey;  ///< The place of the operands' type in the operator's list.
+  uint32_t cores;
+  int64_t total;
+  int64_t perCore;
+  uint32_t perTile;
+};
+
+/// Checks the operands, fills `split`, and sets the block count and an empty workspace.
+inline bool SplitElementwise(gert::TilingContext& context, size_t inputs, const Types& types,
+                             ElementwiseSplit& split) {
+  const Operand output = OutputOf(context, 0);
+  if (!output.FindType(types, split.typeKey)) return false;
+  for (size_t i = 0; i < inputs; ++i) {
+    if (!InputOf(context, i).Is(output.type, output.shape)) return false;
+  }
+
+  const platform_ascendc::PlatformAscendC platform(context.GetPlatformInfo());
+  const int64_t cores = platform.GetCoreNumAiv();
+  const int64_t elementBytes = ge::GetSizeByDataType(output.type);
+  const int64_t line = CACHE_LINE_BYTES / elementBytes;
+  const int64_t tileLines =
+      UbBytes(platform) / UbBytesPerElement(static_cast<int64_t>(inputs), elementBytes) / line;
+  const int64_t total = output.shape.GetShapeSize();
+  if (cores == 0 || tileLines == 0) return false;
+
+  const int64_t coreLines =
+      std::max(CeilDiv(CeilDiv(total, line), cores), MIN_BYTES_PER_CORE / CACHE_LINE_BYTES);
+  split.total = total;
+  split.perCore = coreLines * line;
+  split.perTile = static_cast<uint32_t>(std::min(tileLines, coreLines) * line);
+  // Counted after rounding the share up, so that no core is left with nothing.
+  split.cores = static_cast<uint32_t>(std::max<int64_t>(1, CeilDiv(total, split.perCore)));
+  return SetWorkspace(context, 0) && context.SetBlockDim(split.cores) == ge::GRAPH_SUCCESS;
+}
+
+}  // namespace wavetile_ops

@@ -1,0 +1,51 @@
+#include "../op_kernel/inplace_sigmoid_tiling.h"
+#include "../op_kernel/inplace_sigmoid_tiling_key.h"
+#include "elementwise.h"
+
+namespace wavetile_ops {
+namespace {
+
+/// In the order of typeKey.
+Types SigmoidTypes() {
+  return {ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16, ge::DT_INT16, ge::DT_INT8, ge::DT_UINT8};
+}
+
+ge::graphStatus TileSigmoid(gert::TilingContext* context) {
+  ElementwiseSplit split{};
+  auto* tiling = context->GetTilingData<InplaceSigmoidTilingData>();
+  if (tiling == nullptr || !SplitElementwise(*context, 1, SigmoidTypes(), split))
+    return ge::GRAPH_FAILED;
+  tiling->coreDataNum = split.perCore;
+  tiling->tailDataNum = split.total - (split.cores - 1) * split.perCore;
+  tiling->tileDataNum = split.perTile;
+  return context->SetTilingKey(GET_TPL_TILING_KEY(split.typeKey));
+}
+
+}  // namespace
+}  // namespace wavetile_ops
+
+namespace ops {
+
+/// It stands in for the built-in operator, so it has no attribute, and truncates integers.
+class InplaceSigmoid : public OpDef {
+ public:
+  explicit InplaceSigmoid(const char* name) : OpDef(name) {
+    using namespace wavetile_ops;
+    // One name for both makes them one tensor.
+    Describe(Input("self"), SigmoidTypes()).AutoContiguous();
+    Describe(Output("self"), SigmoidTypes());
+    SetInferShape(InferCommonShape<1>).SetInferDataType(InferSameType);
+    AddAtlasA2AndA3(AICore().SetTiling(TileSigmoid));
+  }
+};
+
+/// The same, but its kernel rounds integers to nearest.
+class InplaceSigmoidNearest : public InplaceSigmoid {
+ public:
+  using InplaceSigmoid::InplaceSigmoid;
+};
+
+OP_ADD(InplaceSigmoid);
+OP_ADD(InplaceSigmoidNearest);
+
+}  // namespace ops

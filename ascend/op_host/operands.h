@@ -1,0 +1,124 @@
+// What all the operators share on the host: describing tensors, and checking their shapes.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "register/op_def_registry.h"
+#include "tiling/platform/platform_ascendc.h"
+
+namespace wavetile_ops {
+
+using Types = std::vector<ge::DataType>;
+
+constexpr size_t MAX_RANK = 8;
+
+constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+/// In the order of their tiling keys.
+inline Types FloatTypes() { return {ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_BF16}; }
+
+/// For a tensor whose type is the same with each of FloatTypes.
+inline Types Always(ge::DataType type) { return {type, type, type}; }
+
+/// An ND tensor of any of `types`, which pair up by position with the other tensors'.
+inline ops::OpParamDef& Describe(ops::OpParamDef& tensor, const Types& types,
+                                 ops::Option option = ops::REQUIRED) {
+  return tensor.ParamType(option).DataType(types).Format(
+      std::vector<ge::Format>(types.size(), ge::FORMAT_ND));
+}
+
+inline void AddAtlasA2AndA3(ops::OpAICoreDef& core) {
+  core.AddConfig("ascend910b");
+  core.AddConfig("ascend910_93");
+}
+
+inline bool HasUnknownRank(const gert::Shape& shape) {
+  return shape.GetDimNum() == 1 && shape.GetDim(0) == ge::UNKNOWN_DIM_NUM;
+}
+
+/// Adds what `other` knows to `size`. False if the two cannot be the same size.
+inline bool MergeSize(int64_t& size, int64_t other) {
+  if (size == ge::UNKNOWN_DIM) size = other;
+  return other == ge::UNKNOWN_DIM || other == size;
+}
+
+/// As MergeSize, for whole shapes.
+inline bool MergeShape(gert::Shape& shape, const gert::Shape& other) {
+  if (HasUnknownRank(shape)) shape = other;
+  if (HasUnknownRank(other)) return true;
+  if (shape.GetDimNum() != other.GetDimNum()) return false;
+  for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+    int64_t size = shape.GetDim(axis);
+    if (!MergeSize(size, other.GetDim(axis))) return false;
+    shape.SetDim(axis, size);
+  }
+  return true;
+}
+
+/// A tensor as tiling sees it. Tiling needs every size, so one that is unknown makes it invalid.
+struct Operand {
+  Operand(const gert::StorageShape* storage, const gert::CompileTimeTensorDesc* description)
+      : isPresent(storage != nullptr && description != nullptr) {
+    if (!isPresent) return;
+    shape = storage->GetStorageShape();
+    type = description->GetDataType();
+  }
+
+  bool IsValid(ge::DataType expected) const {
+    for (size_t axis = 0; axis < shape.GetDimNum(); ++axis) {
+      if (shape.GetDim(axis) < 0) return false;
+    }
+    return isPresent && type == expected && shape.GetDimNum() <= MAX_RANK &&
+           shape.GetShapeSize() >= 0;
+  }
+  bool Is(ge::DataType expectedType, const gert::Shape& expectedShape) const {
+    return IsValid(expectedType) && shape == expectedShape;
+  }
+
+  /// The place of its type in `types`. False if it is not there.
+  bool FindType(const Types& types, uint32_t& key) const {
+    key = static_cast<uint32_t>(std::find(types.begin(), types.end(), type) - types.begin());
+    return key < types.size();
+  }
+
+  bool isPresent;
+  gert::Shape shape;
+  ge::DataType type = ge::DT_UNDEFINED;
+};
+
+inline Operand InputOf(const gert::TilingContext& context, size_t index) {
+  return {context.GetInputShape(index), context.GetInputDesc(index)};
+}
+
+inline Operand OptionalInputOf(const gert::TilingContext& context, size_t index) {
+  return {context.GetOptionalInputShape(index), context.GetOptionalInputDesc(index)};
+}
+
+inline Operand OutputOf(const gert::TilingContext& context, size_t index) {
+  return {context.GetOutputShape(index), context.GetOutputDesc(index)};
+}
+
+/// Copies an attribute. False if it is missing.
+template <typename T>
+bool Take(const T* attribute, T& value) {
+  if (attribute != nullptr) value = *attribute;
+  return attribute != nullptr;
+}
+
+inline int64_t UbBytes(const platform_ascendc::PlatformAscendC& platform) {
+  uint64_t bytes = 0;
+  platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, bytes);
+  return static_cast<int64_t>(bytes);
+}
+
+inline bool SetWorkspace(gert::TilingContext& context, int64_t bytes) {
+  size_t* sizes = context.GetWorkspaceSizes(1);
+  if (sizes != nullptr) sizes[0] = static_cast<size_t>(bytes);
+  return sizes != nullptr;
+}
+
+}  // namespace wavetile_ops

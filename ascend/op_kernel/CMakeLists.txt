@@ -1,0 +1,7 @@
+npu_op_kernel_sources(kernels OP_TYPE AsinGrad KERNEL_FILE asin_grad.cpp)
+npu_op_kernel_sources(kernels OP_TYPE InplaceSigmoid KERNEL_FILE inplace_sigmoid.cpp)
+npu_op_kernel_sources(kernels OP_TYPE InplaceSigmoidNearest KERNEL_FILE inplace_sigmoid_nearest.cpp)
+npu_op_kernel_sources(kernels OP_TYPE MatmulActivation KERNEL_FILE matmul_activation.cpp)
+npu_op_kernel_sources(kernels OP_TYPE OptimizedTransducer KERNEL_FILE optimized_transducer.cpp)
+npu_op_kernel_library(kernels SRC_BASE ${CMAKE_CURRENT_SOURCE_DIR} TILING_LIBRARY cust_optiling)
+npu_op_package_add(${package_name} LIBRARY kernels)

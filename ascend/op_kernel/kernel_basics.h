@@ -1,0 +1,115 @@
+// What every kernel uses. Device code has no standard library.
+#pragma once
+
+#include "kernel_operator.h"
+
+namespace wavetile_ops {
+
+using FloatTile = AscendC::LocalTensor<float>;
+using ByteTile = AscendC::LocalTensor<uint8_t>;
+using OffsetTile = AscendC::LocalTensor<uint32_t>;
+using InQueue = AscendC::TQue<AscendC::TPosition::VECIN, 1>;
+using OutQueue = AscendC::TQue<AscendC::TPosition::VECOUT, 1>;
+
+constexpr uint32_t FLOAT_BYTES = sizeof(float);
+// Vector operands start on a block, and one repeat of an instruction covers eight blocks.
+constexpr uint32_t BLOCK_BYTES = 32;
+constexpr uint32_t BLOCK_FLOATS = 8;
+constexpr uint32_t REPEAT_FLOATS = 64;
+
+/// The float type with this tiling key.
+template <uint32_t KEY>
+struct FloatType {
+  using Type = half;
+};
+template <>
+struct FloatType<1> {
+  using Type = float;
+};
+template <>
+struct FloatType<2> {
+  using Type = bfloat16_t;
+};
+
+template <typename T>
+__aicore__ inline T Smaller(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <typename T>
+__aicore__ inline T DivideUp(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <typename T>
+__aicore__ inline T RoundUp(T value, T multiple) {
+  return DivideUp(value, multiple) * multiple;
+}
+
+/// A new UB buffer, which lasts until the pipe is reset.
+template <typename T>
+__aicore__ inline AscendC::LocalTensor<T> Reserve(AscendC::TPipe& pipe, uint32_t count) {
+  AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
+  pipe.InitBuffer(buffer, static_cast<uint32_t>(count * sizeof(T)));
+  return buffer.Get<T>();
+}
+
+/// A new table for Gather, of `count` floats that are `stride` floats apart.
+__aicore__ inline OffsetTile ReserveOffsets(AscendC::TPipe& pipe, uint32_t count, uint32_t stride) {
+  const AscendC::LocalTensor<int32_t> offsets = Reserve<int32_t>(pipe, count);
+  AscendC::CreateVecIndex(offsets, 0, count);
+  AscendC::Muls(offsets, offsets, static_cast<int32_t>(stride * FLOAT_BYTES),
+                static_cast<int32_t>(count));
+  return offsets.ReinterpretCast<uint32_t>();
+}
+
+/// Part of a matrix, in elements. In UB, each row starts on a block.
+struct Window {
+  uint32_t rows;
+  uint32_t columns;
+  int64_t gmPitch;
+  uint32_t ubPitch;
+};
+
+/// Both copies touch exactly the window's elements in GM.
+template <typename T>
+__aicore__ inline AscendC::DataCopyExtParams CopyParams(const Window& window, bool inward) {
+  constexpr uint32_t size = sizeof(T);
+  const auto gmGap =
+      static_cast<uint32_t>(window.rows > 1 ? (window.gmPitch - window.columns) * size : 0);
+  const uint32_t ubGap =
+      window.rows > 1 ? (window.ubPitch - window.columns) * size / BLOCK_BYTES : 0;
+  return {static_cast<uint16_t>(window.rows), window.columns * size, inward ? gmGap : ubGap,
+          inward ? ubGap : gmGap, 0};
+}
+
+template <typename T>
+__aicore__ inline void Load(const AscendC::LocalTensor<T>& ub, const AscendC::GlobalTensor<T>& gm,
+                            const Window& window) {
+  AscendC::DataCopyPad(ub, gm, CopyParams<T>(window, true), AscendC::DataCopyPadExtParams<T>());
+}
+
+template <typename T>
+__aicore__ inline void Store(const AscendC::GlobalTensor<T>& gm, const AscendC::LocalTensor<T>& ub,
+                             const Window& window) {
+  AscendC::DataCopyPad(gm, ub, CopyParams<T>(window, false));
+}
+
+__aicore__ inline Window OneRow(uint32_t columns) { return {1, columns, 0, 0}; }
+
+/// The tensor from element `offset` of a kernel argument on.
+template <typename T>
+__aicore__ inline AscendC::GlobalTensor<T> GlobalAt(GM_ADDR address, int64_t offset = 0) {
+  AscendC::GlobalTensor<T> tensor;
+  tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address) + offset);
+  return tensor;
+}
+
+/// Orders the queue's two pipes: what follows sees what was written to `tile`.
+template <typename Queue, typename T>
+__aicore__ inline void PassThrough(Queue& queue, AscendC::LocalTensor<T>& tile) {
+  queue.EnQue(tile);
+  tile = queue.template DeQue<T>();
+}
+
+}  // namespace wavetile_ops

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernel_tiling/kernel_tiling.h"
+
+namespace wavetile_ops {
+
+/// The values of the attribute `activation`.
+enum ActivationKind : uint32_t { NO_ACTIVATION, LEAKY_RELU, ABS, SINH };
+
+// Sinh's buffers, each as large as a strip.
+constexpr uint32_t SINH_SCRATCH_STRIPS = 3;
+
+}  // namespace wavetile_ops
+
+struct MatmulActivationTilingData {
+  AscendC::tiling::TCubeTiling cube;
+  int32_t depth;       ///< K. The cube's tiling cannot say 0.
+  int32_t sliceDepth;  ///< How much of K the cube sums in one go.
+  /// A tile is activated and copied out in strips of whole rows, of at most this many floats.
+  uint32_t stripLength;
+  uint32_t activation;
+  float alpha;
+};

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+
+namespace wavetile_ops {
+
+// The lattice is swept in strips of this many columns, and in blocks of this many diagonals. Five
+// such blocks fit UB, and a column's share of one is a 64-byte line.
+constexpr uint32_t STRIP_COLUMNS = 512;
+constexpr uint32_t BLOCK_STEPS = 16;
+
+// The row stages take up to this many frames of one column at a time, within the 255 repeats of an
+// instruction. They load them in tiles of up to TILE_FLOATS, of which four fit UB.
+constexpr uint32_t SEGMENT_FRAMES = 128;
+constexpr uint32_t TILE_FLOATS = 8192;
+
+// Each core keeps a table of every core's load.
+constexpr uint32_t MAX_CORES = 64;
+
+/// The workspace has a plane of each for each utterance. The loss alone needs the first two.
+enum Plane : uint32_t {
+  BLANK_PLANE,  ///< The blank arcs' log-probabilities, and after Beta their posteriors.
+  LABEL_PLANE,  ///< The same for the label arcs.
+  MAX_PLANE,
+  LOG_SUM_PLANE,
+  ODDS_PLANE,  ///< The log-odds that a node is reached by a blank rather than by a label.
+  PLANE_COUNT
+};
+
+// The floats that each frame needs at the edges between strips: two pairs, used in turn.
+constexpr uint32_t EDGE_FLOATS = 4;
+
+}  // namespace wavetile_ops
+
+struct OptimizedTransducerTilingData {
+  int64_t batch;
+  int64_t rows;  ///< Of the logits, padding included.
+  int64_t classes;
+  int64_t paddedFrames;  ///< Axes 1 and 2 of padded logits.
+  int64_t paddedWidth;
+  int64_t targetWidth;
+  int64_t blank;  ///< Not negative.
+  uint32_t tileRows;
+  uint32_t tilePitch;  ///< A longer row takes several tiles.
+  float clamp;
+  float labelWeight;  ///< 1 + fastemit_lambda.
+  float delayPenalty;
+  uint8_t isPacked;
+  uint8_t
+      splitsRows;  ///< Shares each utterance's rows among the cores, instead of giving it to one.
+  uint8_t hasGrad;
+  uint8_t hasGradScale;
+  uint8_t fusedLogSoftmax;
+  uint8_t oneSymPerFrame;
+};

@@ -1,0 +1,132 @@
+// Stage 3: sweeps one utterance's lattice backwards, and leaves the posterior of each arc.
+//
+// It carries alpha * beta / likelihood, the share of the paths that cross a node, and not beta
+// itself. A node hands its share back along its two arrivals, by the odds that Alpha found. The
+// shares lie between 0 and 1 and sum to 1 on each diagonal, so a float holds them well.
+#pragma once
+
+#include "transducer_math.h"
+#include "transducer_sweep.h"
+
+namespace wavetile_ops {
+
+class BetaStage {
+ public:
+  __aicore__ inline explicit BetaStage(AscendC::TPipe& pipe)
+      : laneOffsets_(ReserveOffsets(pipe, STRIP_COLUMNS, 1)),
+        stepOffsets_(Reserve<int32_t>(pipe, BLOCK_STEPS)),
+        blankFractions_(Reserve<float>(pipe, BLOCK_NODES)),
+        labelFractions_(Reserve<float>(pipe, BLOCK_NODES)),
+        share_(Reserve<float>(pipe, STRIP_COLUMNS)),
+        cameByBlank_(Reserve<float>(pipe, STRIP_COLUMNS)),
+        cameByLabel_(Reserve<float>(pipe, STRIP_COLUMNS + 1)),
+        blankIsLikelier_(Reserve<uint8_t>(pipe, BLOCK_NODES / 8)) {
+    pipe.InitBuffer(oddsQueue_, 2, BLOCK_NODES * FLOAT_BYTES);
+    pipe.InitBuffer(posteriorQueue_, 1, BLOCK_NODES * FLOAT_BYTES);
+  }
+
+  __aicore__ inline void Process(const Utterance& utterance, float cost) {
+    if (!(cost < INFINITE)) return FillPosteriors(utterance, IsNan(cost) ? NOT_A_NUMBER : 0.0F);
+    for (int64_t strip = utterance.Strips() - 1; strip >= 0; --strip) {
+      const uint32_t width = utterance.StripWidth(strip);
+      AscendC::CreateVecIndex(stepOffsets_, 0, BLOCK_STEPS);
+      AscendC::Muls(stepOffsets_, stepOffsets_,
+                    static_cast<int32_t>(RoundUp(width, BLOCK_FLOATS) * FLOAT_BYTES), BLOCK_STEPS);
+      AscendC::Duplicate(cameByBlank_, 0.0F, static_cast<int32_t>(width));
+      AscendC::Duplicate(cameByLabel_, 0.0F, static_cast<int32_t>(width + 1));
+      // Every path ends with the last node's blank.
+      if (strip + 1 == utterance.Strips()) cameByBlank_.SetValue(width - 1, 1.0F);
+      for (int64_t step = (utterance.Steps(width) - 1) / BLOCK_STEPS * BLOCK_STEPS; step >= 0;
+           step -= BLOCK_STEPS) {
+        Sweep(SweepBlock(utterance, strip, step));
+      }
+    }
+  }
+
+ private:
+  __aicore__ inline void Sweep(const SweepBlock& block) {
+    FloatTile odds = oddsQueue_.AllocTensor<float>();
+    Load(odds, block.Odds(), block.OddsWindow());
+    PassThrough(oddsQueue_, odds);
+    FindFractions(odds, static_cast<int32_t>(block.steps * block.pitch));
+
+    // Each diagonal's posteriors replace values that it has finished with.
+    const FloatTile& labelPosteriors = odds;
+    const FloatTile& blankPosteriors = labelFractions_;
+    const auto count = static_cast<int32_t>(block.width);
+    for (uint32_t i = block.steps; i-- > 0;) {
+      const uint32_t start = i * block.pitch;
+      if (!block.IsLastStrip()) ReadEdge(block, block.LeavingFrame(i));
+      AscendC::Gather(labelPosteriors[start], cameByLabel_, laneOffsets_, FLOAT_BYTES, block.width);
+      AscendC::Add(share_, cameByBlank_, labelPosteriors[start], count);
+      AscendC::Mul(cameByLabel_, share_, labelFractions_[start], count);
+      AscendC::Muls(blankPosteriors[start], cameByBlank_, 1.0F, count);
+      AscendC::Mul(cameByBlank_, share_, blankFractions_[start], count);
+      if (block.strip > 0) WriteEdge(block, block.EnteringFrame(i));
+    }
+    StoreByColumn(block, BLANK_PLANE, blankPosteriors);
+    StoreByColumn(block, LABEL_PLANE, labelPosteriors);
+    oddsQueue_.FreeTensor(odds);
+  }
+
+  /// The smaller fraction is worked out, and the larger is what is left, so that they sum to 1.
+  __aicore__ inline void FindFractions(const FloatTile& logOdds, int32_t count) const {
+    const FloatTile& smaller = logOdds;
+    const FloatTile& larger = labelFractions_;
+    WeighArrivals(blankIsLikelier_, smaller, logOdds, count);
+    AscendC::Adds(larger, smaller, 1.0F, count);
+    AscendC::Div(smaller, smaller, larger, count);
+    AscendC::Muls(larger, smaller, -1.0F, count);
+    AscendC::Adds(larger, larger, 1.0F, count);
+    Choose(blankFractions_, blankIsLikelier_, larger, smaller, count);
+    Choose(labelFractions_, blankIsLikelier_, smaller, larger, count);
+  }
+
+  __aicore__ inline void StoreByColumn(const SweepBlock& block, uint32_t plane,
+                                       const FloatTile& diagonals) {
+    FloatTile columns = posteriorQueue_.AllocTensor<float>();
+    for (uint32_t lane = 0; lane < block.width; ++lane) {
+      AscendC::Gather(columns[lane * BLOCK_STEPS], diagonals,
+                      stepOffsets_.ReinterpretCast<uint32_t>(), lane * FLOAT_BYTES, block.steps);
+    }
+    PassThrough(posteriorQueue_, columns);
+    Store(block.Columns(plane), columns, block.ColumnWindow());
+    posteriorQueue_.FreeTensor(columns);
+  }
+
+  __aicore__ inline void FillPosteriors(const Utterance& utterance, float value) {
+    FloatTile values = posteriorQueue_.AllocTensor<float>();
+    AscendC::Duplicate(values, value, BLOCK_NODES);
+    PassThrough(posteriorQueue_, values);
+    const int64_t bothPlanes = 2 * utterance.width * utterance.linePitch;
+    for (int64_t done = 0; done < bothPlanes; done += BLOCK_NODES) {
+      Store(utterance.Line(BLANK_PLANE, 0, done), values,
+            OneRow(static_cast<uint32_t>(Smaller<int64_t>(BLOCK_NODES, bothPlanes - done))));
+    }
+    posteriorQueue_.FreeTensor(values);
+  }
+
+  __aicore__ inline void ReadEdge(const SweepBlock& block, int64_t t) const {
+    cameByLabel_.SetValue(block.width, block.HasLabelArc(t)
+                                           ? block.utterance.Edge(block.strip, t).GetValue(0)
+                                           : 0.0F);
+  }
+
+  __aicore__ inline void WriteEdge(const SweepBlock& block, int64_t t) const {
+    if (block.HasLabelArc(t))
+      block.utterance.Edge(block.strip - 1, t).SetValue(0, cameByLabel_.GetValue(0));
+  }
+
+  OffsetTile laneOffsets_;
+  AscendC::LocalTensor<int32_t> stepOffsets_;
+  FloatTile blankFractions_;  ///< Of what reaches a node, the fraction that comes by a blank.
+  FloatTile labelFractions_;
+  FloatTile share_;
+  FloatTile cameByBlank_;  ///< The share of the diagonal last swept, split by how it arrived.
+  FloatTile cameByLabel_;  ///< It has one more lane, for the next strip.
+  ByteTile blankIsLikelier_;
+  InQueue oddsQueue_;
+  OutQueue posteriorQueue_;
+};
+
+}  // namespace wavetile_ops

@@ -1,0 +1,44 @@
+// Arithmetic on log-probabilities, which the transducer's stages share.
+#pragma once
+
+#include "kernel_basics.h"
+
+namespace wavetile_ops {
+
+constexpr float INFINITE = __builtin_inff();
+constexpr float NOT_A_NUMBER = __builtin_nanf("");
+constexpr float LOWEST = -3.40282347e38F;
+// Stands for log 0 in the lattice, where -inf minus -inf would be NaN. A few of it still add up.
+constexpr float IMPOSSIBLE = -1e37F;
+
+__aicore__ inline bool IsNan(float value) { return !(value <= INFINITE); }
+
+/// x = ln(1 + x), with what 1 + x rounds away put back. A confident model's loss is made of that.
+__aicore__ inline void LogOnePlus(const FloatTile& x, const FloatTile& sum, const FloatTile& kept,
+                                  int32_t count) {
+  AscendC::Adds(sum, x, 1.0F, count);
+  AscendC::Adds(kept, sum, -1.0F, count);
+  AscendC::Sub(x, x, kept, count);
+  AscendC::Div(x, x, sum, count);
+  AscendC::Ln(sum, sum, count);
+  AscendC::Add(x, x, sum, count);
+}
+
+/// From the log-odds of two arrivals, whether the first is likelier, and the lesser one's ratio to
+/// the greater. `logOdds` must be readable up to the end of its last repeat.
+__aicore__ inline void WeighArrivals(const ByteTile& firstIsLikelier, const FloatTile& ratio,
+                                     const FloatTile& logOdds, int32_t count) {
+  AscendC::CompareScalar(firstIsLikelier, logOdds, 0.0F, AscendC::CMPMODE::GT,
+                         RoundUp(static_cast<uint32_t>(count), REPEAT_FLOATS));
+  AscendC::Abs(ratio, logOdds, count);
+  AscendC::Muls(ratio, ratio, -1.0F, count);
+  AscendC::Exp(ratio, ratio, count);
+}
+
+__aicore__ inline void Choose(const FloatTile& result, const ByteTile& takeFirst,
+                              const FloatTile& first, const FloatTile& second, int32_t count) {
+  AscendC::Select(result, takeFirst, first, second, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE,
+                  static_cast<uint32_t>(count));
+}
+
+}  // namespace wavetile_ops

@@ -1,0 +1,70 @@
+// The gradient of the rows that are no node's: zero for padding, and NaN where lengths are bad.
+#pragma once
+
+#include "transducer_batch.h"
+
+namespace wavetile_ops {
+
+template <typename T>
+class PaddingStage {
+ public:
+  __aicore__ inline PaddingStage(AscendC::TPipe& pipe, const Transducer& problem)
+      : problem_(problem), tiling_(problem.tiling) {
+    pipe.InitBuffer(queue_, 1, 2 * FILL_BYTES);
+  }
+
+  __aicore__ inline void Process() {
+    constexpr uint32_t words = FILL_BYTES / sizeof(int32_t);
+    AscendC::LocalTensor<int32_t> bits = queue_.AllocTensor<int32_t>();
+    AscendC::Duplicate(bits, 0, words);
+    AscendC::Duplicate(bits[words], -1, words);  // All ones is NaN in each float type.
+    PassThrough(queue_, bits);
+    zerosThenNans_ = bits.ReinterpretCast<T>();
+    if (tiling_.isPacked != 0) {
+      FillAfterLastUtterance();
+    } else {
+      FillFrames();
+    }
+    queue_.FreeTensor(bits);
+  }
+
+ private:
+  // Copies reach their full rate at this size.
+  static constexpr uint32_t FILL_BYTES = 16384;
+  static constexpr uint32_t FILL_LENGTH = FILL_BYTES / sizeof(T);
+
+  __aicore__ inline void FillAfterLastUtterance() const {
+    Utterance last(problem_);
+    while (last.Next()) {
+    }
+    const Range mine = ShareOf(tiling_.rows - last.firstNode);
+    Fill((last.firstNode + mine.begin) * tiling_.classes, mine.end - mine.begin, last.isValid);
+  }
+
+  __aicore__ inline void FillFrames() const {
+    const Range share = ShareOf(tiling_.batch * tiling_.paddedFrames);
+    for (Utterance utterance(problem_); utterance.Next();) {
+      const Range mine =
+          Within(share, utterance.index * tiling_.paddedFrames, tiling_.paddedFrames);
+      for (int64_t t = mine.begin; t < mine.end; ++t) {
+        const int64_t nodes = t < utterance.frames ? utterance.width : 0;
+        Fill(utterance.RowAt(t, nodes), tiling_.paddedWidth - nodes, utterance.isValid);
+      }
+    }
+  }
+
+  __aicore__ inline void Fill(int64_t offset, int64_t rows, bool withZeros) const {
+    const int64_t count = rows * tiling_.classes;
+    for (int64_t done = 0; done < count; done += FILL_LENGTH) {
+      Store(GlobalAt<T>(problem_.grad, offset + done), zerosThenNans_[withZeros ? 0 : FILL_LENGTH],
+            OneRow(static_cast<uint32_t>(Smaller<int64_t>(FILL_LENGTH, count - done))));
+    }
+  }
+
+  const Transducer& problem_;
+  const OptimizedTransducerTilingData& tiling_;
+  OutQueue queue_;
+  AscendC::LocalTensor<T> zerosThenNans_;
+};
+
+}  // namespace wavetile_ops

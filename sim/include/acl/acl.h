@@ -1,0 +1,52 @@
+// The runtime calls that a single-operator program makes. Work is done by the time a call returns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// A real CANN may be in the same program, so no symbol here has the vendor's linkage name.
+inline namespace simulated_cann {
+
+using aclError = int;
+using aclrtStream = void*;
+
+inline constexpr aclError ACL_SUCCESS = 0;
+inline constexpr aclError ACL_ERROR_INVALID_PARAM = 100000;
+inline constexpr aclError ACL_ERROR_BAD_ALLOC = 200000;
+
+enum aclDataType : int32_t {
+  ACL_DT_UNDEFINED = -1,
+  ACL_FLOAT = 0,
+  ACL_FLOAT16 = 1,
+  ACL_INT8 = 2,
+  ACL_INT32 = 3,
+  ACL_UINT8 = 4,
+  ACL_INT16 = 6,
+  ACL_INT64 = 9,
+  ACL_DOUBLE = 11,
+  ACL_BF16 = 27,
+};
+enum aclFormat : int32_t { ACL_FORMAT_ND = 2 };
+enum aclrtMemMallocPolicy : int32_t { ACL_MEM_MALLOC_HUGE_FIRST };
+enum aclrtMemcpyKind : int32_t { ACL_MEMCPY_HOST_TO_DEVICE = 1, ACL_MEMCPY_DEVICE_TO_HOST = 2 };
+
+/// From here to aclFinalize, a crash from touching device memory on the host says so.
+aclError aclInit(const char* configPath);
+aclError aclFinalize();
+aclError aclrtSetDevice(int32_t deviceId);
+aclError aclrtResetDevice(int32_t deviceId);
+aclError aclrtCreateStream(aclrtStream* stream);
+aclError aclrtDestroyStream(aclrtStream stream);
+aclError aclrtSynchronizeStream(aclrtStream stream);
+
+/// The address cannot be dereferenced on the host.
+aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
+aclError aclrtFree(void* devPtr);
+/// Copying back bytes that nothing has written is an error.
+aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
+                     aclrtMemcpyKind kind);
+
+/// Why this thread's last failed call failed.
+const char* aclGetRecentErrMsg();
+
+}  // namespace simulated_cann

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstring>
+
+#include "ascendc/kernel/tensor.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+inline constexpr uint32_t ONE_BLK_SIZE = 32;
+
+/// Lengths and gaps count 32-byte units.
+struct DataCopyParams {
+  uint16_t blockCount = 1;
+  uint16_t blockLen = 0;
+  uint16_t srcStride = 0;
+  uint16_t dstStride = 0;
+
+  sim::CopyShape simulated() const {
+    constexpr uint64_t unit = ONE_BLK_SIZE;
+    return {blockCount, blockLen * unit, srcStride * unit, dstStride * unit};
+  }
+};
+
+/// The length counts bytes. A gap counts bytes in GM, but 32-byte units in UB.
+struct DataCopyExtParams {
+  uint16_t blockCount = 1;
+  uint32_t blockLen = 0;
+  uint32_t srcStride = 0;
+  uint32_t dstStride = 0;
+  uint32_t rsv = 0;
+};
+
+template <class T>
+struct DataCopyPadExtParams {
+  bool isPad = false;
+  uint8_t leftPadding = 0;
+  uint8_t rightPadding = 0;
+  T paddingValue{};
+};
+
+/// As on the device, a count that does not fill its last 32 bytes is silently rounded down.
+template <class T>
+constexpr sim::CopyShape whole_units(uint32_t count) {
+  return {1, count * sizeof(T) / ONE_BLK_SIZE * ONE_BLK_SIZE, 0, 0};
+}
+
+template <class T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count,
+              sim::Site site = sim::Site()) {
+  sim::copy_in(dst.simulated(), src.simulated(), whole_units<T>(count), {}, {"DataCopy", site});
+}
+
+template <class T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
+              sim::Site site = sim::Site()) {
+  sim::copy_out(dst.simulated(), src.simulated(), whole_units<T>(count), {"DataCopy", site});
+}
+
+template <class T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params,
+              sim::Site site = sim::Site()) {
+  sim::copy_in(dst.simulated(), src.simulated(), params.simulated(), {}, {"DataCopy", site});
+}
+
+template <class T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
+              sim::Site site = sim::Site()) {
+  sim::copy_out(dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site});
+}
+
+template <class T>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
+                 const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad,
+                 sim::Site site = sim::Site()) {
+  sim::Padding padding{pad.isPad, pad.leftPadding, pad.rightPadding};
+  std::memcpy(&padding.value, &pad.paddingValue, sizeof(T));
+  sim::copy_in(dst.simulated(), src.simulated(),
+               {params.blockCount, params.blockLen, params.srcStride,
+                uint64_t{params.dstStride} * ONE_BLK_SIZE},
+               padding, {"DataCopyPad", site});
+}
+
+template <class T>
+void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
+                 const DataCopyExtParams& params, sim::Site site = sim::Site()) {
+  sim::copy_out(dst.simulated(), src.simulated(),
+                {params.blockCount, params.blockLen, uint64_t{params.srcStride} * ONE_BLK_SIZE,
+                 params.dstStride},
+                {"DataCopyPad", site});
+}
+
+}  // namespace simulated
+}  // namespace AscendC

@@ -1,0 +1,98 @@
+// The keywords, macros and scalar types that the vendor's compiler provides.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "wavetile/sim/instructions.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the vendor's names.
+#define __aicore__
+#define __global__
+#define __gm__
+#define GM_ADDR uint8_t*
+#define KERNEL_TASK_TYPE_DEFAULT(type) \
+  ::wavetile::sim::declare_kernel_type(static_cast<::wavetile::sim::KernelType>(type))
+#define REGISTER_TILING_DEFAULT(Struct) static_assert(std::is_trivially_copyable_v<Struct>)
+#define GET_TILING_DATA_WITH_STRUCT(Struct, name, address)  \
+  Struct name;                                              \
+  ::wavetile::sim::read_tiling(address, &name, sizeof name, \
+                               {"GET_TILING_DATA", ::wavetile::sim::Site()})
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
+// A real CANN may be in the same program, so no symbol here has the vendor's linkage name.
+inline namespace simulated_cann {
+
+/// As sim::KernelType.
+enum KernelMetaType : uint8_t {
+  KERNEL_TYPE_AIV_ONLY,
+  KERNEL_TYPE_MIX_AIV_1_0,
+  KERNEL_TYPE_MIX_AIC_1_2
+};
+
+inline uint8_t* GetSysWorkSpacePtr() { return wavetile::sim::system_workspace(); }
+
+struct half {
+  half() = default;
+  template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  half(Number value) {
+    wavetile::sim::encode(wavetile::sim::Type::half, static_cast<double>(value),
+                          wavetile::sim::Rounding::nearest_even, &bits);
+  }
+  operator float() const {
+    return static_cast<float>(wavetile::sim::decode(wavetile::sim::Type::half, &bits));
+  }
+  uint16_t bits = 0;
+};
+
+/// Storage only: A2 has no scalar conversions for it.
+struct bfloat16_t {
+  uint16_t bits = 0;
+};
+
+}  // namespace simulated_cann
+
+namespace wavetile::sim {
+
+template <class T>
+constexpr Type type_of() {
+  if constexpr (std::is_same_v<T, float>)
+    return Type::float32;
+  else if constexpr (std::is_same_v<T, half>)
+    return Type::half;
+  else if constexpr (std::is_same_v<T, bfloat16_t>)
+    return Type::bfloat16;
+  else if constexpr (std::is_same_v<T, int8_t>)
+    return Type::int8;
+  else if constexpr (std::is_same_v<T, uint8_t>)
+    return Type::uint8;
+  else if constexpr (std::is_same_v<T, int16_t>)
+    return Type::int16;
+  else if constexpr (std::is_same_v<T, uint16_t>)
+    return Type::uint16;
+  else if constexpr (std::is_same_v<T, int32_t>)
+    return Type::int32;
+  else if constexpr (std::is_same_v<T, uint32_t>)
+    return Type::uint32;
+  else {
+    static_assert(std::is_same_v<T, int64_t>, "not an element type of Atlas A2");
+    return Type::int64;
+  }
+}
+
+}  // namespace wavetile::sim
+
+namespace AscendC {
+inline namespace simulated {
+
+namespace sim = ::wavetile::sim;
+
+template <class T, class U>
+using IsSameType = std::is_same<T, U>;
+
+inline int64_t GetBlockIdx() { return sim::block_index(); }
+inline int64_t GetBlockNum() { return sim::block_count(); }
+inline uint8_t* GetUserWorkspace(uint8_t* /*workspace*/) { return sim::user_workspace(); }
+
+}  // namespace simulated
+}  // namespace AscendC

@@ -1,0 +1,43 @@
+// Vector instructions that move elements without reading their values.
+#pragma once
+
+#include "ascendc/kernel/vector.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+template <class T>
+void Duplicate(const LocalTensor<T>& dst, const T& scalar, const int32_t& count,
+               sim::Site site = sim::Site()) {
+  sim::duplicate({dst.simulated()}, &scalar, sim::Extent::of(count), {"Duplicate", site});
+}
+
+template <class T, class Mask>
+void Duplicate(const LocalTensor<T>& dst, const T& scalar, const Mask& mask, uint8_t repeatTime,
+               uint16_t dstBlockStride, uint8_t dstRepeatStride, sim::Site site = sim::Site()) {
+  sim::duplicate({dst.simulated(), dstBlockStride, dstRepeatStride}, &scalar,
+                 simulated_extent(mask, repeatTime), {"Duplicate", site});
+}
+
+struct BrcbRepeatParams {
+  uint16_t dstBlkStride = 1;
+  uint16_t dstRepStride = 8;
+};
+
+template <class T>
+void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t repeatTime,
+          const BrcbRepeatParams& strides, sim::Site site = sim::Site()) {
+  sim::spread({dst.simulated(), strides.dstBlkStride, strides.dstRepStride}, src.simulated(),
+              repeatTime, {"Brcb", site});
+}
+
+template <class T>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+            const LocalTensor<uint32_t>& byteOffsets, uint32_t baseBytes, uint32_t count,
+            sim::Site site = sim::Site()) {
+  sim::gather(dst.simulated(), src.simulated(), byteOffsets.simulated(), baseBytes, count,
+              {"Gather", site});
+}
+
+}  // namespace simulated
+}  // namespace AscendC

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+
+#include "ascendc/kernel/language.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+template <class T>
+class LocalTensor {
+ public:
+  LocalTensor() = default;
+  explicit LocalTensor(const sim::Local& bytes) : local_(bytes) { local_.type = sim::type_of<T>(); }
+
+  /// The tensor from an element on. Going past the end is reported when the result is used.
+  LocalTensor operator[](uint32_t index) const {
+    sim::Local rest = local_;
+    rest.offset += index * sizeof(T);
+    rest.size -= std::min<uint64_t>(rest.size, index * sizeof(T));
+    return LocalTensor(rest);
+  }
+
+  template <class U>
+  LocalTensor<U> ReinterpretCast() const {
+    return LocalTensor<U>(local_);
+  }
+
+  uint32_t GetSize() const { return static_cast<uint32_t>(local_.size / sizeof(T)); }
+
+  T GetValue(uint32_t index, sim::Site site = sim::Site()) const {
+    T value{};
+    sim::get_value((*this)[index].local_, &value, {"LocalTensor::GetValue", site});
+    return value;
+  }
+  void SetValue(uint32_t index, T value, sim::Site site = sim::Site()) const {
+    sim::set_value((*this)[index].local_, &value, {"LocalTensor::SetValue", site});
+  }
+
+  const sim::Local& simulated() const { return local_; }
+
+ private:
+  sim::Local local_;
+};
+
+template <class T>
+class GlobalTensor {
+ public:
+  void SetGlobalBuffer(T* address) {
+    global_ = {.address = reinterpret_cast<uintptr_t>(address), .type = sim::type_of<T>()};
+  }
+  void SetGlobalBuffer(T* address, uint64_t count) {
+    SetGlobalBuffer(address);
+    global_.size = count * sizeof(T);
+  }
+
+  GlobalTensor operator[](uint64_t index) const {
+    GlobalTensor rest = *this;
+    rest.global_.address += index * sizeof(T);
+    rest.global_.size -= std::min<uint64_t>(global_.size, index * sizeof(T));
+    return rest;
+  }
+
+  T GetValue(uint64_t index, sim::Site site = sim::Site()) const {
+    T value{};
+    sim::get_value((*this)[index].global_, &value, {"GlobalTensor::GetValue", site});
+    return value;
+  }
+  void SetValue(uint64_t index, T value, sim::Site site = sim::Site()) {
+    sim::set_value((*this)[index].global_, &value, {"GlobalTensor::SetValue", site});
+  }
+
+  const sim::Global& simulated() const { return global_; }
+
+ private:
+  sim::Global global_;
+};
+
+enum class CacheLine : uint8_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum class DcciDst : uint8_t { CACHELINE_OUT };
+
+template <class T, CacheLine Lines, DcciDst = DcciDst::CACHELINE_OUT>
+void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, sim::Site site = sim::Site()) {
+  sim::flush_data_cache(Lines == CacheLine::SINGLE_CACHE_LINE ? &tensor.simulated() : nullptr,
+                        {"DataCacheCleanAndInvalid", site});
+}
+
+}  // namespace simulated
+}  // namespace AscendC

@@ -1,0 +1,14 @@
+// The part of the Ascend C kernel API that the simulator runs. Whatever is missing from these
+// headers fails to compile. Each call takes one more argument than the vendor's, which defaults to
+// the caller's source line.
+#pragma once
+
+#include "ascendc/kernel/copy.h"
+#include "ascendc/kernel/language.h"
+#include "ascendc/kernel/move.h"
+#include "ascendc/kernel/queue.h"
+#include "ascendc/kernel/reduce.h"
+#include "ascendc/kernel/select.h"
+#include "ascendc/kernel/sync.h"
+#include "ascendc/kernel/tensor.h"
+#include "ascendc/kernel/vector.h"

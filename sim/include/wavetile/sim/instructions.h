@@ -1,0 +1,116 @@
+// What the Ascend C templates reduce to: untyped requests to the core that is running.
+#pragma once
+
+#include <cstdint>
+
+namespace wavetile::sim {
+
+/// As a default argument, this is the caller's line.
+struct Site {
+  explicit Site(const char* caller_file = __builtin_FILE(), int caller_line = __builtin_LINE())
+      : file(caller_file), line(caller_line) {}
+  const char* file;
+  int line;
+};
+
+struct Instruction {
+  const char* name;
+  Site site;
+};
+
+enum class Type : std::uint8_t {
+  float32,
+  half,
+  bfloat16,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64
+};
+enum class Pipe : std::uint8_t { scalar, vector, mte2, mte3 };
+enum class Rounding : std::uint8_t { none, nearest_even, floor, ceil, nearest_away, trunc, odd };
+enum class KernelType : std::uint8_t { vector_only, vector_with_barrier, cube_and_two_vectors };
+
+struct Buffer;
+struct Queue;
+
+/// Part of a buffer in the unified buffer (UB). Offsets and sizes are in bytes.
+struct Local {
+  Buffer* buffer = nullptr;
+  std::uint32_t lease = 0;  ///< Which AllocTensor of the buffer this came from.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  Type type = Type::uint8;
+};
+
+/// Part of global memory (GM).
+struct Global {
+  std::uintptr_t address = 0;
+  std::uint64_t size = UINT64_MAX;  ///< Unbounded, unless SetGlobalBuffer was given a length.
+  Type type = Type::uint8;
+};
+
+/// Blocks with gaps between them. All in bytes, and in UB each block fills whole 32-byte units.
+struct CopyShape {
+  std::uint64_t blocks;
+  std::uint64_t block_bytes;
+  std::uint64_t source_gap;
+  std::uint64_t destination_gap;
+};
+
+struct Padding {
+  bool has_value = false;
+  std::uint64_t left = 0;  ///< In elements.
+  std::uint64_t right = 0;
+  std::uint64_t value = 0;  ///< One element's bytes.
+};
+
+double decode(Type type, const void* element);
+/// Integers saturate and take NaN as 0.
+void encode(Type type, double value, Rounding rounding, void* element);
+
+/// Throws Fault with `reason`, unless `condition` holds.
+void require(bool condition, const char* reason, const Instruction& at);
+
+/// A mixed kernel's block is two vector cores, so this can double the cores of the launch.
+void declare_kernel_type(KernelType type);
+std::uint8_t* system_workspace();
+std::uint8_t* user_workspace();
+std::uint32_t block_index();
+std::uint32_t block_count();
+void sync_all(const Instruction& at);
+
+void open_pipe(const Instruction& at);
+void reset_pipe(const Instruction& at);
+void close_pipe() noexcept;
+/// `producer` fills the buffers and `consumer` reads them.
+Queue* make_queue(Pipe producer, Pipe consumer, int depth, std::uint32_t buffers,
+                  std::uint32_t bytes, const Instruction& at);
+Local make_buffer(std::uint32_t bytes, const Instruction& at);
+Local allocate(Queue* queue, const Instruction& at);
+void enqueue(Queue* queue, const Local& tensor, const Instruction& at);
+Local dequeue(Queue* queue, const Instruction& at);
+void release(Queue* queue, const Local& tensor, const Instruction& at);
+
+void set_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at);
+void wait_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at);
+void drain(Pipe pipe, const Instruction& at);
+void drain_all();
+
+void copy_in(const Local& destination, const Global& source, const CopyShape& shape,
+             const Padding& padding, const Instruction& at);
+void copy_out(const Global& destination, const Local& source, const CopyShape& shape,
+              const Instruction& at);
+
+void get_value(const Local& element, void* value, const Instruction& at);
+void set_value(const Local& element, const void* value, const Instruction& at);
+void get_value(const Global& element, void* value, const Instruction& at);
+void set_value(const Global& element, const void* value, const Instruction& at);
+/// Writes back and forgets the data cache's line at `element`, or all lines if that is null.
+void flush_data_cache(const Global* element, const Instruction& at);
+void read_tiling(const void* address, void* tiling, std::uint64_t bytes, const Instruction& at);
+
+}  // namespace wavetile::sim

@@ -1,0 +1,120 @@
+#include "acl/acl.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <string_view>
+
+#include "memory.h"
+#include "status.h"
+#include "text.h"
+#include "wavetile/sim/simulator.h"
+
+namespace wavetile::sim {
+namespace {
+
+struct sigaction earlier_handler;
+bool is_initialised = false;
+
+/// Returning repeats the access, which the earlier handler then gets.
+void explain_crash(int signal, siginfo_t* info, void* /*context*/) {
+  if (is_device_address(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
+    constexpr std::string_view reason =
+        "wavetile sim: device memory was dereferenced directly; the host must use aclrtMemcpy, and "
+        "a kernel a GlobalTensor\n";
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, reason.data(), reason.size());
+  }
+  sigaction(signal, &earlier_handler, nullptr);
+}
+
+template <class... Parts>
+aclError status_unless(bool condition, const Parts&... reason) {
+  if (!condition) recent_error() = text(reason...);
+  return condition ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
+}
+
+}  // namespace
+
+std::string& recent_error() {
+  thread_local std::string reason;
+  return reason;
+}
+
+}  // namespace wavetile::sim
+
+inline namespace simulated_cann {
+
+namespace sim = wavetile::sim;
+
+aclError aclInit(const char* /*configPath*/) {
+  if (sim::is_initialised) return sim::status_unless(false, "aclInit was already called");
+  struct sigaction handler {};
+  handler.sa_sigaction = sim::explain_crash;
+  handler.sa_flags = SA_SIGINFO;
+  sigaction(SIGSEGV, &handler, &sim::earlier_handler);
+  sim::is_initialised = true;
+  return ACL_SUCCESS;
+}
+
+aclError aclFinalize() {
+  if (!sim::is_initialised) return sim::status_unless(false, "aclInit was not called");
+  sigaction(SIGSEGV, &sim::earlier_handler, nullptr);
+  sim::is_initialised = false;
+  return ACL_SUCCESS;
+}
+
+aclError aclrtSetDevice(int32_t deviceId) {
+  return sim::status_unless(deviceId == 0, "the device is ", deviceId,
+                            "; the simulator has only device 0");
+}
+
+aclError aclrtResetDevice(int32_t deviceId) { return aclrtSetDevice(deviceId); }
+
+aclError aclrtCreateStream(aclrtStream* stream) {
+  static char only_stream;  // Every call has finished when it returns, so streams are all alike.
+  if (stream != nullptr) *stream = &only_stream;
+  return sim::status_unless(stream != nullptr, "aclrtCreateStream was given a null pointer");
+}
+
+aclError aclrtDestroyStream(aclrtStream stream) {
+  return sim::status_unless(stream != nullptr, "the default stream cannot be destroyed");
+}
+
+aclError aclrtSynchronizeStream(aclrtStream /*stream*/) { return ACL_SUCCESS; }
+
+aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/) {
+  if (devPtr == nullptr || size == 0) {
+    return sim::status_unless(false,
+                              "aclrtMalloc needs a place for the pointer, and a size above 0");
+  }
+  return sim::status_of(ACL_ERROR_BAD_ALLOC, [&] { *devPtr = sim::allocate_device_memory(size); });
+}
+
+aclError aclrtFree(void* devPtr) {
+  return sim::status_unless(sim::free_device_memory(devPtr),
+                            "aclrtFree was not given a live allocation");
+}
+
+aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
+                     aclrtMemcpyKind kind) {
+  if (count == 0) return ACL_SUCCESS;
+  return sim::status_of(ACL_ERROR_INVALID_PARAM, [&] {
+    const bool upload = kind == ACL_MEMCPY_HOST_TO_DEVICE;
+    const auto host = reinterpret_cast<std::uintptr_t>(upload ? src : dst);
+    if (count > destMax) throw sim::Fault("aclrtMemcpy: count exceeds destMax");
+    if (host == 0 || sim::find_allocation(host, 1)) {
+      throw sim::Fault("aclrtMemcpy: the host's side is not host memory");
+    }
+    const sim::Bytes device =
+        sim::device_bytes(reinterpret_cast<std::uintptr_t>(upload ? dst : src), count);
+    if (upload) return device.assign(src, count);
+    if (!device.all_written(count)) {
+      throw sim::Fault("aclrtMemcpy: the source includes device memory that was never written");
+    }
+    std::memcpy(dst, device.values, count);
+  });
+}
+
+const char* aclGetRecentErrMsg() { return sim::recent_error().c_str(); }
+
+}  // namespace simulated_cann

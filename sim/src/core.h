@@ -1,0 +1,157 @@
+// One vector core during a launch.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <unordered_map>
+
+#include "memory.h"
+#include "ordering.h"
+#include "text.h"
+#include "wavetile/sim/simulator.h"
+
+namespace wavetile::sim {
+
+/// UB is addressed, and copies are padded, in units of this many bytes.
+inline constexpr std::uint64_t unit_bytes = 32;
+inline constexpr std::uint64_t data_cache_line_bytes = 64;
+
+constexpr std::uint64_t whole_units(std::uint64_t bytes) {
+  return (bytes + unit_bytes - 1) / unit_bytes * unit_bytes;
+}
+
+/// A vector instruction may read what its own earlier repeats wrote only to `accumulate`.
+enum class Access : std::uint8_t { read, accumulate, write };
+
+struct Buffer {
+  enum class State : std::uint8_t { free, held, queued, retired };
+
+  std::uint64_t offset;
+  std::uint64_t size;
+  Queue* queue;  ///< Null for a TBuf, which is always held.
+  State state;
+  Instruction last_change;
+  std::uint32_t lease = 0;
+  Clock signal{};  ///< Of the last EnQue or FreeTensor.
+
+  bool is_in_flight() const {
+    return queue != nullptr && (state == State::held || state == State::queued);
+  }
+};
+
+struct Queue {
+  Pipe producer;
+  Pipe consumer;
+  std::size_t depth;
+  std::vector<Buffer*> buffers{};
+  std::size_t next_buffer = 0;
+  std::deque<Buffer*> queued{};
+
+  bool is_retired() const { return buffers.front()->state == Buffer::State::retired; }
+};
+
+struct Flag {
+  Clock signal;
+  Instruction set_at;
+};
+
+/// A line of the scalar unit's write-back cache, which is coherent with nothing.
+struct CacheLine {
+  std::uint64_t size;  ///< Short at the end of an allocation.
+  Storage bytes{data_cache_line_bytes};
+  Storage as_loaded{data_cache_line_bytes};
+  std::optional<Instruction> dirtied_at{};
+};
+
+struct GlobalAccess {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+  std::uint32_t core;
+  Issued by;
+};
+
+/// The accesses to one page of GM since the last SyncAll.
+struct PageHistory {
+  std::vector<GlobalAccess> reads;
+  std::vector<GlobalAccess> writes;
+};
+
+/// What the cores of a launch share. Only one of them runs at a time.
+struct Grid {
+  Settings settings;
+  std::uint32_t blocks;
+  std::span<std::uint8_t> workspace;
+  /// Unknown unless the kernel declares it.
+  std::optional<KernelType> type{};
+  /// A REGIST_MATMUL_OBJ that some core has reached, which then all must.
+  std::optional<Instruction> matmul_registered_at{};
+  std::optional<std::uint32_t> finished_without_matmul{};
+  std::unordered_map<std::uintptr_t, PageHistory> history{};
+  /// The lines that SetValue has changed in some core's cache but not yet in GM.
+  std::multimap<std::uintptr_t, std::pair<std::uint32_t, Instruction>> dirty_lines{};
+
+  std::uint32_t cores() const {
+    return type == KernelType::cube_and_two_vectors ? 2 * blocks : blocks;
+  }
+  bool in_workspace(std::uintptr_t address) const {
+    return address - reinterpret_cast<std::uintptr_t>(workspace.data()) < workspace.size();
+  }
+};
+
+class Core {
+ public:
+  Core(Grid& shared, std::uint32_t block) : grid(shared), index(block) {}
+
+  /// The core that this thread is simulating.
+  static Core& current();
+
+  template <class... Parts>
+  [[noreturn]] void fault(const Instruction& at, const Parts&... parts) const {
+    throw Fault(text("core ", index, ", ", at, ": ", parts...));
+  }
+
+  /// Checks an access to `count` bytes, `offset` into a tensor, and returns them.
+  Bytes access(const Local& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
+               const Issued& by);
+  Bytes access(const Global& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
+               const Issued& by);
+  /// The bounds check alone.
+  std::shared_ptr<Allocation> locate(const Global& tensor, std::uint64_t offset,
+                                     std::uint64_t count, const Instruction& at) const;
+  void require_unit_alignment(const Local& tensor, const Instruction& at) const;
+
+  void require_queues_empty() const;
+  /// Refuses what would disturb the next kernel, and writes the data cache back.
+  void finish();
+
+  Grid& grid;
+  std::uint32_t index;
+  Ordering ordering;
+  Storage unified_buffer{unified_buffer_bytes};
+  std::uint64_t unified_buffer_used = 0;
+  bool has_pipe = false;
+  bool has_matmul = false;
+  /// Those from before a TPipe::Reset stay, retired, so that a late use can be reported.
+  std::deque<Buffer> buffers;
+  std::deque<Queue> queues;
+  std::map<std::tuple<Pipe, Pipe, std::int32_t>, Flag> flags;
+  std::map<std::uintptr_t, CacheLine> data_cache;
+
+ private:
+  /// The last accesses to a unit of UB, as places in `issued_`.
+  struct UnitHistory {
+    std::uint32_t write = 0;
+    std::array<std::uint32_t, pipe_count> reads{};
+  };
+
+  void require_order(const Issued& earlier, const Issued& later, const char* memory) const;
+  void check_against(const std::vector<GlobalAccess>& earlier, const GlobalAccess& later,
+                     bool both_write) const;
+
+  std::vector<Issued> issued_{Issued{}};
+  std::vector<UnitHistory> units_ = std::vector<UnitHistory>(unified_buffer_bytes / unit_bytes);
+};
+
+}  // namespace wavetile::sim

@@ -1,0 +1,195 @@
+// Runs the cores of a launch one at a time, in order, each as far as its next SyncAll. That keeps
+// every run, and so every fault, the same.
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "core.h"
+
+namespace wavetile::sim {
+namespace {
+
+constexpr std::uint32_t max_blocks = 65535;
+
+/// Unwinds a core that is waiting at a SyncAll which will never complete.
+struct Abandoned {};
+
+/// std::binary_semaphore can lose a wake-up in the libstdc++ of GCC 12.
+class Baton {
+ public:
+  void release() {
+    const std::lock_guard lock(mutex_);
+    offered_ = true;
+    changed_.notify_one();
+  }
+  void acquire() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return offered_; });
+    offered_ = false;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool offered_ = false;
+};
+
+/// A core on a thread of its own, so that it can pause in the middle of the kernel.
+class Block {
+ public:
+  Block(Grid& grid, std::uint32_t index, const std::function<void()>& kernel)
+      : core(grid, index), thread_([this, &kernel] { run(kernel); }) {}
+
+  ~Block() {
+    abandoned_ = true;
+    if (!finished_) resumed_.release();
+    thread_.join();
+  }
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+
+  /// Runs on to the next SyncAll, and returns it; or to the end, and returns nothing.
+  std::optional<Instruction> advance() {
+    resumed_.release();
+    paused_.acquire();
+    if (error_) std::rethrow_exception(error_);
+    return finished_ ? std::nullopt : waiting_at_;
+  }
+
+  void pause(const Instruction& at) {
+    waiting_at_ = at;
+    paused_.release();
+    await_turn();
+  }
+
+  static thread_local Block* running;
+  Core core;
+
+ private:
+  void await_turn() {
+    resumed_.acquire();
+    if (abandoned_) throw Abandoned{};
+  }
+
+  void run(const std::function<void()>& kernel) {
+    running = this;
+    try {
+      await_turn();
+      kernel();
+      core.finish();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    finished_ = true;
+    paused_.release();
+  }
+
+  Baton resumed_;
+  Baton paused_;
+  std::optional<Instruction> waiting_at_;
+  std::exception_ptr error_;
+  bool finished_ = false;
+  bool abandoned_ = false;
+  std::thread thread_;
+};
+
+thread_local Block* Block::running = nullptr;
+
+/// Advances each core once, and leaves only those that wait at a SyncAll, which is all or none.
+void run_to_barrier(std::vector<std::unique_ptr<Block>>& blocks, Grid& grid,
+                    const std::function<void()>& kernel) {
+  std::optional<Instruction> barrier;
+  const Core* waiter = nullptr;
+  std::optional<std::uint32_t> leaver;
+  // The first core to run may declare the kernel mixed, which adds cores.
+  for (std::uint32_t index = 0; index < grid.cores(); ++index) {
+    blocks.resize(grid.cores());
+    std::unique_ptr<Block>& block = blocks[index];
+    if (!block) block = std::make_unique<Block>(grid, index, kernel);
+    if (const std::optional<Instruction> at = block->advance()) {
+      barrier = at;
+      waiter = &block->core;
+    } else {
+      leaver = index;
+      block.reset();
+    }
+    if (waiter != nullptr && leaver) {
+      waiter->fault(*barrier, "deadlock: core ", *leaver, " ends without reaching this barrier");
+    }
+  }
+  if (leaver) blocks.clear();
+}
+
+}  // namespace
+
+Core& Core::current() {
+  if (Block::running == nullptr) throw Fault("an Ascend C call was made outside a kernel launch");
+  return Block::running->core;
+}
+
+void Core::require_queues_empty() const {
+  for (const Buffer& buffer : buffers) {
+    if (buffer.is_in_flight())
+      fault(buffer.last_change, "queue misuse: this tensor is never freed");
+  }
+}
+
+void Core::finish() {
+  for (const auto& [event, flag] : flags) {
+    fault(flag.set_at, "the flag is never waited for, and would disturb the next kernel");
+  }
+  require_queues_empty();
+  if (!has_matmul) grid.finished_without_matmul = index;
+  if (grid.matmul_registered_at && grid.finished_without_matmul) {
+    fault(*grid.matmul_registered_at, "deadlock: core ", *grid.finished_without_matmul,
+          " ends without reaching this, so its cube core waits for ever");
+  }
+  flush_data_cache(nullptr, {"the end of the kernel", Site()});
+}
+
+void require(bool condition, const char* reason, const Instruction& at) {
+  if (!condition) Core::current().fault(at, reason);
+}
+
+void declare_kernel_type(KernelType type) { Core::current().grid.type = type; }
+
+std::uint8_t* system_workspace() { return Core::current().grid.workspace.data(); }
+
+std::uint8_t* user_workspace() {
+  const std::span<std::uint8_t> workspace = Core::current().grid.workspace;
+  return workspace.size() < system_workspace_bytes ? nullptr
+                                                   : workspace.data() + system_workspace_bytes;
+}
+
+std::uint32_t block_index() { return Core::current().index; }
+std::uint32_t block_count() { return Core::current().grid.blocks; }
+
+void sync_all(const Instruction& at) {
+  Core& core = Core::current();
+  if (core.grid.type == KernelType::vector_only) {
+    core.fault(at, "deadlock: a vector kernel with a barrier must be KERNEL_TYPE_MIX_AIV_1_0");
+  }
+  const Soc& soc = core.grid.settings.soc;
+  if (core.grid.cores() > soc.vector_cores) {
+    core.fault(at, "deadlock: ", core.grid.cores(), " blocks cannot all run at once on the ",
+               soc.vector_cores, " vector cores of ", soc.name);
+  }
+  core.ordering.drain_all();
+  Block::running->pause(at);
+}
+
+void launch(std::uint32_t blocks, const std::function<void()>& kernel,
+            std::span<std::uint8_t> workspace) {
+  if (blocks < 1 || blocks > max_blocks) {
+    throw Fault(text("a launch has ", blocks, " blocks; it must have from 1 to ", max_blocks));
+  }
+  Grid grid{settings(), blocks, workspace};
+  std::vector<std::unique_ptr<Block>> waiting;
+  do {
+    run_to_barrier(waiting, grid, kernel);
+    grid.history.clear();
+  } while (!waiting.empty());
+}
+
+}  // namespace wavetile::sim

@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include "tiling/tiling_api.h"
+
+namespace matmul_tiling {
+inline namespace simulated {
+namespace {
+
+using AscendC::tiling::TCubeTiling;
+using wavetile::sim::l0_operand_bytes;
+using wavetile::sim::l0_result_bytes;
+
+constexpr int64_t fractal_side = 16;
+// The vendor's recommended tile, which fills L0C.
+constexpr int64_t best_base_m = 128;
+constexpr int64_t best_base_n = 256;
+
+int32_t ceil_div(int64_t value, int64_t divisor) {
+  return static_cast<int32_t>((value + divisor - 1) / divisor);
+}
+int64_t whole_fractals(int64_t size) { return ceil_div(size, fractal_side) * fractal_side; }
+
+/// 0 if a fixed size cannot be had.
+int32_t choose_base(int64_t fixed, int64_t best, int64_t share) {
+  if (fixed == -1) return static_cast<int32_t>(std::min(best, whole_fractals(share)));
+  return fixed > 0 && fixed % fractal_side == 0 && fixed <= whole_fractals(share)
+             ? static_cast<int32_t>(fixed)
+             : 0;
+}
+
+}  // namespace
+
+// The grid of cores with the least work for each, and then the least to load. As in the vendor's
+// tiler, a share of M need not be aligned, and a share of N can be wider than the matrix.
+void MultiCoreMatmulTiling::split_among_cores(TCubeTiling& tiling) const {
+  std::pair<int64_t, int64_t> least{INT64_MAX, 0};
+  for (int32_t down = 1; down <= cores_; ++down) {
+    const int32_t m = ceil_div(shape_.m, down);
+    const int64_t n =
+        std::min<int64_t>(whole_fractals(ceil_div(shape_.n, cores_ / down)), INT32_MAX);
+    const std::pair cost(whole_fractals(m) * n, whole_fractals(m) + n);
+    if (cost >= least) continue;
+    least = cost;
+    tiling.singleCoreM = m;
+    tiling.singleCoreN = static_cast<int32_t>(n);
+  }
+  tiling.singleCoreK = shape_.k;
+  tiling.usedCoreNum =
+      ceil_div(shape_.m, tiling.singleCoreM) * ceil_div(shape_.n, tiling.singleCoreN);
+}
+
+int64_t MultiCoreMatmulTiling::GetTiling(TCubeTiling& tiling) const {
+  if (std::min({cores_, shape_.m, shape_.n, shape_.k, whole_.m, whole_.n, whole_.k}) < 1) return -1;
+  tiling = {};
+  tiling.M = whole_.m;
+  tiling.N = whole_.n;
+  tiling.Ka = tiling.Kb = whole_.k;
+  tiling.isBias = has_bias_ ? 1 : 0;
+  tiling.iterateOrder = static_cast<int32_t>(order_);
+  split_among_cores(tiling);
+
+  tiling.baseM = choose_base(fixed_base_.m, best_base_m, tiling.singleCoreM);
+  tiling.baseN = choose_base(fixed_base_.n, best_base_n, tiling.singleCoreN);
+  const int64_t result_bytes = int64_t{4} * tiling.baseM * tiling.baseN;
+  if (result_bytes == 0 || result_bytes > l0_result_bytes) return -1;
+  const int64_t bytes_per_k = int64_t{factor_bytes_} * std::max(tiling.baseM, tiling.baseN);
+  const int64_t double_buffered_k =
+      l0_operand_bytes / 2 / bytes_per_k / fractal_side * fractal_side;
+  tiling.baseK = choose_base(fixed_base_.k, double_buffered_k, shape_.k);
+  if (tiling.baseK == 0 || tiling.baseK > double_buffered_k) return -1;
+  tiling.dbL0A = tiling.dbL0B = 2;
+  tiling.dbL0C = 2 * result_bytes <= l0_result_bytes ? 2 : 1;
+
+  // Two tiles side by side share a panel of the other factor. That is at most 12 blocks of 32 KiB.
+  const bool m_first = order_ == MatrixTraverse::FIRSTM;
+  tiling.stepM = m_first ? 1 : std::min(2, ceil_div(tiling.singleCoreM, tiling.baseM));
+  tiling.stepN = m_first ? std::min(2, ceil_div(tiling.singleCoreN, tiling.baseN)) : 1;
+  tiling.stepKa = tiling.stepKb = std::min(2, ceil_div(shape_.k, tiling.baseK));
+  tiling.depthA1 = 2 * tiling.stepM * tiling.stepKa;
+  tiling.depthB1 = 2 * tiling.stepN * tiling.stepKb;
+  return 0;
+}
+
+}  // namespace simulated
+}  // namespace matmul_tiling

@@ -1,0 +1,85 @@
+// Simulated memory, where each byte also knows whether anything has written it.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+namespace wavetile::sim {
+
+/// A position in simulated memory. `written` has a bit for each bit of `values`.
+struct Bytes {
+  static constexpr std::uint8_t all_bits = 0xFF;
+
+  std::uint8_t* values;
+  std::uint8_t* written;
+
+  Bytes operator+(std::uint64_t offset) const { return {values + offset, written + offset}; }
+
+  bool all_written(std::uint64_t count) const {
+    return count == 0 ||
+           (*written == all_bits && std::memcmp(written, written + 1, count - 1) == 0);
+  }
+  void mark(std::uint64_t count, bool is_written) const {
+    std::memset(written, is_written ? all_bits : 0, count);
+  }
+  void assign(const void* source, std::uint64_t count) const {
+    std::memcpy(values, source, count);
+    mark(count, true);
+  }
+  void assign(const Bytes& source, std::uint64_t count) const {
+    std::memmove(values, source.values, count);
+    std::memmove(written, source.written, count);
+  }
+};
+
+/// Starts out unwritten. From calloc, so that the pages of a large one cost nothing until used.
+class Storage {
+ public:
+  explicit Storage(std::uint64_t size)
+      : size_(size), bytes_(static_cast<std::uint8_t*>(std::calloc(size, 2)), std::free) {
+    if (!bytes_) throw std::bad_alloc();
+  }
+
+  std::uint64_t size() const { return size_; }
+  Bytes at(std::uint64_t offset) { return Bytes{bytes_.get(), bytes_.get() + size_} + offset; }
+
+ private:
+  std::uint64_t size_;
+  std::unique_ptr<std::uint8_t, void (*)(void*)> bytes_;
+};
+
+/// A block of device memory. Its addresses are pages that the host may not touch.
+class Allocation {
+ public:
+  explicit Allocation(std::uint64_t size);
+  ~Allocation();
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+
+  void* pointer() const { return pages_; }
+  std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(pages_); }
+  std::uintptr_t end() const { return begin() + storage_.size(); }
+  Bytes at(std::uintptr_t address) { return storage_.at(address - begin()); }
+
+ private:
+  Storage storage_;
+  void* pages_;
+};
+
+void* allocate_device_memory(std::uint64_t size);
+/// False if `pointer` is not the start of an allocation.
+bool free_device_memory(const void* pointer);
+/// Null unless one allocation holds all of the bytes.
+std::shared_ptr<Allocation> find_allocation(std::uintptr_t address, std::uint64_t count);
+
+/// As `find_allocation`, but throws Fault. The bytes last as long as the allocation.
+Bytes device_bytes(std::uintptr_t address, std::uint64_t count);
+
+/// Takes no lock, so that a signal handler may ask.
+bool is_device_address(std::uintptr_t address) noexcept;
+
+}  // namespace wavetile::sim

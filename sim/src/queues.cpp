@@ -1,0 +1,182 @@
+// Buffers, and the queues and flags that order the pipes.
+#include "core.h"
+
+namespace wavetile::sim {
+namespace {
+
+constexpr std::ptrdiff_t max_buffers = 64;
+// Each buffer of a position needs one of the eight event ids.
+constexpr std::int32_t event_ids = 8;
+
+Buffer& carve(Core& core, Queue* queue, std::uint32_t bytes, const Instruction& at) {
+  const std::uint64_t size = whole_units(bytes);
+  if (size == 0) core.fault(at, "out of range: a buffer must not be empty");
+  if (core.unified_buffer_used + size > unified_buffer_bytes) {
+    core.fault(at, "UB overflow: the buffers need ", core.unified_buffer_used + size,
+               " bytes, and there are ", unified_buffer_bytes);
+  }
+  const auto is_live = [](const Buffer& each) { return each.state != Buffer::State::retired; };
+  if (std::ranges::count_if(core.buffers, is_live) == max_buffers) {
+    core.fault(at, "out of range: a kernel has at most ", max_buffers, " buffers");
+  }
+  const auto state = queue != nullptr ? Buffer::State::free : Buffer::State::held;
+  core.buffers.push_back({core.unified_buffer_used, size, queue, state, at});
+  core.unified_buffer.at(core.unified_buffer_used).mark(size, false);
+  core.unified_buffer_used += size;
+  return core.buffers.back();
+}
+
+Local tensor_of(Buffer& buffer) { return {&buffer, buffer.lease, buffer.offset, buffer.size}; }
+
+Queue& initialised(const Core& core, Queue* queue, const Instruction& at) {
+  if (queue == nullptr || queue->is_retired()) {
+    core.fault(at, "queue misuse: InitBuffer was not called for this queue");
+  }
+  return *queue;
+}
+
+/// Passes a held buffer on, with a signal for when `pipe` is done with it.
+Buffer& hand_on(Core& core, const Queue& queue, const Local& tensor, Buffer::State state, Pipe pipe,
+                const Instruction& at) {
+  Buffer* buffer = tensor.buffer;
+  if (buffer == nullptr || buffer->queue != &queue) {
+    core.fault(at, "queue misuse: the tensor does not come from this queue");
+  }
+  if (buffer->state != Buffer::State::held || buffer->lease != tensor.lease) {
+    core.fault(at, "queue misuse: the tensor's buffer was already handed on by ",
+               buffer->last_change);
+  }
+  buffer->state = state;
+  buffer->last_change = at;
+  buffer->signal = core.ordering.signal(pipe);
+  return *buffer;
+}
+
+Local take(Core& core, Buffer& buffer, Pipe waiting_pipe, const Instruction& at) {
+  core.ordering.wait(waiting_pipe, buffer.signal);
+  buffer.state = Buffer::State::held;
+  buffer.last_change = at;
+  return tensor_of(buffer);
+}
+
+void retire_free_buffers(Core& core, const Instruction& at) {
+  for (Buffer& buffer : core.buffers) {
+    if (buffer.is_in_flight()) continue;
+    buffer.state = Buffer::State::retired;
+    buffer.last_change = at;
+  }
+  core.unified_buffer_used = 0;
+}
+
+void check_event_id(const Core& core, std::int32_t id, const Instruction& at) {
+  if (id < 0 || id >= event_ids) {
+    core.fault(at, "out of range: the event id is ", id, "; it must be from 0 to ", event_ids - 1);
+  }
+}
+
+}  // namespace
+
+void open_pipe(const Instruction& at) {
+  Core& core = Core::current();
+  if (core.has_pipe) core.fault(at, "only one TPipe may exist at a time");
+  core.has_pipe = true;
+}
+
+void reset_pipe(const Instruction& at) {
+  Core& core = Core::current();
+  core.require_queues_empty();
+  retire_free_buffers(core, at);
+}
+
+void close_pipe() noexcept {
+  Core& core = Core::current();
+  core.has_pipe = false;
+  retire_free_buffers(core, {"the end of the TPipe", Site()});
+  core.ordering.drain_all();
+}
+
+Queue* make_queue(Pipe producer, Pipe consumer, int depth, std::uint32_t buffers,
+                  std::uint32_t bytes, const Instruction& at) {
+  Core& core = Core::current();
+  std::size_t at_position = buffers;
+  for (const Queue& other : core.queues) {
+    if (other.producer == producer && !other.is_retired()) at_position += other.buffers.size();
+  }
+  if (buffers == 0 || at_position > event_ids) {
+    core.fault(at, "out of range: the queues of one position must have from 1 to ", event_ids,
+               " buffers, and would have ", at_position);
+  }
+  Queue& queue =
+      core.queues.emplace_back(Queue{producer, consumer, static_cast<std::size_t>(depth)});
+  while (queue.buffers.size() < buffers) queue.buffers.push_back(&carve(core, &queue, bytes, at));
+  return &queue;
+}
+
+Local make_buffer(std::uint32_t bytes, const Instruction& at) {
+  return tensor_of(carve(Core::current(), nullptr, bytes, at));
+}
+
+Local allocate(Queue* queue, const Instruction& at) {
+  Core& core = Core::current();
+  Queue& from = initialised(core, queue, at);
+  for (std::size_t tried = 0; tried < from.buffers.size(); ++tried) {
+    Buffer& buffer = *from.buffers[from.next_buffer++ % from.buffers.size()];
+    if (buffer.state != Buffer::State::free) continue;
+    ++buffer.lease;
+    core.unified_buffer.at(buffer.offset).mark(buffer.size, false);
+    return take(core, buffer, from.producer, at);
+  }
+  core.fault(at, "deadlock: all ", from.buffers.size(), " buffers of the queue are in use");
+}
+
+void enqueue(Queue* queue, const Local& tensor, const Instruction& at) {
+  Core& core = Core::current();
+  Queue& to = initialised(core, queue, at);
+  if (to.queued.size() == to.depth) {
+    core.fault(at, "queue misuse: the queue already holds its depth of ", to.depth);
+  }
+  to.queued.push_back(&hand_on(core, to, tensor, Buffer::State::queued, to.producer, at));
+}
+
+Local dequeue(Queue* queue, const Instruction& at) {
+  Core& core = Core::current();
+  Queue& from = initialised(core, queue, at);
+  if (from.queued.empty()) core.fault(at, "deadlock: the queue is empty");
+  Buffer& buffer = *from.queued.front();
+  from.queued.pop_front();
+  return take(core, buffer, from.consumer, at);
+}
+
+void release(Queue* queue, const Local& tensor, const Instruction& at) {
+  Core& core = Core::current();
+  const Queue& to = initialised(core, queue, at);
+  hand_on(core, to, tensor, Buffer::State::free, to.consumer, at);
+}
+
+void set_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
+  Core& core = Core::current();
+  check_event_id(core, id, at);
+  const auto [flag, is_new] =
+      core.flags.try_emplace({from, to, id}, Flag{core.ordering.signal(from), at});
+  if (!is_new)
+    core.fault(at, "the flag is still set from ", flag->second.set_at, ", and is one bit");
+}
+
+void wait_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
+  Core& core = Core::current();
+  check_event_id(core, id, at);
+  const auto flag = core.flags.extract({from, to, id});
+  if (flag.empty())
+    core.fault(at, "deadlock: nothing has set the event ", from, '_', to, " with id ", id);
+  core.ordering.wait(to, flag.mapped().signal);
+}
+
+void drain(Pipe pipe, const Instruction& at) {
+  Core& core = Core::current();
+  if (pipe == Pipe::scalar) core.fault(at, "out of range: the scalar pipe has no barrier");
+  core.ordering.drain(pipe);
+}
+
+void drain_all() { Core::current().ordering.drain_all(); }
+
+}  // namespace wavetile::sim

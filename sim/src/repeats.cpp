@@ -1,0 +1,147 @@
+#include "repeats.h"
+
+namespace wavetile::sim {
+namespace {
+
+constexpr std::int64_t max_repeats = 255;
+
+}  // namespace
+
+void require_type(Type type, std::initializer_list<Type> allowed, const Instruction& at) {
+  if (!is_among(type, allowed)) {
+    Core::current().fault(at, "unsupported type: Atlas A2 has no ", at.name, " for ", type);
+  }
+}
+
+void Register::fill(const void* element) {
+  for (std::size_t i = 0; i < repeat_bytes / size_of(type); ++i)
+    lane(i).assign(element, size_of(type));
+}
+
+Repeats::Repeats(const Extent& extent, std::size_t element_bytes, const Instruction& at)
+    : core(Core::current()), extent_(extent), lanes_per_repeat_(repeat_bytes / element_bytes) {
+  by_.at = at;
+  if (extent.form == Extent::Form::count) {
+    if (extent.number < 0) core.fault(at, "out of range: the count is ", extent.number);
+    const auto lanes = static_cast<std::int64_t>(lanes_per_repeat_);
+    repeats_ = (extent.number + lanes - 1) / lanes;
+    runs_[run_count_++] = {0, lanes_per_repeat_};
+  } else {
+    repeats_ = extent.number;
+    if (repeats_ < 0 || repeats_ > max_repeats) {
+      core.fault(at, "out of range: repeatTime is ", repeats_, "; it must be at most ",
+                 max_repeats);
+    }
+    find_runs(extent);
+  }
+  if (repeats_ > 0) by_ = core.ordering.issue(Pipe::vector, at);
+}
+
+void Repeats::find_runs(const Extent& extent) {
+  if (extent.form == Extent::Form::first_lanes) {
+    if (extent.mask[0] > 0) runs_[run_count_++] = {0, extent.mask[0]};
+  } else {
+    for (std::size_t lane = 0; lane < max_lanes; ++lane) {
+      if ((extent.mask.at(lane / 64) >> lane % 64 & 1U) == 0) continue;
+      if (run_count_ == 0 || lanes() != lane) runs_[run_count_++].begin = lane;
+      runs_[run_count_ - 1].end = lane + 1;
+    }
+  }
+  if (run_count_ == 0 || lanes() > lanes_per_repeat_) {
+    core.fault(by_.at, "out of range: the mask must choose from 1 to ", lanes_per_repeat_,
+               " lanes");
+  }
+}
+
+bool Repeats::next() {
+  readings_.clear();
+  if (++index_ == repeats_ - 1 && extent_.form == Extent::Form::count) {
+    runs_[0].end = static_cast<std::uint64_t>(extent_.number) - index() * lanes_per_repeat_;
+  }
+  return index_ < repeats_;
+}
+
+bool Repeats::is_on(std::size_t lane) const {
+  return std::any_of(runs_.data(), runs_.data() + run_count_,
+                     [&](const Run& run) { return run.begin <= lane && lane < run.end; });
+}
+
+std::uint64_t Repeats::start_of(const Strided& operand) const {
+  core.require_unit_alignment(operand.tensor, by_.at);
+  if (operand.block_stride < 0 || operand.repeat_stride < 0) {
+    core.fault(by_.at, "out of range: a stride is negative");
+  }
+  return index() * (extent_.form == Extent::Form::count
+                        ? lanes_per_repeat_ * size_of(operand.tensor.type)
+                        : static_cast<std::uint64_t>(operand.repeat_stride) * unit_bytes);
+}
+
+template <class Visit>
+void Repeats::for_each_piece(const Strided& operand, const Visit& visit) const {
+  const std::uint64_t start = start_of(operand);
+  const std::size_t size = size_of(operand.tensor.type);
+  const std::uint64_t block_pitch = static_cast<std::uint64_t>(operand.block_stride) * unit_bytes;
+  for (const Run& run : std::span(runs_.data(), run_count_)) {
+    for (std::size_t byte = run.begin * size, end = 0; byte < run.end * size; byte = end) {
+      end = run.end * size;
+      if (operand.block_stride != 1) end = std::min<std::size_t>(end, whole_units(byte + 1));
+      visit(byte, start + byte / unit_bytes * block_pitch + byte % unit_bytes, end - byte);
+    }
+  }
+}
+
+void Repeats::read(const Strided& source, Register& into, Access kind) {
+  const Local& tensor = source.tensor;
+  const std::uint64_t start = tensor.offset + start_of(source);
+  for_each_piece(source, [&](std::size_t byte, std::uint64_t offset, std::uint64_t count) {
+    (into.lane(0) + byte).assign(core.access(tensor, offset, count, kind, by_), count);
+    const std::uint64_t begin = tensor.offset + offset;
+    readings_.push_back({begin, begin + count, start, source.block_stride, size_of(tensor.type)});
+  });
+}
+
+void Repeats::read(const Sources& sources, Register& first, Register& second, Access second_kind) {
+  read(sources.tensors[0], first);
+  if (sources.tensors.size() > 1) read(sources.tensors[1], second, second_kind);
+  if (sources.scalar != nullptr && index_ == 0) second.fill(sources.scalar);
+}
+
+void Repeats::write(const Strided& destination, Register& from) {
+  if (destination.block_stride == 0) core.fault(by_.at, "out of range: dstBlkStride is 0");
+  const Local& tensor = destination.tensor;
+  const std::uint64_t start = tensor.offset + start_of(destination);
+  for_each_piece(destination, [&](std::size_t byte, std::uint64_t offset, std::uint64_t count) {
+    const Bytes to = core.access(tensor, offset, count, Access::write, by_);
+    const std::uint64_t begin = tensor.offset + offset;
+    require_no_overlap(
+        {begin, begin + count, start, destination.block_stride, size_of(tensor.type)});
+    to.assign(from.lane(0) + byte, count);
+  });
+}
+
+Bytes Repeats::read_bytes(const Local& source, std::uint64_t offset, std::uint64_t count) {
+  core.require_unit_alignment(source, by_.at);
+  readings_.push_back({source.offset + offset, source.offset + offset + count, 0, 0, 0});
+  return core.access(source, offset, count, Access::read, by_);
+}
+
+Bytes Repeats::write_bytes(const Local& destination, std::uint64_t offset, std::uint64_t count) {
+  const std::uint64_t begin = destination.offset + offset;
+  require_no_overlap({begin, begin + count, begin, 1, 1});
+  return core.access(destination, offset, count, Access::write, by_);
+}
+
+void Repeats::require_no_overlap(const Reading& writing) const {
+  for (const Reading& reading : readings_) {
+    const bool apart = reading.end <= writing.begin || writing.end <= reading.begin;
+    const bool alike = reading.start == writing.start &&
+                       reading.block_stride == writing.block_stride &&
+                       reading.element_bytes >= writing.element_bytes;
+    if (apart || alike) continue;
+    core.fault(by_.at, "forbidden overlap: dst must be apart from ",
+               reading.element_bytes == 0 ? "this instruction's sources"
+                                          : "a source, or start with it and be no wider");
+  }
+}
+
+}  // namespace wavetile::sim

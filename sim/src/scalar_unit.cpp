@@ -1,0 +1,107 @@
+// GetValue and SetValue, which reach GM through the core's data cache.
+#include "core.h"
+#include "numbers.h"
+
+namespace wavetile::sim {
+namespace {
+
+std::uintptr_t line_of(const Global& element) {
+  return element.address - element.address % data_cache_line_bytes;
+}
+
+CacheLine& load_line(Core& core, const Global& element, const Instruction& at) {
+  const auto allocation = core.locate(element, 0, size_of(element.type), at);
+  const std::uintptr_t address = line_of(element);
+  const std::uint64_t size = std::min(data_cache_line_bytes, allocation->end() - address);
+  const auto [place, is_new] = core.data_cache.try_emplace(address, CacheLine{size});
+  if (is_new) {
+    place->second.bytes.at(0).assign(allocation->at(address), size);
+    place->second.as_loaded.at(0).assign(allocation->at(address), size);
+  }
+  return place->second;
+}
+
+void write_back(Core& core, std::uintptr_t address, CacheLine& line) {
+  if (!line.dirtied_at) return;
+  const Issued by = core.ordering.issue(Pipe::scalar, *line.dirtied_at);
+  const Bytes memory = core.access(Global{address}, 0, line.size, Access::write, by);
+  if (std::memcmp(memory.values, line.as_loaded.at(0).values, line.size) != 0) {
+    core.fault(by.at,
+               "stale data: writing back its 64-byte line would undo a later write to that line");
+  }
+  memory.assign(line.bytes.at(0), line.size);
+  const auto [first, last] = core.grid.dirty_lines.equal_range(address);
+  core.grid.dirty_lines.erase(std::find_if(
+      first, last, [&](const auto& dirty) { return dirty.second.first == core.index; }));
+}
+
+void read_written(const Core& core, const Bytes& source, void* value, std::uint64_t size,
+                  const Instruction& at) {
+  if (!source.all_written(size))
+    core.fault(at, "the value depends on memory that was never written");
+  std::memcpy(value, source.values, size);
+}
+
+}  // namespace
+
+void get_value(const Local& element, void* value, const Instruction& at) {
+  Core& core = Core::current();
+  const std::uint64_t size = size_of(element.type);
+  const Issued by = core.ordering.issue(Pipe::scalar, at);
+  read_written(core, core.access(element, 0, size, Access::read, by), value, size, at);
+}
+
+void set_value(const Local& element, const void* value, const Instruction& at) {
+  Core& core = Core::current();
+  const std::uint64_t size = size_of(element.type);
+  core.access(element, 0, size, Access::write, core.ordering.issue(Pipe::scalar, at))
+      .assign(value, size);
+}
+
+void get_value(const Global& element, void* value, const Instruction& at) {
+  Core& core = Core::current();
+  const std::uint64_t size = size_of(element.type);
+  const std::uint64_t offset = element.address - line_of(element);
+  const Bytes memory =
+      core.access(element, 0, size, Access::read, core.ordering.issue(Pipe::scalar, at));
+  CacheLine& line = load_line(core, element, at);
+  if (std::memcmp(memory.values, line.as_loaded.at(offset).values, size) != 0) {
+    core.fault(
+        at, "stale data: GM has changed since this line was cached; call DataCacheCleanAndInvalid");
+  }
+  const auto [first, last] = core.grid.dirty_lines.equal_range(line_of(element));
+  for (auto dirty = first; dirty != last; ++dirty) {
+    if (dirty->second.first == core.index) continue;
+    core.fault(at, "stale data: core ", dirty->second.first,
+               " has not written back this line since ", dirty->second.second,
+               "; call DataCacheCleanAndInvalid there");
+  }
+  read_written(core, line.bytes.at(offset), value, size, at);
+}
+
+void set_value(const Global& element, const void* value, const Instruction& at) {
+  Core& core = Core::current();
+  CacheLine& line = load_line(core, element, at);
+  line.bytes.at(element.address - line_of(element)).assign(value, size_of(element.type));
+  if (!line.dirtied_at) core.grid.dirty_lines.emplace(line_of(element), std::pair(core.index, at));
+  line.dirtied_at = at;
+}
+
+void flush_data_cache(const Global* element, const Instruction& at) {
+  Core& core = Core::current();
+  if (element == nullptr) {
+    for (auto& [address, line] : core.data_cache) write_back(core, address, line);
+    core.data_cache.clear();
+    return;
+  }
+  write_back(core, line_of(*element), load_line(core, *element, at));
+  core.data_cache.erase(line_of(*element));
+}
+
+void read_tiling(const void* address, void* tiling, std::uint64_t bytes, const Instruction& at) {
+  const Core& core = Core::current();
+  const Global source{reinterpret_cast<std::uintptr_t>(address)};
+  read_written(core, core.locate(source, 0, bytes, at)->at(source.address), tiling, bytes, at);
+}
+
+}  // namespace wavetile::sim

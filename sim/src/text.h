@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sstream>
+#include <string>
+
+#include "wavetile/sim/instructions.h"
+
+namespace wavetile::sim {
+
+inline std::ostream& operator<<(std::ostream& stream, const Instruction& at) {
+  return stream << at.name << " at " << at.site.file << ':' << at.site.line;
+}
+
+inline std::ostream& operator<<(std::ostream& stream, Type type) {
+  constexpr const char* names[] = {"float",   "half",     "bfloat16_t", "int8_t",   "uint8_t",
+                                   "int16_t", "uint16_t", "int32_t",    "uint32_t", "int64_t"};
+  return stream << names[static_cast<int>(type)];
+}
+
+inline std::ostream& operator<<(std::ostream& stream, Pipe pipe) {
+  constexpr const char* names[] = {"S", "V", "MTE2", "MTE3"};
+  return stream << names[static_cast<int>(pipe)];
+}
+
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream stream;
+  (stream << ... << parts);
+  return stream.str();
+}
+
+}  // namespace wavetile::sim

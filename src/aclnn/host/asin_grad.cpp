@@ -1,0 +1,30 @@
+// What CANN would generate from the OpDef, over the simulator.
+#include <array>
+
+#include "aclnn_asin_grad.h"
+#include "wavetile/sim/executor.h"
+
+// NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
+#include "op_host/asin_grad.cpp"
+#include "op_kernel/asin_grad.cpp"
+// NOLINTEND(bugprone-suspicious-include)
+
+inline namespace simulated_cann {
+
+using wavetile::sim::call_kernel;
+
+aclnnStatus aclnnAsinGradGetWorkspaceSize(const aclTensor* y, const aclTensor* dy,
+                                          const aclTensor* out, uint64_t* workspaceSize,
+                                          aclOpExecutor** executor) {
+  constexpr std::array kernels{call_kernel<asin_grad<0>>, call_kernel<asin_grad<1>>,
+                               call_kernel<asin_grad<2>>};
+  return wavetile::sim::prepare_call("AsinGrad", std::array{y, dy, out}, {}, kernels, workspaceSize,
+                                     executor);
+}
+
+aclnnStatus aclnnAsinGrad(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                          aclrtStream /*stream*/) {
+  return wavetile::sim::run_call(workspace, workspaceSize, executor);
+}
+
+}  // namespace simulated_cann

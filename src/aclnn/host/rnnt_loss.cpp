@@ -1,0 +1,39 @@
+// What CANN would generate from the OpDef, over the simulator.
+#include <array>
+
+#include "aclnn_optimized_transducer.h"
+#include "wavetile/sim/executor.h"
+
+// NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
+#include "op_host/optimized_transducer.cpp"
+#include "op_kernel/optimized_transducer.cpp"
+// NOLINTEND(bugprone-suspicious-include)
+
+inline namespace simulated_cann {
+
+using wavetile::sim::call_kernel;
+
+aclnnStatus aclnnOptimizedTransducerGetWorkspaceSize(
+    const aclTensor* logits, const aclTensor* targets, const aclTensor* logitLengths,
+    const aclTensor* targetLengths, const aclTensor* gradScaleOptional, int64_t blank, double clamp,
+    bool fusedLogSoftmax, double fastemitLambda, double delayPenalty, bool oneSymPerFrame,
+    const aclTensor* lossOut, const aclTensor* gradOutOptional, uint64_t* workspaceSize,
+    aclOpExecutor** executor) {
+  constexpr std::array kernels{call_kernel<optimized_transducer<0>>,
+                               call_kernel<optimized_transducer<1>>,
+                               call_kernel<optimized_transducer<2>>};
+  return wavetile::sim::prepare_call(
+      "OptimizedTransducer",
+      std::array{logits, targets, logitLengths, targetLengths, gradScaleOptional, lossOut,
+                 gradOutOptional},
+      {blank, static_cast<float>(clamp), fusedLogSoftmax, static_cast<float>(fastemitLambda),
+       static_cast<float>(delayPenalty), oneSymPerFrame},
+      kernels, workspaceSize, executor);
+}
+
+aclnnStatus aclnnOptimizedTransducer(void* workspace, uint64_t workspaceSize,
+                                     aclOpExecutor* executor, aclrtStream /*stream*/) {
+  return wavetile::sim::run_call(workspace, workspaceSize, executor);
+}
+
+}  // namespace simulated_cann

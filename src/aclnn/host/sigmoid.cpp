@@ -1,0 +1,54 @@
+// What CANN would generate from the two OpDefs, over the simulator.
+#include <array>
+
+#include "aclnn_inplace_sigmoid.h"
+#include "aclnn_inplace_sigmoid_nearest.h"
+#include "wavetile/sim/executor.h"
+
+// NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
+#include "op_host/inplace_sigmoid.cpp"
+#include "op_kernel/inplace_sigmoid.cpp"
+#include "op_kernel/inplace_sigmoid_nearest.cpp"
+// NOLINTEND(bugprone-suspicious-include)
+
+inline namespace simulated_cann {
+namespace {
+
+using wavetile::sim::call_kernel;
+using TypeKeys = std::make_integer_sequence<uint32_t, 6>;
+
+template <uint32_t... Keys>
+constexpr auto truncating_kernels(std::integer_sequence<uint32_t, Keys...>) {
+  return std::array{call_kernel<inplace_sigmoid<Keys>>...};
+}
+
+template <uint32_t... Keys>
+constexpr auto nearest_kernels(std::integer_sequence<uint32_t, Keys...>) {
+  return std::array{call_kernel<inplace_sigmoid_nearest<Keys>>...};
+}
+
+}  // namespace
+
+aclnnStatus aclnnInplaceSigmoidGetWorkspaceSize(aclTensor* selfRef, uint64_t* workspaceSize,
+                                                aclOpExecutor** executor) {
+  return wavetile::sim::prepare_call("InplaceSigmoid", std::array{selfRef, selfRef}, {},
+                                     truncating_kernels(TypeKeys()), workspaceSize, executor);
+}
+
+aclnnStatus aclnnInplaceSigmoidNearestGetWorkspaceSize(aclTensor* selfRef, uint64_t* workspaceSize,
+                                                       aclOpExecutor** executor) {
+  return wavetile::sim::prepare_call("InplaceSigmoidNearest", std::array{selfRef, selfRef}, {},
+                                     nearest_kernels(TypeKeys()), workspaceSize, executor);
+}
+
+aclnnStatus aclnnInplaceSigmoid(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                                aclrtStream /*stream*/) {
+  return wavetile::sim::run_call(workspace, workspaceSize, executor);
+}
+
+aclnnStatus aclnnInplaceSigmoidNearest(void* workspace, uint64_t workspaceSize,
+                                       aclOpExecutor* executor, aclrtStream /*stream*/) {
+  return wavetile::sim::run_call(workspace, workspaceSize, executor);
+}
+
+}  // namespace simulated_cann
