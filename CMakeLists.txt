@@ -41,7 +41,6 @@ endif()
 
 if(WAVETILE_BUILD_TESTS)
   enable_testing()
-  add_subdirectory(tests/cpp)
-  add_subdirectory(tests/ascend)
+  add_subdirectory(tests)
   add_subdirectory(examples/cpp)
 endif()

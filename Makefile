@@ -12,7 +12,7 @@ XSIMD = $$("$(BIN)/python" -c \
 PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
 CPP_SOURCES := $(shell find ascend examples include python sim src tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: demo bench test test-cpp test-python test-slow test-emulated lint format clean
+.PHONY: demo bench test test-cpp test-python test-slow test-emulated npu-check lint format clean
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -24,29 +24,47 @@ bench: .venv/.package .venv/.group-test
 test: test-cpp test-python
 
 test-cpp: build-test build-sanitize
-	"$(BIN)/ctest" --preset test
-	"$(BIN)/ctest" --preset sanitize
+	"$(BIN)/ctest" -j2 --preset test
+	"$(BIN)/ctest" -j2 --preset sanitize
 
-# Everything on the widest instruction set, and the contracts on each narrower one.
+# Everything on the widest instruction set and 48 simulated cores; then the contracts on each
+# narrower set, and on 40 cores.
 test-python: .venv/.package .venv/.group-test
-	for isa in $$("$(BIN)/python" -c "import wavetile; print(*wavetile.info()['instruction_sets'][:-1])"); \
-	do WAVETILE_MAX_ISA=$$isa "$(BIN)/pytest" -q tests/python/contract || exit; done
 	"$(BIN)/pytest" -q
+	for isa in $$("$(BIN)/python" -c "import wavetile; print(*wavetile.info()['instruction_sets'][:-1])"); \
+	do WAVETILE_MAX_ISA=$$isa "$(BIN)/pytest" -q tests/python/contract -k 'not ascend' || exit; done
+	WAVETILE_SIM_SOC=Ascend910B3 "$(BIN)/pytest" -q tests/python/contract -k ascend
 
 test-slow: .venv/.package .venv/.group-test
 	"$(BIN)/pytest" -q -m slow
 
 # From an x86-64 host, with Debian's qemu-user, g++-aarch64-linux-gnu and googletest.
 test-emulated: build-test build-aarch64
-	qemu-x86_64 -cpu Nehalem build/test/tests/cpp/wavetile_tests --gtest_brief=1
-	"$(BIN)/ctest" --preset aarch64
+	qemu-x86_64 -cpu Nehalem build/test/tests/cpp/wavetile_tests --gtest_brief=1 \
+	  --gtest_filter=-*/ascendsim
+	"$(BIN)/ctest" -j2 --preset aarch64
+
+# For a machine with an Atlas A2 or A3, after sourcing CANN's set_env.sh. It installs into build.
+NPU := $(CURDIR)/build/npu
+npu-check: .venv/.tools
+	@test -n "$$ASCEND_HOME_PATH" || \
+	  { echo "npu-check needs CANN and an NPU: source CANN's set_env.sh first." >&2; exit 1; }
+	cmake -S ascend -B "$(NPU)/package"
+	cmake --build "$(NPU)/package" --target binary package
+	"$(NPU)"/package/custom_opp_*.run --install-path="$(NPU)/opp"
+	cmake --preset test -B "$(NPU)/tests" -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
+	  -DWAVETILE_NPU_PACKAGE="$(NPU)/opp/vendors/wavetile/op_api"
+	cmake --build "$(NPU)/tests" --target aclnn_example aclnn_tests aclnn_timing
+	cd "$(NPU)/tests/tests/ascend" && bash -ec '. "$(NPU)/opp/vendors/wavetile/bin/set_env.bash"; \
+	  ./aclnn_example; ./aclnn_tests --vendor-precision; ./aclnn_timing'
 
 lint: .venv/.package .venv/.group-test .venv/.group-lint build-test
 	$(CLANG_FORMAT) --dry-run --Werror $(CPP_SOURCES)
 	"$(BIN)/ruff" format --check
 	"$(BIN)/ruff" check
 	"$(BIN)/mypy"
-	CLANG_TIDY=$(CLANG_TIDY) .ci/tidy $(filter %.cpp,$(CPP_SOURCES))
+	@# The sources in ascend/ are checked where src/aclnn/host includes them.
+	CLANG_TIDY=$(CLANG_TIDY) .ci/tidy $(filter-out ascend/%,$(filter %.cpp,$(CPP_SOURCES)))
 
 format: .venv/.group-lint
 	$(CLANG_FORMAT) -i $(CPP_SOURCES)

@@ -60,16 +60,19 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
   const auto now = static_cast<std::uint32_t>(issued_.size() - 1);
   for (std::uint64_t unit = begin / unit_bytes; unit * unit_bytes < begin + count; ++unit) {
     UnitHistory& history = units_[unit];
+    // Readers first: waiting for them also waits for the write that they read.
+    if (kind == Access::write) {
+      for (const std::uint32_t read : history.reads) require_order(issued_[read], by, "UB");
+    }
     require_order(issued_[history.write], by, "UB");
     if (kind == Access::read && history.write == now) {
       fault(by.at, "forbidden overlap: a repeat reads what an earlier repeat wrote");
     }
-    if (kind != Access::write) {
+    if (kind == Access::write) {
+      history = {.write = now};
+    } else {
       history.reads[index_of(by.pipe)] = now;
-      continue;
     }
-    for (const std::uint32_t read : history.reads) require_order(issued_[read], by, "UB");
-    history = {.write = now};
   }
   return unified_buffer.at(begin);
 }

@@ -1,9 +1,28 @@
+#include <charconv>
 #include <cstdlib>
 
 #include "text.h"
 #include "wavetile/sim/simulator.h"
 
 namespace wavetile::sim {
+namespace {
+
+std::string_view variable_or(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+int parse_ulps(std::string_view digits) {
+  int ulps = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), ulps);
+  if (error != std::errc() || end != digits.end()) {
+    throw std::invalid_argument(
+        text("WAVETILE_SIM_INEXACT_ULPS is '", digits, "'; it must be a whole number"));
+  }
+  return ulps;
+}
+
+}  // namespace
 
 const Soc& find_soc(std::string_view name) {
   static constexpr Soc chips[] = {{"Ascend910B1", 24, 48},    {"Ascend910B2", 24, 48},
@@ -20,10 +39,8 @@ const Soc& find_soc(std::string_view name) {
 }
 
 Settings& settings() {
-  thread_local Settings current = [] {
-    const char* name = std::getenv("WAVETILE_SIM_SOC");
-    return Settings{find_soc(name != nullptr && *name != '\0' ? name : "Ascend910B1")};
-  }();
+  thread_local Settings current{find_soc(variable_or("WAVETILE_SIM_SOC", "Ascend910B1")),
+                                parse_ulps(variable_or("WAVETILE_SIM_INEXACT_ULPS", "0"))};
   return current;
 }
 

@@ -1,0 +1,63 @@
+# What a program needs to call the operators: CANN and the installed package, or their stand-ins.
+set(WAVETILE_NPU_PACKAGE "" CACHE PATH "The installed package's op_api folder, to test on an NPU")
+add_library(wavetile_aclnn INTERFACE)
+if(WAVETILE_NPU_PACKAGE)
+  set(cann "$ENV{ASCEND_HOME_PATH}")
+  target_include_directories(wavetile_aclnn SYSTEM INTERFACE
+    "${WAVETILE_NPU_PACKAGE}/include" "${cann}/include" "${cann}/include/aclnn")
+  target_link_directories(wavetile_aclnn INTERFACE "${WAVETILE_NPU_PACKAGE}/lib" "${cann}/lib64")
+  target_link_libraries(wavetile_aclnn INTERFACE cust_opapi nnopbase acl_rt)
+else()
+  target_include_directories(wavetile_aclnn INTERFACE
+    "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/aclnn/host")
+  target_link_libraries(wavetile_aclnn INTERFACE wavetile::wavetile)
+endif()
+
+add_library(aclnn_test_device STATIC aclnn/device.cpp)
+target_link_libraries(aclnn_test_device PUBLIC wavetile_aclnn wavetile_test_tensor)
+add_executable(aclnn_tests
+  aclnn/elementwise_test.cpp
+  aclnn/main.cpp
+  aclnn/matmul_test.cpp
+  aclnn/precision.cpp
+  aclnn/transducer_test.cpp)
+add_executable(aclnn_timing aclnn/timing.cpp)
+add_executable(aclnn_example "${PROJECT_SOURCE_DIR}/examples/aclnn/asin_grad.cpp")
+target_link_libraries(aclnn_tests PRIVATE aclnn_test_device)
+target_link_libraries(aclnn_timing PRIVATE aclnn_test_device ${CMAKE_DL_LIBS})
+target_link_libraries(aclnn_example PRIVATE wavetile_aclnn)
+if(WAVETILE_NPU_PACKAGE)
+  return()
+endif()
+
+add_executable(ascend_tests
+  package/inference_test.cpp
+  package/matmul_kernel_test.cpp
+  package/tiling_test.cpp
+  simulator/cores_test.cpp
+  simulator/cube_test.cpp
+  simulator/fidelity_test.cpp
+  simulator/memory_test.cpp
+  simulator/parameter_test.cpp
+  simulator/pipes_test.cpp
+  simulator/rig.cpp)
+target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend")
+target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)
+
+add_test(NAME simulator_and_package COMMAND ascend_tests --gtest_brief=1)
+add_test(NAME aclnn_example COMMAND aclnn_example)
+set_tests_properties(aclnn_example PROPERTIES PASS_REGULAR_EXPRESSION "z = 1 2.5 5")
+add_test(NAME aclnn_timing COMMAND aclnn_timing --small)
+
+foreach(soc Ascend910B1 Ascend910_9362) # An A2 with 48 vector cores, and an A3 with 40.
+  add_test(NAME aclnn_${soc} COMMAND aclnn_tests --gtest_brief=1)
+  set_tests_properties(aclnn_${soc} PROPERTIES ENVIRONMENT WAVETILE_SIM_SOC=${soc})
+endforeach()
+foreach(ulps -2 2)
+  add_test(NAME aclnn_off_by_${ulps}_ulp COMMAND aclnn_tests --gtest_brief=1 --vendor-precision)
+  set_tests_properties(aclnn_off_by_${ulps}_ulp PROPERTIES
+    ENVIRONMENT WAVETILE_SIM_INEXACT_ULPS=${ulps})
+endforeach()
+
+get_property(tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${tests} PROPERTIES LABELS ascend)

@@ -1,32 +1,30 @@
-include(FetchContent)
-set(INSTALL_GTEST OFF)
-set(BUILD_GMOCK OFF)
-FetchContent_Declare(googletest
-  GIT_REPOSITORY https://github.com/google/googletest.git
-  GIT_TAG v1.15.2
-  SYSTEM
-  FIND_PACKAGE_ARGS NAMES GTest)
-FetchContent_MakeAvailable(googletest)
+add_library(wavetile_test_tensor STATIC tensor.cpp)
+target_compile_options(wavetile_test_tensor PUBLIC ${WAVETILE_WARNINGS} -Wno-sign-conversion)
+target_include_directories(wavetile_test_tensor PUBLIC . "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(wavetile_test_tensor PUBLIC wavetile::wavetile GTest::gtest)
 
 add_executable(wavetile_tests
+  contract.cpp
   elementwise_test.cpp
   matmul_test.cpp
   overlap_test.cpp
   plan_test.cpp
   refusal_test.cpp
   rnnt_loss_test.cpp
-  runtime_test.cpp
-  tensor.cpp)
-target_compile_options(wavetile_tests PRIVATE ${WAVETILE_WARNINGS} -Wno-sign-conversion)
-target_include_directories(wavetile_tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(wavetile_tests PRIVATE wavetile::wavetile GTest::gtest_main)
+  runtime_test.cpp)
+target_link_libraries(wavetile_tests PRIVATE wavetile_test_tensor GTest::gtest_main)
 
 get_property(instruction_sets GLOBAL PROPERTY WAVETILE_INSTRUCTION_SETS)
 foreach(isa IN LISTS instruction_sets)
-  add_test(NAME contracts_${isa} COMMAND wavetile_tests --gtest_brief=1)
+  add_test(NAME contracts_${isa} COMMAND wavetile_tests --gtest_brief=1 --gtest_filter=-*/ascendsim)
   set_tests_properties(contracts_${isa} PROPERTIES
     ENVIRONMENT WAVETILE_MAX_ISA=${isa}
     SKIP_REGULAR_EXPRESSION "this processor lacks the instruction set")
+endforeach()
+
+foreach(soc Ascend910B1 Ascend910B3) # 48 and 40 vector cores.
+  add_test(NAME contracts_${soc} COMMAND wavetile_tests --gtest_brief=1 --gtest_filter=*/ascendsim)
+  set_tests_properties(contracts_${soc} PROPERTIES ENVIRONMENT WAVETILE_SIM_SOC=${soc} LABELS ascend)
 endforeach()
 
 list(POP_FRONT instruction_sets) # Every processor runs the first.

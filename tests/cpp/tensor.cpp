@@ -50,26 +50,6 @@ Dims strides_for(const Dims& shape, Layout layout) {
   return strides;
 }
 
-std::string test_suffix(const testing::TestParamInfo<Backend>& backend) {
-  std::string name(name_of(backend.param));
-  std::erase(name, '-');
-  return name;
-}
-
-/// A run for an instruction set that the processor lacks would only repeat a narrower one.
-class RequireInstructionSet : public testing::Environment {
-  void SetUp() override {
-    const char* cap = std::getenv("WAVETILE_MAX_ISA");
-    if (cap != nullptr && info().instruction_set != cap) {
-      std::puts("this processor lacks the instruction set");
-      GTEST_SKIP();
-    }
-  }
-};
-
-[[maybe_unused]] const auto* const environment =
-    testing::AddGlobalTestEnvironment(new RequireInstructionSet);
-
 }  // namespace
 
 Tensor::Tensor(DType dtype, const Dims& shape, Layout layout) : view_(nullptr, dtype, shape) {
@@ -151,7 +131,5 @@ double ulp(double value, DType dtype) {
   const int fraction_bits = dtype == DType::float32 ? 23 : half_bits;
   return std::ldexp(1.0, std::max(std::ilogb(value), smallest_exponent) - fraction_bits);
 }
-
-INSTANTIATE_TEST_SUITE_P(, Contract, testing::ValuesIn(wavetile::info().backends), test_suffix);
 
 }  // namespace wavetile::test

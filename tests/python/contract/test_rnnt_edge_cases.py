@@ -146,7 +146,9 @@ def test_nan_fills_its_utterance_and_no_other(ops, dtype, poison, clamp):
 
 
 @pytest.mark.slow
-def test_offsets_past_2_to_the_31(ops):
+def test_offsets_past_2_to_the_31(ops, backend):
+    if backend == "ascend-sim":
+        pytest.skip("too large to simulate; tests/ascend/aclnn has a sparse case")
     logits = np.zeros((33, 256, 64, 4096), np.float16)
     indices = np.ones((33, 63), np.int32), np.full(33, 256), np.full(33, 63)
     costs, grad = ops.rnnt_loss_and_grad(logits, *indices, 0, reduction="none", out=logits)

@@ -113,6 +113,24 @@ def test_long_utterances_do_not_drift(ops, frames, labels, classes, scale):
     check_against_reference(ops, batch)
 
 
+@pytest.mark.parametrize("one_sym", [False, True])
+def test_long_transcripts_padded_and_packed(ops, one_sym):
+    """Either side of 512 columns, where the Ascend kernel cuts its lattice."""
+    batch = random_utterances(np.random.default_rng(0), [530, 1070, 600], [511, 1030, 512], 3)
+    chosen = {"one_sym_per_frame": one_sym, "delay_penalty": 0.001}
+    costs, grad = check_against_reference(ops, batch, **chosen)
+    packed = pack(batch[0], *batch[2:])
+    result = ops.rnnt_loss_and_grad(packed, *batch[1:], reduction="none", **chosen)
+    assert_same_bits(result[0], costs)
+    assert_same_bits(result[1], pack(grad, *batch[2:]))
+
+
+def test_many_more_utterances_than_cores(ops):
+    rng = np.random.default_rng(0)
+    batch = random_utterances(rng, rng.integers(1, 20, 250), rng.integers(0, 9, 250), 20)
+    check_against_reference(ops, batch)
+
+
 @pytest.mark.parametrize(
     ("frames", "labels", "classes"), [(1, 3000, 3), (3000, 0, 3), (2, 2, 70001)]
 )

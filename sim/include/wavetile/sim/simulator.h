@@ -42,8 +42,8 @@ struct Settings {
   int inexact_ulps = 0;
 };
 
-/// The calling thread's settings. They start with the chip that WAVETILE_SIM_SOC names, or else
-/// Ascend910B1.
+/// The calling thread's settings. They start as WAVETILE_SIM_SOC and WAVETILE_SIM_INEXACT_ULPS
+/// say, or else as Ascend910B1 and 0.
 Settings& settings();
 
 /// Runs `kernel` on `blocks` blocks, and throws the first Fault. `workspace` is the only device

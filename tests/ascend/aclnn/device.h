@@ -1,0 +1,73 @@
+// This folder uses only acl and aclnn calls, so that it runs unchanged on an NPU.
+#pragma once
+
+#include "acl/acl.h"
+#include "aclnn/acl_meta.h"
+#include "tensor.h"
+
+namespace wavetile::test {
+
+inline constexpr aclnnStatus null_parameter = 161001;
+inline constexpr aclnnStatus invalid_parameter = 161002;
+inline constexpr aclnnStatus tiling_failed = 561002;
+
+/// Of shapes or attributes. The simulator gives the first code, as the vendor documents, but CANN's
+/// generated code leaves the check to tiling.
+inline bool is_mismatch(aclnnStatus status) {
+  return status == invalid_parameter || status == tiling_failed;
+}
+
+/// Throws, with the runtime's reason, unless `status` is success.
+void check(int status);
+
+/// Holds device 0 open.
+class Device {
+ public:
+  Device();
+  ~Device();
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+};
+
+using DeviceMemory = std::unique_ptr<void, aclError (*)(void*)>;
+
+/// A copy on the device of a row-major or column-major tensor.
+class OnDevice {
+ public:
+  explicit OnDevice(const Tensor& host);
+  /// A view of such a copy.
+  OnDevice(const Tensor& host, const Dims& shape, const Dims& strides, Index offset);
+
+  operator aclTensor*() const { return tensor_.get(); }
+  /// Copies the whole of the memory back to the host's tensor, and returns that.
+  const Tensor& fetch() const;
+
+ private:
+  Tensor host_;
+  std::size_t bytes_;
+  DeviceMemory memory_;
+  std::unique_ptr<aclTensor, aclnnStatus (*)(const aclTensor*)> tensor_;
+};
+
+/// An aclnn call between its two phases.
+class Call {
+ public:
+  using Run = aclnnStatus (*)(void*, uint64_t, aclOpExecutor*, aclrtStream);
+
+  template <class Prepare, class... Arguments>
+  Call(Prepare prepare, Run second_phase, const Arguments&... arguments) : run_(second_phase) {
+    status = prepare(arguments..., &workspace_bytes, &executor_);
+  }
+
+  /// Launches it this many times, and returns the seconds until the last has finished.
+  double run(int launches = 1) const;
+
+  aclnnStatus status;  ///< Of the first phase.
+  uint64_t workspace_bytes = 0;
+
+ private:
+  Run run_;
+  aclOpExecutor* executor_ = nullptr;
+};
+
+}  // namespace wavetile::test

@@ -1,0 +1,115 @@
+#include <cmath>
+
+#include "aclnn_matmul_activation.h"
+#include "device.h"
+#include "precision.h"
+
+namespace wavetile::test {
+namespace {
+
+enum Kind : int64_t { plain, leaky_relu, absolute, hyperbolic_sine };
+constexpr double slope = 0.25;
+
+struct Case {
+  Index m;
+  Index k;
+  Index n;
+  Kind activation = plain;
+  bool has_bias = true;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  Layout layout = Layout::row_major;
+};
+
+Call matmul(const aclTensor* a, const aclTensor* b, const aclTensor* bias, const aclTensor* c,
+            int64_t activation = plain, bool transpose_a = false, bool transpose_b = false) {
+  return {aclnnMatmulActivationGetWorkspaceSize,
+          aclnnMatmulActivation,
+          a,
+          b,
+          bias,
+          activation,
+          slope,
+          transpose_a,
+          transpose_b,
+          c};
+}
+
+Exact activate(Kind activation, double x, double bound) {
+  if (activation == leaky_relu) return {x < 0 ? x * slope : x, bound};
+  if (activation == absolute) return {std::abs(x), bound};
+  if (activation == plain) return {x, bound};
+  return {std::sinh(x), bound * std::cosh(x) + 4 * ulp(std::sinh(x), DType::float32)};
+}
+
+void check_matmul(const Case& given, DType dtype) {
+  const auto [m, k, n, activation, has_bias, transpose_a, transpose_b, layout] = given;
+  SCOPED_TRACE(testing::Message() << m << "," << k << "," << n << " " << name_of(dtype));
+  const Tensor a = Tensor::random(dtype, transpose_a ? Dims{k, m} : Dims{m, k}, -1, 1, layout);
+  const Tensor b = Tensor::random(dtype, transpose_b ? Dims{n, k} : Dims{k, n}, -1, 0.9, layout);
+  const Tensor bias = Tensor::random(DType::float32, {n}, -1, 1);
+  const OnDevice c(Tensor::random(DType::float32, {m, n}, 1e6, 2e6));
+  const OnDevice device_bias(bias);
+  matmul(OnDevice(a), OnDevice(b), has_bias ? static_cast<aclTensor*>(device_bias) : nullptr, c,
+         activation, transpose_a, transpose_b)
+      .run();
+
+  const std::vector<double> left = a.values();
+  const std::vector<double> right = b.values();
+  std::vector<Exact> expected;
+  for (Index i = 0; i < m * n; ++i) {
+    double sum = has_bias ? bias[i % n] : 0;
+    double magnitude = std::abs(sum);
+    for (Index j = 0; j < k; ++j) {
+      const double term = left[transpose_a ? j * m + i / n : i / n * k + j] *
+                          right[transpose_b ? i % n * k + j : j * n + i % n];
+      sum += term;
+      magnitude += std::abs(term);
+    }
+    expected.push_back(activate(activation, sum, 0x1p-17 * magnitude));
+  }
+  expect_close(c.fetch(), expected);
+}
+
+TEST(MatmulActivation, TheSpecifiedExample) {
+  check_matmul({1024, 256, 640, leaky_relu}, DType::float16);
+}
+
+TEST(MatmulActivation, EveryTypeActivationAndTranspose) {
+  for (const DType dtype : float_types) {
+    for (const Kind activation : {plain, leaky_relu, absolute, hyperbolic_sine}) {
+      check_matmul({17, 5, 9, activation}, dtype);
+      check_matmul(
+          {150, 77, 333, activation, activation != absolute, activation % 2 == 1, activation >= 2},
+          dtype);
+    }
+  }
+}
+
+TEST(MatmulActivation, EmptyThinAndDeep) {
+  for (const Case& given :
+       {Case{0, 3, 2}, Case{3, 2, 0}, Case{5, 0, 9, absolute}, Case{1, 1, 1}, Case{1, 300, 700},
+        Case{700, 300, 1}, Case{9, 4096, 21, leaky_relu}, Case{2, 70000, 3}}) {
+    check_matmul(given, DType::float16);
+    check_matmul(given, DType::float32);
+  }
+}
+
+TEST(MatmulActivation, NonContiguousInputs) {
+  check_matmul({.m = 33, .k = 20, .n = 50, .layout = Layout::column_major}, DType::bfloat16);
+}
+
+TEST(MatmulActivation, StatusCodes) {
+  const OnDevice square(Tensor(DType::float32, {4, 4}));
+  const OnDevice halves(Tensor(DType::float16, {4, 4}));
+  const OnDevice wide(Tensor(DType::float32, {4, 5}));
+  EXPECT_EQ(matmul(square, nullptr, nullptr, square).status, null_parameter);
+  EXPECT_EQ(matmul(square, halves, nullptr, square).status, invalid_parameter);
+  EXPECT_EQ(matmul(halves, halves, nullptr, halves).status, invalid_parameter);
+  EXPECT_PRED1(is_mismatch, matmul(wide, square, nullptr, square).status);
+  EXPECT_PRED1(is_mismatch, matmul(square, square, square, square).status);
+  EXPECT_PRED1(is_mismatch, matmul(square, square, nullptr, square, 4).status);
+}
+
+}  // namespace
+}  // namespace wavetile::test
