@@ -72,6 +72,11 @@ ge::graphStatus InferProductType(gert::InferDataTypeContext* context) {
   return context->SetOutputDataType(0, ge::DT_FLOAT);
 }
 
+/// The Matmul API finds the rows of a tile, of which there can be 256, by 32-bit offsets.
+bool TileOffsetsFit(int64_t rows, int64_t columns) {
+  return std::min<int64_t>(rows, 256) * columns <= INT32_MAX;
+}
+
 struct MatmulProblem {
   bool Read(const gert::TilingContext& context) {
     const Operand a = InputOf(context, 0);
@@ -90,7 +95,9 @@ struct MatmulProblem {
     m = c.GetShapeSize() / n;
     k = b.shape.GetDim(attributes.transposeB ? 1 : 0);
     // The cube's tiling is 32-bit, and so is the gap in bytes between the rows of a copy.
-    return m <= INT32_MAX && k <= INT32_MAX && n <= UINT32_MAX / 4;
+    return m <= INT32_MAX && k <= INT32_MAX && n <= UINT32_MAX / 4 &&
+           (attributes.transposeA ? TileOffsetsFit(k, m) : TileOffsetsFit(m, k)) &&
+           (attributes.transposeB ? TileOffsetsFit(n, k) : TileOffsetsFit(k, n));
   }
 
   MatmulAttributes attributes;

@@ -49,7 +49,15 @@ def test_info(capsys):
 
 def test_the_demo_needs_no_torch():
     printed = without_torch("demo")
-    for word in ("asin_grad", "sigmoid_", "matmul", "rnnt_loss", "Every contract holds"):
+    for word in (
+        "asin_grad",
+        "sigmoid_",
+        "matmul",
+        "rnnt_loss",
+        "on cpu",
+        "on ascend-sim",
+        "Every contract holds",
+    ):
         assert word in printed
 
 
@@ -62,7 +70,7 @@ def test_the_demo_fails_on_a_broken_contract(monkeypatch, capsys, factor):
     real = wt.asin_grad
     monkeypatch.setattr(wt, "asin_grad", slightly_wrong)
     monkeypatch.setattr(demo, "ELEMENTS", 100)
-    assert main(["demo"]) == 1
+    assert main(["demo", "--backend", "cpu"]) == 1
     assert "BROKEN" in capsys.readouterr().out
 
 
@@ -216,6 +224,13 @@ def test_bench_writes_its_table_json_and_chart(tmp_path, capsys, words, peer):
     assert {"wavetile", "numpy", "torch"} <= set(report["machine"]["versions"])
     assert case["name"] in capsys.readouterr().out
     assert case["name"] in "".join(ElementTree.parse("b.svg").getroot().itertext())
+
+
+def test_bench_times_the_simulator_beside_the_cpu(tmp_path, capsys):
+    assert main(["bench", "simulator", "sigmoid_", "--quick", "--json", "b.json"]) == 0
+    (case,) = json.loads((tmp_path / "b.json").read_text())["cases"]
+    assert [each["name"] for each in case["timings"]] == ["wavetile", "cpu back end"]
+    assert case["name"] in capsys.readouterr().out
 
 
 def test_bench_without_torch_says_which_targets_it_could_not_judge():

@@ -20,6 +20,9 @@ ELEMENTS = 1 << 22
 MATMUL_SHAPE = (1024, 256, 640)
 RNNT_SHAPE = (4, 150, 40, 500)
 TIMED_CALLS = 5
+# The simulator checks every access, so it gets less: still every core, with tails.
+SIMULATED_ELEMENTS = 500_003
+SIMULATED_RNNT_SHAPE = (4, 50, 12, 500)
 # NumPy's BLAS threads keep spinning this long after the reference, on the cores being timed.
 BLAS_SPIN_SECONDS = 0.15
 
@@ -38,28 +41,48 @@ class Row:
         return self.error <= self.bound
 
 
-def _best_time(call: Callable[[], object], reset: Callable[[], object] = lambda: None) -> float:
-    times = []
-    for _ in range(TIMED_CALLS):
-        reset()
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
+@dataclass(frozen=True)
+class Trial:
+    """One back end's share of the demo."""
+
+    backend: str
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.backend == "ascend-sim"
+
+    @property
+    def elements(self) -> int:
+        return SIMULATED_ELEMENTS if self.is_simulated else ELEMENTS
+
+    @property
+    def rnnt_shape(self) -> tuple[int, int, int, int]:
+        return SIMULATED_RNNT_SHAPE if self.is_simulated else RNNT_SHAPE
+
+    def time(self, call: Callable[[], object], reset: Callable[[], object] = lambda: None) -> float:
+        times = []
+        for _ in range(1 if self.is_simulated else TIMED_CALLS):
+            reset()
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+        return min(times)
 
 
-def _asin_grad(dtype: reference.DType, backend: str) -> Iterator[Row]:
-    y, dy = samples.asin_grad_inputs(ELEMENTS, dtype)
+def _asin_grad(dtype: reference.DType, trial: Trial) -> Iterator[Row]:
+    y, dy = samples.asin_grad_inputs(trial.elements, dtype)
     z = np.empty_like(y)
-    seconds = _best_time(lambda: wt.asin_grad(y, dy, out=z, backend=backend))
+    seconds = trial.time(lambda: wt.asin_grad(y, dy, out=z, backend=trial.backend))
     error = reference.ulp_error(z, reference.asin_grad(y, dy)).max()
     yield Row("asin_grad", f"{dtype}", error, reference.ulp_bound(dtype), "ulp", seconds)
 
 
-def _sigmoid(dtype: reference.DType, backend: str) -> Iterator[Row]:
-    x = samples.sigmoid_input(ELEMENTS, dtype)
+def _sigmoid(dtype: reference.DType, trial: Trial) -> Iterator[Row]:
+    x = samples.sigmoid_input(trial.elements, dtype)
     result = np.empty_like(x)
-    seconds = _best_time(lambda: wt.sigmoid_(result, backend=backend), lambda: np.copyto(result, x))
+    seconds = trial.time(
+        lambda: wt.sigmoid_(result, backend=trial.backend), lambda: np.copyto(result, x)
+    )
     if dtype in reference.FLOAT_DTYPES:
         error = reference.sigmoid_ulp_error(result, x).max()
         yield Row("sigmoid_", f"{dtype}", error, reference.ulp_bound(dtype), "ulp", seconds)
@@ -68,13 +91,13 @@ def _sigmoid(dtype: reference.DType, backend: str) -> Iterator[Row]:
         yield Row("sigmoid_", f"{dtype}", int(wrong), 0, "wrong", seconds)
 
 
-def _matmul(dtype: reference.DType, activation: Activation | None, backend: str) -> Iterator[Row]:
+def _matmul(dtype: reference.DType, activation: Activation | None, trial: Trial) -> Iterator[Row]:
     a, b, bias = samples.matmul_inputs(*MATMUL_SHAPE, dtype)
-    plain = wt.matmul(a, b, bias, backend=backend)
+    plain = wt.matmul(a, b, bias, backend=trial.backend)
     c = np.empty_like(plain)
     time.sleep(BLAS_SPIN_SECONDS)
-    seconds = _best_time(
-        lambda: wt.matmul(a, b, bias, activation=activation, out=c, backend=backend)
+    seconds = trial.time(
+        lambda: wt.matmul(a, b, bias, activation=activation, out=c, backend=trial.backend)
     )
     if activation == "sinh":
         error = reference.ulp_error(c, reference.activate(plain, activation)).max()
@@ -86,44 +109,36 @@ def _matmul(dtype: reference.DType, activation: Activation | None, backend: str)
         yield Row("matmul", case, error, reference.MATMUL_BOUND, "rel", seconds)
 
 
-def _rnnt_loss(backend: str) -> Iterator[Row]:
-    batch = samples.utterances(*RNNT_SHAPE, np.float32)
+def _rnnt_loss(trial: Trial) -> Iterator[Row]:
+    batch = samples.utterances(*trial.rnnt_shape, np.float32)
     exact_costs, exact_grad = reference.rnnt_loss_and_grad(*batch)
 
-    seconds = _best_time(lambda: wt.rnnt_loss(*batch, backend=backend))
-    costs, grad = wt.rnnt_loss_and_grad(*batch, reduction="none", backend=backend)
+    seconds = trial.time(lambda: wt.rnnt_loss(*batch, backend=trial.backend))
+    costs, grad = wt.rnnt_loss_and_grad(*batch, reduction="none", backend=trial.backend)
     error = np.abs(costs / exact_costs - 1).max()
     bound = reference.RNNT_LOSS_RELATIVE_BOUND
     yield Row("rnnt_loss", "loss", error, bound, "rel", seconds)
 
     error = np.abs(grad - exact_grad).max()
-    seconds = _best_time(lambda: wt.rnnt_loss_and_grad(*batch, out=grad, backend=backend))
+    seconds = trial.time(lambda: wt.rnnt_loss_and_grad(*batch, out=grad, backend=trial.backend))
     yield Row("rnnt_loss", "gradient", error, reference.RNNT_GRADIENT_BOUND, "abs", seconds)
 
 
-def _rows(backend: str) -> Iterator[Row]:
+def _rows(trial: Trial) -> Iterator[Row]:
     float32, float16, bfloat16 = reference.FLOAT_DTYPES
     for dtype in reference.FLOAT_DTYPES:
-        yield from _asin_grad(dtype, backend)
+        yield from _asin_grad(dtype, trial)
     for dtype in (*reference.FLOAT_DTYPES, *reference.INTEGER_DTYPES):
-        yield from _sigmoid(dtype, backend)
-    yield from _matmul(float32, None, backend)
-    yield from _matmul(float16, "leaky_relu", backend)
-    yield from _matmul(bfloat16, "abs", backend)
-    yield from _matmul(float16, "sinh", backend)
-    yield from _rnnt_loss(backend)
+        yield from _sigmoid(dtype, trial)
+    yield from _matmul(float32, None, trial)
+    yield from _matmul(float16, "leaky_relu", trial)
+    yield from _matmul(bfloat16, "abs", trial)
+    yield from _matmul(float16, "sinh", trial)
+    yield from _rnnt_loss(trial)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backend", default="cpu", help="default: cpu")
-
-
-def execute(arguments: argparse.Namespace) -> int:
+def _report(trial: Trial, rows: list[Row], console: Console) -> None:
     info = wt.info()
-    console = Console(highlight=False)
-    with Console(stderr=True).status("Running each operator and its float64 reference"):
-        rows = list(_rows(arguments.backend))
-
     table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
     for heading in ("operator", "case", "error", "bound", "", "time", "kernels", "check"):
         table.add_column(
@@ -137,16 +152,36 @@ def execute(arguments: argparse.Namespace) -> int:
             f"{row.bound:.2g}",
             row.unit,
             format_seconds(row.seconds),
-            info["instruction_set"],
+            "Ascend C" if trial.is_simulated else info["instruction_set"],
             "[green]ok" if row.holds else "[bold red]BROKEN",
         )
-    console.print(f"wavetile {info['version']} on {arguments.backend}, threads: {info['threads']}")
+    threads = "" if trial.is_simulated else f", threads: {info['threads']}"
+    console.print(f"wavetile {info['version']} on {trial.backend}{threads}")
     console.print(table)
     console.print(
-        f"Errors are the largest against float64; times are the best of {TIMED_CALLS} calls.\n"
-        f"{ELEMENTS:,} elements; M,K,N = {','.join(map(str, MATMUL_SHAPE))}; "
-        f"B,T,U,V = {','.join(map(str, RNNT_SHAPE))} in float32."
+        f"{trial.elements:,} elements; M,K,N = {','.join(map(str, MATMUL_SHAPE))}; "
+        f"B,T,U,V = {','.join(map(str, trial.rnnt_shape))} in float32."
     )
-    broken = sum(not row.holds for row in rows)
+    console.print(
+        "Times are the simulator's own. Nothing here has run on an NPU.\n"
+        if trial.is_simulated
+        else f"Times are the best of {TIMED_CALLS} calls.\n"
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--backend", help="default: each that is built in")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    console = Console(highlight=False)
+    broken = 0
+    for backend in [arguments.backend] if arguments.backend else wt.info()["backends"]:
+        trial = Trial(backend)
+        with Console(stderr=True).status(f"Running each operator on {backend}, and in float64"):
+            rows = list(_rows(trial))
+        _report(trial, rows, console)
+        broken += sum(not row.holds for row in rows)
+    console.print("Errors are the largest against float64.", end=" ")
     console.print(f"[bold red]Broken contracts: {broken}" if broken else "Every contract holds.")
     return 1 if broken else 0

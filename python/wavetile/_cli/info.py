@@ -17,6 +17,7 @@ def execute(arguments: argparse.Namespace) -> int:
         return 0
     print(f"wavetile {info['version']}")
     print(f"back ends:       {', '.join(info['backends'])}")
+    print("                 (ascend-sim simulates; its kernels have not run on an NPU)")
     available = ", ".join(info["instruction_sets"])
     print(f"instruction set: {info['instruction_set']} (this processor runs {available})")
     print(f"threads:         {info['threads']}")

@@ -96,6 +96,8 @@ TEST(Tiling, FailsOnBadTensors) {
   EXPECT_FALSE(tiles_after(asin_grad(floats({4, ge::UNKNOWN_DIM}))));
   EXPECT_FALSE(tiles_after(asin_grad(integers({4}))));
   EXPECT_FALSE(tiles_after(matmul(int64_t{1} << 31U, 1, 1)));
+  EXPECT_TRUE(tiles_after(matmul(255, 1 << 23, 1)));
+  EXPECT_FALSE(tiles_after(matmul(256, 1 << 23, 1)));
   EXPECT_FALSE(tiles_after(transducer(2, 3, 4, 0)));
   for (const Operator& op : {asin_grad(floats({4})), matmul(2, 3, 4), transducer(2, 3, 4, 5)}) {
     EXPECT_TRUE(tiles_after(op));

@@ -74,6 +74,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.chart is not None:
         from wavetile._cli.bench.chart import draw
 
+        charted = [result for result in results if not result.case.is_simulated] or results
         with replacing(arguments.chart) as file:
-            draw(results, machine, file, arguments.chart.suffix[1:].lower())
+            draw(charted, machine, file, arguments.chart.suffix[1:].lower())
     return 0

@@ -7,11 +7,12 @@ from types import ModuleType
 
 import numpy as np
 
-from wavetile._cli.bench import contenders
+from wavetile._cli.bench import contenders, simulator
 from wavetile._cli.timing import Contender
 from wavetile._reference import FLOAT_DTYPES
 
 ELEMENTS = 1 << 24
+SIMULATED_ELEMENTS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Case:
     name: str
     contenders: Callable[[], list[Contender]]
     target: Target | None = None
+    is_simulated: bool = False
 
 
 def _elementwise_cases(torch: ModuleType | None) -> list[Case]:
@@ -91,6 +93,19 @@ def _rnnt_cases(torch: ModuleType | None) -> list[Case]:
     ]
 
 
+def _simulator_cases() -> list[Case]:
+    return [
+        Case(f"simulator {name}", partial(simulator.contenders, build), is_simulated=True)
+        for name, build in (
+            ("asin_grad 2^22", partial(simulator.asin_grad, SIMULATED_ELEMENTS)),
+            ("sigmoid_ 2^22", partial(simulator.sigmoid, SIMULATED_ELEMENTS)),
+            ("matmul example", partial(simulator.matmul, (1024, 256, 640))),
+        )
+    ]
+
+
 def all_cases() -> list[Case]:
     torch = contenders.import_peer("torch")
-    return _elementwise_cases(torch) + _matmul_cases(torch) + _rnnt_cases(torch)
+    return (
+        _elementwise_cases(torch) + _matmul_cases(torch) + _rnnt_cases(torch) + _simulator_cases()
+    )

@@ -91,12 +91,15 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
         "Speed", "case", ">time", ">spread", "fastest peer", ">speed-up", "limit", ">reached"
     )
     targets = _table("Targets", "case", "against", ">at least", ">measured", "result")
+    simulator = _table("The simulator's own time", "case", ">time", ">spread", ">over the cpu's")
     for result in results:
+        timed = result.case.name, format_seconds(result.ours.seconds), f"{result.ours.spread:.0%}"
+        if result.case.is_simulated:
+            simulator.add_row(*timed, f"{1 / result.ratio_to(result.limit):.0f}x")
+            continue
         peer, target, yardstick = result.fastest_peer, result.case.target, result.yardstick
         speeds.add_row(
-            result.case.name,
-            format_seconds(result.ours.seconds),
-            f"{result.ours.spread:.0%}",
+            *timed,
             peer.name if peer else "none installed",
             f"{result.ratio_to(peer):.2f}x" if peer else "",
             result.limit.name,
@@ -114,9 +117,9 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
     console.print(summarise_machine(machine))
     console.print(", ".join(f"{name} {version}" for name, version in machine["versions"].items()))
     console.print(f"Medians of {rounds} interleaved rounds; the spread is half their range.\n")
-    console.print(speeds)
-    if targets.rows:
-        console.print(targets)
+    for table in (speeds, targets, simulator):
+        if table.rows:
+            console.print(table)
 
 
 def as_json(results: list[Result], machine: dict[str, Any]) -> dict[str, Any]:
