@@ -10,9 +10,9 @@ XSIMD = $$("$(BIN)/python" -c \
   "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
 
 PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
-CPP_SOURCES := $(shell find ascend examples include python sim src tests -name '*.cpp' -o -name '*.h')
+CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: demo bench test test-cpp test-python test-slow test-emulated npu-check lint format clean
+.PHONY: demo bench bench-model test test-cpp test-python test-slow test-emulated npu-check lint format clean
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -20,6 +20,10 @@ demo: .venv/.package
 
 bench: .venv/.package .venv/.group-test
 	"$(BIN)/wavetile" bench $(ARGS)
+
+# The Ascend kernels on the timing model, and the model beside published measurements.
+bench-model: build-test
+	build/test/benchmarks/ascend/ascend_model $(ARGS)
 
 test: test-cpp test-python
 

@@ -2,8 +2,10 @@
 include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/wavetile")
 
-install(TARGETS wavetile EXPORT wavetile-targets)
+install(TARGETS wavetile wavetile_sim EXPORT wavetile-targets)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/wavetile" TYPE INCLUDE)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/sim/include/"
+        DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/wavetile-sim")
 install(EXPORT wavetile-targets NAMESPACE wavetile:: DESTINATION "${package_dir}")
 write_basic_package_version_file(wavetile-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${CMAKE_CURRENT_LIST_DIR}/wavetile-config.cmake"

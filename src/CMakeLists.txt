@@ -1,5 +1,5 @@
 add_library(wavetile
-  $<TARGET_OBJECTS:wavetile_sim>
+  $<TARGET_OBJECTS:wavetile_sim_objects>
   aclnn/asin_grad.cpp
   aclnn/device.cpp
   aclnn/host/asin_grad.cpp

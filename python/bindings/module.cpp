@@ -45,6 +45,7 @@ NB_MODULE(_native, module) {
   bind_argument_error(module);
   bind_operators(module);
   bind_probes(module);
+  bind_trace(module);
   module.def("info", describe_runtime);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);

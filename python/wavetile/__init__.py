@@ -7,6 +7,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from wavetile import sim
 from wavetile._native import VERSION, ArgumentError
 from wavetile._operators import asin_grad, matmul, rnnt_loss, rnnt_loss_and_grad, sigmoid_
 from wavetile._runtime import Info, get_num_threads, info, set_num_threads
@@ -23,6 +24,7 @@ __all__ = [
     "rnnt_loss_and_grad",
     "set_num_threads",
     "sigmoid_",
+    "sim",
 ]
 
 if TYPE_CHECKING:

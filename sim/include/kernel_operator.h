@@ -6,6 +6,7 @@
 #include "ascendc/kernel/copy.h"
 #include "ascendc/kernel/language.h"
 #include "ascendc/kernel/move.h"
+#include "ascendc/kernel/print.h"
 #include "ascendc/kernel/queue.h"
 #include "ascendc/kernel/reduce.h"
 #include "ascendc/kernel/select.h"

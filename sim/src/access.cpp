@@ -40,6 +40,14 @@ void Core::require_order(const Issued& earlier, const Issued& later, const char*
         "; order them with a queue or the event ", earlier.pipe, '_', later.pipe);
 }
 
+void Core::stall_scalar_pipe(std::uint64_t begin, std::uint64_t count, Access kind) {
+  for (std::uint64_t unit = begin / unit_bytes; unit * unit_bytes < begin + count; ++unit) {
+    recorder->wait_for(issued_[units_[unit].write]);
+    if (kind != Access::write) continue;
+    for (const std::uint32_t read : units_[unit].reads) recorder->wait_for(issued_[read]);
+  }
+}
+
 Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
                    const Issued& by) {
   const Buffer* buffer = tensor.buffer;
@@ -54,7 +62,11 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
   }
   const std::uint64_t begin = tensor.offset + offset;
   // In UB, the compiler orders the scalar pipe against the others.
-  if (by.pipe == Pipe::scalar) return unified_buffer.at(begin);
+  if (by.pipe == Pipe::scalar) {
+    if (recorder) stall_scalar_pipe(begin, count, kind);
+    return unified_buffer.at(begin);
+  }
+  if (recorder && buffer->queue != nullptr) recorder->use_buffer(buffer->ordinal);
 
   if (issued_.back().pipe != by.pipe || issued_.back().number != by.number) issued_.push_back(by);
   const auto now = static_cast<std::uint32_t>(issued_.size() - 1);

@@ -28,6 +28,13 @@ void fill(const Bytes& destination, std::uint64_t bytes, const Bytes& element, s
     (destination + done).assign(element, size);
 }
 
+void record_transfer(Core& core, const Global& tensor, const CopyShape& shape, std::uint64_t gap,
+                     bool is_write) {
+  if (!core.recorder) return;
+  const Rows rows{0, shape.blocks, shape.block_bytes, shape.block_bytes + gap};
+  core.recorder->add_transfer(core.recorder->transfer(tensor, rows, is_write));
+}
+
 }  // namespace
 
 void copy_in(const Local& destination, const Global& source, const CopyShape& shape,
@@ -43,7 +50,7 @@ void copy_in(const Local& destination, const Global& source, const CopyShape& sh
   const Bytes pad_value{pad_bytes.data(), pad_written.data()};
   if (padding.has_value) pad_value.assign(&padding.value, size);
 
-  const Issued by = core.ordering.issue(Pipe::mte2, at);
+  const Issued by = core.issue(Pipe::mte2, at);
   const std::uint64_t left = padding.left * size;
   const std::uint64_t data_end = left + shape.block_bytes;
   const std::uint64_t padded = whole_units(data_end + padding.right * size);
@@ -58,14 +65,16 @@ void copy_in(const Local& destination, const Global& source, const CopyShape& sh
     (to + left).assign(from, shape.block_bytes);
     fill(to + data_end, padded - data_end, filler, size);
   }
+  record_transfer(core, source, shape, shape.source_gap, false);
 }
 
 void copy_out(const Global& destination, const Local& source, const CopyShape& shape,
               const Instruction& at) {
   Core& core = Core::current();
   if (!check_shape(core, source, shape, at)) return;
-  const Issued by = core.ordering.issue(Pipe::mte3, at);
-  const bool is_result = !core.grid.in_workspace(destination.address);
+  const Issued by = core.issue(Pipe::mte3, at);
+  const bool is_result =
+      !core.grid.in_workspace(destination.address) && !core.grid.settings.allows_unwritten;
   for (std::uint64_t block = 0; block < shape.blocks; ++block) {
     const Bytes from =
         core.access(source, block * (whole_units(shape.block_bytes) + shape.source_gap),
@@ -77,6 +86,7 @@ void copy_out(const Global& destination, const Local& source, const CopyShape& s
                 Access::write, by)
         .assign(from, shape.block_bytes);
   }
+  record_transfer(core, destination, shape, shape.destination_gap, true);
 }
 
 }  // namespace wavetile::sim

@@ -4,10 +4,12 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
 #include "memory.h"
+#include "model/recorder.h"
 #include "ordering.h"
 #include "text.h"
 #include "wavetile/sim/simulator.h"
@@ -16,6 +18,8 @@ namespace wavetile::sim {
 
 /// UB is addressed, and copies are padded, in units of this many bytes.
 inline constexpr std::uint64_t unit_bytes = 32;
+/// A kernel without a TPipe also has the bytes that the system otherwise keeps.
+inline constexpr std::uint64_t whole_unified_buffer_bytes = std::uint64_t{192} * 1024;
 inline constexpr std::uint64_t data_cache_line_bytes = 64;
 
 constexpr std::uint64_t whole_units(std::uint64_t bytes) {
@@ -33,6 +37,7 @@ struct Buffer {
   Queue* queue;  ///< Null for a TBuf, which is always held.
   State state;
   Instruction last_change;
+  std::uint8_t ordinal = 0;  ///< From 1, in a queue of several buffers.
   std::uint32_t lease = 0;
   Clock signal{};  ///< Of the last EnQue or FreeTensor.
 
@@ -83,8 +88,10 @@ struct Grid {
   Settings settings;
   std::uint32_t blocks;
   std::span<std::uint8_t> workspace;
-  /// Unknown unless the kernel declares it.
-  std::optional<KernelType> type{};
+  std::uint64_t tiling_key;
+  /// Unknown unless the launch or the kernel declares it.
+  std::optional<KernelType> type;
+  Program* program = nullptr;  ///< Only in a trace.
   /// A REGIST_MATMUL_OBJ that some core has reached, which then all must.
   std::optional<Instruction> matmul_registered_at{};
   std::optional<std::uint32_t> finished_without_matmul{};
@@ -92,9 +99,8 @@ struct Grid {
   /// The lines that SetValue has changed in some core's cache but not yet in GM.
   std::multimap<std::uintptr_t, std::pair<std::uint32_t, Instruction>> dirty_lines{};
 
-  std::uint32_t cores() const {
-    return type == KernelType::cube_and_two_vectors ? 2 * blocks : blocks;
-  }
+  std::uint32_t cores_per_block() const { return type == KernelType::cube_and_two_vectors ? 2 : 1; }
+  std::uint32_t cores() const { return blocks * cores_per_block(); }
   bool in_workspace(std::uintptr_t address) const {
     return address - reinterpret_cast<std::uintptr_t>(workspace.data()) < workspace.size();
   }
@@ -102,7 +108,7 @@ struct Grid {
 
 class Core {
  public:
-  Core(Grid& shared, std::uint32_t block) : grid(shared), index(block) {}
+  Core(Grid& shared, std::uint32_t block);
 
   /// The core that this thread is simulating.
   static Core& current();
@@ -110,6 +116,12 @@ class Core {
   template <class... Parts>
   [[noreturn]] void fault(const Instruction& at, const Parts&... parts) const {
     throw Fault(text("core ", index, ", ", at, ": ", parts...));
+  }
+
+  Issued issue(Pipe pipe, const Instruction& at) {
+    const Issued issued = ordering.issue(pipe, at);
+    if (recorder) recorder->begin(issued, ordering.finished_before(pipe));
+    return issued;
   }
 
   /// Checks an access to `count` bytes, `offset` into a tensor, and returns them.
@@ -129,14 +141,18 @@ class Core {
   Grid& grid;
   std::uint32_t index;
   Ordering ordering;
-  Storage unified_buffer{unified_buffer_bytes};
-  std::uint64_t unified_buffer_used = 0;
+  std::optional<Recorder> recorder;  ///< Only in a trace.
+  Storage unified_buffer{whole_unified_buffer_bytes};
+  std::uint64_t unified_buffer_used = 0;  ///< By the TPipe.
+  /// Holds the tensors that the kernel has placed itself, and is as long as they reach.
+  Buffer placed{0, 0, nullptr, Buffer::State::held, {"", Site()}};
   bool has_pipe = false;
   bool has_matmul = false;
   /// Those from before a TPipe::Reset stay, retired, so that a late use can be reported.
   std::deque<Buffer> buffers;
   std::deque<Queue> queues;
   std::map<std::tuple<Pipe, Pipe, std::int32_t>, Flag> flags;
+  std::set<std::tuple<Pipe, Pipe, std::int32_t>> taken_event_ids;
   std::map<std::uintptr_t, CacheLine> data_cache;
 
  private:
@@ -147,11 +163,13 @@ class Core {
   };
 
   void require_order(const Issued& earlier, const Issued& later, const char* memory) const;
+  void stall_scalar_pipe(std::uint64_t begin, std::uint64_t count, Access kind);
   void check_against(const std::vector<GlobalAccess>& earlier, const GlobalAccess& later,
                      bool both_write) const;
 
   std::vector<Issued> issued_{Issued{}};
-  std::vector<UnitHistory> units_ = std::vector<UnitHistory>(unified_buffer_bytes / unit_bytes);
+  std::vector<UnitHistory> units_ =
+      std::vector<UnitHistory>(whole_unified_buffer_bytes / unit_bytes);
 };
 
 }  // namespace wavetile::sim

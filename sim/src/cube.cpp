@@ -1,104 +1,79 @@
+// The Matmul object's state, and its messages to the cube core.
 #include "wavetile/sim/cube.h"
 
-#include "core.h"
+#include <utility>
+
+#include "cube_math.h"
+#include "model/costs.h"
+#include "model/cube_recorder.h"
 #include "numbers.h"
 
 namespace wavetile::sim {
 namespace {
 
-using AscendC::tiling::TCubeTiling;
-
-constexpr std::int64_t fractal_side = 16;
 constexpr std::int64_t max_short_row = 65535;
-constexpr auto float_bytes = static_cast<std::int64_t>(sizeof(float));
+// Working ahead, the cube core signals only this many tiles singly, and the rest all at once.
+constexpr std::size_t signalled_tiles = 13;
 
-std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
-  return (value + divisor - 1) / divisor;
+/// The message leaves on MTE3 behind a barrier. What the cube core then does counts as its doing.
+Issued send_request(const Instruction& at) {
+  Core& core = Core::current();
+  core.ordering.drain(Pipe::mte3);
+  const Issued request = core.issue(Pipe::mte3, at);
+  if (core.grid.type == KernelType::cube_only) return request;
+  if (core.recorder) core.recorder->add_cycles(costs::message_to_cube);
+  core.ordering.wait(Pipe::scalar, core.ordering.signal(Pipe::mte3));
+  return request;
 }
 
-void check_tiling(const Core& core, const TCubeTiling& tiling, std::int64_t size,
-                  const Instruction& at) {
-  for (const std::int64_t base : {tiling.baseM, tiling.baseN, tiling.baseK}) {
-    if (base <= 0 || base % fractal_side != 0) {
-      core.fault(at, "out of range: a base size is ", base, "; it must be a positive multiple of ",
-                 fractal_side);
-    }
-  }
-  const auto holds_steps = [](std::int64_t depth, std::int64_t steps) {
-    return steps > 0 && (depth == steps || depth == 2 * steps);
-  };
-  require(tiling.stepM > 0 &&
-              holds_steps(tiling.depthA1, std::int64_t{tiling.stepM} * tiling.stepKa) &&
-              tiling.stepN > 0 &&
-              holds_steps(tiling.depthB1, std::int64_t{tiling.stepN} * tiling.stepKb),
-          "out of range: depthA1 and depthB1 must be once or twice the product of their steps", at);
-
-  const std::int64_t a_block = size * tiling.baseM * tiling.baseK;
-  const std::int64_t b_block = size * tiling.baseN * tiling.baseK;
-  const std::int64_t bias = tiling.isBias != 0 ? float_bytes * tiling.baseN : 0;
-  const auto require_fit = [&](const char* memory, std::int64_t needed, std::int64_t capacity) {
-    if (needed > capacity)
-      core.fault(at, memory, " overflow: the tiling needs ", needed, " bytes, and there are ",
-                 capacity);
-  };
-  require_fit("L0A", a_block * tiling.dbL0A, l0_operand_bytes);
-  require_fit("L0B", b_block * tiling.dbL0B, l0_operand_bytes);
-  require_fit("L0C", float_bytes * tiling.baseM * tiling.baseN * tiling.dbL0C, l0_result_bytes);
-  require_fit("bias table", bias, bias_table_bytes);
-  require_fit("L1", a_block * tiling.depthA1 + b_block * tiling.depthB1 + bias, l1_bytes);
+/// The scalar pipe waits until the cube core has stored so many tiles.
+void await(std::uint32_t stores, const Instruction& at) {
+  Core& core = Core::current();
+  if (!core.recorder || core.grid.type == KernelType::cube_only) return;
+  core.issue(Pipe::scalar, at);
+  core.recorder->wait_for(Unit::fixpipe, stores);
 }
-
-/// Rows of a matrix in GM, checked and recorded as read.
-class Panel {
- public:
-  Panel(const Global& matrix, std::int64_t pitch, std::int64_t first, std::int64_t rows,
-        std::int64_t columns, const Issued& by)
-      : type_(matrix.type), size_(static_cast<std::int64_t>(size_of(type_))), pitch_(pitch) {
-    Core& core = Core::current();
-    const auto bytes = static_cast<std::uint64_t>(columns * size_);
-    for (std::int64_t row = rows - 1; row >= 0; --row) {
-      const Bytes elements =
-          core.access(matrix, static_cast<std::uint64_t>((first + row * pitch) * size_), bytes,
-                      Access::read, by);
-      if (!elements.all_written(bytes))
-        core.fault(by.at, "the product depends on memory that was never written");
-      values_ = elements.values;
-    }
-  }
-
-  double at(std::int64_t row, std::int64_t column) const {
-    return decode(type_, values_ + (row * pitch_ + column) * size_);
-  }
-
- private:
-  Type type_;
-  std::int64_t size_;
-  std::int64_t pitch_;
-  const std::uint8_t* values_ = nullptr;
-};
 
 }  // namespace
 
-void Cube::attach(const TCubeTiling& tiling, const Instruction& at) {
+Cube::Cube(const Kind& kind) : kind_(kind) {}
+Cube::~Cube() { end(); }
+
+void Cube::attach(const TCubeTiling& tiling, bool is_cube_only, const Instruction& at) {
   Core& core = Core::current();
-  require(core.grid.type == KernelType::cube_and_two_vectors,
-          "deadlock: only a KERNEL_TYPE_MIX_AIC_1_2 kernel has a cube core", at);
+  std::optional<KernelType>& type = core.grid.type;
+  if (is_cube_only && type != KernelType::vector_only) type = KernelType::cube_only;
+  if (!type) type = KernelType::cube_and_two_vectors;
+  require(type == KernelType::cube_and_two_vectors || type == KernelType::cube_only,
+          "deadlock: a vector kernel has no cube core", at);
   require(core.unified_buffer_used == 0, "it must come before InitBuffer", at);
-  require(core.grid.workspace.size() >= system_workspace_bytes,
-          "out of bounds: the workspace lacks the GetLibApiWorkSpaceSize bytes that Matmul uses",
-          at);
-  check_tiling(core, tiling, static_cast<std::int64_t>(size_of(kind_.factors)), at);
-  core.has_matmul = true;
-  core.grid.matmul_registered_at = at;
+  check_tiling(tiling, static_cast<std::int64_t>(size_of(kind_.factors)), at);
+  if (type == KernelType::cube_and_two_vectors) {
+    require(core.grid.workspace.size() >= system_workspace_bytes,
+            "out of bounds: the workspace lacks the GetLibApiWorkSpaceSize bytes that Matmul uses",
+            at);
+    core.has_matmul = true;
+    core.grid.matmul_registered_at = at;
+  }
   tiling_ = tiling;
+  whole_ = {tiling.M, tiling.N, tiling.Ka, tiling.Kb, tiling.N};
   m_ = tiling.singleCoreM;
   n_ = tiling.singleCoreN;
   k_ = tiling.singleCoreK;
 }
 
-void Cube::require_idle(const Instruction& at) const {
+void Cube::require_idle(const Instruction& at) {
   require(tiling_.has_value(), "REGIST_MATMUL_OBJ was not called for this object", at);
-  require(rounds_done_ == 0, "a product is under way; call End first", at);
+  const bool is_done = stored_ahead_.empty()
+                           ? rounds_done_ == 0 || (rounds_done_ == tile_count() && !ready_)
+                           : fetched_ahead_ == stored_ahead_.size();
+  require(is_done, "a product is under way; get its tiles, or call End", at);
+  end();
+}
+
+void Cube::set_whole_sizes(const WholeSizes& sizes, const Instruction& at) {
+  require_idle(at);
+  whole_ = sizes;
 }
 
 void Cube::set_a(const Global& a, bool transposed, const Instruction& at) {
@@ -134,6 +109,10 @@ void Cube::set_tail(std::int64_t m, std::int64_t n, std::int64_t k, const Instru
   set(k_, k, tiling_->singleCoreK);
 }
 
+std::int64_t Cube::tile_count() const {
+  return ceil_div(m_, tiling_->baseM) * ceil_div(n_, tiling_->baseN);
+}
+
 // Going down M first, the order is, outermost first: groups of stepN columns of tiles, M, and the
 // columns of the group. Going along N first mirrors that.
 Cube::Tile Cube::tile_of(std::int64_t round) const {
@@ -153,90 +132,147 @@ Cube::Tile Cube::tile_of(std::int64_t round) const {
           std::min<std::int64_t>(tiling_->baseN, n_ - column)};
 }
 
-bool Cube::iterate(const Instruction& at) {
+PanelShape Cube::panel_of_a(const Tile& tile) const {
+  if (a_->transposed) return {advanced(a_->elements, tile.row), whole_.m, tile.rows, false};
+  return {advanced(a_->elements, tile.row * whole_.ka), whole_.ka, tile.rows, true};
+}
+
+PanelShape Cube::panel_of_b(const Tile& tile) const {
+  if (!b_->transposed) return {advanced(b_->elements, tile.column), whole_.n, tile.columns, false};
+  return {advanced(b_->elements, tile.column * whole_.kb), whole_.kb, tile.columns, true};
+}
+
+void Cube::check_factors(const Instruction& at) const {
   require(a_ && b_, "SetTensorA and SetTensorB must come first", at);
-  const std::int64_t longest_row = std::max(a_->transposed ? tiling_->M : tiling_->Ka,
-                                            b_->transposed ? tiling_->Kb : tiling_->N);
-  require(longest_row <= max_short_row || kind_.has_long_rows,
-          "out of range: rows of more than 65535 elements need intrinsicsCheck", at);
+  require(
+      std::max(panel_of_a({}).pitch, panel_of_b({}).pitch) <= max_short_row || kind_.has_long_rows,
+      "out of range: rows of more than 65535 elements need intrinsicsCheck", at);
+}
+
+void Cube::multiply(const Tile& tile, const Issued& request) {
+  const PanelShape a = panel_of_a(tile);
+  const PanelShape b = panel_of_b(tile);
+  sums_ = multiply_panels(
+      a, b, k_, bias_ ? std::optional(advanced(*bias_, tile.column)) : std::nullopt, request);
+  std::optional<Recorder>& recorder = Core::current().recorder;
+  if (!recorder) return;
+  if (!recorder_)
+    recorder_ = std::make_unique<CubeRecorder>(*recorder, kind_, *tiling_, request.at.site);
+  recorder_->multiply(a, b, k_);
+}
+
+std::uint32_t Cube::store(const Tile& tile, const Global& c, bool packed, const Issued& request) {
+  const std::int64_t pitch = packed ? tile.columns : whole_.c_columns;
+  const Rows rows =
+      matrix_rows(packed ? 0 : tile.row * pitch + tile.column, tile.rows, tile.columns, pitch,
+                  static_cast<std::int64_t>(size_of(kind_.result)));
+  std::vector<double> values(static_cast<std::size_t>(tile.columns));
+  for (std::uint64_t row = 0; row < rows.count; ++row) {
+    const Bytes to = Core::current().access(c, rows.offset + row * rows.pitch, rows.bytes,
+                                            Access::write, request);
+    std::copy_n(&sums_[row * values.size()], values.size(), values.begin());
+    encode(kind_.result, values, Rounding::nearest_even, to.values);
+    to.mark(rows.bytes, true);
+  }
+  return recorder_ ? recorder_->store(c, rows) : 0;
+}
+
+bool Cube::iterate(const Instruction& at) {
+  check_factors(at);
+  require(stored_ahead_.empty(), "this product was started with Iterate<false>", at);
   ready_.reset();
-  if (rounds_done_ == ceil_div(m_, tiling_->baseM) * ceil_div(n_, tiling_->baseN)) return false;
+  if (rounds_done_ == tile_count()) return false;
   ready_ = tile_of(rounds_done_++);
-  multiply(*ready_, at);
+  multiply(*ready_, send_request(at));
   return true;
 }
 
-// The vendor does not publish the cube's rounding. This takes each 32 bytes of K as one exact dot
-// product, rounded once as it is added to the float sum in L0C.
-void Cube::multiply(const Tile& tile, const Instruction& at) {
-  Ordering& ordering = Core::current().ordering;
-  // The request leaves on MTE3 behind a barrier, and the scalar pipe waits for the answer.
-  ordering.wait(Pipe::scalar, ordering.signal(Pipe::mte3));
-  const Issued by = ordering.issue(Pipe::scalar, at);
-  const auto [row, column, rows, columns] = tile;
-  const Panel a = a_->transposed
-                      ? Panel(a_->elements, tiling_->M, row, k_, rows, by)
-                      : Panel(a_->elements, tiling_->Ka, row * tiling_->Ka, rows, k_, by);
-  const Panel b = b_->transposed
-                      ? Panel(b_->elements, tiling_->Kb, column * tiling_->Kb, columns, k_, by)
-                      : Panel(b_->elements, tiling_->N, column, k_, columns, by);
-  sums_.assign(static_cast<std::size_t>(rows * columns), 0);
-  float* const sums = sums_.data();
-  if (bias_) {
-    const Panel bias(*bias_, 0, column, 1, columns, by);
-    for (std::int64_t i = 0; i < rows * columns; ++i)
-      sums[i] = static_cast<float>(bias.at(0, i % columns));
+bool Cube::iterate_ahead(const Instruction& at) {
+  check_factors(at);
+  if (!stored_ahead_.empty()) return rounds_done_++ < tile_count();
+  require(rounds_done_++ == 0, "this product was started with Iterate<true>", at);
+  require(workspace_.has_value(), "Iterate<false> needs SetWorkspace first", at);
+  const Issued request = send_request(at);
+  for (std::int64_t round = 0; round < tile_count(); ++round) {
+    const Tile tile = tile_of(round);
+    multiply(tile, request);
+    stored_ahead_.push_back(
+        store(tile, advanced(*workspace_, round * tiling_->baseM * tiling_->baseN), true, request));
   }
-
-  const auto step = static_cast<std::int64_t>(unit_bytes / size_of(kind_.factors));
-  std::vector<double> scratch(static_cast<std::size_t>((step + 1) * columns));
-  double* const dots = scratch.data();
-  double* const right = dots + columns;
-  for (std::int64_t first = 0; first < k_; first += step) {
-    const std::int64_t depth = std::min(step, k_ - first);
-    for (std::int64_t k = 0; k < depth; ++k) {
-      for (std::int64_t j = 0; j < columns; ++j)
-        right[k * columns + j] = b_->transposed ? b.at(j, first + k) : b.at(first + k, j);
-    }
-    for (std::int64_t i = 0; i < rows; ++i) {
-      std::copy_n(sums + i * columns, columns, dots);
-      for (std::int64_t k = 0; k < depth; ++k) {
-        const double left = a_->transposed ? a.at(first + k, i) : a.at(i, first + k);
-        for (std::int64_t j = 0; j < columns; ++j) dots[j] += left * right[k * columns + j];
-      }
-      std::transform(dots, dots + columns, sums + i * columns,
-                     [](double sum) { return static_cast<float>(sum); });
-    }
-  }
+  for (std::size_t i = signalled_tiles; i < stored_ahead_.size(); ++i)
+    stored_ahead_[i] = stored_ahead_.back();
+  recorder_.reset();
+  return true;
 }
 
-// The tile reaches UB through the workspace, as a copy that fills the whole tensor.
-void Cube::fetch(const Local& destination, bool packed, const Instruction& at) {
-  Core& core = Core::current();
+void Cube::iterate_all(const Global& c, const Instruction& at) {
+  require_idle(at);
+  check_factors(at);
+  const Issued request = send_request(at);
+  std::uint32_t stores = 0;
+  for (std::int64_t round = 0; round < tile_count(); ++round) {
+    multiply(tile_of(round), request);
+    stores = store(tile_of(round), c, false, request);
+  }
+  recorder_.reset();
+  await(stores, at);
+}
+
+Cube::Tile Cube::take_ready_tile(const Instruction& at) {
   require(ready_.has_value(), "there is no tile to get; each needs an Iterate that returned true",
           at);
-  const auto [row, column, rows, columns] = *ready_;
-  ready_.reset();
-  const std::int64_t pitch = packed ? columns : tiling_->N;
-  const std::int64_t first = packed ? 0 : row * pitch + column;
-  const std::int64_t needed =
-      std::max(std::int64_t{tiling_->baseM} * tiling_->baseN, first + (rows - 1) * pitch + columns);
+  return *std::exchange(ready_, std::nullopt);
+}
+
+void Cube::fetch(const Global& c, const Instruction& at) {
+  const Tile tile = take_ready_tile(at);
+  await(store(tile, c, false, send_request(at)), at);
+}
+
+void Cube::fetch_from_workspace(const Local& destination, const Instruction& at) {
+  require(fetched_ahead_ < stored_ahead_.size(), "deadlock: the product has no more tiles", at);
+  await(stored_ahead_[fetched_ahead_], at);
+  const auto tile = static_cast<std::int64_t>(fetched_ahead_++);
+  copy_in(destination, advanced(*workspace_, tile * tiling_->baseM * tiling_->baseN),
+          {1, destination.size, 0, 0}, {}, at);
+}
+
+// The tile reaches UB through GM, as a copy that fills the whole tensor.
+void Cube::fetch(const Local& destination, bool packed, const Instruction& at) {
+  Core& core = Core::current();
+  const auto size = static_cast<std::int64_t>(size_of(kind_.result));
+  require(destination.size >= static_cast<std::uint64_t>(size * tiling_->baseM * tiling_->baseN),
+          "out of bounds: the LocalTensor must hold baseM * baseN elements", at);
+  if (!stored_ahead_.empty()) return fetch_from_workspace(destination, at);
+
+  const auto [row, column, height, width] = take_ready_tile(at);
+  const std::int64_t pitch = packed ? width : whole_.c_columns;
+  const Rows rows = matrix_rows(packed ? 0 : row * pitch + column, height, width, pitch, size);
   const std::uint64_t bytes =
-      std::max(destination.size, static_cast<std::uint64_t>(needed * float_bytes));
+      std::max(destination.size, rows.offset + (rows.count - 1) * rows.pitch + rows.bytes);
+  const Global relay{reinterpret_cast<std::uintptr_t>(core.grid.workspace.data()) +
+                     core.index % core.grid.settings.soc.vector_cores * whole_unified_buffer_bytes};
+  send_request(at);
+  if (recorder_) await(recorder_->store(relay, matrix_rows(0, height, width, width, size)), at);
   core.require_unit_alignment(destination, at);
-  const Bytes to =
-      core.access(destination, 0, bytes, Access::write, core.ordering.issue(Pipe::mte2, at));
+  const Bytes to = core.access(destination, 0, bytes, Access::write, core.issue(Pipe::mte2, at));
+  if (recorder_) core.recorder->add_transfer(core.recorder->transfer(relay, {0, 1, bytes}, false));
   to.mark(bytes, false);
-  for (std::int64_t i = 0; i < rows; ++i) {
-    (to + static_cast<std::uint64_t>((first + i * pitch) * float_bytes))
-        .assign(sums_.data() + i * columns, static_cast<std::uint64_t>(columns * float_bytes));
+  for (std::int64_t i = 0; i < height * width; ++i) {
+    const Bytes element =
+        to + (rows.offset + static_cast<std::uint64_t>((i / width * pitch + i % width) * size));
+    encode(kind_.result, sums_[static_cast<std::size_t>(i)], Rounding::nearest_even,
+           element.values);
+    element.mark(size_of(kind_.result), true);
   }
-  core.ordering.wait(Pipe::vector, core.ordering.signal(Pipe::mte2));
 }
 
 void Cube::end() {
   rounds_done_ = 0;
   ready_.reset();
+  stored_ahead_.clear();
+  fetched_ahead_ = 0;
+  recorder_.reset();
 }
 
 }  // namespace wavetile::sim

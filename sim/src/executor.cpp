@@ -21,6 +21,7 @@ struct aclOpExecutor {
   std::vector<Argument> arguments;
   std::optional<gert::TilingContext> tiling;  ///< Absent when the outputs are empty.
   wavetile::sim::KernelEntry kernel = nullptr;
+  wavetile::sim::LaunchDetails details;
   uint64_t workspace_bytes = 0;
   bool is_repeatable = false;
 };
@@ -132,7 +133,8 @@ void plan_staging(const ops::OpDef& op, Tensors tensors, aclOpExecutor& call) {
 }
 
 void run(const aclOpExecutor& call, uint8_t* workspace) {
-  const std::vector<std::byte>& tiling = call.tiling->tiling_data;
+  const gert::RawTilingData& raw = call.tiling->raw_tiling_data;
+  const std::span<const std::byte> tiling(raw.bytes.data(), raw.size);
   const std::unique_ptr<void, bool (*)(const void*)> device_tiling(
       allocate_device_memory(std::max<size_t>(tiling.size(), 1)), free_device_memory);
   if (!tiling.empty()) {
@@ -150,7 +152,8 @@ void run(const aclOpExecutor& call, uint8_t* workspace) {
   addresses.push_back(own_bytes >= system_workspace_bytes ? workspace + system_workspace_bytes
                                                           : nullptr);
   addresses.push_back(static_cast<uint8_t*>(device_tiling.get()));
-  launch(call.tiling->blocks, [&] { call.kernel(addresses); }, {workspace, own_bytes});
+  launch(
+      call.tiling->blocks, [&] { call.kernel(addresses); }, {workspace, own_bytes}, call.details);
   for (const auto& [tensor, is_output, staged_at] : call.arguments) {
     if (staged_at && is_output) tensor->scatter(workspace + *staged_at);
   }
@@ -160,8 +163,8 @@ void run(const aclOpExecutor& call, uint8_t* workspace) {
 
 aclnnStatus prepare_call(std::string_view operator_name, Tensors tensors,
                          std::vector<gert::Attribute> attributes,
-                         std::span<const KernelEntry> kernels, uint64_t* workspace_bytes,
-                         aclOpExecutor** executor) {
+                         std::span<const KernelEntry> kernels, DescribeTiling describe,
+                         uint64_t* workspace_bytes, aclOpExecutor** executor) {
   return status_of(ACLNN_ERR_INNER_TILING_ERROR, [&] {
     const ops::OpDef& op = find_operator(operator_name);
     if (workspace_bytes == nullptr || executor == nullptr) {
@@ -176,6 +179,7 @@ aclnnStatus prepare_call(std::string_view operator_name, Tensors tensors,
       tile(op, kernels, call->tiling.emplace(operands));
       call->kernel = kernels[call->tiling->tiling_key];
       call->workspace_bytes = call->tiling->workspace_bytes;
+      call->details = {op.type_name, describe(*call->tiling), call->tiling->tiling_key};
       plan_staging(op, tensors, *call);
     }
     *workspace_bytes = call->workspace_bytes;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core.h"
+#include "model/timeline.h"
 
 namespace wavetile::sim {
 namespace {
@@ -123,6 +124,14 @@ void run_to_barrier(std::vector<std::unique_ptr<Block>>& blocks, Grid& grid,
 
 }  // namespace
 
+Core::Core(Grid& shared, std::uint32_t block) : grid(shared), index(block) {
+  if (grid.program == nullptr) return;
+  const Soc& soc = grid.settings.soc;
+  const bool is_cube = grid.type == KernelType::cube_only;
+  const std::uint32_t place = index % (is_cube ? soc.cube_cores : soc.vector_cores);
+  recorder.emplace(*grid.program, place, is_cube ? place : place / 2);
+}
+
 Core& Core::current() {
   if (Block::running == nullptr) throw Fault("an Ascend C call was made outside a kernel launch");
   return Block::running->core;
@@ -156,12 +165,8 @@ void declare_kernel_type(KernelType type) { Core::current().grid.type = type; }
 
 std::uint8_t* system_workspace() { return Core::current().grid.workspace.data(); }
 
-std::uint8_t* user_workspace() {
-  const std::span<std::uint8_t> workspace = Core::current().grid.workspace;
-  return workspace.size() < system_workspace_bytes ? nullptr
-                                                   : workspace.data() + system_workspace_bytes;
-}
-
+std::uint64_t tiling_key() { return Core::current().grid.tiling_key; }
+std::uint32_t cores_per_block() { return Core::current().grid.cores_per_block(); }
 std::uint32_t block_index() { return Core::current().index; }
 std::uint32_t block_count() { return Core::current().grid.blocks; }
 
@@ -170,6 +175,8 @@ void sync_all(const Instruction& at) {
   if (core.grid.type == KernelType::vector_only) {
     core.fault(at, "deadlock: a vector kernel with a barrier must be KERNEL_TYPE_MIX_AIV_1_0");
   }
+  require(core.grid.type != KernelType::cube_only, "deadlock: it is a barrier for vector cores",
+          at);
   const Soc& soc = core.grid.settings.soc;
   if (core.grid.cores() > soc.vector_cores) {
     core.fault(at, "deadlock: ", core.grid.cores(), " blocks cannot all run at once on the ",
@@ -180,16 +187,20 @@ void sync_all(const Instruction& at) {
 }
 
 void launch(std::uint32_t blocks, const std::function<void()>& kernel,
-            std::span<std::uint8_t> workspace) {
+            std::span<std::uint8_t> workspace, const LaunchDetails& details) {
   if (blocks < 1 || blocks > max_blocks) {
     throw Fault(text("a launch has ", blocks, " blocks; it must have from 1 to ", max_blocks));
   }
-  Grid grid{settings(), blocks, workspace};
+  Grid grid{settings(), blocks, workspace, details.tiling_key, details.type};
+  std::optional<Timeline> timeline;
+  if (Trace::State* trace = active_trace()) grid.program = &timeline.emplace(*trace).program;
   std::vector<std::unique_ptr<Block>> waiting;
   do {
     run_to_barrier(waiting, grid, kernel);
     grid.history.clear();
+    if (timeline) timeline->advance(!waiting.empty());
   } while (!waiting.empty());
+  if (timeline) timeline->finish(details);
 }
 
 }  // namespace wavetile::sim

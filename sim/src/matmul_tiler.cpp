@@ -44,6 +44,8 @@ void MultiCoreMatmulTiling::split_among_cores(TCubeTiling& tiling) const {
     tiling.singleCoreM = m;
     tiling.singleCoreN = static_cast<int32_t>(n);
   }
+  if (fixed_share_.m > 0) tiling.singleCoreM = fixed_share_.m;
+  if (fixed_share_.n > 0) tiling.singleCoreN = fixed_share_.n;
   tiling.singleCoreK = shape_.k;
   tiling.usedCoreNum =
       ceil_div(shape_.m, tiling.singleCoreM) * ceil_div(shape_.n, tiling.singleCoreN);
@@ -58,6 +60,7 @@ int64_t MultiCoreMatmulTiling::GetTiling(TCubeTiling& tiling) const {
   tiling.isBias = has_bias_ ? 1 : 0;
   tiling.iterateOrder = static_cast<int32_t>(order_);
   split_among_cores(tiling);
+  if (tiling.usedCoreNum > cores_ || (fixed_share_.k > 0 && fixed_share_.k < shape_.k)) return -1;
 
   tiling.baseM = choose_base(fixed_base_.m, best_base_m, tiling.singleCoreM);
   tiling.baseN = choose_base(fixed_base_.n, best_base_n, tiling.singleCoreN);

@@ -52,10 +52,10 @@ class Storage {
   std::unique_ptr<std::uint8_t, void (*)(void*)> bytes_;
 };
 
-/// A block of device memory. Its addresses are pages that the host may not touch.
+/// A block of device memory. Its addresses are pages that the host may not touch, unless shared.
 class Allocation {
  public:
-  explicit Allocation(std::uint64_t size);
+  Allocation(std::uint64_t size, bool is_shared);
   ~Allocation();
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -63,14 +63,28 @@ class Allocation {
   void* pointer() const { return pages_; }
   std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(pages_); }
   std::uintptr_t end() const { return begin() + storage_.size(); }
-  Bytes at(std::uintptr_t address) { return storage_.at(address - begin()); }
+  /// Unlike an address, never used again.
+  std::uint64_t serial() const { return serial_; }
+  Bytes at(std::uintptr_t address) {
+    const Bytes stored = storage_.at(address - begin());
+    if (!is_shared_) return stored;
+    return {static_cast<std::uint8_t*>(pages_) + (address - begin()), stored.written};
+  }
+
+  void find_host_writes();
 
  private:
   Storage storage_;
   void* pages_;
+  bool is_shared_;
+  std::uint64_t serial_;
 };
 
 void* allocate_device_memory(std::uint64_t size);
+/// Device memory that the host reads and writes directly.
+void* allocate_shared_memory(std::uint64_t size);
+/// Marks as written what the host has changed in shared memory.
+void find_host_writes();
 /// False if `pointer` is not the start of an allocation.
 bool free_device_memory(const void* pointer);
 /// Null unless one allocation holds all of the bytes.

@@ -15,6 +15,10 @@ constexpr std::size_t size_of(Type type) {
   return sizes[static_cast<int>(type)];
 }
 
+constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
 void decode(Type type, const std::uint8_t* elements, std::span<double> values);
 void encode(Type type, std::span<const double> values, Rounding rounding, std::uint8_t* elements);
 

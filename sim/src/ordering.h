@@ -39,6 +39,8 @@ class Ordering {
     return earlier.number <= finished_[index_of(pipe)][index_of(earlier.pipe)];
   }
 
+  const Clock& finished_before(Pipe pipe) const { return finished_[index_of(pipe)]; }
+
   /// What is over when a flag set now on `pipe` fires.
   Clock signal(Pipe pipe) const {
     Clock clock = finished_[index_of(pipe)];

@@ -8,13 +8,19 @@ constexpr std::ptrdiff_t max_buffers = 64;
 // Each buffer of a position needs one of the eight event ids.
 constexpr std::int32_t event_ids = 8;
 
+void claim_up_to(Core& core, std::uint64_t end, std::uint64_t capacity, const Instruction& at) {
+  if (core.grid.type == KernelType::cube_only) core.fault(at, "UB overflow: a cube core has no UB");
+  if (end > capacity)
+    core.fault(at, "UB overflow: the buffers need ", end, " bytes, and there are ", capacity);
+  if (!core.recorder) return;
+  std::uint64_t& most = core.recorder->core.unified_buffer_used;
+  most = std::max(most, end);
+}
+
 Buffer& carve(Core& core, Queue* queue, std::uint32_t bytes, const Instruction& at) {
   const std::uint64_t size = whole_units(bytes);
   if (size == 0) core.fault(at, "out of range: a buffer must not be empty");
-  if (core.unified_buffer_used + size > unified_buffer_bytes) {
-    core.fault(at, "UB overflow: the buffers need ", core.unified_buffer_used + size,
-               " bytes, and there are ", unified_buffer_bytes);
-  }
+  claim_up_to(core, core.unified_buffer_used + size, unified_buffer_bytes, at);
   const auto is_live = [](const Buffer& each) { return each.state != Buffer::State::retired; };
   if (std::ranges::count_if(core.buffers, is_live) == max_buffers) {
     core.fault(at, "out of range: a kernel has at most ", max_buffers, " buffers");
@@ -108,12 +114,22 @@ Queue* make_queue(Pipe producer, Pipe consumer, int depth, std::uint32_t buffers
   }
   Queue& queue =
       core.queues.emplace_back(Queue{producer, consumer, static_cast<std::size_t>(depth)});
-  while (queue.buffers.size() < buffers) queue.buffers.push_back(&carve(core, &queue, bytes, at));
+  while (queue.buffers.size() < buffers) {
+    Buffer& buffer = *queue.buffers.emplace_back(&carve(core, &queue, bytes, at));
+    if (buffers > 1) buffer.ordinal = static_cast<std::uint8_t>(queue.buffers.size());
+  }
   return &queue;
 }
 
 Local make_buffer(std::uint32_t bytes, const Instruction& at) {
   return tensor_of(carve(Core::current(), nullptr, bytes, at));
+}
+
+Local place(std::uint64_t address, std::uint64_t bytes, const Instruction& at) {
+  Core& core = Core::current();
+  claim_up_to(core, address + bytes, whole_unified_buffer_bytes, at);
+  core.placed.size = std::max(core.placed.size, address + bytes);
+  return {&core.placed, 0, address, bytes};
 }
 
 Local allocate(Queue* queue, const Instruction& at) {
@@ -153,6 +169,19 @@ void release(Queue* queue, const Local& tensor, const Instruction& at) {
   hand_on(core, to, tensor, Buffer::State::free, to.consumer, at);
 }
 
+std::int32_t free_event_id(Pipe from, Pipe to, bool takes, const Instruction& at) {
+  Core& core = Core::current();
+  std::int32_t id = 0;
+  while (core.taken_event_ids.contains({from, to, id})) ++id;
+  check_event_id(core, id, at);
+  if (takes) core.taken_event_ids.emplace(from, to, id);
+  return id;
+}
+
+void release_event_id(Pipe from, Pipe to, std::int32_t id) {
+  Core::current().taken_event_ids.erase({from, to, id});
+}
+
 void set_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
   Core& core = Core::current();
   check_event_id(core, id, at);
@@ -169,6 +198,11 @@ void wait_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
   if (flag.empty())
     core.fault(at, "deadlock: nothing has set the event ", from, '_', to, " with id ", id);
   core.ordering.wait(to, flag.mapped().signal);
+}
+
+void order(Pipe from, Pipe to) {
+  Ordering& ordering = Core::current().ordering;
+  ordering.wait(to, ordering.signal(from));
 }
 
 void drain(Pipe pipe, const Instruction& at) {

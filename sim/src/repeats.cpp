@@ -18,8 +18,12 @@ void Register::fill(const void* element) {
     lane(i).assign(element, size_of(type));
 }
 
-Repeats::Repeats(const Extent& extent, std::size_t element_bytes, const Instruction& at)
-    : core(Core::current()), extent_(extent), lanes_per_repeat_(repeat_bytes / element_bytes) {
+Repeats::Repeats(const Extent& extent, std::size_t element_bytes, const costs::Vector& cost,
+                 const Instruction& at)
+    : core(Core::current()),
+      extent_(extent),
+      cost_(cost),
+      lanes_per_repeat_(repeat_bytes / element_bytes) {
   by_.at = at;
   if (extent.form == Extent::Form::count) {
     if (extent.number < 0) core.fault(at, "out of range: the count is ", extent.number);
@@ -34,7 +38,9 @@ Repeats::Repeats(const Extent& extent, std::size_t element_bytes, const Instruct
     }
     find_runs(extent);
   }
-  if (repeats_ > 0) by_ = core.ordering.issue(Pipe::vector, at);
+  if (repeats_ == 0) return;
+  by_ = core.issue(Pipe::vector, at);
+  if (core.recorder) core.recorder->add_cycles(cost.start);
 }
 
 void Repeats::find_runs(const Extent& extent) {
@@ -53,7 +59,27 @@ void Repeats::find_runs(const Extent& extent) {
   }
 }
 
+int Repeats::bank_cycles() const {
+  std::array<std::uint64_t, costs::bank_groups> last_unit{};
+  std::array<int, costs::bank_groups> reads{};
+  for (const Reading& reading : readings_) {
+    if (reading.element_bytes == 0) continue;
+    for (std::uint64_t unit = reading.begin / unit_bytes; unit * unit_bytes < reading.end; ++unit) {
+      const std::uint64_t group = unit % costs::bank_groups;
+      if (reads[group] == 0 || last_unit[group] != unit) ++reads[group];
+      last_unit[group] = unit;
+    }
+  }
+  return std::max(1, std::ranges::max(reads));
+}
+
 bool Repeats::next() {
+  if (core.recorder && index_ >= 0) {
+    const double share = cost_.goes_by_lanes
+                             ? static_cast<double>(lanes()) / static_cast<double>(lanes_per_repeat_)
+                             : 1;
+    core.recorder->add_cycles(cost_.per_repeat * share * bank_cycles());
+  }
   readings_.clear();
   if (++index_ == repeats_ - 1 && extent_.form == Extent::Form::count) {
     runs_[0].end = static_cast<std::uint64_t>(extent_.number) - index() * lanes_per_repeat_;

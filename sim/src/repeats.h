@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core.h"
+#include "model/costs.h"
 #include "numbers.h"
 #include "wavetile/sim/vector_instructions.h"
 
@@ -36,7 +37,8 @@ class Register {
 class Repeats {
  public:
   /// `element_bytes` is the size of the widest operand's elements.
-  Repeats(const Extent& extent, std::size_t element_bytes, const Instruction& at);
+  Repeats(const Extent& extent, std::size_t element_bytes, const costs::Vector& cost,
+          const Instruction& at);
 
   /// Moves on to the first or the next repeat. False after the last.
   bool next();
@@ -79,8 +81,11 @@ class Repeats {
   template <class Visit>
   void for_each_piece(const Strided& operand, const Visit& visit) const;
   void require_no_overlap(const Reading& writing) const;
+  /// The cycles that UB needs to give this repeat its sources.
+  int bank_cycles() const;
 
   Extent extent_;
+  costs::Vector cost_;
   std::size_t lanes_per_repeat_;
   std::int64_t repeats_ = 0;
   std::int64_t index_ = -1;

@@ -1,5 +1,6 @@
 // GetValue and SetValue, which reach GM through the core's data cache.
 #include "core.h"
+#include "model/costs.h"
 #include "numbers.h"
 
 namespace wavetile::sim {
@@ -7,6 +8,17 @@ namespace {
 
 std::uintptr_t line_of(const Global& element) {
   return element.address - element.address % data_cache_line_bytes;
+}
+
+Issued issue_access(Core& core, const Instruction& at) {
+  const Issued issued = core.issue(Pipe::scalar, at);
+  if (core.recorder) core.recorder->add_cycles(costs::scalar_access);
+  return issued;
+}
+
+void record_line(Core& core, std::uintptr_t address, std::uint64_t size, bool is_write) {
+  if (core.recorder)
+    core.recorder->add_transfer(core.recorder->transfer({address}, {0, 1, size}, is_write));
 }
 
 CacheLine& load_line(Core& core, const Global& element, const Instruction& at) {
@@ -17,19 +29,21 @@ CacheLine& load_line(Core& core, const Global& element, const Instruction& at) {
   if (is_new) {
     place->second.bytes.at(0).assign(allocation->at(address), size);
     place->second.as_loaded.at(0).assign(allocation->at(address), size);
+    record_line(core, address, size, false);
   }
   return place->second;
 }
 
 void write_back(Core& core, std::uintptr_t address, CacheLine& line) {
   if (!line.dirtied_at) return;
-  const Issued by = core.ordering.issue(Pipe::scalar, *line.dirtied_at);
+  const Issued by = issue_access(core, *line.dirtied_at);
   const Bytes memory = core.access(Global{address}, 0, line.size, Access::write, by);
   if (std::memcmp(memory.values, line.as_loaded.at(0).values, line.size) != 0) {
     core.fault(by.at,
                "stale data: writing back its 64-byte line would undo a later write to that line");
   }
   memory.assign(line.bytes.at(0), line.size);
+  record_line(core, address, line.size, true);
   const auto [first, last] = core.grid.dirty_lines.equal_range(address);
   core.grid.dirty_lines.erase(std::find_if(
       first, last, [&](const auto& dirty) { return dirty.second.first == core.index; }));
@@ -47,23 +61,21 @@ void read_written(const Core& core, const Bytes& source, void* value, std::uint6
 void get_value(const Local& element, void* value, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t size = size_of(element.type);
-  const Issued by = core.ordering.issue(Pipe::scalar, at);
+  const Issued by = issue_access(core, at);
   read_written(core, core.access(element, 0, size, Access::read, by), value, size, at);
 }
 
 void set_value(const Local& element, const void* value, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t size = size_of(element.type);
-  core.access(element, 0, size, Access::write, core.ordering.issue(Pipe::scalar, at))
-      .assign(value, size);
+  core.access(element, 0, size, Access::write, issue_access(core, at)).assign(value, size);
 }
 
 void get_value(const Global& element, void* value, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t size = size_of(element.type);
   const std::uint64_t offset = element.address - line_of(element);
-  const Bytes memory =
-      core.access(element, 0, size, Access::read, core.ordering.issue(Pipe::scalar, at));
+  const Bytes memory = core.access(element, 0, size, Access::read, issue_access(core, at));
   CacheLine& line = load_line(core, element, at);
   if (std::memcmp(memory.values, line.as_loaded.at(offset).values, size) != 0) {
     core.fault(
@@ -81,6 +93,7 @@ void get_value(const Global& element, void* value, const Instruction& at) {
 
 void set_value(const Global& element, const void* value, const Instruction& at) {
   Core& core = Core::current();
+  issue_access(core, at);
   CacheLine& line = load_line(core, element, at);
   line.bytes.at(element.address - line_of(element)).assign(value, size_of(element.type));
   if (!line.dirtied_at) core.grid.dirty_lines.emplace(line_of(element), std::pair(core.index, at));
@@ -94,8 +107,9 @@ void flush_data_cache(const Global* element, const Instruction& at) {
     core.data_cache.clear();
     return;
   }
-  write_back(core, line_of(*element), load_line(core, *element, at));
-  core.data_cache.erase(line_of(*element));
+  core.locate(*element, 0, size_of(element->type), at);
+  auto line = core.data_cache.extract(line_of(*element));
+  if (!line.empty()) write_back(core, line.key(), line.mapped());
 }
 
 void read_tiling(const void* address, void* tiling, std::uint64_t bytes, const Instruction& at) {

@@ -12,24 +12,24 @@ std::string_view variable_or(const char* name, const char* otherwise) {
   return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
-int parse_ulps(std::string_view digits) {
-  int ulps = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), ulps);
-  if (error != std::errc() || end != digits.end()) {
-    throw std::invalid_argument(
-        text("WAVETILE_SIM_INEXACT_ULPS is '", digits, "'; it must be a whole number"));
-  }
-  return ulps;
+int number_in(const char* name) {
+  const std::string_view digits = variable_or(name, "0");
+  int number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc() || end != digits.end())
+    throw std::invalid_argument(text(name, " is '", digits, "'; it must be a whole number"));
+  return number;
 }
 
 }  // namespace
 
 const Soc& find_soc(std::string_view name) {
-  static constexpr Soc chips[] = {{"Ascend910B1", 24, 48},    {"Ascend910B2", 24, 48},
-                                  {"Ascend910B3", 20, 40},    {"Ascend910B4", 20, 40},
-                                  {"Ascend910_9391", 24, 48}, {"Ascend910_9392", 24, 48},
-                                  {"Ascend910_9381", 24, 48}, {"Ascend910_9382", 24, 48},
-                                  {"Ascend910_9372", 20, 40}, {"Ascend910_9362", 20, 40}};
+  static constexpr Soc chips[] = {
+      {"Ascend910B1", 24, 48, 1850, 192},    {"Ascend910B2", 24, 48, 1800, 192},
+      {"Ascend910B3", 20, 40, 1800, 192},    {"Ascend910B4", 20, 40, 1500, 96},
+      {"Ascend910_9391", 24, 48, 1850, 192}, {"Ascend910_9392", 24, 48, 1850, 192},
+      {"Ascend910_9381", 24, 48, 1800, 192}, {"Ascend910_9382", 24, 48, 1800, 192},
+      {"Ascend910_9372", 20, 40, 1800, 192}, {"Ascend910_9362", 20, 40, 1500, 168}};
   std::string known;
   for (const Soc& chip : chips) {
     if (chip.name == name) return chip;
@@ -40,7 +40,8 @@ const Soc& find_soc(std::string_view name) {
 
 Settings& settings() {
   thread_local Settings current{find_soc(variable_or("WAVETILE_SIM_SOC", "Ascend910B1")),
-                                parse_ulps(variable_or("WAVETILE_SIM_INEXACT_ULPS", "0"))};
+                                number_in("WAVETILE_SIM_INEXACT_ULPS"),
+                                number_in("WAVETILE_SIM_ALLOW_UNWRITTEN") != 0};
   return current;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iomanip>
 #include <sstream>
 #include <string>
 
@@ -25,8 +26,13 @@ inline std::ostream& operator<<(std::ostream& stream, Pipe pipe) {
 template <class... Parts>
 std::string text(const Parts&... parts) {
   std::ostringstream stream;
+  stream.imbue(std::locale::classic());
   (stream << ... << parts);
   return stream.str();
+}
+
+inline std::string fixed(double value, int decimals) {
+  return text(std::fixed, std::setprecision(decimals), value);
 }
 
 }  // namespace wavetile::sim

@@ -70,7 +70,8 @@ bool has_cast(Type from, Type to, Rounding rounding) {
 /// Writes what `function(x, y)` leaves in `x`, repeat by repeat.
 template <class Function>
 void map(const Strided& destination, const Sources& sources, const Extent& extent,
-         Rounding rounding, Access second_kind, const Instruction& at, const Function& function) {
+         Rounding rounding, Access second_kind, const costs::Vector& cost, const Instruction& at,
+         const Function& function) {
   const Type from = sources.tensors[0].tensor.type;
   const Type to = destination.tensor.type;
   Register first(from);
@@ -78,7 +79,7 @@ void map(const Strided& destination, const Sources& sources, const Extent& exten
   Register result(to);
   std::array<double, max_lanes> x;
   std::array<double, max_lanes> y;
-  for (Repeats repeat(extent, std::max(size_of(from), size_of(to)), at); repeat.next();) {
+  for (Repeats repeat(extent, std::max(size_of(from), size_of(to)), cost, at); repeat.next();) {
     const std::size_t lanes = repeat.lanes();
     repeat.read(sources, first, second, second_kind);
     decode(from, first.lane(0).values, {x.data(), lanes});
@@ -108,10 +109,13 @@ void compute(Arithmetic arithmetic, const Strided& destination, const Sources& s
       is_simple && sources.tensors.size() == 2 &&
       sources.tensors[1].tensor.offset == destination.tensor.offset &&
       (destination.repeat_stride == 0 || sources.tensors[1].repeat_stride == 0);
-  const int ulps =
-      is_among(arithmetic, {exp, ln, sqrt, div}) ? Core::current().grid.settings.inexact_ulps : 0;
+  const bool is_transcendental = is_among(arithmetic, {exp, ln, sqrt, div});
+  const int ulps = is_transcendental ? Core::current().grid.settings.inexact_ulps : 0;
+  const costs::Vector slow =
+      type == Type::half ? costs::transcendental_half : costs::transcendental_float;
   map(destination, sources, extent, Rounding::nearest_even,
-      accumulates ? Access::accumulate : Access::read, at, [&](Values x, Values y) {
+      accumulates ? Access::accumulate : Access::read, is_transcendental ? slow : costs::simple, at,
+      [&](Values x, Values y) {
         if (is_integer) return evaluate_wrapping(arithmetic, type, x, y);
         evaluate(arithmetic, x, y);
         if (ulps != 0) make_inexact(x, type, ulps);
@@ -126,7 +130,7 @@ void cast(const Local& destination, const Local& source, Rounding rounding, std:
                           destination.type, " with CAST_", modes[static_cast<int>(rounding)]);
   }
   const Strided sources[] = {{source}};
-  map({destination}, {sources}, Extent::of(count), rounding, Access::read, at,
+  map({destination}, {sources}, Extent::of(count), rounding, Access::read, costs::cast, at,
       [&](Values x, Values) {
         if (source.type != destination.type) return;
         for (double& value : x) value = round_to_whole(value, rounding);
@@ -139,7 +143,7 @@ void count_up(const Local& destination, const void* first, std::int64_t count,
   require_type(type, {Type::float32, Type::half, Type::int16, Type::int32}, at);
   Register result(type);
   double value = decode(type, first);
-  for (Repeats repeat(Extent::of(count), size_of(type), at); repeat.next();) {
+  for (Repeats repeat(Extent::of(count), size_of(type), costs::simple, at); repeat.next();) {
     for (std::size_t i = 0; i < repeat.lanes(); ++i)
       encode(type, value++, Rounding::nearest_even, result.lane(i).values);
     repeat.write({destination}, result);

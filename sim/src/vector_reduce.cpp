@@ -1,4 +1,5 @@
-// Sums and maxima. A sum is a tree within a repeat, and runs on from one repeat to the next.
+// Sums, maxima and minima. A sum is a tree within a repeat, and runs on from one repeat to the
+// next.
 #include <bit>
 #include <cmath>
 
@@ -14,7 +15,9 @@ struct Reduced {
 };
 
 Reduced combine(Arithmetic arithmetic, Type type, const Reduced& left, const Reduced& right) {
-  Reduced result = right.value > left.value || std::isnan(right.value) ? right : left;
+  const bool is_better =
+      arithmetic == Arithmetic::min ? right.value < left.value : right.value > left.value;
+  Reduced result = is_better || std::isnan(right.value) ? right : left;
   if (arithmetic == Arithmetic::add) {
     std::uint32_t rounded = 0;
     encode(type, left.value + right.value, Rounding::nearest_even, &rounded);
@@ -25,25 +28,31 @@ Reduced combine(Arithmetic arithmetic, Type type, const Reduced& left, const Red
 }
 
 Reduced identity_of(Arithmetic arithmetic) {
-  return {arithmetic == Arithmetic::add ? 0 : -HUGE_VAL};
+  if (arithmetic == Arithmetic::add) return {0};
+  return {arithmetic == Arithmetic::min ? HUGE_VAL : -HUGE_VAL};
+}
+
+/// Of `width` lanes from `first` on, which is a power of two.
+Reduced reduce_lanes(Arithmetic arithmetic, Register& elements, std::size_t first,
+                     std::size_t width, const Repeats& repeat) {
+  std::array<Reduced, max_lanes> level;
+  const bool all_written = elements.is_written(first, width);
+  for (std::uint32_t i = 0; i < width; ++i) {
+    level[i] = repeat.is_on(first + i)
+                   ? Reduced{decode(elements.type, elements.lane(first + i).values), i, all_written}
+                   : identity_of(arithmetic);
+  }
+  while ((width /= 2) > 0) {
+    for (std::size_t i = 0; i < width; ++i)
+      level[i] = combine(arithmetic, elements.type, level[2 * i], level[2 * i + 1]);
+  }
+  return level[0];
 }
 
 Reduced reduce_repeat(Arithmetic arithmetic, const Strided& source, Repeats& repeat) {
   Register elements(source.tensor.type);
   repeat.read(source, elements);
-  const bool all_written = elements.is_written(0, repeat.lanes());
-  std::array<Reduced, max_lanes> level;
-  std::size_t count = std::bit_ceil(repeat.lanes());
-  for (std::uint32_t i = 0; i < count; ++i) {
-    level[i] = repeat.is_on(i)
-                   ? Reduced{decode(elements.type, elements.lane(i).values), i, all_written}
-                   : identity_of(arithmetic);
-  }
-  while ((count /= 2) > 0) {
-    for (std::size_t i = 0; i < count; ++i)
-      level[i] = combine(arithmetic, elements.type, level[2 * i], level[2 * i + 1]);
-  }
-  return level[0];
+  return reduce_lanes(arithmetic, elements, 0, std::bit_ceil(repeat.lanes()), repeat);
 }
 
 void store(const Reduced& result, bool with_index, const Local& destination, std::uint64_t place,
@@ -65,26 +74,49 @@ void reduce_repeats(Arithmetic arithmetic, const Local& destination, std::int64_
                     const Instruction& at) {
   require_type(destination.type, {Type::float32, Type::half}, at);
   require(result_stride >= 0, "out of range: a stride is negative", at);
-  for (Repeats repeat(extent, size_of(destination.type), at); repeat.next();) {
+  for (Repeats repeat(extent, size_of(destination.type), costs::reduce, at); repeat.next();) {
     store(reduce_repeat(arithmetic, source, repeat), with_index, destination,
           repeat.index() * static_cast<std::uint64_t>(result_stride), repeat, at);
   }
 }
 
-void reduce(Arithmetic arithmetic, const Local& destination, const Local& source,
-            const Local& scratch, std::int64_t count, const Instruction& at) {
+void reduce_blocks(Arithmetic arithmetic, const Local& destination, std::int64_t result_stride,
+                   const Strided& source, const Extent& extent, const Instruction& at) {
+  require_type(destination.type, {Type::float32, Type::half}, at);
+  require(result_stride >= 0, "out of range: a stride is negative", at);
+  constexpr std::size_t blocks = repeat_bytes / unit_bytes;
+  const std::size_t size = size_of(destination.type);
+  require(destination.offset % (blocks * size) == 0,
+          "misaligned: dst must start on a multiple of 8 results", at);
+  const std::size_t width = unit_bytes / size;
+  for (Repeats repeat(extent, size, costs::simple, at); repeat.next();) {
+    Register elements(destination.type);
+    repeat.read(source, elements);
+    for (std::size_t block = 0; block * width < repeat.lanes(); ++block) {
+      store(reduce_lanes(arithmetic, elements, block * width, width, repeat), false, destination,
+            repeat.index() * static_cast<std::uint64_t>(result_stride) * blocks + block, repeat,
+            at);
+    }
+  }
+}
+
+void reduce(Arithmetic arithmetic, const Local& destination, bool with_index, const Strided& source,
+            const Local& scratch, const Extent& extent, const Instruction& at) {
   const Type type = destination.type;
   require_type(type, {Type::float32, Type::half}, at);
-  require(count > 0, "out of range: there is nothing to reduce", at);
+  require(extent.number > 0, "out of range: there is nothing to reduce", at);
   Reduced total = identity_of(arithmetic);
-  Repeats repeat(Extent::of(count), size_of(type), at);
-  while (repeat.next())
-    total = combine(arithmetic, type, total, reduce_repeat(arithmetic, {source}, repeat));
+  Repeats repeat(extent, size_of(type), costs::reduce, at);
+  while (repeat.next()) {
+    Reduced part = reduce_repeat(arithmetic, source, repeat);
+    part.lane += static_cast<std::uint32_t>(repeat.index() * repeat.lanes_per_repeat());
+    total = combine(arithmetic, type, total, part);
+  }
 
   repeat.core.require_unit_alignment(scratch, at);
   const std::uint64_t scratch_bytes = whole_units(2 * repeat.index() * size_of(type));
   repeat.write_bytes(scratch, 0, scratch_bytes).mark(scratch_bytes, false);
-  store(total, false, destination, 0, repeat, at);
+  store(total, with_index, destination, 0, repeat, at);
 }
 
 }  // namespace wavetile::sim

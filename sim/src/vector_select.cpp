@@ -28,7 +28,7 @@ void compare(Comparison comparison, const Local& bits, const Sources& sources, s
   const Type type = sources.tensors[0].tensor.type;
   if (type != Type::int32 || comparison != Comparison::equal)
     require_type(type, {Type::float32, Type::half}, at);
-  Repeats repeat(Extent::of(count), size_of(type), at);
+  Repeats repeat(Extent::of(count), size_of(type), costs::simple, at);
   const std::size_t lanes = repeat.lanes_per_repeat();
   if (static_cast<std::size_t>(count) % lanes != 0) {
     repeat.core.fault(at, "out of range: the count is ", count, "; it must be a multiple of ",
@@ -56,9 +56,10 @@ void select(const Local& destination, const Local& bits, const Sources& sources,
             const Instruction& at) {
   const Type type = destination.type;
   require_type(type, {Type::float32, Type::half}, at);
-  Repeats repeat(Extent::of(count), size_of(type), at);
-  if (repeat.core.unified_buffer_used > select_limit_bytes) {
-    repeat.core.fault(at, "UB overflow: the buffers take ", repeat.core.unified_buffer_used,
+  Repeats repeat(Extent::of(count), size_of(type), costs::select, at);
+  const std::uint64_t used = std::max(repeat.core.unified_buffer_used, repeat.core.placed.size);
+  if (used > select_limit_bytes) {
+    repeat.core.fault(at, "UB overflow: the buffers take ", used,
                       " bytes, and with Select they must fit in ", select_limit_bytes);
   }
   Register result(type);

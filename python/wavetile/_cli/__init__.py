@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 import wavetile as wt
-from wavetile._cli import bench, demo, info, run
+from wavetile._cli import bench, demo, info, run, trace
 from wavetile._cli.files import CommandError
 
 
@@ -19,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         ("demo", demo, "run each operator, and check it against float64"),
         ("run", run, "apply an operator to the arrays of an .npz file"),
         ("bench", bench, "time each operator beside its peers and the machine's limit"),
+        ("trace", trace, "model an Ascend kernel's timeline on the simulator"),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)

@@ -65,6 +65,7 @@ class Shape {
 /// Serves as both the shape and the description of a tensor.
 struct TensorInfo {
   const Shape& GetStorageShape() const { return shape; }
+  const Shape& GetOriginShape() const { return shape; }
   ge::DataType GetDataType() const { return type; }
 
   Shape shape;
@@ -124,6 +125,18 @@ struct InferDataTypeContext : Operands {
   }
 };
 
+struct RawTilingData {
+  static constexpr size_t capacity = 2048;
+
+  void* GetData() { return bytes.data(); }
+  size_t GetCapacity() const { return bytes.size(); }
+  size_t GetDataSize() const { return size; }
+  void SetDataSize(size_t used) { size = used; }
+
+  std::vector<std::byte> bytes{capacity};
+  size_t size = 0;
+};
+
 struct TilingContext : Operands {
   explicit TilingContext(const Operands& operands) : Operands(operands) {}
 
@@ -137,9 +150,11 @@ struct TilingContext : Operands {
 
   template <class T>
   T* GetTilingData() {
-    tiling_data.resize(sizeof(T));
-    return reinterpret_cast<T*>(tiling_data.data());
+    static_assert(sizeof(T) <= RawTilingData::capacity);
+    raw_tiling_data.SetDataSize(sizeof(T));
+    return static_cast<T*>(raw_tiling_data.GetData());
   }
+  RawTilingData* GetRawTilingData() { return &raw_tiling_data; }
   ge::graphStatus SetBlockDim(uint32_t count) {
     blocks = count;
     return ge::GRAPH_SUCCESS;
@@ -155,8 +170,13 @@ struct TilingContext : Operands {
   }
   size_t* GetWorkspaceSizes(size_t count) { return count == 1 ? &workspace_bytes : nullptr; }
 
+  template <class T>
+  const T& tiling_as() const {
+    return *reinterpret_cast<const T*>(raw_tiling_data.bytes.data());
+  }
+
   wavetile::sim::Soc soc = wavetile::sim::settings().soc;
-  std::vector<std::byte> tiling_data;
+  RawTilingData raw_tiling_data;
   uint32_t blocks = 0;
   uint32_t schedule_mode = 0;
   uint64_t tiling_key = 0;

@@ -26,6 +26,7 @@ struct OpParamDef {
     formats = std::move(list);
     return *this;
   }
+  OpParamDef& UnknownShapeFormat(const std::vector<ge::Format>& /*list*/) { return *this; }
   OpParamDef& AutoContiguous() {
     auto_contiguous = true;
     return *this;

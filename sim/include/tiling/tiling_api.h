@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel_tiling/kernel_tiling.h"
+#include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace matmul_tiling {
@@ -10,7 +11,7 @@ inline namespace simulated {
 
 enum class TPosition : uint8_t { GM, VECIN };
 enum class CubeFormat : uint8_t { ND };
-enum class DataType : uint8_t { DT_FLOAT, DT_FLOAT16, DT_BF16 };
+enum class DataType : uint8_t { DT_FLOAT, DT_FLOAT16, DT_BF16, DT_BFLOAT16 = DT_BF16 };
 enum class MatrixTraverse : uint8_t { FIRSTM, FIRSTN };
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): the vendor's signatures.
@@ -19,7 +20,7 @@ class MultiCoreMatmulTiling {
   explicit MultiCoreMatmulTiling(const platform_ascendc::PlatformAscendC& platform)
       : cores_(static_cast<int32_t>(platform.GetCoreNumAiv())) {}
 
-  /// The most vector cores to use.
+  /// The most cores to use: vector cores, unless the kernel has only cube cores.
   int32_t SetDim(int32_t cores) { return set(cores_, cores); }
   int32_t SetAType(TPosition, CubeFormat, DataType type, bool /*isTrans*/ = false) {
     return set(factor_bytes_, type == DataType::DT_FLOAT ? 4 : 2);
@@ -30,6 +31,11 @@ class MultiCoreMatmulTiling {
   int32_t SetShape(int32_t m, int32_t n, int32_t k) { return set(shape_, {m, n, k}); }
   int32_t SetOrgShape(int32_t m, int32_t n, int32_t k) { return set(whole_, {m, n, k}); }
   int32_t EnableBias(bool enable = false) { return set(has_bias_, enable); }
+  int32_t SetBias(bool enable = false) { return EnableBias(enable); }
+  /// -1 leaves the split among the cores to the tiler.
+  int32_t SetSingleShape(int32_t m = -1, int32_t n = -1, int32_t k = -1) {
+    return set(fixed_share_, {m, n, k});
+  }
   /// -1 leaves a base size to the tiler.
   int32_t SetFixSplit(int32_t m = -1, int32_t n = -1, int32_t k = -1) {
     return set(fixed_base_, {m, n, k});
@@ -60,11 +66,21 @@ class MultiCoreMatmulTiling {
   int32_t factor_bytes_ = 2;
   Sizes shape_{};
   Sizes whole_{};
+  Sizes fixed_share_{-1, -1, -1};
   Sizes fixed_base_{-1, -1, -1};
   bool has_bias_ = false;
   MatrixTraverse order_ = MatrixTraverse::FIRSTM;
 };
 // NOLINTEND(readability-convert-member-functions-to-static)
+
+/// For one core.
+class MatmulApiTiling : public MultiCoreMatmulTiling {
+ public:
+  explicit MatmulApiTiling(const platform_ascendc::PlatformAscendC& platform)
+      : MultiCoreMatmulTiling(platform) {
+    SetDim(1);
+  }
+};
 
 }  // namespace simulated
 }  // namespace matmul_tiling

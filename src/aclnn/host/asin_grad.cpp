@@ -2,6 +2,7 @@
 #include <array>
 
 #include "aclnn_asin_grad.h"
+#include "core/message.h"
 #include "wavetile/sim/executor.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
@@ -10,16 +11,25 @@
 // NOLINTEND(bugprone-suspicious-include)
 
 inline namespace simulated_cann {
+namespace {
 
 using wavetile::sim::call_kernel;
+
+std::string describe(const gert::TilingContext& context) {
+  const auto& tiling = context.tiling_as<AsinGradTilingData>();
+  return wavetile::message("totalNum ", tiling.totalNum, ", blockFactor ", tiling.blockFactor,
+                           ", ubFactor ", tiling.ubFactor, ", schMode ", context.tiling_key);
+}
+
+}  // namespace
 
 aclnnStatus aclnnAsinGradGetWorkspaceSize(const aclTensor* y, const aclTensor* dy,
                                           const aclTensor* out, uint64_t* workspaceSize,
                                           aclOpExecutor** executor) {
   constexpr std::array kernels{call_kernel<asin_grad<0>>, call_kernel<asin_grad<1>>,
                                call_kernel<asin_grad<2>>};
-  return wavetile::sim::prepare_call("AsinGrad", std::array{y, dy, out}, {}, kernels, workspaceSize,
-                                     executor);
+  return wavetile::sim::prepare_call("AsinGrad", std::array{y, dy, out}, {}, kernels, describe,
+                                     workspaceSize, executor);
 }
 
 aclnnStatus aclnnAsinGrad(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "aclnn_matmul_activation.h"
+#include "core/message.h"
 #include "wavetile/sim/executor.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
@@ -27,6 +28,14 @@ constexpr auto kernels_by_key(std::integer_sequence<uint32_t, Keys...>) {
   return std::array{kernel_of<Keys>()...};
 }
 
+std::string describe(const gert::TilingContext& context) {
+  const auto& tiling = context.tiling_as<MatmulActivationTilingData>();
+  return wavetile::message("a core has ", tiling.cube.singleCoreM, " x ", tiling.cube.singleCoreN,
+                           ", in blocks of ", tiling.cube.baseM, " x ", tiling.cube.baseN, " x ",
+                           tiling.cube.baseK, "; slices of ", tiling.sliceDepth, ", strips of ",
+                           tiling.stripLength);
+}
+
 }  // namespace
 
 aclnnStatus aclnnMatmulActivationGetWorkspaceSize(const aclTensor* a, const aclTensor* b,
@@ -37,7 +46,8 @@ aclnnStatus aclnnMatmulActivationGetWorkspaceSize(const aclTensor* a, const aclT
   return wavetile::sim::prepare_call(
       "MatmulActivation", std::array{a, b, biasOptional, out},
       {activation, static_cast<float>(alpha), transposeA, transposeB},
-      kernels_by_key(std::make_integer_sequence<uint32_t, 16>()), workspaceSize, executor);
+      kernels_by_key(std::make_integer_sequence<uint32_t, 16>()), describe, workspaceSize,
+      executor);
 }
 
 aclnnStatus aclnnMatmulActivation(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,

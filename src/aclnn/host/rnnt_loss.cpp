@@ -2,6 +2,7 @@
 #include <array>
 
 #include "aclnn_optimized_transducer.h"
+#include "core/message.h"
 #include "wavetile/sim/executor.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
@@ -10,8 +11,18 @@
 // NOLINTEND(bugprone-suspicious-include)
 
 inline namespace simulated_cann {
+namespace {
 
 using wavetile::sim::call_kernel;
+
+std::string describe(const gert::TilingContext& context) {
+  const auto& tiling = context.tiling_as<OptimizedTransducerTilingData>();
+  return wavetile::message(tiling.splitsRows != 0 ? "rows" : "utterances", " split over ",
+                           context.blocks, " cores, in tiles of ", tiling.tileRows, " x ",
+                           tiling.tilePitch);
+}
+
+}  // namespace
 
 aclnnStatus aclnnOptimizedTransducerGetWorkspaceSize(
     const aclTensor* logits, const aclTensor* targets, const aclTensor* logitLengths,
@@ -28,7 +39,7 @@ aclnnStatus aclnnOptimizedTransducerGetWorkspaceSize(
                  gradOutOptional},
       {blank, static_cast<float>(clamp), fusedLogSoftmax, static_cast<float>(fastemitLambda),
        static_cast<float>(delayPenalty), oneSymPerFrame},
-      kernels, workspaceSize, executor);
+      kernels, describe, workspaceSize, executor);
 }
 
 aclnnStatus aclnnOptimizedTransducer(void* workspace, uint64_t workspaceSize,

@@ -3,6 +3,7 @@
 
 #include "aclnn_inplace_sigmoid.h"
 #include "aclnn_inplace_sigmoid_nearest.h"
+#include "core/message.h"
 #include "wavetile/sim/executor.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
@@ -27,18 +28,26 @@ constexpr auto nearest_kernels(std::integer_sequence<uint32_t, Keys...>) {
   return std::array{call_kernel<inplace_sigmoid_nearest<Keys>>...};
 }
 
+std::string describe(const gert::TilingContext& context) {
+  const auto& tiling = context.tiling_as<InplaceSigmoidTilingData>();
+  return wavetile::message("coreDataNum ", tiling.coreDataNum, ", tailDataNum ", tiling.tailDataNum,
+                           ", tileDataNum ", tiling.tileDataNum, ", key ", context.tiling_key);
+}
+
 }  // namespace
 
 aclnnStatus aclnnInplaceSigmoidGetWorkspaceSize(aclTensor* selfRef, uint64_t* workspaceSize,
                                                 aclOpExecutor** executor) {
   return wavetile::sim::prepare_call("InplaceSigmoid", std::array{selfRef, selfRef}, {},
-                                     truncating_kernels(TypeKeys()), workspaceSize, executor);
+                                     truncating_kernels(TypeKeys()), describe, workspaceSize,
+                                     executor);
 }
 
 aclnnStatus aclnnInplaceSigmoidNearestGetWorkspaceSize(aclTensor* selfRef, uint64_t* workspaceSize,
                                                        aclOpExecutor** executor) {
   return wavetile::sim::prepare_call("InplaceSigmoidNearest", std::array{selfRef, selfRef}, {},
-                                     nearest_kernels(TypeKeys()), workspaceSize, executor);
+                                     nearest_kernels(TypeKeys()), describe, workspaceSize,
+                                     executor);
 }
 
 aclnnStatus aclnnInplaceSigmoid(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,

@@ -1,4 +1,6 @@
 // InferShape and InferDataType, which in a graph can meet unknown sizes and ranks.
+#include <gtest/gtest.h>
+
 #include "package/operator.h"
 
 namespace wavetile::test {

@@ -1,10 +1,9 @@
 // Calls an operator's host functions, as CANN would.
 #pragma once
 
-#include <gtest/gtest.h>
-
 #include <algorithm>
 #include <array>
+#include <ostream>
 
 #include "aclnn_asin_grad.h"
 #include "aclnn_inplace_sigmoid.h"
@@ -69,7 +68,7 @@ struct Operator {
   }
 
   gert::TilingContext infer_and_tile(std::string_view soc = "Ascend910B1") {
-    EXPECT_TRUE(infer());
+    if (!infer()) throw std::invalid_argument("inference failed");
     return tile(soc).value();
   }
 

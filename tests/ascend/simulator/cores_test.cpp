@@ -35,7 +35,7 @@ TEST_F(Simulator, PassesResultsBetweenAllCoresAtABarrier) {
   run(48, [&] {
     TPipe pipe;
     GlobalTensor<float> shared;
-    shared.SetGlobalBuffer(reinterpret_cast<float*>(GetUserWorkspace(workspace.address())));
+    shared.SetGlobalBuffer(reinterpret_cast<float*>(workspace.address()));
     DataCopy(shared[core() * 8], filled(pipe, 8, static_cast<float>(core())), 8);
     SyncAll();
     const auto next = reserve(pipe, 8);

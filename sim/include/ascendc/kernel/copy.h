@@ -3,11 +3,10 @@
 #include <cstring>
 
 #include "ascendc/kernel/tensor.h"
+#include "wavetile/sim/vector_instructions.h"
 
 namespace AscendC {
 inline namespace simulated {
-
-inline constexpr uint32_t ONE_BLK_SIZE = 32;
 
 /// Lengths and gaps count 32-byte units.
 struct DataCopyParams {
@@ -37,6 +36,14 @@ struct DataCopyPadExtParams {
   uint8_t leftPadding = 0;
   uint8_t rightPadding = 0;
   T paddingValue{};
+};
+
+/// The older form. It goes with a DataCopyParams, whose fields then count as DataCopyExtParams' do.
+struct DataCopyPadParams {
+  bool isPad = false;
+  uint8_t leftPadding = 0;
+  uint8_t rightPadding = 0;
+  uint64_t paddingValue = 0;
 };
 
 /// As on the device, a count that does not fill its last 32 bytes is silently rounded down.
@@ -70,6 +77,18 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataC
 }
 
 template <class T>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
+              sim::Site site = sim::Site()) {
+  sim::copy_within(dst.simulated(), src.simulated(), whole_units<T>(count), {"DataCopy", site});
+}
+
+template <class T>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
+              sim::Site site = sim::Site()) {
+  sim::copy_within(dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site});
+}
+
+template <class T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad,
                  sim::Site site = sim::Site()) {
@@ -88,6 +107,23 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                 {params.blockCount, params.blockLen, uint64_t{params.srcStride} * ONE_BLK_SIZE,
                  params.dstStride},
                 {"DataCopyPad", site});
+}
+
+// Templates, so that a list in braces means the newer form.
+template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, DataCopyParams>>>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params,
+                 const DataCopyPadParams& pad, sim::Site site = sim::Site()) {
+  DataCopyPadExtParams<T> padding{pad.isPad, pad.leftPadding, pad.rightPadding};
+  std::memcpy(static_cast<void*>(&padding.paddingValue), &pad.paddingValue, sizeof(T));
+  DataCopyPad(dst, src, {params.blockCount, params.blockLen, params.srcStride, params.dstStride},
+              padding, site);
+}
+
+template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, DataCopyParams>>>
+void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Params& params,
+                 sim::Site site = sim::Site()) {
+  DataCopyPad(dst, src, {params.blockCount, params.blockLen, params.srcStride, params.dstStride},
+              site);
 }
 
 }  // namespace simulated

@@ -10,15 +10,28 @@
 #define __aicore__
 #define __global__
 #define __gm__
+#define __ubuf__
+#define __vector__
+#define __cube__
+#define __mix__(cube_cores, vector_cores)
+#define __kfc_workspace__
+#define block_idx (::AscendC::GetBlockIdx())
+#define TILING_KEY_IS(key) (::wavetile::sim::tiling_key() == (key))
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(type) \
   ::wavetile::sim::declare_kernel_type(static_cast<::wavetile::sim::KernelType>(type))
-#define REGISTER_TILING_DEFAULT(Struct) static_assert(std::is_trivially_copyable_v<Struct>)
+#define REGISTER_TILING_DEFAULT(Struct) using SimulatedTiling [[maybe_unused]] = Struct
+// Its struct is that one, or else the one that REGISTER_TILING_DATA_CLASS names.
+#define GET_TILING_DATA(name, address) \
+  using namespace ::optiling;          \
+  GET_TILING_DATA_WITH_STRUCT(SimulatedTiling, name, address)
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address)  \
   Struct name;                                              \
   ::wavetile::sim::read_tiling(address, &name, sizeof name, \
                                {"GET_TILING_DATA", ::wavetile::sim::Site()})
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
+namespace optiling {}
 
 // A real CANN may be in the same program, so no symbol here has the vendor's linkage name.
 inline namespace simulated_cann {
@@ -27,7 +40,8 @@ inline namespace simulated_cann {
 enum KernelMetaType : uint8_t {
   KERNEL_TYPE_AIV_ONLY,
   KERNEL_TYPE_MIX_AIV_1_0,
-  KERNEL_TYPE_MIX_AIC_1_2
+  KERNEL_TYPE_MIX_AIC_1_2,
+  KERNEL_TYPE_AIC_ONLY
 };
 
 inline uint8_t* GetSysWorkSpacePtr() { return wavetile::sim::system_workspace(); }
@@ -92,7 +106,21 @@ using IsSameType = std::is_same<T, U>;
 
 inline int64_t GetBlockIdx() { return sim::block_index(); }
 inline int64_t GetBlockNum() { return sim::block_count(); }
-inline uint8_t* GetUserWorkspace(uint8_t* /*workspace*/) { return sim::user_workspace(); }
+inline int64_t GetTaskRation() { return sim::cores_per_block(); }
+inline int64_t GetSubBlockIdx() { return GetBlockIdx() % GetTaskRation(); }
+/// The simulator keeps the system's part of the workspace elsewhere.
+inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
+inline void SetSysWorkspace(uint8_t* /*workspace*/) {}
+inline void InitSocState() {}
+
+template <class T, class U>
+constexpr auto DivCeil(T value, U divisor) {
+  return (value + divisor - 1) / divisor;
+}
+constexpr uint32_t Ceil(uint32_t value, uint32_t divisor) { return DivCeil(value, divisor); }
+constexpr uint32_t AlignUp(uint32_t value, uint32_t multiple) {
+  return DivCeil(value, multiple) * multiple;
+}
 
 }  // namespace simulated
 }  // namespace AscendC

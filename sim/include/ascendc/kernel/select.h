@@ -26,6 +26,13 @@ void CompareScalar(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src0, 
                {"CompareScalar", site});
 }
 
+/// CompareScalar's newer name.
+template <class T>
+void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src0, T src1, CMPMODE mode,
+              uint32_t count, sim::Site site = sim::Site()) {
+  CompareScalar(dst, src0, src1, mode, count, site);
+}
+
 /// A bit of 1 picks `src0`.
 template <class T>
 void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0,

@@ -35,19 +35,21 @@ enum class HardEvent : uint8_t {
   MTE3_MTE2 = 0x32,
 };
 
-template <HardEvent Event>
-inline constexpr auto setter_of = static_cast<sim::Pipe>(static_cast<int>(Event) / 16);
-template <HardEvent Event>
-inline constexpr auto waiter_of = static_cast<sim::Pipe>(static_cast<int>(Event) % 16);
+constexpr sim::Pipe setter_of(HardEvent event) {
+  return static_cast<sim::Pipe>(static_cast<int>(event) / 16);
+}
+constexpr sim::Pipe waiter_of(HardEvent event) {
+  return static_cast<sim::Pipe>(static_cast<int>(event) % 16);
+}
 
 template <HardEvent Event>
 void SetFlag(int32_t id, sim::Site site = sim::Site()) {
-  sim::set_flag(setter_of<Event>, waiter_of<Event>, id, {"SetFlag", site});
+  sim::set_flag(setter_of(Event), waiter_of(Event), id, {"SetFlag", site});
 }
 
 template <HardEvent Event>
 void WaitFlag(int32_t id, sim::Site site = sim::Site()) {
-  sim::wait_flag(setter_of<Event>, waiter_of<Event>, id, {"WaitFlag", site});
+  sim::wait_flag(setter_of(Event), waiter_of(Event), id, {"WaitFlag", site});
 }
 
 template <pipe_t Which>

@@ -7,11 +7,22 @@
 namespace AscendC {
 inline namespace simulated {
 
+inline constexpr uint32_t ONE_BLK_SIZE = 32;
+inline constexpr uint32_t ONE_REPEAT_BYTE_SIZE = 256;
+
+enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC };
+using QuePosition = TPosition;
+enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
+
 template <class T>
 class LocalTensor {
  public:
   LocalTensor() = default;
   explicit LocalTensor(const sim::Local& bytes) : local_(bytes) { local_.type = sim::type_of<T>(); }
+  /// At a byte address in UB that the kernel chooses.
+  LocalTensor(TPosition /*position*/, uint32_t address, uint32_t count,
+              sim::Site site = sim::Site())
+      : LocalTensor(sim::place(address, count * sizeof(T), {"LocalTensor", site})) {}
 
   /// The tensor from an element on. Going past the end is reported when the result is used.
   LocalTensor operator[](uint32_t index) const {
@@ -54,6 +65,11 @@ class GlobalTensor {
     global_.size = count * sizeof(T);
   }
 
+  /// It changes only the timeline.
+  void SetL2CacheHint(CacheMode mode) {
+    global_.bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
+  }
+
   GlobalTensor operator[](uint64_t index) const {
     GlobalTensor rest = *this;
     rest.global_.address += index * sizeof(T);
@@ -74,6 +90,27 @@ class GlobalTensor {
 
  private:
   sim::Global global_;
+};
+
+enum class Hardware : uint8_t { UB };
+
+/// Places tensors one after another.
+template <Hardware = Hardware::UB>
+class LocalMemAllocator {
+ public:
+  template <class T>
+  LocalTensor<T> Alloc(uint32_t count, sim::Site site = sim::Site()) {
+    const LocalTensor<T> tensor(TPosition::VECCALC, used_, count, site);
+    used_ += AlignUp(static_cast<uint32_t>(count * sizeof(T)), ONE_BLK_SIZE);
+    return tensor;
+  }
+  template <class T, uint32_t Count>
+  LocalTensor<T> Alloc(sim::Site site = sim::Site()) {
+    return Alloc<T>(Count, site);
+  }
+
+ private:
+  uint32_t used_ = 0;
 };
 
 enum class CacheLine : uint8_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };

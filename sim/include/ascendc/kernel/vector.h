@@ -8,6 +8,10 @@
 namespace AscendC {
 inline namespace simulated {
 
+/// A parameter that takes its type from the tensors.
+template <class T>
+using Exactly = std::common_type_t<T>;
+
 /// Strides are start to start, in 32-byte blocks.
 struct UnaryRepeatParams {
   uint16_t dstBlkStride = 1;
@@ -73,9 +77,9 @@ inline void simulate(sim::Arithmetic arithmetic, const sim::Local& dst, const si
 #define WAVETILE_SIM_BINARY(Name, arithmetic)              \
   WAVETILE_SIM_FORMS(Name, arithmetic, BinaryRepeatParams, \
                      const LocalTensor<T>& src1 WAVETILE_SIM_COMMA, src1.simulated())
-#define WAVETILE_SIM_WITH_SCALAR(Name, arithmetic)                                            \
-  WAVETILE_SIM_FORMS(Name, arithmetic, UnaryRepeatParams, const T& scalar WAVETILE_SIM_COMMA, \
-                     &scalar)
+#define WAVETILE_SIM_WITH_SCALAR(Name, arithmetic)        \
+  WAVETILE_SIM_FORMS(Name, arithmetic, UnaryRepeatParams, \
+                     const Exactly<T>& scalar WAVETILE_SIM_COMMA, &scalar)
 
 WAVETILE_SIM_UNARY(Exp, exp)
 WAVETILE_SIM_UNARY(Ln, ln)
@@ -92,6 +96,14 @@ WAVETILE_SIM_WITH_SCALAR(Muls, mul)
 WAVETILE_SIM_WITH_SCALAR(Maxs, max)
 WAVETILE_SIM_WITH_SCALAR(Mins, min)
 WAVETILE_SIM_WITH_SCALAR(LeakyRelu, leaky_relu)
+
+template <class T>
+void Relu(const LocalTensor<T>& dst, const LocalTensor<T>& src, const int32_t& count,
+          sim::Site site = sim::Site()) {
+  const T zero{};
+  simulate(sim::Arithmetic::max, dst.simulated(), src.simulated(), &zero, sim::Extent::of(count),
+           {}, {"Relu", site});
+}
 
 #undef WAVETILE_SIM_UNARY
 #undef WAVETILE_SIM_BINARY

@@ -5,7 +5,7 @@
 namespace platform_ascendc {
 inline namespace simulated {
 
-enum class CoreMemType : uint8_t { UB };
+enum class CoreMemType : uint8_t { UB, L1, L2 };
 
 class PlatformAscendC {
  public:
@@ -14,15 +14,27 @@ class PlatformAscendC {
   uint32_t GetCoreNumAic() const { return soc_.cube_cores; }
   uint32_t GetCoreNumAiv() const { return soc_.vector_cores; }
   uint32_t GetCoreNum() const { return soc_.vector_cores; }
-  // NOLINTBEGIN(readability-convert-member-functions-to-static): the vendor's signatures.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.
   uint32_t GetLibApiWorkSpaceSize() const { return wavetile::sim::system_workspace_bytes; }
-  void GetCoreMemSize(CoreMemType /*memory*/, uint64_t& bytes) const {
-    bytes = wavetile::sim::unified_buffer_bytes;
+  void GetCoreMemSize(CoreMemType memory, uint64_t& bytes) const {
+    const uint64_t sizes[] = {wavetile::sim::unified_buffer_bytes, wavetile::sim::l1_bytes,
+                              soc_.l2_bytes()};
+    bytes = sizes[static_cast<int>(memory)];
   }
-  // NOLINTEND(readability-convert-member-functions-to-static)
 
  private:
   wavetile::sim::Soc soc_;
+};
+
+struct PlatformAscendCManager {
+  /// Of the chip that this thread simulates, or of the one named.
+  static PlatformAscendC* GetInstance(const char* socVersion = nullptr) {
+    namespace sim = wavetile::sim;
+    thread_local PlatformAscendC platform(&sim::settings().soc);
+    platform =
+        PlatformAscendC(socVersion != nullptr ? &sim::find_soc(socVersion) : &sim::settings().soc);
+    return &platform;
+  }
 };
 
 }  // namespace simulated

@@ -22,12 +22,15 @@ void call_kernel(std::span<uint8_t* const> addresses) {
   }(Kernel);
 }
 
+/// Puts an operator's tiling data into words, for a trace.
+using DescribeTiling = std::string (*)(const gert::TilingContext&);
+
 /// `tensors` is the OpDef's inputs and then its outputs, and `kernels` is indexed by tiling key.
 /// Inputs that are not contiguous are staged in the workspace.
 aclnnStatus prepare_call(std::string_view operator_name, std::span<const aclTensor* const> tensors,
                          std::vector<gert::Attribute> attributes,
-                         std::span<const KernelEntry> kernels, uint64_t* workspace_bytes,
-                         aclOpExecutor** executor);
+                         std::span<const KernelEntry> kernels, DescribeTiling describe,
+                         uint64_t* workspace_bytes, aclOpExecutor** executor);
 
 /// Frees the executor, whatever the outcome, unless it is repeatable.
 aclnnStatus run_call(void* workspace, uint64_t workspace_bytes, aclOpExecutor* executor);

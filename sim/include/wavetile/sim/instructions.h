@@ -32,7 +32,12 @@ enum class Type : std::uint8_t {
 };
 enum class Pipe : std::uint8_t { scalar, vector, mte2, mte3 };
 enum class Rounding : std::uint8_t { none, nearest_even, floor, ceil, nearest_away, trunc, odd };
-enum class KernelType : std::uint8_t { vector_only, vector_with_barrier, cube_and_two_vectors };
+enum class KernelType : std::uint8_t {
+  vector_only,
+  vector_with_barrier,
+  cube_and_two_vectors,
+  cube_only
+};
 
 struct Buffer;
 struct Queue;
@@ -51,6 +56,7 @@ struct Global {
   std::uintptr_t address = 0;
   std::uint64_t size = UINT64_MAX;  ///< Unbounded, unless SetGlobalBuffer was given a length.
   Type type = Type::uint8;
+  bool bypasses_l2 = false;
 };
 
 /// Blocks with gaps between them. All in bytes, and in UB each block fills whole 32-byte units.
@@ -78,9 +84,11 @@ void require(bool condition, const char* reason, const Instruction& at);
 /// A mixed kernel's block is two vector cores, so this can double the cores of the launch.
 void declare_kernel_type(KernelType type);
 std::uint8_t* system_workspace();
-std::uint8_t* user_workspace();
+std::uint64_t tiling_key();
 std::uint32_t block_index();
 std::uint32_t block_count();
+/// The vector cores of a block.
+std::uint32_t cores_per_block();
 void sync_all(const Instruction& at);
 
 void open_pipe(const Instruction& at);
@@ -90,6 +98,11 @@ void close_pipe() noexcept;
 Queue* make_queue(Pipe producer, Pipe consumer, int depth, std::uint32_t buffers,
                   std::uint32_t bytes, const Instruction& at);
 Local make_buffer(std::uint32_t bytes, const Instruction& at);
+/// A tensor that the kernel places itself, without a TPipe.
+Local place(std::uint64_t address, std::uint64_t bytes, const Instruction& at);
+/// The lowest id that is not taken. Only if `takes` does it then become so.
+std::int32_t free_event_id(Pipe from, Pipe to, bool takes, const Instruction& at);
+void release_event_id(Pipe from, Pipe to, std::int32_t id);
 Local allocate(Queue* queue, const Instruction& at);
 void enqueue(Queue* queue, const Local& tensor, const Instruction& at);
 Local dequeue(Queue* queue, const Instruction& at);
@@ -97,6 +110,8 @@ void release(Queue* queue, const Local& tensor, const Instruction& at);
 
 void set_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at);
 void wait_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at);
+/// As a flag that is set and at once waited for.
+void order(Pipe from, Pipe to);
 void drain(Pipe pipe, const Instruction& at);
 void drain_all();
 
@@ -111,6 +126,9 @@ void get_value(const Global& element, void* value, const Instruction& at);
 void set_value(const Global& element, const void* value, const Instruction& at);
 /// Writes back and forgets the data cache's line at `element`, or all lines if that is null.
 void flush_data_cache(const Global* element, const Instruction& at);
+/// Prints the first `count` elements, with a question mark for one that nothing has written.
+void dump(const Local& tensor, std::uint32_t label, std::uint32_t count, const Instruction& at);
+void dump(const Global& tensor, std::uint32_t label, std::uint32_t count, const Instruction& at);
 void read_tiling(const void* address, void* tiling, std::uint64_t bytes, const Instruction& at);
 
 }  // namespace wavetile::sim

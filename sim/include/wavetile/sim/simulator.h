@@ -3,9 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
+
+#include "wavetile/sim/instructions.h"
 
 namespace wavetile::sim {
 
@@ -20,6 +24,10 @@ struct Soc {
   std::string_view name;
   std::uint32_t cube_cores;
   std::uint32_t vector_cores;
+  std::uint32_t megahertz;
+  std::uint32_t l2_mebibytes;
+
+  std::uint64_t l2_bytes() const { return std::uint64_t{l2_mebibytes} << 20U; }
 };
 
 /// Throws std::invalid_argument for a name that is not an Atlas A2 or A3 chip's.
@@ -40,15 +48,25 @@ struct Settings {
   /// Moves each result of Exp, Ln, Sqrt and Div this many ulp away from zero, or towards it if
   /// negative. The device's accuracy for them is not published.
   int inexact_ulps = 0;
+  /// Lets a kernel store values that nothing has written, such as the padding after one result.
+  bool allows_unwritten = false;
+  /// Makes every Matmul result 0, for a timeline of sizes that would take minutes to multiply.
+  bool skips_products = false;
 };
 
-/// The calling thread's settings. They start as WAVETILE_SIM_SOC and WAVETILE_SIM_INEXACT_ULPS
-/// say, or else as Ascend910B1 and 0.
+/// The calling thread's settings. The first three start as the WAVETILE_SIM_ variables say.
 Settings& settings();
+
+struct LaunchDetails {
+  std::string name = "kernel";  ///< For a trace, like `tiling`.
+  std::string tiling{};
+  std::uint64_t tiling_key = 0;
+  std::optional<KernelType> type{};  ///< Unless the kernel declares one.
+};
 
 /// Runs `kernel` on `blocks` blocks, and throws the first Fault. `workspace` is the only device
 /// memory that a kernel may store unwritten values in.
 void launch(std::uint32_t blocks, const std::function<void()>& kernel,
-            std::span<std::uint8_t> workspace = {});
+            std::span<std::uint8_t> workspace = {}, const LaunchDetails& details = {});
 
 }  // namespace wavetile::sim

@@ -70,14 +70,22 @@ void select(const Local& destination, const Local& bits, const Sources& sources,
 void reduce_repeats(Arithmetic arithmetic, const Local& destination, std::int64_t result_stride,
                     bool with_index, const Strided& source, const Extent& extent,
                     const Instruction& at);
-void reduce(Arithmetic arithmetic, const Local& destination, const Local& source,
-            const Local& scratch, std::int64_t count, const Instruction& at);
+/// A result for each block. `result_stride` counts eight results.
+void reduce_blocks(Arithmetic arithmetic, const Local& destination, std::int64_t result_stride,
+                   const Strided& source, const Extent& extent, const Instruction& at);
+void reduce(Arithmetic arithmetic, const Local& destination, bool with_index, const Strided& source,
+            const Local& scratch, const Extent& extent, const Instruction& at);
 
 void duplicate(const Strided& destination, const void* scalar, const Extent& extent,
                const Instruction& at);
 /// Each repeat spreads 8 elements over 8 blocks.
 void spread(const Strided& destination, const Local& source, std::int64_t repeats,
             const Instruction& at);
+/// Makes a matrix of a row, or else of a column.
+void broadcast(const Local& destination, const Local& source, std::int64_t rows,
+               std::int64_t columns, bool repeats_a_row, const Instruction& at);
+void copy_within(const Local& destination, const Local& source, const CopyShape& shape,
+                 const Instruction& at);
 void gather(const Local& destination, const Local& source, const Local& byte_offsets,
             std::uint64_t base, std::int64_t count, const Instruction& at);
 

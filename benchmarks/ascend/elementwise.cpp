@@ -1,0 +1,106 @@
+#include <cmath>
+
+#include "harness.h"
+#include "op_kernel/asin_grad.cpp"  // NOLINT(bugprone-suspicious-include): a template.
+#include "op_kernel/inplace_sigmoid.h"
+#include "vector_kernels.h"
+
+namespace wavetile::bench {
+namespace {
+
+constexpr int64_t vector_cores = 48;
+constexpr double cycles_per_microsecond = 1850;
+
+/// With a number of cores, shares the work evenly among them instead of as tiling does.
+template <class T>
+double time_asin_grad(ge::DataType type, int64_t length, int64_t cores = 0) {
+  const gert::TensorInfo tensor{{length}, type};
+  gert::TilingContext context = Operator("AsinGrad", {tensor, tensor}).infer_and_tile();
+  auto& tiling = *context.GetTilingData<AsinGradTilingData>();
+  if (cores > 0) {
+    tiling.blockFactor = RoundUp<int64_t>(DivideUp(length, cores), 512 / sizeof(T));
+    context.blocks = static_cast<uint32_t>(DivideUp(length, tiling.blockFactor));
+  }
+  const int64_t bytes = length * ge::GetSizeByDataType(type);
+  const Memory y(bytes);
+  const Memory dy(bytes);
+  const Memory z(bytes);
+  return modelled(
+      [&] { launch(context, [&](uint8_t*, uint8_t*) { RunAsinGrad<T>(y, dy, z, tiling); }); });
+}
+
+template <class T>
+double time_sigmoid(ge::DataType type, int64_t length) {
+  const gert::TilingContext context =
+      Operator("InplaceSigmoid", {gert::TensorInfo{{length}, type}}).infer_and_tile();
+  const Memory x(length * ge::GetSizeByDataType(type));
+  return modelled([&] {
+    launch(context, [&](uint8_t*, uint8_t*) {
+      RunSigmoid<T, RoundMode::CAST_TRUNC>(x, x, context.tiling_as<InplaceSigmoidTilingData>());
+    });
+  });
+}
+
+/// The fastest of the published Adds, moving `bytes` in all.
+double time_add(int64_t bytes) {
+  const int64_t length = bytes / 3 / 2;
+  const Memory x(length * 2);
+  const Memory y(length * 2);
+  const Memory z(length * 2);
+  return modelled([&] {
+    sim::launch(vector_cores, [&] { add(x, y, z, length, {16256, 2, true}); });
+  });
+}
+
+/// `cycles` is what the vector unit needs for 64 elements at its peak rates.
+void report(const std::string& name, int64_t length, double time, int64_t bytes, double cycles) {
+  const double add_time = time_add(bytes);
+  const double vector_time =
+      static_cast<double>(length) / 64 / vector_cores * cycles / cycles_per_microsecond;
+  const double share = std::max(add_time, vector_time) / time;
+  print_row({name + ", 2^" + std::to_string(std::ilogb(length)), number(time), number(add_time),
+             number(vector_time), number(100 * share, 0) + '%', verdict(share >= 0.95)});
+}
+
+template <class T>
+void report_both(const char* name, ge::DataType type, int64_t length) {
+  const int64_t bytes = length * ge::GetSizeByDataType(type);
+  const double cast = sizeof(T) == 2 ? 1 : 0;
+  // Four simple instructions, Sqrt and Div; and two simple ones, Exp and Div.
+  report(std::string("AsinGrad ") + name, length, time_asin_grad<T>(type, length), 3 * bytes,
+         8 + 3 * cast);
+  report(std::string("InplaceSigmoid ") + name, length, time_sigmoid<T>(type, length), 2 * bytes,
+         6 + 2 * cast);
+}
+
+}  // namespace
+
+void time_elementwise() {
+  print_heading("Element-wise operators, in modelled microseconds",
+                {"Case", "Time", "Add on the same bytes", "Vector unit's limit",
+                 "Of the lower rate", "At least 95%"});
+  for (const int64_t length : {1 << 24, 1 << 26}) {
+    report_both<float>("float", ge::DT_FLOAT, length);
+    report_both<half>("half", ge::DT_FLOAT16, length);
+  }
+  report_both<bfloat16_t>("bfloat16", ge::DT_BF16, 1 << 24);
+}
+
+void time_small_inputs() {
+  print_heading(
+      "AsinGrad on few floats, in modelled microseconds",
+      {"Elements", "Cores chosen", "Time", "On 48 cores", "Best of any number", "Its cores"});
+  for (int64_t length = 256; length <= 1 << 20; length *= 4) {
+    const gert::TensorInfo tensor = floats({length});
+    std::pair<double, int64_t> best{INFINITY, 0};
+    for (int64_t cores = 1; cores <= vector_cores; ++cores)
+      best = std::min(best, {time_asin_grad<float>(ge::DT_FLOAT, length, cores), cores});
+    print_row({std::to_string(length),
+               std::to_string(Operator("AsinGrad", {tensor, tensor}).infer_and_tile().blocks),
+               number(time_asin_grad<float>(ge::DT_FLOAT, length), 2),
+               number(time_asin_grad<float>(ge::DT_FLOAT, length, vector_cores), 2),
+               number(best.first, 2), std::to_string(best.second)});
+  }
+}
+
+}  // namespace wavetile::bench

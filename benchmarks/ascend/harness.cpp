@@ -1,0 +1,58 @@
+#include "harness.h"
+
+#include <iomanip>
+#include <iostream>
+#include <sstream>
+
+namespace wavetile::bench {
+
+Memory::Memory(std::int64_t bytes, std::int32_t word)
+    : Memory(std::vector<std::int32_t>(bytes / 4 + 1, word).data(), bytes) {}
+
+Memory::Memory(const void* contents, std::size_t bytes) : memory_(nullptr, aclrtFree) {
+  void* address = nullptr;
+  const aclError status =
+      aclrtMalloc(&address, std::max<std::size_t>(bytes, 1), ACL_MEM_MALLOC_HUGE_FIRST);
+  memory_.reset(address);
+  if (status != ACL_SUCCESS ||
+      aclrtMemcpy(address, bytes, contents, bytes, ACL_MEMCPY_HOST_TO_DEVICE) != ACL_SUCCESS)
+    throw std::runtime_error(aclGetRecentErrMsg());
+}
+
+void launch(const gert::TilingContext& tiling,
+            const std::function<void(uint8_t*, uint8_t*)>& kernel) {
+  const Memory data(tiling.raw_tiling_data.bytes.data(), tiling.raw_tiling_data.size);
+  const Memory workspace(static_cast<std::int64_t>(tiling.workspace_bytes));
+  uint8_t* const start = workspace;
+  uint8_t* const user = tiling.workspace_bytes > 0 ? start + sim::system_workspace_bytes : nullptr;
+  sim::launch(tiling.blocks, [&] { kernel(user, data); }, {start, tiling.workspace_bytes});
+}
+
+double modelled(const std::function<void()>& launches) {
+  const sim::Trace trace(sim::find_soc("Ascend910B1"));
+  launches();
+  if (std::getenv("VERBOSE") != nullptr) std::cerr << trace.summary();
+  return trace.microseconds();
+}
+
+void print_heading(const char* title, std::initializer_list<std::string> columns) {
+  std::cout << '\n' << title << "\n\n";
+  print_row(columns);
+  for (std::size_t i = 0; i < columns.size(); ++i) std::cout << "|---";
+  std::cout << "|\n";
+}
+
+void print_row(std::initializer_list<std::string> cells) {
+  for (const std::string& cell : cells) std::cout << "| " << cell << ' ';
+  std::cout << '|' << std::endl;
+}
+
+std::string number(double value, int decimals) {
+  std::ostringstream digits;
+  digits << std::fixed << std::setprecision(decimals) << value;
+  return digits.str();
+}
+
+const char* verdict(bool is_met) { return is_met ? "met" : "**missed**"; }
+
+}  // namespace wavetile::bench

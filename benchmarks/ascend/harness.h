@@ -1,0 +1,47 @@
+// Launches kernels on the timing model, and prints tables in Markdown.
+#pragma once
+
+#include <functional>
+
+#include "package/operator.h"
+#include "wavetile/sim/trace.h"
+
+namespace wavetile::bench {
+
+using test::floats;
+using test::halves;
+using test::integers;
+using test::Operator;
+
+/// Device memory, filled with a word. No modelled time depends on the values that are computed on.
+class Memory {
+ public:
+  explicit Memory(std::int64_t bytes, std::int32_t word = 0);
+  Memory(const void* contents, std::size_t bytes);
+
+  operator uint8_t*() const { return static_cast<uint8_t*>(memory_.get()); }
+
+ private:
+  std::unique_ptr<void, aclError (*)(void*)> memory_;
+};
+
+/// Launches a kernel as its tiling says. It is given the user workspace and the tiling data.
+void launch(const gert::TilingContext& tiling,
+            const std::function<void(uint8_t*, uint8_t*)>& kernel);
+
+/// The microseconds that `launches` take on an Ascend910B1, from an empty L2.
+double modelled(const std::function<void()>& launches);
+
+void print_heading(const char* title, std::initializer_list<std::string> columns);
+void print_row(std::initializer_list<std::string> cells);
+std::string number(double value, int decimals = 1);
+/// The cell for a target. Missing one does not change the exit status.
+const char* verdict(bool is_met);
+
+void compare_with_published();
+void time_elementwise();
+void time_small_inputs();
+void time_matmul();
+void time_transducer();
+
+}  // namespace wavetile::bench

@@ -1,0 +1,60 @@
+#include "wavetile/sim/trace.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "bindings.h"
+#include "wavetile/error.h"
+
+namespace wavetile::python {
+namespace {
+
+void start(sim::Trace* place, std::optional<std::string_view> soc) {
+  try {
+    new (place) sim::Trace(soc ? sim::find_soc(*soc) : sim::settings().soc);
+  } catch (const std::logic_error& error) {
+    throw ArgumentError(std::string("trace: ") + error.what());
+  }
+}
+
+/// The fields of wavetile.sim.Launch.
+nb::dict describe(const sim::Launch& launch) {
+  nb::dict busy;
+  for (std::size_t unit = 0; unit < sim::unit_count; ++unit)
+    busy[nb::cast(sim::unit_names[unit])] = launch.busy[unit];
+  busy["HBM"] = launch.hbm_busy;
+  busy["L2"] = launch.l2_busy;
+  nb::dict fields;
+  fields["name"] = launch.name;
+  fields["tiling"] = launch.tiling;
+  fields["microseconds"] = launch.microseconds;
+  fields["vector_cores"] = launch.vector_cores;
+  fields["cube_cores"] = launch.cube_cores;
+  fields["vector_instructions"] = launch.vector_instructions;
+  fields["ub_bytes"] = launch.unified_buffer_used;
+  fields["busy"] = busy;
+  fields["bottleneck"] = launch.bottleneck;
+  return fields;
+}
+
+}  // namespace
+
+void bind_trace(nb::module_& module) {
+  nb::class_<sim::Trace>(module, "Trace")
+      .def("__init__", start, nb::arg("soc").none())
+      .def("stop", &sim::Trace::stop)
+      .def("soc", [](const sim::Trace& trace) { return trace.soc().name; })
+      .def("launches",
+           [](const sim::Trace& trace) {
+             nb::list all;
+             for (const sim::Launch& launch : trace.launches()) all.append(describe(launch));
+             return all;
+           })
+      .def("summary", &sim::Trace::summary)
+      .def("perfetto", &sim::Trace::perfetto)
+      .def("chart", &sim::Trace::chart);
+  module.def("skip_simulated_products", [](bool skips) { sim::settings().skips_products = skips; });
+}
+
+}  // namespace wavetile::python

@@ -1,0 +1,115 @@
+"""`wavetile trace`"""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import wavetile as wt
+from wavetile import _native
+from wavetile._cli.files import CommandError, check_destination, replacing
+from wavetile._reference import FLOAT_DTYPES, INTEGER_DTYPES, DType
+
+BACKEND = "ascend-sim"
+DTYPES = {dtype.name: dtype for dtype in (*FLOAT_DTYPES, *INTEGER_DTYPES)}
+
+
+# No modelled time depends on the values, so the inputs are zeros.
+def _asin_grad(sizes: list[int], dtype: DType, arguments: argparse.Namespace) -> None:
+    y = np.zeros(math.prod(sizes), dtype)
+    wt.asin_grad(y, y, backend=BACKEND)
+
+
+def _sigmoid(sizes: list[int], dtype: DType, arguments: argparse.Namespace) -> None:
+    wt.sigmoid_(np.zeros(math.prod(sizes), dtype), backend=BACKEND)
+
+
+def _matmul(sizes: list[int], dtype: DType, arguments: argparse.Namespace) -> None:
+    m, k, n = sizes
+    a, b, bias = np.zeros((m, k), dtype), np.zeros((k, n), dtype), np.zeros(n, np.float32)
+    _native.skip_simulated_products(True)
+    try:
+        wt.matmul(a, b, bias, activation=arguments.activation, backend=BACKEND)
+    finally:
+        _native.skip_simulated_products(False)
+
+
+def _rnnt_loss(sizes: list[int], dtype: DType, arguments: argparse.Namespace) -> None:
+    batch, frames, labels, classes = sizes
+    loss: Callable[..., Any] = wt.rnnt_loss if arguments.no_grad else wt.rnnt_loss_and_grad
+    logits = np.zeros((batch, frames, labels + 1, classes), dtype)
+    lengths = np.full(batch, frames), np.full(batch, labels)
+    loss(logits, np.zeros((batch, labels), np.int32), *lengths, backend=BACKEND)
+
+
+class Operator(NamedTuple):
+    call: Callable[[list[int], DType, argparse.Namespace], None]
+    axes: str | None
+    """None for any shape."""
+    shape: str
+    dtype: str
+
+
+OPERATORS = {
+    "asin_grad": Operator(_asin_grad, None, "2097152", "float32"),
+    "sigmoid": Operator(_sigmoid, None, "2097152", "float32"),
+    "matmul": Operator(_matmul, "M,K,N", "1024,256,640", "float16"),
+    "rnnt_loss": Operator(_rnnt_loss, "B,T,U,V", "4,150,40,500", "float32"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    operators = parser.add_subparsers(dest="operator", required=True)
+    for name, operator in OPERATORS.items():
+        command = operators.add_parser(name)
+        shape = operator.axes or "SIZES"
+        command.add_argument(
+            "--shape", default=operator.shape, metavar=shape, help="default: %(default)s"
+        )
+        command.add_argument(
+            "--dtype", default=operator.dtype, choices=DTYPES, help="default: %(default)s"
+        )
+        command.add_argument("--soc", help="default: Ascend910B1")
+        command.add_argument(
+            "-o",
+            "--save",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="write a Perfetto trace (.json) or a chart (.svg); may be repeated",
+        )
+        if name == "matmul":
+            command.add_argument("--activation", choices=("leaky_relu", "abs", "sinh"))
+        if name == "rnnt_loss":
+            command.add_argument("--no-grad", action="store_true", help="the loss alone")
+
+
+def _sizes(shape: str, axes: str | None) -> list[int]:
+    words = shape.split(",")
+    if not all(word.strip().isdecimal() for word in words):
+        raise CommandError(f"--shape is {shape!r}; it must be whole numbers with commas between")
+    if axes is not None and len(words) != len(axes.split(",")):
+        raise CommandError(f"--shape is {shape!r}; it must be {axes}")
+    sizes = [int(word) for word in words]
+    if math.prod(max(size, 1) for size in sizes) >= 1 << 56:
+        raise CommandError(f"--shape is {shape!r}, which no memory could hold")
+    return sizes
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    operator = OPERATORS[arguments.operator]
+    sizes = _sizes(arguments.shape, operator.axes)
+    with wt.sim.trace(arguments.soc) as trace:
+        for path in arguments.save:
+            check_destination(path)
+            trace.render(path)  # Refuses an unknown ending before the work.
+        operator.call(sizes, DTYPES[arguments.dtype], arguments)
+    print(trace)
+    for path in arguments.save:
+        with replacing(path) as file:
+            file.write(trace.render(path))
+    return 0

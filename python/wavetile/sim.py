@@ -1,0 +1,90 @@
+"""Modelled timelines of the `ascend-sim` back end. None of these times comes from an NPU."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from wavetile import _native
+from wavetile._native import ArgumentError
+
+__all__ = ["Launch", "Trace", "trace"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel launch."""
+
+    name: str
+    tiling: str
+    microseconds: float
+    vector_cores: int
+    """Those that had work, like `cube_cores`."""
+    cube_cores: int
+    vector_instructions: int
+    """Over all the cores."""
+    ub_bytes: int
+    """The most of the unified buffer that a core had at once."""
+    busy: dict[str, float]
+    """The share of the time for which each pipe, "HBM" and "L2" worked, as a mean over cores."""
+    bottleneck: str
+    """One of the keys of `busy`, or "launch"."""
+
+
+class Trace:
+    """The launches inside `with trace()`, one after another. `str` gives a summary of each."""
+
+    def __init__(self, recording: _native.Trace) -> None:
+        self._recording = recording
+
+    @property
+    def soc(self) -> str:
+        return self._recording.soc()
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [Launch(**fields) for fields in self._recording.launches()]
+
+    @property
+    def microseconds(self) -> float:
+        return sum((launch.microseconds for launch in self.launches), 0.0)
+
+    @property
+    def cores_used(self) -> int:
+        """The most vector cores that had work in one launch."""
+        return max((launch.vector_cores for launch in self.launches), default=0)
+
+    @property
+    def vector_instructions(self) -> int:
+        return sum(launch.vector_instructions for launch in self.launches)
+
+    def render(self, path: str | os.PathLike[str]) -> bytes:
+        """Return what `save` would write to `path`."""
+        forms = {".json": self._recording.perfetto, ".svg": self._recording.chart}
+        form = forms.get(Path(path).suffix.lower())
+        if form is None:
+            raise ArgumentError(f"trace: the file is {path}; it must end in .json or .svg")
+        return form().encode()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a Perfetto trace if `path` ends in .json, or a chart if it ends in .svg."""
+        Path(path).write_bytes(self.render(path))
+
+    def __str__(self) -> str:
+        return self._recording.summary().rstrip() or "No kernel was launched on ascend-sim."
+
+
+@contextmanager
+def trace(soc: str | None = None) -> Iterator[Trace]:
+    """Record this thread's `ascend-sim` launches, which meanwhile run on the chip `soc`.
+
+    The default chip is the one that WAVETILE_SIM_SOC names, or else "Ascend910B1".
+    """
+    if not isinstance(soc, str | None):
+        raise ArgumentError(f"trace: soc is {soc!r}; it must be a name such as 'Ascend910B1'")
+    recording = _native.Trace(soc)
+    try:
+        yield Trace(recording)
+    finally:
+        recording.stop()

@@ -1,0 +1,67 @@
+// Every constant of the timing model, in cycles unless its name says otherwise. Each is one of:
+//   published: from the source named;
+//   fitted:    set by the named row of benchmarks/ascend/published.cpp, and by no other;
+//   assumed:   a guess.
+#pragma once
+
+#include <cstdint>
+
+namespace wavetile::sim::costs {
+
+// Published: the one-off cost of a load in the cost model of CANN's graph compiler (hicann/ge).
+inline constexpr double launch = 1575;
+inline constexpr double launch_per_core = 32.7;
+// Assumed: about two trips to memory each.
+inline constexpr double sync_all = 1000;
+inline constexpr double message_to_cube = 500;
+
+// Assumed: what the scalar unit spends to hand out an instruction.
+inline constexpr double dispatch = 6;
+// Fitted: Add, scalar loop.
+inline constexpr double scalar_access = 11.3;
+
+/// A repeat is 256 bytes of the widest operand.
+struct Vector {
+  double start;
+  double per_repeat;
+  bool goes_by_lanes = false;  ///< Whether a short repeat costs less.
+};
+// Published. The rates are the peaks in the Ascend C manual's appendix. The starts are the
+// intercepts that hw-native-sys/pto-isa fitted on a 910B3, or else those of the graph compiler.
+inline constexpr Vector simple{24, 1};
+inline constexpr Vector transcendental_float{31, 2};
+inline constexpr Vector transcendental_half{31, 4};
+inline constexpr Vector cast{20, 1};
+inline constexpr Vector select{44, 1};
+inline constexpr Vector reduce{32, 7};
+inline constexpr Vector gather{15, 64 / 5.0, true};
+// Published: the manual's UB has this many bank groups, each of which gives 32 bytes a cycle.
+inline constexpr std::uint64_t bank_groups = 16;
+
+// Published: the manual's peaks. The cube multiplies 16 x 16 x 16 a cycle, or 16 x 16 x 4 in float.
+inline constexpr std::int64_t cube_side = 16;
+inline constexpr std::int64_t cube_float_depth = 4;
+inline constexpr double l0a_bytes_per_cycle = 256;
+inline constexpr double l0b_bytes_per_cycle = 128;
+
+// Published: the manual splits a copy into requests of 128 to 512 bytes.
+inline constexpr std::uint64_t sector_bytes = 128;
+inline constexpr std::uint64_t request_bytes = 512;
+// Assumed: the width of a core's port to memory.
+inline constexpr double port_bytes_per_cycle = 128;
+// Fitted: Matmul, 1 core.
+inline constexpr double per_request = 2.2;
+// Fitted: DataCopy, 1 x 64 tiles.
+inline constexpr double shortest_copy = 21;
+// Fitted: Add, 1 core; the first to its MTE3 time, and the second to its whole time.
+inline constexpr double l2_latency = 196;
+inline constexpr double hbm_latency = 495;
+
+// Published: the figure that the vendor's samples quote.
+inline constexpr double l2_bytes_per_microsecond = 5.2e6;
+// Fitted: DataCopy, 64 x 1024 tiles. The samples quote a peak of 1.8e6.
+inline constexpr double hbm_bytes_per_microsecond = 1.41e6;
+// Fitted: Add, double-buffered. A byte that L2 writes back costs HBM as much as this many read.
+inline constexpr double write_back_weight = 1.45;
+
+}  // namespace wavetile::sim::costs

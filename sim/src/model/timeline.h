@@ -1,0 +1,45 @@
+// Times one launch of a trace.
+#pragma once
+
+#include "model/scheduler.h"
+
+namespace wavetile::sim {
+
+struct Trace::State {
+  explicit State(const Soc& chip) : soc(chip) { memory.emplace(chip); }
+
+  Soc soc;
+  Soc earlier_soc = settings().soc;
+  std::optional<MemorySystem> memory;  ///< Gone once the trace has stopped.
+  double cycles = 0;
+  std::vector<Launch> launches;
+};
+
+/// The trace that is recording this thread, if any.
+Trace::State* active_trace();
+
+std::string describe(const Launch& launch, const Soc& soc);
+
+class Timeline {
+ public:
+  explicit Timeline(Trace::State& trace);
+
+  /// Times what the cores have recorded, up to a SyncAll or their end.
+  void advance(bool at_barrier);
+  /// Adds the launch to the trace.
+  void finish(const LaunchDetails& details);
+
+  Program program;
+
+ private:
+  std::vector<Lane> lanes() const;
+
+  Trace::State& trace_;
+  Scheduler scheduler_{program};
+  double hbm_busy_before_;
+  double l2_busy_before_;
+  double overhead_ = 0;
+  double now_;
+};
+
+}  // namespace wavetile::sim
