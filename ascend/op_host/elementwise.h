@@ -8,8 +8,12 @@ namespace wavetile_ops {
 
 // Cores start on L2 lines of their own, which is also the alignment that copies prefer.
 constexpr int64_t CACHE_LINE_BYTES = 512;
-// A core is not started for less.
-constexpr int64_t MIN_BYTES_PER_CORE = 4096;
+// A core's share is cut into this many tiles where it can be, so that its pipes overlap,
+constexpr int64_t TILES_THAT_OVERLAP = 4;
+// but not into tiles so short that starting their instructions costs more than running them.
+constexpr int64_t MIN_TILE_LENGTH = 2048;
+// About what the vector unit gets through in a cycle, over all of an operator's instructions.
+constexpr int64_t ELEMENTS_PER_CYCLE = 8;
 
 template <size_t INPUTS>
 ge::graphStatus InferCommonShape(gert::InferShapeContext* context) {
@@ -47,19 +51,21 @@ inline bool SplitElementwise(gert::TilingContext& context, size_t inputs, const 
   }
 
   const platform_ascendc::PlatformAscendC platform(context.GetPlatformInfo());
-  const int64_t cores = platform.GetCoreNumAiv();
+  const int64_t total = output.shape.GetShapeSize();
+  const int64_t cores = CoresThatPay(platform, total / ELEMENTS_PER_CYCLE);
   const int64_t elementBytes = ge::GetSizeByDataType(output.type);
   const int64_t line = CACHE_LINE_BYTES / elementBytes;
-  const int64_t tileLines =
-      UbBytes(platform) / UbBytesPerElement(static_cast<int64_t>(inputs), elementBytes) / line;
-  const int64_t total = output.shape.GetShapeSize();
-  if (cores == 0 || tileLines == 0) return false;
+  const int64_t ubLines =
+      (BytesOf(platform, platform_ascendc::CoreMemType::UB) - BANK_SHIFT_BYTES) /
+      UbBytesPerElement(static_cast<int64_t>(inputs), elementBytes) / line;
+  if (cores == 0 || ubLines <= 0) return false;
 
-  const int64_t coreLines =
-      std::max(CeilDiv(CeilDiv(total, line), cores), MIN_BYTES_PER_CORE / CACHE_LINE_BYTES);
+  const int64_t coreLines = std::max<int64_t>(1, CeilDiv(CeilDiv(total, line), cores));
+  const int64_t tileLines =
+      std::max(CeilDiv(coreLines, TILES_THAT_OVERLAP), MIN_TILE_LENGTH / line);
   split.total = total;
   split.perCore = coreLines * line;
-  split.perTile = static_cast<uint32_t>(std::min(tileLines, coreLines) * line);
+  split.perTile = static_cast<uint32_t>(std::min({ubLines, coreLines, tileLines}) * line);
   // Counted after rounding the share up, so that no core is left with nothing.
   split.cores = static_cast<uint32_t>(std::max<int64_t>(1, CeilDiv(total, split.perCore)));
   return SetWorkspace(context, 0) && context.SetBlockDim(split.cores) == ge::GRAPH_SUCCESS;

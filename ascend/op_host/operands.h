@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace wavetile_ops {
 using Types = std::vector<ge::DataType>;
 
 constexpr size_t MAX_RANK = 8;
+// From the cost model of CANN's graph compiler.
+constexpr int64_t LAUNCH_CYCLES_PER_CORE = 32;
 
 constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
@@ -109,10 +112,18 @@ bool Take(const T* attribute, T& value) {
   return attribute != nullptr;
 }
 
-inline int64_t UbBytes(const platform_ascendc::PlatformAscendC& platform) {
+inline int64_t BytesOf(const platform_ascendc::PlatformAscendC& platform,
+                       platform_ascendc::CoreMemType memory) {
   uint64_t bytes = 0;
-  platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, bytes);
+  platform.GetCoreMemSize(memory, bytes);
   return static_cast<int64_t>(bytes);
+}
+
+/// Each core adds to the launch and takes its share off `cycles`, which is one core's time for all
+/// the work. The sum is least at the square root of their ratio.
+inline int64_t CoresThatPay(const platform_ascendc::PlatformAscendC& platform, int64_t cycles) {
+  const auto cores = static_cast<int64_t>(std::sqrt(cycles / LAUNCH_CYCLES_PER_CORE));
+  return std::min<int64_t>(platform.GetCoreNumAiv(), std::max<int64_t>(cores, 1));
 }
 
 inline bool SetWorkspace(gert::TilingContext& context, int64_t bytes) {

@@ -14,10 +14,13 @@ enum TransducerOutput : size_t { LOSS, GRAD };
 // 16, so that the rows do, in 16-bit types too.
 constexpr int64_t TILE_ROW_MULTIPLE = 8;
 constexpr int64_t TILE_PITCH_MULTIPLE = 16;
-// A core does not join the row stages for less than about a tile of logits.
-constexpr int64_t MIN_ELEMENTS_PER_CORE = TILE_FLOATS;
-// With this many utterances for each core, dealing them whole is even enough, and has no barriers.
-constexpr int64_t UTTERANCES_THAT_BALANCE = 4;
+// The two row stages' cycles, from the timing model: for each segment, row and three classes.
+constexpr int64_t SEGMENT_CYCLES = 900;
+constexpr int64_t ROW_CYCLES = 35;
+constexpr int64_t CLASSES_PER_CYCLE = 3;
+// What the row split adds: two barriers, and segments that are cut between cores. Waiting at the
+// barriers for the slowest core adds an eighth more.
+constexpr int64_t ROW_SPLIT_CYCLES = 4000;
 
 /// Finds the loss's shape, [B], from whichever inputs know it. `gradScale` may be null.
 bool FindLossShape(const gert::Shape& logits, gert::Shape targets, const gert::Shape& logitLengths,
@@ -91,7 +94,7 @@ bool ReadOperands(const gert::TilingContext& context, OptimizedTransducerTilingD
   tiling.hasGradScale = gradScale.isPresent ? 1 : 0;
   // A copy steps from frame to frame, and its gap in bytes is 32-bit.
   const int64_t frameRows = isPacked ? MaxWidth(tiling) : tiling.paddedWidth;
-  return frameRows <= UINT32_MAX / ge::GetSizeByDataType(logits.type) / tiling.classes;
+  return frameRows <= int64_t{UINT32_MAX} / ge::GetSizeByDataType(logits.type) / tiling.classes;
 }
 
 bool ReadAttributes(const gert::RuntimeAttrs* attrs, OptimizedTransducerTilingData& tiling) {
@@ -126,6 +129,25 @@ int64_t WorkspaceFloats(const OptimizedTransducerTilingData& tiling) {
   return (tiling.hasGrad != 0 ? PLANE_COUNT : MAX_PLANE) * plane + edges;
 }
 
+int64_t CoresForUtterances(const platform_ascendc::PlatformAscendC& platform,
+                           const OptimizedTransducerTilingData& tiling) {
+  return std::min<int64_t>({platform.GetCoreNumAiv(), MAX_CORES, tiling.batch});
+}
+
+/// 0 if giving each utterance to one core is likely to be faster.
+int64_t CoresForRowSplit(const platform_ascendc::PlatformAscendC& platform,
+                         const OptimizedTransducerTilingData& tiling) {
+  if (tiling.batch == 0) return 0;
+  const int64_t segments = tiling.batch * MaxWidth(tiling) + tiling.rows / SEGMENT_FRAMES;
+  const int64_t cycles =
+      segments * SEGMENT_CYCLES + tiling.rows * (ROW_CYCLES + tiling.classes / CLASSES_PER_CYCLE);
+  const int64_t rowCores = std::min<int64_t>(CoresThatPay(platform, cycles), MAX_CORES);
+  // Lengths differ, so the busiest core has about half an utterance more than the mean.
+  const int64_t each = cycles / tiling.batch;
+  const int64_t dealt = std::max(each, cycles / platform.GetCoreNumAiv() + each / 2);
+  return cycles / rowCores * 9 / 8 + ROW_SPLIT_CYCLES < dealt ? rowCores : 0;
+}
+
 ge::graphStatus TileTransducer(gert::TilingContext* context) {
   auto* tiling = context->GetTilingData<OptimizedTransducerTilingData>();
   uint32_t typeKey = 0;
@@ -141,13 +163,11 @@ ge::graphStatus TileTransducer(gert::TilingContext* context) {
       SEGMENT_FRAMES, TILE_FLOATS / pitch / TILE_ROW_MULTIPLE * TILE_ROW_MULTIPLE));
 
   const platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
-  const int64_t cores = std::min<int64_t>(platform.GetCoreNumAiv(), MAX_CORES);
-  const int64_t rowCores =
-      std::min(cores, CeilDiv(tiling->rows * tiling->classes, MIN_ELEMENTS_PER_CORE));
-  const bool splitsRows = rowCores > 1 && tiling->batch < UTTERANCES_THAT_BALANCE * rowCores;
+  const int64_t rowCores = CoresForRowSplit(platform, *tiling);
+  const bool splitsRows = rowCores > 0;
   tiling->splitsRows = splitsRows ? 1 : 0;
-  context->SetBlockDim(
-      static_cast<uint32_t>(std::max(splitsRows ? rowCores : 1, std::min(tiling->batch, cores))));
+  context->SetBlockDim(static_cast<uint32_t>(
+      std::max({int64_t{1}, rowCores, CoresForUtterances(platform, *tiling)})));
   // Starts the blocks together, or a barrier could wait for a core that another stream holds.
   if (splitsRows) context->SetScheduleMode(1);
 

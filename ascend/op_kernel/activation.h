@@ -12,7 +12,7 @@ class Activator {
     alpha_ = tiling.alpha;
     length_ = tiling.stripLength;
     if (tiling.activation != SINH) return;
-    scratch_ = Reserve<float>(pipe, SINH_SCRATCH_STRIPS * length_);
+    scratch_ = Reserve<float>(pipe, SINH_SCRATCH_STRIPS * length_ + REPEAT_FLOATS);
     isSmall_ = Reserve<uint8_t>(pipe, length_ / 8);
   }
 
@@ -35,8 +35,10 @@ class Activator {
   /// as far as x^9, after which less than half an ulp is left.
   __aicore__ inline void Sinh(const FloatTile& result, const FloatTile& x, int32_t count) const {
     const FloatTile first = scratch_;
-    const FloatTile second = scratch_[length_];
-    const FloatTile series = scratch_[2 * length_];
+    // These two meet the others as second sources, so they lie in the other half of the bank
+    // groups.
+    const FloatTile second = scratch_[length_ + REPEAT_FLOATS];
+    const FloatTile series = second[length_];
     const FloatTile& square = first;
     AscendC::Mul(square, x, x, count);
     AscendC::CompareScalar(isSmall_, square, 1.0F, AscendC::CMPMODE::LT,
@@ -50,9 +52,12 @@ class Activator {
     AscendC::Mul(series, series, x, count);
     AscendC::Add(series, series, x, count);
 
-    HalfExp(first, x, 0.5F, second, count);
-    HalfExp(second, x, -0.5F, result, count);
-    AscendC::Sub(first, first, second, count);
+    const FloatTile& rising = first;
+    const FloatTile& falling = second;
+    const FloatTile& spare = result;
+    HalfExp(rising, x, 0.5F, second, count);
+    HalfExp(falling, x, -0.5F, spare, count);
+    AscendC::Sub(first, rising, falling, count);
     AscendC::Select(result, isSmall_, series, first, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE,
                     static_cast<uint32_t>(count));
   }

@@ -6,6 +6,9 @@ namespace wavetile_ops {
 
 struct AsinGradMath {
   static constexpr uint32_t INPUTS = 2;
+  static constexpr bool IN_PLACE = false;
+
+  __aicore__ inline static void Prepare(const FloatTile& /*scratch*/, int32_t /*count*/) {}
 
   __aicore__ inline static void Compute(const FloatTile& z, const FloatTile* inputs,
                                         const FloatTile& cosine, int32_t count) {

@@ -6,13 +6,13 @@
 
 namespace wavetile_ops {
 
-/// `Math` has the number of `INPUTS`, and `Compute(result, inputs, scratch, count)` on floats,
-/// which may overwrite its inputs; the result may be the first of them. `TO_INTEGER` is the last
-/// cast of an integer result.
+/// `Math` has the number of `INPUTS`, whether the output is `IN_PLACE`, `Prepare(scratch, count)`,
+/// and `Compute(result, inputs, scratch, count)` on floats, which may overwrite its inputs; the
+/// result may be the first of them. `TO_INTEGER` is the last cast of an integer result.
 template <typename T, typename Math, AscendC::RoundMode TO_INTEGER = AscendC::RoundMode::CAST_TRUNC>
 class ElementwisePipeline {
  public:
-  /// `tileLength` elements fill whole 32-byte units.
+  /// `tileLength` elements fill a multiple of 512 bytes.
   __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR const* inputs, GM_ADDR output,
                               int64_t offset, int64_t length, uint32_t tileLength) {
     length_ = length;
@@ -21,12 +21,17 @@ class ElementwisePipeline {
     const auto floatBytes = static_cast<uint32_t>(tileLength * sizeof(float));
     for (uint32_t i = 0; i < INPUTS; ++i) {
       Attach(inputGm_[i], inputs[i], offset);
+      // What is read only once would push results out of L2, at the cost of writing them back.
+      if (!Math::IN_PLACE) inputGm_[i].SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
       pipe.InitBuffer(inputQueues_[i], QUEUE_BUFFERS, tileBytes);
       if constexpr (!IS_FLOAT) pipe.InitBuffer(widened_[i], floatBytes);
     }
     Attach(outputGm_, output, offset);
     pipe.InitBuffer(outputQueue_, QUEUE_BUFFERS, tileBytes);
-    pipe.InitBuffer(scratch_, floatBytes);
+    if constexpr (VIA_HALF) halves_ = Reserve<half>(pipe, tileLength);
+    constexpr uint32_t shift = BANK_SHIFT_BYTES / FLOAT_BYTES;
+    scratch_ = Reserve<float>(pipe, shift + tileLength)[shift];
+    Math::Prepare(scratch_, static_cast<int32_t>(tileLength));
   }
 
   __aicore__ inline void Process() {
@@ -67,11 +72,10 @@ class ElementwisePipeline {
       floats[i] = Widen(i, tiles[i], count);
     }
     const AscendC::LocalTensor<T> result = outputQueue_.template AllocTensor<T>();
-    const FloatTile scratch = scratch_.template Get<float>();
     if constexpr (IS_FLOAT) {
-      Math::Compute(result, floats, scratch, static_cast<int32_t>(count));
+      Math::Compute(result, floats, scratch_, static_cast<int32_t>(count));
     } else {
-      Math::Compute(floats[0], floats, scratch, static_cast<int32_t>(count));
+      Math::Compute(floats[0], floats, scratch_, static_cast<int32_t>(count));
       Narrow(result, floats[0], count);
     }
     outputQueue_.EnQue(result);
@@ -91,9 +95,8 @@ class ElementwisePipeline {
     } else {
       const FloatTile floats = widened_[input].template Get<float>();
       if constexpr (VIA_HALF) {
-        const AscendC::LocalTensor<half> halves = scratch_.template Get<half>();
-        AscendC::Cast(halves, tile, AscendC::RoundMode::CAST_NONE, count);
-        AscendC::Cast(floats, halves, AscendC::RoundMode::CAST_NONE, count);
+        AscendC::Cast(halves_, tile, AscendC::RoundMode::CAST_NONE, count);
+        AscendC::Cast(floats, halves_, AscendC::RoundMode::CAST_NONE, count);
       } else {
         AscendC::Cast(floats, tile, AscendC::RoundMode::CAST_NONE, count);
       }
@@ -104,9 +107,8 @@ class ElementwisePipeline {
   __aicore__ inline void Narrow(const AscendC::LocalTensor<T>& tile, const FloatTile& floats,
                                 uint32_t count) {
     if constexpr (VIA_HALF) {
-      const AscendC::LocalTensor<half> halves = scratch_.template Get<half>();
-      AscendC::Cast(halves, floats, AscendC::RoundMode::CAST_RINT, count);
-      AscendC::Cast(tile, halves, TO_INTEGER, count);
+      AscendC::Cast(halves_, floats, AscendC::RoundMode::CAST_RINT, count);
+      AscendC::Cast(tile, halves_, TO_INTEGER, count);
     } else {
       constexpr bool isInteger = AscendC::IsSameType<T, int16_t>::value;
       AscendC::Cast(tile, floats, isInteger ? TO_INTEGER : AscendC::RoundMode::CAST_RINT, count);
@@ -118,7 +120,8 @@ class ElementwisePipeline {
   InQueue inputQueues_[INPUTS];
   OutQueue outputQueue_;
   AscendC::TBuf<AscendC::TPosition::VECCALC> widened_[INPUTS];
-  AscendC::TBuf<AscendC::TPosition::VECCALC> scratch_;
+  FloatTile scratch_;
+  AscendC::LocalTensor<half> halves_;  ///< For 8-bit types only.
   int64_t length_ = 0;
   int64_t tileLength_ = 0;
 };

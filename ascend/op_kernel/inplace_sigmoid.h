@@ -8,6 +8,11 @@ namespace wavetile_ops {
 
 struct SigmoidMath {
   static constexpr uint32_t INPUTS = 1;
+  static constexpr bool IN_PLACE = true;
+
+  __aicore__ inline static void Prepare(const FloatTile& ones, int32_t count) {
+    AscendC::Duplicate(ones, 1.0F, count);
+  }
 
   __aicore__ inline static void Compute(const FloatTile& result, const FloatTile* inputs,
                                         const FloatTile& ones, int32_t count) {
@@ -16,7 +21,6 @@ struct SigmoidMath {
     AscendC::Muls(x, x, -1.0F, count);
     AscendC::Exp(x, x, count);
     AscendC::Adds(x, x, 1.0F, count);
-    AscendC::Duplicate(ones, 1.0F, count);
     AscendC::Div(result, ones, x, count);
   }
 };

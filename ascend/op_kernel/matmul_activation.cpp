@@ -9,12 +9,11 @@ __global__ __aicore__ void matmul_activation(GM_ADDR a, GM_ADDR b, GM_ADDR bias,
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
   REGISTER_TILING_DEFAULT(MatmulActivationTilingData);
   GET_TILING_DATA_WITH_STRUCT(MatmulActivationTilingData, tilingData, tiling);
-  (void)workspace;
   using T = typename wavetile_ops::FloatType<typeKey>::Type;
   AscendC::TPipe pipe;
   wavetile_ops::MatmulActivationKernel<T, transposeA, transposeB> kernel(tilingData);
   // A cube core goes no further: it serves its two vector cores, and then returns.
   REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), kernel.matmul, &tilingData.cube);
-  kernel.Init(pipe, a, b, bias, c);
+  kernel.Init(pipe, a, b, bias, c, AscendC::GetUserWorkspace(workspace));
   kernel.Process();
 }

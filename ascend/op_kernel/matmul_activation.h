@@ -1,4 +1,5 @@
-// One vector core's block of C = activation(A B + bias). Its cube core computes a tile at a time.
+// One vector core's block of C = activation(A B + bias). Its cube core works ahead, a line of tiles
+// at a time, while the vector core activates those that are ready.
 #pragma once
 
 #include "activation.h"
@@ -6,8 +7,14 @@
 
 namespace wavetile_ops {
 
-// The check lets a row have more than 65535 elements.
-constexpr MatmulConfig ANY_ROW_LENGTH = GetNormalConfig(true);
+/// MDL copies several blocks to L1 at once, and the unit flag starts a tile while the last leaves
+/// L0C.
+__aicore__ constexpr MatmulConfig FastestConfig() {
+  MatmulConfig config = GetMDLConfig(true);  // The check lets a row have more than 65535 elements.
+  config.enUnitFlag = true;
+  return config;
+}
+constexpr MatmulConfig CUBE_CONFIG = FastestConfig();
 
 template <typename T, bool TRANSPOSE_A, bool TRANSPOSE_B>
 class MatmulActivationKernel {
@@ -15,14 +22,14 @@ class MatmulActivationKernel {
   AscendC::Matmul<AscendC::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, T, TRANSPOSE_A>,
                   AscendC::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, T, TRANSPOSE_B>,
                   AscendC::MatmulType<AscendC::TPosition::VECIN, CubeFormat::ND, float>,
-                  AscendC::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, float>,
-                  ANY_ROW_LENGTH>
+                  AscendC::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, float>, CUBE_CONFIG>
       matmul;
 
   __aicore__ inline explicit MatmulActivationKernel(const MatmulActivationTilingData& tiling)
       : tiling_(tiling), cube_(tiling.cube) {}
 
-  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR c) {
+  __aicore__ inline void Init(AscendC::TPipe& pipe, GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR c,
+                              GM_ADDR workspace) {
     a_ = a;
     b_ = b;
     bias_ = bias;
@@ -34,8 +41,11 @@ class MatmulActivationKernel {
     block_.rows = Smaller<int64_t>(cube_.singleCoreM, cube_.M - block_.row);
     block_.columns = Smaller<int64_t>(cube_.singleCoreN, cube_.N - block_.column);
 
+    const auto tileFloats = static_cast<uint32_t>(cube_.baseM * cube_.baseN);
+    workspace_ =
+        GlobalAt<float>(workspace, AscendC::GetBlockIdx() * tiling_.lineTiles * tileFloats);
     const uint32_t stripBytes = tiling_.stripLength * FLOAT_BYTES;
-    pipe.InitBuffer(tileQueue_, 1, static_cast<uint32_t>(cube_.baseM * cube_.baseN) * FLOAT_BYTES);
+    pipe.InitBuffer(tileQueue_, 1, tileFloats * FLOAT_BYTES);
     pipe.InitBuffer(stripQueue_, 2, stripBytes);
     if (tiling_.sliceDepth < tiling_.depth) pipe.InitBuffer(partialQueue_, 1, stripBytes);
     rowOffsets_ = ReserveOffsets(pipe, static_cast<uint32_t>(cube_.baseN), 1);
@@ -44,78 +54,83 @@ class MatmulActivationKernel {
 
   __aicore__ inline void Process() {
     if (block_.columns <= 0) return;  // The odd one of the last pair of vector cores.
-    if (tiling_.depth == 0) return ActivateBias();
-    for (int64_t k = 0; k < tiling_.depth; k += tiling_.sliceDepth) {
-      // The sum so far is read back from C.
-      if (k > 0) AscendC::PipeBarrier<PIPE_ALL>();
-      const bool isLast = k + tiling_.sliceDepth >= tiling_.depth;
-      StartSlice(k);
-      for (int64_t round = 0; matmul.template Iterate<true>(); ++round) {
-        FloatTile sums = tileQueue_.AllocTensor<float>();
-        matmul.template GetTensorC<true>(sums, 0, true);
-        PassThrough(tileQueue_, sums);
-        const Area tile = TileOf(round);
-        Finish(sums, static_cast<uint32_t>(tile.columns), tile, k > 0,
-               isLast ? tiling_.activation : NO_ACTIVATION);
-        tileQueue_.FreeTensor(sums);
+    // In a single row or column, the order of the tiles does not depend on the tiler's steps.
+    const bool goesDown = DivideUp<int64_t>(block_.rows, cube_.baseM) >=
+                          DivideUp<int64_t>(block_.columns, cube_.baseN);
+    const int64_t lineRows = (goesDown ? tiling_.lineTiles : 1) * int64_t{cube_.baseM};
+    const int64_t lineColumns = (goesDown ? 1 : tiling_.lineTiles) * int64_t{cube_.baseN};
+    for (int64_t i = 0; i < block_.CountParts(lineRows, lineColumns); ++i) {
+      const Area line = block_.Part(i, lineRows, lineColumns);
+      if (tiling_.depth == 0) {
+        ActivateBias(line);
+        continue;
       }
-      matmul.End();
+      // Backwards, so that the activation has a whole slice's time to hide in.
+      for (int64_t slice = DivideUp<int64_t>(tiling_.depth, tiling_.sliceDepth); slice-- > 0;)
+        AddSlice(line, slice * tiling_.sliceDepth);
     }
   }
 
  private:
   /// Part of C.
   struct Area {
+    __aicore__ inline int64_t CountParts(int64_t partRows, int64_t partColumns) const {
+      return DivideUp(rows, partRows) * DivideUp(columns, partColumns);
+    }
+
+    __aicore__ inline Area Part(int64_t index, int64_t partRows, int64_t partColumns) const {
+      const int64_t down = index % DivideUp(rows, partRows) * partRows;
+      const int64_t across = index / DivideUp(rows, partRows) * partColumns;
+      return {row + down, column + across, Smaller(partRows, rows - down),
+              Smaller(partColumns, columns - across)};
+    }
+
     int64_t row;
     int64_t column;
     int64_t rows;
     int64_t columns;
   };
 
-  __aicore__ inline void StartSlice(int64_t k) {
+  __aicore__ inline void AddSlice(const Area& line, int64_t k) {
+    const bool isFirst = k + tiling_.sliceDepth >= tiling_.depth;
+    // The sum so far is read back from C.
+    if (!isFirst) AscendC::PipeBarrier<PIPE_ALL>();
+    SetOperands(line, k, isFirst);
+    // A synchronous Iterate would keep the cube core idle while each tile is activated.
+    matmul.template Iterate<false>();
+    for (int64_t i = 0; i < line.CountParts(cube_.baseM, cube_.baseN); ++i) {
+      FloatTile sums = tileQueue_.AllocTensor<float>();
+      matmul.template GetTensorC<false>(sums, 0, true);
+      PassThrough(tileQueue_, sums);
+      const Area tile = line.Part(i, cube_.baseM, cube_.baseN);
+      Finish(sums, static_cast<uint32_t>(tile.columns), tile, !isFirst,
+             k == 0 ? tiling_.activation : NO_ACTIVATION);
+      tileQueue_.FreeTensor(sums);
+    }
+    matmul.End();
+  }
+
+  __aicore__ inline void SetOperands(const Area& line, int64_t k, bool addsBias) {
+    matmul.SetWorkspace(workspace_);
     matmul.SetTensorA(
-        GlobalAt<T>(a_, TRANSPOSE_A ? k * cube_.M + block_.row : block_.row * cube_.Ka + k),
+        GlobalAt<T>(a_, TRANSPOSE_A ? k * cube_.M + line.row : line.row * cube_.Ka + k),
         TRANSPOSE_A);
     matmul.SetTensorB(
-        GlobalAt<T>(b_, TRANSPOSE_B ? block_.column * cube_.Kb + k : k * cube_.N + block_.column),
+        GlobalAt<T>(b_, TRANSPOSE_B ? line.column * cube_.Kb + k : k * cube_.N + line.column),
         TRANSPOSE_B);
-    if (cube_.isBias != 0 && k == 0) {
-      matmul.SetBias(GlobalAt<float>(bias_, block_.column));
+    if (cube_.isBias != 0 && addsBias) {
+      matmul.SetBias(GlobalAt<float>(bias_, line.column));
     } else {
       matmul.DisableBias();
     }
-    matmul.SetTail(static_cast<int>(block_.rows), static_cast<int>(block_.columns),
+    matmul.SetTail(static_cast<int>(line.rows), static_cast<int>(line.columns),
                    static_cast<int>(Smaller<int64_t>(tiling_.sliceDepth, tiling_.depth - k)));
   }
 
-  __aicore__ inline int64_t TilesDown() const {
-    return DivideUp<int64_t>(block_.rows, cube_.baseM);
-  }
-  __aicore__ inline int64_t TilesAcross() const {
-    return DivideUp<int64_t>(block_.columns, cube_.baseN);
-  }
-
-  /// Iterate goes down a band of stepN columns of tiles, row by row, and then down the next band.
-  /// With iterateOrder 1, it goes along bands of stepM rows.
-  __aicore__ inline Area TileOf(int64_t round) const {
-    const bool downwards = cube_.iterateOrder == 0;
-    const int64_t step = downwards ? cube_.stepN : cube_.stepM;
-    const int64_t bandTiles = step * (downwards ? TilesDown() : TilesAcross());
-    const int64_t bandStart = round / bandTiles * step;
-    const int64_t bandWidth = Smaller(step, (downwards ? TilesAcross() : TilesDown()) - bandStart);
-    const int64_t along = round % bandTiles / bandWidth;
-    const int64_t across = bandStart + round % bandTiles % bandWidth;
-    const int64_t row = (downwards ? along : across) * cube_.baseM;
-    const int64_t column = (downwards ? across : along) * cube_.baseN;
-    return {block_.row + row, block_.column + column,
-            Smaller<int64_t>(cube_.baseM, block_.rows - row),
-            Smaller<int64_t>(cube_.baseN, block_.columns - column)};
-  }
-
   /// With K = 0 the cube has nothing to do, and each row is the bias.
-  __aicore__ inline void ActivateBias() {
-    for (int64_t round = 0; round < TilesDown() * TilesAcross(); ++round) {
-      const Area tile = TileOf(round);
+  __aicore__ inline void ActivateBias(const Area& line) {
+    for (int64_t i = 0; i < line.CountParts(cube_.baseM, cube_.baseN); ++i) {
+      const Area tile = line.Part(i, cube_.baseM, cube_.baseN);
       const auto columns = static_cast<uint32_t>(tile.columns);
       const uint32_t pitch = RoundUp(columns, BLOCK_FLOATS);
       FloatTile sums = tileQueue_.AllocTensor<float>();
@@ -177,6 +192,7 @@ class MatmulActivationKernel {
   GM_ADDR b_ = nullptr;
   GM_ADDR bias_ = nullptr;
   GM_ADDR c_ = nullptr;
+  AscendC::GlobalTensor<float> workspace_;
   Area block_{};
   InQueue tileQueue_;
   InQueue partialQueue_;

@@ -4,6 +4,7 @@ add_executable(ascend_model
   main.cpp
   matmul.cpp
   published.cpp
+  small_inputs.cpp
   transducer.cpp)
 target_compile_options(ascend_model PRIVATE ${WAVETILE_WARNINGS} -Wno-sign-conversion)
 target_include_directories(ascend_model PRIVATE

@@ -6,6 +6,12 @@
 
 namespace wavetile::bench {
 
+inline constexpr MatmulConfig tuned = [] {
+  MatmulConfig config = CFG_MDL;
+  config.enUnitFlag = true;
+  return config;
+}();
+
 /// A half product of square matrices whose side is `tiling.M`.
 template <class Result, TPosition ResultPosition, bool TransposeB, const MatmulConfig& Config>
 using Product = Matmul<MatmulType<TPosition::GM, CubeFormat::ND, half>,

@@ -11,34 +11,31 @@ namespace {
 constexpr int64_t vector_cores = 48;
 constexpr double cycles_per_microsecond = 1850;
 
-/// With a number of cores, shares the work evenly among them instead of as tiling does.
 template <class T>
-double time_asin_grad(ge::DataType type, int64_t length, int64_t cores = 0) {
+Timed time_asin_grad(ge::DataType type, int64_t length,
+                     const sim::Soc& chip = chip_with(vector_cores)) {
   const gert::TensorInfo tensor{{length}, type};
-  gert::TilingContext context = Operator("AsinGrad", {tensor, tensor}).infer_and_tile();
-  auto& tiling = *context.GetTilingData<AsinGradTilingData>();
-  if (cores > 0) {
-    tiling.blockFactor = RoundUp<int64_t>(DivideUp(length, cores), 512 / sizeof(T));
-    context.blocks = static_cast<uint32_t>(DivideUp(length, tiling.blockFactor));
-  }
+  const gert::TilingContext context = Operator("AsinGrad", {tensor, tensor}).infer_and_tile(chip);
   const int64_t bytes = length * ge::GetSizeByDataType(type);
   const Memory y(bytes);
   const Memory dy(bytes);
   const Memory z(bytes);
-  return modelled(
-      [&] { launch(context, [&](uint8_t*, uint8_t*) { RunAsinGrad<T>(y, dy, z, tiling); }); });
+  const auto kernel = [&](uint8_t*, uint8_t*) {
+    RunAsinGrad<T>(y, dy, z, context.tiling_as<AsinGradTilingData>());
+  };
+  return {modelled([&] { launch(context, kernel); }), context.blocks};
 }
 
 template <class T>
-double time_sigmoid(ge::DataType type, int64_t length) {
+Timed time_sigmoid(ge::DataType type, int64_t length,
+                   const sim::Soc& chip = chip_with(vector_cores)) {
   const gert::TilingContext context =
-      Operator("InplaceSigmoid", {gert::TensorInfo{{length}, type}}).infer_and_tile();
+      Operator("InplaceSigmoid", {gert::TensorInfo{{length}, type}}).infer_and_tile(chip);
   const Memory x(length * ge::GetSizeByDataType(type));
-  return modelled([&] {
-    launch(context, [&](uint8_t*, uint8_t*) {
-      RunSigmoid<T, RoundMode::CAST_TRUNC>(x, x, context.tiling_as<InplaceSigmoidTilingData>());
-    });
-  });
+  const auto kernel = [&](uint8_t*, uint8_t*) {
+    RunSigmoid<T, RoundMode::CAST_TRUNC>(x, x, context.tiling_as<InplaceSigmoidTilingData>());
+  };
+  return {modelled([&] { launch(context, kernel); }), context.blocks};
 }
 
 /// The fastest of the published Adds, moving `bytes` in all.
@@ -67,10 +64,10 @@ void report_both(const char* name, ge::DataType type, int64_t length) {
   const int64_t bytes = length * ge::GetSizeByDataType(type);
   const double cast = sizeof(T) == 2 ? 1 : 0;
   // Four simple instructions, Sqrt and Div; and two simple ones, Exp and Div.
-  report(std::string("AsinGrad ") + name, length, time_asin_grad<T>(type, length), 3 * bytes,
-         8 + 3 * cast);
-  report(std::string("InplaceSigmoid ") + name, length, time_sigmoid<T>(type, length), 2 * bytes,
-         6 + 2 * cast);
+  report(std::string("AsinGrad ") + name, length, time_asin_grad<T>(type, length).microseconds,
+         3 * bytes, 8 + 3 * cast);
+  report(std::string("InplaceSigmoid ") + name, length, time_sigmoid<T>(type, length).microseconds,
+         2 * bytes, 6 + 2 * cast);
 }
 
 }  // namespace
@@ -86,21 +83,12 @@ void time_elementwise() {
   report_both<bfloat16_t>("bfloat16", ge::DT_BF16, 1 << 24);
 }
 
-void time_small_inputs() {
-  print_heading(
-      "AsinGrad on few floats, in modelled microseconds",
-      {"Elements", "Cores chosen", "Time", "On 48 cores", "Best of any number", "Its cores"});
-  for (int64_t length = 256; length <= 1 << 20; length *= 4) {
-    const gert::TensorInfo tensor = floats({length});
-    std::pair<double, int64_t> best{INFINITY, 0};
-    for (int64_t cores = 1; cores <= vector_cores; ++cores)
-      best = std::min(best, {time_asin_grad<float>(ge::DT_FLOAT, length, cores), cores});
-    print_row({std::to_string(length),
-               std::to_string(Operator("AsinGrad", {tensor, tensor}).infer_and_tile().blocks),
-               number(time_asin_grad<float>(ge::DT_FLOAT, length), 2),
-               number(time_asin_grad<float>(ge::DT_FLOAT, length, vector_cores), 2),
-               number(best.first, 2), std::to_string(best.second)});
-  }
+Timed time_small_asin_grad(int64_t length, const sim::Soc& chip) {
+  return time_asin_grad<float>(ge::DT_FLOAT, length, chip);
+}
+
+Timed time_small_sigmoid(int64_t length, const sim::Soc& chip) {
+  return time_sigmoid<half>(ge::DT_FLOAT16, length, chip);
 }
 
 }  // namespace wavetile::bench

@@ -6,8 +6,7 @@
 
 namespace wavetile::bench {
 
-Memory::Memory(std::int64_t bytes, std::int32_t word)
-    : Memory(std::vector<std::int32_t>(bytes / 4 + 1, word).data(), bytes) {}
+Memory::Memory(std::int64_t bytes) : Memory(std::vector<char>(bytes).data(), bytes) {}
 
 Memory::Memory(const void* contents, std::size_t bytes) : memory_(nullptr, aclrtFree) {
   void* address = nullptr;
@@ -31,8 +30,13 @@ void launch(const gert::TilingContext& tiling,
 double modelled(const std::function<void()>& launches) {
   const sim::Trace trace(sim::find_soc("Ascend910B1"));
   launches();
-  if (std::getenv("VERBOSE") != nullptr) std::cerr << trace.summary();
   return trace.microseconds();
+}
+
+sim::Soc chip_with(uint32_t cores) {
+  sim::Soc chip = sim::find_soc("Ascend910B1");
+  chip.vector_cores = cores;
+  return chip;
 }
 
 void print_heading(const char* title, std::initializer_list<std::string> columns) {

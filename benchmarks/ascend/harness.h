@@ -13,10 +13,11 @@ using test::halves;
 using test::integers;
 using test::Operator;
 
-/// Device memory, filled with a word. No modelled time depends on the values that are computed on.
+/// Device memory, of zeros unless given. No modelled time depends on the values that are computed
+/// on.
 class Memory {
  public:
-  explicit Memory(std::int64_t bytes, std::int32_t word = 0);
+  explicit Memory(std::int64_t bytes);
   Memory(const void* contents, std::size_t bytes);
 
   operator uint8_t*() const { return static_cast<uint8_t*>(memory_.get()); }
@@ -37,6 +38,18 @@ void print_row(std::initializer_list<std::string> cells);
 std::string number(double value, int decimals = 1);
 /// The cell for a target. Missing one does not change the exit status.
 const char* verdict(bool is_met);
+
+/// An Ascend910B1 on which tiling sees only this many vector cores.
+sim::Soc chip_with(uint32_t cores);
+
+struct Timed {
+  double microseconds;
+  uint32_t cores;
+};
+Timed time_small_asin_grad(std::int64_t length, const sim::Soc& chip);
+Timed time_small_sigmoid(std::int64_t length, const sim::Soc& chip);
+Timed time_small_matmul(std::int64_t side, const sim::Soc& chip);
+Timed time_small_transducer(const std::array<int32_t, 4>& shape, const sim::Soc& chip);
 
 void compare_with_published();
 void time_elementwise();

@@ -21,7 +21,8 @@ void compare(const char* name, Use use, double measured, uint32_t blocks,
     sim::launch(blocks, kernel, {static_cast<uint8_t*>(workspace), sim::system_workspace_bytes});
   });
   const double error = 100 * (time / measured - 1);
-  print_row({name, number(measured), number(time), std::string(error < 0 ? "" : "+").append(number(error)) + '%',
+  print_row({name, number(measured), number(time),
+             std::string(error < 0 ? "" : "+").append(number(error)) + '%',
              use == fitted ? "fitted" : verdict(std::abs(error) <= 20)});
 }
 
@@ -84,12 +85,6 @@ TCubeTiling tiling_of(int32_t m, int32_t n, int32_t step_a, int32_t step_b) {
           .dbL0C = 1};
 }
 
-constexpr MatmulConfig tuned = [] {
-  MatmulConfig config = CFG_MDL;
-  config.enUnitFlag = true;
-  return config;
-}();
-
 void compare_products() {
   const Memory a(side * side * 2);
   const Memory b(side * side * 2);
@@ -100,7 +95,7 @@ void compare_products() {
           [&] { multiply<half, true, CFG_NORM>(a, b, c, tiling_of(2048, 1536, 0, 0)); });
   compare("Matmul, MDL", predicted, 5040, cube_cores,
           [&] { multiply<half, true, CFG_MDL>(a, b, c, tiling_of(2048, 1536, 2, 2)); });
-  compare("Matmul, fully tuned", predicted, 4012, cube_cores,
+  compare("Matmul, fully tuned", fitted, 4012, cube_cores,
           [&] { multiply<half, true, tuned>(a, b, c, tiling_of(1024, 1536, 8, 4), 2); });
   compare("Matmul to float", predicted, 4227.6, cube_cores,
           [&] { multiply<float, true, tuned>(a, b, c, tiling_of(1024, 1536, 8, 4), 2); });

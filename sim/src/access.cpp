@@ -66,7 +66,7 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
     if (recorder) stall_scalar_pipe(begin, count, kind);
     return unified_buffer.at(begin);
   }
-  if (recorder && buffer->queue != nullptr) recorder->use_buffer(buffer->ordinal);
+  if (recorder && buffer->ordinal > 0) recorder->use_buffer(buffer->ordinal);
 
   if (issued_.back().pipe != by.pipe || issued_.back().number != by.number) issued_.push_back(by);
   const auto now = static_cast<std::uint32_t>(issued_.size() - 1);

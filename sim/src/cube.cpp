@@ -149,9 +149,12 @@ void Cube::check_factors(const Instruction& at) const {
       "out of range: rows of more than 65535 elements need intrinsicsCheck", at);
 }
 
-void Cube::multiply(const Tile& tile, const Issued& request) {
-  const PanelShape a = panel_of_a(tile);
-  const PanelShape b = panel_of_b(tile);
+void Cube::multiply(const Tile& tile, const Issued& request, bool is_one_request) {
+  PanelShape a = panel_of_a(tile);
+  PanelShape b = panel_of_b(tile);
+  // In either order, a panel's first tile is on the edge of the product.
+  a.is_checked = is_one_request && tile.column > 0;
+  b.is_checked = is_one_request && tile.row > 0;
   sums_ = multiply_panels(
       a, b, k_, bias_ ? std::optional(advanced(*bias_, tile.column)) : std::nullopt, request);
   std::optional<Recorder>& recorder = Core::current().recorder;
@@ -183,7 +186,7 @@ bool Cube::iterate(const Instruction& at) {
   ready_.reset();
   if (rounds_done_ == tile_count()) return false;
   ready_ = tile_of(rounds_done_++);
-  multiply(*ready_, send_request(at));
+  multiply(*ready_, send_request(at), false);
   return true;
 }
 
@@ -195,7 +198,7 @@ bool Cube::iterate_ahead(const Instruction& at) {
   const Issued request = send_request(at);
   for (std::int64_t round = 0; round < tile_count(); ++round) {
     const Tile tile = tile_of(round);
-    multiply(tile, request);
+    multiply(tile, request, true);
     stored_ahead_.push_back(
         store(tile, advanced(*workspace_, round * tiling_->baseM * tiling_->baseN), true, request));
   }
@@ -211,7 +214,7 @@ void Cube::iterate_all(const Global& c, const Instruction& at) {
   const Issued request = send_request(at);
   std::uint32_t stores = 0;
   for (std::int64_t round = 0; round < tile_count(); ++round) {
-    multiply(tile_of(round), request);
+    multiply(tile_of(round), request, true);
     stores = store(tile_of(round), c, false, request);
   }
   recorder_.reset();

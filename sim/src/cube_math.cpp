@@ -18,7 +18,7 @@ class Panel {
     Core& core = Core::current();
     const Rows rows = shape.k_is_contiguous ? matrix_rows(0, shape.breadth, k, shape.pitch, size_)
                                             : matrix_rows(0, k, shape.breadth, shape.pitch, size_);
-    for (std::uint64_t row = rows.count; row-- > 0;) {
+    for (std::uint64_t row = shape.is_checked ? 1 : rows.count; row-- > 0;) {
       const Bytes elements =
           core.access(shape.start, row * rows.pitch, rows.bytes, Access::read, by);
       if (!elements.all_written(rows.bytes))
@@ -63,12 +63,14 @@ void accumulate(const Panel& a, const Panel& b, std::int64_t first, std::int64_t
 
 void check_tiling(const TCubeTiling& tiling, std::int64_t size, const Instruction& at) {
   const Core& core = Core::current();
-  for (const std::int64_t base : {tiling.baseM, tiling.baseN, tiling.baseK}) {
-    if (base <= 0 || base % fractal_side != 0) {
+  const auto require_multiple = [&](std::int64_t base, std::int64_t multiple) {
+    if (base <= 0 || base % multiple != 0)
       core.fault(at, "out of range: a base size is ", base, "; it must be a positive multiple of ",
-                 fractal_side);
-    }
-  }
+                 multiple);
+  };
+  require_multiple(tiling.baseM, fractal_side);
+  require_multiple(tiling.baseN, fractal_side);
+  require_multiple(tiling.baseK, static_cast<std::int64_t>(unit_bytes) / size);
   const auto holds_steps = [](std::int64_t depth, std::int64_t steps) {
     return steps > 0 && (depth == steps || depth == 2 * steps);
   };

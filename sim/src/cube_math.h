@@ -12,6 +12,7 @@ struct PanelShape {
   std::int64_t pitch;
   std::int64_t breadth;  ///< Along M for A, and along N for B.
   bool k_is_contiguous;
+  bool is_checked = false;  ///< The same request has read it for an earlier tile.
 };
 
 /// `size` is a factor's bytes.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "tiling/tiling_api.h"
 
@@ -69,7 +70,9 @@ int64_t MultiCoreMatmulTiling::GetTiling(TCubeTiling& tiling) const {
   const int64_t bytes_per_k = int64_t{factor_bytes_} * std::max(tiling.baseM, tiling.baseN);
   const int64_t double_buffered_k =
       l0_operand_bytes / 2 / bytes_per_k / fractal_side * fractal_side;
-  tiling.baseK = choose_base(fixed_base_.k, double_buffered_k, shape_.k);
+  tiling.baseK = choose_base(
+      fixed_base_.k, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(double_buffered_k))),
+      shape_.k);
   if (tiling.baseK == 0 || tiling.baseK > double_buffered_k) return -1;
   tiling.dbL0A = tiling.dbL0B = 2;
   tiling.dbL0C = 2 * result_bytes <= l0_result_bytes ? 2 : 1;

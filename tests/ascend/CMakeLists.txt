@@ -40,9 +40,36 @@ add_executable(ascend_tests
   simulator/memory_test.cpp
   simulator/parameter_test.cpp
   simulator/pipes_test.cpp
-  simulator/rig.cpp)
+  simulator/rig.cpp
+  simulator/timeline_test.cpp)
 target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend")
 target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)
+
+# Linked to the simulator alone, as another project's kernels would be.
+add_executable(sample_tests
+  samples/cube_sample.cpp
+  samples/mixed_sample.cpp
+  samples/samples_test.cpp
+  samples/scale.cpp
+  samples/vector_samples.cpp)
+set_source_files_properties(samples/scale.cpp PROPERTIES COMPILE_DEFINITIONS DTYPE_X=half
+  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/samples/scale_tiling.h")
+target_link_libraries(sample_tests PRIVATE wavetile::sim GTest::gtest_main)
+add_test(NAME samples COMMAND sample_tests --gtest_brief=1)
+
+if(NOT WAVETILE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  set(tutorial "${CMAKE_CURRENT_BINARY_DIR}/tutorial")
+  add_test(NAME tutorial
+    COMMAND "${CMAKE_CTEST_COMMAND}" --build-and-test "${PROJECT_SOURCE_DIR}/examples/simulator"
+            "${tutorial}" --build-generator "${CMAKE_GENERATOR}"
+            --build-makeprogram "${CMAKE_MAKE_PROGRAM}"
+            --build-options "-DCMAKE_PREFIX_PATH=${PROJECT_BINARY_DIR}/tests/cpp/prefix"
+                            "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
+            --test-command "${CMAKE_COMMAND}" "-DPROGRAMS=${tutorial}"
+                           "-DPAGE=${PROJECT_SOURCE_DIR}/docs/tutorial.md"
+                           -P "${CMAKE_CURRENT_SOURCE_DIR}/tutorial.cmake")
+  set_tests_properties(tutorial PROPERTIES FIXTURES_REQUIRED installed)
+endif()
 
 add_test(NAME simulator_and_package COMMAND ascend_tests --gtest_brief=1)
 add_test(NAME aclnn_example COMMAND aclnn_example)

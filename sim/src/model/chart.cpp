@@ -16,6 +16,7 @@ constexpr double plot_width = 730;
 constexpr double top = 56;
 constexpr double lane_height = 24;
 constexpr double core_height = 2.5;
+constexpr double max_ticks = 10;
 // Spans closer than this are drawn as one, which bounds the file's size.
 constexpr double finest = 0.75;
 
@@ -109,8 +110,10 @@ void draw_axis(Canvas& canvas, double microseconds, double y) {
   canvas.box(left, y, plot_width, 1, "#222");
   canvas.label(left - 16, y + 17, "modelled µs", "text-anchor='end'");
   if (microseconds == 0) return;
-  double step = std::pow(10, std::floor(std::log10(microseconds / 2)));
-  if (microseconds / step > 10) step *= 2;
+  double step = std::pow(10, std::floor(std::log10(microseconds)) - 1);
+  for (const double factor : {2.0, 2.5, 2.0}) {
+    if (microseconds / step > max_ticks) step *= factor;
+  }
   for (int tick = 0; tick * step <= microseconds; ++tick) {
     canvas.box(canvas.x_of(tick * step), y, 1, 5, "#222");
     canvas.label(canvas.x_of(tick * step), y + 17, text(tick * step), "text-anchor='middle'");

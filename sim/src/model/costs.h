@@ -47,7 +47,7 @@ inline constexpr double l0b_bytes_per_cycle = 128;
 // Published: the manual splits a copy into requests of 128 to 512 bytes.
 inline constexpr std::uint64_t sector_bytes = 128;
 inline constexpr std::uint64_t request_bytes = 512;
-// Assumed: the width of a core's port to memory.
+// Fitted, to a power of two: Matmul, fully tuned.
 inline constexpr double port_bytes_per_cycle = 128;
 // Fitted: Matmul, 1 core.
 inline constexpr double per_request = 2.2;

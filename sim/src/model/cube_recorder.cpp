@@ -43,7 +43,8 @@ Step& CubeRecorder::add(Unit unit, const char* name) {
 
 bool CubeRecorder::needs_loading(Cache& cache, const PanelShape& panel, std::int64_t blocks) const {
   if (std::ranges::find(cache.resident, panel.start.address) != cache.resident.end()) return false;
-  if (blocks <= cache.packet_blocks * static_cast<std::int64_t>(cache.packets)) {
+  if (blocks <=
+      (kind_.copies_packets ? cache.packet_blocks : static_cast<std::int64_t>(cache.packets))) {
     cache.resident.push_back(panel.start.address);
     if (cache.resident.size() > cache.panels) cache.resident.pop_front();
   }

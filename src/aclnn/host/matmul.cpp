@@ -32,8 +32,8 @@ std::string describe(const gert::TilingContext& context) {
   const auto& tiling = context.tiling_as<MatmulActivationTilingData>();
   return wavetile::message("a core has ", tiling.cube.singleCoreM, " x ", tiling.cube.singleCoreN,
                            ", in blocks of ", tiling.cube.baseM, " x ", tiling.cube.baseN, " x ",
-                           tiling.cube.baseK, "; slices of ", tiling.sliceDepth, ", strips of ",
-                           tiling.stripLength);
+                           tiling.cube.baseK, "; lines of ", tiling.lineTiles, " tiles, slices of ",
+                           tiling.sliceDepth, ", strips of ", tiling.stripLength);
 }
 
 }  // namespace

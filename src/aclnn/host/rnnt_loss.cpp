@@ -17,9 +17,8 @@ using wavetile::sim::call_kernel;
 
 std::string describe(const gert::TilingContext& context) {
   const auto& tiling = context.tiling_as<OptimizedTransducerTilingData>();
-  return wavetile::message(tiling.splitsRows != 0 ? "rows" : "utterances", " split over ",
-                           context.blocks, " cores, in tiles of ", tiling.tileRows, " x ",
-                           tiling.tilePitch);
+  return wavetile::message(tiling.splitsRows != 0 ? "row" : "batch", " split, in tiles of ",
+                           tiling.tileRows, " x ", tiling.tilePitch);
 }
 
 }  // namespace

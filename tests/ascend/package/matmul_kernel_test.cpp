@@ -35,6 +35,7 @@ class MatmulKernel : public Simulator {
                  step,  step, step, step, 1, 1,        1,        order,    2,      2,      1},
         .depth = k,
         .sliceDepth = k,
+        .lineTiles = 3,
         .stripLength = 2048,
         .activation = wavetile_ops::LEAKY_RELU,
         .alpha = 0.5F};
@@ -43,9 +44,10 @@ class MatmulKernel : public Simulator {
     const DeviceFloats a = packed_halves(int64_t{m} * k);
     const DeviceFloats b = packed_halves(int64_t{k} * n);
     const DeviceFloats c(static_cast<std::size_t>(m) * n);
+    const DeviceFloats tiles(std::size_t{data.lineTiles} * cores * base.m * base.n);
     run((cores + 1) / 2, [&] {
       matmul_activation<0, false, false>(a.address(), b.address(), input.address(), c.address(),
-                                         workspace.address(), tiling.address());
+                                         tiles.address(), tiling.address());
     });
 
     const std::vector<float> actual = c.values();

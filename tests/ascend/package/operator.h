@@ -60,14 +60,15 @@ struct Operator {
     return true;
   }
 
-  std::optional<gert::TilingContext> tile(std::string_view soc = "Ascend910B1") const {
+  std::optional<gert::TilingContext> tile(
+      const sim::Soc& soc = sim::find_soc("Ascend910B1")) const {
     gert::TilingContext context(operands);
-    context.soc = sim::find_soc(soc);
+    context.soc = soc;
     if (definition.ai_core.tiling(&context) == ge::GRAPH_FAILED) return std::nullopt;
     return context;
   }
 
-  gert::TilingContext infer_and_tile(std::string_view soc = "Ascend910B1") {
+  gert::TilingContext infer_and_tile(const sim::Soc& soc = sim::find_soc("Ascend910B1")) {
     if (!infer()) throw std::invalid_argument("inference failed");
     return tile(soc).value();
   }

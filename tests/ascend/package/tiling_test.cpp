@@ -31,7 +31,7 @@ bool tiles_after(
 }
 
 TEST(Tiling, ElementwiseBlocksAreAlignedAndNoCoreIsEmpty) {
-  for (const char* soc : {"Ascend910B1", "Ascend910B4"}) {
+  for (const sim::Soc& soc : {sim::find_soc("Ascend910B1"), sim::find_soc("Ascend910B4")}) {
     for (int64_t length = 1; length < int64_t{1} << 36U; length += 1 + length / 7) {
       auto context = asin_grad(halves({length})).infer_and_tile(soc);
       const auto& tiling = *context.GetTilingData<AsinGradTilingData>();
@@ -47,13 +47,13 @@ TEST(Tiling, ElementwiseBlocksAreAlignedAndNoCoreIsEmpty) {
 }
 
 TEST(Tiling, SmallInputsTakeOneCoreAndLargeOnesAll) {
-  for (const char* soc : {"Ascend910B1", "Ascend910B3"}) {
-    const uint32_t cores = sim::find_soc(soc).vector_cores;
-    EXPECT_EQ(asin_grad(floats({1000})).infer_and_tile(soc).blocks, 1);
+  for (const sim::Soc& soc : {sim::find_soc("Ascend910B1"), sim::find_soc("Ascend910B3")}) {
+    const uint32_t cores = soc.vector_cores;
+    EXPECT_EQ(asin_grad(floats({256})).infer_and_tile(soc).blocks, 1);
     EXPECT_EQ(asin_grad(floats({1 << 24})).infer_and_tile(soc).blocks, cores);
     EXPECT_EQ(matmul(17, 5, 9).infer_and_tile(soc).blocks, 1);
-    EXPECT_EQ(matmul(7680, 4096, 7680).infer_and_tile(soc).blocks, cores / 2);
-    EXPECT_EQ(transducer(1, 5, 3, 10).infer_and_tile(soc).blocks, 1);
+    EXPECT_EQ(matmul(8192, 4096, 8192).infer_and_tile(soc).blocks, cores / 2);
+    EXPECT_EQ(transducer(1, 5, 2, 10).infer_and_tile(soc).blocks, 1);
     EXPECT_EQ(transducer(1, 400, 90, 500).infer_and_tile(soc).blocks, cores);
   }
 }

@@ -155,6 +155,49 @@ TEST_F(Cube, ChecksTheFactorsAndTheDestination) {
                [&](bool broken) { multiply(in, broken ? 248 : 256, false); });
 }
 
+TEST_F(Cube, ChecksAProductThatWorksAhead) {
+  enum Mistake { none, no_workspace, small_workspace, no_flag, early_request };
+  const auto multiply = [&](Mistake mistake, Mistake blamed) {
+    const DeviceFloats tiles(mistake == small_workspace ? 1024 : 1536);
+    TPipe pipe;
+    Product product;
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &outer_product);
+    if (GetBlockIdx() == 1) return;
+    const auto tile = reserve(pipe, 256);
+    if (mistake != no_workspace) product.SetWorkspace(tiles.tensor());
+    for (int request = 0; request < 2; ++request) {
+      product.SetTensorA(in);
+      product.SetTensorB(in);
+      faults_next();
+      product.Iterate<false>();
+      product.GetTensorC<false>(tile);
+      if (mistake != no_flag) synchronise<HardEvent::MTE2_V>();
+      if (blamed == no_flag) faults_next();
+      Abs(tile, tile, 256);
+      if (mistake != early_request) PipeBarrier<PIPE_ALL>();
+      product.End();
+    }
+  };
+  for (const auto& [mistake, expected] :
+       {std::pair(no_workspace, Expected{"Iterate", "needs SetWorkspace"}),
+        std::pair(small_workspace, Expected{"Iterate", "out of bounds"}),
+        std::pair(no_flag, Expected{"Abs", "the event MTE2_V"}),
+        std::pair(early_request, Expected{"Iterate", "the event MTE2_MTE3"})}) {
+    expect_fault(expected,
+                 [&, given = mistake](bool broken) { multiply(broken ? given : none, given); });
+  }
+}
+
+TEST_F(Cube, RefusesUbOnACubeCore) {
+  expect_fault({"InitBuffer", "a cube core has no UB"}, [&](bool broken) {
+    KERNEL_TASK_TYPE_DEFAULT(broken ? KERNEL_TYPE_AIC_ONLY : KERNEL_TYPE_AIV_ONLY);
+    TPipe pipe;
+    TBuf<> buffer;
+    faults_next();
+    pipe.InitBuffer(buffer, 32);
+  });
+}
+
 TEST_F(Cube, PacksATailTileAtItsOwnWidth) {
   std::vector<float> second_rows;
   const uint32_t pitches[] = {16, 16, 16, 16, 3, 3};

@@ -15,6 +15,13 @@ TEST_F(Simulator, RefusesMoreBuffersThanUbHolds) {
   });
 }
 
+TEST_F(Simulator, RefusesATensorPlacedPastUb) {
+  expect_fault({"LocalTensor", "UB overflow"}, [&](bool broken) {
+    faults_next();
+    const LocalTensor<float> last(TPosition::VECCALC, 192 * 1024 - 32, broken ? 9 : 8);
+  });
+}
+
 TEST_F(Simulator, KeepsTheEndOfUbForSelect) {
   expect_fault({"Select", "UB overflow"}, [&](bool broken) {
     TPipe pipe;

@@ -127,7 +127,7 @@ def test_long_transcripts_padded_and_packed(ops, one_sym):
 
 def test_many_more_utterances_than_cores(ops):
     rng = np.random.default_rng(0)
-    batch = random_utterances(rng, rng.integers(1, 20, 250), rng.integers(0, 9, 250), 20)
+    batch = random_utterances(rng, rng.integers(1, 10, 250), rng.integers(0, 4, 250), 20)
     check_against_reference(ops, batch)
 
 

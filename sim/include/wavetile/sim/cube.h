@@ -78,7 +78,8 @@ class Cube {
   PanelShape panel_of_a(const Tile& tile) const;
   PanelShape panel_of_b(const Tile& tile) const;
   Tile take_ready_tile(const Instruction& at);
-  void multiply(const Tile& tile, const Issued& request);
+  /// `is_one_request` if that also covers the product's other tiles.
+  void multiply(const Tile& tile, const Issued& request, bool is_one_request);
   /// Returns what `await` takes.
   std::uint32_t store(const Tile& tile, const Global& c, bool packed, const Issued& request);
   void fetch_from_workspace(const Local& destination, const Instruction& at);

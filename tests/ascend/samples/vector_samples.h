@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernel_operator.h"
+
+struct RowsTilingData {
+  uint32_t rows;
+  uint32_t columns;
+};
+
+/// y = relu(x + row - column), where the row is repeated downwards and the column across.
+extern "C" __global__ __aicore__ void shift(GM_ADDR x, GM_ADDR row, GM_ADDR column, GM_ADDR y,
+                                            GM_ADDR tiling);
+/// Of 128 floats. Eight results each, of which the later ones may be unwritten: the sum; the least
+/// and its place; the sums of the first eight blocks; the least of each 64.
+extern "C" __global__ __aicore__ void reduce(GM_ADDR x, GM_ADDR y);
+/// Copies 16 halves, and prints on the way.
+extern "C" __global__ __aicore__ void talk(GM_ADDR x, GM_ADDR y);
