@@ -14,7 +14,7 @@ namespace wavetile_ops {
 using Types = std::vector<ge::DataType>;
 
 constexpr size_t MAX_RANK = 8;
-// From the cost model of CANN's graph compiler.
+// As the timing model assumes.
 constexpr int64_t LAUNCH_CYCLES_PER_CORE = 32;
 
 constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {

@@ -41,6 +41,8 @@ class MatmulActivationKernel {
     block_.rows = Smaller<int64_t>(cube_.singleCoreM, cube_.M - block_.row);
     block_.columns = Smaller<int64_t>(cube_.singleCoreN, cube_.N - block_.column);
 
+    if (block_.columns <= 0) return;  // The odd one of the last pair of vector cores.
+
     const auto tileFloats = static_cast<uint32_t>(cube_.baseM * cube_.baseN);
     workspace_ =
         GlobalAt<float>(workspace, AscendC::GetBlockIdx() * tiling_.lineTiles * tileFloats);
@@ -53,7 +55,7 @@ class MatmulActivationKernel {
   }
 
   __aicore__ inline void Process() {
-    if (block_.columns <= 0) return;  // The odd one of the last pair of vector cores.
+    if (block_.columns <= 0) return;
     // In a single row or column, the order of the tiles does not depend on the tiler's steps.
     const bool goesDown = DivideUp<int64_t>(block_.rows, cube_.baseM) >=
                           DivideUp<int64_t>(block_.columns, cube_.baseN);

@@ -80,7 +80,9 @@ void copy_out(const Global& destination, const Local& source, const CopyShape& s
         core.access(source, block * (whole_units(shape.block_bytes) + shape.source_gap),
                     shape.block_bytes, Access::read, by);
     if (is_result && !from.all_written(shape.block_bytes)) {
-      core.fault(at, "the result depends on memory that was never written");
+      core.fault(at,
+                 "the result depends on memory that was never written; if that is only padding, "
+                 "leave it out with DataCopyPad, or set WAVETILE_SIM_ALLOW_UNWRITTEN=1");
     }
     core.access(destination, block * (shape.block_bytes + shape.destination_gap), shape.block_bytes,
                 Access::write, by)

@@ -92,6 +92,8 @@ struct Grid {
   /// Unknown unless the launch or the kernel declares it.
   std::optional<KernelType> type;
   Program* program = nullptr;  ///< Only in a trace.
+  /// What a directly launched kernel has passed to GetUserWorkspace.
+  std::shared_ptr<Allocation> user_workspace{};
   /// A REGIST_MATMUL_OBJ that some core has reached, which then all must.
   std::optional<Instruction> matmul_registered_at{};
   std::optional<std::uint32_t> finished_without_matmul{};
@@ -102,6 +104,8 @@ struct Grid {
   std::uint32_t cores_per_block() const { return type == KernelType::cube_and_two_vectors ? 2 : 1; }
   std::uint32_t cores() const { return blocks * cores_per_block(); }
   bool in_workspace(std::uintptr_t address) const {
+    if (user_workspace && user_workspace->begin() <= address && address < user_workspace->end())
+      return true;
     return address - reinterpret_cast<std::uintptr_t>(workspace.data()) < workspace.size();
   }
 };

@@ -46,7 +46,6 @@ void Cube::attach(const TCubeTiling& tiling, bool is_cube_only, const Instructio
   if (!type) type = KernelType::cube_and_two_vectors;
   require(type == KernelType::cube_and_two_vectors || type == KernelType::cube_only,
           "deadlock: a vector kernel has no cube core", at);
-  require(core.unified_buffer_used == 0, "it must come before InitBuffer", at);
   check_tiling(tiling, static_cast<std::int64_t>(size_of(kind_.factors)), at);
   if (type == KernelType::cube_and_two_vectors) {
     require(core.grid.workspace.size() >= system_workspace_bytes,

@@ -72,13 +72,13 @@ void check_tiling(const TCubeTiling& tiling, std::int64_t size, const Instructio
   require_multiple(tiling.baseN, fractal_side);
   require_multiple(tiling.baseK, static_cast<std::int64_t>(unit_bytes) / size);
   const auto holds_steps = [](std::int64_t depth, std::int64_t steps) {
-    return steps > 0 && (depth == steps || depth == 2 * steps);
+    return steps > 0 && depth > 0 && depth % steps == 0;
   };
   require(tiling.stepM > 0 &&
               holds_steps(tiling.depthA1, std::int64_t{tiling.stepM} * tiling.stepKa) &&
               tiling.stepN > 0 &&
               holds_steps(tiling.depthB1, std::int64_t{tiling.stepN} * tiling.stepKb),
-          "out of range: depthA1 and depthB1 must be once or twice the product of their steps", at);
+          "out of range: depthA1 and depthB1 must be multiples of the product of their steps", at);
 
   const std::int64_t a_block = size * tiling.baseM * tiling.baseK;
   const std::int64_t b_block = size * tiling.baseN * tiling.baseK;

@@ -165,6 +165,11 @@ void declare_kernel_type(KernelType type) { Core::current().grid.type = type; }
 
 std::uint8_t* system_workspace() { return Core::current().grid.workspace.data(); }
 
+void declare_workspace(const void* address) {
+  Core::current().grid.user_workspace =
+      find_allocation(reinterpret_cast<std::uintptr_t>(address), 1);
+}
+
 std::uint64_t tiling_key() { return Core::current().grid.tiling_key; }
 std::uint32_t cores_per_block() { return Core::current().grid.cores_per_block(); }
 std::uint32_t block_index() { return Core::current().index; }
@@ -183,6 +188,7 @@ void sync_all(const Instruction& at) {
                soc.vector_cores, " vector cores of ", soc.name);
   }
   core.ordering.drain_all();
+  if (core.recorder) core.recorder->close();
   Block::running->pause(at);
 }
 

@@ -98,7 +98,7 @@ class Matmul {
   template <bool Sync = true>
   void GetTensorC(const LocalTensor<Result>& c, uint8_t enAtomic = 0,
                   bool enSequentialWrite = false, sim::Site site = sim::Site()) {
-    static_assert(C::pos == TPosition::VECIN);
+    static_assert(C::pos == TPosition::VECIN || C::pos == TPosition::VECCALC);
     sim::require(enAtomic == 0, "out of range: atomic writes need C in GM", {"GetTensorC", site});
     cube_.fetch(c.simulated(), enSequentialWrite, {"GetTensorC", site});
     if constexpr (Sync) sim::order(sim::Pipe::mte2, sim::Pipe::vector);

@@ -9,7 +9,7 @@
 namespace matmul_tiling {
 inline namespace simulated {
 
-enum class TPosition : uint8_t { GM, VECIN };
+enum class TPosition : uint8_t { GM, VECIN, VECCALC, LCM = VECCALC };
 enum class CubeFormat : uint8_t { ND };
 enum class DataType : uint8_t { DT_FLOAT, DT_FLOAT16, DT_BF16, DT_BFLOAT16 = DT_BF16 };
 enum class MatrixTraverse : uint8_t { FIRSTM, FIRSTN };
@@ -17,6 +17,8 @@ enum class MatrixTraverse : uint8_t { FIRSTM, FIRSTN };
 // NOLINTBEGIN(readability-convert-member-functions-to-static): the vendor's signatures.
 class MultiCoreMatmulTiling {
  public:
+  MultiCoreMatmulTiling()
+      : MultiCoreMatmulTiling(*platform_ascendc::PlatformAscendCManager::GetInstance()) {}
   explicit MultiCoreMatmulTiling(const platform_ascendc::PlatformAscendC& platform)
       : cores_(static_cast<int32_t>(platform.GetCoreNumAiv())) {}
 

@@ -8,7 +8,8 @@
 
 namespace wavetile::sim::costs {
 
-// Published: the one-off cost of a load in the cost model of CANN's graph compiler (hicann/ge).
+// Assumed to be the one-off cost of a large load in the cost model of CANN's graph compiler
+// (hicann/ge).
 inline constexpr double launch = 1575;
 inline constexpr double launch_per_core = 32.7;
 // Assumed: about two trips to memory each.

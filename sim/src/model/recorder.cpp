@@ -25,8 +25,9 @@ void Recorder::begin(const Issued& issued, const Clock& finished) {
   clock[pipe] = std::min(clock[pipe], issued.number - 1);
   clock[index_of(Pipe::scalar)] = 0;
   // A scalar loop can have hundreds of millions of accesses, so a run of them is one step.
-  const bool continues_run = issued.pipe == Pipe::scalar && current_pipe_ == Pipe::scalar &&
-                             clock == current_clock_ && current_->transfer.rows == 0;
+  const bool continues_run = current_ != nullptr && issued.pipe == Pipe::scalar &&
+                             current_pipe_ == Pipe::scalar && clock == current_clock_ &&
+                             current_->transfer.rows == 0;
   if (continues_run) return;
 
   Step step{issued.at, earlier_blocks_};

@@ -33,6 +33,8 @@ class Recorder {
   void add_transfer(const Transfer& transfer) { current_->transfer = transfer; }
   void wait_for(const Issued& earlier);
   void wait_for(Unit unit, std::uint32_t steps);
+  /// Steps up to here are about to be timed, so nothing more may be added to them.
+  void close() { current_ = nullptr; }
   void use_buffer(std::uint8_t buffer);
 
   Transfer transfer(const Global& tensor, const Rows& rows, bool is_write) const;

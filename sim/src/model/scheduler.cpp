@@ -57,11 +57,7 @@ void Scheduler::start(const Ready& ready) {
 }
 
 // Steps start in the order of their times, which is how they then queue for memory.
-double Scheduler::run(double earliest) {
-  if (cores_.empty()) first_start_ = earliest;
-  earliest_ = latest_ = earliest;
-  cores_.resize(program_.cores.size());
-  turns_.assign(cores_.size(), {});
+void Scheduler::start_all_that_can() {
   for (std::size_t core = 0; core < cores_.size(); ++core) queue_ready_pipes(core);
   while (!ready_.empty()) {
     const Ready next = ready_.top();
@@ -71,6 +67,17 @@ double Scheduler::run(double earliest) {
     if (ready_time(next.core, next.unit) == next.time) start(next);
     queue_ready_pipes(next.core);
   }
+}
+
+double Scheduler::run(double earliest) {
+  if (cores_.empty()) first_start_ = earliest;
+  earliest_ = latest_ = earliest;
+  cores_.resize(program_.cores.size());
+  turns_.assign(cores_.size(), {});
+  start_all_that_can();
+  // A product that is still open at a barrier holds its cube core, whose other user then goes next.
+  turns_.assign(cores_.size(), {std::nullopt, latest_});
+  start_all_that_can();
   return latest_;
 }
 

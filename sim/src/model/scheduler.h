@@ -46,6 +46,7 @@ class Scheduler {
   std::optional<double> ready_time(std::size_t core, std::size_t unit) const;
   void queue_ready_pipes(std::size_t core);
   void start(const Ready& ready);
+  void start_all_that_can();
 
   Program& program_;
   std::vector<std::array<PipeState, unit_count>> cores_;

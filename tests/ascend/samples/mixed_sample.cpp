@@ -8,13 +8,14 @@ extern "C" __global__ __mix__(1, 2) void multiply_and_abs(GM_ADDR a, GM_ADDR b, 
                                                           TCubeTiling tiling) {
   using Factor = MatmulType<TPosition::GM, CubeFormat::ND, half>;
   TPipe pipe;
-  Matmul<Factor, Factor, MatmulType<TPosition::VECIN, CubeFormat::ND, float>> product;
-  REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &tiling);
+  Matmul<Factor, Factor, MatmulType<TPosition::LCM, CubeFormat::ND, float>> product;
+  ASSERT(GetBlockNum() == 1 && "the sample is for one block");
   const int32_t count = tiling.baseM * tiling.baseN;
   TQue<TPosition::VECIN, 1> sums;
   TQue<TPosition::VECOUT, 1> results;
   pipe.InitBuffer(sums, 1, static_cast<uint32_t>(count * sizeof(float)));
   pipe.InitBuffer(results, 1, static_cast<uint32_t>(count * sizeof(float)));
+  REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &tiling);
 
   const int64_t row = GetSubBlockIdx() * tiling.singleCoreM;
   GlobalTensor<half> aGm;

@@ -39,8 +39,9 @@ extern "C" __global__ __aicore__ void shift(GM_ADDR x, GM_ADDR row, GM_ADDR colu
   const uint32_t columnShape[] = {sizes.rows, 1};
   Broadcast<float, 2, 0>(spread, rowValues, shape, rowShape);
   Add(values, values, spread, count);
-  Broadcast<float, 2, 1>(spread, columnValues, shape, columnShape);
+  BroadCast<float, 2, 1>(spread, columnValues, shape, columnShape);
   Sub(values, values, spread, count);
+  pipe_barrier(PIPE_V);
   Relu(values, values, count);
   DataCopy(spread, values, length);
 

@@ -101,19 +101,13 @@ TEST_F(Cube, RefusesATilingThatOverflowsAMemory) {
 TEST_F(Cube, RefusesATilingThatBreaksARule) {
   expect_refusal("a base size is 24",
                  [](TCubeTiling& tiling, bool broken) { tiling.baseM = broken ? 24 : 32; });
-  expect_refusal("once or twice the product of their steps",
-                 [](TCubeTiling& tiling, bool broken) { tiling.depthB1 = broken ? 3 : 2; });
+  expect_refusal("multiples of the product of their steps", [](TCubeTiling& tiling, bool broken) {
+    tiling.stepKb = 2;
+    tiling.depthB1 = broken ? 3 : 8;
+  });
 }
 
-TEST_F(Cube, RefusesToRegisterLateOrWithoutACubeCore) {
-  expect_fault({"REGIST_MATMUL_OBJ", "must come before InitBuffer"}, [&](bool broken) {
-    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
-    TPipe pipe;
-    Product product;
-    if (broken) reserve(pipe, 8);
-    faults_next();
-    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &outer_product);
-  });
+TEST_F(Cube, RefusesToRegisterWithoutACubeCore) {
   expect_fault({"REGIST_MATMUL_OBJ", "deadlock"}, [&](bool broken) {
     KERNEL_TASK_TYPE_DEFAULT(broken ? KERNEL_TYPE_AIV_ONLY : KERNEL_TYPE_MIX_AIC_1_2);
     TPipe pipe;

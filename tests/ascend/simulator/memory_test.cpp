@@ -117,6 +117,15 @@ TEST_F(Simulator, FollowsUnwrittenValuesFromGmThroughASum) {
   });
 }
 
+TEST_F(Simulator, LetsPaddingIntoTheUserWorkspace) {
+  expect_fault({"DataCopy", "WAVETILE_SIM_ALLOW_UNWRITTEN"}, [&](bool broken) {
+    TPipe pipe;
+    if (!broken) GetUserWorkspace(output.address());
+    faults_next();
+    DataCopy(out, reserve(pipe, 8), 8);
+  });
+}
+
 TEST_F(Simulator, ForgetsWhatAFreedBufferHeld) {
   expect_fault({"LocalTensor::GetValue", "never written"}, [&](bool broken) {
     TPipe pipe;

@@ -114,6 +114,14 @@ TEST_F(Simulator, RefusesACastThatA2Lacks) {
                });
 }
 
+TEST_F(Simulator, StopsAtAFailedAssertion) {
+  expect_fault({"ASSERT", "block_idx < limit is false", 3, 2}, [&](bool broken) {
+    const int64_t limit = block_num - (broken ? 1 : 0);
+    faults_next();
+    ASSERT(block_idx < limit);
+  });
+}
+
 TEST_F(Simulator, RefusesALaunchOfNoBlocksAndACallOutsideOne) {
   EXPECT_THROW(run(0, [] {}), sim::Fault);
   EXPECT_THROW(GetBlockIdx(), sim::Fault);

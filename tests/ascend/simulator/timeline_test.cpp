@@ -120,6 +120,18 @@ TEST_F(Timeline, ABarrierWaitsForTheSlowestCore) {
   EXPECT_GT(spans_of(launch, Unit::vector, 0)[0].start, spans_of(launch, Unit::vector, 1)[7].end);
 }
 
+TEST_F(Timeline, ScalarWorkCostsTheSameAfterABarrier) {
+  const auto time_with = [&](bool has_barrier) {
+    return running_time(traced(1, [&] {
+      const LocalTensor<float> x(TPosition::VECCALC, 0, 8);
+      x.SetValue(0, 0);
+      if (has_barrier) SyncAll();
+      for (int i = 0; i < 10000; ++i) x.SetValue(0, 0);
+    }));
+  };
+  EXPECT_GT(time_with(true), time_with(false));
+}
+
 TEST_F(Timeline, CoresShareHbmAndEachAddsToTheLaunch) {
   const Launch one = traced(1, [&] { stream(2); });
   const Launch all = traced(48, [&] { stream(2); });

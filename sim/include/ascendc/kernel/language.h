@@ -1,6 +1,7 @@
 // The keywords, macros and scalar types that the vendor's compiler provides.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <type_traits>
 
@@ -15,7 +16,10 @@
 #define __cube__
 #define __mix__(cube_cores, vector_cores)
 #define __kfc_workspace__
-#define block_idx (::AscendC::GetBlockIdx())
+#define ASSERT(condition)                                                        \
+  ::wavetile::sim::require(static_cast<bool>(condition), #condition " is false", \
+                           {"ASSERT", ::wavetile::sim::Site()})
+#define ASCENDC_ASSERT(condition, ...) ASSERT(condition)
 #define TILING_KEY_IS(key) (::wavetile::sim::tiling_key() == (key))
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(type) \
@@ -46,6 +50,14 @@ enum KernelMetaType : uint8_t {
 
 inline uint8_t* GetSysWorkSpacePtr() { return wavetile::sim::system_workspace(); }
 
+/// A variable that the compiler fills in for each core.
+template <uint32_t (*Read)()>
+struct CoreRegister {
+  operator int64_t() const { return Read(); }
+};
+inline constexpr CoreRegister<wavetile::sim::block_index> block_idx;
+inline constexpr CoreRegister<wavetile::sim::block_count> block_num;
+
 struct half {
   half() = default;
   template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
@@ -56,6 +68,10 @@ struct half {
   operator float() const {
     return static_cast<float>(wavetile::sim::decode(wavetile::sim::Type::half, &bits));
   }
+  half& operator+=(half other) { return *this = *this + other; }
+  half& operator-=(half other) { return *this = *this - other; }
+  half& operator*=(half other) { return *this = *this * other; }
+  half& operator/=(half other) { return *this = *this / other; }
   uint16_t bits = 0;
 };
 
@@ -109,9 +125,16 @@ inline int64_t GetBlockNum() { return sim::block_count(); }
 inline int64_t GetTaskRation() { return sim::cores_per_block(); }
 inline int64_t GetSubBlockIdx() { return GetBlockIdx() % GetTaskRation(); }
 /// The simulator keeps the system's part of the workspace elsewhere.
-inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
+inline uint8_t* GetUserWorkspace(uint8_t* workspace) {
+  sim::declare_workspace(workspace);
+  return workspace;
+}
 inline void SetSysWorkspace(uint8_t* /*workspace*/) {}
 inline void InitSocState() {}
+
+inline float ToFloat(bfloat16_t value) {
+  return static_cast<float>(sim::decode(sim::Type::bfloat16, &value));
+}
 
 template <class T, class U>
 constexpr auto DivCeil(T value, U divisor) {

@@ -51,6 +51,20 @@ void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint3
   Broadcast<T, Rank, Axis>(dst, src, dstShape, srcShape, site);
 }
 
+/// Broadcast's older name.
+template <class T, int32_t Rank, int32_t Axis, bool ReusesSource = false>
+void BroadCast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape,
+               const uint32_t* srcShape, sim::Site site = sim::Site()) {
+  Broadcast<T, Rank, Axis>(dst, src, dstShape, srcShape, site);
+}
+
+template <class T, int32_t Rank, int32_t Axis, bool ReusesSource = false>
+void BroadCast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape,
+               const uint32_t* srcShape, LocalTensor<uint8_t>& /*scratch*/,
+               sim::Site site = sim::Site()) {
+  Broadcast<T, Rank, Axis>(dst, src, dstShape, srcShape, site);
+}
+
 template <class T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint32_t>& byteOffsets, uint32_t baseBytes, uint32_t count,

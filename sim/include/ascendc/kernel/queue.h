@@ -11,7 +11,8 @@ template <TPosition Source, TPosition Destination, int32_t Depth>
 class TQueBind {
   static_assert(Depth > 0 && ((Source == TPosition::GM && Destination == TPosition::VECIN) ||
                               (Source == TPosition::VECOUT && Destination == TPosition::GM) ||
-                              (Source == TPosition::VECIN && Destination == TPosition::VECOUT)));
+                              (Source == TPosition::VECIN && Destination == TPosition::VECOUT)),
+                "the simulator has queues at VECIN and VECOUT; use a TBuf for VECCALC");
 
  public:
   template <class T>

@@ -69,3 +69,6 @@ void SyncAll(sim::Site site = sim::Site()) {
 
 }  // namespace simulated
 }  // namespace AscendC
+
+// The older spelling.
+#define pipe_barrier(pipe) ::AscendC::PipeBarrier<pipe>()

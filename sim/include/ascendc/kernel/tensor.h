@@ -8,9 +8,10 @@ namespace AscendC {
 inline namespace simulated {
 
 inline constexpr uint32_t ONE_BLK_SIZE = 32;
+inline constexpr int32_t DEFAULT_C0_SIZE = 32;
 inline constexpr uint32_t ONE_REPEAT_BYTE_SIZE = 256;
 
-enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC };
+enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC, LCM = VECCALC };
 using QuePosition = TPosition;
 enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
 
@@ -64,6 +65,9 @@ class GlobalTensor {
     SetGlobalBuffer(address);
     global_.size = count * sizeof(T);
   }
+
+  /// 0 unless SetGlobalBuffer was given a length.
+  uint64_t GetSize() const { return global_.size > INT64_MAX ? 0 : global_.size / sizeof(T); }
 
   /// It changes only the timeline.
   void SetL2CacheHint(CacheMode mode) {

@@ -84,6 +84,8 @@ void require(bool condition, const char* reason, const Instruction& at);
 /// A mixed kernel's block is two vector cores, so this can double the cores of the launch.
 void declare_kernel_type(KernelType type);
 std::uint8_t* system_workspace();
+/// The allocation that holds `address` may be given unwritten values.
+void declare_workspace(const void* address);
 std::uint64_t tiling_key();
 std::uint32_t block_index();
 std::uint32_t block_count();
