@@ -68,7 +68,7 @@ class MatmulActivationKernel {
         continue;
       }
       // Backwards, so that the activation has a whole slice's time to hide in.
-      for (int64_t slice = DivideUp<int64_t>(tiling_.depth, tiling_.sliceDepth); slice-- > 0;)
+      for (auto slice = DivideUp<int64_t>(tiling_.depth, tiling_.sliceDepth); slice-- > 0;)
         AddSlice(line, slice * tiling_.sliceDepth);
     }
   }

@@ -27,7 +27,7 @@ void multiply(GM_ADDR a, GM_ADDR b, GM_ADDR c, const TCubeTiling& tiling, int64_
   Product<Result, TPosition::GM, TransposeB, Config> product;
   REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &tiling);
   const int64_t side = tiling.M;
-  const int64_t down = DivideUp<int64_t>(side / passes, tiling.singleCoreM);
+  const auto down = DivideUp<int64_t>(side / passes, tiling.singleCoreM);
   const int64_t column = GetBlockIdx() / down * tiling.singleCoreN;
   for (int64_t pass = 0; pass < passes; ++pass) {
     const int64_t row = (pass * down + GetBlockIdx() % down) * tiling.singleCoreM;

@@ -58,7 +58,7 @@ inline void add(GM_ADDR x, GM_ADDR y, GM_ADDR z, int64_t length, const AddStyle&
     WaitFlag<HardEvent::V_MTE3>(id);
     Store(GlobalAt<half>(z, start), tile(2), OneRow(count));
     SetFlag<HardEvent::MTE3_V>(id);
-    id = (id + 1) % buffers;
+    if (++id == buffers) id = 0;
   });
   for (id = 0; id < buffers; ++id) {
     WaitFlag<HardEvent::V_MTE2>(id);

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <queue>
+#include <tuple>
 
 #include "model/program.h"
 
@@ -39,7 +40,10 @@ class Scheduler {
     double time;
     std::size_t core;
     std::size_t unit;
-    auto operator<=>(const Ready&) const = default;
+
+    bool operator>(const Ready& other) const {
+      return std::tie(time, core, unit) > std::tie(other.time, other.core, other.unit);
+    }
   };
 
   /// When a pipe's next step can start, unless it waits for one that has no time yet.
