@@ -33,7 +33,7 @@ def asin_grad(y: Array, dy: Array, out: Array | None, backend: str | None) -> Ar
         out = np.empty_like(y, subok=False)
     elif not isinstance(out, ndarray):
         _refuse("asin_grad", "out", out)
-    _native.asin_grad(y, dy, out, _backend(backend), DEFAULT_THREADS)
+    _native.asin_grad(y, dy, out, "cpu" if backend is None else str(backend), DEFAULT_THREADS)
     return out
 
 

@@ -44,7 +44,9 @@ def asin_grad(
     Raises:
         ArgumentError: An argument is not as above, or a tensor needs a gradient.
     """
-    result: Array = _framework("asin_grad", "y", y).asin_grad(y, dy, out, backend)
+    # On a few elements, even one more Python call would show.
+    framework = _numpy if isinstance(y, ndarray) else _framework("asin_grad", "y", y)
+    result: Array = framework.asin_grad(y, dy, out, backend)
     return result
 
 

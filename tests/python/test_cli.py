@@ -211,8 +211,9 @@ def test_a_failed_write_leaves_nothing_behind(tmp_path, monkeypatch, capsys):
     [
         (["asin_grad", "bfloat16"], "torch.add"),
         (["sigmoid_", "int16"], "torch neg_"),
-        (["1024", "leaky_relu"], "torch addmm"),
+        (["1024", "leaky_relu", "--odd"], "torch addmm or oneDNN"),
         (["16,150,40,28"], "torchaudio"),
+        (["calls", "PyTorch"], "torch.add"),
     ],
 )
 def test_bench_writes_its_table_json_and_chart(tmp_path, capsys, words, peer):
@@ -220,7 +221,10 @@ def test_bench_writes_its_table_json_and_chart(tmp_path, capsys, words, peer):
     report = json.loads((tmp_path / "b.json").read_text())
     (case,) = report["cases"]
     seconds = {each["name"]: each["seconds"] for each in case["timings"]}
-    assert case["target"]["measured"] == seconds[peer] / seconds["wavetile"]
+    assert (
+        case["target"]["measured"]
+        == min(map(seconds.get, peer.split(" or "))) / seconds["wavetile"]
+    )
     assert {"wavetile", "numpy", "torch"} <= set(report["machine"]["versions"])
     assert case["name"] in capsys.readouterr().out
     assert case["name"] in "".join(ElementTree.parse("b.svg").getroot().itertext())
@@ -231,6 +235,13 @@ def test_bench_times_the_simulator_beside_the_cpu(tmp_path, capsys):
     (case,) = json.loads((tmp_path / "b.json").read_text())["cases"]
     assert [each["name"] for each in case["timings"]] == ["wavetile", "cpu back end"]
     assert case["name"] in capsys.readouterr().out
+
+
+def test_bench_times_one_thread_and_ten_times_the_size(capsys):
+    threads = wt.get_num_threads()
+    assert main(["bench", "scaling", "sigmoid_", "--quick"]) == 0
+    assert "over one thread" in capsys.readouterr().out
+    assert wt.get_num_threads() == threads
 
 
 def test_bench_without_torch_says_which_targets_it_could_not_judge():

@@ -6,7 +6,14 @@ from torch.autograd.graph import increment_version
 from torch.utils.dlpack import to_dlpack
 
 from wavetile import _native
-from wavetile._torch._library import check_tensor, choose_backend, define, fresh, returns_nothing
+from wavetile._torch._library import (
+    are_plain,
+    check_tensor,
+    choose_backend,
+    define,
+    fresh,
+    returns_nothing,
+)
 
 
 def _run_out(y: Tensor, dy: Tensor, out: Tensor, backend: str) -> None:
@@ -49,12 +56,18 @@ _ASIN_GRAD_OUT = define(
 
 
 def asin_grad(y: Tensor, dy: Tensor, out: Tensor | None, backend: str | None) -> Tensor:
+    if out is None and are_plain(y, dy):
+        return _run(y, dy, choose_backend(backend))
+    if out is not None and are_plain(y, dy, out):
+        _run_out(y, dy, out, choose_backend(backend))
+        return out
+
     device = y.device
     check_tensor("asin_grad", "y", y, device)
     check_tensor("asin_grad", "dy", dy, device)
     if out is None:
-        result: Tensor = _ASIN_GRAD(y, dy, choose_backend(backend, device))
+        result: Tensor = _ASIN_GRAD(y, dy, choose_backend(backend, device.type))
         return result
     check_tensor("asin_grad", "out", out, device)
-    _ASIN_GRAD_OUT(y, dy, out, choose_backend(backend, device))
+    _ASIN_GRAD_OUT(y, dy, out, choose_backend(backend, device.type))
     return out

@@ -5,14 +5,23 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.autograd import forward_ad
+from torch import _C, Tensor
+from torch.autograd import forward_ad, profiler
+from torch.compiler import is_dynamo_compiling
+from torch.nn import Parameter
 
 from wavetile import _native
 from wavetile._arguments import refuse_type
 from wavetile._native import ArgumentError
 
 _LIBRARY = torch.library.Library("wavetile", "DEF")
+
+# Of a dense CPU tensor that nothing wraps or negates: one made in inference mode, and any other.
+_INFERENCE_KEYS = _C.DispatchKeySet(_C.DispatchKey.CPU).add(_C.DispatchKey.AutocastCPU)
+_PLAIN_KEYS = (
+    _INFERENCE_KEYS.raw_repr(),
+    _INFERENCE_KEYS.add(_C.DispatchKey.ADInplaceOrView).add(_C.DispatchKey.AutogradCPU).raw_repr(),
+)
 
 # NumPy asks for huge pages from the same size.
 _HUGE_PAGE_BYTES = 4 << 20
@@ -44,9 +53,9 @@ def define(
 
 
 def _run_for_autograd(operator: Any, with_gradient: Callable[..., Any], *arguments: Any) -> Any:
-    if torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments):
+    if torch.is_grad_enabled() and _C._any_requires_grad(*arguments):
         return with_gradient(*arguments)
-    with torch._C._AutoDispatchBelowAutograd():
+    with _C._AutoDispatchBelowAutograd():
         return operator(*arguments)
 
 
@@ -58,6 +67,28 @@ def _run_on_negated_views(operator: Any, *arguments: Any) -> Any:
         if formal.is_write and used is not given:
             given.copy_(used)
     return result
+
+
+def are_plain(*tensors: object) -> bool:
+    """Whether the dispatcher, which costs more than a small call, would only run the kernel."""
+    if (
+        is_dynamo_compiling()
+        or _C._is_torch_function_mode_enabled()
+        or _C._len_torch_dispatch_stack()
+        or _C._are_functorch_transforms_active()
+        or _C._is_tracing()
+        or profiler._is_profiler_enabled
+        or forward_ad._current_level >= 0
+    ):
+        return False
+    for tensor in tensors:
+        if (
+            not (type(tensor) is Tensor or type(tensor) is Parameter)
+            or (tensor.requires_grad and _C.is_grad_enabled())
+            or _C._dispatch_keys(tensor).raw_repr() not in _PLAIN_KEYS
+        ):
+            return False
+    return True
 
 
 def returns_nothing(*_: object) -> None:
@@ -90,5 +121,5 @@ def check_tensor(operator: str, name: str, tensor: object, device: torch.device)
         )
 
 
-def choose_backend(backend: str | None, device: torch.device) -> str:
-    return device.type if backend is None else str(backend)
+def choose_backend(backend: str | None, device_type: str = "cpu") -> str:
+    return device_type if backend is None else str(backend)

@@ -8,6 +8,7 @@ from torch.utils.dlpack import to_dlpack
 from wavetile import _native
 from wavetile._arguments import product_shape
 from wavetile._torch._library import (
+    are_plain,
     check_tensor,
     choose_backend,
     define,
@@ -135,10 +136,11 @@ def matmul(
         dtype = torch.get_autocast_dtype(device.type)
         a, b = _autocast(a, dtype), _autocast(b, dtype)
 
-    settings = activation, alpha, choose_backend(backend, device)
+    settings = activation, alpha, choose_backend(backend, device.type)
+    is_plain = are_plain(*(each for each in (a, b, bias, out) if each is not None))
     if out is None:
-        result: Tensor = _MATMUL(a, b, bias, *settings)
+        result: Tensor = (_run if is_plain else _MATMUL)(a, b, bias, *settings)
         return result
     check_tensor("matmul", "out", out, device)
-    _MATMUL_OUT(a, b, bias, out, *settings)
+    (_run_out if is_plain else _MATMUL_OUT)(a, b, bias, out, *settings)
     return out

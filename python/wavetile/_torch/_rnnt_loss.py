@@ -157,7 +157,7 @@ def _check_inputs(inputs: tuple[Tensor, ...]) -> torch.device:
 
 
 def rnnt_loss(inputs: tuple[Tensor, ...], options: RnntOptions, backend: str | None) -> Tensor:
-    loss: Tensor = _LOSS(*inputs, *options, choose_backend(backend, _check_inputs(inputs)))
+    loss: Tensor = _LOSS(*inputs, *options, choose_backend(backend, _check_inputs(inputs).type))
     return loss
 
 
@@ -165,7 +165,7 @@ def rnnt_loss_and_grad(
     inputs: tuple[Tensor, ...], options: RnntOptions, out: Tensor | None, backend: str | None
 ) -> tuple[Tensor, Tensor]:
     device = _check_inputs(inputs)
-    settings = *options, choose_backend(backend, device)
+    settings = *options, choose_backend(backend, device.type)
     if out is None:
         loss, grad = _LOSS_AND_GRAD(*inputs, *settings)
         return loss, grad

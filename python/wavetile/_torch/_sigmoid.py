@@ -6,7 +6,14 @@ from torch.autograd.graph import increment_version
 from torch.utils.dlpack import to_dlpack
 
 from wavetile import _native
-from wavetile._torch._library import check_tensor, choose_backend, define, fresh, returns_nothing
+from wavetile._torch._library import (
+    are_plain,
+    check_tensor,
+    choose_backend,
+    define,
+    fresh,
+    returns_nothing,
+)
 
 
 def _run_in_place(x: Tensor, rounding: str, backend: str) -> None:
@@ -77,9 +84,13 @@ _SIGMOID_IN_PLACE = define(
 
 
 def sigmoid_(x: Tensor, rounding: str, backend: str | None) -> Tensor:
+    if are_plain(x):
+        _run_in_place(x, rounding, choose_backend(backend))
+        return x
+
     device = x.device
     check_tensor("sigmoid_", "x", x, device)
-    backend = choose_backend(backend, device)
+    backend = choose_backend(backend, device.type)
     if x.requires_grad and torch.is_grad_enabled() and torch.compiler.is_compiling():
         # Only the newest releases compile mark_dirty correctly.
         x.copy_(_SIGMOID(x, rounding, backend))

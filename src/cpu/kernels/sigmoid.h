@@ -10,8 +10,10 @@ template <class Type>
                                     Index count, bool stream) {
   using Element = typename Type::Element;
   const auto* x = static_cast<const Element*>(input);
-  generate<Type>(static_cast<Element*>(output), count, stream,
-                 [=](Index i, auto extent) { return sigmoid(load_next<Type>(x + i, extent)); });
+  generate<Type>(static_cast<Element*>(output), count, stream, [=](Index i, auto extent) {
+    const Floats values = load_next<Type>(x + i, extent);
+    return sizeof(Element) == sizeof(float) ? sigmoid(values) : sigmoid_for_16_bits(values);
+  });
 }
 
 // Cast to an integer, the sigmoid is a step. Truncation gives 1 once exp(-x) is lost to rounding:

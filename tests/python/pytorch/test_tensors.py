@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch_support import each_torch_float, randn, utterances
 
 import wavetile as wt
@@ -140,3 +141,25 @@ def test_torch_set_num_threads_decides_how_many_threads_start(imports):
             caller.join()
     """)
     assert started.split() == ["0", "4"]
+
+
+def test_whatever_watches_operators_still_sees_a_call_on_plain_tensors():
+    seen = []
+
+    class Dispatched(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+            seen.append(str(operator))
+            return operator(*arguments, **(options or {}))
+
+    class Called(torch.overrides.TorchFunctionMode):
+        __torch_function__ = Dispatched.__torch_dispatch__
+
+    x = torch.zeros(4)
+    for mode in (Dispatched, Called):
+        seen.clear()
+        with mode():
+            wt.sigmoid_(x)
+        assert "wavetile.sigmoid_.default" in seen
+    with torch.profiler.profile() as profile:
+        wt.asin_grad(x, x)
+    assert "wavetile::asin_grad" in [event.name for event in profile.events()]

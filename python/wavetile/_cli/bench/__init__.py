@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rounds", type=int, default=5, help="turns for each contender (default: 5)"
     )
     parser.add_argument("--quick", action="store_true", help="one short round, to try the set-up")
+    parser.add_argument("--odd", action="store_true", help="move the sizes off round numbers")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every measurement")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write an .svg, .png or .pdf")
 
@@ -44,11 +45,13 @@ def _check(arguments: argparse.Namespace) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     _check(arguments)
-    known = all_cases()
+    known = all_cases(arguments.odd)
     cases = [case for case in known if all(word in case.name for word in arguments.only)]
     if not cases:
         names = "".join(f"\n  {case.name}" for case in known)
         raise CommandError(f"no case matches {' '.join(arguments.only)!r}; the cases are:{names}")
+    if arguments.chart is not None and all(case.table != "speed" for case in cases):
+        raise CommandError("--chart has nothing to draw for the scaling and simulator cases")
     if arguments.threads is not None:
         wt.set_num_threads(arguments.threads)
     rounds, turn = (1, TURN_SECONDS / 10) if arguments.quick else (arguments.rounds, TURN_SECONDS)
@@ -74,7 +77,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.chart is not None:
         from wavetile._cli.bench.chart import draw
 
-        charted = [result for result in results if not result.case.is_simulated] or results
+        charted = [result for result in results if result.case.table == "speed"]
         with replacing(arguments.chart) as file:
             draw(charted, machine, file, arguments.chart.suffix[1:].lower())
     return 0

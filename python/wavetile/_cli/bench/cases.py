@@ -4,20 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
+from typing import Literal
 
 import numpy as np
 
-from wavetile._cli.bench import contenders, simulator
+from wavetile._cli.bench import alone, contenders
 from wavetile._cli.timing import Contender
 from wavetile._reference import FLOAT_DTYPES
 
-ELEMENTS = 1 << 24
+FLOAT32, FLOAT16, BFLOAT16 = FLOAT_DTYPES
 SIMULATED_ELEMENTS = 1 << 22
+# What --odd adds to each size that is large enough to stay near where it was.
+NUDGES = (-1, 3, 1, -3)
+MIN_NUDGED_SIZE = 20
 
 
 @dataclass(frozen=True)
 class Target:
-    """wavetile runs at `ratio` times the rate of the contender named `versus`, or faster."""
+    """wavetile runs at `ratio` times the rate of the contender named `versus`, or faster.
+
+    Several names with " or " between them mean the fastest of those.
+    """
 
     versus: str
     ratio: float
@@ -28,84 +35,137 @@ class Case:
     name: str
     contenders: Callable[[], list[Contender]]
     target: Target | None = None
-    is_simulated: bool = False
+    table: Literal["speed", "scaling", "simulator"] = "speed"
 
 
-def _elementwise_cases(torch: ModuleType | None) -> list[Case]:
-    cases = [
-        Case(
-            f"asin_grad 2^24 {dtype}",
-            partial(contenders.asin_grad, torch, ELEMENTS, dtype),
-            Target(contenders.TORCH_ADD, 0.5),
+@dataclass(frozen=True)
+class _Cases:
+    torch: ModuleType | None
+    is_odd: bool
+
+    def sizes(self, *sizes: int) -> tuple[int, ...]:
+        return tuple(
+            size + (nudge if self.is_odd and size >= MIN_NUDGED_SIZE else 0)
+            for size, nudge in zip(sizes, NUDGES, strict=False)
         )
-        for dtype in FLOAT_DTYPES
-    ]
-    for dtype, target in (
-        *((dtype, Target(contenders.TORCH_SIGMOID, 1.0)) for dtype in FLOAT_DTYPES),
-        (np.dtype(np.int16), Target(contenders.TORCH_NEG, 0.3)),
-        (np.dtype(np.int8), None),
-    ):
-        build = partial(contenders.sigmoid, torch, ELEMENTS, dtype)
-        cases.append(Case(f"sigmoid_ 2^24 {dtype}", build, target))
-    return cases
+
+    def elementwise(self) -> list[Case]:
+        asin_grad = partial(contenders.asin_grad, self.torch)
+        sigmoid = partial(contenders.sigmoid, self.torch)
+        large, cached = self.sizes(1 << 24, 1 << 16)
+        step, add = Target(contenders.TORCH_NEG, 0.85), Target(contenders.TORCH_ADD, 0.9)
+        faster = partial(Target, contenders.TORCH_SIGMOID)
+        return [
+            *(
+                Case(f"asin_grad 2^24 {each}", partial(asin_grad, large, each), add)
+                for each in FLOAT_DTYPES
+            ),
+            Case(
+                "asin_grad 2^16 float32",
+                partial(asin_grad, cached, FLOAT32),
+                Target(contenders.TORCH_FORMULA, 1.5),
+            ),
+            Case("sigmoid_ 2^24 float32", partial(sigmoid, large, FLOAT32), faster(1.7)),
+            Case("sigmoid_ 2^24 float16", partial(sigmoid, large, FLOAT16), faster(2.2)),
+            Case("sigmoid_ 2^24 bfloat16", partial(sigmoid, large, BFLOAT16), faster(2.2)),
+            Case("sigmoid_ 2^24 int16", partial(sigmoid, large, np.dtype(np.int16)), step),
+            Case("sigmoid_ 2^24 int8", partial(sigmoid, large, np.dtype(np.int8)), step),
+            Case("sigmoid_ 2^24 float32 to 100", partial(sigmoid, large, FLOAT32, 25), faster(1.7)),
+            Case("sigmoid_ 2^16 float32", partial(sigmoid, cached, FLOAT32), faster(1.5)),
+        ]
+
+    def tiny_calls(self) -> list[Case]:
+        cases = [
+            Case(
+                "1000 calls of 16 NumPy",
+                partial(contenders.tiny_calls, None),
+                Target(contenders.NUMPY_ADD, 1 / 2),
+            )
+        ]
+        if self.torch is not None:
+            build = partial(contenders.tiny_calls, self.torch)
+            cases.append(
+                Case("1000 calls of 16 PyTorch", build, Target(contenders.TORCH_ADD, 1 / 3))
+            )
+        return cases
+
+    def matmul(self) -> list[Case]:
+        layer = Target(f"{contenders.TORCH_ADDMM} or {contenders.ONEDNN}", 1.2)
+        square = Target(f"{contenders.TORCH_MM} or {contenders.ONEDNN} or NumPy", 1)
+        thin = Target(contenders.TORCH_MM, 1.7)
+        return [
+            Case(
+                f"matmul {','.join(map(str, shape))} {dtype} {activation or ''}".strip()
+                + (" B^T" if transposed else ""),
+                partial(
+                    contenders.matmul, self.torch, self.sizes(*shape), dtype, activation, transposed
+                ),
+                target,
+            )
+            for shape, dtype, activation, transposed, target in (
+                *(
+                    ((1024, 256, 640), FLOAT16, each, False, layer)
+                    for each in ("leaky_relu", "abs", "sinh")
+                ),
+                *(((2048, 2048, 2048), each, None, False, square) for each in FLOAT_DTYPES),
+                *(
+                    ((m, 4096, 4096), FLOAT16, None, each, thin)
+                    for m in (1, 8)
+                    for each in (False, True)
+                ),
+            )
+        ]
+
+    def rnnt_loss(self) -> list[Case]:
+        def case(shape: tuple[int, ...], autograd: bool, scale: int = 1) -> Case:
+            name = f"rnnt_loss {','.join(map(str, shape))} {'autograd' if autograd else 'out='}"
+            return Case(
+                name + (" confident" if scale > 1 else ""),
+                partial(contenders.rnnt_loss, self.torch, self.sizes(*shape), autograd, scale),
+                Target(contenders.TORCHAUDIO, 50)
+                if autograd
+                else Target(contenders.TORCH_COPY, 1 / 1.9),
+            )
+
+        large = [(8, 400, 90, 500), (1, 400, 90, 500), (4, 150, 20, 5000)]
+        cases = [*(case(shape, False) for shape in large), case(large[1], False, 30)]
+        if self.torch is not None:
+            cases += [case(shape, True) for shape in (*large, (16, 150, 40, 28))]
+        return cases
 
 
-def _matmul_cases(torch: ModuleType | None) -> list[Case]:
-    float32, float16, bfloat16 = FLOAT_DTYPES
-    layer = Target(contenders.TORCH_ADDMM, 0.8)
-    square, thin = Target(contenders.TORCH_MM, 0.7), Target(contenders.TORCH_MM, 0.5)
+def _scaling_cases() -> list[Case]:
     return [
-        Case(
-            f"matmul {','.join(map(str, shape))} {dtype} {activation or ''}".strip()
-            + (" B^T" if transposed else ""),
-            partial(contenders.matmul, torch, shape, dtype, activation, transposed),
-            target,
+        Case(f"scaling {name}", partial(alone.scaled, build, size), table="scaling")
+        for name, build, size in (
+            ("asin_grad", alone.asin_grad, 1 << 24),
+            ("sigmoid_", alone.sigmoid, 1 << 24),
+            ("matmul rows", alone.matmul_of_rows, 2048),
+            ("matmul columns", alone.matmul_of_columns, 16384),
+            ("rnnt_loss batch", alone.rnnt_loss_of_batch, 1),
         )
-        for shape, dtype, activation, transposed, target in (
-            ((1024, 256, 640), float16, "leaky_relu", False, layer),
-            ((1024, 256, 640), float16, "abs", False, layer),
-            ((1024, 256, 640), float16, "sinh", False, layer),
-            ((2048, 2048, 2048), float32, None, False, square),
-            ((2048, 2048, 2048), float16, None, False, square),
-            ((2048, 2048, 2048), bfloat16, None, False, square),
-            ((1, 4096, 4096), float16, None, False, thin),
-            ((1, 4096, 4096), float16, None, True, thin),
-            ((8, 4096, 4096), float16, None, False, None),
-            ((8, 4096, 4096), float16, None, True, None),
-        )
-    ]
-
-
-def _rnnt_cases(torch: ModuleType | None) -> list[Case]:
-    return [
-        Case(
-            f"rnnt_loss {','.join(map(str, shape))} {'autograd' if autograd else 'out='}",
-            partial(contenders.rnnt_loss, torch, shape, autograd),
-            target,
-        )
-        for shape, autograd, target in (
-            ((16, 150, 40, 28), True, Target(contenders.TORCHAUDIO, 10)),
-            ((8, 400, 90, 500), False, Target(contenders.TORCH_COPY, 0.25)),
-            ((1, 400, 90, 500), False, None),
-            ((4, 150, 20, 5000), True, None),
-        )
-        if torch is not None or not autograd
     ]
 
 
 def _simulator_cases() -> list[Case]:
     return [
-        Case(f"simulator {name}", partial(simulator.contenders, build), is_simulated=True)
+        Case(f"simulator {name}", partial(alone.simulated, build), table="simulator")
         for name, build in (
-            ("asin_grad 2^22", partial(simulator.asin_grad, SIMULATED_ELEMENTS)),
-            ("sigmoid_ 2^22", partial(simulator.sigmoid, SIMULATED_ELEMENTS)),
-            ("matmul example", partial(simulator.matmul, (1024, 256, 640))),
+            ("asin_grad 2^22", partial(alone.asin_grad, SIMULATED_ELEMENTS)),
+            ("sigmoid_ 2^22", partial(alone.sigmoid, SIMULATED_ELEMENTS)),
+            ("matmul example", partial(alone.matmul, (1024, 256, 640))),
         )
     ]
 
 
-def all_cases() -> list[Case]:
-    torch = contenders.import_peer("torch")
-    return (
-        _elementwise_cases(torch) + _matmul_cases(torch) + _rnnt_cases(torch) + _simulator_cases()
-    )
+def all_cases(is_odd: bool = False) -> list[Case]:
+    """`is_odd` moves the sizes off their round numbers, and leaves the names."""
+    cases = _Cases(contenders.import_peer("torch"), is_odd)
+    return [
+        *cases.elementwise(),
+        *cases.tiny_calls(),
+        *cases.matmul(),
+        *cases.rnnt_loss(),
+        *_scaling_cases(),
+        *_simulator_cases(),
+    ]

@@ -18,6 +18,9 @@ from wavetile._cli.timing import Contender
 from wavetile._numpy import Array
 from wavetile._reference import DType
 
+NUMPY_ADD = "np.add"
+ONEDNN = "oneDNN"
+TORCH_FORMULA = "torch formula"
 TORCH_ADD = "torch.add"
 TORCH_SIGMOID = "torch sigmoid_"
 TORCH_NEG = "torch neg_"
@@ -48,8 +51,8 @@ def _aligned(array: Array) -> Array:
 
 
 def _words(array: Array) -> Array:
-    """The array's bytes, in the form that the probes take."""
-    return array.ravel("K").view(np.float32)
+    """Nearly all the array's bytes, in the form that the probes take."""
+    return array.ravel("K")[: array.size // 4 * 4].view(np.float32)
 
 
 def _ours(call: Any, **reset: Any) -> Contender:
@@ -74,14 +77,14 @@ def asin_grad(torch: ModuleType | None, count: int, dtype: DType) -> list[Conten
     if torch is not None:
         found += [
             # The formula in PyTorch's own derivative of asin.
-            Contender("torch formula", "peer", lambda: torch.mul(dy, (1 - y * y).rsqrt_(), out=z)),
+            Contender(TORCH_FORMULA, "peer", lambda: torch.mul(dy, (1 - y * y).rsqrt_(), out=z)),
             Contender(TORCH_ADD, "yardstick", lambda: torch.add(y, dy, out=z)),
         ]
     return found
 
 
-def sigmoid(torch: ModuleType | None, count: int, dtype: DType) -> list[Contender]:
-    source = _aligned(samples.sigmoid_input(count, dtype))
+def sigmoid(torch: ModuleType | None, count: int, dtype: DType, scale: int = 1) -> list[Contender]:
+    source = _aligned(samples.sigmoid_input(count, dtype) * dtype.type(scale))
     array = _aligned(source)
     x, words = _operand(torch, array), _words(array)
     is_integer = np.issubdtype(dtype, np.integer)
@@ -107,6 +110,21 @@ def sigmoid(torch: ModuleType | None, count: int, dtype: DType) -> list[Contende
     elif torch is not None:
         found.append(Contender(TORCH_SIGMOID, "peer", x.sigmoid_, refill))
     return found
+
+
+def tiny_calls(torch: ModuleType | None) -> list[Contender]:
+    """Many calls a turn, since one is not much longer than reading the clock."""
+    y, dy, z = (_operand(torch, np.full(16, 0.5, np.float32)) for _ in range(3))
+
+    def repeated(function: Any) -> Any:
+        def call() -> None:
+            for _ in range(1000):
+                function(y, dy, out=z)
+
+        return call
+
+    name, add = (NUMPY_ADD, np.add) if torch is None else (TORCH_ADD, torch.add)
+    return [_ours(repeated(wt.asin_grad)), Contender(name, "limit", repeated(add))]
 
 
 def _torch_matmuls(
@@ -139,13 +157,13 @@ def _torch_matmuls(
     if a.dtype == torch.bfloat16 or (a.dtype == torch.float16 and len(a) <= 8):
         found.append(Contender("torch.mm 16-bit", "peer", lambda: torch.mm(a, b)))
     if torch.backends.mkldnn.is_available():
-        found.append(Contender("oneDNN", "peer", onednn))
+        found.append(Contender(ONEDNN, "peer", onednn))
     return found
 
 
 def matmul(
     torch: ModuleType | None,
-    shape: tuple[int, int, int],
+    shape: tuple[int, ...],
     dtype: DType,
     activation: Any,
     transposed: bool,
@@ -176,10 +194,11 @@ def matmul(
 
 
 def rnnt_loss(
-    torch: ModuleType | None, shape: tuple[int, int, int, int], autograd: bool
+    torch: ModuleType | None, shape: tuple[int, ...], autograd: bool, scale: int
 ) -> list[Contender]:
-    batch = samples.utterances(*shape, np.float32)
-    logits_array, grad_array = _aligned(batch.logits), _aligned(batch.logits)
+    size, frames, labels, classes = shape
+    batch = samples.utterances(size, frames, labels, classes, np.float32)
+    logits_array, grad_array = _aligned(batch.logits * scale), _aligned(batch.logits)
     logits, grad, *indices = (
         _operand(torch, array) for array in (logits_array, grad_array, *batch[1:])
     )
@@ -202,7 +221,7 @@ def rnnt_loss(
     ]
     if torch is not None:
         found.append(Contender(TORCH_COPY, "yardstick", lambda: grad.copy_(logits)))
-        if (torchaudio := import_peer("torchaudio")) is not None:
+        if autograd and (torchaudio := import_peer("torchaudio")) is not None:
             loss = torchaudio.functional.rnnt_loss
             found.append(Contender(TORCHAUDIO, "peer", through_autograd(loss)))
     return found

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 
 import wavetile as wt
+from wavetile._cli.bench.alone import GROWN, GROWTH, ONE_THREAD
 from wavetile._cli.bench.cases import Case
 from wavetile._cli.timing import Timing, format_seconds
 
@@ -40,14 +41,18 @@ class Result:
 
     @property
     def limit(self) -> Timing:
-        """The slowest of the limits is the one that binds."""
+        """The slowest of the limits is the one that binds. A scaling case has none."""
         return self._with_role("limit")[-1]
+
+    def named(self, name: str) -> Timing:
+        return next(timing for timing in self.timings if timing.name == name)
 
     @property
     def yardstick(self) -> Timing | None:
         """What the target names, if there is a target and that is installed."""
-        target = self.case.target
-        return next((t for t in self.timings if target and t.name == target.versus), None)
+        names = self.case.target.versus.split(" or ") if self.case.target else []
+        found = [timing for timing in self.timings if timing.name in names]
+        return min(found, key=lambda timing: timing.seconds, default=None)
 
     def ratio_to(self, other: Timing) -> float:
         """wavetile's rate over the other's."""
@@ -91,16 +96,24 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
         "Speed", "case", ">time", ">spread", "fastest peer", ">speed-up", "limit", ">reached"
     )
     targets = _table("Targets", "case", "against", ">at least", ">measured", "result")
+    scaling = _table(
+        "Scaling", "case", ">time", ">spread", ">over one thread", f">an element's time at {GROWN}"
+    )
     simulator = _table("The simulator's own time", "case", ">time", ">spread", ">over the cpu's")
     for result in results:
         timed = result.case.name, format_seconds(result.ours.seconds), f"{result.ours.spread:.0%}"
-        if result.case.is_simulated:
+        if result.case.table == "scaling":
+            gain = result.ratio_to(result.named(ONE_THREAD))
+            growth = result.ratio_to(result.named(GROWN)) / GROWTH
+            scaling.add_row(*timed, f"{gain:.2f}x", f"{growth:.2f}x")
+            continue
+        if result.case.table == "simulator":
             simulator.add_row(*timed, f"{1 / result.ratio_to(result.limit):.0f}x")
             continue
         peer, target, yardstick = result.fastest_peer, result.case.target, result.yardstick
         speeds.add_row(
             *timed,
-            peer.name if peer else "none installed",
+            peer.name if peer else "none",
             f"{result.ratio_to(peer):.2f}x" if peer else "",
             result.limit.name,
             f"{result.ratio_to(result.limit):.0%}",
@@ -111,13 +124,18 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
         if yardstick is not None:
             ratio = result.ratio_to(yardstick)
             outcome = [f"{ratio:.2f}x", "[green]met" if ratio >= target.ratio else "[red]MISSED"]
-        targets.add_row(result.case.name, target.versus, f"{target.ratio:g}x", *outcome)
+        targets.add_row(
+            result.case.name,
+            yardstick.name if yardstick else target.versus,
+            f"{target.ratio:.3g}x",
+            *outcome,
+        )
 
     console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH)
     console.print(summarise_machine(machine))
     console.print(", ".join(f"{name} {version}" for name, version in machine["versions"].items()))
     console.print(f"Medians of {rounds} interleaved rounds; the spread is half their range.\n")
-    for table in (speeds, targets, simulator):
+    for table in (speeds, targets, scaling, simulator):
         if table.rows:
             console.print(table)
 
@@ -131,7 +149,9 @@ def as_json(results: list[Result], machine: dict[str, Any]) -> dict[str, Any]:
             {
                 "name": result.case.name,
                 "speedup": result.ratio_to(peer) if peer else None,
-                "share_of_limit": result.ratio_to(result.limit),
+                "share_of_limit": None
+                if result.case.table == "scaling"
+                else result.ratio_to(result.limit),
                 "target": {**vars(target), "measured": measured} if target else None,
                 "timings": [
                     {**vars(timing), "seconds": timing.seconds, "spread": timing.spread}
