@@ -24,7 +24,7 @@ double microseconds(Prepare prepare, Call::Run run, const Arguments&... argument
 template <class... Arguments>
 void print_beside_built_in(double ours, const std::string& name, Arguments... arguments) {
   using Prepare = aclnnStatus (*)(Arguments..., uint64_t*, aclOpExecutor**);
-  static void* const library = dlopen("libopapi.so", RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  static void* const library = dlopen("libopapi.so", RTLD_NOW | RTLD_LOCAL);
   void* const run = library != nullptr ? dlsym(library, name.c_str()) : nullptr;
   if (run == nullptr) {
     std::printf("%10.1f us   no built-in %s\n", ours, name.c_str());
