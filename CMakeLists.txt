@@ -29,6 +29,7 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(GNUInstallDirs)
 include(cmake/xsimd.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(sim)
 add_subdirectory(src)

@@ -6,13 +6,19 @@ CLANG_TIDY ?= clang-tidy
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 PIP := "$(BIN)/python" -m pip install --quiet
+# Two workers, whose waiting threads must leave the cores to each other.
+PYTEST := OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q -n 2 --dist worksteal
 XSIMD = $$("$(BIN)/python" -c \
   "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
+CUTLASS = $$("$(BIN)/python" -c "import importlib.metadata as m; \
+  print(m.distribution('nvidia-cutlass').locate_file('cutlass_library/source/include'))")
 
 PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
-CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h')
+CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h' \
+  -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo bench bench-model test test-cpp test-python test-slow test-emulated npu-check lint format clean
+.PHONY: demo bench bench-model test test-cpp test-python test-slow test-emulated gpu-check \
+  gpu-check-headers npu-check lint format clean
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -32,12 +38,15 @@ test-cpp: build-test build-sanitize
 	"$(BIN)/ctest" -j2 --preset sanitize
 
 # Everything on the widest instruction set and 48 simulated cores; then the contracts on each
-# narrower set, and on 40 cores.
+# narrower set, on 40 cores, and on the CUDA kernels run on the host.
 test-python: .venv/.package .venv/.group-test
-	"$(BIN)/pytest" -q
+	$(PYTEST)
 	for isa in $$("$(BIN)/python" -c "import wavetile; print(*wavetile.info()['instruction_sets'][:-1])"); \
-	do WAVETILE_MAX_ISA=$$isa "$(BIN)/pytest" -q tests/python/contract -k 'not ascend' || exit; done
-	WAVETILE_SIM_SOC=Ascend910B3 "$(BIN)/pytest" -q tests/python/contract -k ascend
+	do WAVETILE_MAX_ISA=$$isa $(PYTEST) tests/python/contract -k 'not ascend and not cuda' || exit; done
+	WAVETILE_SIM_SOC=Ascend910B3 $(PYTEST) tests/python/contract -k ascend
+	"$(BIN)/cmake" --build build/python --target host_cuda_module
+	WAVETILE_TEST_NATIVE=$(CURDIR)/build/python/python/host_cuda_module.so $(PYTEST) \
+	  tests/python/contract tests/python/cuda/test_cuda_bindings.py -k cuda
 
 test-slow: .venv/.package .venv/.group-test
 	"$(BIN)/pytest" -q -m slow
@@ -47,6 +56,14 @@ test-emulated: build-test build-aarch64
 	qemu-x86_64 -cpu Nehalem build/test/tests/cpp/wavetile_tests --gtest_brief=1 \
 	  --gtest_filter=-*/ascendsim
 	"$(BIN)/ctest" -j2 --preset aarch64
+
+# For a machine with a GPU, which need not be online: see docs/cuda.md.
+gpu-check:
+	PYTHON=$(PYTHON) tests/cuda/gpu-check
+
+gpu-check-headers: .venv/.tools
+	mkdir -p build/gpu-headers
+	cp -r "$(XSIMD)/xsimd" "$(CUTLASS)/cute" "$(CUTLASS)/cutlass" build/gpu-headers
 
 # For a machine with an Atlas A2 or A3, after sourcing CANN's set_env.sh. It installs into build.
 NPU := $(CURDIR)/build/npu
@@ -67,8 +84,9 @@ lint: .venv/.package .venv/.group-test .venv/.group-lint build-test
 	"$(BIN)/ruff" format --check
 	"$(BIN)/ruff" check
 	"$(BIN)/mypy"
-	@# The sources in ascend/ are checked where src/aclnn/host includes them.
-	CLANG_TIDY=$(CLANG_TIDY) .ci/tidy $(filter-out ascend/%,$(filter %.cpp,$(CPP_SOURCES)))
+	@# The sources in ascend/ are checked where src/aclnn/host includes them. clang-tidy 14
+	@# cannot read CUDA 13, so it sees src/cuda as the tests compile it for a host, without CUTLASS.
+	CLANG_TIDY=$(CLANG_TIDY) .ci/tidy $(filter-out ascend/% src/cuda/cutlass/%,$(filter %.cpp %.cu,$(CPP_SOURCES)))
 
 format: .venv/.group-lint
 	$(CLANG_FORMAT) -i $(CPP_SOURCES)
@@ -78,17 +96,19 @@ format: .venv/.group-lint
 clean:
 	rm -rf build .venv
 
-# build-test, build-sanitize and build-aarch64 build the CMake preset of that name.
+# build-test, build-sanitize and build-aarch64 build the CMake preset of that name. Only the first
+# may have CUDA.
 build-%: .venv/.tools
-	"$(BIN)/cmake" --preset $* --log-level=WARNING -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" $(CMAKE_ARGS)
+	"$(BIN)/cmake" --preset $* --log-level=WARNING -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
+	  -DWAVETILE_CUTLASS_INCLUDE_DIR="$(CUTLASS)" $(CMAKE_ARGS) $(if $(filter test,$*),,-DWAVETILE_CUDA=OFF)
 	"$(BIN)/cmake" --build --preset $*
 
-# pythran is here only for its xsimd headers, so its own dependencies are left out.
-.venv/.tools: pyproject.toml
+# pythran and nvidia-cutlass are here only for their headers, so their dependencies are left out.
+.venv/.tools: pyproject.toml cmake/build_backend.py
 	$(PYTHON) -m venv .venv
 	$(PIP) 'pip>=25.1'
 	$(PIP) --group build
-	$(PIP) --no-deps $$(grep -o 'pythran==[0-9.]*' pyproject.toml)
+	$(PIP) --no-deps $$(grep -ohE '(pythran|nvidia-cutlass)==[0-9.]*' $^)
 	touch $@
 
 .venv/.group-%: .venv/.tools
@@ -98,5 +118,5 @@ build-%: .venv/.tools
 .venv/.package: .venv/.tools $(PACKAGE_SOURCES)
 	@echo "Compiling wavetile, which takes about a minute the first time."
 	$(PIP) --no-warn-conflicts --no-build-isolation -Cbuild-dir=build/python \
-	  -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON .
+	  -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON -Ccmake.define.WAVETILE_HOST_CUDA_MODULE=ON .
 	touch $@

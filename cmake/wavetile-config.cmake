@@ -1,4 +1,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(OpenMP COMPONENTS CXX)
 find_dependency(Threads)
+if(@WAVETILE_CUDA@)
+  find_dependency(CUDAToolkit)
+endif()
 include("${CMAKE_CURRENT_LIST_DIR}/wavetile-targets.cmake")

@@ -1,5 +1,4 @@
-add_library(wavetile
-  $<TARGET_OBJECTS:wavetile_sim_objects>
+add_library(wavetile_objects OBJECT
   aclnn/asin_grad.cpp
   aclnn/device.cpp
   aclnn/host/asin_grad.cpp
@@ -44,16 +43,14 @@ add_library(wavetile
   ops/rnnt_checks.cpp
   ops/rnnt_loss.cpp
   ops/sigmoid.cpp)
-add_library(wavetile::wavetile ALIAS wavetile)
-
-target_compile_features(wavetile PUBLIC cxx_std_20)
-target_compile_options(wavetile PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
-target_compile_definitions(wavetile PRIVATE WAVETILE_VERSION="${PROJECT_VERSION}")
-target_include_directories(wavetile
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE . aclnn/host "${PROJECT_SOURCE_DIR}/ascend" "${PROJECT_SOURCE_DIR}/sim/include")
-target_link_libraries(wavetile PRIVATE OpenMP::OpenMP_CXX)
+target_compile_options(wavetile_objects PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
+target_compile_definitions(wavetile_objects PRIVATE WAVETILE_VERSION="${PROJECT_VERSION}")
+target_include_directories(wavetile_objects PRIVATE
+  "${PROJECT_SOURCE_DIR}/include" . aclnn/host "${PROJECT_SOURCE_DIR}/ascend"
+  "${PROJECT_SOURCE_DIR}/sim/include")
+target_link_libraries(wavetile_objects PRIVATE OpenMP::OpenMP_CXX)
+# What every build has, with or without CUDA.
+set(objects $<TARGET_OBJECTS:wavetile_sim_objects> $<TARGET_OBJECTS:wavetile_objects>)
 
 # Compiles all the CPU kernels into one object file for the instruction set `isa`.
 function(wavetile_add_kernels isa)
@@ -75,7 +72,7 @@ function(wavetile_add_kernels isa)
     WAVETILE_ISA=${isa} WAVETILE_ISA_NAME="${isa}" WAVETILE_ISA_HEADER="cpu/simd/${isa}.h")
   target_include_directories(${target} PRIVATE . "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(${target} PRIVATE wavetile_xsimd)
-  target_sources(wavetile PRIVATE $<TARGET_OBJECTS:${target}>)
+  set(objects ${objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
   set_property(GLOBAL APPEND PROPERTY WAVETILE_INSTRUCTION_SETS ${isa})
 endfunction()
 
@@ -89,3 +86,16 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 else()
   message(FATAL_ERROR "wavetile runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
+set(WAVETILE_OBJECTS ${objects} CACHE INTERNAL "")
+
+add_library(wavetile ${objects} ops/backends.cpp)
+add_library(wavetile::wavetile ALIAS wavetile)
+target_compile_features(wavetile PUBLIC cxx_std_20)
+target_compile_options(wavetile PRIVATE ${WAVETILE_WARNINGS})
+target_include_directories(wavetile
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE .)
+target_link_libraries(wavetile PRIVATE OpenMP::OpenMP_CXX)
+
+add_subdirectory(cuda)

@@ -10,3 +10,4 @@ FetchContent_MakeAvailable(googletest)
 
 add_subdirectory(cpp)
 add_subdirectory(ascend)
+add_subdirectory(cuda)

@@ -22,10 +22,13 @@ constexpr std::string_view name_of(Backend backend) {
 /// Where and how one call runs.
 struct Context {
   Backend backend = Backend::cpu;
-  /// A device's stream. The cpu back end has none: its calls return when the work is done.
+  /// For cuda, the `cudaStream_t` that takes the work; a call on GPU memory does not wait for it.
+  /// The other back ends have none: their calls return when the work is done.
   void* stream = nullptr;
   /// The source of tensor scratch; null means the back end's default. It is used from the calling
-  /// thread only, and before any output is written, so it may throw.
+  /// thread only, and before any output is written, so it may throw. For cuda it gives memory on
+  /// the tensors' GPU, and gets it back while `stream` may still be using it: like `cudaFreeAsync`,
+  /// it must reuse that memory only in the stream's order.
   std::pmr::memory_resource* allocator = nullptr;
   /// CPU threads for this call; 0 means `get_num_threads()`.
   int num_threads = 0;

@@ -8,7 +8,9 @@
 
 namespace wavetile {
 
-/// A batch of B utterances over V classes. The three index tensors are int32 or int64.
+/// A batch of B utterances over V classes. The three index tensors are int32 or int64. Beside
+/// logits on a GPU, each may be on the host, where a bad value is an error, or on that GPU, where a
+/// bad value gives its utterance NaN.
 struct RnntInputs {
   /// float32, float16 or bfloat16. Padded, [B, T, U + 1, V]; or packed, [sum of T_b (U_b + 1), V],
   /// one utterance after another.

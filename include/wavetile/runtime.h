@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,5 +33,9 @@ struct Info {
 };
 
 Info info();
+
+/// The names of the GPUs that the cuda back end sees, by device number: none without that back end
+/// or a driver. This starts CUDA, which a child forked afterwards cannot use.
+std::vector<std::string> gpus();
 
 }  // namespace wavetile

@@ -32,7 +32,7 @@ struct ArrayObject {
   int flags;
 };
 
-/// The first fields of DLPackExchangeAPI, in DLPack 1.
+/// DLPackExchangeAPI, in DLPack 1.
 struct TensorExchange {
   std::uint32_t major_version;
   std::uint32_t minor_version;
@@ -40,6 +40,8 @@ struct TensorExchange {
   const void* owning_functions[3];
   /// Returns 0, or -1 with a Python exception set. The description lasts as long as the tensor.
   int (*describe)(void* tensor, nb::dlpack::dltensor* description);
+  /// The same, for the calling thread's current stream on a device.
+  int (*current_stream)(std::int32_t device_type, std::int32_t device, void** stream);
 };
 
 }  // namespace wavetile::python

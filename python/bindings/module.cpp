@@ -1,3 +1,4 @@
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 #include <sys/mman.h>
@@ -48,6 +49,7 @@ NB_MODULE(_native, module) {
   bind_trace(module);
   bind_transducer(module);
   module.def("info", describe_runtime);
+  module.def("gpus", gpus);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
   module.def("advise_huge_pages", advise_huge_pages);

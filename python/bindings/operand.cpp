@@ -35,8 +35,7 @@ std::optional<DType> find_dtype(const ArrayDType& dtype) {
   }
 }
 
-/// False, with a Python exception set, for a tensor that DLPack cannot describe.
-bool describe_tensor(nb::handle tensor, nb::dlpack::dltensor& description) {
+const TensorExchange& exchange_of(nb::handle tensor) {
   // The last type's table. The reference keeps another type from taking its address.
   static nb::handle known_type;
   static const TensorExchange* exchange = nullptr;
@@ -49,7 +48,12 @@ bool describe_tensor(nb::handle tensor, nb::dlpack::dltensor& description) {
     exchange = found;
     std::exchange(known_type, tensor.type().inc_ref()).dec_ref();
   }
-  return exchange->describe(tensor.ptr(), &description) == 0;
+  return *exchange;
+}
+
+/// False, with a Python exception set, for a tensor that DLPack cannot describe.
+bool describe_tensor(nb::handle tensor, nb::dlpack::dltensor& description) {
+  return exchange_of(tensor).describe(tensor.ptr(), &description) == 0;
 }
 
 bool is_on_host(const nb::dlpack::dltensor& tensor) {
@@ -130,8 +134,13 @@ TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) {
   const auto [kind, family] = describe(layout.dtype);
   const std::optional<DType> dtype = find_dtype(kind, bits / 8);
   if (!dtype) check_.fail_dtype(name_, kind == 'b' ? "bool" : message(family, bits), allowed);
-  if (!is_on_host(layout)) {
-    check_.fail(name_, " is in a device's memory; this backend needs it on the CPU");
+  const auto [device_type, device] = layout.device;
+  is_on_gpu_ = device_type == nb::device::cuda::value;
+  if (!is_on_gpu_ && !is_on_host(layout)) {
+    check_.fail(name_, " is in a device's memory; it must be on the CPU or an NVIDIA GPU");
+  }
+  if (is_on_gpu_ && exchange_of(tensor).current_stream(device_type, device, &stream_) != 0) {
+    throw nb::python_error();
   }
   const auto rank = static_cast<std::size_t>(layout.ndim);
   check_rank(rank);

@@ -17,6 +17,10 @@ class Operand {
   /// Refuses a read-only array.
   TensorView output() const;
 
+  bool is_on_gpu() const { return is_on_gpu_; }
+  /// The framework's current one on that GPU.
+  void* stream() const { return stream_; }
+
  private:
   TensorView view_of_array(nb::handle array, DTypes allowed);
   TensorView view_of_tensor(nb::handle tensor, DTypes allowed);
@@ -25,6 +29,8 @@ class Operand {
   const Checker& check_;
   std::string_view name_;
   bool writable_ = true;
+  bool is_on_gpu_ = false;
+  void* stream_ = nullptr;
   TensorView view_;
 };
 

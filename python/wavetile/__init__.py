@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from wavetile import sim
 from wavetile._native import VERSION, ArgumentError
 from wavetile._operators import asin_grad, matmul, sigmoid_
-from wavetile._runtime import Info, get_num_threads, info, set_num_threads
+from wavetile._runtime import Info, get_num_threads, gpus, info, set_num_threads
 from wavetile._transducer import (
     joint_rnnt_loss,
     joint_rnnt_loss_and_grad,
@@ -25,6 +25,7 @@ __all__ = [
     "Info",
     "asin_grad",
     "get_num_threads",
+    "gpus",
     "info",
     "joint_rnnt_loss",
     "joint_rnnt_loss_and_grad",

@@ -25,6 +25,14 @@ def info() -> Info:
     return _native.info()
 
 
+def gpus() -> list[str]:
+    """Name the GPUs that the cuda back end sees, by device number. Without that back end, none.
+
+    This starts CUDA, which a child forked afterwards cannot use.
+    """
+    return _native.gpus()
+
+
 def set_num_threads(n: int) -> None:
     """Use `n` CPU threads, from 1 to 1024, in later calls. Results do not depend on it.
 

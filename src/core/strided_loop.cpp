@@ -32,6 +32,7 @@ StridedLoop::StridedLoop(std::span<const ConstTensorView> operands, int rank) {
       axes_[++last] = axes_[next];
     }
   }
+  merged_rank_ = last + 1;
 }
 
 }  // namespace wavetile

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "core/arithmetic.h"
 #include "wavetile/tensor_view.h"
@@ -16,12 +17,21 @@ class StridedLoop {
   /// In elements, one for each operand.
   using Offsets = std::array<Index, max_operands>;
 
+  struct Axis {
+    Index size = 1;
+    Offsets strides{1, 1, 1};
+  };
+
   /// Walks the first `rank` axes, of which none may be empty.
   StridedLoop(std::span<const ConstTensorView> operands, int rank);
 
   Index size() const { return size_; }
   Index run_length() const { return axes_[0].size; }
   const Offsets& run_strides() const { return axes_[0].strides; }
+
+  /// The merged axes, innermost first, and where the walk starts.
+  std::span<const Axis> axes() const { return {axes_.data(), merged_rank_}; }
+  const Offsets& origin() const { return origin_; }
 
   /// Calls `visit(offsets, length)` for each run, or part of one, in positions [begin, end).
   template <class Visit>
@@ -50,16 +60,12 @@ class StridedLoop {
   }
 
  private:
-  struct Axis {
-    Index size = 1;
-    Offsets strides{1, 1, 1};
-  };
-
   void advance(Offsets& offsets, std::size_t axis, Index steps) const {
     for (std::size_t i = 0; i < max_operands; ++i) offsets[i] += steps * axes_[axis].strides[i];
   }
 
   std::array<Axis, max_rank> axes_;  // Innermost first.
+  std::size_t merged_rank_ = 1;
   Offsets origin_{};
   Index size_ = 1;
 };

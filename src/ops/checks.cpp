@@ -41,8 +41,8 @@ void Checker::fail_dtype(std::string_view name, std::string_view dtype, DTypes a
 
 void Checker::context(const Context& context) const {
   if (find_backend(context) == nullptr) {
-    std::vector<std::string_view> names(built_backends.size());
-    std::ranges::transform(built_backends, names.begin(),
+    std::vector<std::string_view> names(built_backends().size());
+    std::ranges::transform(built_backends(), names.begin(),
                            [](const BackendTable& each) { return name_of(each.backend); });
     fail("backend ", name_of(context.backend), " is not built in; this build has ",
          alternatives(names));

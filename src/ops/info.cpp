@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cpu/dispatch.h"
 #include "ops/backends.h"
 #include "wavetile/runtime.h"
@@ -7,8 +9,8 @@ namespace wavetile {
 std::string_view version() { return WAVETILE_VERSION; }
 
 Info info() {
-  std::vector<Backend> backends(built_backends.size());
-  std::ranges::transform(built_backends, backends.begin(), &BackendTable::backend);
+  std::vector<Backend> backends(built_backends().size());
+  std::ranges::transform(built_backends(), backends.begin(), &BackendTable::backend);
   return {.version = version(),
           .backends = backends,
           .instruction_set = cpu::kernels().instruction_set,

@@ -115,7 +115,7 @@ class CheckedCall {
     const LatticeAxes axes{{"encoder_out", 1}, {"predictor_out", 1}, "weight"};
     return {inputs,
             transcripts,
-            check_transcripts(check_, transcripts, loss, axes),
+            check_transcripts(check_, transcripts, loss, axes, context),
             options.activation,
             options.skip_below,
             context};

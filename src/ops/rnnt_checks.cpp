@@ -4,6 +4,7 @@
 
 #include "core/overlap.h"
 #include "core/strided.h"
+#include "ops/backends.h"
 
 namespace wavetile {
 namespace {
@@ -61,11 +62,20 @@ RnntOptions checked_options(const Checker& check, RnntOptions options, Index cla
   return options;
 }
 
-void check_lengths(const Checker& check, const RnntInputs& inputs, const LatticeAxes& axes, Index b,
-                   Index frames, Index labels) {
+void check_frames(const Checker& check, const RnntInputs& inputs, const LatticeAxes& axes, Index b,
+                  Index frames) {
   if (frames < 1) {
     check.fail("utterance ", b, " has logit_lengths ", frames, "; it must be at least 1");
   }
+  if (!is_packed(inputs) && frames > inputs.logits.size(1)) {
+    check.fail("input length mismatch: utterance ", b, " has logit_lengths ", frames,
+               "; it must be at most ", inputs.logits.size(1), ", the size of axis ",
+               axes.frames.axis, " of ", axes.frames.tensor);
+  }
+}
+
+void check_label_count(const Checker& check, const RnntInputs& inputs, const LatticeAxes& axes,
+                       Index b, Index labels) {
   if (labels < 0) {
     check.fail("utterance ", b, " has target_lengths ", labels, "; it must not be negative");
   }
@@ -73,13 +83,7 @@ void check_lengths(const Checker& check, const RnntInputs& inputs, const Lattice
     check.fail("target length mismatch: utterance ", b, " has target_lengths ", labels,
                "; it must be at most ", inputs.targets.size(1), ", the width of targets");
   }
-  if (is_packed(inputs)) return;
-  if (frames > inputs.logits.size(1)) {
-    check.fail("input length mismatch: utterance ", b, " has logit_lengths ", frames,
-               "; it must be at most ", inputs.logits.size(1), ", the size of axis ",
-               axes.frames.axis, " of ", axes.frames.tensor);
-  }
-  if (labels >= inputs.logits.size(2)) {
+  if (!is_packed(inputs) && labels >= inputs.logits.size(2)) {
     check.fail("output length mismatch: utterance ", b, " has target_lengths ", labels,
                ", so axis ", axes.positions.axis, " of ", axes.positions.tensor,
                " needs U+1 = ", labels + 1, " entries; it has ", inputs.logits.size(2));
@@ -98,15 +102,15 @@ void check_labels(const Checker& check, const RnntInputs& inputs, Index b, Index
   }
 }
 
-/// The checks that read values, which needs them in host memory.
-void check_utterances(const Checker& check, const RnntInputs& inputs, const LatticeAxes& axes) {
+Index length_of(const ConstTensorView& lengths, Index b) {
+  return read_index(lengths, b * lengths.stride(0));
+}
+
+void check_packed_rows(const Checker& check, const RnntInputs& inputs) {
   Index rows_used = 0;
   for (Index b = 0; b < inputs.targets.size(0); ++b) {
-    const Index frames = read_index(inputs.logit_lengths, b * inputs.logit_lengths.stride(0));
-    const Index labels = read_index(inputs.target_lengths, b * inputs.target_lengths.stride(0));
-    check_lengths(check, inputs, axes, b, frames, labels);
-    check_labels(check, inputs, b, labels);
-    if (!is_packed(inputs)) continue;
+    const Index frames = length_of(inputs.logit_lengths, b);
+    const Index labels = length_of(inputs.target_lengths, b);
     const Index rows_left = inputs.logits.size(0) - rows_used;
     if (frames > rows_left / (labels + 1)) {
       check.fail("utterance ", b, " needs T(U+1) = ", frames, " x ", labels + 1,
@@ -114,19 +118,38 @@ void check_utterances(const Checker& check, const RnntInputs& inputs, const Latt
     }
     rows_used += frames * (labels + 1);
   }
-  if (is_packed(inputs) && rows_used != inputs.logits.size(0)) {
+  if (rows_used != inputs.logits.size(0)) {
     check.fail("the packed logits has ", inputs.logits.size(0), " rows; it must have ", rows_used,
                ", the sum of T(U+1)");
   }
 }
 
+/// The checks that read values. Reading a device's would mean waiting for it, so those are left to
+/// the kernels.
+void check_utterances(const Checker& check, const RnntInputs& inputs, const LatticeAxes& axes,
+                      const Context& context) {
+  const auto is_on_host = find_backend(context)->is_on_host;
+  const bool reads_frames = is_on_host(inputs.logit_lengths);
+  const bool reads_label_counts = is_on_host(inputs.target_lengths);
+  const bool reads_labels = is_on_host(inputs.targets);
+  for (Index b = 0; b < inputs.targets.size(0); ++b) {
+    if (reads_frames) check_frames(check, inputs, axes, b, length_of(inputs.logit_lengths, b));
+    if (!reads_label_counts) continue;
+    const Index labels = length_of(inputs.target_lengths, b);
+    check_label_count(check, inputs, axes, b, labels);
+    if (reads_labels) check_labels(check, inputs, b, labels);
+  }
+  if (is_packed(inputs) && reads_frames && reads_label_counts) check_packed_rows(check, inputs);
+}
+
 }  // namespace
 
 RnntOptions check_transcripts(const Checker& check, const RnntInputs& inputs,
-                              const RnntOptions& options, const LatticeAxes& axes) {
+                              const RnntOptions& options, const LatticeAxes& axes,
+                              const Context& context) {
   check_shapes(check, inputs, axes);
   const RnntOptions checked = checked_options(check, options, inputs.logits.size(-1), axes.classes);
-  check_utterances(check, inputs, axes);
+  check_utterances(check, inputs, axes, context);
   return checked;
 }
 
@@ -136,7 +159,7 @@ RnntOptions check_problem(const Checker& check, const RnntInputs& inputs,
   check.context(context);
   check.input(logits, float_dtypes);
   if (!is_packed(inputs)) check.rank(logits, 4, "[B, T, U+1, V], or packed [rows, V]");
-  return check_transcripts(check, inputs, options, {});
+  return check_transcripts(check, inputs, options, {}, context);
 }
 
 void check_costs_shape(const Checker& check, const Argument& costs, const RnntInputs& inputs,

@@ -23,7 +23,8 @@ struct LatticeAxes {
 /// Checks the options, and the index tensors against the shape of the logits. Returns the options
 /// for the back end, whose blank is not negative.
 RnntOptions check_transcripts(const Checker& check, const RnntInputs& inputs,
-                              const RnntOptions& options, const LatticeAxes& axes);
+                              const RnntOptions& options, const LatticeAxes& axes,
+                              const Context& context);
 
 /// The same, and the context and the logits too.
 RnntOptions check_problem(const Checker& check, const RnntInputs& inputs,

@@ -14,7 +14,7 @@ else()
 endif()
 
 add_library(aclnn_test_device STATIC aclnn/device.cpp)
-target_link_libraries(aclnn_test_device PUBLIC wavetile_aclnn wavetile_test_tensor)
+target_link_libraries(aclnn_test_device PUBLIC wavetile_aclnn wavetile_test_tensor wavetile::wavetile)
 add_executable(aclnn_tests
   aclnn/elementwise_test.cpp
   aclnn/main.cpp

@@ -1,19 +1,25 @@
 add_library(wavetile_test_tensor STATIC tensor.cpp)
 target_compile_options(wavetile_test_tensor PUBLIC ${WAVETILE_WARNINGS} -Wno-sign-conversion)
-target_include_directories(wavetile_test_tensor PUBLIC . "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(wavetile_test_tensor PUBLIC wavetile::wavetile GTest::gtest)
+target_include_directories(wavetile_test_tensor PUBLIC
+  . "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(wavetile_test_tensor PUBLIC GTest::gtest)
 
-add_executable(wavetile_tests
+# tests/cuda runs these too.
+add_library(wavetile_contracts OBJECT
   contract.cpp
   elementwise_test.cpp
-  joint_rnnt_loss_test.cpp
   matmul_test.cpp
+  rnnt_loss_test.cpp)
+target_link_libraries(wavetile_contracts PUBLIC wavetile_test_tensor)
+
+add_executable(wavetile_tests
+  joint_rnnt_loss_test.cpp
   overlap_test.cpp
   plan_test.cpp
   refusal_test.cpp
-  rnnt_loss_test.cpp
   runtime_test.cpp)
-target_link_libraries(wavetile_tests PRIVATE wavetile_test_tensor GTest::gtest_main)
+target_link_libraries(wavetile_tests PRIVATE
+  wavetile_contracts wavetile_test_tensor wavetile::wavetile GTest::gtest_main)
 
 get_property(instruction_sets GLOBAL PROPERTY WAVETILE_INSTRUCTION_SETS)
 foreach(isa IN LISTS instruction_sets)

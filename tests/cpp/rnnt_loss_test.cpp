@@ -5,23 +5,6 @@
 namespace wavetile::test {
 namespace {
 
-void expect_reference_results(const Utterances& batch, const std::array<double, 3>& upstream) {
-  const TensorView& grad = batch.grad.view();
-  for (Index b = 0; b < 3; ++b) {
-    const RnntReference reference(batch, b);
-    EXPECT_NEAR(batch.costs[b], reference.cost(), std::max(1e-5, 1e-6 * reference.cost()));
-    for (Index cell = 0; cell < grad.size(1) * grad.size(2); ++cell) {
-      const Index t = cell / grad.size(2);
-      const Index u = cell % grad.size(2);
-      Index element = reference.first_element(t, u);
-      for (const double unscaled : reference.gradient(t, u)) {
-        const double exact = unscaled * upstream.at(b);
-        ASSERT_NEAR(batch.grad[element++], exact, 1e-5 + ulp(exact, grad.dtype()) / 2);
-      }
-    }
-  }
-}
-
 TEST_P(Contract, RnntInEveryLayoutAndTail) {
   std::vector<std::array<Index, 3>> sizes{{1, 0, 1}, {1, 20, 3}, {21, 18, 33}, {3, 2, 1100}};
   for (Index classes = 2; classes <= 36; ++classes) {

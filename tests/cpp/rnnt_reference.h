@@ -77,4 +77,22 @@ class RnntReference {
   std::vector<std::vector<long double>> finish_;
 };
 
+inline void expect_reference_results(const Utterances& batch,
+                                     const std::array<double, 3>& upstream) {
+  const TensorView& grad = batch.grad.view();
+  for (Index b = 0; b < 3; ++b) {
+    const RnntReference reference(batch, b);
+    EXPECT_NEAR(batch.costs[b], reference.cost(), std::max(1e-5, 1e-6 * reference.cost()));
+    for (Index cell = 0; cell < grad.size(1) * grad.size(2); ++cell) {
+      const Index t = cell / grad.size(2);
+      const Index u = cell % grad.size(2);
+      Index element = reference.first_element(t, u);
+      for (const double unscaled : reference.gradient(t, u)) {
+        const double exact = unscaled * upstream.at(b);
+        ASSERT_NEAR(batch.grad[element++], exact, 1e-5 + ulp(exact, grad.dtype()) / 2);
+      }
+    }
+  }
+}
+
 }  // namespace wavetile::test

@@ -49,6 +49,10 @@ double ulp(double value, DType dtype);
 /// Runs once for each back end that is built in.
 class Contract : public testing::TestWithParam<Backend> {
  protected:
+  void SetUp() override {
+    if (GetParam() == Backend::cuda && gpus().empty()) GTEST_SKIP() << "there is no GPU";
+  }
+
   static Context context() { return {.backend = GetParam()}; }
 };
 

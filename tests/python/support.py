@@ -15,7 +15,7 @@ import wavetile as wt
 from wavetile import _reference as reference
 
 # A back end joins the contract tests by adding its name here.
-BACKENDS = ["cpu", "ascend-sim"]
+BACKENDS = ["cpu", "ascend-sim", *(["cuda"] if wt.gpus() else [])]
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = reference.FLOAT_DTYPES

@@ -43,6 +43,7 @@ def test_info(capsys):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     for fact in (wt.__version__, "cpu", wt.info()["instruction_set"], "threads"):
         assert fact in printed
+    assert "has not yet run on a GPU" in printed
     assert main(["info", "--json"]) == 0
     assert json.loads(capsys.readouterr().out) == wt.info()
 

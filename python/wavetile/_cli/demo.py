@@ -162,6 +162,8 @@ def _report(trial: Trial, rows: list[Row], console: Console) -> None:
         f"{trial.elements:,} elements; M,K,N = {','.join(map(str, MATMUL_SHAPE))}; "
         f"B,T,U,V = {','.join(map(str, trial.rnnt_shape))} in float32."
     )
+    if trial.backend == "cuda":
+        console.print("The arrays are on the host, so each call copies them to the GPU and back.")
     console.print(
         "Times are the simulator's own. Nothing here has run on an NPU.\n"
         if trial.is_simulated
@@ -170,13 +172,14 @@ def _report(trial: Trial, rows: list[Row], console: Console) -> None:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--backend", help="default: each that is built in")
+    parser.add_argument("--backend", help="default: each that can run here")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     console = Console(highlight=False)
     broken = 0
-    for backend in [arguments.backend] if arguments.backend else wt.info()["backends"]:
+    runnable = (name for name in wt.info()["backends"] if name != "cuda" or wt.gpus())
+    for backend in [arguments.backend] if arguments.backend else runnable:
         trial = Trial(backend)
         with Console(stderr=True).status(f"Running each operator on {backend}, and in float64"):
             rows = list(_rows(trial))

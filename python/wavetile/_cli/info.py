@@ -18,6 +18,11 @@ def execute(arguments: argparse.Namespace) -> int:
     print(f"wavetile {info['version']}")
     print(f"back ends:       {', '.join(info['backends'])}")
     print("                 (ascend-sim simulates; its kernels have not run on an NPU)")
+    print("                 (cuda is compiled and host-tested, but has not yet run on a GPU)")
+    if "cuda" in info["backends"]:
+        print(f"GPUs:            {', '.join(wt.gpus()) or 'none found'}")
+    else:
+        print("GPUs:            unused, since this build leaves cuda out")
     available = ", ".join(info["instruction_sets"])
     print(f"instruction set: {info['instruction_set']} (this processor runs {available})")
     print(f"threads:         {info['threads']}")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/integer_sigmoid.h"
 #include "cpu/simd/math.h"
 #include "cpu/simd/storage.h"
 
@@ -41,13 +42,6 @@ template <class Type>
               });
   float_sigmoid<BFloat16>(x + done, nullptr, result + done, count - done, stream);
 }
-
-// Cast to an integer, the sigmoid is a step. Truncation gives 1 once exp(-x) is lost to rounding:
-// below 2^-24 in the float32 sum 1 + exp(-x), and below 2^-12 in the float16 result that the 8-bit
-// types go through. To nearest, sigmoid(0) = 1/2 ties to the even 0.
-inline constexpr int last_zero_via_float32 = 16;
-inline constexpr int last_zero_via_float16 = 8;
-inline constexpr int last_zero_to_nearest = 0;
 
 template <class Integer, int LastZero>
 void integer_sigmoid(const void* input, const void* /*second*/, void* output, Index count,

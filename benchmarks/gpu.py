@@ -1,0 +1,150 @@
+"""Time the cuda back end beside its peers and a copy on the same GPU, and print Markdown."""
+
+import argparse
+import importlib.util
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.functional import leaky_relu_
+
+import wavetile as wt
+from wavetile._cli.timing import TURN_SECONDS, Contender, format_seconds, race
+
+FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+# Calls are queued this many at a time, so that launching overlaps the work and one wait is shared.
+CALLS_PER_WAIT = 10
+ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    call: Callable[[], object]
+    target: float | None = None
+    """The least that wavetile's speed should be, as a multiple of this one's."""
+    work: float = 1
+    """wavetile's bytes, as a multiple of this one's, where bandwidth is compared."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    call: Callable[[], object]
+    rivals: list[Rival]
+
+
+def elementwise_cases(like: Tensor, elements: int) -> Iterator[Case]:
+    y, dy, out = (like.new_empty(elements).uniform_(-0.99, 0.99) for _ in range(3))
+    copy = partial(out.copy_, y)
+    yield Case(
+        f"asin_grad, {elements}",
+        partial(wt.asin_grad, y, dy, out=out),
+        [
+            Rival("a copy's bandwidth", copy, target=0.9, work=1.5),
+            Rival("PyTorch's formula", lambda: dy * (1 - y * y).rsqrt()),
+        ],
+    )
+    yield Case(
+        f"sigmoid_, {elements}",
+        partial(wt.sigmoid_, dy),
+        [Rival("a copy's bandwidth", copy, target=0.9), Rival("PyTorch", dy.sigmoid_)],
+    )
+
+
+def matmul_cases(like: Tensor, side: int) -> Iterator[Case]:
+    a, b = (like.new_empty(side, side).normal_() for _ in range(2))
+    bias = torch.randn(side, device=like.device)
+    is_half = like.dtype != torch.float32
+
+    def product(right: Tensor) -> Tensor:
+        """Into float32, like ours. PyTorch offers that only on a GPU."""
+        return torch.mm(a, right, out_dtype=torch.float32) if is_half and a.is_cuda else a @ right
+
+    def layer(right: Tensor) -> Tensor:
+        return leaky_relu_(product(right).add_(bias), 0.001)
+
+    for name, right in (("B", b), ("B transposed", b.T)):
+        yield Case(
+            f"matmul, {side} cubed, {name}",
+            partial(wt.matmul, a, right, bias, activation="leaky_relu"),
+            [
+                Rival("cuBLAS alone", partial(product, right), 0.9 if is_half else None),
+                Rival("cuBLAS, bias, activation", partial(layer, right), 1 if is_half else None),
+            ],
+        )
+
+
+def transducer_cases(like: Tensor, shape: tuple[int, int, int, int]) -> Iterator[Case]:
+    batch, frames, labels, classes = shape
+    logits = like.new_empty(batch, frames, labels + 1, classes).normal_().requires_grad_()
+    targets = torch.randint(1, classes, (batch, labels), dtype=torch.int32, device=like.device)
+    indices = targets, targets.new_full((batch,), frames), targets.new_full((batch,), labels)
+
+    def step(loss: Callable[..., Tensor]) -> object:
+        return torch.autograd.grad(loss(logits, *indices, blank=0), logits)
+
+    rivals = [Rival("a copy", partial(torch.empty_like(logits).copy_, logits.detach()), 0.5)]
+    if like.dtype != torch.bfloat16 and importlib.util.find_spec("torchaudio"):
+        from torchaudio.functional import rnnt_loss
+
+        rivals.append(Rival("torchaudio", partial(step, rnnt_loss), 3))
+    yield Case(f"rnnt_loss and backward, {shape}", partial(step, wt.rnnt_loss), rivals)
+
+
+def cases(like: Tensor, is_trial: bool) -> Iterator[Case]:
+    """Each at a round size, and at one that no pack divides, with the type and device of `like`."""
+    for elements in (4099,) if is_trial else (2**28, 2**28 - 3):
+        yield from elementwise_cases(like, elements)
+    for side in (24,) if is_trial else (8192, 4099):
+        yield from matmul_cases(like, side)
+    for shape in ((2, 5, 3, 7),) if is_trial else ((30, 437, 101, 500), (15, 433, 97, 1025)):
+        yield from transducer_cases(like, shape)
+
+
+def report(case: Case, dtype: torch.dtype, device: torch.device, turn_seconds: float) -> None:
+    def queue_and_wait(call: Callable[[], object]) -> None:
+        for _ in range(CALLS_PER_WAIT):
+            call()
+        torch.get_device_module(device).synchronize()
+
+    contenders = [Contender("wavetile", "wavetile", partial(queue_and_wait, case.call))]
+    for rival in case.rivals:
+        contenders.append(Contender(rival.name, "peer", partial(queue_and_wait, rival.call)))
+    ours, *theirs = race(contenders, ROUNDS, turn_seconds)
+    for rival, timing in zip(case.rivals, theirs, strict=True):
+        speed = rival.work * timing.seconds / ours.seconds
+        verdict = ""
+        if rival.target is not None:
+            verdict = f"{rival.target:g}, {'met' if speed >= rival.target else 'MISSED'}"
+        our_time, their_time = (
+            f"{format_seconds(each.seconds / CALLS_PER_WAIT)} ±{each.spread:.0%}"
+            for each in (ours, timing)
+        )
+        kind = str(dtype).removeprefix("torch.")
+        cells = case.name, kind, our_time, rival.name, their_time, f"{speed:.2f}", verdict
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--trial", action="store_true", help="only try this script, on the CPU at tiny sizes"
+    )
+    is_trial = parser.parse_args().trial
+    if not is_trial and not wt.gpus():
+        parser.error("this needs a GPU, and a wavetile that was built with CUDA")
+    device = torch.device("cpu" if is_trial else "cuda")
+    name = "A trial on the CPU: these times mean nothing" if is_trial else wt.gpus()[0]
+    print(f"{name}. wavetile {wt.__version__}, PyTorch {torch.__version__}.\n")
+    print("| Case | Type | wavetile | Against | Its time | Our speed over its | Target |")
+    print("|---|---|---|---|---|---|---|")
+    for dtype in FLOATS:
+        for case in cases(torch.empty(0, dtype=dtype, device=device), is_trial):
+            report(case, dtype, device, 0 if is_trial else TURN_SECONDS / 4)
+
+
+if __name__ == "__main__":
+    main()

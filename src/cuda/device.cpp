@@ -1,0 +1,78 @@
+#include "cuda/device.h"
+
+#include <limits>
+#include <new>
+
+#include "core/message.h"
+#include "cuda/backend.h"
+
+namespace wavetile::cuda {
+namespace {
+
+/// A failure is also kept as the thread's last error, where the next launch would find it.
+bool succeeded(cudaError_t status) {
+  if (status != cudaSuccess) cudaGetLastError();
+  return status == cudaSuccess;
+}
+
+}  // namespace
+
+void check(cudaError_t status) {
+  if (succeeded(status)) return;
+  if (status == cudaErrorMemoryAllocation) throw std::bad_alloc();
+  throw std::runtime_error(message("CUDA failed: ", cudaGetErrorString(status)));
+}
+
+std::optional<int> device_of(const ConstTensorView& view) {
+  cudaPointerAttributes memory{};
+  if (view.element_count() == 0 || !succeeded(cudaPointerGetAttributes(&memory, view.data())) ||
+      (memory.type != cudaMemoryTypeDevice && memory.type != cudaMemoryTypeManaged)) {
+    return std::nullopt;
+  }
+  return memory.device;
+}
+
+bool is_on_host(const ConstTensorView& view) { return !device_of(view); }
+
+int compute_capability(int device) {
+  int major = 0;
+  int minor = 0;
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
+  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device));
+  return 10 * major + minor;
+}
+
+std::vector<std::string> device_names() {
+  int count = 0;
+  if (!succeeded(cudaGetDeviceCount(&count))) return {};
+  std::vector<std::string> names;
+  for (int device = 0; device < count; ++device) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, device));
+    names.emplace_back(properties.name);
+  }
+  return names;
+}
+
+ScopedDevice::ScopedDevice(std::optional<int> device) {
+  check(cudaGetDevice(&previous_));
+  device_ = device.value_or(previous_);
+  // Even if it is current: a new thread has no context until then, and CUTLASS calls the driver.
+  check(cudaSetDevice(device_));
+}
+
+ScopedDevice::~ScopedDevice() {
+  if (device_ != previous_) succeeded(cudaSetDevice(previous_));
+}
+
+cudaLaunchConfig_t launch_config(const Grid& grid, cudaStream_t stream) {
+  if (grid.blocks > std::numeric_limits<int>::max()) check(cudaErrorInvalidConfiguration);
+  cudaLaunchConfig_t config{};
+  config.gridDim.x = static_cast<unsigned>(grid.blocks);
+  config.blockDim.x = static_cast<unsigned>(grid.threads);
+  config.gridDim.y = config.gridDim.z = config.blockDim.y = config.blockDim.z = 1;
+  config.stream = stream;
+  return config;
+}
+
+}  // namespace wavetile::cuda

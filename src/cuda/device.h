@@ -1,0 +1,54 @@
+// The CUDA runtime, with exceptions for its errors.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <optional>
+
+#include "core/arithmetic.h"
+#include "wavetile/tensor_view.h"
+
+namespace wavetile::cuda {
+
+/// Throws std::bad_alloc if memory ran out, and std::runtime_error for any other failure.
+void check(cudaError_t status);
+
+/// The GPU that holds a tensor. Managed memory counts as a GPU's, and pinned memory as the host's.
+std::optional<int> device_of(const ConstTensorView& view);
+
+/// As 90 for 9.0.
+int compute_capability(int device);
+
+/// Makes a GPU the calling thread's current one while it lasts.
+class ScopedDevice {
+ public:
+  /// Without a `device`, keeps the current one.
+  explicit ScopedDevice(std::optional<int> device);
+  ~ScopedDevice();
+  ScopedDevice(const ScopedDevice&) = delete;
+  ScopedDevice& operator=(const ScopedDevice&) = delete;
+
+  int number() const { return device_; }
+
+ private:
+  int previous_ = 0;
+  int device_ = 0;
+};
+
+struct Grid {
+  Index blocks;
+  int threads;
+};
+
+cudaLaunchConfig_t launch_config(const Grid& grid, cudaStream_t stream);
+
+/// An empty grid launches nothing.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,
+            const Arguments&... arguments) {
+  if (grid.blocks == 0) return;
+  const cudaLaunchConfig_t config = launch_config(grid, stream);
+  check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+}  // namespace wavetile::cuda

@@ -1,0 +1,135 @@
+// Brings a product's matrices into a form that its kernel takes, and picks that kernel.
+#include <algorithm>
+
+#include "core/message.h"
+#include "cuda/backend.h"
+#include "cuda/call.h"
+#include "cuda/kernels/map.cuh"
+#include "cuda/product.h"
+
+namespace wavetile::cuda {
+namespace {
+
+// CUTLASS counts in int, and a tile past the end.
+constexpr Index max_tensor_core_k = Index{1} << 30;
+// The only one with wgmma.
+constexpr int hopper_capability = 90;
+
+struct Copy {
+  template <class Element>
+  __device__ Element operator()(Element value, Element /*unused*/) const {
+    return value;
+  }
+};
+
+void copy(const ConstTensorView& source, const TensorView& destination, cudaStream_t stream) {
+  if (source.dtype() == DType::float32) {
+    launch_map<float>(destination, source, source, Copy(), stream);
+  } else {
+    launch_map<std::uint16_t>(destination, source, source, Copy(), stream);
+  }
+}
+
+/// Scratch of `elements`, seen with the shape of `model` and the strides of `plan`.
+TensorView scratch_like(const ConstTensorView& model, const MatrixPlan& plan, Index elements,
+                        Workspace& workspace) {
+  Dims strides = model.strides();
+  strides[model.rank() - 1] = plan.column_stride;
+  Index stride = plan.row_stride;
+  for (int axis = model.rank() - 2; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= model.size(axis);
+  }
+  return {workspace.allocate<std::byte>(saturating_product(elements, size_of(model.dtype()))),
+          model.dtype(), model.shape(), strides};
+}
+
+/// `elements` counts the padding too.
+Matrix<const void> prepare(const ConstTensorView& input, const MatrixPlan& plan, Index elements,
+                           Workspace& workspace) {
+  if (!plan.is_copy) return {input.data(), plan.row_stride, plan.column_stride};
+  const TensorView scratch = scratch_like(input, plan, elements, workspace);
+  if (elements > input.element_count()) {
+    const auto bytes = static_cast<std::size_t>(elements * size_of(input.dtype()));
+    check(cudaMemsetAsync(scratch.data(), 0, bytes, workspace.stream()));
+  }
+  copy(input, scratch, workspace.stream());
+  return {scratch.data(), plan.row_stride, plan.column_stride};
+}
+
+const float* prepare_bias(const ConstTensorView& bias, Index n, Workspace& workspace) {
+  const bool fits = bias.size(0) == n && bias.stride(0) == 1 && misalignment(bias.data()) == 0;
+  return static_cast<const float*>(prepare(bias, {!fits, n, 1}, n, workspace).data);
+}
+
+/// The part of `whole` whose result starts at a row and a column.
+Product piece_of(const Product& whole, Index row, Index column, DType dtype) {
+  Product piece = whole;
+  piece.m = std::min(whole.m - row, max_product_side);
+  piece.n = std::min(whole.n - column, max_product_side);
+  if (whole.k > 0) {
+    piece.a.data = offset_by(whole.a.data, row * whole.a.row_stride * size_of(dtype));
+    piece.b.data = offset_by(whole.b.data, column * whole.b.column_stride * size_of(dtype));
+  }
+  if (whole.bias != nullptr) piece.bias += column;
+  piece.c.data =
+      static_cast<float*>(whole.c.data) + row * whole.c.row_stride + column * whole.c.column_stride;
+  return piece;
+}
+
+template <class Element>
+void launch_on_tensor_cores(const Product& product, const Call& call) {
+  if (compute_capability(call.device()) == hopper_capability) {
+    launch_sm90_product<Element>(product, call.device(), call.stream());
+  } else {
+    launch_sm80_product<Element>(product, call.stream());
+  }
+}
+
+void multiply(const ConstTensorView& a, const ConstTensorView& b,
+              const std::optional<ConstTensorView>& bias, const TensorView& c,
+              const MatmulOptions& options, Call& call) {
+  const MatmulPlan plan = plan_matmul(a, b, c);
+  Workspace& workspace = call.workspace();
+  const TensorView result =
+      plan.c.is_copy ? scratch_like(c, plan.c, plan.m * plan.n, workspace) : c;
+  const Product whole{plan.m,
+                      plan.n,
+                      plan.k,
+                      prepare(a, plan.a, plan.m * plan.k, workspace),
+                      prepare(b, plan.b, plan.k * plan.n, workspace),
+                      bias ? prepare_bias(*bias, plan.n, workspace) : nullptr,
+                      {result.data(), plan.c.row_stride, plan.c.column_stride},
+                      options};
+  for (Index row = 0; row < plan.m; row += max_product_side) {
+    for (Index column = 0; column < plan.n; column += max_product_side) {
+      const Product piece = piece_of(whole, row, column, a.dtype());
+      if (!plan.uses_tensor_cores) {
+        launch_float32_product(piece, call.stream());
+      } else if (a.dtype() == DType::float16) {
+        launch_on_tensor_cores<__half>(piece, call);
+      } else {
+        launch_on_tensor_cores<__nv_bfloat16>(piece, call);
+      }
+    }
+  }
+  if (plan.c.is_copy) copy(result, c, call.stream());
+}
+
+}  // namespace
+
+void matmul(const ConstTensorView& a, const ConstTensorView& b,
+            const std::optional<ConstTensorView>& bias, const TensorView& c,
+            const MatmulOptions& options, const Context& context) {
+  if (a.dtype() != DType::float32 && b.size(0) > max_tensor_core_k) {
+    throw ArgumentError(message("matmul: K is ", b.size(0), "; for ", a.dtype(),
+                                " on backend cuda it must be at most ", max_tensor_core_k));
+  }
+  Call call("matmul", {{"a", a}, {"b", b}, {"bias", bias}, {"out", c}}, context);
+  if (c.element_count() == 0) return;
+  multiply(call.input(a), call.input(b), bias ? std::optional(call.input(*bias)) : std::nullopt,
+           call.output(c), options, call);
+  call.finish();
+}
+
+}  // namespace wavetile::cuda

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "wavetile/context.h"
+
+namespace wavetile::cuda {
+
+/// A call's scratch on the current GPU, from the context's allocator or else from CUDA's pool. It
+/// is given back in the stream's order, so work that is still queued may go on using it.
+class Workspace {
+ public:
+  explicit Workspace(const Context& context)
+      : allocator_(context.allocator), stream_(static_cast<cudaStream_t>(context.stream)) {}
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  cudaStream_t stream() const { return stream_; }
+
+  /// Uninitialised, and aligned for any access. Null for a count of zero.
+  template <class T>
+  T* allocate(Index count) {
+    return static_cast<T*>(allocate_bytes(saturating_product(count, sizeof(T))));
+  }
+
+ private:
+  struct Block {
+    void* data;
+    std::size_t bytes;
+  };
+
+  void* allocate_bytes(Index bytes);
+
+  std::pmr::memory_resource* allocator_;
+  cudaStream_t stream_;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace wavetile::cuda

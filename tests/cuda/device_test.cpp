@@ -1,0 +1,195 @@
+// Streams, devices and memory.
+#include <cmath>
+
+#include "cuda/product.h"
+#include "on_gpu.h"
+#include "utterances.h"
+
+namespace wavetile::test {
+namespace {
+
+using Device = OnGpu;
+
+int current_device() {
+  int device = -1;
+  cudaGetDevice(&device);
+  return device;
+}
+
+template <class Call>
+std::string refusal_of(const Call& call) {
+  try {
+    call();
+  } catch (const ArgumentError& error) {
+    return error.what();
+  }
+  return "nothing";
+}
+
+/// Gives out a fixed number of blocks, and keeps them until it goes.
+class RationedAllocator : public std::pmr::memory_resource {
+ public:
+  explicit RationedAllocator(int ration) : ration_(ration) {}
+
+  std::size_t bytes_given = 0;
+  std::size_t bytes_returned = 0;
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    if (ration_-- == 0) throw std::bad_alloc();
+    bytes_given += bytes;
+    return arena_.allocate(bytes, alignment);
+  }
+  void do_deallocate(void* /*data*/, std::size_t bytes, std::size_t /*alignment*/) override {
+    bytes_returned += bytes;
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  int ration_;
+  std::pmr::monotonic_buffer_resource arena_;
+};
+
+TEST_F(Device, TheLossFollowsEarlierWorkOnItsStreamAndDoesNotWait) {
+  const Utterances expected(9, 400, 7);
+  rnnt_loss(expected.inputs(), expected.costs.view(), expected.grad.view(), {}, at_once);
+
+  const Utterances batch(9, 400, 7);
+  const Tensor logits(DType::float32, batch.logits.view().shape());
+  move_to(1, {logits, batch.costs, batch.grad});
+  cudaSetDevice(1);
+  queue_work(host_cuda_stream(1), [&] {
+    for (Index i = 0; i < logits.size(); ++i) logits.set(i, batch.logits[i]);
+  });
+  cudaSetDevice(0);
+
+  RnntInputs inputs = batch.inputs();
+  inputs.logits = logits.view();
+  rnnt_loss(inputs, batch.costs.view(), batch.grad.view(), {}, on_stream_of(1));
+  EXPECT_EQ(current_device(), 0);
+  EXPECT_EQ(logits[0], 0);
+  EXPECT_EQ(batch.costs[0], 0);
+  // The caller may reuse what it holds on the host as soon as the call returns.
+  batch.logit_lengths.set(0, 1);
+  for (Index i = 0; i < batch.targets.size(); ++i) batch.targets.set(i, 0);
+
+  wait_for(1);
+  EXPECT_EQ(batch.costs.values(), expected.costs.values());
+  EXPECT_EQ(batch.grad.values(), expected.grad.values());
+}
+
+TEST_F(Device, TheOtherOperatorsQueueInOrderOnTheirTensorsGpu) {
+  for (const int device : {0, 1}) {
+    for (const DType dtype : float_types) {
+      const Tensor x(dtype, {3, 3});
+      const Tensor c(DType::float32, {3, 3});
+      move_to(device, {x, c});
+      sigmoid_(x.view(), {}, on_stream_of(device));
+      matmul(x.view(), x.view(), std::nullopt, c.view(), {}, on_stream_of(device));
+      asin_grad(c.view(), c.view(), c.view(), on_stream_of(device));
+      EXPECT_EQ(x[8] + c[8], 0);
+      EXPECT_EQ(current_device(), 0);
+      wait_for(device);
+      EXPECT_NEAR(c[8], 0.75 / std::sqrt(1 - 0.75 * 0.75), 1e-6);
+    }
+  }
+}
+
+TEST_F(Device, AFailedLaunchIsReportedAndLeavesTheCurrentDevice) {
+  const Tensor x(DType::float32, {3});
+  move_to(1, {x});
+  EXPECT_THROW(sigmoid_(x.view(), {}, on_stream_of(0)), std::runtime_error);
+  EXPECT_EQ(current_device(), 0);
+}
+
+TEST_F(Device, TensorsInDifferentPlacesAreRefused) {
+  const Utterances batch(3, 2, 5);
+  const auto loss = [&] {
+    rnnt_loss(batch.inputs(), batch.costs.view(), std::nullopt, {}, at_once);
+  };
+  move_to(0, {batch.logits});
+  EXPECT_EQ(refusal_of(loss), "rnnt_loss: costs is on the host; it must be on cuda:0, like logits");
+  move_to(0, {batch.costs});
+  move_to(1, {batch.targets});
+  EXPECT_EQ(refusal_of(loss), "rnnt_loss: targets is on cuda:1; it must be on cuda:0, like logits");
+}
+
+TEST_F(Device, AnOldGpuIsRefused) {
+  const Tensor x(DType::float32, {3});
+  move_to(2, {x});
+  EXPECT_EQ(refusal_of([&] { sigmoid_(x.view(), {}, at_once); }),
+            "sigmoid_: cuda:2 has compute capability 7.5; backend cuda needs 8.0 or later");
+  EXPECT_EQ(current_device(), 0);
+}
+
+TEST_F(Device, ScratchIsTheCallersAndRunningOutWritesNothing) {
+  const Utterances batch(40, 20, 5);
+  move_to(0, {batch.logits, batch.costs, batch.grad});
+  const std::vector<double> before = batch.grad.values();
+  for (int ration = 0;; ++ration) {
+    RationedAllocator allocator(ration);
+    Context context = on_stream_of(0);
+    context.allocator = &allocator;
+    bool ran_out = false;
+    try {
+      rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {}, context);
+    } catch (const std::bad_alloc&) {
+      ran_out = true;
+    }
+    EXPECT_EQ(host_cuda_pool_blocks(), 0);
+    wait_for(0);
+    EXPECT_EQ(allocator.bytes_returned, allocator.bytes_given);
+    ASSERT_EQ(batch.grad.values() == before && batch.costs[0] == 0, ran_out);
+    if (ran_out) continue;
+    EXPECT_GT(ration, 0);
+    EXPECT_LE(allocator.bytes_given, 49 * batch.logits.size() / 5);
+    break;
+  }
+}
+
+TEST_F(Device, AlignedFactorsNeedNoScratchEvenWhenTransposed) {
+  RationedAllocator none(0);
+  for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+    const Tensor a = Tensor::random(DType::bfloat16, {24, 16}, 1, 1, layout);
+    const Tensor b = Tensor::random(DType::bfloat16, {16, 8}, 2, 2, layout);
+    const Tensor bias = Tensor::random(DType::float32, {8}, 3, 3);
+    const Tensor c(DType::float32, {24, 8});
+    move_to(0, {a, b, bias, c});
+    matmul(a.view(), b.view(), bias.view(), c.view(), {},
+           {.backend = Backend::cuda, .allocator = &none});
+    EXPECT_EQ(c.values(), std::vector<double>(c.size(), 35));
+  }
+}
+
+TEST_F(Device, AProductTooLargeForOneLaunchIsCut) {
+  const Index side = cuda::max_product_side + 8;
+  const Tensor ones = Tensor::random(DType::bfloat16, {8, 8}, 1, 1);
+  const Tensor factor(DType::bfloat16, {side * 8});
+  const Tensor bias(DType::float32, {side});
+  const Tensor c(DType::float32, {side * 8});
+  move_to(0, {ones, factor, bias, c});
+  factor.set(factor.size() - 1, 3);
+  bias.set(side - 1, 2);
+  void* const data = factor.view().data();
+
+  matmul({ones.view().data(), DType::bfloat16, {1, 8}}, {data, DType::bfloat16, {8, side}},
+         bias.view(), {c.view().data(), DType::float32, {1, side}}, {}, at_once);
+  EXPECT_EQ(c[side - 2], 0);
+  EXPECT_EQ(c[side - 1], 5);
+  matmul({data, DType::bfloat16, {side, 8}}, ones.view(), std::nullopt,
+         {c.view().data(), DType::float32, {side, 8}}, {}, at_once);
+  EXPECT_EQ(c[c.size() - 9], 0);
+  EXPECT_EQ(c[c.size() - 1], 3);
+}
+
+TEST_F(Device, ASparseViewOnTheHostIsCopiedWithoutItsGaps) {
+  const Tensor buffer(DType::float32, {3, 4'000'000});
+  RationedAllocator allocator(1);
+  sigmoid_({buffer.view().data(), DType::float32, {3}, {4'000'000}}, {},
+           {.backend = Backend::cuda, .allocator = &allocator});
+  EXPECT_LT(allocator.bytes_given, 32);
+  EXPECT_EQ(buffer[8'000'000], 0.5);
+  EXPECT_EQ(buffer[1], 0);
+}
+
+}  // namespace
+}  // namespace wavetile::test

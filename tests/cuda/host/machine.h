@@ -1,0 +1,33 @@
+// What tests can do to the stand-in for CUDA. It has three GPUs, of compute capability 9.0, 8.0 and
+// 7.5. The null stream runs work at once, and any other only when it is waited for.
+#pragma once
+
+#include <cuda_runtime.h>
+
+inline namespace host_cuda {
+
+/// Runs a kernel now, and aborts on what a GPU leaves undefined: a barrier or a shuffle that some
+/// of its threads never reach.
+void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& thread);
+
+/// For work that is not a kernel. Like a launch, it fails on another GPU's stream.
+cudaError_t queue_work(cudaStream_t stream, std::function<void()> work);
+
+// Python's tests call these through ctypes.
+extern "C" {
+#pragma GCC visibility push(default)
+
+/// Makes host memory count as a GPU's, until it is given to a `device` of -1.
+void host_cuda_adopt(const void* address, std::size_t bytes, int device);
+
+/// The one stream of its own that each GPU has.
+cudaStream_t host_cuda_stream(int device);
+void host_cuda_wait(cudaStream_t stream);
+
+/// The blocks that CUDA's own pool has out.
+int host_cuda_pool_blocks();
+
+#pragma GCC visibility pop
+}
+
+}  // namespace host_cuda

@@ -1,0 +1,71 @@
+// CUTLASS's kernels cannot run on a host. This takes their place, so that the code which pads and
+// copies for them can be tested, and it holds that code to their preconditions.
+#include <stdexcept>
+
+#include "cuda/kernels/activation.cuh"
+#include "cuda/kernels/elements.cuh"
+#include "cuda/product.h"
+#include "machine.h"
+
+namespace wavetile::cuda {
+namespace {
+
+void require(bool holds) {
+  if (!holds) throw std::logic_error("CUTLASS would refuse this product");
+}
+
+template <class Element, class Void>
+void require_whole_packs(const Matrix<Void>& matrix, Index rows, Index columns) {
+  const bool by_rows = matrix.column_stride == 1;
+  const Index length = by_rows ? columns : rows;
+  const Index pitch = by_rows ? matrix.row_stride : matrix.column_stride;
+  require(misalignment(matrix.data) == 0 && (by_rows || matrix.row_stride == 1));
+  require(length > 0 && length % pack_size<Element> == 0);
+  require(pitch >= length && pitch % pack_size<Element> == 0);
+}
+
+template <class Element>
+double at(const Matrix<const void>& matrix, Index row, Index column) {
+  return widen(static_cast<const Element*>(
+      matrix.data)[row * matrix.row_stride + column * matrix.column_stride]);
+}
+
+template <class Element>
+void multiply(const Product& product) {
+  for (Index m = 0; m < product.m; ++m) {
+    for (Index n = 0; n < product.n; ++n) {
+      double sum = product.bias != nullptr ? product.bias[n] : 0;
+      for (Index k = 0; k < product.k; ++k) {
+        sum += at<Element>(product.a, m, k) * at<Element>(product.b, k, n);
+      }
+      float* result = static_cast<float*>(product.c.data) + m * product.c.row_stride + n;
+      *result = static_cast<float>(sum);
+      activate<1>(result, product.options);
+    }
+  }
+}
+
+}  // namespace
+
+template <class Element>
+void launch_sm80_product(const Product& product, cudaStream_t stream) {
+  require_whole_packs<Element>(product.a, product.m, product.k);
+  require_whole_packs<Element>(product.b, product.k, product.n);
+  require_whole_packs<float>(product.c, product.m, product.n);
+  require(product.c.column_stride == 1 && misalignment(product.bias) == 0);
+  require(product.m <= max_product_side && product.n <= max_product_side);
+  require(queue_work(stream, [=] { multiply<Element>(product); }) == cudaSuccess);
+}
+
+template <class Element>
+void launch_sm90_product(const Product& product, int device, cudaStream_t stream) {
+  require(device == 0);  // The stand-in's only Hopper.
+  launch_sm80_product<Element>(product, stream);
+}
+
+template void launch_sm80_product<__half>(const Product&, cudaStream_t);
+template void launch_sm80_product<__nv_bfloat16>(const Product&, cudaStream_t);
+template void launch_sm90_product<__half>(const Product&, int, cudaStream_t);
+template void launch_sm90_product<__nv_bfloat16>(const Product&, int, cudaStream_t);
+
+}  // namespace wavetile::cuda

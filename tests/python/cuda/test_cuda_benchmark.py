@@ -1,0 +1,17 @@
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_the_benchmark_has_a_row_for_each_target():
+    script = Path(__file__).parents[3] / "benchmarks/gpu.py"
+    printed = subprocess.check_output([sys.executable, script, "--trial"], text=True)
+    rows = [line.split(" | ") for line in printed.splitlines() if "float16" in line]
+    assert {(row[0].split(",")[0], row[3]) for row in rows if "," in row[-1]} == {
+        ("| asin_grad", "a copy's bandwidth"),
+        ("| sigmoid_", "a copy's bandwidth"),
+        ("| matmul", "cuBLAS alone"),
+        ("| matmul", "cuBLAS, bias, activation"),
+        ("| rnnt_loss and backward", "a copy"),
+        ("| rnnt_loss and backward", "torchaudio"),
+    }

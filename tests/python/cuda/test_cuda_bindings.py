@@ -1,0 +1,130 @@
+"""How the bindings treat a tensor on a GPU. These need the module that runs CUDA on the host."""
+
+import ctypes
+import os
+import weakref
+from ctypes import CFUNCTYPE, POINTER, c_int, c_int32, c_int64, c_size_t, c_uint8, c_void_p
+
+import numpy as np
+import pytest
+
+import wavetile as wt
+from support import assert_same_bits, random_utterances
+from wavetile import _native
+
+NATIVE = os.environ.get("WAVETILE_TEST_NATIVE")
+pytestmark = pytest.mark.skipif(not NATIVE, reason="make test-python runs these on host-run CUDA")
+SETTINGS = (0, -1.0, "none", True, 0.0, 0.0, False, "cuda")
+DLPACK_CUDA = 2
+
+
+class Description(ctypes.Structure):
+    """DLPack's DLTensor."""
+
+    _fields_ = (
+        ("data", c_void_p),
+        ("device", c_int32 * 2),
+        ("rank", c_int32),
+        ("dtype", c_uint8 * 4),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_int64),
+    )
+
+
+@CFUNCTYPE(c_int, ctypes.py_object, POINTER(Description))
+def describe(tensor, description):
+    description[0] = tensor.description
+    return 0
+
+
+@CFUNCTYPE(c_int, c_int32, c_int32, POINTER(c_void_p))
+def current_stream(_, device, stream):
+    stream[0] = stream_of(device)
+    return 0
+
+
+def stream_of(device):
+    function = ctypes.CDLL(NATIVE).host_cuda_stream
+    function.restype = c_void_p
+    return function(device)
+
+
+def wait_for(device):
+    ctypes.CDLL(NATIVE).host_cuda_wait(c_void_p(stream_of(device)))
+
+
+# DLPackExchangeAPI, of version 1.
+EXCHANGE = (c_void_p * 7)(
+    1, 0, 0, 0, 0, *(ctypes.cast(each, c_void_p) for each in (describe, current_stream))
+)
+CAPSULE_NAME = b"dlpack_exchange_api"
+new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
+class GpuTensor:
+    """As much of PyTorch's tensor as the bindings use, over an array."""
+
+    __dlpack_c_exchange_api__ = new_capsule(EXCHANGE, CAPSULE_NAME, None)
+
+    def __init__(self, array, device):
+        self.array, self.device, self.scratch = array, device, []
+        sizes = c_int64 * array.ndim
+        self.description = Description(
+            self.data_ptr(),
+            (DLPACK_CUDA, device),
+            array.ndim,
+            (2 if array.dtype.kind == "f" else 0, 8 * array.itemsize, 1, 0),
+            sizes(*array.shape),
+            sizes(*(stride // array.itemsize for stride in array.strides)),
+        )
+        adopt, address = ctypes.CDLL(NATIVE).host_cuda_adopt, c_void_p(self.data_ptr())
+        adopt(address, c_size_t(array.nbytes), device)
+        weakref.finalize(self, adopt, address, c_size_t(0), -1)
+
+    def data_ptr(self):
+        return self.array.ctypes.data
+
+    def new_empty(self, size):
+        self.scratch.append(GpuTensor(np.empty(size, self.array.dtype), self.device))
+        return self.scratch[-1]
+
+
+@pytest.fixture
+def batch():
+    return random_utterances(np.random.default_rng(0), [6, 4], [2, 3], 9)
+
+
+@pytest.mark.parametrize("device", [0, 1])
+def test_work_goes_on_the_frameworks_stream_with_its_memory(batch, device):
+    costs, grad = wt.rnnt_loss_and_grad(*batch, 0, reduction="none", backend="cuda")
+    logits, targets, loss = (GpuTensor(x, device) for x in (*batch[:2], np.zeros_like(costs)))
+    _native.rnnt_loss((logits, targets, *batch[2:]), loss, logits, SETTINGS, 0)
+    assert not loss.array.any()
+    assert logits.scratch
+    assert ctypes.CDLL(NATIVE).host_cuda_pool_blocks() == 0
+
+    wait_for(device)
+    assert_same_bits(loss.array, costs)
+    assert_same_bits(logits.array, grad)
+
+
+def test_the_frameworks_own_error_for_a_lack_of_memory_comes_through(batch):
+    class OutOfMemoryError(RuntimeError):
+        pass
+
+    def refuse(_):
+        raise OutOfMemoryError
+
+    logits, loss = GpuTensor(batch[0], 0), GpuTensor(np.zeros(2, np.float32), 0)
+    logits.new_empty = refuse
+    with pytest.raises(OutOfMemoryError):
+        _native.rnnt_loss((logits, *batch[1:]), loss, None, SETTINGS, 0)
+
+
+@pytest.mark.parametrize("name", ["cpu", "ascend-sim"])
+def test_the_other_back_ends_refuse_gpu_memory(name):
+    with pytest.raises(wt.ArgumentError, match=f"x is in a GPU's memory; backend {name} needs"):
+        _native.sigmoid_(GpuTensor(np.zeros(3, np.float32), 0), "trunc", name, 0)
