@@ -91,8 +91,8 @@ __device__ __forceinline__ void multiply_panels(const Panel& a, const Panel& b, 
                                                 int across, Sums& sums) {
 #pragma unroll
   for (int depth = 0; depth < tile_depth; ++depth) {
-    Pack<float, run> lefts[thread_side / run];
-    Pack<float, run> rights[thread_side / run];
+    Loaded<float, run> lefts[thread_side / run];
+    Loaded<float, run> rights[thread_side / run];
 #pragma unroll
     for (int i = 0; i < thread_side; i += run) {
       lefts[i / run] = load<run>(&a.values[depth][line_of(down, i)]);
@@ -102,8 +102,8 @@ __device__ __forceinline__ void multiply_panels(const Panel& a, const Panel& b, 
     for (int i = 0; i < thread_side; ++i) {
 #pragma unroll
       for (int j = 0; j < thread_side; ++j) {
-        sums.values[i][j] = fmaf(lefts[i / run].values[i % run], rights[j / run].values[j % run],
-                                 sums.values[i][j]);
+        sums.values[i][j] =
+            fmaf(lefts[i / run][i % run], rights[j / run][j % run], sums.values[i][j]);
       }
     }
   }

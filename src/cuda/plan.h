@@ -41,8 +41,9 @@ struct MapPlan {
 /// The output comes first, and is not empty.
 MapPlan plan_map(const std::array<ConstTensorView, MapPlan::operands>& tensors);
 
-/// The logits that a thread of the row stage holds at once.
-inline constexpr int row_batch = 16;
+/// The logits that a thread of the row stage holds at once: 64 bytes or more in flight, and
+/// few enough that their sum in float32 drifts by under 5e-7.
+inline constexpr int row_batch = 32;
 
 /// `lanes` threads share a row of logits, and take turns at chunks of `chunk` classes. Those two
 /// fix the order of the sum, so they depend on V and the type alone.
@@ -54,8 +55,8 @@ struct RowPlan {
 
 RowPlan plan_rows(const ConstTensorView& logits);
 
-/// A lattice with more columns is swept in strips. At 1024, the sweep would be short of registers.
-inline constexpr int max_sweep_threads = 512;
+/// The most that a block may have. A lattice with more columns is swept in strips.
+inline constexpr int max_sweep_threads = 1024;
 
 /// For lattices of at most `columns`, which is U + 1.
 int plan_sweep_threads(Index columns);

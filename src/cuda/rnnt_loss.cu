@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "core/strided.h"
@@ -40,12 +41,14 @@ Rows<Element> rows_of(const BasicTensorView<Void>& view) {
   return {data, 0, view.stride(0), view.stride(1), view.stride(2), view.stride(3)};
 }
 
-template <class Element>
+template <class Element, bool InWholeChunks>
 auto log_prob_kernel(int chunk) {
-  if (chunk == 1) return compute_log_probs<1, Element>;
-  return chunk == 4 ? compute_log_probs<4, Element>
-                    : compute_log_probs<pack_size<Element>, Element>;
+  if (chunk == 1) return compute_log_probs<1, InWholeChunks, Element>;
+  if (chunk == 4) return compute_log_probs<4, InWholeChunks, Element>;
+  return compute_log_probs<pack_size<Element>, InWholeChunks, Element>;
 }
+
+RowGroups groups_of(int lanes) { return {std::countr_zero(static_cast<unsigned>(lanes))}; }
 
 /// The loss's stages, queued on the call's stream.
 class Transducer {
@@ -89,14 +92,7 @@ class Transducer {
                          workspace.allocate<double>(cells()),
                          workspace.allocate<double>(needs_beta ? cells() : 0),
                          workspace.allocate<double>(batch_.size)};
-    const LogProbJob job{
-        batch_, plan_,  options_.fused_log_softmax, std::max(options_.delay_penalty, 0.0),
-        arcs,   lattice};
-    with_float_type(logits_.dtype(), [&](auto element) {
-      using Element = decltype(element);
-      launch(log_prob_kernel<Element>(plan_.chunk), row_grid(), call_.stream(), job,
-             rows_of<const Element>(logits_));
-    });
+    find_arcs(arcs, lattice);
     launch(sweep_lattices,
            {(needs_beta ? 2 : 1) * batch_.size, plan_sweep_threads(batch_.max_labels + 1)},
            call_.stream(), sweep);
@@ -113,7 +109,7 @@ class Transducer {
   void backward(const LatticeCell* lattice, const std::optional<ConstTensorView>& upstream,
                 const TensorView& grad) {
     const GradientJob job{batch_,
-                          plan_.lanes,
+                          groups_of(plan_.lanes),
                           options_.fused_log_softmax,
                           options_.clamp,
                           lattice,
@@ -122,7 +118,7 @@ class Transducer {
                           static_cast<float>(divisor())};
     with_float_type(logits_.dtype(), [&](auto element) {
       using Element = decltype(element);
-      launch(compute_gradient<Element>, row_grid(), call_.stream(), job,
+      launch(compute_gradient<Element>, row_grid(plan_.lanes), call_.stream(), job,
              rows_of<const Element>(logits_), rows_of<Element>(grad));
     });
   }
@@ -147,7 +143,22 @@ class Transducer {
     return batch;
   }
 
-  Grid row_grid() const { return {ceil_div(cells(), block_threads / plan_.lanes), block_threads}; }
+  void find_arcs(Arcs* arcs, LatticeCell* lattice) const {
+    const int lanes = options_.fused_log_softmax ? plan_.lanes : 1;
+    const LogProbJob job{
+        batch_, groups_of(lanes), options_.fused_log_softmax, std::max(options_.delay_penalty, 0.0),
+        arcs,   lattice};
+    with_float_type(logits_.dtype(), [&](auto element) {
+      using Element = decltype(element);
+      launch(plan_.reads_whole_chunks ? log_prob_kernel<Element, true>(plan_.chunk)
+                                      : log_prob_kernel<Element, false>(plan_.chunk),
+             row_grid(lanes), call_.stream(), job, rows_of<const Element>(logits_));
+    });
+  }
+
+  Grid row_grid(int lanes) const {
+    return {ceil_div(cells(), block_threads / lanes), block_threads};
+  }
 
   Index cost_stride(const ConstTensorView& costs) const {
     return options_.reduction == Reduction::none ? costs.stride(0) : 0;

@@ -67,9 +67,9 @@ TEST(CudaPlan, RowsAreShapedToTheClassesAndNotToTheLayout) {
 TEST(CudaPlan, StripsAreEvenAndAsFewAsFit) {
   EXPECT_EQ(plan_sweep_threads(1), 32);
   EXPECT_EQ(plan_sweep_threads(102), 128);
-  EXPECT_EQ(plan_sweep_threads(512), 512);
-  EXPECT_EQ(plan_sweep_threads(513), 288);
-  EXPECT_EQ(plan_sweep_threads(Index{1} << 40), 512);
+  EXPECT_EQ(plan_sweep_threads(1024), 1024);
+  EXPECT_EQ(plan_sweep_threads(1025), 544);
+  EXPECT_EQ(plan_sweep_threads(Index{1} << 40), 1024);
 }
 
 /// The matrices that a product copies, such as "bc".

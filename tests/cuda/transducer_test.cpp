@@ -1,6 +1,7 @@
 // The loss with its labels and lengths on the GPU, and the shapes that change its launches.
 #include <cmath>
 
+#include "cuda/kernels/log_add.cuh"
 #include "on_gpu.h"
 #include "rnnt_reference.h"
 
@@ -53,6 +54,15 @@ void expect_nan_from(std::size_t first_bad, const std::vector<double>& costs) {
       EXPECT_TRUE(std::isnan(costs[b])) << b;
     }
   }
+}
+
+TEST(LogAdd, IsWithinItsBoundAndTakesMinusInfinity) {
+  for (int step = 0; step < 70'000; ++step) {
+    const double gap = step / 1000.0;
+    ASSERT_NEAR(cuda::log_add(-3 - gap, -3), -3 + std::log1p(std::exp(-gap)), 1e-11);
+  }
+  EXPECT_EQ(cuda::log_add(2, cuda::never), 2);
+  EXPECT_EQ(cuda::log_add(cuda::never, cuda::never), cuda::never);
 }
 
 TEST_F(Transducer, EachIndexTensorMayBeOnEitherSide) {
@@ -122,7 +132,7 @@ TEST_F(Transducer, ABadLengthInPackedLogitsLosesTheLaterUtterancesToo) {
 }
 
 TEST_F(Transducer, EveryShapeOfRow) {
-  for (const Index classes : {63, 128, 500, 1025, 2052, 4104, 8193, 20000}) {
+  for (const Index classes : {63, 128, 500, 1025, 2052, 4104, 8193, 16392, 40000}) {
     for (const DType dtype : float_types) {
       const Utterances batch(2, 2, classes, dtype);
       run(batch);
@@ -132,7 +142,7 @@ TEST_F(Transducer, EveryShapeOfRow) {
 }
 
 TEST_F(Transducer, TranscriptsOfOneStripAndOfSeveral) {
-  for (const Index labels : {31, 32, 511, 512, 1100}) {
+  for (const Index labels : {31, 32, 1023, 1024, 2100}) {
     const Utterances batch(4, labels, 3);
     run(batch);
     expect_reference_results(batch, {1, 1, 1});

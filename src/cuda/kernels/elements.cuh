@@ -6,6 +6,7 @@
 #include <cuda_runtime.h>
 
 #include <cmath>
+#include <cstring>
 #include <type_traits>
 
 #include "cuda/plan.h"
@@ -41,9 +42,34 @@ struct alignas(sizeof(Element) * Size) Pack {
   Element values[Size];
 };
 
+/// A pack as it arrives, in whole registers. Given narrow elements, the compiler would unpack each
+/// load at once, and so wait for it before starting the next.
+template <class Element, int Size>
+struct alignas(sizeof(Element) * Size) Loaded {
+  static constexpr int per_word = Size == 1 ? 1 : 4 / static_cast<int>(sizeof(Element));
+  std::conditional_t<per_word == 1, Element, std::uint32_t> words[Size / per_word];
+
+  __device__ Element operator[](int i) const {
+    if constexpr (per_word == 1) {
+      return words[i];
+    } else {
+      const std::uint32_t bits = words[i / per_word] >> (i % per_word * 32 / per_word);
+      Element element;
+      memcpy(static_cast<void*>(&element), &bits, sizeof element);
+      return element;
+    }
+  }
+
+  static __device__ Loaded from(const Pack<Element, Size>& pack) {
+    Loaded loaded;
+    memcpy(static_cast<void*>(&loaded), &pack, sizeof loaded);
+    return loaded;
+  }
+};
+
 template <int Size, class Element>
-__device__ __forceinline__ Pack<Element, Size> load(const Element* address) {
-  return *reinterpret_cast<const Pack<Element, Size>*>(address);
+__device__ __forceinline__ Loaded<Element, Size> load(const Element* address) {
+  return *reinterpret_cast<const Loaded<Element, Size>*>(address);
 }
 
 template <int Size, class Element>

@@ -37,8 +37,8 @@ __global__ void __launch_bounds__(block_threads)
               const Element* second, Function function) {
   const Index start = Index{blockIdx.x} * block_threads * map_items_per_thread + thread_in_block();
   Index places[map_items_per_thread] = {};
-  Pack<Element, Size> firsts[map_items_per_thread] = {};
-  Pack<Element, Size> seconds[map_items_per_thread] = {};
+  Loaded<Element, Size> firsts[map_items_per_thread] = {};
+  Loaded<Element, Size> seconds[map_items_per_thread] = {};
 #pragma unroll
   for (Index i = 0; i < map_items_per_thread; ++i) {
     if (start + i * block_threads >= plan.items) continue;
@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(block_threads)
     Pack<Element, Size> results;
 #pragma unroll
     for (int j = 0; j < Size; ++j) {
-      results.values[j] = function(firsts[i].values[j], seconds[i].values[j]);
+      results.values[j] = function(firsts[i][j], seconds[i][j]);
     }
     store(out + places[i], results);
   }

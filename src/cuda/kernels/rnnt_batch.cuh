@@ -79,6 +79,17 @@ struct Batch {
   }
 };
 
+/// The threads of a block, in groups of a power of two that each share a row.
+struct RowGroups {
+  int log2_lanes;
+
+  __device__ int lanes() const { return 1 << log2_lanes; }
+  __device__ int lane() const { return thread_in_block() & (lanes() - 1); }
+  __device__ int rows_in_block() const { return block_threads >> log2_lanes; }
+  __device__ Index first_cell() const { return Index{blockIdx.x} * rows_in_block(); }
+  __device__ Index own_cell() const { return first_cell() + (thread_in_block() >> log2_lanes); }
+};
+
 /// The logits or their gradient. Packed ones have only a stride for cells, and padded ones none.
 template <class Element>
 struct Rows {

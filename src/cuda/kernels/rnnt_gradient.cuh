@@ -8,7 +8,7 @@ namespace wavetile::cuda {
 
 struct GradientJob {
   Batch batch;
-  int lanes;  ///< The threads that share a row.
+  RowGroups groups;
   bool fused_log_softmax;
   float clamp;
   const LatticeCell* lattice;
@@ -41,8 +41,13 @@ class RowWriter {
                job.divisor) {
     // No entry exceeds the occupancy.
     const float occupancy = cell_.blank_posterior + cell_.label_posterior;
-    is_dead_ = occupancy == 0 || occupancy * fabsf(scale_) < negligible<Element>;
-    weight_ = occupancy * cell_.inverse_sum;
+    const bool is_dead = occupancy == 0 || occupancy * fabsf(scale_) < negligible<Element>;
+    reads_logits_ = job.fused_log_softmax && !is_dead;
+    weight_ = reads_logits_ ? occupancy * cell_.inverse_sum : 0;
+    if (is_dead) {
+      cell_ = {};
+      scale_ = 0;
+    }
   }
 
   /// In packs from the gradient's first 16-byte boundary on, if the logits have theirs there too.
@@ -51,14 +56,14 @@ class RowWriter {
     const int classes = job_.batch.classes;
     const int head = elements_to_boundary(grad_);
     const bool logits_agree = logit_stride_ == 1 && elements_to_boundary(logits_) == head;
-    if (grad_stride_ != 1 || classes < head || (reads_logits() && !logits_agree)) {
+    if (grad_stride_ != 1 || classes < head || (reads_logits_ && !logits_agree)) {
       write_classes<1>(0, classes);
       return;
     }
     const int end = classes - (classes - head) % size;
     write_classes<size>(head, end);
     // Both edges at once, as a miss in either costs as much as a round of packs.
-    for (int edge = lane(); edge < head + classes - end; edge += job_.lanes) {
+    for (int edge = job_.groups.lane(); edge < head + classes - end; edge += job_.groups.lanes()) {
       const int index = edge < head ? edge : end + edge - head;
       store(grad_ + index, entries(read<1>(index), index));
     }
@@ -70,24 +75,18 @@ class RowWriter {
                             sizeof(Element));
   }
 
-  __device__ int lane() const { return thread_in_block() & (job_.lanes - 1); }
-  __device__ bool reads_logits() const { return job_.fused_log_softmax && !is_dead_; }
-
+  /// Zeros stand for logits that are not needed. Their weight is zero too.
   template <int Size>
-  __device__ Pack<Element, Size> read(int first) const {
-    if (!reads_logits()) return {};
+  __device__ Loaded<Element, Size> read(int first) const {
+    if (!reads_logits_) return {};
     return load<Size>(logits_ + (Size == 1 ? first * logit_stride_ : first));
   }
 
   template <int Size>
-  __device__ Pack<Element, Size> entries(const Pack<Element, Size>& logits, int first) const {
-    if (is_dead_) return {};
-    float values[Size] = {};
-    if (job_.fused_log_softmax) {
+  __device__ Pack<Element, Size> entries(const Loaded<Element, Size>& logits, int first) const {
+    float values[Size];
 #pragma unroll
-      for (int i = 0; i < Size; ++i)
-        values[i] = __expf(widen(logits.values[i]) - cell_.shift) * weight_;
-    }
+    for (int i = 0; i < Size; ++i) values[i] = __expf(widen(logits[i]) - cell_.shift) * weight_;
     subtract_at(values, job_.batch.blank - first, cell_.blank_posterior);
     subtract_at(values, label_ - first, cell_.label_posterior);
     if (job_.clamp > 0) {
@@ -112,10 +111,10 @@ class RowWriter {
 
   template <int Size>
   __device__ void write_classes(int begin, int end) const {
-    const int step = job_.lanes * Size;
-    for (int start = begin + lane() * Size; start < end;
+    const int step = job_.groups.lanes() * Size;
+    for (int start = begin + job_.groups.lane() * Size; start < end;
          start += gradient_items_per_thread * step) {
-      Pack<Element, Size> logits[gradient_items_per_thread] = {};
+      Loaded<Element, Size> logits[gradient_items_per_thread] = {};
 #pragma unroll
       for (int i = 0; i < gradient_items_per_thread; ++i) {
         if (start + i * step < end) logits[i] = read<Size>(start + i * step);
@@ -138,14 +137,14 @@ class RowWriter {
   int label_;
   float scale_;
   float weight_;
-  bool is_dead_;
+  bool reads_logits_;
 };
 
 template <class Element>
 __global__ void __launch_bounds__(block_threads)
     compute_gradient(const __grid_constant__ GradientJob job, Rows<const Element> logits,
                      Rows<Element> grad) {
-  const Index index = thread_in_grid() / job.lanes;
+  const Index index = job.groups.own_cell();
   if (index < job.batch.cells)
     RowWriter<Element>(job, job.batch.locate(index), logits, grad).write();
 }

@@ -2,11 +2,10 @@
 // from it. Neither needs the other, so each has its own block.
 #pragma once
 
+#include "cuda/kernels/log_add.cuh"
 #include "cuda/kernels/rnnt_batch.cuh"
 
 namespace wavetile::cuda {
-
-inline constexpr double never = -HUGE_VAL;
 
 struct SweepJob {
   Batch batch;
@@ -17,12 +16,6 @@ struct SweepJob {
   double* beta;
   double* log_likelihoods;
 };
-
-__device__ __forceinline__ double log_add(double a, double b) {
-  const double larger = a > b ? a : b;
-  const double smaller = a > b ? b : a;
-  return smaller == never ? larger : larger + log(1 + exp(smaller - larger));
-}
 
 /// One thread's column of a lattice. Beta is alpha in a mirror, so both count frames i and columns
 /// j from the corner where they start.

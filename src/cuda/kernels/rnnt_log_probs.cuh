@@ -41,81 +41,82 @@ struct ExpSum {
 
 struct LogProbJob {
   Batch batch;
-  RowPlan plan;
+  RowGroups groups;
   bool fused_log_softmax;
   double delay_penalty;
   Arcs* arcs;
   LatticeCell* lattice;  ///< Null when no gradient will follow.
 };
 
-/// Chunks past the end of the row are -inf.
-template <int Chunk, class Element>
+/// A lane's next `row_batch` logits, from the class `first` on. Those past the row's end are -inf.
+template <int Chunk, bool InWholeChunks, class Element>
 __device__ __forceinline__ void read_batch(const Element* row, Index class_stride, int first,
                                            const LogProbJob& job, float (&logits)[row_batch]) {
-  Pack<Element, Chunk> chunks[row_batch / Chunk];
+  Pack<Element, Chunk> masked;
+#pragma unroll
+  for (Element& value : masked.values) value = narrow<Element>(-INFINITY);
+  Loaded<Element, Chunk> chunks[row_batch / Chunk];
 #pragma unroll
   for (int i = 0; i < row_batch / Chunk; ++i) {
-    const int start = first + i * job.plan.lanes * Chunk;
-    if (start >= job.batch.classes) {
-#pragma unroll
-      for (Element& value : chunks[i].values) value = narrow<Element>(-INFINITY);
-    } else if (job.plan.reads_whole_chunks) {
+    const int start = first + i * job.groups.lanes() * Chunk;
+    chunks[i] = Loaded<Element, Chunk>::from(masked);
+    if (start >= job.batch.classes) continue;
+    if constexpr (InWholeChunks) {
       chunks[i] = load<Chunk>(row + start);
     } else {
+      Pack<Element, Chunk> gathered;
 #pragma unroll
-      for (int j = 0; j < Chunk; ++j) chunks[i].values[j] = row[(start + j) * class_stride];
+      for (int j = 0; j < Chunk; ++j) gathered.values[j] = row[(start + j) * class_stride];
+      chunks[i] = Loaded<Element, Chunk>::from(gathered);
     }
   }
 #pragma unroll
-  for (int i = 0; i < row_batch; ++i) logits[i] = widen(chunks[i / Chunk].values[i % Chunk]);
+  for (int i = 0; i < row_batch; ++i) logits[i] = widen(chunks[i / Chunk][i % Chunk]);
+}
+
+/// How many logits this lane reads before that of a class; negative if it never does.
+template <int Chunk>
+__device__ __forceinline__ int turn_of(int wanted, RowGroups groups) {
+  const int chunk = wanted / Chunk;
+  const bool is_own = wanted >= 0 && (chunk & (groups.lanes() - 1)) == groups.lane();
+  return is_own ? (chunk >> groups.log2_lanes) * Chunk + wanted % Chunk : -1;
 }
 
 /// One lane's share of the classes that no arc uses. A confident model puts nearly all the mass on
 /// the two arcs, and adding those in float32 would round away the rest: the loss.
-template <int Chunk, class Element>
+template <int Chunk, bool InWholeChunks, class Element>
 __device__ __forceinline__ ExpSum sum_other_classes(const Element* row, Index class_stride,
-                                                    int lane, int label, const LogProbJob& job) {
-  const int chunk_stride = job.plan.lanes * Chunk;
-  const int batch_stride = job.plan.lanes * row_batch;
+                                                    int label, const LogProbJob& job) {
+  const int blank_turn = turn_of<Chunk>(job.batch.blank, job.groups);
+  const int label_turn = turn_of<Chunk>(label, job.groups);
   ExpSum others = ExpSum::empty();
-  for (int first = lane * Chunk; first < job.batch.classes; first += batch_stride) {
+#pragma unroll 1
+  for (int first = job.groups.lane() * Chunk, done = 0; first < job.batch.classes;
+       first += job.groups.lanes() * row_batch, done += row_batch) {
     float logits[row_batch];
-    read_batch<Chunk>(row, class_stride, first, job, logits);
+    read_batch<Chunk, InWholeChunks>(row, class_stride, first, job, logits);
+    const auto bit_of = [&](int turn) {
+      return turn >= done && turn < done + row_batch ? 1U << (turn - done) : 0U;
+    };
+    const unsigned arcs = bit_of(blank_turn) | bit_of(label_turn);
 #pragma unroll
-    for (const int arc : {job.batch.blank, label}) {
-      const int distance = arc - first;
-      if (distance < 0 || distance >= batch_stride || (distance & (chunk_stride - 1)) >= Chunk) {
-        continue;
-      }
-#pragma unroll
-      for (int i = 0; i < row_batch; ++i) {
-        if (i / Chunk * chunk_stride + i % Chunk == distance) logits[i] = -INFINITY;
-      }
+    for (int i = 0; i < row_batch; ++i) {
+      if ((arcs >> i & 1U) != 0) logits[i] = -INFINITY;
     }
     others.add(logits);
   }
   return others;
 }
 
-/// Gives the first of each `lanes` threads their total. Every thread of the block must call it.
+/// The total over each `lanes` neighbours in a warp, all of whose threads must call this.
 __device__ __forceinline__ ExpSum add_across_lanes(ExpSum own, int lanes) {
-  const int in_warp = lanes < warp_lanes ? lanes : warp_lanes;
   float peak = own.peak;
-  for (int distance = 1; distance < in_warp; distance *= 2) {
+  for (int distance = 1; distance < lanes; distance *= 2) {
     peak = fmaxf(peak, __shfl_xor_sync(whole_warp, peak, distance));
   }
   own.raise_peak(peak);
-  for (int distance = 1; distance < in_warp; distance *= 2) {
+  for (int distance = 1; distance < lanes; distance *= 2) {
     own.sum += __shfl_xor_sync(whole_warp, own.sum, distance);
-  }
-  if (lanes <= warp_lanes) return own;
-
-  __shared__ ExpSum of_warps[block_threads / warp_lanes];
-  const int warp = thread_in_block() / warp_lanes;
-  if (thread_in_block() % warp_lanes == 0) of_warps[warp] = own;
-  __syncthreads();
-  if ((thread_in_block() & (lanes - 1)) == 0) {
-    for (int other = 1; other < lanes / warp_lanes; ++other) own.add(of_warps[warp + other]);
   }
   return own;
 }
@@ -133,36 +134,49 @@ __device__ __forceinline__ LatticeCell normalise(Arcs& arcs, ExpSum others, bool
   return {others.peak, 1 / static_cast<float>(sum), 0, 0};
 }
 
-template <int Chunk, class Element>
-__global__ void __launch_bounds__(block_threads)
+template <class Element>
+__device__ __forceinline__ void write_arcs(const LogProbJob& job, const Rows<const Element>& logits,
+                                           const Cell& cell, ExpSum others) {
+  const int label = job.batch.label_of(cell);
+  // The sum has just left these two in the cache.
+  const auto logit = [&](int index) { return widen(logits.at(cell)[index * logits.class_stride]); };
+  const float absent = cell.has_label() ? NAN : -INFINITY;
+  Arcs arcs{static_cast<double>(logit(job.batch.blank)),
+            static_cast<double>(label == Batch::no_label ? absent : logit(label))};
+  const LatticeCell softmax =
+      job.fused_log_softmax ? normalise(arcs, others, label == job.batch.blank) : LatticeCell{};
+  arcs.label += job.delay_penalty * static_cast<double>(cell.utterance.frames - 1 - 2 * cell.t) / 2;
+  job.arcs[cell.index] = arcs;
+  if (job.lattice != nullptr) job.lattice[cell.index] = softmax;
+}
+
+/// Four blocks to a multiprocessor leave a thread 64 registers, too few for 32 single loads.
+template <int Chunk, bool InWholeChunks, class Element>
+__global__ void __launch_bounds__(block_threads, (InWholeChunks && Chunk > 1) ? 4 : 2)
     compute_log_probs(const __grid_constant__ LogProbJob job, Rows<const Element> logits) {
   const Batch& batch = job.batch;
-  const int lane = thread_in_block() & (job.plan.lanes - 1);
-  const Index index = thread_in_grid() / job.plan.lanes;
-  // Threads without a node stay for the shuffles and the barrier.
-  const Cell cell = index < batch.cells ? batch.locate(index) : Cell{};
-  const Element* row = logits.at(cell);
-  const int label = batch.label_of(cell);
-
+  const RowGroups groups = job.groups;
   ExpSum others = ExpSum::empty();
-  if (job.fused_log_softmax) {
-    if (cell.is_node())
-      others = sum_other_classes<Chunk>(row, logits.class_stride, lane, label, job);
-    others = add_across_lanes(others, job.plan.lanes);
+  if (job.fused_log_softmax && groups.own_cell() < batch.cells) {
+    const Cell cell = batch.locate(groups.own_cell());
+    if (cell.is_node()) {
+      others = sum_other_classes<Chunk, InWholeChunks>(logits.at(cell), logits.class_stride,
+                                                       batch.label_of(cell), job);
+    }
   }
-  if (lane != 0 || !cell.is_node()) return;
+  __shared__ ExpSum sums[block_threads];
+  sums[thread_in_block()] =
+      add_across_lanes(others, groups.lanes() < warp_lanes ? groups.lanes() : warp_lanes);
+  __syncthreads();
 
-  // These two come from the cache.
-  const float absent = cell.has_label() ? NAN : -INFINITY;
-  const float blank_logit = widen(row[batch.blank * logits.class_stride]);
-  const float label_logit =
-      label == Batch::no_label ? absent : widen(row[label * logits.class_stride]);
-  Arcs arcs{static_cast<double>(blank_logit), static_cast<double>(label_logit)};
-  const LatticeCell softmax =
-      job.fused_log_softmax ? normalise(arcs, others, label == batch.blank) : LatticeCell{};
-  arcs.label += job.delay_penalty * static_cast<double>(cell.utterance.frames - 1 - 2 * cell.t) / 2;
-  job.arcs[index] = arcs;
-  if (job.lattice != nullptr) job.lattice[index] = softmax;
+  // The rest is in float64, so it goes to as few warps as possible: a thread for each row.
+  const Index index = groups.first_cell() + thread_in_block();
+  if (thread_in_block() >= groups.rows_in_block() || index >= batch.cells) return;
+  const ExpSum* of_row = sums + (thread_in_block() << groups.log2_lanes);
+  others = of_row[0];
+#pragma unroll 1
+  for (int lane = warp_lanes; lane < groups.lanes(); lane += warp_lanes) others.add(of_row[lane]);
+  if (const Cell cell = batch.locate(index); cell.is_node()) write_arcs(job, logits, cell, others);
 }
 
 }  // namespace wavetile::cuda

@@ -8,7 +8,8 @@ add_library(wavetile_host_cuda OBJECT
   tensor_cores.cpp)
 target_compile_definitions(wavetile_host_cuda PRIVATE WAVETILE_CUDA)
 target_compile_options(wavetile_host_cuda PRIVATE
-  ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC} -Wno-unknown-pragmas)
+  ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC} -fno-strict-aliasing
+  PUBLIC -Wno-unknown-pragmas)
 target_include_directories(wavetile_host_cuda PUBLIC
   . "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
 # The sanitizers would take its changes of stack for errors. Kernels are still checked.
