@@ -5,6 +5,7 @@ project(wavetile VERSION 0.1.0 LANGUAGES CXX
 option(WAVETILE_BUILD_TESTS "Build the C++ tests and examples" OFF)
 option(WAVETILE_WERROR "Make warnings in our own code errors" OFF)
 option(WAVETILE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(WAVETILE_FUZZ "Build the fuzzer, which needs Clang and WAVETILE_SANITIZE" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -18,6 +19,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(WAVETILE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(WAVETILE_FUZZ)
+  # Edges only: tracing each comparison as well would make the tests several times slower.
+  add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
 set(WAVETILE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WAVETILE_WERROR}>:-Werror>)
 # The error bounds assume that arithmetic is done as written, whatever flags the caller adds.

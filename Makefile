@@ -1,5 +1,6 @@
 # Each target does its own set-up, inside .venv and build.
 PYTHON ?= python3
+CALLERS_PATH := $(PATH)
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
@@ -17,8 +18,8 @@ PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim s
 CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h' \
   -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo bench bench-model test test-cpp test-python test-slow test-emulated gpu-check \
-  gpu-check-headers npu-check lint format clean
+.PHONY: demo bench bench-model test test-cpp test-python test-slow test-emulated test-install \
+  fuzz gpu-check gpu-check-headers npu-check lint format clean
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -33,9 +34,11 @@ bench-model: build-test
 
 test: test-cpp test-python
 
-test-cpp: build-test build-sanitize
+# SANITIZED=fuzz takes Clang for the second half, and adds a short run of the fuzzer.
+SANITIZED ?= sanitize
+test-cpp: build-test build-$(SANITIZED)
 	"$(BIN)/ctest" -j2 --preset test
-	"$(BIN)/ctest" -j2 --preset sanitize
+	"$(BIN)/ctest" -j2 --preset $(SANITIZED)
 
 # Everything on the widest instruction set and 48 simulated cores; then the contracts on each
 # narrower set, on 40 cores, and on the CUDA kernels run on the host.
@@ -48,6 +51,13 @@ test-python: .venv/.package .venv/.group-test
 	WAVETILE_TEST_NATIVE=$(CURDIR)/build/python/python/host_cuda_module.so $(PYTEST) \
 	  tests/python/contract tests/python/cuda/test_cuda_bindings.py -k cuda
 
+fuzz: build-fuzz
+	mkdir -p build/fuzz/corpus
+	cd build/fuzz && tests/fuzz/fuzz corpus -max_len=192 -len_control=0 -max_total_time=600 $(ARGS)
+
+test-install: .venv/.tools
+	tests/install/run
+
 test-slow: .venv/.package .venv/.group-test
 	"$(BIN)/pytest" -q -m slow
 
@@ -59,7 +69,7 @@ test-emulated: build-test build-aarch64
 
 # For a machine with a GPU, which need not be online: see docs/cuda.md.
 gpu-check:
-	PYTHON=$(PYTHON) tests/cuda/gpu-check
+	PATH="$(CALLERS_PATH)" PYTHON=$(PYTHON) tests/cuda/gpu-check
 
 gpu-check-headers: .venv/.tools
 	mkdir -p build/gpu-headers
@@ -96,10 +106,11 @@ format: .venv/.group-lint
 clean:
 	rm -rf build .venv
 
-# build-test, build-sanitize and build-aarch64 build the CMake preset of that name. Only the first
-# may have CUDA.
+# build-test, build-sanitize and so on build the CMake preset of that name. Only the first may
+# have CUDA.
 build-%: .venv/.tools
-	"$(BIN)/cmake" --preset $* --log-level=WARNING -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
+	"$(BIN)/cmake" --preset $* --log-level=WARNING --no-warn-unused-cli \
+	  -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
 	  -DWAVETILE_CUTLASS_INCLUDE_DIR="$(CUTLASS)" $(CMAKE_ARGS) $(if $(filter test,$*),,-DWAVETILE_CUDA=OFF)
 	"$(BIN)/cmake" --build --preset $*
 

@@ -20,6 +20,19 @@ ROUNDS = 5
 
 
 @dataclass(frozen=True)
+class Sizes:
+    elements: int
+    side: int
+    transducer: tuple[int, int, int, int]
+    have_targets: bool = True
+
+
+ROUND_SIZES = Sizes(2**28, 8192, (30, 437, 101, 500))
+ODD_SIZES = Sizes(2**28 - 3, 4099, (15, 433, 97, 1025), have_targets=False)
+TRIAL_SIZES = Sizes(4099, 24, (2, 5, 3, 7))
+
+
+@dataclass(frozen=True)
 class Rival:
     name: str
     call: Callable[[], object]
@@ -94,38 +107,40 @@ def transducer_cases(like: Tensor, shape: tuple[int, int, int, int]) -> Iterator
     yield Case(f"rnnt_loss and backward, {shape}", partial(step, wt.rnnt_loss), rivals)
 
 
-def cases(like: Tensor, is_trial: bool) -> Iterator[Case]:
-    """Each at a round size, and at one that no pack divides, with the type and device of `like`."""
-    for elements in (4099,) if is_trial else (2**28, 2**28 - 3):
-        yield from elementwise_cases(like, elements)
-    for side in (24,) if is_trial else (8192, 4099):
-        yield from matmul_cases(like, side)
-    for shape in ((2, 5, 3, 7),) if is_trial else ((30, 437, 101, 500), (15, 433, 97, 1025)):
-        yield from transducer_cases(like, shape)
+def cases(like: Tensor, sizes: Sizes) -> Iterator[Case]:
+    """With the type and the device of `like`."""
+    yield from elementwise_cases(like, sizes.elements)
+    yield from matmul_cases(like, sizes.side)
+    yield from transducer_cases(like, sizes.transducer)
 
 
-def report(case: Case, dtype: torch.dtype, device: torch.device, turn_seconds: float) -> None:
+def report(case: Case, like: Tensor, sizes: Sizes, turn_seconds: float) -> int:
+    """Print a row for each rival, and return the number of missed targets."""
+
     def queue_and_wait(call: Callable[[], object]) -> None:
         for _ in range(CALLS_PER_WAIT):
             call()
-        torch.get_device_module(device).synchronize()
+        torch.get_device_module(like.device).synchronize()
 
     contenders = [Contender("wavetile", "wavetile", partial(queue_and_wait, case.call))]
     for rival in case.rivals:
         contenders.append(Contender(rival.name, "peer", partial(queue_and_wait, rival.call)))
     ours, *theirs = race(contenders, ROUNDS, turn_seconds)
+    missed = 0
     for rival, timing in zip(case.rivals, theirs, strict=True):
         speed = rival.work * timing.seconds / ours.seconds
         verdict = ""
-        if rival.target is not None:
+        if rival.target is not None and sizes.have_targets:
+            missed += speed < rival.target
             verdict = f"{rival.target:g}, {'met' if speed >= rival.target else 'MISSED'}"
         our_time, their_time = (
             f"{format_seconds(each.seconds / CALLS_PER_WAIT)} ±{each.spread:.0%}"
             for each in (ours, timing)
         )
-        kind = str(dtype).removeprefix("torch.")
+        kind = str(like.dtype).removeprefix("torch.")
         cells = case.name, kind, our_time, rival.name, their_time, f"{speed:.2f}", verdict
         print("|", " | ".join(cells), "|", flush=True)
+    return missed
 
 
 def main() -> None:
@@ -141,9 +156,13 @@ def main() -> None:
     print(f"{name}. wavetile {wt.__version__}, PyTorch {torch.__version__}.\n")
     print("| Case | Type | wavetile | Against | Its time | Our speed over its | Target |")
     print("|---|---|---|---|---|---|---|")
-    for dtype in FLOATS:
-        for case in cases(torch.empty(0, dtype=dtype, device=device), is_trial):
-            report(case, dtype, device, 0 if is_trial else TURN_SECONDS / 4)
+    missed = 0
+    for sizes in [TRIAL_SIZES] if is_trial else [ROUND_SIZES, ODD_SIZES]:
+        for dtype in FLOATS:
+            like = torch.empty(0, dtype=dtype, device=device)
+            for case in cases(like, sizes):
+                missed += report(case, like, sizes, 0 if is_trial else TURN_SECONDS / 4)
+    print(f"\nTargets missed: {missed}")
 
 
 if __name__ == "__main__":

@@ -119,7 +119,8 @@ class Transducer(nn.Module):
         for t, frame in enumerate(encoder_out.unbind(1)):
             emits = t < lengths
             for _ in range(MAX_CHARACTERS_PER_FRAME):
-                best = self.output(torch.tanh(frame + self.predictor(contexts))).argmax(-1)
+                logits = self.join(frame[:, None], self.predictor(contexts)[:, None])
+                best = logits[:, 0, 0].argmax(-1)
                 emits &= best != BLANK
                 emitted.append(torch.where(emits, best, BLANK))
                 if not emits.any():

@@ -60,9 +60,12 @@ void call_rnnt_backward(const nb::tuple& tensors, nb::handle lattice, nb::handle
            call.output("out", grad, float_dtypes), call.options);
 }
 
+/// AlignOptions' fields in order, and then the back end.
+using AlignSettings = std::tuple<std::int64_t, bool, bool, Word>;
+
 void call_rnnt_align(const nb::tuple& tensors, nb::handle frames, nb::handle posteriors,
-                     std::int64_t blank, bool fused_log_softmax, bool one_sym_per_frame,
-                     Word backend, int threads) {
+                     const AlignSettings& settings, int threads) {
+  const auto [blank, fused_log_softmax, one_sym_per_frame, backend] = settings;
   Call call("rnnt_align", backend, threads);
   call.run(rnnt_align, rnnt_inputs(call, tensors), call.output("frames", frames, int32_only),
            call.output("posteriors", posteriors, float32_only),

@@ -59,10 +59,7 @@ def rnnt_align(
     tensors: _RnntTensors,
     frames: _Operand,
     posteriors: _Operand,
-    blank: int,
-    fused_log_softmax: bool,
-    one_sym_per_frame: bool,
-    backend: str,
+    settings: tuple[int, bool, bool, str],
     threads: int,
     /,
 ) -> None: ...

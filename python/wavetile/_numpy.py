@@ -96,7 +96,7 @@ def rnnt_align(
 ) -> tuple[Array, Array]:
     _check_arrays("rnnt_align", RNNT_TENSOR_NAMES, inputs)
     frames, posteriors = (np.empty(inputs[1].shape, dtype) for dtype in (np.int32, np.float32))
-    _native.rnnt_align(inputs, frames, posteriors, *options, _backend(backend), DEFAULT_THREADS)
+    _native.rnnt_align(inputs, frames, posteriors, (*options, _backend(backend)), DEFAULT_THREADS)
     return frames, posteriors
 
 

@@ -42,7 +42,8 @@ def rnnt_loss(
         backend: A name from `info()["backends"]`; by default the one for the device of `logits`.
 
     Raises:
-        ArgumentError: An argument is not as above, or a label or a length is out of range.
+        ArgumentError: An argument is not as above, or a label or a length is out of range. Where
+            that value is on a GPU, its utterance gets NaN instead.
     """
     framework = framework_of("rnnt_loss", "logits", logits)
     options = rnnt_options(

@@ -14,8 +14,11 @@ LaunchDetails& direct_launch_details() {
 void launch_directly(const char* name, std::uint32_t blocks, const std::function<void()>& kernel) {
   thread_local std::optional<Trace> requested;
   const char* path = std::getenv("WAVETILE_SIM_TRACE");
-  if (path != nullptr && *path != '\0' && active_trace() == nullptr)
-    requested.emplace().save(path);  // So that a bad path is refused before the work.
+  if (path != nullptr && *path != '\0' && active_trace() == nullptr) {
+    requested.emplace();
+    // So that a bad path is refused before the work. An earlier trace must outlive a fault.
+    if (!std::filesystem::exists(path)) requested->save(path);
+  }
 
   const std::unique_ptr<void, bool (*)(const void*)> workspace(
       allocate_device_memory(system_workspace_bytes), free_device_memory);

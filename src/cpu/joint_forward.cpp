@@ -91,19 +91,14 @@ class CellChooser {
   }
 
  private:
-  Arcs weighted_posteriors(Index t, Index u) const {
-    const Arcs posteriors = swept_.posteriors(t, u);
-    return {posteriors.blank, (1 + options_.fastemit_lambda) * posteriors.label};
-  }
-
   double occupancy(Index t, Index u) const {
-    const Arcs posteriors = weighted_posteriors(t, u);
+    const Arcs posteriors = swept_.weighted_posteriors(t, u);
     return posteriors.blank + posteriors.label;
   }
 
   /// At the blank's class and the label's. If those are one class, the blank has it all.
   Arcs arc_gradients(Index t, Index u) const {
-    const Arcs posteriors = weighted_posteriors(t, u);
+    const Arcs posteriors = swept_.weighted_posteriors(t, u);
     const Arcs log_probs = swept_.arcs[t * (swept_.utterance.labels + 1) + u];
     const double total = posteriors.blank + posteriors.label;
     const double at_blank = total * std::exp(log_probs.blank) - posteriors.blank;

@@ -110,7 +110,7 @@ double LatticeSweeper::sweep(Index b, const Arcs* arcs, std::optional<Visitor> v
     std::fill_n(job.blank_arc, utterance.nodes(), posterior);
     std::fill_n(job.label_arc, utterance.nodes(), posterior);
   }
-  (*visit)({b, utterance, arcs, log_likelihood, job, layout.skew()});
+  (*visit)({b, utterance, arcs, log_likelihood, job, layout.skew(), 1 + options.fastemit_lambda});
   return 0 - log_likelihood;
 }
 

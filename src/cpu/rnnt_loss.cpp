@@ -7,14 +7,14 @@ namespace {
 
 static_assert(sizeof(LatticeCell) == rnnt_lattice_width * sizeof(float));
 
-void keep_posteriors(const SweptUtterance& swept, double label_weight, LatticeCell* lattice) {
+void keep_posteriors(const SweptUtterance& swept, LatticeCell* lattice) {
   const Utterance& utterance = swept.utterance;
   for (Index t = 0; t < utterance.frames; ++t) {
     LatticeCell* cells = lattice + utterance.first_cell + t * utterance.stored_width;
     for (Index u = 0; u <= utterance.labels; ++u) {
-      const Arcs posteriors = swept.posteriors(t, u);
+      const Arcs posteriors = swept.weighted_posteriors(t, u);
       cells[u].blank_posterior = static_cast<float>(posteriors.blank);
-      cells[u].label_posterior = static_cast<float>(label_weight * posteriors.label);
+      cells[u].label_posterior = static_cast<float>(posteriors.label);
     }
   }
 }
@@ -25,9 +25,7 @@ std::vector<double> run_forward(const RnntProblem& problem, LatticeCell* lattice
   const Scratch<Arcs> arcs(problem.plan.nodes, 1, problem.context);
   const LatticeSweeper sweeper(problem);
   compute_log_probs(problem, arcs.slot(), lattice);
-  const auto keep = [&](const SweptUtterance& swept) {
-    keep_posteriors(swept, 1 + problem.options.fastemit_lambda, lattice);
-  };
+  const auto keep = [&](const SweptUtterance& swept) { keep_posteriors(swept, lattice); };
   sweeper.run(arcs.slot(), costs,
               lattice != nullptr ? std::optional<LatticeSweeper::Visitor>(keep) : std::nullopt);
   return costs;

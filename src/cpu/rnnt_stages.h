@@ -32,12 +32,18 @@ struct SweptUtterance {
   const Arcs* arcs;  ///< Frame by frame, without the delay penalty.
   double log_likelihood;
   const LatticeJob& job;
-  Index skew;  ///< Node (t, u) belongs to step t + skew u.
+  Index skew;           ///< Node (t, u) belongs to step t + skew u.
+  double label_weight;  ///< FastEmit's.
 
   /// Zero if the utterance has no path, and NaN if its likelihood is.
   Arcs posteriors(Index t, Index u) const {
     const Index place = job.diagonals[t + skew * u].origin + u;
     return {job.blank_arc[place], job.label_arc[place]};
+  }
+  /// The same, as the gradient weighs them.
+  Arcs weighted_posteriors(Index t, Index u) const {
+    const Arcs plain = posteriors(t, u);
+    return {plain.blank, label_weight * plain.label};
   }
   /// Room for a value for each node.
   double* spare() const { return job.alpha; }

@@ -83,4 +83,9 @@ struct MatmulPlan {
 MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
                        const ConstTensorView& c);
 
+/// Blocks that run together take their tiles from bands this many wide, so that they share the
+/// second-level cache. CUTLASS's Hopper kernel pads both counts of tiles to whole bands, and
+/// computes the padding too. Rows of tiles come in `cluster`s.
+int plan_band_tiles(Index row_tiles, Index column_tiles, int cluster, int multiprocessors);
+
 }  // namespace wavetile::cuda

@@ -105,17 +105,18 @@ class Transducer {
                  options_.reduction != Reduction::none, divisor()});
   }
 
-  /// Stage 4.
-  void backward(const LatticeCell* lattice, const std::optional<ConstTensorView>& upstream,
+  /// Stage 4. A null `upstream` stands for 1.
+  void backward(const LatticeCell* lattice, const ConstTensorView* upstream,
                 const TensorView& grad) {
-    const GradientJob job{batch_,
-                          groups_of(plan_.lanes),
-                          options_.fused_log_softmax,
-                          options_.clamp,
-                          lattice,
-                          upstream ? static_cast<const float*>(upstream->data()) : nullptr,
-                          upstream ? cost_stride(*upstream) : 0,
-                          static_cast<float>(divisor())};
+    const GradientJob job{
+        batch_,
+        groups_of(plan_.lanes),
+        options_.fused_log_softmax,
+        options_.clamp,
+        lattice,
+        upstream != nullptr ? static_cast<const float*>(upstream->data()) : nullptr,
+        upstream != nullptr ? cost_stride(*upstream) : 0,
+        static_cast<float>(divisor())};
     with_float_type(logits_.dtype(), [&](auto element) {
       using Element = decltype(element);
       launch(compute_gradient<Element>, row_grid(plan_.lanes), call_.stream(), job,
@@ -193,8 +194,8 @@ void rnnt_backward(const RnntInputs& inputs, const void* lattice, const ConstTen
   Transducer transducer(inputs, grad_costs, lattice, grad, options, context);
   Call& call = transducer.call();
   lattice = call.input(Transducer::lattice_view(lattice, inputs.logits)).data();
-  transducer.backward(static_cast<const LatticeCell*>(lattice), call.input(grad_costs),
-                      call.output(grad));
+  const ConstTensorView upstream = call.input(grad_costs);
+  transducer.backward(static_cast<const LatticeCell*>(lattice), &upstream, call.output(grad));
   call.finish();
 }
 
@@ -205,7 +206,7 @@ void rnnt_loss_and_grad(const RnntInputs& inputs, const TensorView& costs, const
   const TensorView gradient = call.output(grad);
   auto* lattice = call.workspace().allocate<LatticeCell>(transducer.cells());
   transducer.forward(call.output(costs), lattice);
-  transducer.backward(lattice, std::nullopt, gradient);
+  transducer.backward(lattice, nullptr, gradient);
   call.finish();
 }
 

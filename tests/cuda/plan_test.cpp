@@ -72,6 +72,13 @@ TEST(CudaPlan, StripsAreEvenAndAsFewAsFit) {
   EXPECT_EQ(plan_sweep_threads(Index{1} << 40), 1024);
 }
 
+TEST(CudaPlan, BandsAreAsWideAsTheirPaddingAllows) {
+  EXPECT_EQ(plan_band_tiles(64, 64, 2, 132), 8);
+  EXPECT_EQ(plan_band_tiles(64, 43, 2, 132), 4);
+  EXPECT_EQ(plan_band_tiles(33, 22, 2, 132), 2);
+  EXPECT_EQ(plan_band_tiles(1000, 1, 2, 132), 1);
+}
+
 /// The matrices that a product copies, such as "bc".
 std::string copies(const ConstTensorView& a, const ConstTensorView& b) {
   Dims shape = a.shape();

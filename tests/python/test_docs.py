@@ -1,17 +1,29 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from wavetile._cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-EXAMPLES = [
-    pytest.param(code, id=page.name)
-    for page in PAGES
-    for code in re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
-]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```(?:{language})\n(.*?)^```", re.M | re.S)
+    return [(page, code) for page in PAGES for code in pattern.findall(page.read_text("utf-8"))]
+
+
+EXAMPLES = [pytest.param(code, id=page.name) for page, code in blocks("python")]
+COMMANDS = sorted(
+    {
+        line.partition("#")[0].strip()
+        for _, code in blocks("sh")
+        for line in code.splitlines()
+        if line.startswith("wavetile ")
+    }
+)
 CHARTS = [
     command
     for page in PAGES
@@ -29,6 +41,26 @@ def test_the_chart_is_what_its_command_draws(command, chart, tmp_path):
 def test_the_example_runs_and_its_assertions_hold(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_command_succeeds(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("docs/charts").mkdir(parents=True)
+    np.savez("layer.npz", a=np.eye(3, dtype="f"), b=np.eye(3, dtype="f"))
+    _, name, *arguments = command.split()
+    if name == "bench":  # One short round of one small case.
+        arguments = ["abs" if "matmul" in arguments else "2^16", *arguments, "--quick"]
+    assert main([name, *arguments]) == 0
+
+
+@pytest.mark.parametrize(
+    "code", [pytest.param(code, id=page.name) for page, code in blocks("cpp|cmake")]
+)
+def test_the_compiled_example_is_quoted_from_one_that_is_built(code):
+    sources = [*ROOT.glob("examples/*/*.cpp"), *ROOT.glob("examples/*/CMakeLists.txt")]
+    built = {line.strip() for path in sources for line in path.read_text("utf-8").splitlines()}
+    assert {line.strip() for line in code.splitlines()} <= built
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

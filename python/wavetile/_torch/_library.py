@@ -11,7 +11,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.nn import Parameter
 
 from wavetile import _native
-from wavetile._arguments import INDEX_NAMES, refuse_type
+from wavetile._arguments import refuse_type
 from wavetile._native import ArgumentError
 
 _LIBRARY = torch.library.Library("wavetile", "DEF")
@@ -26,15 +26,19 @@ def define(
     fake: Callable[..., Any],
     *,
     with_gradient: Callable[..., Any] | None = None,
+    reads_host_values: bool = False,
 ) -> Any:
     """Register an operator. `fake` returns what `run` would, with no values in it.
 
     `with_gradient` is called instead when autograd is recording an argument; without it, the
     operator needs `register_autograd`. Only the dispatcher can make that choice, since `vmap` and
     `torch.export` hide from our callers what will need a gradient.
+
+    `reads_host_values` keeps it out of the compiler's CUDA graphs, which would replay stale ones.
     """
     name = schema.partition("(")[0]
-    _LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
+    tags = [torch.Tag.pt2_compliant_tag, *[torch.Tag.cudagraph_unsafe] * reads_host_values]
+    _LIBRARY.define(schema, tags=tags)
     _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"wavetile::{name}", fake, lib=_LIBRARY)
     operator = getattr(torch.ops.wavetile, name).default
@@ -95,16 +99,6 @@ def fresh(output: Tensor) -> Tensor:
     return output
 
 
-def save_lattice(
-    ctx: Any, inputs: tuple[Any, ...], lattice: Tensor, settings: tuple[Any, ...]
-) -> None:
-    """Keep what a transducer loss's backward pass needs."""
-    ctx.mark_non_differentiable(lattice)
-    ctx.set_materialize_grads(False)  # Or backward would get a lattice of zeros.
-    ctx.save_for_backward(*inputs, lattice)
-    ctx.settings = settings
-
-
 def check_tensor(operator: str, name: str, tensor: object, device: torch.device) -> None:
     if not isinstance(tensor, Tensor):
         refuse_type(operator, name, tensor, "a PyTorch tensor, like the first argument")
@@ -122,18 +116,6 @@ def check_tensor(operator: str, name: str, tensor: object, device: torch.device)
             f"{operator}: {name} is on {tensor.device}; it must be on the same device as the "
             f"first argument, {device}"
         )
-
-
-def check_transducer_inputs(
-    operator: str, names: tuple[str, ...], inputs: tuple[Any, ...]
-) -> torch.device:
-    """Return the first input's device. Labels and lengths may be on the host instead."""
-    device: torch.device = inputs[0].device
-    for name, tensor in zip(names, inputs, strict=True):
-        on_host = name in INDEX_NAMES and isinstance(tensor, Tensor) and tensor.is_cpu
-        if name != "bias" or tensor is not None:
-            check_tensor(operator, name, tensor, tensor.device if on_host else device)
-    return device
 
 
 def autocast(*factors: Tensor) -> tuple[Tensor, ...]:

@@ -5,7 +5,14 @@ from torch import Tensor
 
 from wavetile import _native
 from wavetile._arguments import RNNT_TENSOR_NAMES, AlignOptions
-from wavetile._torch._library import check_transducer_inputs, choose_backend, define
+from wavetile._torch._library import choose_backend
+from wavetile._torch._transducer import Family
+
+_FAMILY = Family(
+    "rnnt_align",
+    RNNT_TENSOR_NAMES,
+    ("int blank", "bool fused_log_softmax", "bool one_sym_per_frame", "str backend"),
+)
 
 
 def _allocate(logits: Tensor, targets: Tensor, *_: object) -> tuple[Tensor, Tensor]:
@@ -15,9 +22,7 @@ def _allocate(logits: Tensor, targets: Tensor, *_: object) -> tuple[Tensor, Tens
 
 def _run(*arguments: Any) -> tuple[Tensor, Tensor]:
     frames, posteriors = _allocate(*arguments)
-    blank, fused_log_softmax, one_sym_per_frame, backend = arguments[4:]
-    settings = blank, fused_log_softmax, one_sym_per_frame, backend
-    _native.rnnt_align(arguments[:4], frames, posteriors, *settings, torch.get_num_threads())
+    _FAMILY.call(_native.rnnt_align, arguments, frames, posteriors)
     return frames, posteriors
 
 
@@ -25,19 +30,14 @@ def _run_untracked(logits: Tensor, *others: Any) -> Any:
     return _ALIGN(logits.detach(), *others)
 
 
-_INPUTS = ", ".join(f"Tensor {name}" for name in RNNT_TENSOR_NAMES)
-_SETTINGS = "int blank, bool fused_log_softmax, bool one_sym_per_frame, str backend"
-_ALIGN = define(
-    f"rnnt_align({_INPUTS}, {_SETTINGS}) -> (Tensor, Tensor)",
-    _run,
-    _allocate,
-    with_gradient=_run_untracked,
+_ALIGN = _FAMILY.define(
+    "rnnt_align", "", "(Tensor, Tensor)", _run, _allocate, with_gradient=_run_untracked
 )
 
 
 def rnnt_align(
     inputs: tuple[Tensor, ...], options: AlignOptions, backend: str | None
 ) -> tuple[Tensor, Tensor]:
-    device = check_transducer_inputs("rnnt_align", RNNT_TENSOR_NAMES, inputs)
+    device = _FAMILY.check(inputs)
     frames, posteriors = _ALIGN(*inputs, *options, choose_backend(backend, device.type))
     return frames, posteriors

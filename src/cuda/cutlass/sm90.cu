@@ -7,6 +7,7 @@
 
 #include "cuda/cutlass/support.cuh"
 #include "cuda/kernels/activation.cuh"
+#include "cuda/plan.h"
 
 namespace wavetile::cuda::sm90 {
 
@@ -23,9 +24,6 @@ using Schedule = gemm::KernelTmaWarpSpecializedCooperative;
 // ordinary positive inputs. After this many instructions, of 16 terms each, a chain is added to the
 // total with rounding. docs/cuda.md derives the length.
 constexpr int chain_instructions = 8;
-// Blocks that run together take their tiles from bands this wide, which share the second-level
-// cache.
-constexpr int band_tiles = 8;
 
 template <class Values>
 struct AddBiasAndActivate {
@@ -98,7 +96,9 @@ void launch(const Product& product, int device, cudaStream_t stream) {
   arguments.hw_info.device_id = device;
   arguments.hw_info.sm_count =
       cutlass::KernelHardwareInfo::query_device_multiprocessor_count(device);
-  arguments.scheduler.max_swizzle_size = band_tiles;
+  arguments.scheduler.max_swizzle_size = plan_band_tiles(
+      ceil_div(product.m, cute::size<0>(Tile())), ceil_div(product.n, cute::size<1>(Tile())),
+      cute::size<0>(Cluster()), arguments.hw_info.sm_count);
 
   check_status(Gemm::can_implement(arguments));
   check_status(Gemm().run(arguments, nullptr, stream));

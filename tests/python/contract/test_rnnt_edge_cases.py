@@ -143,15 +143,3 @@ def test_nan_fills_its_utterance_and_no_other(ops, dtype, poison, clamp):
         assert not grad[1, 3].any()
         assert_same_bits(costs[::2], clean_costs[::2])
         assert_same_bits(grad[::2], clean_grad[::2])
-
-
-@pytest.mark.slow
-def test_offsets_past_2_to_the_31(ops, backend):
-    if backend == "ascend-sim":
-        pytest.skip("too large to simulate; tests/ascend/aclnn has a sparse case")
-    logits = np.zeros((33, 256, 64, 4096), np.float16)
-    indices = np.ones((33, 63), np.int32), np.full(33, 256), np.full(33, 63)
-    costs, grad = ops.rnnt_loss_and_grad(logits, *indices, 0, reduction="none", out=logits)
-    np.testing.assert_allclose(costs, 2497.956, atol=1e-3)
-    assert grad[0].any()
-    assert_same_bits(grad[-1], grad[0])

@@ -118,6 +118,13 @@ def test_the_current_device_is_left_as_it_was():
     assert_costs_close(array_of(costs), exact_results(batch)[0])
 
 
+def test_the_compiler_keeps_the_loss_out_of_its_cuda_graphs():
+    wt.rnnt_loss(*utterances("cpu"))
+    for name in ("rnnt_loss", "rnnt_forward", "rnnt_backward", "rnnt_loss_and_grad"):
+        assert torch.Tag.cudagraph_unsafe in getattr(torch.ops.wavetile, name).default.tags
+    assert torch.Tag.cudagraph_unsafe not in torch.ops.wavetile.matmul.default.tags
+
+
 @needs_gpu
 def test_a_graph_replays_the_loss():
     source, *indices = utterances("cuda")

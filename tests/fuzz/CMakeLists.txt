@@ -1,0 +1,13 @@
+# Every preset compiles the fuzzer, so that it is linted and cannot rot. Only Clang can link it.
+add_library(fuzz_objects OBJECT case.cpp compare.cpp run.cpp run_aclnn.cpp)
+target_compile_options(fuzz_objects PRIVATE ${WAVETILE_WARNINGS} -Wno-sign-conversion)
+target_include_directories(fuzz_objects PRIVATE
+  "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/aclnn/host")
+target_link_libraries(fuzz_objects PRIVATE wavetile_host_cuda)
+
+if(WAVETILE_FUZZ)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_objects wavetile_on_host_cuda)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  add_test(NAME fuzz COMMAND fuzz -seed=1 -runs=2000 -max_len=192 -len_control=0)
+endif()

@@ -1,0 +1,97 @@
+// libFuzzer's entry point. The back ends must refuse the same calls in the same words, write
+// nothing but their outputs, and agree on those to within their bounds.
+#include <algorithm>
+#include <cmath>
+
+#include "case.h"
+#include "core/message.h"
+#include "machine.h"
+
+namespace wavetile::fuzz {
+namespace {
+
+/// The sum of two back ends' bounds. The products' sums are exact.
+double tolerance(const Case& call, const Operand& output, double value) {
+  const bool is_float32 = output.dtype == DType::float32;
+  if (!is_float32 && output.dtype != DType::float16 && output.dtype != DType::bfloat16) return 0;
+  const double half_ulp = output.dtype == DType::float16 ? 0x1p-10 : 0x1p-7;
+  const double smallest = output.dtype == DType::float16 ? 0x1p-24 : 0x1p-126;
+  const double rounding = (is_float32 ? 8 * 0x1p-23 : 2 * half_ulp) * std::abs(value) + smallest;
+  if (call.chosen != Operator::rnnt_loss) return rounding;
+  const bool is_cost = &output == &call.operands[4];
+  // The costs of a batch can cancel, since log-probabilities that are given may be positive.
+  return rounding + (is_cost ? 1.1e-5 * std::max(std::abs(value), 30.0) : 3.1e-4);
+}
+
+void require_only_outputs_written(Case before, Case& after, bool was_refused) {
+  for (std::size_t i = 0; i < after.operands.size() && !was_refused; ++i) {
+    const Operand& operand = after.operands[i];
+    if (!operand.is_output || !operand.is_present) continue;
+    const std::vector<std::byte*> written = after.elements(i);
+    auto element = written.begin();
+    for (std::byte* old : before.elements(i)) std::copy_n(*element++, size_of(operand.dtype), old);
+  }
+  if (before.buffers != after.buffers) report(after, "it wrote where it should not have");
+}
+
+void require_agreement(Case& expected, Case& actual, std::string_view route) {
+  for (std::size_t i = 0; i < actual.operands.size(); ++i) {
+    const Operand& operand = actual.operands[i];
+    if (!operand.is_output || !operand.is_present) continue;
+    const std::vector<std::byte*> ours = expected.elements(i);
+    const std::vector<std::byte*> theirs = actual.elements(i);
+    for (std::size_t j = 0; j < ours.size(); ++j) {
+      const double a = read_value(ours[j], operand.dtype);
+      const double b = read_value(theirs[j], operand.dtype);
+      if (a == b || (std::isnan(a) && std::isnan(b))) continue;
+      if (std::isfinite(a) && std::abs(a - b) <= tolerance(actual, operand, a)) continue;
+      report(actual, message("element ", j, " of operand ", i, " is ", a, " on cpu, and ", b,
+                             " on ", route));
+    }
+  }
+}
+
+/// With every tensor on the GPU, where the kernels alone stand between a bad index and memory.
+void run_on_gpu(const Case& original, Case& expected, bool is_valid) {
+  Case call = original;
+  for (const auto& buffer : call.buffers) host_cuda_adopt(buffer.data(), buffer.size(), 0);
+  const bool was_refused = !run(call, {.backend = Backend::cuda}).empty();
+  for (const auto& buffer : call.buffers) host_cuda_adopt(buffer.data(), 0, -1);
+  require_only_outputs_written(original, call, was_refused);
+  if (is_valid) require_agreement(expected, call, "cuda, in place");
+}
+
+void compare(const Case& original) {
+  Case expected = original;
+  const std::string refusal = run(expected, {.num_threads = 1});
+  require_only_outputs_written(original, expected, !refusal.empty());
+  Case threaded = original;
+  run(threaded, {.num_threads = 3});
+  if (threaded.buffers != expected.buffers) report(original, "the thread count changed its bits");
+  if (original.chosen > Operator::rnnt_loss) return;
+
+  for (const Backend backend : {Backend::ascend_sim, Backend::cuda}) {
+    Case call = original;
+    if (const std::string said = run(call, {.backend = backend}); said != refusal) {
+      report(call, message(name_of(backend), " said '", said, "', and cpu '", refusal, "'"));
+    }
+    require_only_outputs_written(original, call, !refusal.empty());
+    if (refusal.empty()) require_agreement(expected, call, name_of(backend));
+  }
+  run_on_gpu(original, expected, refusal.empty());
+
+  Case direct = original;
+  const bool is_same_call =
+      original.chosen != Operator::rnnt_loss ||
+      (original.rnnt.reduction == Reduction::none && !original.has_two_halves);
+  if (run_aclnn(direct) && refusal.empty() && is_same_call)
+    require_agreement(expected, direct, "aclnn");
+}
+
+}  // namespace
+}  // namespace wavetile::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  wavetile::fuzz::compare(wavetile::fuzz::make_case({data, size}));
+  return 0;
+}

@@ -1,0 +1,69 @@
+#include "case.h"
+
+namespace wavetile::fuzz {
+namespace {
+
+RnntInputs rnnt_inputs(Case& call) {
+  return {call.view(0), call.view(1), call.view(2), call.view(3)};
+}
+
+void run_loss(Case& call, const Context& context) {
+  const RnntInputs inputs = rnnt_inputs(call);
+  const TensorView costs = call.view(4);
+  const std::optional<TensorView> grad = call.optional_view(5);
+  if (!call.has_two_halves || !grad || call.operands[0].is_absurd) {
+    return rnnt_loss(inputs, costs, grad, call.rnnt, context);
+  }
+  const Dims shape = rnnt_lattice_shape(inputs.logits.shape());
+  std::vector<float> cells(
+      static_cast<std::size_t>(TensorView(nullptr, {}, shape).element_count()));
+  const TensorView lattice(cells.data(), DType::float32, shape);
+  const auto before = call.buffers[call.operands[4].buffer];
+  rnnt_loss_forward(inputs, costs, lattice, call.rnnt, context);
+  try {
+    const float upstream = -0.5F;
+    rnnt_loss_backward(inputs, lattice,
+                       {&upstream, DType::float32, costs.shape(),
+                        std::vector<Index>(static_cast<std::size_t>(costs.rank()))},
+                       *grad, call.rnnt, context);
+  } catch (const ArgumentError&) {
+    call.buffers[call.operands[4].buffer] = before;  // The first half was not at fault.
+    throw;
+  }
+}
+
+void run_joiner(Case& call, const Context& context) {
+  const RnntOptions& loss = call.rnnt;
+  joint_rnnt_loss({call.view(0), call.view(1), call.view(2), call.optional_view(3), call.view(4),
+                   call.view(5), call.view(6)},
+                  call.view(7),
+                  {call.optional_view(8), call.optional_view(9), call.optional_view(10),
+                   call.optional_view(11)},
+                  {loss.blank, loss.reduction, call.joint_activation, std::nullopt, loss.clamp,
+                   loss.fastemit_lambda, loss.delay_penalty, loss.one_sym_per_frame},
+                  context);
+}
+
+}  // namespace
+
+std::string run(Case& call, const Context& context) try {
+  const RnntOptions& loss = call.rnnt;
+  switch (call.chosen) {
+    case Operator::asin_grad: asin_grad(call.view(0), call.view(1), call.view(2), context); break;
+    case Operator::sigmoid: sigmoid_(call.view(0), call.rounding, context); break;
+    case Operator::matmul:
+      matmul(call.view(0), call.view(1), call.optional_view(2), call.view(3), call.matmul, context);
+      break;
+    case Operator::rnnt_loss: run_loss(call, context); break;
+    case Operator::rnnt_align:
+      rnnt_align(rnnt_inputs(call), call.view(4), call.view(5),
+                 {loss.blank, loss.fused_log_softmax, loss.one_sym_per_frame}, context);
+      break;
+    case Operator::joiner: run_joiner(call, context); break;
+  }
+  return "";
+} catch (const ArgumentError& error) {
+  return error.what();
+}
+
+}  // namespace wavetile::fuzz
