@@ -44,8 +44,11 @@ class MatmulActivationKernel {
     if (block_.columns <= 0) return;  // The odd one of the last pair of vector cores.
 
     const auto tileFloats = static_cast<uint32_t>(cube_.baseM * cube_.baseN);
-    workspace_ =
-        GlobalAt<float>(workspace, AscendC::GetBlockIdx() * tiling_.lineTiles * tileFloats);
+    // With its length, which the vendor's CPU debugging requires of this tensor.
+    const uint32_t lineFloats = tiling_.lineTiles * tileFloats;
+    workspace_.SetGlobalBuffer(
+        reinterpret_cast<__gm__ float*>(workspace) + AscendC::GetBlockIdx() * lineFloats,
+        lineFloats);
     const uint32_t stripBytes = tiling_.stripLength * FLOAT_BYTES;
     pipe.InitBuffer(tileQueue_, 1, tileFloats * FLOAT_BYTES);
     pipe.InitBuffer(stripQueue_, 2, stripBytes);

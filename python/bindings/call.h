@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "gil.h"
 #include "operand.h"
 #include "tensor_allocator.h"
 #include "wavetile/wavetile.h"
@@ -64,7 +65,7 @@ class Call {
   /// Calls `function` without the GIL, on the arguments and then the context.
   template <class Function, class... Args>
   void run(Function function, const Args&... args) const {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     function(args..., context_);
   }
 

@@ -38,7 +38,7 @@ struct TensorExchange {
   std::uint32_t minor_version;
   const void* previous;
   const void* owning_functions[3];
-  /// Returns 0, or -1 with a Python exception set. The description lasts as long as the tensor.
+  /// Returns 0, or -1 with a Python exception set. Copy the description at once: it may not last.
   int (*describe)(void* tensor, nb::dlpack::dltensor* description);
   /// The same, for the calling thread's current stream on a device.
   int (*current_stream)(std::int32_t device_type, std::int32_t device, void** stream);

@@ -56,6 +56,20 @@ bool describe_tensor(nb::handle tensor, nb::dlpack::dltensor& description) {
   return exchange_of(tensor).describe(tensor.ptr(), &description) == 0;
 }
 
+/// PyTorch's wrappers, lazy zeros and freed tensors have a shape but no memory. It describes them
+/// as null plus their offset, and this gives null.
+void* memory_of(nb::handle tensor, const nb::dlpack::dltensor& layout) {
+  // Most real addresses are above any offset, which saves asking for it.
+  constexpr std::uintptr_t largest_offset = std::uintptr_t{1} << 40U;
+  const auto address = reinterpret_cast<std::uintptr_t>(layout.data) + layout.byte_offset;
+  if (address < largest_offset &&
+      address ==
+          nb::cast<std::uintptr_t>(tensor.attr("storage_offset")()) * layout.dtype.bits / 8) {
+    return nullptr;
+  }
+  return static_cast<std::byte*>(layout.data) + layout.byte_offset;
+}
+
 bool is_on_host(const nb::dlpack::dltensor& tensor) {
   return tensor.device.device_type == nb::device::cpu::value ||
          tensor.device.device_type == nb::device::cuda_host::value;
@@ -129,11 +143,20 @@ TensorView Operand::view_of_array(nb::handle array, DTypes allowed) {
 
 TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) {
   nb::dlpack::dltensor layout;
-  if (!describe_tensor(tensor, layout)) throw nb::python_error();
+  if (!describe_tensor(tensor, layout)) {
+    PyErr_Clear();
+    check_.fail(name_, " has dtype ", text_of(tensor.attr("dtype")), " on ",
+                text_of(tensor.attr("device")), ", which PyTorch cannot share; it must be ",
+                alternatives(allowed));
+  }
   const int bits = layout.dtype.bits;
   const auto [kind, family] = describe(layout.dtype);
   const std::optional<DType> dtype = find_dtype(kind, bits / 8);
   if (!dtype) check_.fail_dtype(name_, kind == 'b' ? "bool" : message(family, bits), allowed);
+  // PyTorch describes its narrower integers as 8-bit ones.
+  if (bits == 8 && !text_of(tensor.attr("dtype")).ends_with("int8")) {
+    check_.fail_dtype(name_, text_of(tensor.attr("dtype")), allowed);
+  }
   const auto [device_type, device] = layout.device;
   is_on_gpu_ = device_type == nb::device::cuda::value;
   if (!is_on_gpu_ && !is_on_host(layout)) {
@@ -144,8 +167,8 @@ TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) {
   }
   const auto rank = static_cast<std::size_t>(layout.ndim);
   check_rank(rank);
-  return {static_cast<std::byte*>(layout.data) + layout.byte_offset, *dtype,
-          std::span(layout.shape, rank), std::span(layout.strides, rank)};
+  return {memory_of(tensor, layout), *dtype, std::span(layout.shape, rank),
+          std::span(layout.strides, rank)};
 }
 
 void Operand::check_rank(std::size_t rank) const {
@@ -159,8 +182,7 @@ bool are_in_host_memory(const nb::tuple& tensors) {
       PyErr_Clear();
       return false;
     }
-    // PyTorch's wrappers and its lazy zeros have a shape, but no memory.
-    if (!is_on_host(layout) || layout.data == nullptr) return false;
+    if (!is_on_host(layout) || memory_of(tensor, layout) == nullptr) return false;
   }
   return true;
 }

@@ -3,7 +3,7 @@
 #include <memory_resource>
 #include <vector>
 
-#include "bindings.h"
+#include "gil.h"
 
 namespace wavetile::python {
 
@@ -19,6 +19,7 @@ class TensorAllocator : public std::pmr::memory_resource {
   /// PyTorch aligns to 512 bytes. Its own error for a lack of memory passes through.
   void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
     const nb::gil_scoped_acquire gil;
+    if (!gil.is_valid()) sleep_until_exit();
     const nb::object& block = blocks_.emplace_back(
         model_.attr("new_empty")((bytes + element_bytes_ - 1) / element_bytes_));
     // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.

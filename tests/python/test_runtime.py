@@ -110,6 +110,19 @@ def test_python_keeps_running_during_a_call():
     assert seen_half_written.is_set()
 
 
+def test_the_interpreter_can_exit_while_a_daemon_thread_is_in_a_call():
+    printed = run_python("""
+        import threading, time, numpy as np, wavetile as wt
+        def work(x=np.zeros(10_000, "f")):
+            while True:
+                wt.sigmoid_(x)
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+        print("done")
+    """)
+    assert printed == "done"
+
+
 def test_calls_leave_no_references_behind():
     x = np.zeros((2, 2), np.float32)
     before = sys.getrefcount(x)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import _C, Tensor
 from torch.autograd import forward_ad, profiler
+from torch.autograd.graph import increment_version
 from torch.compiler import is_dynamo_compiling
 from torch.nn import Parameter
 
@@ -46,6 +47,7 @@ def define(
         _LIBRARY.impl(name, partial(_run_for_autograd, operator, with_gradient), "Autograd")
     if operator._schema.is_mutable:
         _LIBRARY.impl(name, partial(_run_on_negated_views, operator), "Negative")
+        _LIBRARY.impl(name, partial(_count_writes, operator), "ADInplaceOrView", with_keyset=True)
     return operator
 
 
@@ -54,6 +56,15 @@ def _run_for_autograd(operator: Any, with_gradient: Callable[..., Any], *argumen
         return with_gradient(*arguments)
     with _C._AutoDispatchBelowAutograd():
         return operator(*arguments)
+
+
+def _count_writes(operator: Any, keys: Any, *arguments: Any) -> Any:
+    """Bump versions here too, since a kernel sees only the tensors inside a subclass."""
+    result = operator.redispatch(keys & _C._after_ADInplaceOrView_keyset, *arguments)
+    for given, formal in zip(arguments, operator._schema.arguments, strict=True):
+        if formal.is_write:
+            increment_version(given)
+    return result
 
 
 def _run_on_negated_views(operator: Any, *arguments: Any) -> Any:

@@ -87,6 +87,9 @@ class GpuTensor:
     def data_ptr(self):
         return self.array.ctypes.data
 
+    def storage_offset(self):
+        return 0
+
     def new_empty(self, size):
         self.scratch.append(GpuTensor(np.empty(size, self.array.dtype), self.device))
         return self.scratch[-1]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch_support import each_torch_float, randn, utterances
 
@@ -170,3 +171,30 @@ def test_whatever_watches_operators_still_sees_a_call_on_plain_tensors():
     with torch.profiler.profile() as profile:
         wt.asin_grad(x, x)
     assert "wavetile::asin_grad" in [event.name for event in profile.events()]
+
+
+def test_a_slice_of_lazy_zeros_is_zeros():
+    zeros = torch._efficientzerotensor(8)[4:]
+    assert wt.asin_grad(torch.full((4,), 0.5), zeros).tolist() == [0] * 4
+
+
+def test_a_slice_of_freed_memory_is_refused():
+    x = torch.zeros(8)[4:]
+    x.untyped_storage().resize_(0)
+    with pytest.raises(wt.ArgumentError, match="x is a null pointer"):
+        wt.sigmoid_(x)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint4, torch.int7, torch.bits8], ids=str)
+def test_types_that_only_look_like_bytes_are_refused(dtype):
+    with pytest.raises(wt.ArgumentError, match=f"x has dtype {dtype}"):
+        wt.sigmoid_(torch.zeros(4, dtype=torch.uint8).view(dtype))
+
+
+def test_autograd_notices_a_write_to_a_wrapper_subclass():
+    weight = TwoTensor(torch.ones(2), torch.ones(2)).requires_grad_()
+    x = TwoTensor(torch.zeros(2), torch.zeros(2))
+    loss = (weight * x).sum()
+    wt.sigmoid_(x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
