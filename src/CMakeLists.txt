@@ -64,6 +64,11 @@ function(wavetile_add_kernels isa)
     # Accesses to tensors, scratch and arrays are still checked.
     target_compile_options(${target} PRIVATE
       -fno-sanitize-address-use-after-scope -fno-sanitize=null,alignment,object-size,vptr)
+    if(WAVETILE_FUZZ)
+      # Likewise for Clang. The fuzzer still sees which paths the plans take.
+      target_compile_options(${target} PRIVATE
+        -fno-sanitize-coverage=inline-8bit-counters,pc-table -fno-sanitize=pointer-overflow)
+    endif()
   elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # On x86, GCC interleaves independent chains of instructions only when asked.
     target_compile_options(${target} PRIVATE -fschedule-insns -fsched-pressure)

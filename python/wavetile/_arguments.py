@@ -1,5 +1,6 @@
 """Checks of Python types, and the shapes of results. C++ checks everything else."""
 
+import math
 from collections.abc import Sequence
 from operator import index
 from typing import Any, NoReturn, TypeAlias
@@ -104,7 +105,13 @@ def product_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
     """The shape of `a @ b`. Factors that C++ will refuse get one that costs no memory."""
     if len(a) < 2 or len(b) != 2 or a[-1] != b[0]:
         return (0,)
-    return (*a[:-1], b[1])
+    shape = (*a[:-1], b[1])
+    # The framework would fail first, in its own words. Sizes being traced are not ints.
+    if isinstance(count := math.prod(shape), int) and count > 2**56:
+        raise ArgumentError(
+            f"matmul: the result would have shape {list(shape)}; it must hold at most 2^56 elements"
+        )
+    return shape
 
 
 def loss_shape(logit_lengths: Sequence[int], reduction: str) -> tuple[int, ...]:

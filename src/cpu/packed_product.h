@@ -25,7 +25,8 @@ struct LeftFactor {
   Index rows;  ///< Those that there is room for.
 
   static Index floats_for(Index rows, Index depth) {
-    return saturating_product(rows, round_up(depth, block_depth));
+    // Rows of no depth still need addresses.
+    return saturating_product(rows, round_up(depth > 0 ? depth : 1, block_depth));
   }
 
   /// A row is contiguous as far as the end of its slice.

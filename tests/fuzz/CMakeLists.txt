@@ -9,5 +9,6 @@ if(WAVETILE_FUZZ)
   add_executable(fuzz)
   target_link_libraries(fuzz PRIVATE fuzz_objects wavetile_on_host_cuda)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
-  add_test(NAME fuzz COMMAND fuzz -seed=1 -runs=2000 -max_len=192 -len_control=0)
+  # Comparisons would seed it with strings from the environment.
+  add_test(NAME fuzz COMMAND fuzz -seed=1 -use_cmp=0 -runs=2500 -max_len=192 -len_control=0)
 endif()

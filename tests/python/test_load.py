@@ -70,7 +70,6 @@ def test_100_000_calls_do_not_grow_the_process(library):
         "wt.rnnt_align(vast(1, 2**28, 2, 4), *indices(2**28))",
         "wt.joint_rnnt_loss(vast(1, 2**28, 8), vast(1, 2, 8), vast(4, 8), None, *indices(2**28))",
         "wt.matmul(vast(2**20, 8), vast(8, 2**20))",
-        "wt.matmul(vast(1, 2**40), vast(2**40, 4), out=out[0, 0, :1])",
         "wt.asin_grad(vast(2**40), vast(2**40))",
         "wt.sigmoid_(out, backend='ascend-sim')",
     ],

@@ -2,10 +2,14 @@
 // from it. Neither needs the other, so each has its own block.
 #pragma once
 
+#include <limits>
+
 #include "cuda/kernels/log_add.cuh"
 #include "cuda/kernels/rnnt_batch.cuh"
 
 namespace wavetile::cuda {
+
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 struct SweepJob {
   Batch batch;
@@ -93,7 +97,7 @@ __device__ __forceinline__ double sweep_strip(const SweepJob& job, const Utteran
     arcs = next_arcs;
     __syncthreads();
   }
-  return is_sound ? column.carried() : static_cast<double>(NAN);
+  return is_sound ? column.carried() : not_a_number;
 }
 
 /// The first `batch.size` blocks find alpha and the likelihoods, and any others beta.
@@ -112,7 +116,7 @@ static __global__ void __launch_bounds__(max_sweep_threads)
   }
   is_sound = __syncthreads_and(is_sound ? 1 : 0) != 0;
   if (!is_beta && thread_in_block() == utterance.labels % blockDim.x) {
-    job.log_likelihoods[b] = is_sound ? carried : static_cast<double>(NAN);
+    job.log_likelihoods[b] = is_sound ? carried : not_a_number;
   }
 }
 

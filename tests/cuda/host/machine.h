@@ -6,9 +6,9 @@
 
 inline namespace host_cuda {
 
-/// Runs a kernel now, and aborts on what a GPU leaves undefined: a barrier or a shuffle that some
-/// of its threads never reach.
-void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& thread);
+/// Runs a kernel now, in blocks of `count` threads, and aborts on what a GPU leaves undefined: a
+/// barrier or a shuffle that some of its threads never reach.
+void run_grid(unsigned blocks, unsigned count, const std::function<void()>& thread);
 
 /// For work that is not a kernel. Like a launch, it fails on another GPU's stream.
 cudaError_t queue_work(cudaStream_t stream, std::function<void()> work);
