@@ -109,8 +109,7 @@ clean:
 # build-test, build-sanitize and so on build the CMake preset of that name. Only the first may
 # have CUDA.
 build-%: .venv/.tools
-	"$(BIN)/cmake" --preset $* --log-level=WARNING --no-warn-unused-cli \
-	  -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
+	"$(BIN)/cmake" --preset $* --log-level=WARNING -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
 	  -DWAVETILE_CUTLASS_INCLUDE_DIR="$(CUTLASS)" $(CMAKE_ARGS) $(if $(filter test,$*),,-DWAVETILE_CUDA=OFF)
 	"$(BIN)/cmake" --build --preset $*
 

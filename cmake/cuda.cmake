@@ -13,6 +13,7 @@ if(NOT DEFINED WAVETILE_CUDA)
   endif()
 endif()
 option(WAVETILE_CUDA "Build the cuda back end; by default, where nvcc and a driver are" ${can_run_cuda})
+set(WAVETILE_CUTLASS_INCLUDE_DIR "" CACHE PATH "A directory with cutlass/cutlass.h, release 4.2")
 message(STATUS "wavetile's cuda back end: ${WAVETILE_CUDA}")
 if(NOT WAVETILE_CUDA)
   return()
@@ -27,7 +28,6 @@ find_package(CUDAToolkit 12.4 REQUIRED)
 
 # CUTLASS comes from the first of: a directory that the caller names, the nvidia-cutlass wheel (for
 # pip builds), or a pinned download.
-set(WAVETILE_CUTLASS_INCLUDE_DIR "" CACHE PATH "A directory with cutlass/cutlass.h, release 4.2")
 set(cutlass_include_dir "${WAVETILE_CUTLASS_INCLUDE_DIR}")
 
 if(NOT cutlass_include_dir AND SKBUILD)

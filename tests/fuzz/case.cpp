@@ -13,6 +13,7 @@
 namespace wavetile::fuzz {
 namespace {
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 template <class Visit>
@@ -76,7 +77,7 @@ class Builder {
   }
 
   double number(std::initializer_list<double> usual) {
-    return rarely() ? pick<double>({not_a_number, INFINITY, -INFINITY, -1}) : pick(usual);
+    return rarely() ? pick<double>({not_a_number, infinity, -infinity, -1}) : pick(usual);
   }
 
   Dims any_shape() {
@@ -146,7 +147,7 @@ class Builder {
   /// Multiples of `step`, so that sums of products are exact in any order.
   void add_floats(DType dtype, const Dims& shape, double step, bool is_output = false) {
     const Index odd_one = below(8) == 7 ? below(256) : -1;
-    const auto odd_value = pick<double>({not_a_number, INFINITY, -INFINITY, 0, 1, -1, 96, -96});
+    const auto odd_value = pick<double>({not_a_number, infinity, -infinity, 0, 1, -1, 96, -96});
     add(dtype, shape, is_output, [&](Index i) {
       return i == odd_one ? odd_value : step * (static_cast<double>(engine_() % 65) - 32);
     });

@@ -34,6 +34,7 @@ class AclnnCall {
                                             ACL_FORMAT_ND, &storage, 1, memory_[each.buffer].get())
                           : nullptr,
           aclDestroyTensor);
+      has_every_view_ &= !each.is_present || tensors_.back() != nullptr;
     }
   }
 
@@ -43,7 +44,7 @@ class AclnnCall {
   bool run(Prepare prepare, Launch launch, const Arguments&... arguments) {
     std::uint64_t bytes = 0;
     aclOpExecutor* executor = nullptr;
-    if (prepare(arguments..., &bytes, &executor) != ACL_SUCCESS) return false;
+    if (!has_every_view_ || prepare(arguments..., &bytes, &executor) != ACL_SUCCESS) return false;
     require(launch(allocate(bytes).get(), bytes, executor, nullptr));
     for (std::size_t i = 0; i < memory_.size(); ++i) {
       std::vector<std::byte>& buffer = call_.buffers[i];
@@ -66,6 +67,7 @@ class AclnnCall {
   }
 
   Case& call_;
+  bool has_every_view_ = true;  // aclCreateTensor refuses some, such as negative strides.
   std::vector<Memory> memory_;
   std::vector<std::unique_ptr<aclTensor, aclnnStatus (*)(const aclTensor*)>> tensors_;
 };

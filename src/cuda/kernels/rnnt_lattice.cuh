@@ -123,7 +123,8 @@ static __global__ void __launch_bounds__(max_sweep_threads)
 /// The log-probability of finishing from (t, u), which may lie beyond the last frame.
 __device__ __forceinline__ double beta_at(const SweepJob& job, const Utterance& utterance, Index t,
                                           Index u) {
-  return t < utterance.frames && u <= utterance.labels ? job.beta[utterance.cell(t, u)] : never;
+  if (t >= utterance.frames || u > utterance.labels) return never;
+  return job.beta[utterance.cell(t, u)];
 }
 
 /// Completes the lattice, with a thread for each cell. `label_weight` is FastEmit's.
