@@ -1,7 +1,7 @@
 """scikit-build-core, with CUTLASS among the build's requirements only where it may be compiled."""
 
+import ctypes
 import os
-from ctypes.util import find_library
 from typing import Any
 
 from scikit_build_core import build
@@ -10,9 +10,17 @@ from scikit_build_core.build import *  # noqa: F403
 CUTLASS = "nvidia-cutlass==4.2.0.0"
 
 
+def _has_driver() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
 def _cuda_requirements(settings: dict[str, Any] | None) -> list[str]:
     is_named = "WAVETILE_CUDA" in f"{settings} {os.environ.get('CMAKE_ARGS')}"
-    return [CUTLASS] if is_named or find_library("cuda") else []
+    return [CUTLASS] if is_named or _has_driver() else []
 
 
 def get_requires_for_build_wheel(config_settings: dict[str, Any] | None = None) -> list[str]:  # type: ignore[no-redef]

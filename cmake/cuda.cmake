@@ -21,9 +21,12 @@ endif()
 
 # Machine code for Ampere, Ada and Hopper; later GPUs compile the PTX when they first run it.
 set(CMAKE_CUDA_ARCHITECTURES 80 90-real)
-set(CMAKE_CUDA_STANDARD 20)
-set(CMAKE_CUDA_STANDARD_REQUIRED ON)
 enable_language(CUDA)
+set(CMAKE_CUDA_STANDARD 20)
+if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's, which does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
 find_package(CUDAToolkit 12.4 REQUIRED)
 
 # CUTLASS comes from the first of: a directory that the caller names, the nvidia-cutlass wheel (for
