@@ -55,7 +55,7 @@ fuzz: build-fuzz
 	mkdir -p build/fuzz/corpus
 	cd build/fuzz && tests/fuzz/fuzz corpus -max_len=192 -len_control=0 -max_total_time=600 $(ARGS)
 
-test-install: .venv/.tools
+test-install: build-release
 	tests/install/run
 
 test-slow: .venv/.package .venv/.group-test
@@ -126,7 +126,7 @@ build-%: .venv/.tools
 	touch $@
 
 .venv/.package: .venv/.tools $(PACKAGE_SOURCES)
-	@echo "Compiling wavetile, which takes about a minute the first time."
+	@echo "Compiling wavetile, which takes a few minutes the first time, and longer with CUDA."
 	$(PIP) --no-warn-conflicts --no-build-isolation -Cbuild-dir=build/python \
 	  -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON -Ccmake.define.WAVETILE_HOST_CUDA_MODULE=ON .
 	touch $@

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from typing import Any
 
 from scikit_build_core import build
@@ -19,8 +20,11 @@ def _has_driver() -> bool:
 
 
 def _cuda_requirements(settings: dict[str, Any] | None) -> list[str]:
-    is_named = "WAVETILE_CUDA" in f"{settings} {os.environ.get('CMAKE_ARGS')}"
-    return [CUTLASS] if is_named or _has_driver() else []
+    given = re.search(
+        r"WAVETILE_CUDA(?::BOOL)?\W+(\w+)", f"{settings} {os.environ.get('CMAKE_ARGS')}"
+    )
+    is_wanted = given[1].upper() not in ("OFF", "0", "FALSE", "NO") if given else _has_driver()
+    return [CUTLASS] if is_wanted else []
 
 
 def get_requires_for_build_wheel(config_settings: dict[str, Any] | None = None) -> list[str]:  # type: ignore[no-redef]

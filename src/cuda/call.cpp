@@ -20,7 +20,8 @@ std::optional<int> find_home(std::string_view operator_name,
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     throw ArgumentError(message(operator_name, ": backend cuda finds no GPU to run on (",
-                                cudaGetErrorString(status), ")"));
+                                cudaGetErrorString(status),
+                                "); it needs one, and a recent NVIDIA driver"));
   }
   std::string_view first;
   std::optional<int> home;

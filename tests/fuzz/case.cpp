@@ -219,6 +219,7 @@ class Builder {
     options.delay_penalty = number({0, 0.125, -3});
     options.one_sym_per_frame = below(4) == 3;
     case_.joint_activation = enumerator<JointActivation>(3);
+    if (coin()) case_.skip_below = number({0, 1e-3, 1});
     case_.has_two_halves = coin();
   }
 

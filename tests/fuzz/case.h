@@ -32,6 +32,7 @@ struct Case {
   MatmulOptions matmul;
   RnntOptions rnnt;
   JointActivation joint_activation;
+  std::optional<double> skip_below;
   bool has_two_halves;  ///< The loss goes as a forward and a backward call.
 
   TensorView view(std::size_t operand);

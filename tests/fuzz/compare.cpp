@@ -84,8 +84,11 @@ void compare(const Case& original) {
   const bool is_same_call =
       original.chosen != Operator::rnnt_loss ||
       (original.rnnt.reduction == Reduction::none && !original.has_two_halves);
-  if (run_aclnn(direct) && refusal.empty() && is_same_call)
-    require_agreement(expected, direct, "aclnn");
+  const bool ran = run_aclnn(direct);
+  // It does not refuse an output that overlaps itself or an input.
+  if (!refusal.empty()) return;
+  require_only_outputs_written(original, direct, !ran);
+  if (ran && is_same_call) require_agreement(expected, direct, "aclnn");
 }
 
 }  // namespace

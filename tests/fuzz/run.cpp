@@ -52,7 +52,7 @@ void run_joiner(Case& call, const Context& context) {
                   call.view(7),
                   {call.optional_view(8), call.optional_view(9), call.optional_view(10),
                    call.optional_view(11)},
-                  {loss.blank, loss.reduction, call.joint_activation, std::nullopt, loss.clamp,
+                  {loss.blank, loss.reduction, call.joint_activation, call.skip_below, loss.clamp,
                    loss.fastemit_lambda, loss.delay_penalty, loss.one_sym_per_frame},
                   context);
 }

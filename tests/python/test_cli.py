@@ -130,6 +130,25 @@ def test_run_mentions_arrays_that_it_does_not_use(capsys):
     assert "ignoring Bias" in capsys.readouterr().err
 
 
+def test_run_mentions_an_alpha_that_it_does_not_use(capsys):
+    eye = np.eye(2, dtype=np.float32)
+    run("matmul", {"a": eye, "b": eye}, "--alpha", "0.5")
+    assert "ignoring --alpha" in capsys.readouterr().err
+
+
+def test_a_back_ends_failure_is_one_line():
+    np.savez("in.npz", x=np.zeros(3, np.float32))
+    command = "run sigmoid in.npz out.npz --backend ascend-sim"
+    done = subprocess.run(
+        [sys.executable, "-m", "wavetile", *command.split()],
+        env={**os.environ, "WAVETILE_SIM_SOC": "Ascend1"},
+        capture_output=True,
+        text=True,
+    )
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "Ascend1" in line) == (1, True)
+
+
 def npz_bytes(save=np.savez, **arrays):
     buffer = io.BytesIO()
     save(buffer, **arrays)

@@ -72,9 +72,12 @@ def test_100_000_calls_do_not_grow_the_process(library):
         "wt.matmul(vast(2**20, 8), vast(8, 2**20))",
         "wt.asin_grad(vast(2**40), vast(2**40))",
         "wt.sigmoid_(out, backend='ascend-sim')",
+        "wt.asin_grad(vast(*out.shape), vast(*out.shape), out=out, backend='ascend-sim')",
+        "wt.matmul(vast(2**24, 1), vast(1, 4), out=out.reshape(-1, 4), backend='ascend-sim')",
     ],
 )
-def test_running_out_of_memory_is_a_quick_error_that_writes_nothing(call):
+def test_running_out_of_memory_is_a_quick_error(call):
+    """Where the call takes `out`, that stays as it was. C++ tests hold the rest to the same."""
     printed = run_python(f"""
         import os, resource, signal, numpy as np, wavetile as wt
 

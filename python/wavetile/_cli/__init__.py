@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     try:
         status: int = arguments.execute(arguments)
-    except (CommandError, wt.ArgumentError, OSError) as error:
+    except (CommandError, RuntimeError, OSError) as error:  # wt.ArgumentError is a RuntimeError.
         print(f"wavetile: {error}", file=sys.stderr)
         return 1
     except MemoryError as error:

@@ -152,10 +152,10 @@ def _report(trial: Trial, rows: list[Row], console: Console) -> None:
             f"{row.bound:.2g}",
             row.unit,
             format_seconds(row.seconds),
-            "Ascend C" if trial.is_simulated else info["instruction_set"],
+            {"ascend-sim": "Ascend C", "cuda": "CUDA"}.get(trial.backend, info["instruction_set"]),
             "[green]ok" if row.holds else "[bold red]BROKEN",
         )
-    threads = "" if trial.is_simulated else f", threads: {info['threads']}"
+    threads = f", threads: {info['threads']}" if trial.backend == "cpu" else ""
     console.print(f"wavetile {info['version']} on {trial.backend}{threads}")
     console.print(table)
     console.print(
@@ -171,6 +171,18 @@ def _report(trial: Trial, rows: list[Row], console: Console) -> None:
     )
 
 
+def _can_run(backend: str, console: Console) -> bool:
+    """A back end that is built in may still lack its device."""
+    try:
+        wt.sigmoid_(np.zeros(1, np.float32), backend=backend)
+    except wt.ArgumentError as error:
+        if backend != "cuda":
+            raise
+        console.print(f"Leaving out {backend}: {str(error).removeprefix('sigmoid_: ')}.\n")
+        return False
+    return True
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--backend", help="default: each that can run here")
 
@@ -178,7 +190,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     console = Console(highlight=False)
     broken = 0
-    runnable = (name for name in wt.info()["backends"] if name != "cuda" or wt.gpus())
+    runnable = (name for name in wt.info()["backends"] if _can_run(name, console))
     for backend in [arguments.backend] if arguments.backend else runnable:
         trial = Trial(backend)
         with Console(stderr=True).status(f"Running each operator on {backend}, and in float64"):

@@ -113,6 +113,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
     not_options = {"command", "execute", "operator", "chosen", "input", "output"}
     options = {key: value for key, value in vars(arguments).items() if key not in not_options}
+    if "alpha" in options and options.get("activation") != "leaky_relu":
+        print("wavetile: ignoring --alpha, which only leaky_relu takes", file=sys.stderr)
     result = operator.function(**_read_arrays(source, operator), **options)
     values = result if isinstance(result, tuple) else (result,)
     outputs = dict(zip(operator.outputs, values, strict=True))

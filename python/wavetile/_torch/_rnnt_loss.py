@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.graph import increment_version
 
 from wavetile import _native
 from wavetile._arguments import RNNT_TENSOR_NAMES, RnntOptions
@@ -56,7 +55,6 @@ def _run_loss_and_grad(*arguments: Any) -> tuple[Tensor, Tensor]:
 def _run_loss_and_grad_out(*arguments: Any) -> Tensor:
     loss, out = _FAMILY.allocate_loss(*arguments), arguments[4]
     _FAMILY.call(_native.rnnt_loss, arguments, loss, out)
-    increment_version(out)
     return loss
 
 
