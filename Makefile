@@ -53,7 +53,8 @@ test-python: .venv/.package .venv/.group-test
 
 fuzz: build-fuzz
 	mkdir -p build/fuzz/corpus
-	cd build/fuzz && tests/fuzz/fuzz corpus -max_len=192 -len_control=0 -max_total_time=600 $(ARGS)
+	cd build/fuzz && LSAN_OPTIONS=suppressions=$(CURDIR)/tests/fuzz/leaks.txt \
+	  tests/fuzz/fuzz corpus -max_len=192 -len_control=0 -max_total_time=600 $(ARGS)
 
 test-install: build-release
 	tests/install/run

@@ -1,5 +1,6 @@
 // RNN-T stages 1 and 4. Rows of logits are independent, so these use every core for any batch.
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/parallel.h"
@@ -163,8 +164,11 @@ void compute_gradient(const RnntProblem& problem, const LatticeCell* lattice,
       if (gather && cell.is_node) {
         copy_strided(row, logits.stride(-1), buffer, 1, classes, element_bytes);
       }
-      rows[count++] = {gather ? buffer : row, scatter ? buffer : grad_row,
-                       cell.is_node ? lattice[cell.index] : LatticeCell{}, cell.label, scale};
+      const LatticeCell kept = cell.is_node ? lattice[cell.index] : LatticeCell{};
+      // Without the softmax, NaN would reach only the two arcs' entries.
+      const float row_scale = std::isnan(kept.blank_posterior) ? kept.blank_posterior : scale;
+      rows[count++] = {gather ? buffer : row, scatter ? buffer : grad_row, kept, cell.label,
+                       row_scale};
       if (gather || scatter || count == RowBlock::capacity) {
         row_gradients(job, rows, std::exchange(count, 0));
       }

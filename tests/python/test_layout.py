@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-BACK_ENDS = {"cpu", "cuda", "aclnn"}
+BACK_ENDS = ("cpu", "cuda", "aclnn")
 # What each folder may include of src/, beside the public headers.
 ALLOWED = {
     "include": set(),

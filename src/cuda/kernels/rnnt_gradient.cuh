@@ -43,7 +43,8 @@ class RowWriter {
     const float occupancy = cell_.blank_posterior + cell_.label_posterior;
     const bool is_dead = occupancy == 0 || occupancy * fabsf(scale_) < negligible<Element>;
     reads_logits_ = job.fused_log_softmax && !is_dead;
-    weight_ = reads_logits_ ? occupancy * cell_.inverse_sum : 0;
+    // Without the softmax the inverse is 0, which still lets NaN fill the row.
+    weight_ = is_dead ? 0 : occupancy * cell_.inverse_sum;
     if (is_dead) {
       cell_ = {};
       scale_ = 0;

@@ -143,3 +143,11 @@ def test_nan_fills_its_utterance_and_no_other(ops, dtype, poison, clamp):
         assert not grad[1, 3].any()
         assert_same_bits(costs[::2], clean_costs[::2])
         assert_same_bits(grad[::2], clean_grad[::2])
+
+
+def test_nan_fills_its_utterance_without_the_softmax_too(ops):
+    logits, *indices = zero_utterance(2, 1, 20)
+    logits[0, 0, 0, 0] = np.nan
+    loss, grad = ops.rnnt_loss_and_grad(logits, *indices, blank=0, fused_log_softmax=False)
+    assert np.isnan(loss)
+    assert np.isnan(grad).all()
