@@ -6,6 +6,8 @@ CLANG_TIDY ?= clang-tidy
 
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# With one generator, ccache shares objects between the presets.
+build-%: export CMAKE_GENERATOR := Ninja
 PIP := "$(BIN)/python" -m pip install --quiet
 # Two workers, whose waiting threads must leave the cores to each other.
 PYTEST := OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q -n 2 --dist worksteal
