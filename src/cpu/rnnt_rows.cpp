@@ -64,6 +64,11 @@ void for_each_cell(const RnntPlan& plan, const RowTask& task, const Visit& visit
   }
 }
 
+/// Without the softmax, NaN would otherwise reach only the two arcs' entries.
+float scale_or_nan(const LatticeCell& cell, float scale) {
+  return std::isnan(cell.blank_posterior) ? cell.blank_posterior : scale;
+}
+
 enum class Order : std::uint8_t { forwards, backwards };
 
 template <class Body>
@@ -165,10 +170,8 @@ void compute_gradient(const RnntProblem& problem, const LatticeCell* lattice,
         copy_strided(row, logits.stride(-1), buffer, 1, classes, element_bytes);
       }
       const LatticeCell kept = cell.is_node ? lattice[cell.index] : LatticeCell{};
-      // Without the softmax, NaN would reach only the two arcs' entries.
-      const float row_scale = std::isnan(kept.blank_posterior) ? kept.blank_posterior : scale;
       rows[count++] = {gather ? buffer : row, scatter ? buffer : grad_row, kept, cell.label,
-                       row_scale};
+                       scale_or_nan(kept, scale)};
       if (gather || scatter || count == RowBlock::capacity) {
         row_gradients(job, rows, std::exchange(count, 0));
       }
