@@ -4,24 +4,26 @@ CALLERS_PATH := $(PATH)
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
+# One tree holds the package's objects and the C++ tests', so that each source is compiled once.
+TREE ?= build/dev
+
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
-# With one generator, ccache shares objects between the presets.
+# With one generator, ccache shares objects between the trees.
 build-%: export CMAKE_GENERATOR := Ninja
-PIP := "$(BIN)/python" -m pip install --quiet
+PIP := "$(BIN)/python" -m pip install --quiet --no-compile
 # Two workers, whose waiting threads must leave the cores to each other.
 PYTEST := OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q -n 2 --dist worksteal
 XSIMD = $$("$(BIN)/python" -c \
   "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
-CUTLASS = $$("$(BIN)/python" -c "import importlib.metadata as m; \
-  print(m.distribution('nvidia-cutlass').locate_file('cutlass_library/source/include'))")
 
 PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
 CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h' \
   -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo bench bench-model test test-cpp test-python test-slow test-emulated test-install \
-  fuzz gpu-check gpu-check-headers npu-check lint format clean
+.PHONY: demo bench bench-model test test-cpp test-python test-sanitized test-40-cores test-slow \
+  test-emulated test-install test-released fuzz gpu-check gpu-bundle npu-check lint format clean \
+  cpp-programs
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -31,27 +33,30 @@ bench: .venv/.package .venv/.group-test
 	"$(BIN)/wavetile" bench $(ARGS)
 
 # The Ascend kernels on the timing model, and the model beside published measurements.
-bench-model: build-test
-	build/test/benchmarks/ascend/ascend_model $(ARGS)
+bench-model: cpp-programs
+	$(TREE)/benchmarks/ascend/ascend_model $(ARGS)
 
 test: test-cpp test-python
 
-# SANITIZED=fuzz takes Clang for the second half, and adds a short run of the fuzzer.
-SANITIZED ?= sanitize
-test-cpp: build-test build-$(SANITIZED)
-	"$(BIN)/ctest" -j2 --preset test
-	"$(BIN)/ctest" -j2 --preset $(SANITIZED)
+test-cpp: cpp-programs
+	"$(BIN)/ctest" -j2 --output-on-failure --test-dir $(TREE)
 
-# Everything on the widest instruction set and 48 simulated cores; then the contracts on each
-# narrower set, on 40 cores, and on the CUDA kernels run on the host.
-test-python: .venv/.package .venv/.group-test
+# Everything on the widest instruction set; then the contracts on each narrower one, and on the CUDA
+# kernels run on the host.
+test-python: cpp-programs .venv/.group-test
 	$(PYTEST)
 	for isa in $$("$(BIN)/python" -c "import wavetile; print(*wavetile.info()['instruction_sets'][:-1])"); \
 	do WAVETILE_MAX_ISA=$$isa $(PYTEST) tests/python/contract -k 'not ascend and not cuda' || exit; done
-	WAVETILE_SIM_SOC=Ascend910B3 $(PYTEST) tests/python/contract -k ascend
-	"$(BIN)/cmake" --build build/python --target host_cuda_module
-	WAVETILE_TEST_NATIVE=$(CURDIR)/build/python/python/host_cuda_module.so $(PYTEST) \
+	WAVETILE_TEST_NATIVE=$(CURDIR)/$(TREE)/python/host_cuda_module.so $(PYTEST) \
 	  tests/python/contract tests/python/cuda/test_cuda_bindings.py -k cuda
+
+# SANITIZED=fuzz takes Clang, and adds a short run of the fuzzer.
+SANITIZED ?= sanitize
+test-sanitized: build-$(SANITIZED)
+	"$(BIN)/ctest" -j2 --preset $(SANITIZED)
+
+test-40-cores: .venv/.package .venv/.group-test
+	WAVETILE_SIM_SOC=Ascend910B3 $(PYTEST) tests/python/contract -k ascend
 
 fuzz: build-fuzz
 	mkdir -p build/fuzz/corpus
@@ -61,22 +66,25 @@ fuzz: build-fuzz
 test-install: build-release
 	tests/install/run
 
+test-released: .venv/.package .venv/.group-test
+	tests/released/run
+
 test-slow: .venv/.package .venv/.group-test
 	"$(BIN)/pytest" -q -m slow
 
 # From an x86-64 host, with Debian's qemu-user, g++-aarch64-linux-gnu and googletest.
-test-emulated: build-test build-aarch64
-	qemu-x86_64 -cpu Nehalem build/test/tests/cpp/wavetile_tests --gtest_brief=1 \
+test-emulated: cpp-programs build-aarch64
+	qemu-x86_64 -cpu Nehalem $(TREE)/tests/cpp/wavetile_tests --gtest_brief=1 \
 	  --gtest_filter=-*/ascendsim
 	"$(BIN)/ctest" -j2 --preset aarch64
 
 # For a machine with a GPU, which need not be online: see docs/cuda.md.
 gpu-check:
-	PATH="$(CALLERS_PATH)" PYTHON=$(PYTHON) tests/cuda/gpu-check
+	PATH="$(CALLERS_PATH)" $(PYTHON) tests/cuda/gpu_check.py $(ARGS)
 
-gpu-check-headers: .venv/.tools
-	mkdir -p build/gpu-headers
-	cp -r "$(XSIMD)/xsimd" "$(CUTLASS)/cute" "$(CUTLASS)/cutlass" build/gpu-headers
+# Run where you are online. It gathers what gpu-check needs into build/gpu-bundle.
+gpu-bundle: .venv/.tools
+	"$(BIN)/python" tests/cuda/gpu_needs.py gather $(ARGS)
 
 # For a machine with an Atlas A2 or A3, after sourcing CANN's set_env.sh. It installs into build.
 NPU := $(CURDIR)/build/npu
@@ -92,14 +100,13 @@ npu-check: .venv/.tools
 	cd "$(NPU)/tests/tests/ascend" && bash -ec '. "$(NPU)/opp/vendors/wavetile/bin/set_env.bash"; \
 	  ./aclnn_example; ./aclnn_tests --vendor-precision; ./aclnn_timing'
 
-lint: .venv/.package .venv/.group-test .venv/.group-lint build-test
+# clang-tidy reads what has changed since .ci/tidy-base, or with ARGS=--all every source.
+lint: cpp-programs .venv/.group-test .venv/.group-lint
 	$(CLANG_FORMAT) --dry-run --Werror $(CPP_SOURCES)
 	"$(BIN)/ruff" format --check
 	"$(BIN)/ruff" check
 	"$(BIN)/mypy"
-	@# The sources in ascend/ are checked where src/aclnn/host includes them. clang-tidy 14
-	@# cannot read CUDA 13, so it sees src/cuda as the tests compile it for a host, without CUTLASS.
-	CLANG_TIDY=$(CLANG_TIDY) .ci/tidy $(filter-out ascend/% src/cuda/cutlass/%,$(filter %.cpp %.cu,$(CPP_SOURCES)))
+	"$(BIN)/python" .ci/tidy.py --tool $(CLANG_TIDY) $(TREE) $(ARGS)
 
 format: .venv/.group-lint
 	$(CLANG_FORMAT) -i $(CPP_SOURCES)
@@ -109,11 +116,14 @@ format: .venv/.group-lint
 clean:
 	rm -rf build .venv
 
-# build-test, build-sanitize and so on build the CMake preset of that name. Only the first may
-# have CUDA.
+cpp-programs: .venv/.package
+	"$(BIN)/cmake" $(TREE) --log-level=WARNING -DWAVETILE_BUILD_TESTS=ON
+	"$(BIN)/cmake" --build $(TREE)
+
+# build-sanitize, build-release and so on build the CMake preset of that name, without CUDA.
 build-%: .venv/.tools
 	"$(BIN)/cmake" --preset $* --log-level=WARNING -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
-	  -DWAVETILE_CUTLASS_INCLUDE_DIR="$(CUTLASS)" $(CMAKE_ARGS) $(if $(filter test,$*),,-DWAVETILE_CUDA=OFF)
+	  $(CMAKE_ARGS) -DWAVETILE_CUDA=OFF
 	"$(BIN)/cmake" --build --preset $*
 
 # pythran and nvidia-cutlass are here only for their headers, so their dependencies are left out.
@@ -130,6 +140,7 @@ build-%: .venv/.tools
 
 .venv/.package: .venv/.tools $(PACKAGE_SOURCES)
 	@echo "Compiling wavetile, which takes a few minutes the first time, and longer with CUDA."
-	$(PIP) --no-warn-conflicts --no-build-isolation -Cbuild-dir=build/python \
-	  -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON -Ccmake.define.WAVETILE_HOST_CUDA_MODULE=ON .
+	$(PIP) --no-warn-conflicts --no-build-isolation -Cbuild-dir=$(TREE) \
+	  -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON .
+	cp $(TREE)/python/_native.pyi python/wavetile
 	touch $@

@@ -1,29 +1,42 @@
 find_package(nanobind CONFIG REQUIRED)
 
-# `library` is the wavetile that the module wraps.
-function(wavetile_add_module target library)
-  # Built for speed, not size: a small call spends most of its time here.
-  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS
-    bindings/module.cpp
-    bindings/operand.cpp
-    bindings/operators.cpp
-    bindings/probes.cpp
-    bindings/trace.cpp
-    bindings/transducer.cpp)
-  target_compile_options(${target} PRIVATE ${WAVETILE_WARNINGS})
-  target_include_directories(${target} PRIVATE
-    "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/sim/include")
-  target_link_libraries(${target} PRIVATE ${library})
-  # Another extension's copy of an inline function must not stand in for ours, nor ours for its.
-  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
-endfunction()
+set(declarations "${CMAKE_CURRENT_SOURCE_DIR}/wavetile/_declarations.py")
+add_custom_command(OUTPUT declarations.h
+  COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/bindings/generate.py" "${declarations}"
+          declarations.h
+  DEPENDS bindings/generate.py "${declarations}")
 
-wavetile_add_module(_native wavetile::wavetile)
-install(TARGETS _native LIBRARY DESTINATION wavetile)
+# Built for speed, not size: a small call spends most of its time here.
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
+  bindings/module.cpp
+  bindings/operand.cpp
+  bindings/operators.cpp
+  bindings/probes.cpp
+  bindings/trace.cpp
+  declarations.h)
+target_compile_options(_native PRIVATE ${WAVETILE_WARNINGS})
+target_include_directories(_native PRIVATE
+  bindings "${CMAKE_CURRENT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/src"
+  $<TARGET_PROPERTY:wavetile::sim,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(_native PRIVATE wavetile::wavetile)
+# Another extension's copy of an inline function must not stand in for ours, nor ours for its.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 
-# Only for `make test-python`: the same module, with the CUDA kernels run on the host.
-if(WAVETILE_HOST_CUDA_MODULE)
-  add_subdirectory("${PROJECT_SOURCE_DIR}/tests/cuda/host" host_cuda EXCLUDE_FROM_ALL)
-  wavetile_add_module(host_cuda_module wavetile_on_host_cuda)
-  set_target_properties(host_cuda_module PROPERTIES EXCLUDE_FROM_ALL ON SUFFIX .so)
+# The generator imports each package that a signature names, so an empty one hides an installed
+# wavetile from it. It would also take sigmoid_ for a private name.
+file(CONFIGURE OUTPUT wavetile.py CONTENT "")
+nanobind_add_stub(native_stub MODULE _native OUTPUT _native.pyi INCLUDE_PRIVATE
+  PATTERN_FILE "${CMAKE_CURRENT_SOURCE_DIR}/bindings/stub.pattern"
+  PYTHON_PATH $<TARGET_FILE_DIR:_native> DEPENDS _native)
+add_custom_target(python_module DEPENDS native_stub)
+install(TARGETS _native LIBRARY DESTINATION wavetile COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/_native.pyi"
+        DESTINATION wavetile COMPONENT python EXCLUDE_FROM_ALL)
+
+# For `make test-python`: the same objects, with the CUDA kernels run on the host.
+if(WAVETILE_BUILD_TESTS)
+  add_library(host_cuda_module MODULE $<TARGET_OBJECTS:_native>)
+  set_target_properties(host_cuda_module PROPERTIES PREFIX "")
+  target_link_libraries(host_cuda_module PRIVATE nanobind-static wavetile_on_host_cuda)
+  target_link_options(host_cuda_module PRIVATE LINKER:--exclude-libs,ALL)
 endif()

@@ -1,52 +1,56 @@
 add_library(wavetile_objects OBJECT
-  aclnn/asin_grad.cpp
-  aclnn/device.cpp
-  aclnn/host/asin_grad.cpp
-  aclnn/host/matmul.cpp
-  aclnn/host/rnnt_loss.cpp
-  aclnn/host/sigmoid.cpp
-  aclnn/matmul.cpp
-  aclnn/rnnt_loss.cpp
-  aclnn/sigmoid.cpp
+  ascend/asin_grad.cpp
+  ascend/call.cpp
+  ascend/host/asin_grad.cpp
+  ascend/host/matmul.cpp
+  ascend/host/rnnt_loss.cpp
+  ascend/host/sigmoid.cpp
+  ascend/matmul.cpp
+  ascend/rnnt_loss.cpp
+  ascend/sigmoid.cpp
   core/overlap.cpp
   core/parallel.cpp
-  core/rnnt_reduction.cpp
+  core/staging.cpp
   core/strided.cpp
   core/strided_loop.cpp
   core/tensor_view.cpp
-  cpu/asin_grad.cpp
   cpu/dispatch.cpp
-  cpu/elementwise.cpp
-  cpu/joiner.cpp
-  cpu/joint_backward.cpp
-  cpu/joint_forward.cpp
-  cpu/joint_rnnt_loss.cpp
-  cpu/joint_sums.cpp
-  cpu/matmul.cpp
-  cpu/matmul_blocked.cpp
-  cpu/matmul_plan.cpp
-  cpu/matmul_thin.cpp
-  cpu/packed_product.cpp
+  cpu/elementwise/asin_grad.cpp
+  cpu/elementwise/map.cpp
+  cpu/elementwise/sigmoid.cpp
+  cpu/gemm/blocked.cpp
+  cpu/gemm/matmul.cpp
+  cpu/gemm/packed_product.cpp
+  cpu/gemm/plan.cpp
+  cpu/gemm/thin.cpp
+  cpu/joiner/backward.cpp
+  cpu/joiner/joiner.cpp
+  cpu/joiner/joint_rnnt_loss.cpp
+  cpu/joiner/skipping.cpp
+  cpu/joiner/sums.cpp
   cpu/probes.cpp
-  cpu/rnnt_align.cpp
-  cpu/rnnt_lattice.cpp
-  cpu/rnnt_loss.cpp
-  cpu/rnnt_plan.cpp
-  cpu/rnnt_rows.cpp
-  cpu/sigmoid.cpp
+  cpu/transducer/rnnt_align.cpp
+  cpu/transducer/rnnt_loss.cpp
+  cpu/transducer/rnnt_sweep.cpp
+  cpu/transducer/rows.cpp
+  cpu/transducer/score.cpp
+  cpu/transducer/spread.cpp
+  cpu/transducer/sweep.cpp
   ops/asin_grad.cpp
   ops/checks.cpp
   ops/info.cpp
   ops/joint_rnnt_loss.cpp
   ops/matmul.cpp
   ops/rnnt_align.cpp
-  ops/rnnt_checks.cpp
   ops/rnnt_loss.cpp
-  ops/sigmoid.cpp)
+  ops/sigmoid.cpp
+  ops/transducer_checks.cpp
+  transducer/batch.cpp
+  transducer/reduction.cpp)
 target_compile_options(wavetile_objects PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
 target_compile_definitions(wavetile_objects PRIVATE WAVETILE_VERSION="${PROJECT_VERSION}")
 target_include_directories(wavetile_objects PRIVATE
-  "${PROJECT_SOURCE_DIR}/include" . aclnn/host "${PROJECT_SOURCE_DIR}/ascend"
+  "${PROJECT_SOURCE_DIR}/include" . ascend/host "${PROJECT_SOURCE_DIR}/ascend"
   "${PROJECT_SOURCE_DIR}/sim/include")
 target_link_libraries(wavetile_objects PRIVATE OpenMP::OpenMP_CXX)
 # What every build has, with or without CUDA.
@@ -55,7 +59,7 @@ set(objects $<TARGET_OBJECTS:wavetile_sim_objects> $<TARGET_OBJECTS:wavetile_obj
 # Compiles all the CPU kernels into one object file for the instruction set `isa`.
 function(wavetile_add_kernels isa)
   set(target wavetile_kernels_${isa})
-  add_library(${target} OBJECT cpu/kernels/table.cpp)
+  add_library(${target} OBJECT cpu/kernel_table.cpp)
   # Optimised in every build type: a helper left out of line could be shared with baseline code.
   target_compile_options(${target} PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC}
     -O2 ${ARGN})

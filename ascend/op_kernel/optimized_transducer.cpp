@@ -23,12 +23,12 @@ __aicore__ inline void StoreLoss(AscendC::TPipe& pipe, const Transducer& problem
 
 __aicore__ inline void SweepLattices(AscendC::TPipe& pipe, const Transducer& problem) {
   const bool hasGrad = problem.tiling.hasGrad != 0;
-  Dealer dealer;
+  LoadBalancer balancer;
   for (Utterance utterance(problem); utterance.Next();) {
     // Without the row split, this must deal as the row stages do.
     const int64_t work = problem.tiling.splitsRows != 0 ? utterance.Strips() * utterance.linePitch
                                                         : utterance.Nodes();
-    if (!dealer.IsMine(work)) continue;
+    if (!balancer.IsMine(work)) continue;
     const float cost =
         utterance.isValid ? AlphaStage(pipe, hasGrad).Process(utterance) : NOT_A_NUMBER;
     StoreLoss(pipe, problem, utterance.index, cost);

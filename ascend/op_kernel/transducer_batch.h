@@ -107,8 +107,8 @@ class Utterance {
   int64_t workspaceOffset_ = 0;
 };
 
-/// Deals each utterance in turn to the core with the least work so far.
-class Dealer {
+/// Assigns each utterance, in order, to the core with the least work so far.
+class LoadBalancer {
  public:
   __aicore__ inline bool IsMine(int64_t work) {
     const int64_t cores = AscendC::GetBlockNum();

@@ -29,11 +29,11 @@ __aicore__ inline void ProcessRows(const Transducer& problem, Stage& stage) {
   while (last.Next()) {
   }
   const Range share = ShareOf(last.firstNode);
-  Dealer dealer;
+  LoadBalancer balancer;
   for (Utterance utterance(problem); utterance.Next();) {
     const int64_t nodes = utterance.Nodes();
     const Range mine = tiling.splitsRows != 0 ? Within(share, utterance.firstNode, nodes)
-                                              : Range{0, dealer.IsMine(nodes) ? nodes : 0};
+                                              : Range{0, balancer.IsMine(nodes) ? nodes : 0};
     for (int64_t node = mine.begin; node < mine.end;) {
       const int64_t u = node / utterance.frames;
       const int64_t t = node % utterance.frames;

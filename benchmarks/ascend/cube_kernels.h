@@ -6,6 +6,7 @@
 
 namespace wavetile::bench {
 
+/// The vendor's best. It must not follow our kernel's, since published times were taken with it.
 inline constexpr MatmulConfig tuned = [] {
   MatmulConfig config = CFG_MDL;
   config.enUnitFlag = true;

@@ -7,6 +7,7 @@
 #include <span>
 #include <type_traits>
 
+#include "wavetile/device.h"
 #include "wavetile/dtype.h"
 
 namespace wavetile {
@@ -59,16 +60,22 @@ class BasicTensorView {
   BasicTensorView(Void* data, DType dtype, const Dims& shape)
       : BasicTensorView(data, dtype, shape, contiguous_strides(shape)) {}
 
-  BasicTensorView(Void* data, DType dtype, const Dims& shape, const Dims& strides)
-      : data_(data), dtype_(dtype), shape_(shape), strides_(strides) {}
+  BasicTensorView(Void* data, DType dtype, const Dims& shape, const Dims& strides,
+                  Device device = {})
+      : data_(data), dtype_(dtype), device_(device), shape_(shape), strides_(strides) {}
 
   /// A writable view converts to a read-only one.
   template <class Other, class = std::enable_if_t<std::is_convertible_v<Other*, Void*>>>
   BasicTensorView(const BasicTensorView<Other>& other)
-      : BasicTensorView(other.data(), other.dtype(), other.shape(), other.strides()) {}
+      : BasicTensorView(other.data(), other.dtype(), other.shape(), other.strides(),
+                        other.device()) {}
+
+  /// The same view, said to be on `device`. Nothing is moved.
+  BasicTensorView on(Device device) const { return {data_, dtype_, shape_, strides_, device}; }
 
   Void* data() const { return data_; }
   DType dtype() const { return dtype_; }
+  Device device() const { return device_; }
   int rank() const { return shape_.size(); }
   const Dims& shape() const { return shape_; }
   const Dims& strides() const { return strides_; }
@@ -86,6 +93,7 @@ class BasicTensorView {
  private:
   Void* data_;
   DType dtype_;
+  Device device_;
   Dims shape_;
   Dims strides_;
 };

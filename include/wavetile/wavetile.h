@@ -3,6 +3,7 @@
 
 #include "wavetile/asin_grad.h"
 #include "wavetile/context.h"
+#include "wavetile/device.h"
 #include "wavetile/dtype.h"
 #include "wavetile/error.h"
 #include "wavetile/joint_rnnt_loss.h"

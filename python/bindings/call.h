@@ -1,5 +1,5 @@
-// What turning Python's arguments into the C++ API's takes. The package has checked their Python
-// types and allocated the outputs; _native.pyi has the signatures.
+// From Python's arguments to the C++ API's. The package has checked the options' Python types, and
+// has allocated the results.
 #pragma once
 
 #include <nanobind/stl/optional.h>
@@ -10,36 +10,61 @@
 #include "gil.h"
 #include "operand.h"
 #include "tensor_allocator.h"
-#include "wavetile/wavetile.h"
+#include "words.h"
 
 namespace wavetile::python {
 
 using Word = std::string_view;
 
-/// One call's views and context. The first tensor on a GPU gives it a stream and an allocator.
+/// How to read a class of _declarations.py into the struct of its name. generate.py writes these.
+template <class Struct>
+struct Declaration;
+
+/// An instance of such a class.
+template <class Struct>
+struct Declared {
+  nb::tuple fields;
+
+  std::optional<Word> backend() const {
+    return nb::cast<std::optional<Word>>(fields[Declaration<Struct>::backend]);
+  }
+};
+
+/// One call's views and context. The first tensor gives it its back end, if none is named. The
+/// first on a GPU gives it a stream and an allocator.
 class Call {
  public:
-  Call(std::string_view operator_name, Word backend, int threads) : check_(operator_name) {
-    constexpr auto named = [](Backend each) { return std::pair{name_of(each), each}; };
-    context_.backend =
-        choose("backend", backend,
-               {named(Backend::cpu), named(Backend::ascend_sim), named(Backend::cuda)});
+  /// `threads` is 0 for the default.
+  Call(std::string_view operator_name, std::optional<Word> backend, int threads)
+      : refusal_{operator_name}, names_backend_(backend.has_value()) {
+    if (backend) context_.backend = choose<Backend>("backend", *backend);
     context_.num_threads = std::min(threads, max_threads);
-    check_.context(context_);  // A missing back end comes before what is wrong with its tensors.
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
-  /// The value that goes with `word`, among `choices`.
-  template <class Value>
-  Value choose(std::string_view name, Word word,
-               std::initializer_list<std::pair<Word, Value>> choices) const {
-    for (const auto& [choice, value] : choices) {
+  template <class Enum>
+  Enum choose(std::string_view name, Word word) const {
+    for (const auto& [choice, value] : words_of(Enum{})) {
       if (choice == word) return value;
     }
     std::vector<std::string> quoted;
-    for (const auto& choice : choices) quoted.push_back(message('\'', choice.first, '\''));
-    check_.fail(name, " should be one of ", alternatives(quoted), "; it is '", word, '\'');
+    for (const auto& choice : words_of(Enum{})) quoted.push_back(message('\'', choice.first, '\''));
+    refusal_.fail(name, " should be one of ", alternatives(quoted), "; it is '", word, '\'');
+  }
+
+  template <class Value>
+  Value option(std::string_view name, nb::handle value) const {
+    if constexpr (std::is_enum_v<Value>) {
+      return value.is_none() ? Value::none : choose<Value>(name, nb::cast<Word>(value));
+    } else {
+      return nb::cast<Value>(value);
+    }
+  }
+
+  template <class Struct>
+  Struct read(const Declared<Struct>& declared) {
+    return Declaration<Struct>::read(*this, declared.fields);
   }
 
   ConstTensorView input(std::string_view name, nb::handle object, DTypes allowed) {
@@ -71,23 +96,38 @@ class Call {
 
  private:
   Operand operand(std::string_view name, nb::handle object, DTypes allowed) {
-    Operand found(check_, name, object, allowed);
-    if (!found.is_on_gpu()) return found;
-    if (context_.backend != Backend::cuda) {
-      check_.fail(name, " is in a GPU's memory; backend ", name_of(context_.backend),
-                  " needs it on the CPU");
-    }
+    const bool is_first = !takes_arrays_.has_value();
+    const bool is_an_array = is_array(object);
+    if (is_first) takes_arrays_ = is_an_array;
+    if (*takes_arrays_ && !is_an_array) refuse_as_no_array(refusal_, name, object);
+    Operand found(refusal_, name, object, is_an_array, allowed);
+    if (found.device().type != DeviceType::cuda) return found;
+    if (is_first && !names_backend_) context_.backend = Backend::cuda;
     if (!allocator_) {
-      context_.stream = found.stream();
+      context_.stream = current_stream(object, found.device());
       context_.allocator =
           &allocator_.emplace(object, static_cast<std::size_t>(size_of(found.input().dtype())));
     }
     return found;
   }
 
-  Checker check_;
+  Refusal refusal_;
+  bool names_backend_;
+  std::optional<bool> takes_arrays_;
   Context context_;
   std::optional<TensorAllocator> allocator_;
 };
 
 }  // namespace wavetile::python
+
+template <class Struct>
+struct nanobind::detail::type_caster<wavetile::python::Declared<Struct>> {
+  using Declaration = wavetile::python::Declaration<Struct>;
+  NB_TYPE_CASTER(wavetile::python::Declared<Struct>, Declaration::python_name)
+
+  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    if (!isinstance<nanobind::tuple>(source)) return false;
+    value.fields = borrow<nanobind::tuple>(source);
+    return value.fields.size() == Declaration::size;
+  }
+};

@@ -47,8 +47,7 @@ NB_MODULE(_native, module) {
   bind_operators(module);
   bind_probes(module);
   bind_trace(module);
-  bind_transducer(module);
-  module.def("info", describe_runtime);
+  module.def("info", describe_runtime, nb::sig("def info() -> wavetile._runtime.Info"));
   module.def("gpus", gpus);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);

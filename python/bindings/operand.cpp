@@ -1,5 +1,9 @@
 #include "operand.h"
 
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
 #include <bit>
 #include <optional>
 #include <utility>
@@ -10,14 +14,6 @@ namespace wavetile::python {
 namespace {
 
 static_assert(std::endian::native == std::endian::little && sizeof(long) == sizeof(std::int64_t));
-
-bool is_array(nb::handle object) {
-  // Never released: the interpreter may be gone when statics are destroyed.
-  static nb::handle ndarray;
-  if (!ndarray.is_valid())
-    ndarray = nb::getattr(nb::module_::import_("numpy"), "ndarray").release();
-  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray.ptr())) != 0;
-}
 
 std::optional<DType> find_dtype(const ArrayDType& dtype) {
   if (std::string_view(dtype.scalar_type->tp_name).ends_with(".bfloat16")) return DType::bfloat16;
@@ -75,54 +71,72 @@ bool is_on_host(const nb::dlpack::dltensor& tensor) {
          tensor.device.device_type == nb::device::cuda_host::value;
 }
 
-/// `kind` is NumPy's letter for the type.
-std::optional<DType> find_dtype(char kind, int bytes) {
-  struct Entry {
-    char kind;
-    DType dtype;
-  };
-  constexpr Entry entries[] = {{'f', DType::float32}, {'f', DType::float16}, {'V', DType::bfloat16},
-                               {'i', DType::int16},   {'i', DType::int8},    {'u', DType::uint8},
-                               {'i', DType::int32},   {'i', DType::int64}};
-  for (const Entry& entry : entries) {
-    if (entry.kind == kind && size_of(entry.dtype) == bytes) return entry.dtype;
+std::optional<DType> find_dtype(nb::dlpack::dtype dtype) {
+  using Code = nb::dlpack::dtype_code;
+  constexpr std::pair<Code, DType> types[] = {
+      {Code::Float, DType::float32}, {Code::Float, DType::float16}, {Code::Bfloat, DType::bfloat16},
+      {Code::Int, DType::int16},     {Code::Int, DType::int8},      {Code::UInt, DType::uint8},
+      {Code::Int, DType::int32},     {Code::Int, DType::int64}};
+  for (const auto& [code, each] : types) {
+    if (static_cast<Code>(dtype.code) == code && dtype.bits == 8 * size_of(each)) return each;
   }
   return std::nullopt;
 }
 
-/// NumPy's letter and name for a DLPack type.
-std::pair<char, std::string_view> describe(nb::dlpack::dtype dtype) {
-  switch (static_cast<nb::dlpack::dtype_code>(dtype.code)) {
-    case nb::dlpack::dtype_code::Float: return {'f', "float"};
-    case nb::dlpack::dtype_code::Bfloat: return {'V', "bfloat"};
-    case nb::dlpack::dtype_code::Int: return {'i', "int"};
-    case nb::dlpack::dtype_code::UInt: return {'u', "uint"};
-    case nb::dlpack::dtype_code::Complex: return {'c', "complex"};
-    case nb::dlpack::dtype_code::Bool: return {'b', "bool"};
-    default: return {'?', "float"};  // The 8-bit and smaller floats.
-  }
-}
-
 std::string text_of(nb::handle object) { return nb::str(object).c_str(); }
+
+/// PyTorch describes its narrower integers as 8-bit ones.
+bool has_whole_bytes(nb::handle tensor) {
+  static nb::handle known;  // The last type that had, kept alive so that no other gets its address.
+  const nb::object dtype = tensor.attr("dtype");
+  if (dtype.is(known)) return true;
+  if (!text_of(dtype).ends_with("int8")) return false;
+  std::exchange(known, dtype.inc_ref()).dec_ref();
+  return true;
+}
 
 }  // namespace
 
-Operand::Operand(const Checker& check, std::string_view name, nb::handle object, DTypes allowed)
-    : check_(check),
+bool is_array(nb::handle object) {
+  // Never released: the interpreter may be gone when statics are destroyed.
+  static nb::handle ndarray;
+  if (!ndarray.is_valid())
+    ndarray = nb::getattr(nb::module_::import_("numpy"), "ndarray").release();
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray.ptr())) != 0;
+}
+
+void refuse_as_no_array(const Refusal& refusal, std::string_view name, nb::handle object) {
+  nb::module_::import_("wavetile._arguments")
+      .attr("refuse_type")(refusal.operator_name, name, object,
+                           "a NumPy array, like the first argument");
+  throw std::logic_error("refuse_type returned");
+}
+
+void* current_stream(nb::handle tensor, Device device) {
+  void* stream = nullptr;
+  if (exchange_of(tensor).current_stream(nb::device::cuda::value, device.index, &stream) != 0) {
+    throw nb::python_error();
+  }
+  return stream;
+}
+
+Operand::Operand(const Refusal& refusal, std::string_view name, nb::handle object, bool is_an_array,
+                 DTypes allowed)
+    : refusal_(refusal),
       name_(name),
-      view_(is_array(object) ? view_of_array(object, allowed) : view_of_tensor(object, allowed)) {}
+      view_(is_an_array ? view_of_array(object, allowed) : view_of_tensor(object, allowed)) {}
 
 TensorView Operand::output() const {
-  if (!writable_) check_.fail(name_, " is read-only; it must be writable");
+  if (!writable_) refusal_.fail(name_, " is read-only; it must be writable");
   return view_;
 }
 
 TensorView Operand::view_of_array(nb::handle array, DTypes allowed) {
   const auto& layout = *reinterpret_cast<const ArrayObject*>(array.ptr());
   const std::optional<DType> dtype = find_dtype(*layout.dtype);
-  if (!dtype) check_.fail_dtype(name_, text_of(array.attr("dtype")), allowed);
+  if (!dtype) refusal_.fail_dtype(name_, text_of(array.attr("dtype")), allowed);
   if (layout.dtype->byte_order == '>') {
-    check_.fail(name_, " has swapped bytes; it must be in this machine's byte order");
+    refusal_.fail(name_, " has swapped bytes; it must be in this machine's byte order");
   }
   check_rank(static_cast<std::size_t>(layout.rank));
   const std::int64_t element_bytes = size_of(*dtype);
@@ -131,52 +145,63 @@ TensorView Operand::view_of_array(nb::handle array, DTypes allowed) {
   for (int axis = 0; axis < layout.rank; ++axis) {
     const std::int64_t stride = layout.byte_strides[axis];
     if (layout.shape[axis] > 1 && stride % element_bytes != 0) {
-      check_.fail(name_, " is misaligned: it has a stride of ", stride,
-                  " bytes, which must be a multiple of ", element_bytes);
+      refusal_.fail(name_, " is misaligned: it has a stride of ", stride,
+                    " bytes, which must be a multiple of ", element_bytes);
     }
     shape.push_back(layout.shape[axis]);
     strides.push_back(stride / element_bytes);
   }
   writable_ = (layout.flags & ArrayObject::writable) != 0;
-  return {layout.data, *dtype, shape, strides};
+  return {layout.data, *dtype, shape, strides, {DeviceType::host}};
 }
 
-TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) {
+TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) const {
+  if (nb::isinstance<nb::tuple>(tensor)) return view_of_shape(tensor, allowed);
   nb::dlpack::dltensor layout;
   if (!describe_tensor(tensor, layout)) {
     PyErr_Clear();
-    check_.fail(name_, " has dtype ", text_of(tensor.attr("dtype")), " on ",
-                text_of(tensor.attr("device")), ", which PyTorch cannot share; it must be ",
-                alternatives(allowed));
+    refusal_.fail(name_, " has dtype ", text_of(tensor.attr("dtype")), " on ",
+                  text_of(tensor.attr("device")), ", which PyTorch cannot share; it must be ",
+                  alternatives(allowed));
   }
-  const int bits = layout.dtype.bits;
-  const auto [kind, family] = describe(layout.dtype);
-  const std::optional<DType> dtype = find_dtype(kind, bits / 8);
-  if (!dtype) check_.fail_dtype(name_, kind == 'b' ? "bool" : message(family, bits), allowed);
-  // PyTorch describes its narrower integers as 8-bit ones.
-  if (bits == 8 && !text_of(tensor.attr("dtype")).ends_with("int8")) {
-    check_.fail_dtype(name_, text_of(tensor.attr("dtype")), allowed);
+  const std::optional<DType> dtype = find_dtype(layout.dtype);
+  if (!dtype) {
+    const std::string name = text_of(tensor.attr("dtype"));
+    refusal_.fail_dtype(name_, name.substr(name.find('.') + 1), allowed);
   }
-  const auto [device_type, device] = layout.device;
-  is_on_gpu_ = device_type == nb::device::cuda::value;
-  if (!is_on_gpu_ && !is_on_host(layout)) {
-    check_.fail(name_, " is in a device's memory; it must be on the CPU or an NVIDIA GPU");
+  if (size_of(*dtype) == 1 && !has_whole_bytes(tensor)) {
+    refusal_.fail_dtype(name_, text_of(tensor.attr("dtype")), allowed);
   }
-  if (is_on_gpu_ && exchange_of(tensor).current_stream(device_type, device, &stream_) != 0) {
-    throw nb::python_error();
+  const bool is_on_gpu = layout.device.device_type == nb::device::cuda::value;
+  if (!is_on_gpu && !is_on_host(layout)) {
+    refusal_.fail(name_, " is in a device's memory; it must be on the CPU or an NVIDIA GPU");
   }
   const auto rank = static_cast<std::size_t>(layout.ndim);
   check_rank(rank);
   return {memory_of(tensor, layout), *dtype, std::span(layout.shape, rank),
-          std::span(layout.strides, rank)};
+          std::span(layout.strides, rank),
+          is_on_gpu ? Device{DeviceType::cuda, layout.device.device_id} : Device{DeviceType::host}};
+}
+
+TensorView Operand::view_of_shape(nb::handle description, DTypes allowed) const {
+  using Sizes = std::vector<std::int64_t>;
+  const auto [dtype, shape, strides] =
+      nb::cast<std::tuple<std::string_view, Sizes, Sizes>>(description);
+  for (auto code = static_cast<int>(DType::int64); code >= 0; --code) {
+    if (name_of(static_cast<DType>(code)) != dtype) continue;
+    check_rank(shape.size());
+    return {nullptr, static_cast<DType>(code), shape, strides, {DeviceType::meta}};
+  }
+  refusal_.fail_dtype(name_, dtype, allowed);
 }
 
 void Operand::check_rank(std::size_t rank) const {
-  if (rank > max_rank) check_.fail(name_, " has rank ", rank, "; it must be at most ", max_rank);
+  if (rank > max_rank) refusal_.fail(name_, " has rank ", rank, "; it must be at most ", max_rank);
 }
 
 bool are_in_host_memory(const nb::tuple& tensors) {
   for (const nb::handle tensor : tensors) {
+    if (tensor.is_none()) continue;
     nb::dlpack::dltensor layout;
     if (!describe_tensor(tensor, layout)) {
       PyErr_Clear();

@@ -1,40 +1,44 @@
 #pragma once
 
 #include "bindings.h"
-#include "ops/checks.h"
+#include "ops/refusal.h"
 
 namespace wavetile::python {
 
-/// A NumPy array, or a tensor, seen where it lies: nothing is ever converted,
-/// so a write cannot land in a temporary. The object must outlive this, and the GIL must be held
-/// when this is made.
+/// A NumPy array or a tensor, seen where it lies: nothing is ever converted, so a write cannot land
+/// in a temporary. A tuple of a type's name, a shape and strides stands for a meta tensor. The
+/// object must outlive this, and the GIL must be held when this is made.
 class Operand {
  public:
   /// `allowed` is for the message about a type that DType cannot even name.
-  Operand(const Checker& check, std::string_view name, nb::handle object, DTypes allowed);
+  Operand(const Refusal& refusal, std::string_view name, nb::handle object, bool is_an_array,
+          DTypes allowed);
 
   ConstTensorView input() const { return view_; }
   /// Refuses a read-only array.
   TensorView output() const;
-
-  bool is_on_gpu() const { return is_on_gpu_; }
-  /// The framework's current one on that GPU.
-  void* stream() const { return stream_; }
+  Device device() const { return view_.device(); }
 
  private:
   TensorView view_of_array(nb::handle array, DTypes allowed);
-  TensorView view_of_tensor(nb::handle tensor, DTypes allowed);
+  TensorView view_of_tensor(nb::handle tensor, DTypes allowed) const;
+  TensorView view_of_shape(nb::handle description, DTypes allowed) const;
   void check_rank(std::size_t rank) const;
 
-  const Checker& check_;
+  const Refusal& refusal_;
   std::string_view name_;
   bool writable_ = true;
-  bool is_on_gpu_ = false;
-  void* stream_ = nullptr;
   TensorView view_;
 };
 
-/// Whether each tensor has ordinary strided memory on the CPU.
+bool is_array(nb::handle object);
+[[noreturn]] void refuse_as_no_array(const Refusal& refusal, std::string_view name,
+                                     nb::handle object);
+
+/// The framework's current one on a tensor's GPU.
+void* current_stream(nb::handle tensor, Device device);
+
+/// Whether each tensor that is not None has ordinary strided memory on the CPU.
 bool are_in_host_memory(const nb::tuple& tensors);
 
 }  // namespace wavetile::python

@@ -1,47 +1,143 @@
-#include "call.h"
+// Each function takes what its C++ namesake does. operand.h says what a tensor may be.
+#include "declarations.h"
 
 namespace wavetile::python {
 namespace {
 
-void call_asin_grad(nb::handle y, nb::handle dy, nb::handle out, Word backend, int threads) {
+using Tensor = nb::handle;
+
+void call_asin_grad(Tensor y, Tensor dy, Tensor out, std::optional<Word> backend, int threads) {
   Call call("asin_grad", backend, threads);
   const ConstTensorView y_view = call.input("y", y, float_dtypes);
   const ConstTensorView dy_view = call.input("dy", dy, float_dtypes);
   call.run(asin_grad, y_view, dy_view, call.output("out", out, float_dtypes));
 }
 
-void call_sigmoid(nb::handle x, Word rounding, Word backend, int threads) {
+void call_sigmoid(Tensor x, Word rounding, std::optional<Word> backend, int threads) {
   Call call("sigmoid_", backend, threads);
-  const auto mode = call.choose<Rounding>(
-      "rounding", rounding, {{"trunc", Rounding::trunc}, {"nearest", Rounding::nearest}});
+  const auto mode = call.choose<Rounding>("rounding", rounding);
   call.run(sigmoid_, call.output("x", x, sigmoid_dtypes), mode);
 }
 
-void call_matmul(nb::handle a, nb::handle b, nb::handle bias, nb::handle out,
-                 std::optional<Word> activation, float alpha, Word backend, int threads) {
-  Call call("matmul", backend, threads);
-  MatmulOptions options{.alpha = alpha};
-  if (activation) {
-    options.activation = call.choose<Activation>("activation", *activation,
-                                                 {{"leaky_relu", Activation::leaky_relu},
-                                                  {"abs", Activation::abs},
-                                                  {"sinh", Activation::sinh}});
-  }
+void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out,
+                 const Declared<MatmulOptions>& declared, int threads) {
+  Call call("matmul", declared.backend(), threads);
+  const MatmulOptions options = call.read(declared);
   const ConstTensorView a_view = call.input("a", a, float_dtypes);
   const ConstTensorView b_view = call.input("b", b, float_dtypes);
   const auto bias_view = call.optional_input("bias", bias, float32_only);
   call.run(matmul, a_view, b_view, bias_view, call.output("out", out, float32_only), options);
 }
 
+/// A call of a transducer operator, whose own tensors come between its inputs and its options.
+template <class Inputs, class Options>
+class TransducerCall : public Call {
+ public:
+  TransducerCall(std::string_view name, const Declared<Inputs>& inputs,
+                 const Declared<Options>& options, int threads)
+      : Call(name, options.backend(), threads), options_(read(options)), inputs_(read(inputs)) {}
+
+  TensorView writes(std::string_view name, Tensor tensor) {
+    return output(name, tensor, float32_only);
+  }
+  ConstTensorView reads(std::string_view name, Tensor tensor) {
+    return input(name, tensor, float32_only);
+  }
+
+  JointGradients gradients(const nb::tuple& tensors) {
+    return {optional_output("grad_encoder_out", tensors[0], float_dtypes),
+            optional_output("grad_predictor_out", tensors[1], float_dtypes),
+            optional_output("grad_weight", tensors[2], float_dtypes),
+            optional_output("grad_bias", tensors[3], float_dtypes)};
+  }
+
+  template <class Function, class... Own>
+  void run(Function function, const Own&... own) const {
+    Call::run(function, inputs_, own..., options_);
+  }
+
+ private:
+  Options options_;
+  Inputs inputs_;
+};
+
+void call_rnnt_loss(const Declared<RnntInputs>& inputs, Tensor costs, Tensor grad,
+                    const Declared<RnntOptions>& options, int threads) {
+  TransducerCall call("rnnt_loss", inputs, options, threads);
+  call.run(rnnt_loss, call.writes("costs", costs), call.optional_output("out", grad, float_dtypes));
+}
+
+void call_rnnt_forward(const Declared<RnntInputs>& inputs, Tensor costs, Tensor lattice,
+                       const Declared<RnntOptions>& options, int threads) {
+  TransducerCall call("rnnt_loss", inputs, options, threads);
+  call.run(rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
+}
+
+void call_rnnt_backward(const Declared<RnntInputs>& inputs, Tensor lattice, Tensor grad_costs,
+                        Tensor grad, const Declared<RnntOptions>& options, int threads) {
+  TransducerCall call("rnnt_loss", inputs, options, threads);
+  call.run(rnnt_loss_backward, call.reads("lattice", lattice), call.reads("grad_costs", grad_costs),
+           call.output("out", grad, float_dtypes));
+}
+
+void call_rnnt_align(const Declared<RnntInputs>& inputs, Tensor frames, Tensor posteriors,
+                     const Declared<AlignOptions>& options, int threads) {
+  TransducerCall call("rnnt_align", inputs, options, threads);
+  call.run(rnnt_align, call.output("frames", frames, int32_only),
+           call.writes("posteriors", posteriors));
+}
+
+void call_joint_loss(const Declared<JointInputs>& inputs, Tensor costs, const nb::tuple& gradients,
+                     const Declared<JointOptions>& options, int threads) {
+  TransducerCall call("joint_rnnt_loss", inputs, options, threads);
+  call.run(joint_rnnt_loss, call.writes("costs", costs), call.gradients(gradients));
+}
+
+void call_joint_forward(const Declared<JointInputs>& inputs, Tensor costs, Tensor lattice,
+                        const Declared<JointOptions>& options, int threads) {
+  TransducerCall call("joint_rnnt_loss", inputs, options, threads);
+  call.run(joint_rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
+}
+
+void call_joint_backward(const Declared<JointInputs>& inputs, Tensor lattice, Tensor grad_costs,
+                         const nb::tuple& gradients, const Declared<JointOptions>& options,
+                         int threads) {
+  TransducerCall call("joint_rnnt_loss", inputs, options, threads);
+  call.run(joint_rnnt_loss_backward, call.reads("lattice", lattice),
+           call.reads("grad_costs", grad_costs), call.gradients(gradients));
+}
+
+/// None may stand for any tensor, so that a call can refuse it by name.
+template <class Parameter>
+auto argument() {
+  if constexpr (std::is_same_v<Parameter, Tensor>) {
+    return nb::arg().none();
+  } else {
+    return nb::arg();
+  }
+}
+
+template <class... Parameters>
+void define(nb::module_& module, const char* name, void (*function)(Parameters...)) {
+  module.def(name, function, argument<Parameters>()...);
+}
+
 }  // namespace
 
 void bind_operators(nb::module_& module) {
-  using nb::literals::operator""_a;
+  define(module, "asin_grad", call_asin_grad);
+  define(module, "sigmoid_", call_sigmoid);
+  define(module, "matmul", call_matmul);
+  define(module, "rnnt_loss", call_rnnt_loss);
+  define(module, "rnnt_forward", call_rnnt_forward);
+  define(module, "rnnt_backward", call_rnnt_backward);
+  define(module, "rnnt_align", call_rnnt_align);
+  define(module, "joint_loss", call_joint_loss);
+  define(module, "joint_forward", call_joint_forward);
+  define(module, "joint_backward", call_joint_backward);
   module.def("are_in_host_memory", are_in_host_memory);
-  module.def("asin_grad", call_asin_grad);
-  module.def("sigmoid_", call_sigmoid);
-  module.def("matmul", call_matmul, "a"_a, "b"_a, "bias"_a.none(), "out"_a, "activation"_a.none(),
-             "alpha"_a, "backend"_a, "threads"_a);
+  module.attr("RNNT_LATTICE_WIDTH") = rnnt_lattice_width;
+  module.attr("SIZE_LIMIT_BITS") = size_limit_bits;
 }
 
 }  // namespace wavetile::python

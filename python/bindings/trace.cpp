@@ -1,5 +1,6 @@
 #include "wavetile/sim/trace.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -15,6 +16,15 @@ void start(sim::Trace* place, std::optional<std::string_view> soc) {
     new (place) sim::Trace(soc ? sim::find_soc(*soc) : sim::settings().soc);
   } catch (const std::logic_error& error) {
     throw ArgumentError(std::string("trace: ") + error.what());
+  }
+}
+
+nb::bytes render(const sim::Trace& trace, const std::filesystem::path& path) {
+  try {
+    const std::string contents = trace.render(path);
+    return nb::bytes(contents.data(), contents.size());
+  } catch (const std::invalid_argument& error) {
+    throw ArgumentError(error.what());
   }
 }
 
@@ -45,15 +55,16 @@ void bind_trace(nb::module_& module) {
       .def("__init__", start, nb::arg("soc").none())
       .def("stop", &sim::Trace::stop)
       .def("soc", [](const sim::Trace& trace) { return trace.soc().name; })
-      .def("launches",
-           [](const sim::Trace& trace) {
-             nb::list all;
-             for (const sim::Launch& launch : trace.launches()) all.append(describe(launch));
-             return all;
-           })
+      .def(
+          "launches",
+          [](const sim::Trace& trace) {
+            nb::list all;
+            for (const sim::Launch& launch : trace.launches()) all.append(describe(launch));
+            return all;
+          },
+          nb::sig("def launches(self) -> list[dict[str, typing.Any]]"))
       .def("summary", &sim::Trace::summary)
-      .def("perfetto", &sim::Trace::perfetto)
-      .def("chart", &sim::Trace::chart);
+      .def("render", render);
   module.def("skip_simulated_products", [](bool skips) { sim::settings().skips_products = skips; });
 }
 

@@ -7,7 +7,6 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from wavetile import sim
 from wavetile._native import VERSION, ArgumentError
 from wavetile._operators import asin_grad, matmul, sigmoid_
 from wavetile._runtime import Info, get_num_threads, gpus, info, set_num_threads
@@ -41,9 +40,10 @@ __all__ = [
 if TYPE_CHECKING:
     from wavetile import compat as compat
     from wavetile import nn as nn
+    from wavetile import sim as sim
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name in ("compat", "nn"):
+        if name in ("compat", "nn", "sim"):
             return importlib.import_module(f"wavetile.{name}")
         raise AttributeError(f"module 'wavetile' has no attribute {name!r}")

@@ -1,24 +1,16 @@
-"""Checks of Python types, and the shapes of results. C++ checks everything else."""
+"""Checks of Python types. C++ checks everything else."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from operator import index
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
+from wavetile._declarations import OPTIONS, without_none
 from wavetile._native import ArgumentError
 
-# blank, clamp, reduction, fused_log_softmax, fastemit_lambda, delay_penalty, one_sym_per_frame
-RnntOptions: TypeAlias = tuple[int, float, str, bool, float, float, bool]
-# blank, fused_log_softmax, one_sym_per_frame
-AlignOptions: TypeAlias = tuple[int, bool, bool]
-# blank, reduction, activation, skip_below, clamp, fastemit_lambda, delay_penalty, one_sym_per_frame
-JointOptions: TypeAlias = tuple[int, str, str | None, float | None, float, float, float, bool]
-
-INDEX_NAMES = ("targets", "logit_lengths", "target_lengths")
-RNNT_TENSOR_NAMES = ("logits", *INDEX_NAMES)
-JOINT_TENSOR_NAMES = ("encoder_out", "predictor_out", "weight", "bias", *INDEX_NAMES)
+Check: TypeAlias = Callable[[str, str, Any], Any]
+Options = TypeVar("Options", bound=tuple[Any, ...])
 
 
 def refuse_type(operator: str, name: str, value: object, allowed: str) -> NoReturn:
@@ -50,69 +42,30 @@ def flag(operator: str, name: str, value: object) -> bool:
     return bool(value)
 
 
-def rnnt_options(
-    blank: int,
-    clamp: float,
-    reduction: str,
-    fused_log_softmax: bool,
-    fastemit_lambda: float,
-    delay_penalty: float,
-    one_sym_per_frame: bool,
-) -> RnntOptions:
-    return (
-        integer("rnnt_loss", "blank", blank),
-        real("rnnt_loss", "clamp", clamp),
-        str(reduction),
-        flag("rnnt_loss", "fused_log_softmax", fused_log_softmax),
-        real("rnnt_loss", "fastemit_lambda", fastemit_lambda),
-        real("rnnt_loss", "delay_penalty", delay_penalty),
-        flag("rnnt_loss", "one_sym_per_frame", one_sym_per_frame),
-    )
+def _word(_operator: str, _name: str, value: object) -> str:
+    """C++ knows the words, and lists them when it refuses one."""
+    return str(value)
 
 
-def align_options(blank: int, fused_log_softmax: bool, one_sym_per_frame: bool) -> AlignOptions:
-    return (
-        integer("rnnt_align", "blank", blank),
-        flag("rnnt_align", "fused_log_softmax", fused_log_softmax),
-        flag("rnnt_align", "one_sym_per_frame", one_sym_per_frame),
-    )
+_CHECK_OF_TYPE: dict[type, Check] = {int: integer, float: real, bool: flag, str: _word}
 
 
-def joint_options(
-    blank: int,
-    reduction: str,
-    activation: str | None,
-    skip_below: float | None,
-    clamp: float,
-    fastemit_lambda: float,
-    delay_penalty: float,
-    one_sym_per_frame: bool,
-) -> JointOptions:
-    operator = "joint_rnnt_loss"
-    return (
-        integer(operator, "blank", blank),
-        str(reduction),
-        None if activation is None else str(activation),
-        None if skip_below is None else real(operator, "skip_below", skip_below),
-        real(operator, "clamp", clamp),
-        real(operator, "fastemit_lambda", fastemit_lambda),
-        real(operator, "delay_penalty", delay_penalty),
-        flag(operator, "one_sym_per_frame", one_sym_per_frame),
-    )
+def _check_of_field(name: str, annotation: Any) -> tuple[str, Check, bool]:
+    kind, is_optional = without_none(annotation)
+    return name, _CHECK_OF_TYPE[kind], is_optional
 
 
-def product_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
-    """The shape of `a @ b`. Factors that C++ will refuse get one that costs no memory."""
-    if len(a) < 2 or len(b) != 2 or a[-1] != b[0]:
-        return (0,)
-    shape = (*a[:-1], b[1])
-    # The framework would fail first, in its own words. Sizes being traced are not ints.
-    if isinstance(count := math.prod(shape), int) and count > 2**56:
-        raise ArgumentError(
-            f"matmul: the result would have shape {list(shape)}; it must hold at most 2^56 elements"
-        )
-    return shape
+_CHECKS: dict[type, list[tuple[str, Check, bool]]] = {
+    group: [_check_of_field(*field) for field in group.__annotations__.items()] for group in OPTIONS
+}
 
 
-def loss_shape(logit_lengths: Sequence[int], reduction: str) -> tuple[int, ...]:
-    return tuple(logit_lengths[:1]) if reduction == "none" else ()
+def checked(operator: str, options: Options) -> Options:
+    """Return `options` with each value of exactly its declared type, or refuse one."""
+    group: Any = type(options)
+    values = [
+        None if value is None and is_optional else check(operator, name, value)
+        for value, (name, check, is_optional) in zip(options, _CHECKS[group], strict=True)
+    ]
+    exact: Options = group(*values)
+    return exact

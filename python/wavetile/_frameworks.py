@@ -3,24 +3,43 @@
 import sys
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+import numpy as np
 from numpy import ndarray
 
-from wavetile import _numpy
 from wavetile._arguments import refuse_type
+from wavetile._calls import Calls, Shape
 
 if TYPE_CHECKING:
     import torch
 
-Array = TypeVar("Array", bound="ndarray[Any, Any] | torch.Tensor")
-Indices: TypeAlias = "ndarray[Any, Any] | torch.Tensor"
+NumpyArray: TypeAlias = ndarray[Any, Any]
+Array = TypeVar("Array", bound="NumpyArray | torch.Tensor")
+Indices: TypeAlias = "NumpyArray | torch.Tensor"
 
 
-def framework_of(operator: str, name: str, value: object) -> Any:
-    """Return `wavetile._numpy` or `wavetile._torch`, whichever takes `value`."""
+class _Arrays(Calls):
+    _tensor_type, _float32, _int32 = ndarray, np.float32, np.int32
+
+    def _threads(self) -> int:
+        return 0
+
+    def _empty_like(self, model: NumpyArray) -> NumpyArray:
+        return np.empty_like(model, subok=False)
+
+    def _empty(self, model: NumpyArray, shape: Shape, dtype: Any) -> NumpyArray:
+        return np.empty(shape, dtype)
+
+
+ARRAYS = _Arrays()
+
+
+def framework_of(operator: str, name: str, value: object) -> Calls:
+    """Return the calls that take `value`."""
     if isinstance(value, ndarray):
-        return _numpy
+        return ARRAYS
     if "torch" not in sys.modules or not isinstance(value, sys.modules["torch"].Tensor):
         refuse_type(operator, name, value, "a NumPy array or a PyTorch tensor")
     import wavetile._torch
 
-    return wavetile._torch
+    # The module has a function for each method that the public functions call.
+    return wavetile._torch  # type: ignore[return-value]

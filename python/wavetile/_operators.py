@@ -1,12 +1,12 @@
-"""The element-wise operators and matmul. Each hands its arguments to their framework's module."""
+"""The element-wise operators and matmul. Each hands its arguments to their framework."""
 
 from typing import Literal, TypeAlias
 
 from numpy import ndarray
 
-from wavetile import _numpy
-from wavetile._arguments import real
-from wavetile._frameworks import Array, framework_of
+from wavetile._arguments import checked
+from wavetile._declarations import MatmulOptions
+from wavetile._frameworks import ARRAYS, Array, framework_of
 
 Activation: TypeAlias = Literal["leaky_relu", "abs", "sinh"]
 
@@ -29,9 +29,13 @@ def asin_grad(
         ArgumentError: An argument is not as above, or a tensor needs a gradient.
     """
     # On a few elements, even one more Python call would show.
-    framework = _numpy if isinstance(y, ndarray) else framework_of("asin_grad", "y", y)
-    result: Array = framework.asin_grad(y, dy, out, backend)
-    return result
+    calls = ARRAYS if isinstance(y, ndarray) else framework_of("asin_grad", "y", y)
+    name = None if backend is None else str(backend)
+    if out is None:
+        result: Array = calls.asin_grad(y, dy, name)
+        return result
+    calls.asin_grad_out(y, dy, out, name)
+    return out
 
 
 def sigmoid_(
@@ -50,8 +54,9 @@ def sigmoid_(
     Raises:
         ArgumentError: `x` is not as above, is read-only, or overlaps itself.
     """
-    result: Array = framework_of("sigmoid_", "x", x).sigmoid_(x, str(rounding), backend)
-    return result
+    name = None if backend is None else str(backend)
+    framework_of("sigmoid_", "x", x).sigmoid_(x, str(rounding), name)
+    return x
 
 
 def matmul(
@@ -82,8 +87,10 @@ def matmul(
     Raises:
         ArgumentError: An argument is not as above.
     """
-    name = None if activation is None else str(activation)
-    result: Array = framework_of("matmul", "a", a).matmul(
-        a, b, bias, name, real("matmul", "alpha", alpha), out, backend
-    )
-    return result
+    calls = framework_of("matmul", "a", a)
+    options = checked("matmul", MatmulOptions(activation, alpha, backend))
+    if out is None:
+        result: Array = calls.matmul(a, b, bias, options)
+        return result
+    calls.matmul_out(a, b, bias, out, options)
+    return out

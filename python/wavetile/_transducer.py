@@ -1,8 +1,15 @@
-"""The transducer's operators. Each hands its arguments to their framework's module."""
+"""The transducer's operators. Each hands its arguments to their framework."""
 
 from typing import Literal
 
-from wavetile._arguments import align_options, joint_options, rnnt_options
+from wavetile._arguments import checked
+from wavetile._declarations import (
+    AlignOptions,
+    JointInputs,
+    JointOptions,
+    RnntInputs,
+    RnntOptions,
+)
 from wavetile._frameworks import Array, Indices, framework_of
 
 
@@ -45,8 +52,9 @@ def rnnt_loss(
         ArgumentError: An argument is not as above, or a label or a length is out of range. Where
             that value is on a GPU, its utterance gets NaN instead.
     """
-    framework = framework_of("rnnt_loss", "logits", logits)
-    options = rnnt_options(
+    calls = framework_of("rnnt_loss", "logits", logits)
+    inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
+    options = RnntOptions(
         blank,
         clamp,
         reduction,
@@ -54,10 +62,9 @@ def rnnt_loss(
         fastemit_lambda,
         delay_penalty,
         one_sym_per_frame,
+        backend,
     )
-    loss: Array = framework.rnnt_loss(
-        (logits, targets, logit_lengths, target_lengths), options, backend
-    )
+    loss: Array = calls.rnnt_loss(inputs, checked("rnnt_loss", options))
     return loss
 
 
@@ -82,8 +89,9 @@ def rnnt_loss_and_grad(
     With `reduction="none"` it is the gradient of the sum. It has the shape and type of `logits`,
     and goes into `out` if that is given. `out` may be `logits`, which halves the memory.
     """
-    framework = framework_of("rnnt_loss", "logits", logits)
-    options = rnnt_options(
+    calls = framework_of("rnnt_loss", "logits", logits)
+    inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
+    options = RnntOptions(
         blank,
         clamp,
         reduction,
@@ -91,11 +99,12 @@ def rnnt_loss_and_grad(
         fastemit_lambda,
         delay_penalty,
         one_sym_per_frame,
+        backend,
     )
-    result: tuple[Array, Array] = framework.rnnt_loss_and_grad(
-        (logits, targets, logit_lengths, target_lengths), options, out, backend
-    )
-    return result
+    options = checked("rnnt_loss", options)
+    if out is not None:
+        return calls.rnnt_loss_and_grad_out(inputs, out, options), out
+    return calls.rnnt_loss_and_grad(inputs, options)
 
 
 def rnnt_align(
@@ -116,12 +125,10 @@ def rnnt_align(
     label is emitted at that frame. Padding, and an utterance with no path, get -1 and 0; the
     labels of an utterance with NaN get -1 and NaN. It runs on "cpu", and is not differentiable.
     """
-    framework = framework_of("rnnt_align", "logits", logits)
-    options = align_options(blank, fused_log_softmax, one_sym_per_frame)
-    result: tuple[Array, Array] = framework.rnnt_align(
-        (logits, targets, logit_lengths, target_lengths), options, backend
-    )
-    return result
+    calls = framework_of("rnnt_align", "logits", logits)
+    inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
+    options = AlignOptions(blank, fused_log_softmax, one_sym_per_frame, backend)
+    return calls.rnnt_align(inputs, checked("rnnt_align", options))
 
 
 def joint_rnnt_loss(
@@ -162,9 +169,11 @@ def joint_rnnt_loss(
     Raises:
         ArgumentError: An argument is not as above, or a label or a length is out of range.
     """
-    framework = framework_of("joint_rnnt_loss", "encoder_out", encoder_out)
-    inputs = encoder_out, predictor_out, weight, bias, targets, logit_lengths, target_lengths
-    options = joint_options(
+    calls = framework_of("joint_rnnt_loss", "encoder_out", encoder_out)
+    inputs = JointInputs(
+        encoder_out, predictor_out, weight, bias, targets, logit_lengths, target_lengths
+    )
+    options = JointOptions(
         blank,
         reduction,
         activation,
@@ -173,8 +182,9 @@ def joint_rnnt_loss(
         fastemit_lambda,
         delay_penalty,
         one_sym_per_frame,
+        backend,
     )
-    loss: Array = framework.joint_rnnt_loss(inputs, options, backend)
+    loss: Array = calls.joint_rnnt_loss(inputs, checked("joint_rnnt_loss", options))
     return loss
 
 
@@ -202,9 +212,11 @@ def joint_rnnt_loss_and_grad(
     With `reduction="none"` they are the gradients of the sum. Each has its argument's shape and
     type; that of an absent `bias` is None.
     """
-    framework = framework_of("joint_rnnt_loss", "encoder_out", encoder_out)
-    inputs = encoder_out, predictor_out, weight, bias, targets, logit_lengths, target_lengths
-    options = joint_options(
+    calls = framework_of("joint_rnnt_loss", "encoder_out", encoder_out)
+    inputs = JointInputs(
+        encoder_out, predictor_out, weight, bias, targets, logit_lengths, target_lengths
+    )
+    options = JointOptions(
         blank,
         reduction,
         activation,
@@ -213,6 +225,7 @@ def joint_rnnt_loss_and_grad(
         fastemit_lambda,
         delay_penalty,
         one_sym_per_frame,
+        backend,
     )
-    loss, gradients = framework.joint_rnnt_loss_and_grad(inputs, options, backend)
-    return loss, gradients
+    loss, *found = calls.joint_rnnt_loss_and_grad(inputs, checked("joint_rnnt_loss", options))
+    return loss, (found[0], found[1], found[2], None if bias is None else found[3])

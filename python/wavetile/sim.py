@@ -61,11 +61,7 @@ class Trace:
 
     def render(self, path: str | os.PathLike[str]) -> bytes:
         """Return what `save` would write to `path`."""
-        forms = {".json": self._recording.perfetto, ".svg": self._recording.chart}
-        form = forms.get(Path(path).suffix.lower())
-        if form is None:
-            raise ArgumentError(f"trace: the file is {path}; it must end in .json or .svg")
-        return form().encode()
+        return self._recording.render(path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a Perfetto trace if `path` ends in .json, or a chart if it ends in .svg."""

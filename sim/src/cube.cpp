@@ -163,18 +163,26 @@ void Cube::multiply(const Tile& tile, const Issued& request, bool is_one_request
   recorder_->multiply(a, b, k_);
 }
 
-std::uint32_t Cube::store(const Tile& tile, const Global& c, bool packed, const Issued& request) {
+/// Where a tile's rows go in C, or in a tensor that has nothing else if `packed`.
+Rows Cube::rows_of(const Tile& tile, bool packed) const {
   const std::int64_t pitch = packed ? tile.columns : whole_.c_columns;
-  const Rows rows =
-      matrix_rows(packed ? 0 : tile.row * pitch + tile.column, tile.rows, tile.columns, pitch,
-                  static_cast<std::int64_t>(size_of(kind_.result)));
-  std::vector<double> values(static_cast<std::size_t>(tile.columns));
+  return matrix_rows(packed ? 0 : tile.row * pitch + tile.column, tile.rows, tile.columns, pitch,
+                     static_cast<std::int64_t>(size_of(kind_.result)));
+}
+
+void Cube::write_row(const Tile& tile, std::uint64_t row, const Bytes& to) const {
+  const auto first = sums_.begin() + static_cast<std::int64_t>(row) * tile.columns;
+  const std::vector<double> values(first, first + tile.columns);
+  encode(kind_.result, values, Rounding::nearest_even, to.values);
+  to.mark(values.size() * size_of(kind_.result), true);
+}
+
+std::uint32_t Cube::store(const Tile& tile, const Global& c, bool packed, const Issued& request) {
+  const Rows rows = rows_of(tile, packed);
   for (std::uint64_t row = 0; row < rows.count; ++row) {
-    const Bytes to = Core::current().access(c, rows.offset + row * rows.pitch, rows.bytes,
-                                            Access::write, request);
-    std::copy_n(&sums_[row * values.size()], values.size(), values.begin());
-    encode(kind_.result, values, Rounding::nearest_even, to.values);
-    to.mark(rows.bytes, true);
+    write_row(tile, row,
+              Core::current().access(c, rows.offset + row * rows.pitch, rows.bytes, Access::write,
+                                     request));
   }
   return recorder_ ? recorder_->store(c, rows) : 0;
 }
@@ -247,26 +255,20 @@ void Cube::fetch(const Local& destination, bool packed, const Instruction& at) {
           "out of bounds: the LocalTensor must hold baseM * baseN elements", at);
   if (!stored_ahead_.empty()) return fetch_from_workspace(destination, at);
 
-  const auto [row, column, height, width] = take_ready_tile(at);
-  const std::int64_t pitch = packed ? width : whole_.c_columns;
-  const Rows rows = matrix_rows(packed ? 0 : row * pitch + column, height, width, pitch, size);
+  const Tile tile = take_ready_tile(at);
+  const Rows rows = rows_of(tile, packed);
   const std::uint64_t bytes =
       std::max(destination.size, rows.offset + (rows.count - 1) * rows.pitch + rows.bytes);
   const Global relay{reinterpret_cast<std::uintptr_t>(core.grid.workspace.data()) +
                      core.index % core.grid.settings.soc.vector_cores * whole_unified_buffer_bytes};
   send_request(at);
-  if (recorder_) await(recorder_->store(relay, matrix_rows(0, height, width, width, size)), at);
+  if (recorder_) await(recorder_->store(relay, rows_of(tile, true)), at);
   core.require_unit_alignment(destination, at);
   const Bytes to = core.access(destination, 0, bytes, Access::write, core.issue(Pipe::mte2, at));
   if (recorder_) core.recorder->add_transfer(core.recorder->transfer(relay, {0, 1, bytes}, false));
   to.mark(bytes, false);
-  for (std::int64_t i = 0; i < height * width; ++i) {
-    const Bytes element =
-        to + (rows.offset + static_cast<std::uint64_t>((i / width * pitch + i % width) * size));
-    encode(kind_.result, sums_[static_cast<std::size_t>(i)], Rounding::nearest_even,
-           element.values);
-    element.mark(size_of(kind_.result), true);
-  }
+  for (std::uint64_t row = 0; row < rows.count; ++row)
+    write_row(tile, row, to + (rows.offset + row * rows.pitch));
 }
 
 void Cube::end() {

@@ -40,9 +40,9 @@ class Panel {
 };
 
 /// Adds K from `first` to `last` to a tile, as exact dot products that are rounded once.
+/// `scratch` has a row for each of those, and one more.
 void accumulate(const Panel& a, const Panel& b, std::int64_t first, std::int64_t last,
-                std::int64_t columns, std::vector<float>& tile) {
-  std::vector<double> scratch(static_cast<std::size_t>((last - first + 1) * columns));
+                std::int64_t columns, std::vector<double>& scratch, std::vector<float>& tile) {
   double* const dots = scratch.data();
   double* const right = dots + columns;
   for (std::int64_t k = first; k < last; ++k) {
@@ -110,16 +110,10 @@ std::vector<float> multiply_panels(const PanelShape& a, const PanelShape& b, std
   for (std::int64_t i = 0; offsets && i < std::ssize(tile); ++i)
     tile[static_cast<std::size_t>(i)] = static_cast<float>(offsets->at(i % b.breadth, 0));
   const auto step = static_cast<std::int64_t>(unit_bytes / size_of(a.start.type));
+  std::vector<double> scratch(static_cast<std::size_t>((step + 1) * b.breadth));
   for (std::int64_t first = 0; first < k; first += step)
-    accumulate(left, right, first, std::min(first + step, k), b.breadth, tile);
+    accumulate(left, right, first, std::min(first + step, k), b.breadth, scratch, tile);
   return tile;
-}
-
-Global advanced(Global tensor, std::int64_t index) {
-  const std::uint64_t bytes = static_cast<std::uint64_t>(index) * size_of(tensor.type);
-  tensor.address += bytes;
-  tensor.size -= std::min(tensor.size, bytes);
-  return tensor;
 }
 
 }  // namespace wavetile::sim

@@ -22,7 +22,4 @@ void check_tiling(const TCubeTiling& tiling, std::int64_t size, const Instructio
 std::vector<float> multiply_panels(const PanelShape& a, const PanelShape& b, std::int64_t k,
                                    const std::optional<Global>& bias, const Issued& by);
 
-/// The tensor from its element `index` on.
-Global advanced(Global tensor, std::int64_t index);
-
 }  // namespace wavetile::sim

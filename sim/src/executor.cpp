@@ -4,6 +4,7 @@
 
 #include "acl_tensor.h"
 #include "memory.h"
+#include "model/timeline.h"
 #include "opdev/op_errno.h"
 #include "register/op_def_registry.h"
 #include "status.h"
@@ -21,7 +22,8 @@ struct aclOpExecutor {
   std::vector<Argument> arguments;
   std::optional<gert::TilingContext> tiling;  ///< Absent when the outputs are empty.
   wavetile::sim::KernelEntry kernel = nullptr;
-  wavetile::sim::LaunchDetails details;
+  wavetile::sim::DescribeTiling describe = nullptr;
+  std::string name;
   uint64_t workspace_bytes = 0;
   bool is_repeatable = false;
 };
@@ -152,8 +154,11 @@ void run(const aclOpExecutor& call, uint8_t* workspace) {
   addresses.push_back(own_bytes >= system_workspace_bytes ? workspace + system_workspace_bytes
                                                           : nullptr);
   addresses.push_back(static_cast<uint8_t*>(device_tiling.get()));
+  const LaunchDetails details{call.name,
+                              active_trace() != nullptr ? call.describe(*call.tiling) : "",
+                              call.tiling->tiling_key};
   launch(
-      call.tiling->blocks, [&] { call.kernel(addresses); }, {workspace, own_bytes}, call.details);
+      call.tiling->blocks, [&] { call.kernel(addresses); }, {workspace, own_bytes}, details);
   for (const auto& [tensor, is_output, staged_at] : call.arguments) {
     if (staged_at && is_output) tensor->scatter(workspace + *staged_at);
   }
@@ -179,7 +184,8 @@ aclnnStatus prepare_call(std::string_view operator_name, Tensors tensors,
       tile(op, kernels, call->tiling.emplace(operands));
       call->kernel = kernels[call->tiling->tiling_key];
       call->workspace_bytes = call->tiling->workspace_bytes;
-      call->details = {op.type_name, describe(*call->tiling), call->tiling->tiling_key};
+      call->describe = describe;
+      call->name = op.type_name;
       plan_staging(op, tensors, *call);
     }
     *workspace_bytes = call->workspace_bytes;

@@ -17,7 +17,7 @@ constexpr std::uint32_t max_blocks = 65535;
 struct Abandoned {};
 
 /// std::binary_semaphore can lose a wake-up in the libstdc++ of GCC 12.
-class Baton {
+class Semaphore {
  public:
   void release() {
     const std::lock_guard lock(mutex_);
@@ -61,14 +61,14 @@ class Block {
   void pause(const Instruction& at) {
     waiting_at_ = at;
     paused_.release();
-    await_turn();
+    await_resumption();
   }
 
   static thread_local Block* running;
   Core core;
 
  private:
-  void await_turn() {
+  void await_resumption() {
     resumed_.acquire();
     if (abandoned_) throw Abandoned{};
   }
@@ -76,7 +76,7 @@ class Block {
   void run(const std::function<void()>& kernel) {
     running = this;
     try {
-      await_turn();
+      await_resumption();
       kernel();
       core.finish();
     } catch (...) {
@@ -86,8 +86,8 @@ class Block {
     paused_.release();
   }
 
-  Baton resumed_;
-  Baton paused_;
+  Semaphore resumed_;
+  Semaphore paused_;
   std::optional<Instruction> waiting_at_;
   std::exception_ptr error_;
   bool finished_ = false;

@@ -10,11 +10,6 @@
 
 namespace wavetile::sim {
 
-constexpr std::size_t size_of(Type type) {
-  constexpr std::size_t sizes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8};
-  return sizes[static_cast<int>(type)];
-}
-
 constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }

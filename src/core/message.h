@@ -19,6 +19,11 @@ inline std::ostream& operator<<(std::ostream& stream, const Dims& dims) {
   return stream << ']';
 }
 
+inline std::ostream& operator<<(std::ostream& stream, Device device) {
+  if (device.type == DeviceType::cuda) return stream << "cuda:" << device.index;
+  return stream << (device.type == DeviceType::meta ? "meta" : "the host");
+}
+
 template <class... Parts>
 std::string message(const Parts&... parts) {
   std::ostringstream stream;

@@ -1,6 +1,6 @@
 // Whether strided views share memory. The answers are exact, so interleaved views and column
 // slices of one buffer are told apart; a layout too tangled to settle quickly counts as
-// overlapping. The views must have passed Checker::input.
+// overlapping. The views must have passed the checks of their layout.
 #pragma once
 
 #include "wavetile/tensor_view.h"

@@ -1,6 +1,7 @@
 #include "core/strided.h"
 
 #include <cstring>
+#include <utility>
 
 #include "core/strided_loop.h"
 
@@ -39,6 +40,18 @@ void copy_view(const ConstTensorView& source, const TensorView& destination) {
                  offset_by(destination.data(), offsets[0] * bytes), loop.run_strides()[0], length,
                  bytes);
   });
+}
+
+std::vector<std::int32_t> narrow_indices(const ConstTensorView& view) {
+  std::vector<std::int32_t> narrow;
+  narrow.reserve(static_cast<std::size_t>(view.element_count()));
+  for (Index b = 0; b < view.size(0); ++b) {
+    for (Index u = 0; u < (view.rank() == 2 ? view.size(1) : 1); ++u) {
+      const Index value = index_at(view, b, u);
+      narrow.push_back(std::in_range<std::int32_t>(value) ? static_cast<std::int32_t>(value) : -1);
+    }
+  }
+  return narrow;
 }
 
 }  // namespace wavetile

@@ -1,10 +1,16 @@
 // Element-by-element access to host memory, for the layouts that kernels do not take directly.
 #pragma once
 
+#include <vector>
+
 #include "core/arithmetic.h"
 #include "wavetile/tensor_view.h"
 
 namespace wavetile {
+
+inline bool is_on_host(const ConstTensorView& view) {
+  return view.device().type == DeviceType::host;
+}
 
 /// Copies `count` elements of 1, 2 or 4 bytes. Strides count elements.
 void copy_strided(const void* source, Index source_stride, void* destination,
@@ -13,10 +19,15 @@ void copy_strided(const void* source, Index source_stride, void* destination,
 /// Copies between views of one shape and type, which is not empty and has at most 4 bytes.
 void copy_view(const ConstTensorView& source, const TensorView& destination);
 
-/// The element at `offset` in an int32 or int64 view.
-inline Index read_index(const ConstTensorView& view, Index offset) {
+/// Element b of int32 or int64 lengths, or element (b, u) of such labels.
+inline Index index_at(const ConstTensorView& view, Index b, Index u = 0) {
+  const Index offset = b * view.stride(0) + u * view.stride(-1);
   return view.dtype() == DType::int32 ? static_cast<const std::int32_t*>(view.data())[offset]
                                       : static_cast<const std::int64_t*>(view.data())[offset];
 }
+
+/// All of such a view, row by row. A value that does not fit becomes -1, which is out of range as a
+/// label and as a length.
+std::vector<std::int32_t> narrow_indices(const ConstTensorView& view);
 
 }  // namespace wavetile

@@ -1,6 +1,8 @@
-// The cpu back end. Its arguments have been checked, and `blank` is not negative.
+// The cpu back end. Its arguments have been checked.
 #pragma once
 
+#include "transducer/joiner.h"
+#include "transducer/problem.h"
 #include "wavetile/wavetile.h"
 
 namespace wavetile::cpu {
@@ -14,35 +16,17 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
             const std::optional<ConstTensorView>& bias, const TensorView& c,
             const MatmulOptions& options, const Context& context);
 
-/// A null `lattice` asks for the costs alone.
-void rnnt_forward(const RnntInputs& inputs, const TensorView& costs, void* lattice,
-                  const RnntOptions& options, const Context& context);
+/// A `grad` asks for the backward pass.
+void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem,
+               const transducer::Passes& passes, const std::optional<TensorView>& grad,
+               const Context& context);
 
-void rnnt_backward(const RnntInputs& inputs, const void* lattice, const ConstTensorView& grad_costs,
-                   const TensorView& grad, const RnntOptions& options, const Context& context);
+void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
+                const TensorView& frames, const TensorView& posteriors, const Context& context);
 
-void rnnt_loss_and_grad(const RnntInputs& inputs, const TensorView& costs, const TensorView& grad,
-                        const RnntOptions& options, const Context& context);
-
-void rnnt_align(const RnntInputs& inputs, const TensorView& frames, const TensorView& posteriors,
-                const RnntOptions& options, const Context& context);
-
-struct JointCall {
-  const JointInputs& inputs;
-  RnntInputs transcripts;  ///< Its logits have a shape, but no memory.
-  RnntOptions loss;
-  JointActivation activation;
-  std::optional<double> skip_below;
-  const Context& context;
-};
-
-/// A null `lattice` asks for the costs alone.
-void joint_forward(const JointCall& call, const TensorView& costs, void* lattice);
-
-void joint_backward(const JointCall& call, const void* lattice, const ConstTensorView& grad_costs,
-                    const JointGradients& gradients);
-
-void joint_loss_and_grad(const JointCall& call, const TensorView& costs,
-                         const JointGradients& gradients);
+/// Any of the `gradients` asks for the backward pass.
+void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
+                     const transducer::Passes& passes, const JointGradients& gradients,
+                     const Context& context);
 
 }  // namespace wavetile::cpu

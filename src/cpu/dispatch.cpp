@@ -14,7 +14,7 @@
 
 namespace wavetile::cpu {
 
-// Defined by kernels/table.cpp, which is compiled once for each.
+// Defined by kernel_table.cpp, which is compiled once for each.
 // clang-format off
 namespace sse2 { extern const Kernels table; }
 namespace avx2 { extern const Kernels table; }

@@ -8,7 +8,8 @@
 
 namespace wavetile::cpu {
 
-/// The widest kernels that the processor and WAVETILE_MAX_ISA allow, chosen on first use.
+/// The widest kernels that the processor and WAVETILE_MAX_ISA allow. The first call chooses them
+/// and may throw, so it must not be a worker's.
 const Kernels& kernels();
 
 /// Narrowest first, ignoring WAVETILE_MAX_ISA.
@@ -20,7 +21,5 @@ Index level2_cache_bytes();
 /// Whether a call that moves this much memory would evict its own output before anyone reads it.
 /// Streaming stores then save reading each line before writing it.
 bool outgrows_caches(Index bytes);
-
-constexpr int kernel_index(DType dtype) { return static_cast<int>(dtype); }
 
 }  // namespace wavetile::cpu

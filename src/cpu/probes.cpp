@@ -4,7 +4,7 @@
 
 #include "core/parallel.h"
 #include "cpu/dispatch.h"
-#include "cpu/elementwise.h"
+#include "cpu/elementwise/map.h"
 #include "wavetile/runtime.h"
 
 namespace wavetile::cpu {

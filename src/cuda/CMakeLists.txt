@@ -1,14 +1,13 @@
 # All but CUTLASS's kernels. The tests compile these for a host too.
 set(sources
-  asin_grad.cu
   call.cpp
   device.cpp
-  matmul.cu
-  matmul_float32.cu
-  mirror.cpp
+  elementwise/asin_grad.cu
+  elementwise/sigmoid.cu
+  gemm/float32.cu
+  gemm/matmul.cu
   plan.cpp
-  rnnt_loss.cu
-  sigmoid.cu
+  transducer/rnnt_loss.cu
   upload.cu
   workspace.cpp)
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
@@ -31,23 +30,28 @@ function(wavetile_add_cuda_objects target)
   target_sources(wavetile PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
+set(WAVETILE_SM80_ARCHITECTURES 80 CACHE STRING
+    "What CUTLASS's sm_80 kernels are compiled for. Any other GPU compiles them on first use.")
 # Each takes up to three minutes to compile, so there is one for each architecture and type.
 foreach(type half nv_bfloat16)
   foreach(architecture 90 80)
     set(target wavetile_sm${architecture}_${type})
-    wavetile_add_cuda_objects(${target} cutlass/sm${architecture}.cu)
+    wavetile_add_cuda_objects(${target} gemm/cutlass/sm${architecture}.cu)
     target_compile_definitions(${target} PRIVATE WAVETILE_ELEMENT=__${type})
     target_link_libraries(${target} PRIVATE wavetile_cutlass)
   endforeach()
   set_target_properties(wavetile_sm90_${type} PROPERTIES CUDA_ARCHITECTURES 90a-real)
-  set_target_properties(wavetile_sm80_${type} PROPERTIES CUDA_ARCHITECTURES 80)
+  set_target_properties(wavetile_sm80_${type} PROPERTIES
+    CUDA_ARCHITECTURES "${WAVETILE_SM80_ARCHITECTURES}")
 endforeach()
 
 wavetile_add_cuda_objects(wavetile_cuda_objects ${sources})
 # Fusing only where the source says so gives an element the same bits in a pack as alone.
-set_source_files_properties(asin_grad.cu sigmoid.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+set_source_files_properties(elementwise/asin_grad.cu elementwise/sigmoid.cu
+  PROPERTIES COMPILE_OPTIONS --fmad=false)
 # Keeping subnormals would double the instructions of each exponential.
-set_source_files_properties(rnnt_loss.cu PROPERTIES COMPILE_OPTIONS "--fmad=false;--ftz=true")
+set_source_files_properties(transducer/rnnt_loss.cu
+  PROPERTIES COMPILE_OPTIONS "--fmad=false;--ftz=true")
 
 # The static runtime opens the driver only when called, so the library loads without one.
 target_link_libraries(wavetile PRIVATE CUDA::cudart_static)

@@ -23,16 +23,14 @@ void check(cudaError_t status) {
   throw std::runtime_error(message("CUDA failed: ", cudaGetErrorString(status)));
 }
 
-std::optional<int> device_of(const ConstTensorView& view) {
+Device locate(const ConstTensorView& view) {
   cudaPointerAttributes memory{};
   if (view.element_count() == 0 || !succeeded(cudaPointerGetAttributes(&memory, view.data())) ||
       (memory.type != cudaMemoryTypeDevice && memory.type != cudaMemoryTypeManaged)) {
-    return std::nullopt;
+    return {DeviceType::host};
   }
-  return memory.device;
+  return {DeviceType::cuda, memory.device};
 }
-
-bool is_on_host(const ConstTensorView& view) { return !device_of(view); }
 
 int compute_capability(int device) {
   int major = 0;

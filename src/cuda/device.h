@@ -13,9 +13,6 @@ namespace wavetile::cuda {
 /// Throws std::bad_alloc if memory ran out, and std::runtime_error for any other failure.
 void check(cudaError_t status);
 
-/// The GPU that holds a tensor. Managed memory counts as a GPU's, and pinned memory as the host's.
-std::optional<int> device_of(const ConstTensorView& view);
-
 /// As 90 for 9.0.
 int compute_capability(int device);
 

@@ -138,8 +138,8 @@ int plan_band_tiles(Index row_tiles, Index column_tiles, int cluster, int multip
     return ceil_div(round_up(row_tiles, band * cluster) * round_up(column_tiles, band),
                     multiprocessors);
   };
-  // Without bands a large product keeps memory two-thirds busy, so they are worth a twentieth more
-  // waves. Eight is the widest that CUTLASS has.
+  // Without bands a large product reads its factors from memory many times over. That they are
+  // worth a twentieth more waves is an estimate. Eight is the widest that CUTLASS has.
   int band = 8;
   while (20 * waves(band) > 21 * waves(1)) band /= 2;
   return band;

@@ -33,4 +33,17 @@ void* Workspace::allocate_bytes(Index bytes) {
   return block.data;
 }
 
+void Workspace::upload(void* destination, const void* source, Index bytes) {
+  // A copy from pageable memory has read its source by the time that it returns. Pinned memory is
+  // the caller's own, and the download waits for it.
+  check(cudaMemcpyAsync(destination, source, static_cast<std::size_t>(bytes),
+                        cudaMemcpyHostToDevice, stream_));
+}
+
+void Workspace::download(void* destination, const void* source, Index bytes) {
+  check(cudaMemcpyAsync(destination, source, static_cast<std::size_t>(bytes),
+                        cudaMemcpyDeviceToHost, stream_));
+  check(cudaStreamSynchronize(stream_));
+}
+
 }  // namespace wavetile::cuda

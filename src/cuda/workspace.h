@@ -4,18 +4,17 @@
 
 #include <vector>
 
-#include "core/arithmetic.h"
-#include "wavetile/context.h"
+#include "core/staging.h"
 
 namespace wavetile::cuda {
 
 /// A call's scratch on the current GPU, from the context's allocator or else from CUDA's pool. It
 /// is given back in the stream's order, so work that is still queued may go on using it.
-class Workspace {
+class Workspace : public DeviceMemory {
  public:
   explicit Workspace(const Context& context)
       : allocator_(context.allocator), stream_(static_cast<cudaStream_t>(context.stream)) {}
-  ~Workspace();
+  ~Workspace() override;
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 
@@ -33,7 +32,9 @@ class Workspace {
     std::size_t bytes;
   };
 
-  void* allocate_bytes(Index bytes);
+  void* allocate_bytes(Index bytes) override;
+  void upload(void* destination, const void* source, Index bytes) override;
+  void download(void* destination, const void* source, Index bytes) override;
 
   std::pmr::memory_resource* allocator_;
   cudaStream_t stream_;

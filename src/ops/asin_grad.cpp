@@ -1,22 +1,17 @@
 #include "wavetile/asin_grad.h"
 
-#include "ops/backends.h"
 #include "ops/checks.h"
 
 namespace wavetile {
 
 void asin_grad(ConstTensorView y, ConstTensorView dy, TensorView z, const Context& context) {
-  const Checker check("asin_grad");
-  const ConstTensorView out = z;
-  check.context(context);
-  check.input({"y", y}, float_dtypes);
-  check.input({"dy", dy}, float_dtypes);
-  check.output({"out", out}, float_dtypes);
-  check.same_dtype_and_shape({"dy", dy}, {"y", y});
-  check.same_dtype_and_shape({"out", out}, {"y", y});
-  check.same_or_disjoint({"out", out}, {"y", y});
-  check.same_or_disjoint({"out", out}, {"dy", dy});
-  find_backend(context)->asin_grad(y, dy, z, context);
+  Checker check("asin_grad", &BackendTable::asin_grad, context);
+  const Argument& sines = check.input("y", y, float_dtypes, Freedom::in_place);
+  const Argument& upstream = check.input("dy", dy, float_dtypes, Freedom::in_place);
+  const Argument& out = check.output("out", z, float_dtypes, Freedom::in_place);
+  check.same_dtype_and_shape(upstream, sines);
+  check.same_dtype_and_shape(out, sines);
+  if (check.can_run()) check.backend().asin_grad(sines.view, upstream.view, z, context);
 }
 
 }  // namespace wavetile

@@ -1,35 +1,39 @@
 // The only source that differs between builds with and without CUDA.
 #include "ops/backends.h"
 
-#include <algorithm>
-
-#include "aclnn/backend.h"
+#include "ascend/backend.h"
 #include "cuda/backend.h"
 
 namespace wavetile {
 namespace {
 
-bool always_on_host(const ConstTensorView& /*view*/) { return true; }
-
 constexpr BackendTable tables[] = {
-    {Backend::cpu, cpu::asin_grad, cpu::sigmoid_, cpu::matmul, cpu::rnnt_forward,
-     cpu::rnnt_backward, cpu::rnnt_loss_and_grad, always_on_host},
-    {Backend::ascend_sim, aclnn::asin_grad, aclnn::sigmoid_, aclnn::matmul, aclnn::rnnt_forward,
-     aclnn::rnnt_backward, aclnn::rnnt_loss_and_grad, always_on_host},
+    {.backend = Backend::cpu,
+     .asin_grad = cpu::asin_grad,
+     .sigmoid_ = cpu::sigmoid_,
+     .matmul = cpu::matmul,
+     .rnnt_loss = cpu::rnnt_loss,
+     .rnnt_align = cpu::rnnt_align,
+     .joint_rnnt_loss = cpu::joint_rnnt_loss},
+    {.backend = Backend::ascend_sim,
+     .asin_grad = ascend::asin_grad,
+     .sigmoid_ = ascend::sigmoid_,
+     .matmul = ascend::matmul,
+     .rnnt_loss = ascend::rnnt_loss},
 #ifdef WAVETILE_CUDA
-    {Backend::cuda, cuda::asin_grad, cuda::sigmoid_, cuda::matmul, cuda::rnnt_forward,
-     cuda::rnnt_backward, cuda::rnnt_loss_and_grad, cuda::is_on_host},
+    {.backend = Backend::cuda,
+     .own_memory = DeviceType::cuda,
+     .locate = cuda::locate,
+     .asin_grad = cuda::asin_grad,
+     .sigmoid_ = cuda::sigmoid_,
+     .matmul = cuda::matmul,
+     .rnnt_loss = cuda::rnnt_loss},
 #endif
 };
 
 }  // namespace
 
 std::span<const BackendTable> built_backends() { return tables; }
-
-const BackendTable* find_backend(const Context& context) {
-  const auto* found = std::ranges::find(tables, context.backend, &BackendTable::backend);
-  return found != std::end(tables) ? found : nullptr;
-}
 
 std::vector<std::string> gpus() {
 #ifdef WAVETILE_CUDA

@@ -7,21 +7,22 @@
 
 namespace wavetile {
 
+/// Every operator reaches its back end through this. An entry is null where that lacks the
+/// operator.
 struct BackendTable {
   Backend backend;
-  decltype(&cpu::asin_grad) asin_grad;
-  decltype(&cpu::sigmoid_) sigmoid_;
-  decltype(&cpu::matmul) matmul;
-  decltype(&cpu::rnnt_forward) rnnt_forward;
-  decltype(&cpu::rnnt_backward) rnnt_backward;
-  decltype(&cpu::rnnt_loss_and_grad) rnnt_loss_and_grad;
-  /// Whether the checks may read a tensor's values.
-  bool (*is_on_host)(const ConstTensorView& view);
+  /// For a back end that also takes memory of its own: the type, and where a view's memory is.
+  DeviceType own_memory = DeviceType::host;
+  Device (*locate)(const ConstTensorView& view) = nullptr;
+
+  decltype(&cpu::asin_grad) asin_grad = nullptr;
+  decltype(&cpu::sigmoid_) sigmoid_ = nullptr;
+  decltype(&cpu::matmul) matmul = nullptr;
+  decltype(&cpu::rnnt_loss) rnnt_loss = nullptr;
+  decltype(&cpu::rnnt_align) rnnt_align = nullptr;
+  decltype(&cpu::joint_rnnt_loss) joint_rnnt_loss = nullptr;
 };
 
 std::span<const BackendTable> built_backends();
-
-/// Null if it is not built in, which `Checker::context` refuses.
-const BackendTable* find_backend(const Context& context);
 
 }  // namespace wavetile

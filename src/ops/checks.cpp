@@ -6,22 +6,18 @@
 
 #include "core/arithmetic.h"
 #include "core/overlap.h"
-#include "ops/backends.h"
 #include "wavetile/runtime.h"
 
 namespace wavetile {
 namespace {
 
-// Beyond any address space, and small enough that sums of offsets in bytes cannot overflow.
-constexpr int size_limit_bits = 56;
-constexpr Index size_limit = Index{1} << size_limit_bits;
-
-bool within_size_limit(const ConstTensorView& view) {
+bool within_size_limit(const Dims& shape, const Dims& strides) {
+  constexpr Index size_limit = Index{1} << size_limit_bits;
   Index count = 1;
   Index span = 0;
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    const Index stride = view.stride(axis);
-    const Index size = std::max<Index>(view.size(axis), 1);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const Index stride = strides[axis];
+    const Index size = std::max<Index>(shape[axis], 1);
     Index reach = 0;
     if (stride < -size_limit || stride > size_limit ||
         __builtin_mul_overflow(count, size, &count) || count > size_limit ||
@@ -33,34 +29,50 @@ bool within_size_limit(const ConstTensorView& view) {
   return true;
 }
 
-}  // namespace
-
-void Checker::fail_dtype(std::string_view name, std::string_view dtype, DTypes allowed) const {
-  fail(name, " has dtype ", dtype, "; it must be ", alternatives(allowed));
+std::string names_of_backends(const std::function<bool(const BackendTable&)>& is_wanted) {
+  std::vector<std::string_view> names;
+  for (const BackendTable& each : built_backends()) {
+    if (is_wanted(each)) names.push_back(name_of(each.backend));
+  }
+  return alternatives(names);
 }
 
-void Checker::context(const Context& context) const {
-  if (find_backend(context) == nullptr) {
-    std::vector<std::string_view> names(built_backends().size());
-    std::ranges::transform(built_backends(), names.begin(),
-                           [](const BackendTable& each) { return name_of(each.backend); });
-    fail("backend ", name_of(context.backend), " is not built in; this build has ",
-         alternatives(names));
+const BackendTable& find_backend(const Refusal& refusal, Backend backend) {
+  for (const BackendTable& each : built_backends()) {
+    if (each.backend == backend) return each;
   }
+  refusal.fail("backend ", name_of(backend), " is not built in; this build has ",
+               names_of_backends([](const BackendTable&) { return true; }));
+}
+
+}  // namespace
+
+Checker::Checker(std::string_view name, const Context& context)
+    : Refusal{name}, backend_(find_backend(*this, context.backend)) {
   if (context.num_threads < 0 || context.num_threads > max_threads) {
     fail("num_threads is ", context.num_threads, "; it must be from 0 to ", max_threads);
   }
 }
 
-void Checker::cpu_context(const Context& context) const {
-  this->context(context);
-  if (context.backend != Backend::cpu) {
-    fail("backend ", name_of(context.backend), " does not have this operator; only cpu does");
-  }
+void Checker::fail_absent(const std::function<bool(const BackendTable&)>& has_entry) const {
+  fail("backend ", name_of(backend_.backend), " does not have this operator; only ",
+       names_of_backends(has_entry), " does");
 }
 
-void Checker::input(const Argument& tensor, DTypes allowed) const {
-  const auto& [name, view] = tensor;
+Device Checker::locate(std::string_view name, const ConstTensorView& view) const {
+  const DeviceType type = view.device().type;
+  if (type == DeviceType::unknown && backend_.locate != nullptr) return backend_.locate(view);
+  if (type == DeviceType::unknown || type == DeviceType::host) return {DeviceType::host};
+  if (type == DeviceType::meta) return {type};
+  if (type != backend_.own_memory) {
+    fail(name, " is in a GPU's memory; backend ", name_of(backend_.backend),
+         " needs it on the CPU");
+  }
+  return view.device();
+}
+
+Argument& Checker::add(std::string_view name, const ConstTensorView& view, DTypes allowed,
+                       Freedom freedom) {
   if (std::ranges::find(allowed, view.dtype()) == allowed.end()) {
     fail_dtype(name, name_of(view.dtype()), allowed);
   }
@@ -71,24 +83,39 @@ void Checker::input(const Argument& tensor, DTypes allowed) const {
   if (std::ranges::any_of(view.shape(), [](Index size) { return size < 0; })) {
     fail(name, " has shape ", view.shape(), "; sizes must not be negative");
   }
-  if (!within_size_limit(view)) {
-    fail(name, " has shape ", view.shape(), " and strides ", view.strides(),
-         "; it must hold and span at most 2^", size_limit_bits, " elements");
+  size(name, view.shape(), view.strides());
+  if (view.element_count() > 0 && view.device().type != DeviceType::meta) {
+    if (view.data() == nullptr) fail(name, " is a null pointer; only an empty tensor may be");
+    const Index element_bytes = size_of(view.dtype());
+    if ((reinterpret_cast<std::intptr_t>(view.data()) & (element_bytes - 1)) != 0) {
+      fail(name, " is misaligned; ", view.dtype(), " must start on a multiple of ", element_bytes,
+           " bytes");
+    }
   }
-  if (view.element_count() == 0) return;
-  if (view.data() == nullptr) fail(name, " is a null pointer; only an empty tensor may be");
-  const Index element_bytes = size_of(view.dtype());
-  if ((reinterpret_cast<std::intptr_t>(view.data()) & (element_bytes - 1)) != 0) {
-    fail(name, " is misaligned; ", view.dtype(), " must start on a multiple of ", element_bytes,
-         " bytes");
-  }
+  return tensors_.at(count_++).emplace(Argument{name, view.on(locate(name, view)), freedom, false});
 }
 
-void Checker::output(const Argument& tensor, DTypes allowed) const {
-  input(tensor, allowed);
+const Argument& Checker::input(std::string_view name, const ConstTensorView& view, DTypes allowed,
+                               Freedom freedom) {
+  return add(name, view, allowed, freedom);
+}
+
+const Argument& Checker::output(std::string_view name, TensorView& view, DTypes allowed,
+                                Freedom freedom) {
+  Argument& tensor = add(name, view, allowed, freedom);
   if (overlaps_itself(tensor.view)) {
-    fail(tensor.name, " overlaps itself (shape ", tensor.view.shape(), ", strides ",
-         tensor.view.strides(), "); each element that is written must have its own memory");
+    fail(name, " overlaps itself (shape ", view.shape(), ", strides ", view.strides(),
+         "); each element that is written must have its own memory");
+  }
+  tensor.is_written = true;
+  view = view.on(tensor.view.device());
+  return tensor;
+}
+
+void Checker::size(std::string_view name, const Dims& shape, const Dims& strides) const {
+  if (!within_size_limit(shape, strides)) {
+    fail(name, " has shape ", shape, " and strides ", strides, "; it must hold and span at most 2^",
+         size_limit_bits, " elements");
   }
 }
 
@@ -119,16 +146,40 @@ void Checker::same_dtype_and_shape(const Argument& tensor, const Argument& model
 }
 
 void Checker::disjoint(const Argument& output, const Argument& other) const {
-  if (overlaps(output.view, other.view)) {
-    fail(output.name, " overlaps ", other.name, "; they must not share memory");
-  }
-}
-
-void Checker::same_or_disjoint(const Argument& output, const Argument& input) const {
-  if (!same_elements(output.view, input.view) && overlaps(output.view, input.view)) {
-    fail(output.name, " partly overlaps ", input.name,
+  if (output.view.device() != other.view.device()) return;
+  const bool may_be_same = output.freedom == Freedom::in_place && other.freedom == output.freedom;
+  if (may_be_same && same_elements(output.view, other.view)) return;
+  if (!overlaps(output.view, other.view)) return;
+  if (may_be_same) {
+    fail(output.name, " partly overlaps ", other.name,
          "; they must be the same view or share no memory");
   }
+  fail(output.name, " overlaps ", other.name, "; they must not share memory");
+}
+
+bool Checker::can_run() const {
+  const auto tensors = std::span(tensors_).first(count_);
+  const Argument* first = nullptr;
+  bool has_memory = true;
+  for (const auto& tensor : tensors) {
+    const Device device = tensor->view.device();
+    has_memory &= device.type != DeviceType::meta;
+    const bool stays = tensor->freedom == Freedom::on_host && device.type == DeviceType::host;
+    if (stays || (device.type != DeviceType::meta && tensor->view.element_count() == 0)) continue;
+    if (first == nullptr) first = &*tensor;
+    if (device != first->view.device()) {
+      fail(tensor->name, " is on ", device, "; it must be on ", first->view.device(), ", like ",
+           first->name);
+    }
+  }
+  if (!has_memory) return false;
+  // Inputs come before outputs, so this meets every pair that has an output.
+  for (std::size_t i = 0; i < count_; ++i) {
+    for (std::size_t earlier = 0; tensors[i]->is_written && earlier < i; ++earlier) {
+      disjoint(*tensors[i], *tensors[earlier]);
+    }
+  }
+  return true;
 }
 
 }  // namespace wavetile

@@ -1,64 +1,77 @@
 #pragma once
 
-#include <array>
-#include <span>
-#include <string_view>
+#include <functional>
+#include <optional>
 
-#include "core/message.h"
-#include "wavetile/context.h"
-#include "wavetile/error.h"
-#include "wavetile/tensor_view.h"
+#include "ops/backends.h"
+#include "ops/refusal.h"
 
 namespace wavetile {
 
-using DTypes = std::span<const DType>;
-
-inline constexpr std::array float32_only{DType::float32};
-inline constexpr std::array float_dtypes{DType::float32, DType::float16, DType::bfloat16};
-inline constexpr std::array sigmoid_dtypes{DType::float32, DType::float16, DType::bfloat16,
-                                           DType::int16,   DType::int8,    DType::uint8};
-inline constexpr std::array int32_only{DType::int32};
-inline constexpr std::array index_dtypes{DType::int32, DType::int64};
-
-/// A tensor argument, with the name that messages give it.
-struct Argument {
-  std::string_view name;
-  const ConstTensorView& view;
+/// What a tensor may do that others may not.
+enum class Freedom : std::uint8_t {
+  none,
+  /// An input and an output that both have this may be the same view.
+  in_place,
+  /// It may be on the host when the others are on a device.
+  on_host,
 };
 
-/// The checks that operators share. Each throws ArgumentError in the operator's name.
-class Checker {
- public:
-  explicit Checker(std::string_view operator_name) : operator_name_(operator_name) {}
+/// A tensor argument, with the name that messages give it and with its device known.
+struct Argument {
+  std::string_view name;
+  ConstTensorView view;
+  Freedom freedom;
+  bool is_written;
+};
 
-  template <class... Parts>
-  [[noreturn]] void fail(const Parts&... parts) const {
-    throw ArgumentError(message(operator_name_, ": ", parts...));
+/// Checks one call. It is told of each tensor once, the inputs first, and keeps them for `can_run`.
+class Checker : public Refusal {
+ public:
+  /// Refuses a back end that is not built in, or whose table lacks the `entry`.
+  template <class Entry>
+  Checker(std::string_view name, Entry BackendTable::*entry, const Context& context)
+      : Checker(name, context) {
+    if (backend_.*entry == nullptr) {
+      fail_absent([&](const BackendTable& other) { return other.*entry != nullptr; });
+    }
   }
 
-  [[noreturn]] void fail_dtype(std::string_view name, std::string_view dtype, DTypes allowed) const;
+  const BackendTable& backend() const { return backend_; }
 
-  void context(const Context& context) const;
-  /// For an operator that no other back end has.
-  void cpu_context(const Context& context) const;
+  /// An allowed type, and a layout whose offsets can be computed.
+  const Argument& input(std::string_view name, const ConstTensorView& view, DTypes allowed,
+                        Freedom freedom = Freedom::none);
+  /// As `input`, and no element stands at two indices. Sets the device of `view`.
+  const Argument& output(std::string_view name, TensorView& view, DTypes allowed,
+                         Freedom freedom = Freedom::none);
 
-  /// An allowed type, and a layout whose offsets can be computed. Comes before any other check.
-  void input(const Argument& tensor, DTypes allowed) const;
-
-  /// As `input`, and no element stands at two indices.
-  void output(const Argument& tensor, DTypes allowed) const;
-
+  void size(std::string_view name, const Dims& shape, const Dims& strides) const;
   /// `axes` shows what is expected, as in "[K, N]".
   void rank(const Argument& tensor, int expected, std::string_view axes) const;
   void shape(const Argument& tensor, const Dims& expected, std::string_view reason) const;
   void same_dtype(const Argument& tensor, const Argument& model) const;
   void same_dtype_and_shape(const Argument& tensor, const Argument& model) const;
 
-  void disjoint(const Argument& output, const Argument& other) const;
-  void same_or_disjoint(const Argument& output, const Argument& input) const;
+  /// The last checks: the tensors are in one place, and no output shares memory with another
+  /// tensor. False if they are meta tensors, for which nothing is left to do.
+  [[nodiscard]] bool can_run() const;
 
  private:
-  std::string_view operator_name_;
+  // The joiner's backward pass has thirteen.
+  static constexpr std::size_t max_tensors = 13;
+
+  Checker(std::string_view name, const Context& context);
+  [[noreturn]] void fail_absent(const std::function<bool(const BackendTable&)>& has_entry) const;
+  Argument& add(std::string_view name, const ConstTensorView& view, DTypes allowed,
+                Freedom freedom);
+  Device locate(std::string_view name, const ConstTensorView& view) const;
+  void disjoint(const Argument& output, const Argument& other) const;
+
+  const BackendTable& backend_;
+  // Not a vector, whose allocation a small call would feel.
+  std::array<std::optional<Argument>, max_tensors> tensors_;
+  std::size_t count_ = 0;
 };
 
 }  // namespace wavetile

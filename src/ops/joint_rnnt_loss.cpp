@@ -1,35 +1,9 @@
 #include "wavetile/joint_rnnt_loss.h"
 
-#include <vector>
-
-#include "core/arithmetic.h"
-#include "cpu/backend.h"
-#include "ops/rnnt_checks.h"
+#include "ops/transducer_checks.h"
 
 namespace wavetile {
 namespace {
-
-void check_joiner(const Checker& check, const JointInputs& inputs) {
-  const Argument encoder_out{"encoder_out", inputs.encoder_out};
-  const Argument predictor_out{"predictor_out", inputs.predictor_out};
-  const Argument weight{"weight", inputs.weight};
-  for (const Argument& tensor : {encoder_out, predictor_out, weight}) {
-    check.input(tensor, float_dtypes);
-    check.same_dtype(tensor, encoder_out);
-  }
-  check.rank(encoder_out, 3, "[B, T, D]");
-  check.rank(predictor_out, 3, "[B, U+1, D]");
-  check.rank(weight, 2, "[V, D]");
-  const Index features = encoder_out.view.size(2);
-  check.shape(predictor_out, {encoder_out.view.size(0), predictor_out.view.size(1), features},
-              "since B and D are those of encoder_out");
-  check.shape(weight, {weight.view.size(0), features}, "since D is the last axis of encoder_out");
-  if (!inputs.bias) return;
-  const Argument bias{"bias", *inputs.bias};
-  const std::array bias_dtypes{DType::float32, weight.view.dtype()};
-  check.input(bias, std::span(bias_dtypes).first(weight.view.dtype() == DType::float32 ? 1 : 2));
-  check.shape(bias, {weight.view.size(0)}, "one value for each row of weight");
-}
 
 void check_options(const Checker& check, const JointOptions& options) {
   if (options.activation > JointActivation::tanh) {
@@ -41,117 +15,90 @@ void check_options(const Checker& check, const JointOptions& options) {
   }
 }
 
-/// Checks a call's inputs, and then its outputs one by one.
-class CheckedCall {
- public:
-  CheckedCall(const JointInputs& inputs, const JointOptions& options, const Context& context)
-      : call_(checked(inputs, options, context)),
-        taken_{{"encoder_out", inputs.encoder_out},
-               {"predictor_out", inputs.predictor_out},
-               {"weight", inputs.weight}} {
-    if (inputs.bias) taken_.push_back({"bias", *inputs.bias});
+/// The joiner's own tensors, which are checked as this is made.
+struct Factors {
+  Factors(Checker& check, const JointInputs& inputs)
+      : encoder_out(check.input("encoder_out", inputs.encoder_out, float_dtypes)),
+        predictor_out(check.input("predictor_out", inputs.predictor_out, float_dtypes)),
+        weight(check.input("weight", inputs.weight, float_dtypes)) {
+    check.same_dtype(predictor_out, encoder_out);
+    check.same_dtype(weight, encoder_out);
+    check.rank(encoder_out, 3, "[B, T, D]");
+    check.rank(predictor_out, 3, "[B, U+1, D]");
+    check.rank(weight, 2, "[V, D]");
+    const Index features = encoder_out.view.size(2);
+    check.shape(predictor_out, {encoder_out.view.size(0), predictor_out.view.size(1), features},
+                "since B and D are those of encoder_out");
+    check.shape(weight, {weight.view.size(0), features}, "since D is the last axis of encoder_out");
+    if (!inputs.bias) return;
+    const std::array dtypes{DType::float32, weight.view.dtype()};
+    bias = &check.input("bias", *inputs.bias,
+                        std::span(dtypes).first(dtypes[1] == DType::float32 ? 1 : 2));
+    check.shape(*bias, {weight.view.size(0)}, "one value for each row of weight");
   }
 
-  const cpu::JointCall& call() const { return call_; }
-
-  void writes_costs(const TensorView& costs) {
-    check_costs_shape(check_, {"costs", costs}, call_.transcripts, call_.loss.reduction);
-    writes("costs", costs);
+  /// Returns `gradients` with their devices known.
+  JointGradients check_gradients(Checker& check, JointGradients gradients) const {
+    const auto check_one = [&](std::string_view name, std::optional<TensorView>& gradient,
+                               const Argument* input) {
+      if (!gradient) return;
+      if (input == nullptr) check.fail(name, " is given, but there is no bias");
+      check.same_dtype_and_shape(check.output(name, *gradient, float_dtypes), *input);
+    };
+    check_one("grad_encoder_out", gradients.encoder_out, &encoder_out);
+    check_one("grad_predictor_out", gradients.predictor_out, &predictor_out);
+    check_one("grad_weight", gradients.weight, &weight);
+    check_one("grad_bias", gradients.bias, bias);
+    return gradients;
   }
 
-  void writes_lattice(const TensorView& lattice) {
-    check_lattice(check_, {"lattice", lattice}, call_.transcripts, lattice_reason);
-    writes("lattice", lattice);
-  }
-
-  void reads(const ConstTensorView& lattice, const ConstTensorView& grad_costs) {
-    check_lattice(check_, {"lattice", lattice}, call_.transcripts, lattice_reason);
-    check_costs_shape(check_, {"grad_costs", grad_costs}, call_.transcripts, call_.loss.reduction);
-    taken_.push_back({"lattice", lattice});
-    taken_.push_back({"grad_costs", grad_costs});
-  }
-
-  void writes_gradients(const JointGradients& gradients) {
-    const JointInputs& inputs = call_.inputs;
-    writes_gradient("grad_encoder_out", gradients.encoder_out, {"encoder_out", inputs.encoder_out});
-    writes_gradient("grad_predictor_out", gradients.predictor_out,
-                    {"predictor_out", inputs.predictor_out});
-    writes_gradient("grad_weight", gradients.weight, {"weight", inputs.weight});
-    if (inputs.bias) {
-      writes_gradient("grad_bias", gradients.bias, {"bias", *inputs.bias});
-    } else if (gradients.bias) {
-      check_.fail("grad_bias is given, but there is no bias");
-    }
-  }
-
- private:
-  static constexpr std::string_view lattice_reason = "as joint_lattice_shape gives";
-
-  struct Tensor {
-    std::string_view name;
-    ConstTensorView view;
-  };
-
-  cpu::JointCall checked(const JointInputs& inputs, const JointOptions& options,
-                         const Context& context) const {
-    check_.cpu_context(context);
-    check_options(check_, options);
-    check_joiner(check_, inputs);
-    Dims shape = joint_lattice_shape(inputs);
-    shape[3] = inputs.weight.size(0);
-    // The lattice has a cell for each frame and position, though no input is of that size.
-    const Dims cells{shape[0], shape[1], shape[2]};
-    check_.input({"the lattice", {&shape, DType::float32, cells, {0, 0, 0}}}, float32_only);
-    const RnntInputs transcripts{{nullptr, DType::float32, shape},
-                                 inputs.targets,
-                                 inputs.logit_lengths,
-                                 inputs.target_lengths};
-    const RnntOptions loss{.blank = options.blank,
-                           .clamp = options.clamp,
-                           .reduction = options.reduction,
-                           .fastemit_lambda = options.fastemit_lambda,
-                           .delay_penalty = options.delay_penalty,
-                           .one_sym_per_frame = options.one_sym_per_frame};
-    const LatticeAxes axes{{"encoder_out", 1}, {"predictor_out", 1}, "weight"};
-    return {inputs,
-            transcripts,
-            check_transcripts(check_, transcripts, loss, axes, context),
-            options.activation,
-            options.skip_below,
-            context};
-  }
-
-  void writes_gradient(std::string_view name, const std::optional<TensorView>& gradient,
-                       const Argument& input) {
-    if (!gradient) return;
-    check_.same_dtype_and_shape({name, *gradient}, input);
-    writes(name, *gradient);
-  }
-
-  void writes(std::string_view name, const ConstTensorView& output) {
-    check_.output({name, output}, float_dtypes);
-    check_clear_of_indices(check_, {name, output}, call_.transcripts);
-    for (const Tensor& other : taken_) check_.disjoint({name, output}, {other.name, other.view});
-    taken_.push_back({name, output});
-  }
-
-  Checker check_{"joint_rnnt_loss"};
-  cpu::JointCall call_;
-  std::vector<Tensor> taken_;  // What an output must not overlap.
+  const Argument& encoder_out;
+  const Argument& predictor_out;
+  const Argument& weight;
+  const Argument* bias = nullptr;
 };
+
+transducer::Problem check_joint_problem(Checker& check, const JointInputs& inputs,
+                                        const JointOptions& options) {
+  Dims shape = joint_lattice_shape(inputs);
+  shape[3] = inputs.weight.size(0);
+  // The lattice has a cell for each frame and position, though no input is of that size.
+  check.size("the lattice", {shape[0], shape[1], shape[2]}, {0, 0, 0});
+  return check_problem(check, {shape, {"encoder_out", 1}, {"predictor_out", 1}, "weight"},
+                       {inputs.targets, inputs.logit_lengths, inputs.target_lengths},
+                       {.blank = options.blank,
+                        .clamp = options.clamp,
+                        .reduction = options.reduction,
+                        .fastemit_lambda = options.fastemit_lambda,
+                        .delay_penalty = options.delay_penalty,
+                        .one_sym_per_frame = options.one_sym_per_frame});
+}
+
+void run(const JointInputs& inputs, const transducer::Passes& wanted,
+         const JointGradients& wanted_gradients, const JointOptions& options,
+         const Context& context) {
+  Checker check("joint_rnnt_loss", &BackendTable::joint_rnnt_loss, context);
+  check_options(check, options);
+  const Factors factors(check, inputs);
+  const transducer::Problem problem = check_joint_problem(check, inputs, options);
+  const auto passes = check_passes(check, problem, wanted, "as joint_lattice_shape gives");
+  const JointGradients gradients = factors.check_gradients(check, wanted_gradients);
+  if (!check.can_run()) return;
+  const transducer::Joiner joiner{
+      factors.encoder_out.view,
+      factors.predictor_out.view,
+      factors.weight.view,
+      factors.bias != nullptr ? std::optional(factors.bias->view) : std::nullopt,
+      options.activation,
+      options.skip_below};
+  check.backend().joint_rnnt_loss(joiner, problem, passes, gradients, context);
+}
 
 }  // namespace
 
 void joint_rnnt_loss(const JointInputs& inputs, TensorView costs, const JointGradients& gradients,
                      const JointOptions& options, const Context& context) {
-  CheckedCall checked(inputs, options, context);
-  checked.writes_costs(costs);
-  checked.writes_gradients(gradients);
-  if (gradients.encoder_out || gradients.predictor_out || gradients.weight || gradients.bias) {
-    cpu::joint_loss_and_grad(checked.call(), costs, gradients);
-  } else {
-    cpu::joint_forward(checked.call(), costs, nullptr);
-  }
+  run(inputs, {.costs = costs}, gradients, options, context);
 }
 
 Dims joint_lattice_shape(const JointInputs& inputs) {
@@ -161,19 +108,13 @@ Dims joint_lattice_shape(const JointInputs& inputs) {
 
 void joint_rnnt_loss_forward(const JointInputs& inputs, TensorView costs, TensorView lattice,
                              const JointOptions& options, const Context& context) {
-  CheckedCall checked(inputs, options, context);
-  checked.writes_costs(costs);
-  checked.writes_lattice(lattice);
-  cpu::joint_forward(checked.call(), costs, lattice.data());
+  run(inputs, {.costs = costs, .lattice_to_save = lattice}, {}, options, context);
 }
 
 void joint_rnnt_loss_backward(const JointInputs& inputs, ConstTensorView lattice,
                               ConstTensorView grad_costs, const JointGradients& gradients,
                               const JointOptions& options, const Context& context) {
-  CheckedCall checked(inputs, options, context);
-  checked.reads(lattice, grad_costs);
-  checked.writes_gradients(gradients);
-  cpu::joint_backward(checked.call(), lattice.data(), grad_costs, gradients);
+  run(inputs, {.saved_lattice = lattice, .grad_costs = grad_costs}, gradients, options, context);
 }
 
 }  // namespace wavetile

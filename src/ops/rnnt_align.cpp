@@ -1,24 +1,14 @@
 #include "wavetile/rnnt_align.h"
 
 #include "core/strided.h"
-#include "cpu/backend.h"
-#include "ops/rnnt_checks.h"
+#include "ops/transducer_checks.h"
 
 namespace wavetile {
 namespace {
 
-void check_result(const Checker& check, const Argument& result, DTypes dtype,
-                  const RnntInputs& inputs) {
-  check.output(result, dtype);
-  check.shape(result, inputs.targets.shape(), "like targets");
-  check.disjoint(result, {"logits", inputs.logits});
-  check_clear_of_indices(check, result, inputs);
-}
-
 void check_frames_fit(const Checker& check, const ConstTensorView& logit_lengths) {
-  for (Index b = 0; b < logit_lengths.size(0); ++b) {
-    const Index frames = read_index(logit_lengths, b * logit_lengths.stride(0));
-    if (frames > INT32_MAX) {
+  for (Index b = 0; is_on_host(logit_lengths) && b < logit_lengths.size(0); ++b) {
+    if (const Index frames = index_at(logit_lengths, b); frames > INT32_MAX) {
       check.fail("utterance ", b, " has logit_lengths ", frames, "; it must fit in int32");
     }
   }
@@ -28,18 +18,18 @@ void check_frames_fit(const Checker& check, const ConstTensorView& logit_lengths
 
 void rnnt_align(const RnntInputs& inputs, TensorView frames, TensorView posteriors,
                 const AlignOptions& options, const Context& context) {
-  const Checker check("rnnt_align");
-  check.cpu_context(context);
-  const RnntOptions checked = check_problem(check, inputs,
-                                            {.blank = options.blank,
-                                             .fused_log_softmax = options.fused_log_softmax,
-                                             .one_sym_per_frame = options.one_sym_per_frame},
-                                            context);
-  check_frames_fit(check, inputs.logit_lengths);
-  check_result(check, {"frames", frames}, int32_only, inputs);
-  check_result(check, {"posteriors", posteriors}, float32_only, inputs);
-  check.disjoint({"frames", frames}, {"posteriors", posteriors});
-  cpu::rnnt_align(inputs, frames, posteriors, checked, context);
+  Checker check("rnnt_align", &BackendTable::rnnt_align, context);
+  const auto [logits, problem] =
+      check_stored_logits(check, inputs,
+                          {.blank = options.blank,
+                           .fused_log_softmax = options.fused_log_softmax,
+                           .one_sym_per_frame = options.one_sym_per_frame});
+  check_frames_fit(check, problem.transcripts.logit_lengths);
+  const Dims& shape = inputs.targets.shape();
+  check.shape(check.output("posteriors", posteriors, float32_only), shape, "like targets");
+  check.shape(check.output("frames", frames, int32_only), shape, "like targets");
+  if (check.can_run())
+    check.backend().rnnt_align(logits.view, problem, frames, posteriors, context);
 }
 
 }  // namespace wavetile

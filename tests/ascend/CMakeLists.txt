@@ -9,7 +9,7 @@ if(WAVETILE_NPU_PACKAGE)
   target_link_libraries(wavetile_aclnn INTERFACE cust_opapi nnopbase acl_rt)
 else()
   target_include_directories(wavetile_aclnn INTERFACE
-    "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/aclnn/host")
+    "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/ascend/host")
   target_link_libraries(wavetile_aclnn INTERFACE wavetile::wavetile)
 endif()
 

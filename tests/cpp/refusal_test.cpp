@@ -8,12 +8,8 @@ namespace wavetile::test {
 namespace {
 
 void expect_refusal(const std::function<void()>& call, std::string_view phrase) {
-  try {
-    call();
-    ADD_FAILURE() << "not refused: " << phrase;
-  } catch (const ArgumentError& error) {
-    EXPECT_NE(std::string_view(error.what()).find(phrase), std::string_view::npos) << error.what();
-  }
+  const std::string said = refusal_of(call);
+  EXPECT_NE(said.find(phrase), std::string::npos) << said << ", for " << phrase;
 }
 
 TEST(Refusal, ViewsThatCannotExist) {
@@ -121,6 +117,22 @@ TEST(Refusal, AlignmentOutputs) {
                  "posteriors has shape [3]");
   expect_refusal([&] { rnnt_align(batch.inputs(), frames.view(), as_floats); },
                  "frames overlaps posteriors");
+}
+
+TEST(Refusal, MetaViewsAreCheckedAndNothingRuns) {
+  const auto meta = [](DType dtype, const Dims& shape) {
+    return TensorView(nullptr, dtype, shape).on({DeviceType::meta});
+  };
+  const TensorView x = meta(DType::float32, {2, 3});
+  const TensorView lengths = meta(DType::int32, {2});
+  const RnntInputs inputs{meta(DType::float16, {2, 5, 4, 9}), meta(DType::int64, {2, 3}), lengths,
+                          lengths};
+  const Tensor real(DType::float32, {2, 3});
+  EXPECT_EQ(refusal_of([&] { asin_grad(x, x, x); }), "nothing");
+  EXPECT_EQ(refusal_of([&] { rnnt_loss(inputs, meta(DType::float32, {2}), {}); }), "nothing");
+  expect_refusal([&] { matmul(x, x, {}, x); }, "b has shape [2, 3]; it must be [3, 3]");
+  expect_refusal([&] { rnnt_loss(inputs, x, {}, {.blank = 9}); }, "blank must be within");
+  expect_refusal([&] { asin_grad(x, x, real.view()); }, "out is on the host; it must be on meta");
 }
 
 TEST(Refusal, MoreClassesThanALaneHolds) {

@@ -3,32 +3,10 @@
 
 #include "core/float_mode.h"
 #include "joiner.h"
+#include "rationed_memory.h"
 
 namespace wavetile::test {
 namespace {
-
-/// Counts what is outstanding, and fails once a given number of allocations is used up.
-class RationedMemory : public std::pmr::memory_resource {
- public:
-  explicit RationedMemory(int allocations) : allocations_left_(allocations) {}
-
-  std::size_t outstanding = 0;
-  std::size_t peak = 0;
-
- private:
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    if (allocations_left_-- == 0) throw std::bad_alloc();
-    peak = std::max(peak, outstanding += bytes);
-    return std::pmr::new_delete_resource()->allocate(bytes, alignment);
-  }
-  void do_deallocate(void* address, std::size_t bytes, std::size_t alignment) override {
-    outstanding -= bytes;
-    std::pmr::new_delete_resource()->deallocate(address, bytes, alignment);
-  }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-
-  int allocations_left_;
-};
 
 /// Fails each of the call's allocations in turn.
 void expect_clean_failures(const std::function<void(const Context&)>& call, const Tensor& first,
@@ -61,6 +39,13 @@ TEST(Memory, RunningOutLeavesTheOutputsAlone) {
                           context);
       },
       batch.costs, lattice);
+  const Tensor frames(DType::int32, batch.targets.view().shape());
+  const Tensor posteriors(DType::float32, batch.targets.view().shape());
+  expect_clean_failures(
+      [&](const Context& context) {
+        rnnt_align(batch.inputs(), frames.view(), posteriors.view(), {}, context);
+      },
+      frames, posteriors);
   for (const Index side : {4, 40}) {
     const Tensor a = Tensor::random(DType::float16, {side, side}, -1, 1);
     const Tensor c(DType::float32, {side, side});

@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <random>
+
+#include "halves.h"
 
 namespace wavetile::test {
 namespace {
@@ -22,21 +23,6 @@ T read_as(const std::byte* address) {
 template <class T>
 void write_as(std::byte* address, T value) {
   std::memcpy(address, &value, sizeof value);
-}
-
-double decode_float16(unsigned bits) {
-  const int exponent = static_cast<int>(bits >> 10U & 31U);
-  const double fraction = bits & 1023U;
-  double magnitude = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
-}
-
-/// Towards zero, for finite values: tests read their inputs back, so any near value will do.
-std::uint16_t encode_float16(double value) {
-  const double step = ulp(value, DType::float16);
-  const int bits = (std::ilogb(step) + 24) * 1024 + static_cast<int>(std::abs(value) / step);
-  return static_cast<std::uint16_t>(bits | (value < 0 ? 0x8000 : 0));
 }
 
 Dims strides_for(const Dims& shape, Layout layout) {
@@ -92,9 +78,8 @@ double Tensor::operator[](Index index) const {
   const std::byte* element = address(index);
   switch (view_.dtype()) {
     case DType::float32: return read_as<float>(element);
-    case DType::float16: return decode_float16(read_as<std::uint16_t>(element));
-    case DType::bfloat16:
-      return std::bit_cast<float>(std::uint32_t{read_as<std::uint16_t>(element)} << 16U);
+    case DType::float16: return from_float16(read_as<std::uint16_t>(element));
+    case DType::bfloat16: return from_bfloat16(read_as<std::uint16_t>(element));
     case DType::int16: return read_as<std::int16_t>(element);
     case DType::int8: return read_as<std::int8_t>(element);
     case DType::uint8: return read_as<std::uint8_t>(element);
@@ -106,11 +91,11 @@ double Tensor::operator[](Index index) const {
 
 void Tensor::set(Index index, double value) const {
   std::byte* element = address(index);
-  const auto single = std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  const auto single = static_cast<float>(value);
   switch (view_.dtype()) {
     case DType::float32: return write_as(element, single);
-    case DType::float16: return write_as(element, encode_float16(value));
-    case DType::bfloat16: return write_as(element, static_cast<std::uint16_t>(single >> 16U));
+    case DType::float16: return write_as(element, to_float16(single));
+    case DType::bfloat16: return write_as(element, to_bfloat16(single));
     case DType::int16: return write_as(element, static_cast<std::int16_t>(value));
     case DType::int8: return write_as(element, static_cast<std::int8_t>(value));
     case DType::uint8: return write_as(element, static_cast<std::uint8_t>(value));
@@ -130,6 +115,13 @@ double ulp(double value, DType dtype) {
   const int half_bits = dtype == DType::float16 ? 10 : 7;
   const int fraction_bits = dtype == DType::float32 ? 23 : half_bits;
   return std::ldexp(1.0, std::max(std::ilogb(value), smallest_exponent) - fraction_bits);
+}
+
+std::string refusal_of(const std::function<void()>& call) try {
+  call();
+  return "nothing";
+} catch (const ArgumentError& error) {
+  return error.what();
 }
 
 }  // namespace wavetile::test

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <wavetile/wavetile.h>
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -45,6 +46,9 @@ class Tensor {
 
 /// The spacing of a float type at `value`.
 double ulp(double value, DType dtype);
+
+/// The message of the ArgumentError that `call` throws, or "nothing".
+std::string refusal_of(const std::function<void()>& call);
 
 /// Runs once for each back end that is built in.
 class Contract : public testing::TestWithParam<Backend> {

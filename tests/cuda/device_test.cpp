@@ -1,14 +1,15 @@
 // Streams, devices and memory.
 #include <cmath>
 
-#include "cuda/product.h"
+#include "cuda/gemm/product.h"
 #include "on_gpu.h"
+#include "rationed_memory.h"
 #include "utterances.h"
 
 namespace wavetile::test {
 namespace {
 
-using Device = OnGpu;
+using Gpu = OnGpu;
 
 int current_device() {
   int device = -1;
@@ -16,40 +17,7 @@ int current_device() {
   return device;
 }
 
-template <class Call>
-std::string refusal_of(const Call& call) {
-  try {
-    call();
-  } catch (const ArgumentError& error) {
-    return error.what();
-  }
-  return "nothing";
-}
-
-/// Gives out a fixed number of blocks, and keeps them until it goes.
-class RationedAllocator : public std::pmr::memory_resource {
- public:
-  explicit RationedAllocator(int ration) : ration_(ration) {}
-
-  std::size_t bytes_given = 0;
-  std::size_t bytes_returned = 0;
-
- private:
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    if (ration_-- == 0) throw std::bad_alloc();
-    bytes_given += bytes;
-    return arena_.allocate(bytes, alignment);
-  }
-  void do_deallocate(void* /*data*/, std::size_t bytes, std::size_t /*alignment*/) override {
-    bytes_returned += bytes;
-  }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-
-  int ration_;
-  std::pmr::monotonic_buffer_resource arena_;
-};
-
-TEST_F(Device, TheLossFollowsEarlierWorkOnItsStreamAndDoesNotWait) {
+TEST_F(Gpu, TheLossFollowsEarlierWorkOnItsStreamAndDoesNotWait) {
   const Utterances expected(9, 400, 7);
   rnnt_loss(expected.inputs(), expected.costs.view(), expected.grad.view(), {}, at_once);
 
@@ -77,7 +45,7 @@ TEST_F(Device, TheLossFollowsEarlierWorkOnItsStreamAndDoesNotWait) {
   EXPECT_EQ(batch.grad.values(), expected.grad.values());
 }
 
-TEST_F(Device, TheOtherOperatorsQueueInOrderOnTheirTensorsGpu) {
+TEST_F(Gpu, TheOtherOperatorsQueueInOrderOnTheirTensorsGpu) {
   for (const int device : {0, 1}) {
     for (const DType dtype : float_types) {
       const Tensor x(dtype, {3, 3});
@@ -94,14 +62,14 @@ TEST_F(Device, TheOtherOperatorsQueueInOrderOnTheirTensorsGpu) {
   }
 }
 
-TEST_F(Device, AFailedLaunchIsReportedAndLeavesTheCurrentDevice) {
+TEST_F(Gpu, AFailedLaunchIsReportedAndLeavesTheCurrentDevice) {
   const Tensor x(DType::float32, {3});
   move_to(1, {x});
   EXPECT_THROW(sigmoid_(x.view(), {}, on_stream_of(0)), std::runtime_error);
   EXPECT_EQ(current_device(), 0);
 }
 
-TEST_F(Device, TensorsInDifferentPlacesAreRefused) {
+TEST_F(Gpu, TensorsInDifferentPlacesAreRefused) {
   const Utterances batch(3, 2, 5);
   const auto loss = [&] {
     rnnt_loss(batch.inputs(), batch.costs.view(), std::nullopt, {}, at_once);
@@ -113,7 +81,35 @@ TEST_F(Device, TensorsInDifferentPlacesAreRefused) {
   EXPECT_EQ(refusal_of(loss), "rnnt_loss: targets is on cuda:1; it must be on cuda:0, like logits");
 }
 
-TEST_F(Device, AnOldGpuIsRefused) {
+TEST_F(Gpu, AViewThatNamesItsDeviceIsBelieved) {
+  const Tensor x(DType::float32, {3});
+  const TensorView on_gpu = x.view().on({DeviceType::cuda, 1});
+  sigmoid_(on_gpu, {}, on_stream_of(1));
+  EXPECT_EQ(x[0], 0);  // Had it been copied from the host, the call would have waited.
+  wait_for(1);
+  EXPECT_EQ(x[0], 0.5);
+  EXPECT_EQ(refusal_of([&] { sigmoid_(on_gpu); }),
+            "sigmoid_: x is in a GPU's memory; backend cpu needs it on the CPU");
+}
+
+TEST_F(Gpu, HopperCanBeGivenTheOlderKernels) {
+  const Tensor a = Tensor::random(DType::float16, {8, 8}, 1, 1);
+  const Tensor c(DType::float32, {8, 8});
+  const auto multiply = [&] { matmul(a.view(), a.view(), std::nullopt, c.view(), {}, at_once); };
+  const auto hopper_launches_under = [&](const char* cap) {
+    setenv("WAVETILE_MAX_SM", cap, 1);
+    const int before = host_cuda_hopper_launches;
+    multiply();
+    return host_cuda_hopper_launches - before;
+  };
+  EXPECT_EQ(hopper_launches_under("80"), 0);
+  EXPECT_EQ(c[63], 8);
+  EXPECT_EQ(refusal_of([&] { hopper_launches_under("70"); }),
+            "WAVETILE_MAX_SM is '70'; it must be unset, 80 or 90");
+  EXPECT_EQ(hopper_launches_under(""), 1);
+}
+
+TEST_F(Gpu, AnOldGpuIsRefused) {
   const Tensor x(DType::float32, {3});
   move_to(2, {x});
   EXPECT_EQ(refusal_of([&] { sigmoid_(x.view(), {}, at_once); }),
@@ -121,12 +117,14 @@ TEST_F(Device, AnOldGpuIsRefused) {
   EXPECT_EQ(current_device(), 0);
 }
 
-TEST_F(Device, ScratchIsTheCallersAndRunningOutWritesNothing) {
+TEST_F(Gpu, ScratchIsTheCallersAndRunningOutWritesNothing) {
   const Utterances batch(40, 20, 5);
   move_to(0, {batch.logits, batch.costs, batch.grad});
   const std::vector<double> before = batch.grad.values();
   for (int ration = 0;; ++ration) {
-    RationedAllocator allocator(ration);
+    // The stream goes on using memory after it is given back.
+    std::pmr::monotonic_buffer_resource never_freed;
+    RationedMemory allocator(ration, &never_freed);
     Context context = on_stream_of(0);
     context.allocator = &allocator;
     bool ran_out = false;
@@ -137,17 +135,17 @@ TEST_F(Device, ScratchIsTheCallersAndRunningOutWritesNothing) {
     }
     EXPECT_EQ(host_cuda_pool_blocks(), 0);
     wait_for(0);
-    EXPECT_EQ(allocator.bytes_returned, allocator.bytes_given);
+    EXPECT_EQ(allocator.outstanding, 0);
     ASSERT_EQ(batch.grad.values() == before && batch.costs[0] == 0, ran_out);
     if (ran_out) continue;
     EXPECT_GT(ration, 0);
-    EXPECT_LE(allocator.bytes_given, 49 * batch.logits.size() / 5);
+    EXPECT_LE(allocator.peak, 49 * batch.logits.size() / 5);
     break;
   }
 }
 
-TEST_F(Device, AlignedFactorsNeedNoScratchEvenWhenTransposed) {
-  RationedAllocator none(0);
+TEST_F(Gpu, AlignedFactorsNeedNoScratchEvenWhenTransposed) {
+  RationedMemory none(0);
   for (const Layout layout : {Layout::row_major, Layout::column_major}) {
     const Tensor a = Tensor::random(DType::bfloat16, {24, 16}, 1, 1, layout);
     const Tensor b = Tensor::random(DType::bfloat16, {16, 8}, 2, 2, layout);
@@ -160,7 +158,7 @@ TEST_F(Device, AlignedFactorsNeedNoScratchEvenWhenTransposed) {
   }
 }
 
-TEST_F(Device, AProductTooLargeForOneLaunchIsCut) {
+TEST_F(Gpu, AProductTooLargeForOneLaunchIsCut) {
   const Index side = cuda::max_product_side + 8;
   const Tensor ones = Tensor::random(DType::bfloat16, {8, 8}, 1, 1);
   const Tensor factor(DType::bfloat16, {side * 8});
@@ -181,12 +179,12 @@ TEST_F(Device, AProductTooLargeForOneLaunchIsCut) {
   EXPECT_EQ(c[c.size() - 1], 3);
 }
 
-TEST_F(Device, ASparseViewOnTheHostIsCopiedWithoutItsGaps) {
+TEST_F(Gpu, ASparseViewOnTheHostIsCopiedWithoutItsGaps) {
   const Tensor buffer(DType::float32, {3, 4'000'000});
-  RationedAllocator allocator(1);
+  RationedMemory allocator(1);
   sigmoid_({buffer.view().data(), DType::float32, {3}, {4'000'000}}, {},
            {.backend = Backend::cuda, .allocator = &allocator});
-  EXPECT_LT(allocator.bytes_given, 32);
+  EXPECT_LT(allocator.peak, 32);
   EXPECT_EQ(buffer[8'000'000], 0.5);
   EXPECT_EQ(buffer[1], 0);
 }

@@ -12,7 +12,7 @@ class OnGpu : public testing::Test {
  protected:
   void move_to(int device, std::initializer_list<Tensor> tensors) {
     for (const Tensor& tensor : tensors) {
-      host_cuda_adopt(tensor.view().data(), 1, device);
+      adoption_.add(tensor.view().data(), 1, device);
       moved_.push_back(tensor);
     }
   }
@@ -23,15 +23,13 @@ class OnGpu : public testing::Test {
 
   static void wait_for(int device) { host_cuda_wait(host_cuda_stream(device)); }
 
-  void TearDown() override {
-    for (const Tensor& tensor : moved_) host_cuda_adopt(tensor.view().data(), 0, -1);
-    EXPECT_EQ(host_cuda_pool_blocks(), 0);
-  }
+  void TearDown() override { EXPECT_EQ(host_cuda_pool_blocks(), 0); }
 
   static constexpr Context at_once{.backend = Backend::cuda};
 
  private:
   std::vector<Tensor> moved_;
+  Adoption adoption_;
 };
 
 }  // namespace wavetile::test

@@ -1,7 +1,7 @@
 // The loss with its labels and lengths on the GPU, and the shapes that change its launches.
 #include <cmath>
 
-#include "cuda/kernels/log_add.cuh"
+#include "cuda/transducer/log_add.cuh"
 #include "on_gpu.h"
 #include "rnnt_reference.h"
 

@@ -1,8 +1,8 @@
 # Every preset compiles the fuzzer, so that it is linted and cannot rot. Only Clang can link it.
-add_library(fuzz_objects OBJECT case.cpp compare.cpp run.cpp run_aclnn.cpp)
+add_library(fuzz_objects OBJECT case.cpp compare.cpp oracle.cpp run.cpp run_aclnn.cpp)
 target_compile_options(fuzz_objects PRIVATE ${WAVETILE_WARNINGS} -Wno-sign-conversion)
 target_include_directories(fuzz_objects PRIVATE
-  "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/aclnn/host")
+  "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/ascend/host")
 target_link_libraries(fuzz_objects PRIVATE wavetile_host_cuda)
 
 if(WAVETILE_FUZZ)

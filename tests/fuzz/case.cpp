@@ -8,7 +8,7 @@
 #include <random>
 
 #include "core/message.h"
-#include "cuda/kernels/elements.cuh"
+#include "cuda/elements.cuh"
 
 namespace wavetile::fuzz {
 namespace {

@@ -52,6 +52,9 @@ std::string run(Case& call, const Context& context);
 /// Calls aclnn, with the views as they are, and aborts if a kernel faults. False if it refuses.
 bool run_aclnn(Case& call);
 
+/// Aborts unless a joiner or an alignment that has run agrees with plain float64 arithmetic.
+void require_oracles_results(Case& call);
+
 [[noreturn]] void report(const Case& call, const std::string& finding);
 
 }  // namespace wavetile::fuzz

@@ -1,5 +1,6 @@
 // libFuzzer's entry point. The back ends must refuse the same calls in the same words, write
-// nothing but their outputs, and agree on those to within their bounds.
+// nothing but their outputs, and agree on those to within their bounds. Where there is only one
+// back end, it must agree with an oracle.
 #include <algorithm>
 #include <cmath>
 
@@ -54,9 +55,9 @@ void require_agreement(Case& expected, Case& actual, std::string_view route) {
 /// With every tensor on the GPU, where the kernels alone stand between a bad index and memory.
 void run_on_gpu(const Case& original, Case& expected, bool is_valid) {
   Case call = original;
-  for (const auto& buffer : call.buffers) host_cuda_adopt(buffer.data(), buffer.size(), 0);
+  Adoption adoption;
+  for (const auto& buffer : call.buffers) adoption.add(buffer.data(), buffer.size(), 0);
   const bool was_refused = !run(call, {.backend = Backend::cuda}).empty();
-  for (const auto& buffer : call.buffers) host_cuda_adopt(buffer.data(), 0, -1);
   require_only_outputs_written(original, call, was_refused);
   if (is_valid) require_agreement(expected, call, "cuda, in place");
 }
@@ -68,7 +69,10 @@ void compare(const Case& original) {
   Case threaded = original;
   run(threaded, {.num_threads = 3});
   if (threaded.buffers != expected.buffers) report(original, "the thread count changed its bits");
-  if (original.chosen > Operator::rnnt_loss) return;
+  if (original.chosen > Operator::rnnt_loss) {
+    if (refusal.empty()) require_oracles_results(expected);
+    return;
+  }
 
   for (const Backend backend : {Backend::ascend_sim, Backend::cuda}) {
     Case call = original;

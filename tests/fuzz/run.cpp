@@ -1,18 +1,9 @@
 #include "case.h"
-#include "cuda/device.h"
+#include "cuda/backend.h"
 #include "machine.h"
 
 namespace wavetile::fuzz {
 namespace {
-
-constexpr int on_host = -1;
-
-/// Lets a tensor count as a GPU's for a while.
-struct Adopted {
-  Adopted(const void* data, int device) : address(data) { host_cuda_adopt(data, 1, device); }
-  ~Adopted() { host_cuda_adopt(address, 0, on_host); }
-  const void* address;
-};
 
 RnntInputs rnnt_inputs(Case& call) {
   return {call.view(0), call.view(1), call.view(2), call.view(3)};
@@ -32,9 +23,11 @@ void run_loss(Case& call, const Context& context) {
   const float upstream = -0.5F;
   const ConstTensorView grad_costs(&upstream, DType::float32, costs.shape(),
                                    std::vector<Index>(static_cast<std::size_t>(costs.rank())));
-  const int device = cuda::device_of(costs).value_or(on_host);
-  const Adopted lattice_there(cells.data(), device);
-  const Adopted upstream_there(&upstream, device);
+  Adoption adoption;
+  if (const Device device = cuda::locate(costs); device.type == DeviceType::cuda) {
+    adoption.add(cells.data(), 1, device.index);
+    adoption.add(&upstream, 1, device.index);
+  }
   const auto before = call.buffers[call.operands[4].buffer];
   rnnt_loss_forward(inputs, costs, lattice, call.rnnt, context);
   try {

@@ -1,19 +1,16 @@
 // aclnn sees what the C++ API's checks would have refused, and labels and lengths unchecked.
-#include <memory>
-
-#include "acl/acl.h"
 #include "aclnn_asin_grad.h"
 #include "aclnn_inplace_sigmoid.h"
 #include "aclnn_inplace_sigmoid_nearest.h"
 #include "aclnn_matmul_activation.h"
 #include "aclnn_optimized_transducer.h"
+#include "ascend/acl_support.h"
 #include "case.h"
-#include "core/message.h"
 
 namespace wavetile::fuzz {
 namespace {
 
-using Memory = std::unique_ptr<void, aclError (*)(void*)>;
+using ascend::allocate;
 
 class AclnnCall {
  public:
@@ -22,18 +19,13 @@ class AclnnCall {
       require(aclrtMemcpy(memory_.emplace_back(allocate(buffer.size())).get(), buffer.size(),
                           buffer.data(), buffer.size(), ACL_MEMCPY_HOST_TO_DEVICE));
     }
-    constexpr aclDataType types[] = {ACL_FLOAT, ACL_FLOAT16, ACL_BF16,  ACL_INT16,
-                                     ACL_INT8,  ACL_UINT8,   ACL_INT32, ACL_INT64};
     for (const Operand& each : call.operands) {
       const Index bytes = size_of(each.dtype);
       const Index storage = std::ssize(call.buffers[each.buffer]) / bytes;
-      tensors_.emplace_back(
-          each.is_present ? aclCreateTensor(each.shape.begin(), each.shape.size(),
-                                            types[static_cast<int>(each.dtype)],
-                                            each.strides.begin(), each.offset / bytes,
-                                            ACL_FORMAT_ND, &storage, 1, memory_[each.buffer].get())
-                          : nullptr,
-          aclDestroyTensor);
+      tensors_.emplace_back(each.is_present ? ascend::describe(memory_[each.buffer].get(),
+                                                               each.dtype, {storage}, each.shape,
+                                                               each.strides, each.offset / bytes)
+                                            : ascend::OwnedTensor(nullptr, aclDestroyTensor));
       has_every_view_ &= !each.is_present || tensors_.back() != nullptr;
     }
   }
@@ -60,16 +52,10 @@ class AclnnCall {
       report(call_, message("aclnn gave ", status, ": ", aclGetRecentErrMsg()));
   }
 
-  Memory allocate(std::size_t bytes) const {
-    void* address = nullptr;
-    if (bytes > 0) require(aclrtMalloc(&address, bytes, ACL_MEM_MALLOC_HUGE_FIRST));
-    return {address, aclrtFree};
-  }
-
   Case& call_;
   bool has_every_view_ = true;  // aclCreateTensor refuses some, such as negative strides.
-  std::vector<Memory> memory_;
-  std::vector<std::unique_ptr<aclTensor, aclnnStatus (*)(const aclTensor*)>> tensors_;
+  std::vector<ascend::OwnedMemory> memory_;
+  std::vector<ascend::OwnedTensor> tensors_;
 };
 
 }  // namespace

@@ -6,15 +6,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-BACK_ENDS = ("cpu", "cuda", "aclnn")
+BACK_ENDS = ("cpu", "cuda", "ascend")
 # What each folder may include of src/, beside the public headers.
 ALLOWED = {
     "include": set(),
     "sim": set(),
     "ascend": set(),
     "src/core": {"core"},
-    **{f"src/{name}": {"core", name} for name in BACK_ENDS},
-    "src/ops": {"core", "ops", *BACK_ENDS},
+    "src/transducer": {"core", "transducer"},
+    **{f"src/{name}": {"core", "transducer", name} for name in BACK_ENDS},
+    "src/ops": {"core", "transducer", "ops", *BACK_ENDS},
+    "python/bindings": {"core", "ops", "cpu"},  # The last for the benchmark's probes.
 }
 
 
@@ -28,7 +30,17 @@ def test_a_folder_includes_only_those_below_it(folder, allowed):
         for header in re.findall(r'^#include "(.+)"', source.read_text("utf-8"), re.M):
             if (ROOT / "src" / header).exists():
                 assert header.split("/")[0] in allowed, f"{source} includes {header}"
+            if folder != "sim":
+                is_private = (ROOT / "sim/src" / header).exists()
+                assert not is_private or (source.parent / header).exists(), f"{source}: {header}"
             if folder in ("sim", "ascend"):
                 assert not (ROOT / "include" / header).exists(), f"{source} includes {header}"
             if folder == "ascend":
                 assert not header.startswith("wavetile/"), f"{source} includes {header}"
+
+
+def test_pytorchs_private_names_are_used_in_one_file():
+    private = re.compile(r"\b(?:torch|forward_ad|profiler|tensor|x)\.(?:\w+\.)*_[a-zA-Z]|\b_C\b")
+    sources = (ROOT / "python/wavetile").rglob("*.py")
+    users = {path.name for path in sources if private.search(path.read_text("utf-8"))}
+    assert users == {"_private.py", "contenders.py"}  # The benchmark calls oneDNN as a peer.

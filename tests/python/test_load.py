@@ -77,7 +77,7 @@ def test_100_000_calls_do_not_grow_the_process(library):
     ],
 )
 def test_running_out_of_memory_is_a_quick_error(call):
-    """Where the call takes `out`, that stays as it was. C++ tests hold the rest to the same."""
+    """Where the call takes `out`, that stays as it was. runtime_test.cpp covers the others."""
     printed = run_python(f"""
         import os, resource, signal, numpy as np, wavetile as wt
 
@@ -105,6 +105,7 @@ def test_running_out_of_memory_is_a_quick_error(call):
     [
         lambda vast: wt.matmul(vast(2**40, 1), vast(1, 2**40)),
         lambda vast: wt.matmul(vast(2**60, 1), vast(1, 0)),
+        lambda vast: wt.rnnt_align(vast(1, 1, 1, 1), vast(2**30, 2**30), vast(1), vast(1)),
         lambda vast: wt.rnnt_loss(vast(1, 2**30, 2, 2**29), *map(np.array, ([[1]], [1], [1]))),
     ],
 )

@@ -171,16 +171,16 @@ def _report(trial: Trial, rows: list[Row], console: Console) -> None:
     )
 
 
-def _can_run(backend: str, console: Console) -> bool:
-    """A back end that is built in may still lack its device."""
-    try:
-        wt.sigmoid_(np.zeros(1, np.float32), backend=backend)
-    except wt.ArgumentError as error:
-        if backend != "cuda":
-            raise
-        console.print(f"Leaving out {backend}: {str(error).removeprefix('sigmoid_: ')}.\n")
-        return False
-    return True
+def _runnable_backends(console: Console) -> list[str]:
+    """The cuda back end may be built in and still lack its GPU."""
+    backends = wt.info()["backends"]
+    if "cuda" in backends:
+        try:
+            wt.sigmoid_(np.zeros(1, np.float32), backend="cuda")
+        except wt.ArgumentError as error:
+            console.print(f"Leaving out cuda: {str(error).removeprefix('sigmoid_: ')}.\n")
+            backends.remove("cuda")
+    return backends
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -190,8 +190,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     console = Console(highlight=False)
     broken = 0
-    runnable = (name for name in wt.info()["backends"] if _can_run(name, console))
-    for backend in [arguments.backend] if arguments.backend else runnable:
+    for backend in [arguments.backend] if arguments.backend else _runnable_backends(console):
         trial = Trial(backend)
         with Console(stderr=True).status(f"Running each operator on {backend}, and in float64"):
             rows = list(_rows(trial))

@@ -12,9 +12,9 @@ import ml_dtypes
 import numpy as np
 
 import wavetile as wt
-from wavetile._arguments import RNNT_TENSOR_NAMES
 from wavetile._cli.files import CommandError, check_destination, replacing
-from wavetile._numpy import Array
+from wavetile._declarations import RnntInputs
+from wavetile._frameworks import NumpyArray
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ OPERATORS = {
     "asin_grad": Operator(wt.asin_grad, ("y", "dy"), ("z",)),
     "sigmoid": Operator(wt.sigmoid_, ("x",), ("x",)),
     "matmul": Operator(wt.matmul, ("a", "b"), ("c",), optional_inputs=("bias",)),
-    "rnnt_loss": Operator(wt.rnnt_loss, RNNT_TENSOR_NAMES, ("loss",)),
-    "rnnt_loss_and_grad": Operator(wt.rnnt_loss_and_grad, RNNT_TENSOR_NAMES, ("loss", "grad")),
+    "rnnt_loss": Operator(wt.rnnt_loss, RnntInputs._fields, ("loss",)),
+    "rnnt_loss_and_grad": Operator(wt.rnnt_loss_and_grad, RnntInputs._fields, ("loss", "grad")),
 }
 
 
@@ -75,14 +75,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             _add_rnnt_options(command)
 
 
-def _native(array: Array) -> Array:
+def _native(array: NumpyArray) -> NumpyArray:
     # The format has no name for bfloat16, and stores it as two anonymous bytes.
     if array.dtype == np.dtype("V2"):
         return np.asarray(array.view(ml_dtypes.bfloat16))
     return np.asarray(array, array.dtype.newbyteorder("="))
 
 
-def _read_arrays(path: Path, operator: Operator) -> dict[str, Array]:
+def _read_arrays(path: Path, operator: Operator) -> dict[str, NumpyArray]:
     wanted = operator.inputs + operator.optional_inputs
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):

@@ -5,35 +5,37 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from wavetile._numpy import Array
+from wavetile._frameworks import NumpyArray
 
 
 class Utterances(NamedTuple):
-    logits: Array
-    targets: Array
-    logit_lengths: Array
-    target_lengths: Array
+    logits: NumpyArray
+    targets: NumpyArray
+    logit_lengths: NumpyArray
+    target_lengths: NumpyArray
 
 
 def _generator() -> np.random.Generator:
     return np.random.default_rng(0)
 
 
-def asin_grad_inputs(count: int, dtype: DTypeLike) -> tuple[Array, Array]:
+def asin_grad_inputs(count: int, dtype: DTypeLike) -> tuple[NumpyArray, NumpyArray]:
     rng = _generator()
     # Sines of uniform angles crowd next to +-1, where the operator is hardest.
     y = np.sin(rng.uniform(-np.pi / 2, np.pi / 2, count))
     return y.astype(dtype), rng.standard_normal(count, np.float32).astype(dtype)
 
 
-def sigmoid_input(count: int, dtype: DTypeLike) -> Array:
+def sigmoid_input(count: int, dtype: DTypeLike) -> NumpyArray:
     rng = _generator()
     if np.issubdtype(dtype, np.integer):
         return rng.integers(0 if np.dtype(dtype).kind == "u" else -32, 32, count).astype(dtype)
     return (4 * rng.standard_normal(count, np.float32)).astype(dtype)
 
 
-def matmul_inputs(m: int, k: int, n: int, dtype: DTypeLike) -> tuple[Array, Array, Array]:
+def matmul_inputs(
+    m: int, k: int, n: int, dtype: DTypeLike
+) -> tuple[NumpyArray, NumpyArray, NumpyArray]:
     """Scaled so that the pre-activation is of order 1, as in a trained layer."""
     rng = _generator()
     a = rng.standard_normal((m, k), np.float32)

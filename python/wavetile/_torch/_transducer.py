@@ -1,81 +1,66 @@
-"""What the registrations of the transducer's operators share."""
+"""A loss that autograd records runs as its forward operator, which also returns a lattice."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from wavetile._arguments import INDEX_NAMES, loss_shape
-from wavetile._torch._library import check_tensor, define
+from wavetile._calls import Calls, with_gaps
+from wavetile._declarations import JointInputs, JointOptions, RnntInputs, RnntOptions
+from wavetile._native import ArgumentError
+from wavetile._torch._operator import Operator
+
+_LOSS = Operator(Calls.rnnt_loss, "rnnt_loss")
+_LOSS_AND_GRAD = Operator(Calls.rnnt_loss_and_grad, "rnnt_loss")
+_LOSS_AND_GRAD_OUT = Operator(Calls.rnnt_loss_and_grad_out, "rnnt_loss")
+_FORWARD = Operator(Calls.rnnt_forward, "rnnt_loss")
+_BACKWARD = Operator(Calls.rnnt_backward, "rnnt_loss")
+_ALIGN = Operator(Calls.rnnt_align, "rnnt_align")
+_JOINT = Operator(Calls.joint_rnnt_loss, "joint_rnnt_loss", autocasts=3)
+_JOINT_AND_GRAD = Operator(Calls.joint_rnnt_loss_and_grad, "joint_rnnt_loss", autocasts=3)
+_JOINT_FORWARD = Operator(Calls.joint_forward, "joint_rnnt_loss")
+_JOINT_BACKWARD = Operator(Calls.joint_backward, "joint_rnnt_loss")
+
+rnnt_loss, rnnt_align, joint_rnnt_loss = _LOSS.call, _ALIGN.call, _JOINT.call
+rnnt_loss_and_grad, rnnt_loss_and_grad_out = _LOSS_AND_GRAD.call, _LOSS_AND_GRAD_OUT.call
 
 
-@dataclass(frozen=True)
-class Family:
-    """Operators that take the same inputs, then arguments of their own, then the same settings."""
+def joint_rnnt_loss_and_grad(inputs: JointInputs, options: JointOptions) -> list[Tensor]:
+    """Each gradient has the type that its input had before autocast."""
+    with torch.no_grad():
+        loss, *gradients = _JOINT_AND_GRAD.call(inputs, options)
+        given = [each for each in inputs if each is not None]
+        return [loss, *(each.to(like.dtype) for each, like in zip(gradients, given, strict=False))]
 
-    name: str
-    inputs: tuple[str, ...]
-    settings: tuple[str, ...]
-    """As in a schema."""
-    optional_inputs: tuple[str, ...] = ()
 
-    def define(self, name: str, own: str, returns: str, *functions: Any, **options: Any) -> Any:
-        """Register one, as `_library.define` does. `own` is its part of the schema, if any."""
-        inputs = (f"Tensor{'?' * (each in self.optional_inputs)} {each}" for each in self.inputs)
-        arguments = ", ".join(filter(None, (*inputs, own, *self.settings)))
-        schema = f"{name}({arguments}) -> {returns}"
-        return define(schema, *functions, reads_host_values=True, **options)
+def _write_untracked(inputs: RnntInputs, out: Tensor, options: RnntOptions) -> Any:
+    if out is not inputs.logits and out.requires_grad:
+        raise ArgumentError(
+            "rnnt_loss: out requires a gradient; it must be the logits, or require none"
+        )
+    return _LOSS_AND_GRAD_OUT.untracked(inputs, out, options)
 
-    def check(self, inputs: tuple[Any, ...]) -> torch.device:
-        """Return the first input's device. Labels and lengths may be on the host instead."""
-        device: torch.device = inputs[0].device
-        for name, tensor in zip(self.inputs, inputs, strict=True):
-            on_host = name in INDEX_NAMES and isinstance(tensor, Tensor) and tensor.is_cpu
-            if tensor is not None or name not in self.optional_inputs:
-                check_tensor(self.name, name, tensor, tensor.device if on_host else device)
-        return device
 
-    def own_arguments(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return arguments[len(self.inputs) : -len(self.settings)]
+def _logit_gradient(
+    _needed: list[bool], grad: Tensor, lattice: Tensor, inputs: RnntInputs, options: RnntOptions
+) -> list[Tensor]:
+    return [_BACKWARD.dispatch(inputs, lattice, grad, options)]
 
-    def call(self, function: Callable[..., None], arguments: tuple[Any, ...], *own: object) -> None:
-        """Call a native function on an operator's inputs and settings, with `own` between."""
-        inputs, settings = arguments[: len(self.inputs)], arguments[-len(self.settings) :]
-        function(inputs, *own, settings, torch.get_num_threads())
 
-    def allocate_loss(self, *arguments: Any) -> Tensor:
-        first: Tensor = arguments[0]
-        logit_lengths: Tensor = arguments[self.inputs.index("logit_lengths")]
-        reduction = arguments[self.settings.index("str reduction") - len(self.settings)]
-        return first.new_empty(loss_shape(logit_lengths.shape, reduction), dtype=torch.float32)
+def _joiner_gradients(
+    needed: list[bool], grad: Tensor, lattice: Tensor, inputs: JointInputs, options: JointOptions
+) -> tuple[Tensor | None, ...]:
+    wanted = needed[:4]
+    return with_gaps(_JOINT_BACKWARD.dispatch(inputs, lattice, grad, wanted, options), wanted)
 
-    def register_gradient(
-        self,
-        forward: Any,
-        backward: Any,
-        differentiate: Callable[[Any, Tensor], tuple[Tensor | None, ...]],
-    ) -> None:
-        """`forward` returns the loss and a lattice, and `differentiate` calls `backward`.
 
-        It gets the autograd context, which has the inputs and the lattice as its saved tensors and
-        the `settings`, and the upstream gradient. It returns those of the first inputs.
-        """
-        count = len(self.inputs)
-
-        def save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-            ctx.mark_non_differentiable(output[1])
-            ctx.set_materialize_grads(False)  # Or backward would get a lattice of zeros.
-            ctx.save_for_backward(*inputs[:count], output[1])
-            ctx.settings = inputs[count:]
-
-        def gradients(ctx: Any, grad_loss: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
-            found = () if grad_loss is None else differentiate(ctx, grad_loss)
-            return *found, *[None] * (count + len(self.settings) - len(found))
-
-        def refuse(*_: object) -> NoReturn:
-            raise RuntimeError(f"{self.name}: second derivatives are not implemented")
-
-        torch.library.register_autograd(forward, gradients, setup_context=save)
-        torch.library.register_autograd(backward, refuse)
+_LOSS.when_recorded(lambda inputs, options: _FORWARD.dispatch(inputs, options)[0])
+_FORWARD.differentiate(_logit_gradient)
+_BACKWARD.refuse_second_derivatives()
+_JOINT.when_recorded(lambda inputs, options: _JOINT_FORWARD.dispatch(inputs, options)[0])
+_JOINT_FORWARD.differentiate(_joiner_gradients)
+_JOINT_BACKWARD.refuse_second_derivatives()
+_LOSS_AND_GRAD.when_recorded(_LOSS_AND_GRAD.untracked)
+_LOSS_AND_GRAD_OUT.when_recorded(_write_untracked)
+_JOINT_AND_GRAD.when_recorded(_JOINT_AND_GRAD.untracked)
+_ALIGN.when_recorded(_ALIGN.untracked)

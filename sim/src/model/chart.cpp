@@ -1,11 +1,10 @@
 // A trace as an SVG picture. Lengths are in pixels.
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <map>
 
+#include "model/timeline.h"
 #include "text.h"
-#include "wavetile/sim/trace.h"
 
 namespace wavetile::sim {
 namespace {
@@ -82,13 +81,13 @@ class Canvas {
   std::string body_;
 };
 
-/// What each core of one kind did on the pipes that `chooses` picks, over all launches.
+/// What each core did in the lanes that `chooses` picks, over all launches.
 template <class Predicate>
 SpansByCore collect(const std::vector<Launch>& launches, const Predicate& chooses) {
   SpansByCore cores;
   for (const Launch& launch : launches) {
     for (const Lane& lane : launch.lanes) {
-      if (chooses(lane.unit))
+      if (chooses(lane))
         cores[lane.core].insert(cores[lane.core].end(), lane.spans.begin(), lane.spans.end());
     }
   }
@@ -99,9 +98,7 @@ SpansByCore collect(const std::vector<Launch>& launches, const Predicate& choose
 std::uint32_t busiest(const SpansByCore& cores) {
   std::pair<double, std::uint32_t> most{0, 0};
   for (const auto& [core, spans] : cores) {
-    double busy = 0;
-    for (const Span& span : spans) busy += span.end - span.start;
-    if (busy > most.first) most = {busy, core};
+    if (const double busy = busy_microseconds(spans); busy > most.first) most = {busy, core};
   }
   return most.second;
 }
@@ -135,8 +132,10 @@ void draw_legend(Canvas& canvas, double y) {
 
 std::string Trace::chart() const {
   Canvas canvas(microseconds());
-  const SpansByCore vector_cores = collect(launches(), std::not_fn(is_on_cube_core));
-  const SpansByCore cube_cores = collect(launches(), is_on_cube_core);
+  const SpansByCore vector_cores =
+      collect(launches(), [](const Lane& lane) { return !is_on_cube_core(lane.unit); });
+  const SpansByCore cube_cores =
+      collect(launches(), [](const Lane& lane) { return is_on_cube_core(lane.unit); });
   const bool is_cube_only = vector_cores.empty();
   const SpansByCore& cores = is_cube_only ? cube_cores : vector_cores;
   const std::uint32_t shown = busiest(cores);
@@ -161,8 +160,8 @@ std::string Trace::chart() const {
     const std::uint32_t core = is_on_cube_core(unit) && !is_cube_only ? shown / 2 : shown;
     draw_launches(lane_height - 5);
     canvas.label(left - 8, y + 14, lane_labels[index_of(unit)], "text-anchor='end'");
-    canvas.row(collect(launches(), [&](Unit each) { return each == unit; })[core], y,
-               lane_height - 5, true);
+    const auto is_shown = [&](const Lane& lane) { return lane.unit == unit && lane.core == core; };
+    canvas.row(collect(launches(), is_shown)[core], y, lane_height - 5, true);
     y += lane_height;
   }
   if (cores.size() > 1) {

@@ -24,7 +24,7 @@ CubeRecorder::CubeRecorder(Recorder& recorder, const Cube::Kind& kind,
       b_(cache_for(tiling.depthB1, tiling.stepN, tiling.stepKb)) {
   Step& start = add(Unit::cube_mte2, "");
   start.after[index_of(Unit::fixpipe)] = core_.count(Unit::fixpipe);
-  start.turn = Step::Turn::take;
+  start.cube_lock = Step::Lock::acquire;
 }
 
 CubeRecorder::Cache CubeRecorder::cache_for(std::int64_t depth, std::int64_t step_across,
@@ -116,7 +116,7 @@ CubeRecorder::~CubeRecorder() {
   Step& end = add(Unit::fixpipe, "");
   end.after[index_of(Unit::cube)] = core_.count(Unit::cube);
   end.after[index_of(Unit::fixpipe)] = stores;
-  end.turn = Step::Turn::give_up;
+  end.cube_lock = Step::Lock::release;
 }
 
 }  // namespace wavetile::sim

@@ -13,7 +13,7 @@ using StepCounts = std::array<std::uint32_t, unit_count>;
 
 struct Step {
   /// Two vector cores share a cube core, which works for one at a time.
-  enum class Turn : std::uint8_t { none, take, give_up };
+  enum class Lock : std::uint8_t { none, acquire, release };
 
   Instruction at;
   StepCounts after{};  ///< What must be over before it starts.
@@ -22,7 +22,7 @@ struct Step {
   /// The instructions that the scalar unit has handed out since its own last step.
   std::uint32_t dispatches = 0;
   std::uint8_t buffer = 0;
-  Turn turn = Turn::none;
+  Lock cube_lock = Lock::none;
 };
 
 /// One vector core's steps, with those that it asks of its cube core. Blocks beyond the number of

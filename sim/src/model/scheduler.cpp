@@ -17,10 +17,10 @@ std::optional<double> Scheduler::ready_time(std::size_t core, std::size_t unit) 
     time = std::max(
         time, over + (other == index_of(Unit::scalar) ? step.dispatches * costs::dispatch : 0));
   }
-  if (step.turn == Step::Turn::take) {
-    const CubeTurn& turn = turns_[program_.cores[core].cube_core];
-    if (turn.holder.value_or(core) != core) return std::nullopt;
-    time = std::max(time, turn.free_at);
+  if (step.cube_lock == Step::Lock::acquire) {
+    const CubeLock& lock = cube_locks_[program_.cores[core].cube_core];
+    if (lock.holder.value_or(core) != core) return std::nullopt;
+    time = std::max(time, lock.free_at);
   }
   return std::max(time, earliest_);
 }
@@ -47,10 +47,10 @@ void Scheduler::start(const Ready& ready) {
   pipe.free_at = times.pipe_free + step.cycles;
   latest_ = std::max(latest_, end);
 
-  CubeTurn& turn = turns_[program_.cores[core].cube_core];
-  if (step.turn == Step::Turn::take) turn.holder = core;
-  if (step.turn == Step::Turn::give_up) {
-    turn = {std::nullopt, end};
+  CubeLock& lock = cube_locks_[program_.cores[core].cube_core];
+  if (step.cube_lock == Step::Lock::acquire) lock.holder = core;
+  if (step.cube_lock == Step::Lock::release) {
+    lock = {std::nullopt, end};
     const std::size_t partner = core ^ 1U;
     if (partner < cores_.size()) queue_ready_pipes(partner);
   }
@@ -73,10 +73,10 @@ double Scheduler::run(double earliest) {
   if (cores_.empty()) first_start_ = earliest;
   earliest_ = latest_ = earliest;
   cores_.resize(program_.cores.size());
-  turns_.assign(cores_.size(), {});
+  cube_locks_.assign(cores_.size(), {});
   start_all_that_can();
   // A product that is still open at a barrier holds its cube core, whose other user then goes next.
-  turns_.assign(cores_.size(), {std::nullopt, latest_});
+  cube_locks_.assign(cores_.size(), {std::nullopt, latest_});
   start_all_that_can();
   return latest_;
 }

@@ -31,7 +31,7 @@ class Scheduler {
     double free_at = 0;
     bool is_queued = false;
   };
-  struct CubeTurn {
+  struct CubeLock {
     std::optional<std::size_t> holder;
     double free_at = 0;
   };
@@ -54,7 +54,7 @@ class Scheduler {
 
   Program& program_;
   std::vector<std::array<PipeState, unit_count>> cores_;
-  std::vector<CubeTurn> turns_;
+  std::vector<CubeLock> cube_locks_;
   std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready_;
   double first_start_ = 0;
   double earliest_ = 0;

@@ -12,12 +12,6 @@ namespace {
 // is nearly as busy.
 constexpr double memory_blame = 0.8;
 
-double busy_microseconds(const Lane& lane) {
-  double busy = 0;
-  for (const Span& span : lane.spans) busy += span.end - span.start;
-  return busy;
-}
-
 /// Fills in the cores, the pipes' shares and the bottleneck.
 void summarise(Launch& launch) {
   std::set<std::uint32_t> vector_cores;
@@ -25,7 +19,7 @@ void summarise(Launch& launch) {
   double most = 0;
   for (const Lane& lane : launch.lanes) {
     (is_on_cube_core(lane.unit) ? cube_cores : vector_cores).insert(lane.core);
-    const double share = busy_microseconds(lane) / launch.microseconds;
+    const double share = busy_microseconds(lane.spans) / launch.microseconds;
     launch.busy[index_of(lane.unit)] += share;
     if (lane.unit == Unit::vector) launch.vector_instructions += lane.spans.size();
     if (share <= most) continue;
@@ -48,6 +42,12 @@ void summarise(Launch& launch) {
 }
 
 }  // namespace
+
+double busy_microseconds(const std::vector<Span>& spans) {
+  double busy = 0;
+  for (const Span& span : spans) busy += span.end - span.start;
+  return busy;
+}
 
 Timeline::Timeline(Trace::State& trace)
     : program{*trace.memory},

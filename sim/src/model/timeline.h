@@ -19,6 +19,7 @@ struct Trace::State {
 Trace::State* active_trace();
 
 std::string describe(const Launch& launch, const Soc& soc);
+double busy_microseconds(const std::vector<Span>& spans);
 
 class Timeline {
  public:

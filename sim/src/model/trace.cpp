@@ -1,3 +1,5 @@
+#include <strings.h>
+
 #include <cmath>
 #include <fstream>
 
@@ -59,12 +61,16 @@ std::string Trace::summary() const {
   return all;
 }
 
+std::string Trace::render(const std::filesystem::path& path) const {
+  const std::filesystem::path ending = path.extension();
+  if (strcasecmp(ending.c_str(), ".svg") == 0) return chart();
+  if (strcasecmp(ending.c_str(), ".json") == 0) return perfetto();
+  throw std::invalid_argument(
+      text("trace: the file is ", path.string(), "; it must end in .json or .svg"));
+}
+
 void Trace::save(const std::filesystem::path& path) const {
-  const bool is_chart = path.extension() == ".svg";
-  if (!is_chart && path.extension() != ".json")
-    throw std::invalid_argument(
-        text("the trace's file is ", path, "; it must end in .json or .svg"));
-  const std::string contents = is_chart ? chart() : perfetto();
+  const std::string contents = render(path);
   std::ofstream file(path);
   file << contents;
   file.close();

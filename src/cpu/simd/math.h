@@ -2,6 +2,7 @@
 // coefficients are minimax fits of the relative error, on the interval that each comment gives.
 #pragma once
 
+#include "core/exp_fit.h"
 #include "cpu/simd/vector.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
@@ -29,17 +30,16 @@ WAVETILE_INLINE Reduced<Vector> reduce_by_ln2(Vector x) {
   using T = typename Vector::value_type;
   // Adding this pushes the fraction out of the significand.
   const Vector rounder(static_cast<T>((sizeof(T) == sizeof(float) ? 0x1.8p23 : 0x1.8p52) / Steps));
-  // The first part of ln 2 has nine bits, so its product is exact even without a fused multiply.
-  const Vector ln2_high(static_cast<T>(0.693359375));
-  const Vector ln2_low(static_cast<T>(-2.1219444005469057e-4));
-  const Vector steps = xsimd::fma(x, Vector(static_cast<T>(1.4426950408889634)), rounder);
+  const Vector ln2_high(static_cast<T>(exp_fit::ln2_high));
+  const Vector ln2_low(static_cast<T>(exp_fit::ln2_low));
+  const Vector steps = xsimd::fma(x, Vector(static_cast<T>(exp_fit::log2_e)), rounder);
   const Vector n = steps - rounder;
   return {n, xsimd::fma(n, -ln2_low, xsimd::fma(n, -ln2_high, x)), steps};
 }
 
 /// (exp(r) - 1) / r for |r| <= ln 2 / 2.
 WAVETILE_INLINE Floats exp_less_one_over(Floats r) {
-  return polynomial(r, 1.0F, 0.49999994F, 0.1666652F, 0.041668393F, 0.008368781F, 0.0013814467F);
+  return polynomial(r, 1.0F, exp_fit::c2, exp_fit::c3, exp_fit::c4, exp_fit::c5, exp_fit::c6);
 }
 
 /// On the same interval, to 3e-9 before rounding.

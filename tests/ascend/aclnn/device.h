@@ -1,8 +1,7 @@
 // This folder uses only acl and aclnn calls, so that it runs unchanged on an NPU.
 #pragma once
 
-#include "acl/acl.h"
-#include "aclnn/acl_meta.h"
+#include "ascend/acl_support.h"
 #include "tensor.h"
 
 namespace wavetile::test {
@@ -17,8 +16,7 @@ inline bool is_mismatch(aclnnStatus status) {
   return status == invalid_parameter || status == tiling_failed;
 }
 
-/// Throws, with the runtime's reason, unless `status` is success.
-void check(int status);
+using ascend::check;
 
 /// Holds device 0 open.
 class Device {
@@ -28,8 +26,6 @@ class Device {
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
 };
-
-using DeviceMemory = std::unique_ptr<void, aclError (*)(void*)>;
 
 /// A copy on the device of a row-major or column-major tensor.
 class OnDevice {
@@ -45,8 +41,8 @@ class OnDevice {
  private:
   Tensor host_;
   std::size_t bytes_;
-  DeviceMemory memory_;
-  std::unique_ptr<aclTensor, aclnnStatus (*)(const aclTensor*)> tensor_;
+  ascend::OwnedMemory memory_;
+  ascend::OwnedTensor tensor_;
 };
 
 /// An aclnn call between its two phases.

@@ -149,7 +149,7 @@ TEST(OptimizedTransducer, OffsetsPast2To31) {
   const Index utterance_bytes = shape[1] * shape[2] * row_bytes;
   void* address = nullptr;
   check(aclrtMalloc(&address, 3 * utterance_bytes, ACL_MEM_MALLOC_HUGE_FIRST));
-  const DeviceMemory memory(address, aclrtFree);
+  const ascend::OwnedMemory memory(address, aclrtFree);
   std::vector<Exact> expected;
   for (const int b : {0, 1, 2}) {
     const Tensor row(DType::float16, {shape[3]});

@@ -2,18 +2,17 @@
 
 #include <cuda_runtime.h>
 
+#include "../../cpp/halves.h"
+
 // NOLINTBEGIN(bugprone-reserved-identifier)
 struct __nv_bfloat16 {
   std::uint16_t bits;
 };
 
 inline float __bfloat162float(__nv_bfloat16 value) {
-  return __uint_as_float(unsigned{value.bits} << 16U);
+  return wavetile::test::from_bfloat16(value.bits);
 }
-
 inline __nv_bfloat16 __float2bfloat16_rn(float value) {
-  if (std::isnan(value)) return {0x7FFF};
-  const unsigned bits = __float_as_uint(value);
-  return {static_cast<std::uint16_t>((bits + 0x7FFFU + (bits >> 16U & 1U)) >> 16U)};
+  return {wavetile::test::to_bfloat16(value)};
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -4,6 +4,9 @@
 
 #include <cuda_runtime.h>
 
+#include <memory>
+#include <vector>
+
 inline namespace host_cuda {
 
 /// Runs a kernel now, in blocks of `count` threads, and aborts on what a GPU leaves undefined: a
@@ -12,6 +15,9 @@ void run_grid(unsigned blocks, unsigned count, const std::function<void()>& thre
 
 /// For work that is not a kernel. Like a launch, it fails on another GPU's stream.
 cudaError_t queue_work(cudaStream_t stream, std::function<void()> work);
+
+/// How often Hopper's own product has been launched.
+inline int host_cuda_hopper_launches = 0;
 
 // Python's tests call these through ctypes.
 extern "C" {
@@ -29,5 +35,17 @@ int host_cuda_pool_blocks();
 
 #pragma GCC visibility pop
 }
+
+/// Memory that counts as a GPU's for as long as this lasts.
+class Adoption {
+ public:
+  void add(const void* address, std::size_t bytes, int device) {
+    addresses_.emplace_back(address, [](const void* each) { host_cuda_adopt(each, 0, -1); });
+    host_cuda_adopt(address, bytes, device);
+  }
+
+ private:
+  std::vector<std::unique_ptr<const void, void (*)(const void*)>> addresses_;
+};
 
 }  // namespace host_cuda

@@ -124,10 +124,6 @@ cudaError_t cudaFreeAsync(void* address, cudaStream_t stream) {
   });
 }
 
-cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStream_t stream) {
-  return queue_work(stream, [=] { std::memset(address, value, bytes); });
-}
-
 /// Host memory is pageable here, so this waits for the stream, as the real one may.
 cudaError_t cudaMemcpyAsync(void* destination, const void* source, std::size_t bytes,
                             cudaMemcpyKind /*kind*/, cudaStream_t stream) {

@@ -2,9 +2,9 @@
 // copies for them can be tested, and it holds that code to their preconditions.
 #include <stdexcept>
 
-#include "cuda/kernels/activation.cuh"
-#include "cuda/kernels/elements.cuh"
-#include "cuda/product.h"
+#include "cuda/elements.cuh"
+#include "cuda/gemm/activation.cuh"
+#include "cuda/gemm/product.h"
 #include "machine.h"
 
 namespace wavetile::cuda {
@@ -60,6 +60,7 @@ void launch_sm80_product(const Product& product, cudaStream_t stream) {
 template <class Element>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream) {
   require(device == 0);  // The stand-in's only Hopper.
+  ++host_cuda_hopper_launches;
   launch_sm80_product<Element>(product, stream);
 }
 

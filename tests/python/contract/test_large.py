@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from support import assert_same_bits
+from support import BACKENDS, Operators, assert_same_bits
 
 pytestmark = pytest.mark.slow
 each_power = pytest.mark.parametrize("power", [31, 32])
 
 
-@pytest.fixture(autouse=True)
-def _skip_the_simulator(backend):
-    if backend == "ascend-sim":
-        pytest.skip("too large to simulate; tests/ascend/aclnn has a sparse case")
+@pytest.fixture(scope="module", params=[name for name in BACKENDS if name != "ascend-sim"])
+def ops(request):
+    """These are too large to simulate; tests/ascend/aclnn has a sparse case."""
+    return Operators(request.param)
 
 
 def marks(size):

@@ -53,7 +53,6 @@ BACKEND_CHANGES = [
 @pytest.mark.parametrize(
     ("changes", "pattern"),
     [
-        *BACKEND_CHANGES,
         ({"y": [0.5]}, "y is of type list; it must be a NumPy array or a PyTorch tensor"),
         ({"dy": 1.0}, "dy is of type float; it must be a NumPy array"),
         ({"out": []}, "out is of type list"),
@@ -81,7 +80,6 @@ def test_asin_grad(ops, changes, pattern):
 @pytest.mark.parametrize(
     ("changes", "pattern"),
     [
-        *BACKEND_CHANGES,
         ({"x": None}, "x is of type NoneType"),
         ({"x": np.float32(1)}, "x is a NumPy scalar; it must be a NumPy array"),
         *(
@@ -106,7 +104,6 @@ def test_sigmoid(ops, changes, pattern):
 @pytest.mark.parametrize(
     ("changes", "pattern"),
     [
-        *BACKEND_CHANGES,
         ({"b": None}, "b is of type NoneType"),
         ({"bias": [0.0] * 3}, "bias is of type list"),
         ({"out": 0}, "out is of type int"),
@@ -147,7 +144,6 @@ def rnnt_arguments():
 @pytest.mark.parametrize(
     ("changes", "pattern"),
     [
-        *BACKEND_CHANGES,
         ({"logit_lengths": [4, 4]}, "logit_lengths is of type list"),
         ({"logits": floats(2, 4, 3, 5, dtype=float)}, "logits has dtype float64"),
         ({"targets": floats(2, 2)}, "targets has dtype float32; it must be int32 or int64"),
@@ -208,3 +204,16 @@ GRADIENT = np.zeros((2, 4, 3, 5), np.float32)
 )
 def test_rnnt_gradient(ops, changes, pattern):
     assert_refused(ops.rnnt_loss_and_grad, "rnnt_loss", rnnt_arguments() | changes, pattern)
+
+
+@pytest.mark.parametrize(("changes", "pattern"), BACKEND_CHANGES)
+def test_a_back_end_that_is_not_there(changes, pattern):
+    for name, arguments in {
+        "asin_grad": {"y": floats(3), "dy": floats(3), "out": floats(3)},
+        "sigmoid_": {"x": floats(3)},
+        "matmul": {"a": SQUARE, "b": SQUARE, "out": floats(3, 3)},
+        "rnnt_loss": rnnt_arguments(),
+        "rnnt_loss_and_grad": rnnt_arguments() | {"out": floats(2, 4, 3, 5)},
+    }.items():
+        operator = name.removesuffix("_and_grad")
+        assert_refused(getattr(wt, name), operator, arguments | changes, pattern)

@@ -11,10 +11,11 @@ import pytest
 import wavetile as wt
 from support import assert_same_bits, random_utterances
 from wavetile import _native
+from wavetile._declarations import RnntOptions
 
 NATIVE = os.environ.get("WAVETILE_TEST_NATIVE")
 pytestmark = pytest.mark.skipif(not NATIVE, reason="make test-python runs these on host-run CUDA")
-SETTINGS = (0, -1.0, "none", True, 0.0, 0.0, False, "cuda")
+OPTIONS = RnntOptions(blank=0, reduction="none")  # The back end follows the logits.
 DLPACK_CUDA = 2
 
 
@@ -104,7 +105,7 @@ def batch():
 def test_work_goes_on_the_frameworks_stream_with_its_memory(batch, device):
     costs, grad = wt.rnnt_loss_and_grad(*batch, 0, reduction="none", backend="cuda")
     logits, targets, loss = (GpuTensor(x, device) for x in (*batch[:2], np.zeros_like(costs)))
-    _native.rnnt_loss((logits, targets, *batch[2:]), loss, logits, SETTINGS, 0)
+    _native.rnnt_loss((logits, targets, *batch[2:]), loss, logits, OPTIONS, 0)
     assert not loss.array.any()
     assert logits.scratch
     assert ctypes.CDLL(NATIVE).host_cuda_pool_blocks() == 0
@@ -124,7 +125,7 @@ def test_the_frameworks_own_error_for_a_lack_of_memory_comes_through(batch):
     logits, loss = GpuTensor(batch[0], 0), GpuTensor(np.zeros(2, np.float32), 0)
     logits.new_empty = refuse
     with pytest.raises(OutOfMemoryError):
-        _native.rnnt_loss((logits, *batch[1:]), loss, None, SETTINGS, 0)
+        _native.rnnt_loss((logits, *batch[1:]), loss, None, OPTIONS, 0)
 
 
 @pytest.mark.parametrize("name", ["cpu", "ascend-sim"])

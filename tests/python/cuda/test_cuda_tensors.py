@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch_support import each_torch_float
 
 import wavetile as wt
 from rnnt_support import assert_costs_close, assert_gradient_close
@@ -12,9 +13,6 @@ from wavetile import _reference as reference
 GPUS = torch.cuda.device_count() if wt.gpus() else 0
 needs_gpu = pytest.mark.skipif(not GPUS, reason="there is no GPU")
 each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-each_type = pytest.mark.parametrize(
-    "dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str
-)
 
 
 def utterances(device, indices_device="cpu", classes=500):
@@ -48,7 +46,7 @@ def test_the_loss_and_its_upstream_gradient(device, indices_follow, classes):
 
 
 @each_device
-@each_type
+@each_torch_float
 def test_element_wise_operators_on_views(device, dtype):
     x = torch.linspace(-0.99, 0.99, 64 * 80, device=device).to(dtype).view(64, 80)
     for view in (
@@ -68,7 +66,7 @@ def test_element_wise_operators_on_views(device, dtype):
 
 
 @each_device
-@each_type
+@each_torch_float
 @pytest.mark.parametrize(("m", "k", "n"), [(264, 4096, 392), (131, 77, 1025), (1, 8, 8)])
 @pytest.mark.parametrize("transposed", ["", "a", "b", "ab"])
 def test_the_products_bound_holds_on_terms_of_one_sign(device, dtype, m, k, n, transposed):

@@ -4,7 +4,7 @@ from torch_support import joiner, randn, utterances
 
 import wavetile as wt
 import wavetile._torch
-from support import run_python
+from support import BACKENDS, run_python
 
 # PyTorch's compiler uses some of its own deprecated parts.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
@@ -19,7 +19,7 @@ def operator_samples(backend):
     settings = (-1, 0.2, "none", True, 0.1, 0.1, False, backend)
     batch = utterances(grad=False)
     _, lattice = torch.ops.wavetile.rnnt_forward(*batch, *settings)
-    joint_settings = (-1, "none", "tanh", None, 0.2, 0.1, 0.1, False, "cpu")
+    joint_settings = (-1, "none", "tanh", None, 0.2, 0.1, 0.1, False, None)
     _, joint_lattice = torch.ops.wavetile.joint_forward(*joiner(grad=False), *joint_settings)
     joint_upstream = joint_lattice, randn(3), [True, False, True, True]
     y, halves = randn(4, 5).tanh().T, torch.float16
@@ -36,8 +36,9 @@ def operator_samples(backend):
         "rnnt_loss_and_grad_out": (*batch, torch.empty_like(batch[0]), *settings),
         "rnnt_forward": (*utterances(), *settings),
         "rnnt_backward": (*batch, lattice, randn(3), *settings),
-        "rnnt_align": (*utterances(), -1, True, False, "cpu"),
+        "rnnt_align": (*utterances(), -1, True, False, None),
         "joint_rnnt_loss": (*joiner(), *joint_settings),
+        "joint_rnnt_loss_and_grad": (*joiner(grad=False), *joint_settings),
         "joint_forward": (*joiner(), *joint_settings),
         "joint_backward": (*joiner(grad=False), *joint_upstream, *joint_settings),
     }
@@ -50,7 +51,14 @@ REGISTERED = sorted(
 )
 
 
-@pytest.mark.parametrize("name", REGISTERED)
+@pytest.mark.parametrize(
+    ("backend", "name"),
+    [
+        (backend, name)
+        for name in REGISTERED
+        for backend in (["cpu"] if name.startswith(("joint", "rnnt_align")) else BACKENDS)
+    ],
+)
 def test_opcheck(backend, name):
     operator = getattr(torch.ops.wavetile, name).default
     outcomes = torch.library.opcheck(operator, operator_samples(backend)[name])
@@ -122,3 +130,40 @@ def test_a_traced_matmul_names_the_shapes_that_do_not_fit():
     product = torch.compile(wt.matmul, fullgraph=True, backend="aot_eager")
     with pytest.raises(RuntimeError, match=r"a has shape \[2, 3\] and b has shape \[4, 3\]"):
         product(randn(2, 3, grad=True), randn(4, 3))
+
+
+class EveryLoss(torch.nn.Module):
+    def forward(self, encoder_out, predictor_out, weight, bias, *indices):
+        hidden = wt.sigmoid_(encoder_out[:, :, None] + predictor_out[:, None])
+        logits = wt.matmul(hidden, weight.T, bias, activation="abs")
+        fused = wt.joint_rnnt_loss(encoder_out, predictor_out, weight, bias, *indices)
+        return fused + wt.rnnt_loss(logits, *indices), wt.rnnt_align(logits, *indices)[0]
+
+
+def test_an_export_with_dynamic_sizes_takes_other_lengths_and_names_no_back_end():
+    batch, frames, labels = (torch.export.Dim(name) for name in "BTU")
+    shapes = [{0: batch, 1: frames}, {0: batch, 1: labels + 1}, None, None]
+    shapes.append(({0: batch, 1: labels}, {0: batch}, {0: batch}))
+    program = torch.export.export(EveryLoss(), joiner(), dynamic_shapes=shapes)
+    assert "'cpu'" not in program.graph_module.code
+    other = joiner(frames=(11, 3), labels=(6, 2))
+    torch.testing.assert_close(program.module()(*other), EveryLoss()(*other), rtol=0, atol=0)
+
+
+def test_new_lengths_do_not_recompile():
+    model = torch.compile(EveryLoss(), backend="aot_eager", dynamic=True, fullgraph=True)
+    model(*joiner())[0].backward()
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for frames, labels in (((12, 3), (6, 2)), ((5, 8, 2, 4), (1, 2, 2, 2))):
+            inputs = joiner(frames=frames, labels=labels)
+            assert model(*inputs)[0] == EveryLoss()(*inputs)[0]
+
+
+def test_a_size_that_depends_on_values_is_checked_when_the_call_runs():
+    class OfChosenRows(torch.nn.Module):
+        def forward(self, a, b):
+            return wt.matmul(a[a[:, 0] > 0], b)
+
+    inputs = randn(9, 3), randn(3, 2)
+    exported = torch.export.export(OfChosenRows(), inputs).module()
+    assert torch.equal(exported(*inputs), OfChosenRows()(*inputs))

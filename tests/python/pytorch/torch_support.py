@@ -21,9 +21,9 @@ def utterances(frames=(7, 5, 6), labels=(3, 4, 0), classes=9, dtype=torch.float3
     return logits.to(dtype).requires_grad_(grad), targets % (classes - 2) + 1, *lengths
 
 
-def joiner(dtype=torch.float32, frames=(7, 5, 6), grad=True):
+def joiner(dtype=torch.float32, frames=(7, 5, 6), grad=True, labels=(3, 4, 0)):
     """The seven inputs of `joint_rnnt_loss`."""
-    arrays = random_joiner(np.random.default_rng(0), frames, (3, 4, 0), 10, 9)
+    arrays = random_joiner(np.random.default_rng(0), frames, labels, 10, 9)
     *factors, bias, targets, logit_lengths, target_lengths = map(torch.from_numpy, arrays)
     floats = [each.requires_grad_(grad) for each in (*(x.to(dtype) for x in factors), bias)]
     return *floats, targets, logit_lengths, target_lengths

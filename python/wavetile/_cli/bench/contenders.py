@@ -15,7 +15,7 @@ import wavetile as wt
 from wavetile import _native
 from wavetile._cli import samples
 from wavetile._cli.timing import Contender
-from wavetile._numpy import Array
+from wavetile._frameworks import NumpyArray
 from wavetile._reference import DType
 
 NUMPY_ADD = "np.add"
@@ -34,14 +34,14 @@ def import_peer(name: str) -> ModuleType | None:
     return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
-def _operand(torch: ModuleType | None, array: Array) -> Any:
+def _operand(torch: ModuleType | None, array: NumpyArray) -> Any:
     """A tensor on the array's memory, or the array itself without PyTorch."""
     if torch is None:
         return array
     return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
 
 
-def _aligned(array: Array) -> Array:
+def _aligned(array: NumpyArray) -> NumpyArray:
     """A copy that starts on a cache line, as PyTorch's own tensors do."""
     room = np.empty(array.nbytes + 64, np.uint8)
     start = -room.ctypes.data % 64
@@ -50,7 +50,7 @@ def _aligned(array: Array) -> Array:
     return copy
 
 
-def _words(array: Array) -> Array:
+def _words(array: NumpyArray) -> NumpyArray:
     """Nearly all the array's bytes, in the form that the probes take."""
     return array.ravel("K")[: array.size // 4 * 4].view(np.float32)
 

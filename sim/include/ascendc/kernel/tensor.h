@@ -75,9 +75,8 @@ class GlobalTensor {
   }
 
   GlobalTensor operator[](uint64_t index) const {
-    GlobalTensor rest = *this;
-    rest.global_.address += index * sizeof(T);
-    rest.global_.size -= std::min<uint64_t>(global_.size, index * sizeof(T));
+    GlobalTensor rest;
+    rest.global_ = sim::advanced(global_, static_cast<int64_t>(index));
     return rest;
   }
 

@@ -11,8 +11,10 @@
 namespace wavetile::sim {
 
 class CubeRecorder;
+struct Bytes;
 struct Issued;
 struct PanelShape;
+struct Rows;
 
 class Cube {
  public:
@@ -81,6 +83,8 @@ class Cube {
   /// `is_one_request` if that also covers the product's other tiles.
   void multiply(const Tile& tile, const Issued& request, bool is_one_request);
   /// Returns what `await` takes.
+  Rows rows_of(const Tile& tile, bool packed) const;
+  void write_row(const Tile& tile, std::uint64_t row, const Bytes& to) const;
   std::uint32_t store(const Tile& tile, const Global& c, bool packed, const Issued& request);
   void fetch_from_workspace(const Local& destination, const Instruction& at);
 

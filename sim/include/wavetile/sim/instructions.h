@@ -59,6 +59,19 @@ struct Global {
   bool bypasses_l2 = false;
 };
 
+constexpr std::size_t size_of(Type type) {
+  constexpr std::size_t sizes[] = {4, 2, 2, 1, 1, 2, 2, 4, 4, 8};
+  return sizes[static_cast<int>(type)];
+}
+
+/// The tensor from its element `index` on.
+inline Global advanced(Global tensor, std::int64_t index) {
+  const std::uint64_t bytes = static_cast<std::uint64_t>(index) * size_of(tensor.type);
+  tensor.address += bytes;
+  tensor.size -= bytes < tensor.size ? bytes : tensor.size;
+  return tensor;
+}
+
 /// Blocks with gaps between them. All in bytes, and in UB each block fills whole 32-byte units.
 struct CopyShape {
   std::uint64_t blocks;

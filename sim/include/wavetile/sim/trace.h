@@ -77,8 +77,10 @@ class Trace {
   std::string perfetto() const;
   /// SVG, with a lane for each pipe of the busiest core, and a row for every core.
   std::string chart() const;
-  /// Writes one of those two, as `path` ends in .json or .svg. Throws std::invalid_argument for any
-  /// other ending, and std::system_error if it cannot write.
+  /// One of those two, as `path` ends in .json or .svg, in either case. Throws
+  /// std::invalid_argument for any other ending.
+  std::string render(const std::filesystem::path& path) const;
+  /// Writes that. Throws std::system_error if it cannot.
   void save(const std::filesystem::path& path) const;
 
   struct State;

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+namespace wavetile {
+
+enum class DeviceType : std::uint8_t {
+  unknown,  ///< The back end finds out, which on cuda costs a question to the driver.
+  host,
+  cuda,
+  /// A shape and a type, with no memory. A call on such views refuses what it would refuse of real
+  /// ones, as far as shapes, types and options show, and otherwise does nothing.
+  meta,
+};
+
+/// Where a tensor's memory is.
+struct Device {
+  DeviceType type = DeviceType::unknown;
+  int index = 0;  ///< Which GPU.
+
+  bool operator==(const Device&) const = default;
+};
+
+}  // namespace wavetile

@@ -1,0 +1,63 @@
+"""Write the C++ that reads each class of _declarations.py: generate.py DECLARATIONS HEADER.
+
+It names each field of the C++ struct, so one that is missing or out of order fails to compile.
+"""
+
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+HEADER = """// Generated from _declarations.py.
+#pragma once
+
+#include "call.h"
+
+namespace wavetile::python {{
+{}
+}}  // namespace wavetile::python
+"""
+DECLARATION = """
+template <>
+struct Declaration<{name}> {{
+  static constexpr auto python_name = nb::detail::const_name("wavetile._declarations.{name}");
+  static constexpr std::size_t size = {size};
+  {backend}
+
+  static {name} read(Call& call, const nb::tuple& fields) {{
+    return {{
+{fields}
+    }};
+  }}
+}};
+"""
+
+
+def declare(group: Any, module: dict[str, Any]) -> str:
+    fields, backend = [], ""
+    for place, (name, annotation) in enumerate(group.__annotations__.items()):
+        kind, is_optional = module["without_none"](annotation)
+        arguments = f'"{name}", fields[{place}]'
+        if name == "backend":
+            backend = f"static constexpr std::size_t backend = {place};"
+        elif group in module["OPTIONS"]:
+            fields.append(f".{name} = call.option<decltype({group.__name__}::{name})>({arguments})")
+        else:
+            reader = "optional_input" if is_optional else "input"
+            fields.append(f".{name} = call.{reader}({arguments}, {kind.__metadata__[0]})")
+    return DECLARATION.format(
+        name=group.__name__,
+        size=len(group._fields),
+        backend=backend,
+        fields="\n".join(f"        {field}," for field in fields),
+    )
+
+
+def main(source: str, header: str) -> None:
+    module = runpy.run_path(source)
+    groups = [declare(group, module) for group in (*module["INPUTS"], *module["OPTIONS"])]
+    Path(header).write_text(HEADER.format("".join(groups)), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

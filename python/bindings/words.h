@@ -1,0 +1,37 @@
+// Python's word for each enumerator. None stands for one that is called `none` and has no word.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "wavetile/wavetile.h"
+
+namespace wavetile::python {
+
+template <class Enum, std::size_t Count>
+using Words = std::array<std::pair<std::string_view, Enum>, Count>;
+
+constexpr Words<Backend, 3> words_of(Backend /*type*/) {
+  constexpr auto named = [](Backend each) { return std::pair(name_of(each), each); };
+  return {named(Backend::cpu), named(Backend::ascend_sim), named(Backend::cuda)};
+}
+
+constexpr Words<Rounding, 2> words_of(Rounding /*type*/) {
+  return {{{"trunc", Rounding::trunc}, {"nearest", Rounding::nearest}}};
+}
+
+constexpr Words<Activation, 3> words_of(Activation /*type*/) {
+  using enum Activation;
+  return {{{"leaky_relu", leaky_relu}, {"abs", abs}, {"sinh", sinh}}};
+}
+
+constexpr Words<Reduction, 3> words_of(Reduction /*type*/) {
+  return {{{"none", Reduction::none}, {"sum", Reduction::sum}, {"mean", Reduction::mean}}};
+}
+
+constexpr Words<JointActivation, 2> words_of(JointActivation /*type*/) {
+  return {{{"tanh", JointActivation::tanh}, {"relu", JointActivation::relu}}};
+}
+
+}  // namespace wavetile::python

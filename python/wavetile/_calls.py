@@ -1,0 +1,192 @@
+"""Each call into C++, written once for arrays, tensors and fake tensors: allocate, then call.
+
+Every public method here is also a PyTorch operator, whose schema is read off its signature.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from wavetile import _native
+from wavetile._declarations import (
+    AlignOptions,
+    Float32,
+    Floats,
+    JointInputs,
+    JointOptions,
+    MatmulOptions,
+    RnntInputs,
+    RnntOptions,
+    Written,
+)
+
+Shape: TypeAlias = tuple[int, ...]
+_MATMUL_DEFAULTS = MatmulOptions()
+
+
+def _shape_of(tensor: object) -> Shape:
+    """What has none is refused by C++, as is a shape of the wrong rank."""
+    return getattr(tensor, "shape", ())
+
+
+def _product_shape(a: Shape, b: Shape) -> Shape:
+    """Factors that will be refused get one that costs no memory."""
+    return (*a[:-1], b[1]) if len(a) >= 2 and len(b) == 2 and a[-1] == b[0] else (0,)
+
+
+def _joint_cells(encoder_out: Shape, predictor_out: Shape) -> Shape:
+    """Likewise."""
+    have_rank = len(encoder_out) == len(predictor_out) == 3
+    return (*encoder_out[:2], predictor_out[1]) if have_rank else (0,)
+
+
+def with_gaps(gradients: Sequence[Any], wanted: Sequence[bool]) -> tuple[Any, ...]:
+    """Put None in the place of each gradient that was not wanted."""
+    remaining = iter(gradients)
+    return tuple(next(remaining) if is_wanted else None for is_wanted in wanted)
+
+
+class Calls(ABC):
+    """A framework supplies the attributes and the abstract methods."""
+
+    _tensor_type: type
+    _float32: Any
+    _int32: Any
+    _native = _native
+
+    @abstractmethod
+    def _threads(self) -> int:
+        """0 stands for wavetile's own count."""
+
+    @abstractmethod
+    def _empty_like(self, model: Any) -> Any: ...
+
+    @abstractmethod
+    def _empty(self, model: Any, shape: Shape, dtype: Any) -> Any:
+        """On the device of `model`."""
+
+    def _result(self, operator: str, model: Any, shape: Shape, dtype: Any) -> Any:
+        try:
+            return self._empty(model, shape, dtype)
+        except (MemoryError, RuntimeError, ValueError):
+            if math.prod(shape) <= 2**_native.SIZE_LIMIT_BITS:
+                raise
+        raise _native.ArgumentError(
+            f"{operator}: the result would have shape {list(shape)}; "
+            f"it must hold at most 2^{_native.SIZE_LIMIT_BITS} elements"
+        )
+
+    def _loss(self, inputs: RnntInputs | JointInputs, options: RnntOptions | JointOptions) -> Any:
+        shape = _shape_of(inputs.logit_lengths)[:1] if options.reduction == "none" else ()
+        return self._empty(inputs[0], shape, self._float32)
+
+    def _lattice(self, operator: str, model: Any, cells: Shape) -> Any:
+        return self._result(operator, model, (*cells, _native.RNNT_LATTICE_WIDTH), self._float32)
+
+    def _gradients(self, inputs: JointInputs, wanted: Sequence[bool]) -> list[Any]:
+        return [self._empty_like(inputs[i]) for i, is_wanted in enumerate(wanted) if is_wanted]
+
+    def asin_grad(self, y: Floats, dy: Floats, backend: str | None = None) -> Floats:
+        out = self._empty_like(y)
+        self._native.asin_grad(y, dy, out, backend, self._threads())
+        return out
+
+    def asin_grad_out(
+        self, y: Floats, dy: Floats, out: Written, backend: str | None = None
+    ) -> None:
+        self._native.asin_grad(y, dy, out, backend, self._threads())
+
+    def sigmoid(self, x: Floats, rounding: str = "trunc", backend: str | None = None) -> Floats:
+        result = self._empty_like(x)
+        result[...] = x
+        self.sigmoid_(result, rounding, backend)
+        return result
+
+    def sigmoid_(self, x: Written, rounding: str = "trunc", backend: str | None = None) -> None:
+        self._native.sigmoid_(x, rounding, backend, self._threads())
+
+    def matmul(
+        self,
+        a: Floats,
+        b: Floats,
+        bias: Float32 | None = None,
+        options: MatmulOptions = _MATMUL_DEFAULTS,
+    ) -> Float32:
+        out = self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), self._float32)
+        self._native.matmul(a, b, bias, out, options, self._threads())
+        return out
+
+    def matmul_out(
+        self, a: Floats, b: Floats, bias: Float32 | None, out: Written, options: MatmulOptions
+    ) -> None:
+        self._native.matmul(a, b, bias, out, options, self._threads())
+
+    def rnnt_loss(self, inputs: RnntInputs, options: RnntOptions) -> Float32:
+        return self.rnnt_loss_and_grad_out(inputs, None, options)
+
+    def rnnt_loss_and_grad(
+        self, inputs: RnntInputs, options: RnntOptions
+    ) -> tuple[Float32, Floats]:
+        grad = self._empty_like(inputs.logits)
+        return self.rnnt_loss_and_grad_out(inputs, grad, options), grad
+
+    def rnnt_loss_and_grad_out(
+        self, inputs: RnntInputs, out: Written, options: RnntOptions
+    ) -> Float32:
+        loss = self._loss(inputs, options)
+        self._native.rnnt_loss(inputs, loss, out, options, self._threads())
+        return loss
+
+    def rnnt_forward(self, inputs: RnntInputs, options: RnntOptions) -> tuple[Float32, Float32]:
+        loss = self._loss(inputs, options)
+        lattice = self._lattice("rnnt_loss", inputs.logits, inputs.logits.shape[:-1])
+        self._native.rnnt_forward(inputs, loss, lattice, options, self._threads())
+        return loss, lattice
+
+    def rnnt_backward(
+        self, inputs: RnntInputs, lattice: Float32, grad_loss: Float32, options: RnntOptions
+    ) -> Floats:
+        grad = self._empty_like(inputs.logits)
+        self._native.rnnt_backward(inputs, lattice, grad_loss, grad, options, self._threads())
+        return grad
+
+    def rnnt_align(self, inputs: RnntInputs, options: AlignOptions) -> tuple[Any, Float32]:
+        frames, posteriors = (
+            self._result("rnnt_align", inputs.logits, _shape_of(inputs.targets), dtype)
+            for dtype in (self._int32, self._float32)
+        )
+        self._native.rnnt_align(inputs, frames, posteriors, options, self._threads())
+        return frames, posteriors
+
+    def joint_rnnt_loss(self, inputs: JointInputs, options: JointOptions) -> Float32:
+        loss = self._loss(inputs, options)
+        self._native.joint_loss(inputs, loss, (None,) * 4, options, self._threads())
+        return loss
+
+    def joint_rnnt_loss_and_grad(self, inputs: JointInputs, options: JointOptions) -> list[Floats]:
+        """The loss, and then the gradients."""
+        wanted = [isinstance(each, self._tensor_type) for each in inputs[:4]]
+        loss, found = self._loss(inputs, options), self._gradients(inputs, wanted)
+        self._native.joint_loss(inputs, loss, with_gaps(found, wanted), options, self._threads())
+        return [loss, *found]
+
+    def joint_forward(self, inputs: JointInputs, options: JointOptions) -> tuple[Float32, Float32]:
+        loss = self._loss(inputs, options)
+        cells = _joint_cells(inputs.encoder_out.shape, inputs.predictor_out.shape)
+        lattice = self._lattice("joint_rnnt_loss", inputs.encoder_out, cells)
+        self._native.joint_forward(inputs, loss, lattice, options, self._threads())
+        return loss, lattice
+
+    def joint_backward(
+        self,
+        inputs: JointInputs,
+        lattice: Float32,
+        grad_loss: Float32,
+        wanted: list[bool],
+        options: JointOptions,
+    ) -> list[Floats]:
+        found = self._gradients(inputs, wanted)
+        gradients = with_gaps(found, wanted)
+        self._native.joint_backward(inputs, lattice, grad_loss, gradients, options, self._threads())
+        return found

@@ -1,0 +1,147 @@
+"""What every PyTorch operator shares: its registration, the way round the dispatcher, version
+counts and autograd's plumbing."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+from torch.autograd.graph import increment_version
+
+from wavetile._torch._kernels import FAKE_TENSORS, TENSORS
+from wavetile._torch._signature import Signature
+from wavetile._torch._tensors import are_plain, autocast, check_tensors
+
+_LIBRARY = torch.library.Library("wavetile", "DEF")
+
+
+class Operator:
+    """A method of `Calls`, as `torch.ops.wavetile` has it under the same name.
+
+    It is called as the method is. Each needs one of the methods below that say what autograd does.
+
+    Args:
+        speaks_as: The public function, whose name messages open with.
+        autocasts: How many of its first tensors are factors of a product.
+    """
+
+    def __init__(self, method: Callable[..., Any], speaks_as: str, autocasts: int = 0) -> None:
+        self.speaks_as = speaks_as
+        self._name = name = method.__name__
+        self._method = method
+        self._autocasts = autocasts
+        self._signature = signature = Signature(method)
+        self._tensor_count = len(signature.tensors)
+
+        tags = [torch.Tag.pt2_compliant_tag]
+        if any(each.holds_indices for each in signature.tensors):
+            tags.append(torch.Tag.cudagraph_unsafe)  # A graph would replay stale host values.
+        _LIBRARY.define(signature.schema, tags=tags)
+        self._overload = getattr(torch.ops.wavetile, name).default
+        _LIBRARY.impl(
+            name, lambda *flat: method(TENSORS, *signature.group(flat)), "CompositeExplicitAutograd"
+        )
+        torch.library.register_fake(
+            self._overload, lambda *flat: method(FAKE_TENSORS, *signature.group(flat)), lib=_LIBRARY
+        )
+        if signature.written:
+            _LIBRARY.impl(name, self._write_to_negated_views, "Negative")
+            _LIBRARY.impl(name, self._count_writes, "ADInplaceOrView", with_keyset=True)
+
+    def call(self, *arguments: Any) -> Any:
+        """For a caller's arguments, whose options have been checked."""
+        signature = self._signature
+        flat = signature.flatten(arguments)
+        tensors = flat[: self._tensor_count]
+        if are_plain(tensors, signature.tensors) and not (
+            self._autocasts and torch.is_autocast_enabled("cpu")
+        ):
+            result = self._method(TENSORS, *arguments)
+            for place in signature.written:
+                increment_version(flat[place])
+            return result
+        check_tensors(self.speaks_as, tensors, signature.tensors)
+        return self._overload(*autocast(flat[: self._autocasts]), *flat[self._autocasts :])
+
+    def dispatch(self, *arguments: Any) -> Any:
+        """For our own arguments: nothing is checked here, or cast."""
+        return self._overload(*self._signature.flatten(arguments))
+
+    def when_recorded(self, instead: Callable[..., Any]) -> None:
+        """Call `instead` when autograd is recording an argument.
+
+        Only the dispatcher can make that choice, since `vmap` and `torch.export` hide from our
+        callers what will need a gradient.
+        """
+
+        def choose(keys: Any, *flat: Any) -> Any:
+            tensors = flat[: self._tensor_count]
+            if torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors):
+                return instead(*self._signature.group(flat))
+            return self._redispatch(keys, flat)
+
+        _LIBRARY.impl(self._name, choose, "Autograd", with_keyset=True)
+
+    def untracked(self, *arguments: Any) -> Any:
+        """For `when_recorded`, if the results are not differentiable."""
+        with torch.no_grad():
+            return self.dispatch(*arguments)
+
+    def differentiate(self, rule: Callable[..., Sequence[Tensor | None]]) -> None:
+        """Give the first result a gradient. The inputs and any later results are kept for it.
+
+        `rule` takes which tensors need one, the upstream gradient, the later results and then the
+        arguments. It returns the gradients of the first tensors.
+        """
+        count = self._tensor_count
+
+        def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor | tuple[Tensor, ...]) -> None:
+            # Not the first result, which the caller may go on to change in place.
+            kept = output[1:] if isinstance(output, tuple) else ()
+            ctx.mark_non_differentiable(*kept)
+            ctx.set_materialize_grads(False)  # Or each of those would get a gradient of zeros.
+            ctx.save_for_backward(*inputs[:count], *kept)
+            ctx.settings = inputs[count:]
+
+        def backward(ctx: Any, grad: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+            given = len(ctx.needs_input_grad)
+            if grad is None:
+                return (None,) * given
+            saved = ctx.saved_tensors
+            needed = [*ctx.needs_input_grad, *[False] * count][:count]
+            arguments = self._signature.group([*saved[:count], *ctx.settings])
+            return (*rule(needed, grad, *saved[count:], *arguments), *[None] * given)[:given]
+
+        self.register_autograd(backward, save)
+
+    def refuse_second_derivatives(self) -> None:
+        """For an operator that is another's backward pass."""
+
+        def refuse(*_: object) -> NoReturn:
+            raise RuntimeError(f"{self.speaks_as}: second derivatives are not implemented")
+
+        self.register_autograd(refuse)
+
+    def register_autograd(
+        self, backward: Callable[..., Any], save: Callable[..., None] | None = None
+    ) -> None:
+        torch.library.register_autograd(self._overload, backward, setup_context=save)
+
+    def _redispatch(self, keys: Any, flat: Sequence[Any]) -> Any:
+        return self._overload.redispatch(keys.remove(keys.highestPriorityTypeId()), *flat)
+
+    def _count_writes(self, keys: Any, *flat: Any) -> Any:
+        """Here, since the kernel sees only the tensors inside a subclass."""
+        result = self._redispatch(keys, flat)
+        for place in self._signature.written:
+            increment_version(flat[place])
+        return result
+
+    def _write_to_negated_views(self, *flat: Any) -> Any:
+        """PyTorch's own way with a lazily negated view needs the operator to return it."""
+        plain = [each.resolve_neg() if isinstance(each, Tensor) else each for each in flat]
+        result = self._overload(*plain)
+        for place in self._signature.written:
+            if plain[place] is not flat[place]:
+                flat[place].copy_(plain[place])
+        return result

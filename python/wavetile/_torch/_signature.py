@@ -1,0 +1,67 @@
+"""A method of `Calls` as PyTorch's dispatcher sees it: one flat list of arguments."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, get_args, get_origin
+
+from wavetile._declarations import INPUTS, OPTIONS, Indices, Written, without_none
+
+_SCHEMA_TYPES = {int: "int", float: "float", bool: "bool", str: "str", list[bool]: "bool[]"}
+
+
+class TensorParameter(NamedTuple):
+    name: str
+    is_optional: bool
+    holds_indices: bool
+
+
+def _schema_of(parameter: inspect.Parameter) -> str:
+    kind, is_optional = without_none(parameter.annotation)
+    written = "Tensor(a!)" if kind == Written else _SCHEMA_TYPES.get(kind, "Tensor")
+    default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+    return f"{written}{'?' * is_optional} {parameter.name}{default}"
+
+
+def _schema_of_results(annotation: Any) -> str:
+    if get_origin(annotation) is tuple:
+        return f"({', '.join('Tensor' for _ in get_args(annotation))})"
+    return "Tensor[]" if get_origin(annotation) is list else "Tensor" if annotation else "()"
+
+
+def _fields(group: Any) -> list[inspect.Parameter]:
+    return list(inspect.signature(group).parameters.values()) if group else []
+
+
+class Signature:
+    """The method may take a class of inputs first, and one of options last. Tensors come first."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        _, *own = _fields(method)
+        self._inputs: Any = own.pop(0).annotation if own[0].annotation in INPUTS else None
+        self._options: Any = own.pop().annotation if own[-1].annotation in OPTIONS else None
+        flat = [*_fields(self._inputs), *own, *_fields(self._options)]
+        self._own_start = len(_fields(self._inputs))
+        self._own_end = self._own_start + len(own)
+        self._defaults = [each.default for each in flat]
+
+        results = _schema_of_results(inspect.signature(method).return_annotation)
+        self.schema = f"{method.__name__}({', '.join(map(_schema_of, flat))}) -> {results}"
+        kinds = [(each.name, *without_none(each.annotation)) for each in flat]
+        self.tensors = [
+            TensorParameter(name, is_optional, kind == Indices)
+            for name, kind, is_optional in kinds
+            if kind not in _SCHEMA_TYPES
+        ]
+        self.written = [place for place, each in enumerate(flat) if each.annotation == Written]
+
+    def flatten(self, grouped: tuple[Any, ...]) -> tuple[Any, ...]:
+        if self._inputs is not None:
+            grouped = *grouped[0], *grouped[1:]
+        return grouped if self._options is None else (*grouped[:-1], *grouped[-1])
+
+    def group(self, flat: Sequence[Any]) -> list[Any]:
+        """The dispatcher leaves out the last arguments if they have their defaults."""
+        flat = [*flat, *self._defaults[len(flat) :]]
+        inputs = [self._inputs(*flat[: self._own_start])] if self._inputs else []
+        options = [self._options(*flat[self._own_end :])] if self._options else []
+        return [*inputs, *flat[self._own_start : self._own_end], *options]

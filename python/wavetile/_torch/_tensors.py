@@ -1,0 +1,69 @@
+"""What is asked of a caller's tensors before an operator runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
+from torch.jit import is_tracing
+from torch.nn import Parameter
+from torch.overrides import has_torch_function
+
+from wavetile import _native
+from wavetile._arguments import refuse_type
+from wavetile._native import ArgumentError
+from wavetile._torch._private import is_dispatcher_watched, is_in_forward_mode
+from wavetile._torch._signature import TensorParameter
+
+
+def are_plain(tensors: tuple[Any, ...], parameters: Sequence[TensorParameter]) -> bool:
+    """Whether the dispatcher, which costs more than a small call, would only run the kernel."""
+    if is_dynamo_compiling() or has_torch_function(tensors) or is_dispatcher_watched():
+        return False
+    for place, tensor in enumerate(tensors):
+        if type(tensor) is Tensor or type(tensor) is Parameter:
+            if (tensor.requires_grad and torch.is_grad_enabled()) or tensor.is_neg():
+                return False
+        elif tensor is not None or not parameters[place].is_optional:
+            return False
+    return not is_tracing() and _native.are_in_host_memory(tensors)
+
+
+def check_tensors(
+    operator: str, tensors: tuple[Any, ...], parameters: Sequence[TensorParameter]
+) -> None:
+    """Refuse what the dispatcher would get wrong, or refuse in its own words."""
+    device = tensors[0].device
+    for tensor, (name, is_optional, holds_indices) in zip(tensors, parameters, strict=True):
+        if tensor is None and is_optional:
+            continue
+        if not isinstance(tensor, Tensor):
+            refuse_type(operator, name, tensor, "a PyTorch tensor, like the first argument")
+        if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
+            raise ArgumentError(
+                f"{operator}: {name} is sparse, nested or quantized; "
+                "it must be a plain dense tensor"
+            )
+        # PyTorch would let the tangent pass through unchanged, or drop it.
+        if is_in_forward_mode() and forward_ad.unpack_dual(tensor).tangent is not None:
+            raise ArgumentError(
+                f"{operator}: {name} carries a forward-mode tangent; only reverse mode is supported"
+            )
+        if tensor.device != device and not (holds_indices and tensor.is_cpu):
+            raise ArgumentError(
+                f"{operator}: {name} is on {tensor.device}; it must be on the same device as the "
+                f"first argument, {device}"
+            )
+
+
+def autocast(factors: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """The factors of a product, cast as autocast would for PyTorch's own: all but float64."""
+    if not factors or factors[0].is_meta or not torch.is_autocast_enabled(factors[0].device.type):
+        return factors
+    dtype = torch.get_autocast_dtype(factors[0].device.type)
+    return tuple(
+        each.to(dtype) if each.is_floating_point() and each.dtype != torch.float64 else each
+        for each in factors
+    )

@@ -1,0 +1,69 @@
+// The two factors of a product, packed for a micro-kernel. They own no memory, and nothing else
+// works out where a packed element lies.
+#pragma once
+
+#include "cpu/gemm/jobs.h"
+
+namespace wavetile::cpu {
+
+class LeftFactor {
+ public:
+  static Index bytes_for(const MicroKernel& kernel, Index rows, Index depth) {
+    return saturating_product(round_up(rows, kernel.tile_rows),
+                              round_up(depth, kernel.slice_depth) * kernel.element_bytes);
+  }
+
+  /// `data` has `bytes_for` these `rows`.
+  LeftFactor(const MicroKernel& kernel, std::byte* data, Index rows)
+      : kernel_(kernel), data_(data), rows_(round_up(rows, kernel.tile_rows)) {}
+
+  /// `row` starts a tile, and k a slice. With `GemmKernels::float32`, they may be any row and any
+  /// multiple of `line_floats`.
+  std::byte* at(Index row, Index k) const {
+    const Index within = k % kernel_.slice_depth;
+    return data_ + ((k - within) * rows_ + within) * kernel_.element_bytes + row * row_bytes();
+  }
+  Index row_bytes() const { return kernel_.slice_depth * kernel_.element_bytes; }
+
+  /// Puts `source` at column k. It must end within that slice, unless k starts it.
+  void fill(Index k, const MatrixSource& source, Index prefetch_distance = 0) const {
+    if (source.columns == 0) return;
+    kernel_.pack_left[kernel_index(source.dtype)](
+        {source, at(0, k), rows_ * kernel_.slice_depth, prefetch_distance});
+  }
+
+ private:
+  const MicroKernel& kernel_;
+  std::byte* data_;
+  Index rows_;
+};
+
+class RightFactor {
+ public:
+  static Index bytes_for(const MicroKernel& kernel, Index depth, Index columns) {
+    return saturating_product(round_up(depth, kernel.depth_step),
+                              round_up(columns, kernel.tile_columns) * kernel.element_bytes);
+  }
+
+  /// `data` has `bytes_for` this `depth`.
+  RightFactor(const MicroKernel& kernel, std::byte* data, Index depth)
+      : kernel_(kernel), data_(data), depth_(round_up(depth, kernel.depth_step)) {}
+
+  /// k starts a step, and `column` a panel.
+  std::byte* at(Index k, Index column) const {
+    return data_ + (column * depth_ + k * kernel_.tile_columns) * kernel_.element_bytes;
+  }
+
+  void fill(Index k, Index column, const MatrixSource& source, Index prefetch_distance = 0) const {
+    if (source.rows == 0) return;
+    kernel_.pack_right[kernel_index(source.dtype)](
+        {source, at(k, column), depth_ * kernel_.tile_columns, prefetch_distance});
+  }
+
+ private:
+  const MicroKernel& kernel_;
+  std::byte* data_;
+  Index depth_;
+};
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "core/strided.h"
+#include "cpu/backend.h"
+#include "cpu/dispatch.h"
+#include "cpu/gemm/problem.h"
+
+namespace wavetile::cpu {
+namespace {
+
+// About 3 microseconds of multiply-adds, three times the cost of a parallel region.
+constexpr Index work_per_thread = Index{1} << 18;
+// Beyond this many rows, packing B costs less than keeping the sums in memory.
+constexpr Index max_thin_rows = 16;
+
+Index work(const MatmulShape& shape, const MicroKernel& kernel) {
+  // Saturates far above what any thread count needs. Fewer rows than a tile cost about as much.
+  constexpr Index plenty = Index{1} << 31;
+  return std::min(plenty, std::max(shape.rows, kernel.tile_rows) * shape.columns) *
+         std::clamp<Index>(shape.depth, 1, plenty);
+}
+
+}  // namespace
+
+void MatmulProblem::pack_bias(Index column, std::span<float> packed) const {
+  std::ranges::fill(packed, 0.0F);
+  if (!bias) return;
+  copy_strided(static_cast<const float*>(bias->data()) + column * bias->stride(0), bias->stride(0),
+               packed.data(), 1, std::min<Index>(std::ssize(packed), shape.columns - column),
+               sizeof(float));
+}
+
+void matmul(const ConstTensorView& a, const ConstTensorView& b,
+            const std::optional<ConstTensorView>& bias, const TensorView& c,
+            const MatmulOptions& options, const Context& context) {
+  if (c.element_count() == 0) return;
+  const StridedLoop rows(std::array<ConstTensorView, 2>{c, a}, c.rank() - 1);
+  const MatmulShape shape{rows.size(), b.size(0), b.size(1)};
+  const MicroKernel& kernel = kernels().gemm.float32;
+  const int threads = threads_for(work(shape, kernel), work_per_thread, context);
+  const MatmulProblem problem{a, b, bias, c, options, context, kernel, rows, shape, threads};
+  if (shape.rows <= max_thin_rows && shape.depth > 0 && (b.stride(0) == 1 || b.stride(1) == 1)) {
+    multiply_thin(problem);
+  } else {
+    multiply_blocked(problem);
+  }
+}
+
+}  // namespace wavetile::cpu

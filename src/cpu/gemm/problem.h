@@ -1,0 +1,60 @@
+// What the two ways to multiply share.
+#pragma once
+
+#include <optional>
+
+#include "core/strided_loop.h"
+#include "cpu/gemm/plan.h"
+
+namespace wavetile::cpu {
+
+/// A call with a C that is not empty.
+struct MatmulProblem {
+  enum Operand : std::size_t { c_operand, a_operand };
+
+  const ConstTensorView& a;
+  const ConstTensorView& b;
+  const std::optional<ConstTensorView>& bias;
+  const TensorView& c;
+  const MatmulOptions& options;
+  const Context& context;
+  const MicroKernel& kernel;
+  StridedLoop rows;  ///< The batch axes and M, as one.
+  MatmulShape shape;
+  int threads;
+
+  Index a_row_stride() const { return rows.run_strides()[a_operand]; }
+  Index c_row_stride() const { return rows.run_strides()[c_operand]; }
+
+  /// `count` rows of A over `depth` of K, which is not 0.
+  MatrixSource a_block(Index row_offset, Index count, Index k, Index depth) const {
+    return {offset_by(a.data(), (row_offset + k * a.stride(-1)) * size_of(a.dtype())),
+            a.dtype(),
+            count,
+            depth,
+            a_row_stride(),
+            a.stride(-1)};
+  }
+  MatrixSource b_block(Index k, Index depth, Index column, Index columns) const {
+    return {offset_by(b.data(), (k * b.stride(0) + column * b.stride(1)) * size_of(b.dtype())),
+            b.dtype(),
+            depth,
+            columns,
+            b.stride(0),
+            b.stride(1)};
+  }
+  float* c_at(Index row_offset, Index column) const {
+    return static_cast<float*>(c.data()) + row_offset + column * c.stride(-1);
+  }
+
+  /// Fills `packed` with the bias from `column` on, and with zeros where there is none.
+  void pack_bias(Index column, std::span<float> packed) const;
+};
+
+/// For any problem.
+void multiply_blocked(const MatmulProblem& problem);
+
+/// For a few rows, K of at least 1, and a B that is contiguous along one axis.
+void multiply_thin(const MatmulProblem& problem);
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,85 @@
+// A few rows: A is widened once, and each task streams its own columns of B past it.
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "core/strided.h"
+#include "cpu/dispatch.h"
+#include "cpu/gemm/problem.h"
+
+namespace wavetile::cpu {
+namespace {
+
+// Two of the widest vectors: the fewest that keep two chains of multiply-adds in flight.
+constexpr Index column_granule = 2 * line_floats;
+// Each contiguous column is a stream from memory, and on Skylake 32 are a quarter slower than 16.
+constexpr Index streamed_columns = line_floats;
+// A job's running sums take most of a first-level cache.
+constexpr Index max_job_sums = 8192;
+// A job prefetches the next one's columns, so a task is a run of jobs. This many even out the
+// threads.
+constexpr Index tasks_per_thread = 8;
+
+Index job_columns(const MatmulProblem& problem) {
+  if (problem.b.stride(1) != 1) return streamed_columns;
+  const auto& [rows, depth, columns] = problem.shape;
+  const Index jobs = round_up(ceil_div(rows * columns, max_job_sums), problem.threads);
+  return round_up(ceil_div(columns, jobs), column_granule);
+}
+
+}  // namespace
+
+void multiply_thin(const MatmulProblem& problem) {
+  const MatmulShape& shape = problem.shape;
+  const int type = kernel_index(problem.a.dtype());
+  const auto multiply = kernels().gemm.multiply_thin[type];
+  const Index width = job_columns(problem);
+  const Index a_pitch = padded_pitch(shape.depth);
+  const Index sums_pitch = padded_pitch(width);
+  const Scratch<float> packed_a(shape.rows * a_pitch, 1, problem.context);
+  const Scratch<float> sums((thin_sum_levels * shape.rows + 1) * sums_pitch, problem.threads,
+                            problem.context);
+
+  float* next_row = packed_a.slot();
+  problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
+    const ScopedFloatMode mode(Subnormals::keep);
+    kernels().gemm.widen[type](
+        {problem.a_block(offsets[MatmulProblem::a_operand], rows, 0, shape.depth), next_row,
+         a_pitch});
+    next_row += rows * a_pitch;
+  });
+
+  const auto run_job = [&](Index column, int worker) {
+    const Index columns = std::min(width, shape.columns - column);
+    float* const bias = sums.slot(worker);
+    float* result = bias + sums_pitch;
+    problem.pack_bias(column, {bias, result});
+    multiply({.a = packed_a.slot(),
+              .a_pitch = a_pitch,
+              .b = problem.b_block(0, shape.depth, column, columns).data,
+              .b_row_stride = problem.b.stride(0),
+              .b_column_stride = problem.b.stride(1),
+              .rows = shape.rows,
+              .columns = columns,
+              .depth = shape.depth,
+              .sums = result,
+              .sums_pitch = sums_pitch,
+              .epilogue = {bias, problem.options.activation, problem.options.alpha}});
+    problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
+      for (Index row = 0; row < rows; ++row, result += sums_pitch) {
+        const Index offset = offsets[MatmulProblem::c_operand] + row * problem.c_row_stride();
+        copy_strided(result, 1, problem.c_at(offset, column), problem.c.stride(-1), columns,
+                     sizeof(float));
+      }
+    });
+  };
+  const Index jobs = ceil_div(shape.columns, width);
+  const Index task_jobs = ceil_div(jobs, problem.threads * tasks_per_thread);
+  parallel_for(ceil_div(jobs, task_jobs), problem.threads, Subnormals::keep,
+               [&](Index task, int worker) {
+                 const Index end = std::min(jobs, (task + 1) * task_jobs);
+                 for (Index job = task * task_jobs; job < end; ++job) run_job(job * width, worker);
+               });
+}
+
+}  // namespace wavetile::cpu

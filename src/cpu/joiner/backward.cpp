@@ -1,0 +1,217 @@
+// The joiner's backward pass, a round of chosen nodes at a time. First, threads take blocks of
+// nodes and work out their logits' gradient G and their inputs' gradient. Then they take parts of
+// the results, and add the round to them: G^T hidden for the weight. Every sum therefore runs
+// through the nodes in order, whatever the threads and the size of a round.
+#include "cpu/joiner/backward.h"
+
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "cpu/joiner/sums.h"
+
+namespace wavetile::cpu {
+namespace {
+
+// Threads wait for each other twice a round, so each should have several blocks in it.
+constexpr Index round_nodes_per_thread = 16 * block_nodes;
+// But what the first half of a round leaves for the second should stay in the last-level cache.
+constexpr Index max_round_floats = Index{2} << 20;
+// The weight's gradient is shared out by this many classes and features, rounded up to tiles. Both
+// factors of such a task fit in a second-level cache.
+constexpr Index min_task_classes = 96;
+constexpr Index min_task_features = 64;
+
+/// Whole slices of the weight's product, and no more than there are nodes for.
+Index round_size(const Joiner& joiner) {
+  const Index node_floats = joiner.classes() + 2 * joiner.features();
+  const Index wanted = std::clamp(max_round_floats / node_floats, joiner.threads() * block_nodes,
+                                  joiner.threads() * round_nodes_per_thread);
+  return round_up(std::min(wanted, joiner.batch().nodes()), joiner.kernel().slice_depth);
+}
+
+class Backward {
+ public:
+  Backward(const Joiner& joiner, const SettledCell* lattice, std::span<const float> scales,
+           const JointGradients& gradients)
+      : joiner_(joiner), lattice_(lattice), scales_(scales), gradients_(gradients) {}
+
+  void run() {
+    const ScopedFloatMode mode(Subnormals::flush);
+    std::fill_n(zeros_.slot(), feature_pitch_, 0.0F);
+    if (for_inputs_) weight().fill(0, 0, joiner_.weight());
+    if (for_weight_) std::fill_n(weight_sums_.slot(), classes_ * feature_pitch_, 0.0F);
+    std::fill_n(bias_sums_.slot(), classes_, 0.0);
+    input_sums_.start();
+
+    for (Index b = 0; b < batch_.size(); ++b) {
+      if (scale_of(b) == 0) continue;
+      const Utterance& utterance = batch_.utterance(b);
+      for (Index t = 0; t < utterance.frames; ++t) {
+        const SettledCell* cells = lattice_ + utterance.cell(t, 0);
+        for (Index u = 0; u <= utterance.labels; ++u) {
+          if (cells[u].is_zero()) continue;
+          nodes_.slot()[count_++] = {b, t, u};
+          if (count_ == capacity_) run_round();
+        }
+      }
+    }
+    if (count_ > 0) run_round();
+    write_results();
+  }
+
+ private:
+  float scale_of(Index b) const { return scales_[static_cast<std::size_t>(b)]; }
+  RightFactor weight() const { return {kernel_, weight_.slot(), classes_}; }
+  LeftFactor transposed_gradient() const {
+    return {kernel_, transposed_gradient_.slot(), classes_};
+  }
+  RightFactor hidden() const { return {kernel_, hidden_.slot(), capacity_}; }
+
+  void run_round() {
+    const int threads = joiner_.threads();
+    const Index blocks = ceil_div(count_, block_nodes);
+    parallel_for(blocks, threads, Subnormals::flush,
+                 [&](Index block, int worker) { differentiate_block(block, worker); });
+
+    const Index input_width = round_up(ceil_div(features_, threads), line_floats);
+    const Index input_tasks = for_inputs_ ? ceil_div(features_, input_width) : 0;
+    const Index task_classes = round_up(min_task_classes, kernel_.tile_rows);
+    const Index task_features = round_up(min_task_features, kernel_.tile_columns);
+    const Index panels = ceil_div(features_, task_features);
+    const Index weight_tasks = for_weight_ ? ceil_div(classes_, task_classes) * panels : 0;
+    const auto part = [](Index index, Index size, Index end) {
+      return Range{index * size, std::min(end, (index + 1) * size)};
+    };
+    parallel_for(input_tasks + weight_tasks + 1, threads, Subnormals::flush, [&](Index task, int) {
+      if (task < input_tasks) {
+        input_sums_.add(previous_, {nodes_.slot(), nodes_.slot() + count_}, input_rows_.slot(),
+                        part(task, input_width, features_));
+      } else if (const Index tile = task - input_tasks; tile < weight_tasks) {
+        PackedProduct{kernel_, transposed_gradient(), hidden(),      count_,
+                      nullptr, weight_sums_.slot(),   feature_pitch_}
+            .run(part(tile / panels, task_classes, classes_),
+                 part(tile % panels, task_features, features_));
+      } else if (gradients_.bias) {
+        add_to_bias(blocks);
+      }
+    });
+    previous_ = nodes_.slot()[count_ - 1];
+    count_ = 0;
+  }
+
+  void differentiate_block(Index block, int worker) const {
+    const Index first = block * block_nodes;
+    const Index count = std::min(block_nodes, count_ - first);
+    const std::span<const Node> nodes(nodes_.slot() + first, nodes_.slot() + first + count);
+    joiner_.compute(nodes, for_inputs_ ? slopes_.slot(worker) : nullptr, worker);
+
+    float* const bias = block_biases_.slot() + block * class_pitch_;
+    std::fill_n(bias, classes_, 0.0F);
+    float* row = joiner_.logits(worker);
+    for (const auto& [b, t, u] : nodes) {
+      spread_in_place({row, row + classes_}, lattice_[batch_.utterance(b).cell(t, u)],
+                      batch_.labels(b)[u], scale_of(b), joiner_.options());
+      if (gradients_.bias) row_kernels_.add(bias, row, bias, classes_, false);
+      row += class_pitch_;
+    }
+    const MatrixSource gradient{
+        joiner_.logits(worker), DType::float32, count, classes_, class_pitch_, 1};
+    if (for_weight_) keep_for_weight(gradient, first, worker);
+    if (for_inputs_) differentiate_inputs(gradient, first, worker);
+  }
+
+  void keep_for_weight(const MatrixSource& gradient, Index first, int worker) const {
+    transposed_gradient().fill(first, gradient.transposed());
+    for (Index k = 0; k < features_; k += kernel_.slice_depth) {
+      hidden().fill(first, k, joiner_.hidden(gradient.rows, k, worker));
+    }
+  }
+
+  void differentiate_inputs(const MatrixSource& gradient, Index first, int worker) const {
+    const LeftFactor left(kernel_, block_gradient_.slot(worker), block_nodes);
+    float* const rows = input_rows_.slot() + first * feature_pitch_;
+    left.fill(0, gradient);
+    PackedProduct{kernel_, left, weight(), classes_, zeros_.slot(), rows, feature_pitch_}.run(
+        {0, gradient.rows}, {0, features_});
+    for (Index start = 0; start < gradient.rows * feature_pitch_; start += feature_pitch_) {
+      row_kernels_.multiply(rows + start, slopes_.slot(worker) + start, rows + start, features_,
+                            false);
+    }
+  }
+
+  void add_to_bias(Index blocks) const {
+    for (Index block = 0; block < blocks; ++block) {
+      const float* bias = block_biases_.slot() + block * class_pitch_;
+      for (Index v = 0; v < classes_; ++v) bias_sums_.slot()[v] += static_cast<double>(bias[v]);
+    }
+  }
+
+  void write_results() const {
+    if (previous_) input_sums_.finish(*previous_);
+    for (Index v = 0; for_weight_ && v < classes_; ++v) {
+      const float* row = weight_sums_.slot() + v * feature_pitch_;
+      write_rounded({row, row + features_}, *gradients_.weight, v * gradients_.weight->stride(0));
+    }
+    if (!gradients_.bias) return;
+    float* const bias = joiner_.logits(0);
+    std::transform(bias_sums_.slot(), bias_sums_.slot() + classes_, bias,
+                   [](double sum) { return static_cast<float>(sum); });
+    write_rounded({bias, bias + classes_}, *gradients_.bias, 0);
+  }
+
+  Scratch<float> floats(bool is_needed, Index count, int slots = 1) const {
+    return {is_needed ? count : 0, slots, context_};
+  }
+  Scratch<std::byte> bytes(bool is_needed, Index count, int slots = 1) const {
+    return {is_needed ? count : 0, slots, context_};
+  }
+
+  const Joiner& joiner_;
+  const SettledCell* lattice_;
+  std::span<const float> scales_;
+  const JointGradients& gradients_;
+  const Context& context_ = joiner_.context();
+  const Batch& batch_ = joiner_.batch();
+  const MicroKernel& kernel_ = joiner_.kernel();
+  const JoinerKernels& row_kernels_ = kernels().joiner;
+  const Index classes_ = joiner_.classes();
+  const Index features_ = joiner_.features();
+  const Index class_pitch_ = padded_pitch(classes_);
+  const Index feature_pitch_ = padded_pitch(features_);
+  const bool for_inputs_ = features_ > 0 && (gradients_.encoder_out || gradients_.predictor_out);
+  const bool for_weight_ = features_ > 0 && gradients_.weight;
+
+  // The round.
+  const Index capacity_ = round_size(joiner_);
+  Index count_ = 0;
+  std::optional<Node> previous_;
+  Scratch<Node> nodes_{capacity_, 1, context_};
+  Scratch<float> input_rows_ = floats(for_inputs_, saturating_product(capacity_, feature_pitch_));
+  Scratch<std::byte> transposed_gradient_ =
+      bytes(for_weight_, LeftFactor::bytes_for(kernel_, classes_, capacity_));
+  Scratch<std::byte> hidden_ =
+      bytes(for_weight_, RightFactor::bytes_for(kernel_, capacity_, features_));
+  Scratch<float> block_biases_ = floats(true, capacity_ / block_nodes * class_pitch_);
+
+  // For the inputs' gradient.
+  Scratch<std::byte> weight_ =
+      bytes(for_inputs_, RightFactor::bytes_for(kernel_, classes_, features_));
+  Scratch<float> zeros_ = floats(true, feature_pitch_);
+  Scratch<float> slopes_ =
+      floats(for_inputs_, saturating_product(block_nodes, feature_pitch_), joiner_.threads());
+  Scratch<std::byte> block_gradient_ =
+      bytes(for_inputs_, LeftFactor::bytes_for(kernel_, block_nodes, classes_), joiner_.threads());
+
+  InputSums input_sums_{joiner_, gradients_};
+  Scratch<float> weight_sums_ = floats(for_weight_, saturating_product(classes_, feature_pitch_));
+  Scratch<double> bias_sums_{classes_, 1, context_};
+};
+
+}  // namespace
+
+void differentiate(const Joiner& joiner, const SettledCell* lattice, std::span<const float> scales,
+                   const JointGradients& gradients) {
+  Backward(joiner, lattice, scales, gradients).run();
+}
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cpu/elementwise/jobs.h"
+#include "wavetile/joint_rnnt_loss.h"
+
+namespace wavetile::cpu {
+
+/// hidden = activation(encoder + predictor), for `count` features of one cell. The two outputs are
+/// vector-aligned, with room for whole vectors.
+struct HiddenJob {
+  const void* encoder;
+  const void* predictor;
+  Index count;
+  JointActivation activation;
+  float* hidden;
+  float* slopes;  ///< The activation's derivative, unless null.
+};
+
+struct JoinerKernels {
+  void (*join[float_type_count])(const HiddenJob&);
+  MapKernel add;                       ///< Of float32.
+  MapKernel multiply;                  ///< Of float32.
+  MapKernel narrow[float_type_count];  ///< From float32.
+};
+
+}  // namespace wavetile::cpu

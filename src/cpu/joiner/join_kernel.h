@@ -1,0 +1,73 @@
+// What the joiner does to one row at a time, between its matrix products.
+#pragma once
+
+#include "cpu/joiner/jobs.h"
+#include "cpu/simd/math.h"
+#include "cpu/simd/storage.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+template <class Type, class Activate>
+WAVETILE_INLINE void join_with(const HiddenJob job, const Activate& activate) {
+  const auto* encoder = static_cast<const typename Type::Element*>(job.encoder);
+  const auto* predictor = static_cast<const typename Type::Element*>(job.predictor);
+  const auto at = [&](Index i, auto extent) {
+    return activate(load<Type>(encoder + i, extent) + load<Type>(predictor + i, extent));
+  };
+  if (job.slopes == nullptr) {
+    generate<Float32>(job.hidden, job.count, false,
+                      [&](Index i, auto extent) { return at(i, extent).value; });
+    return;
+  }
+  const auto keep = [&](Index i, const Tangent& tangent) {
+    tangent.value.store_aligned(job.hidden + i);
+    tangent.slope.store_aligned(job.slopes + i);
+  };
+  const Index done = map_whole_vectors(0, job.count, at, keep);
+  if (done < job.count) keep(done, at(done, Part{job.count - done}));
+}
+
+template <class Type>
+[[gnu::flatten]] void join(const HiddenJob& job) {
+  const Floats zero(0.0F);
+  const Floats one(1.0F);
+  switch (job.activation) {
+    case JointActivation::none:
+      return join_with<Type>(job, [=](Floats x) { return Tangent{x, one}; });
+    case JointActivation::tanh: return join_with<Type>(job, [](Floats x) { return tanh(x); });
+    case JointActivation::relu:
+      return join_with<Type>(job, [=](Floats x) {
+        return Tangent{at_least(x, zero), xsimd::select(x > zero, one, zero)};
+      });
+  }
+}
+
+template <class Type, class Combine>
+WAVETILE_INLINE void combine_floats(const void* first, const void* second, void* output,
+                                    Index count, bool stream, const Combine& combine) {
+  generate<Type>(static_cast<typename Type::Element*>(output), count, stream,
+                 [&](Index i, auto extent) {
+                   return combine(load<Float32>(static_cast<const float*>(first) + i, extent),
+                                  load<Float32>(static_cast<const float*>(second) + i, extent));
+                 });
+}
+
+[[gnu::flatten]] inline void add_floats(const void* first, const void* second, void* output,
+                                        Index count, bool stream) {
+  combine_floats<Float32>(first, second, output, count, stream,
+                          [](Floats x, Floats y) { return x + y; });
+}
+
+[[gnu::flatten]] inline void multiply_floats(const void* first, const void* second, void* output,
+                                             Index count, bool stream) {
+  combine_floats<Float32>(first, second, output, count, stream,
+                          [](Floats x, Floats y) { return x * y; });
+}
+
+template <class Type>
+[[gnu::flatten]] void narrow_floats(const void* input, const void* /*second*/, void* output,
+                                    Index count, bool stream) {
+  combine_floats<Type>(input, input, output, count, stream, [](Floats x, Floats) { return x; });
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

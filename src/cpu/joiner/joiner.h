@@ -1,0 +1,78 @@
+// The joiner's logits, a block of nodes at a time, as both passes of joint_rnnt_loss need them.
+#pragma once
+
+#include <span>
+
+#include "core/scratch.h"
+#include "cpu/dispatch.h"
+#include "cpu/gemm/packed_product.h"
+#include "transducer/joiner.h"
+
+namespace wavetile::cpu {
+
+/// The nodes of a task. With D = V = 512, their hidden values and logits take under half of a
+/// second-level cache, and each load of the weights from beyond it serves many tiles. It divides
+/// the micro-kernel's slice, since the backward pass packs blocks side by side along K.
+inline constexpr Index block_nodes = 96;
+
+/// [B, rows, D] with contiguous features, copied if the caller's are not.
+class FeatureRows {
+ public:
+  FeatureRows(const ConstTensorView& source, const Context& context);
+
+  const void* at(Index b, Index row, Index feature) const {
+    const Index offset = b * view_.stride(0) + row * view_.stride(1) + feature;
+    return offset_by(view_.data(), offset * size_of(view_.dtype()));
+  }
+
+ private:
+  Scratch<std::byte> copy_;
+  ConstTensorView view_;
+};
+
+class Joiner {
+ public:
+  Joiner(const transducer::Joiner& inputs, const Batch& batch, const RnntOptions& options,
+         const Context& context);
+
+  const Batch& batch() const { return batch_; }
+  const RnntOptions& options() const { return options_; }
+  const Context& context() const { return context_; }
+  /// The float32 one for every type, since the joiner's bounds are those of float32 products.
+  const MicroKernel& kernel() const { return kernel_; }
+  int threads() const { return threads_; }
+
+  Index features() const { return inputs_.weight.size(1); }
+  Index classes() const { return inputs_.weight.size(0); }
+  MatrixSource weight() const;
+
+  /// Fills the worker's `hidden` and `logits` for at most `block_nodes`. `slopes`, unless null,
+  /// receives the activation's derivatives, in rows `padded_pitch(features())` apart.
+  void compute(std::span<const Node> nodes, float* slopes, int worker) const;
+
+  /// The first `rows`, in the slice that starts at feature k.
+  MatrixSource hidden(Index rows, Index k, int worker) const;
+  /// Rows are `padded_pitch(classes())` apart.
+  float* logits(int worker) const { return logits_.slot(worker); }
+
+ private:
+  LeftFactor packed_hidden(int worker) const {
+    return {kernel_, hidden_.slot(worker), block_nodes};
+  }
+  RightFactor packed_weight() const { return {kernel_, weight_.slot(), features()}; }
+
+  const transducer::Joiner& inputs_;
+  const Batch& batch_;
+  const RnntOptions& options_;
+  const Context& context_;
+  const MicroKernel& kernel_ = kernels().gemm.float32;
+  int threads_;
+  FeatureRows encoder_;
+  FeatureRows predictor_;
+  Scratch<std::byte> weight_;
+  Scratch<float> bias_;
+  Scratch<std::byte> hidden_;
+  Scratch<float> logits_;
+};
+
+}  // namespace wavetile::cpu

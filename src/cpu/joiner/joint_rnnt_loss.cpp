@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "cpu/backend.h"
+#include "cpu/joiner/backward.h"
+#include "cpu/joiner/skipping.h"
+#include "cpu/transducer/passes.h"
+#include "cpu/transducer/score.h"
+
+namespace wavetile::cpu {
+namespace {
+
+/// Makes the rows of a block of nodes, and scores them while they are in cache.
+void score_block(const Joiner& joiner, Index first, Arcs* log_probs, SettledCell* lattice,
+                 int worker) {
+  const Batch& batch = joiner.batch();
+  const Index count = std::min(block_nodes, batch.nodes() - first);
+  Node nodes[block_nodes] = {batch.node_at(first)};
+  for (Index i = 1; i < count; ++i) nodes[i] = batch.node_after(nodes[i - 1]);
+  joiner.compute({nodes, nodes + count}, nullptr, worker);
+
+  RowScorer scorer(kernels().transducer.score[kernel_index(DType::float32)], batch,
+                   joiner.options(), log_probs, lattice);
+  for (Index i = 0; i < count; ++i) {
+    const auto [b, t, u] = nodes[i];
+    scorer.add(joiner.logits(worker) + i * padded_pitch(joiner.classes()), batch.labels(b)[u],
+               first + i, batch.utterance(b).cell(t, u));
+  }
+  scorer.flush();
+}
+
+}  // namespace
+
+void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
+                     const transducer::Passes& passes, const JointGradients& gradients,
+                     const Context& context) {
+  const Batch batch(problem);
+  const Joiner joiner(inputs, batch, problem.options, context);
+  const auto score = [&](Arcs* log_probs, SettledCell* lattice) {
+    parallel_for(ceil_div(batch.nodes(), block_nodes), joiner.threads(), Subnormals::flush,
+                 [&](Index block, int worker) {
+                   score_block(joiner, block * block_nodes, log_probs, lattice, worker);
+                 });
+  };
+  const auto keep = [&](const Swept& swept, SettledCell* lattice) {
+    settle_cells(swept, batch, problem.options, inputs.skip_below, lattice);
+  };
+  const auto spread = [&](const SettledCell* lattice, std::span<const float> scales) {
+    differentiate(joiner, lattice, scales, gradients);
+  };
+  const bool wants_gradient =
+      gradients.encoder_out || gradients.predictor_out || gradients.weight || gradients.bias;
+  run_passes<SettledCell>({problem, batch, passes, wants_gradient, joiner.threads(), context},
+                          {score, keep, spread});
+}
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,61 @@
+// Compiled once for each instruction set, as is every header whose name ends in kernel.h.
+#include "cpu/kernel_table.h"
+
+#include "cpu/elementwise/asin_grad_kernel.h"
+#include "cpu/elementwise/sigmoid_kernel.h"
+#include "cpu/gemm/thin_kernel.h"
+#include "cpu/gemm/tile_kernel.h"
+#include "cpu/joiner/join_kernel.h"
+#include "cpu/probe_kernel.h"
+#include "cpu/transducer/score_kernel.h"
+#include "cpu/transducer/spread_kernel.h"
+#include "cpu/transducer/sweep_kernel.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+extern const Kernels table;
+
+constinit const Kernels table{
+    .instruction_set = WAVETILE_ISA_NAME,
+    .finish_streaming = finish_streaming,
+    .elementwise =
+        {
+            .asin_grad = {asin_grad<Float32>, asin_grad<Float16>, asin_grad<BFloat16>},
+            .sigmoid_trunc = {float_sigmoid<Float32>, float_sigmoid<Float16>, bfloat16_sigmoid,
+                              integer_sigmoid<std::int16_t, last_zero_via_float32>,
+                              integer_sigmoid<std::int8_t, last_zero_via_float16>,
+                              integer_sigmoid<std::uint8_t, last_zero_via_float16>},
+            .sigmoid_nearest = {float_sigmoid<Float32>, float_sigmoid<Float16>, bfloat16_sigmoid,
+                                integer_sigmoid<std::int16_t, last_zero_to_nearest>,
+                                integer_sigmoid<std::int8_t, last_zero_to_nearest>,
+                                integer_sigmoid<std::uint8_t, last_zero_to_nearest>},
+        },
+    .gemm =
+        {
+            .float32 = float32_micro_kernel,
+            .multiply_thin = {multiply_thin<Float32>, multiply_thin<Float16>,
+                              multiply_thin<BFloat16>},
+            .widen = {widen_rows<Float32>, widen_rows<Float16>, widen_rows<BFloat16>},
+        },
+    .transducer =
+        {
+            .score = {score_rows<Float32>, score_rows<Float16>, score_rows<BFloat16>},
+            .sum_paths = sum_paths,
+            .weigh_best_paths = weigh_best_paths,
+            .find_posteriors = find_posteriors,
+            .spread = {spread_rows<Float32>, spread_rows<Float16>, spread_rows<BFloat16>},
+            .weighted_softmax = weighted_softmax,
+        },
+    .joiner =
+        {
+            .join = {join<Float32>, join<Float16>, join<BFloat16>},
+            .add = add_floats,
+            .multiply = multiply_floats,
+            .narrow = {narrow_floats<Float32>, narrow_floats<Float16>, narrow_floats<BFloat16>},
+        },
+    .probe_map = probe_map,
+    .probe_read = probe_read,
+    .probe_multiply_add = probe_multiply_add,
+};
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

@@ -1,0 +1,113 @@
+#pragma once
+
+#include "cpu/by_type.h"
+#include "transducer/batch.h"
+#include "transducer/rnnt.h"
+
+namespace wavetile::cpu {
+
+using transducer::Arcs;
+using transducer::Batch;
+using transducer::LatticeCell;
+using transducer::no_label;
+using transducer::Node;
+using transducer::Step;
+using transducer::Utterance;
+
+// ---- Score
+
+/// Contiguous rows of logits, and the log-probabilities of the two arcs that leave each.
+struct RowBlock {
+  // Enough to fill the widest vectors several times, and little of the first-level cache.
+  static constexpr Index capacity = 64;
+
+  Index count;
+  Index classes;
+  std::int32_t blank;
+  bool fused_log_softmax;
+  const void* rows[capacity];
+  std::int32_t labels[capacity];
+
+  // NaN or +inf, in one arc at least, if anything that counts in the row is NaN or +inf.
+  double blank_arc[capacity];
+  double label_arc[capacity];
+  double shift[capacity];
+  double inverse_sum[capacity];
+};
+
+using ScoreKernel = void (*)(RowBlock&);
+
+// ---- Sweep
+
+/// Nodes that no arc joins to each other: positions u in [first, last], stored at `origin + u`.
+struct Diagonal {
+  Index origin;
+  Index first;
+  Index last;
+};
+
+/// A step, as it moves through the diagonals.
+struct Hop {
+  Index diagonals;  ///< At least 1.
+  Index positions;
+};
+
+/// Sweeps work in whole vectors, so each array has this many spare doubles at both ends.
+inline constexpr Index lattice_margin = 16;
+
+struct SweepJob {
+  /// Paths start at position 0 of the first. The last has one node, where they end, and no arcs.
+  const Diagonal* diagonals;
+  Index last_diagonal;
+  const Hop* hops;
+  Index hop_count;
+  /// For each hop, an array of the log-weights of its arcs, by the node that they leave.
+  double* arcs;
+  Index arc_pitch;
+  double* nodes;
+};
+
+// ---- Spread
+
+/// `grad` may be `logits`. A row whose posteriors are zero gets zeros and is not read.
+struct GradientRow {
+  const void* logits;
+  void* grad;
+  LatticeCell cell;
+  std::int32_t label;
+  float scale;  ///< The upstream gradient.
+};
+
+/// What the rows of a gradient share.
+struct GradientJob {
+  Index classes;
+  std::int32_t blank;
+  bool fused_log_softmax;
+  bool stream;
+  float clamp;  ///< Off unless positive.
+};
+
+/// Replaces logits with min(exp(logit - shift) weight, limit) scale.
+struct SoftmaxJob {
+  float* row;
+  Index classes;
+  float shift;
+  float weight;
+  float limit;
+  float scale;
+};
+
+struct TransducerKernels {
+  ScoreKernel score[float_type_count];
+
+  /// Give each node the log of the summed, or of the largest, weight of the paths that reach it.
+  void (*sum_paths)(const SweepJob&);
+  void (*weigh_best_paths)(const SweepJob&);
+  /// After `sum_paths`, if it found a finite sum: replaces each arc's weight with its posterior.
+  void (*find_posteriors)(const SweepJob&);
+
+  void (*spread[float_type_count])(const GradientJob&, const GradientRow* rows, Index count);
+  void (*weighted_softmax)(const SoftmaxJob&);
+};
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,41 @@
+#include <cmath>
+
+#include "cpu/backend.h"
+#include "cpu/transducer/rnnt_sweep.h"
+#include "cpu/transducer/score.h"
+
+namespace wavetile::cpu {
+namespace {
+
+template <class T>
+T& element(const TensorView& view, Index b, Index u) {
+  return static_cast<T*>(view.data())[b * view.stride(0) + u * view.stride(1)];
+}
+
+}  // namespace
+
+void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
+                const TensorView& frames, const TensorView& posteriors, const Context& context) {
+  constexpr Index label_arc = transducer::Rnnt::label_arc;
+  constexpr std::int32_t no_frame = -1;
+  const Batch batch(problem);
+  const StoredRows rows{logits, batch, problem.options, context};
+  const RnntSweep sweep(batch, problem.options, rows.plan.threads, context);
+  score(rows, sweep.log_probs(), nullptr);
+  sweep.for_each([&](Index b, Lattice& lattice) {
+    for (Index u = 0; u < frames.size(1); ++u) element<std::int32_t>(frames, b, u) = no_frame;
+    // The blank is the earlier step, so on a tie it comes later, and the label earlier.
+    lattice.trace_best_path([&](Index t, Index u, Index step) {
+      if (step == label_arc) element<std::int32_t>(frames, b, u) = static_cast<std::int32_t>(t);
+    });
+    const bool is_nan = std::isnan(lattice.sum_with_posteriors());
+    for (Index u = 0; u < frames.size(1); ++u) {
+      const std::int32_t t = element<std::int32_t>(frames, b, u);
+      const double unaligned = is_nan && u < batch.utterance(b).labels ? NAN : 0;
+      element<float>(posteriors, b, u) =
+          static_cast<float>(t == no_frame ? unaligned : lattice.posterior(t, u, label_arc));
+    }
+  });
+}
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,47 @@
+// The sweep with RNN-T's steps, as the loss, the joiner and the aligner all use it.
+#pragma once
+
+#include "cpu/transducer/sweep.h"
+
+namespace wavetile::cpu {
+
+/// One utterance whose posteriors have been found.
+struct Swept {
+  Index b;
+  const Utterance& utterance;
+  double log_likelihood;
+  const Arcs* log_probs;  ///< By node.
+  const Lattice& lattice;
+  transducer::Rnnt rnnt;
+
+  /// As the gradient weighs them.
+  Arcs posteriors(Index t, Index u) const {
+    return rnnt.for_gradient({lattice.posterior(t, u, transducer::Rnnt::blank_arc),
+                              lattice.posterior(t, u, transducer::Rnnt::label_arc)});
+  }
+};
+
+/// Construction does all the allocating, so that it can come before anything is written.
+class RnntSweep {
+ public:
+  RnntSweep(const Batch& batch, const RnntOptions& options, int threads, const Context& context);
+
+  /// For the score stage to fill: an entry for each node of the batch.
+  Arcs* log_probs() const { return log_probs_.slot(); }
+
+  /// Visits each lattice with its arcs weighed.
+  void for_each(FunctionRef<void(Index b, Lattice& lattice)> visit) const;
+
+  /// These return each utterance's cost, and only one may be called.
+  std::vector<double> sum();
+  std::vector<double> sum_with_posteriors(FunctionRef<void(const Swept&)> visit);
+
+ private:
+  const Batch& batch_;
+  transducer::Rnnt rnnt_;
+  std::vector<double> costs_;
+  Scratch<Arcs> log_probs_;
+  Sweeper sweeper_;
+};
+
+}  // namespace wavetile::cpu

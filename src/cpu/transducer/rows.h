@@ -1,0 +1,95 @@
+// How the two row stages, score and spread, share out and find rows that are stored in a tensor.
+// Rows are independent, so these use every core for any batch.
+#pragma once
+
+#include <vector>
+
+#include "core/parallel.h"
+#include "cpu/dispatch.h"
+
+namespace wavetile::cpu {
+
+/// Consecutive cells of one utterance.
+struct RowTask {
+  Index b;
+  Index begin;
+  Index end;
+};
+
+struct RowPlan {
+  int threads;
+  std::vector<RowTask> tasks;
+};
+
+RowPlan plan_rows(const Batch& batch, const Context& context);
+
+/// A call whose logits are stored.
+struct StoredRows {
+  const ConstTensorView& logits;
+  const Batch& batch;
+  const RnntOptions& options;
+  const Context& context;
+  RowPlan plan = plan_rows(batch, context);
+  const TransducerKernels& kernels = cpu::kernels().transducer;
+
+  Index row_bytes() const { return logits.size(-1) * size_of(logits.dtype()); }
+};
+
+/// Finds one utterance's rows in the logits or the gradient, padded or packed.
+template <class Void>
+class RowLocator {
+ public:
+  RowLocator(const BasicTensorView<Void>& view, const Batch& batch, Index b) {
+    const Index bytes = size_of(view.dtype());
+    const Utterance& utterance = batch.utterance(b);
+    const bool packed = batch.geometry().is_packed;
+    origin_ = offset_by(view.data(), (packed ? utterance.first_cell : b) * view.stride(0) * bytes);
+    position_bytes_ = view.stride(-2) * bytes;
+    frame_bytes_ = packed ? utterance.stored_width * position_bytes_ : view.stride(1) * bytes;
+  }
+
+  Void* at(Index t, Index u) const {
+    return offset_by(origin_, t * frame_bytes_ + u * position_bytes_);
+  }
+
+ private:
+  Void* origin_;
+  Index frame_bytes_;
+  Index position_bytes_;
+};
+
+struct Cell {
+  Index index;  ///< Among the cells of the batch.
+  Index t;
+  Index u;
+  bool is_node;
+  std::int32_t label;
+};
+
+template <class Visit>
+void for_each_cell(const Batch& batch, const RowTask& task, const Visit& visit) {
+  const Utterance utterance = batch.utterance(task.b);
+  const std::int32_t* labels = batch.labels(task.b);
+  Index t = task.begin / utterance.stored_width;
+  Index u = task.begin % utterance.stored_width;
+  for (Index cell = task.begin; cell < task.end; ++cell) {
+    const bool is_node = t < utterance.frames && u <= utterance.labels;
+    visit(Cell{utterance.first_cell + cell, t, u, is_node, is_node ? labels[u] : no_label});
+    if (++u == utterance.stored_width) {
+      u = 0;
+      ++t;
+    }
+  }
+}
+
+enum class Order : std::uint8_t { forwards, backwards };
+
+template <class Body>
+void for_each_task(const RowPlan& plan, Order order, const Body& body) {
+  const Index tasks = std::ssize(plan.tasks);
+  parallel_for(tasks, plan.threads, Subnormals::flush, [&](Index task, int worker) {
+    body(plan.tasks.begin()[order == Order::forwards ? task : tasks - 1 - task], worker);
+  });
+}
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,51 @@
+#include "cpu/transducer/score.h"
+
+#include <algorithm>
+
+#include "core/scratch.h"
+#include "core/strided.h"
+
+namespace wavetile::cpu {
+namespace {
+
+// Rows whose classes are strided are gathered this many logits at a time, or singly if longer: half
+// of a first-level cache in float32.
+constexpr Index staged_logits = 4096;
+
+}  // namespace
+
+void score(const StoredRows& rows, Arcs* log_probs, LatticeCell* lattice) {
+  const ConstTensorView& logits = rows.logits;
+  const Batch& batch = rows.batch;
+  const Index classes = logits.size(-1);
+  const Index row_bytes = rows.row_bytes();
+  const bool gather = logits.stride(-1) != 1;
+  const Index staged_rows = std::clamp<Index>(staged_logits / classes, 1, RowBlock::capacity);
+  const Scratch<std::byte> staged(gather ? staged_rows * row_bytes : 0, rows.plan.threads,
+                                  rows.context);
+
+  for_each_task(rows.plan, Order::forwards, [&](const RowTask& task, int worker) {
+    const Utterance utterance = batch.utterance(task.b);
+    const Index first_node = batch.first_node(task.b);
+    const RowLocator locator(logits, batch, task.b);
+    RowScorer scorer(rows.kernels.score[kernel_index(logits.dtype())], batch, rows.options,
+                     log_probs, lattice);
+    for_each_cell(batch, task, [&](const Cell& cell) {
+      if (!cell.is_node) {
+        if (lattice != nullptr) lattice[cell.index] = {};
+        return;
+      }
+      const void* row = locator.at(cell.t, cell.u);
+      if (gather) {
+        if (scorer.count() == staged_rows) scorer.flush();
+        void* copy = staged.slot(worker) + scorer.count() * row_bytes;
+        copy_strided(row, logits.stride(-1), copy, 1, classes, size_of(logits.dtype()));
+        row = copy;
+      }
+      scorer.add(row, cell.label, first_node + utterance.node(cell.t, cell.u), cell.index);
+    });
+    scorer.flush();
+  });
+}
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,174 @@
+// The score stage: one read of each row of logits gives the log-probabilities of its two arcs.
+#pragma once
+
+#include "cpu/simd/math.h"
+#include "cpu/simd/storage.h"
+#include "cpu/transducer/jobs.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+/// Which of the classes from `start` on equal `wanted`.
+WAVETILE_INLINE Floats::batch_bool_type is_class(Index start, std::int32_t wanted) {
+  return xsimd::batch_bool_cast<float>(Ints(wanted) - lane_numbers<Ints>() ==
+                                       Ints(static_cast<std::int32_t>(start)));
+}
+
+WAVETILE_INLINE Floats keep_lanes(Floats values, Whole /*extent*/, float /*filler*/) {
+  return values;
+}
+WAVETILE_INLINE Floats keep_lanes(Floats values, Part part, float filler) {
+  return xsimd::select(lane_numbers<Floats>() < Floats(static_cast<float>(part.count)), values,
+                       Floats(filler));
+}
+
+/// The sum of exp(shifted(logit)) over the classes that no arc uses. A confident model puts nearly
+/// all the mass on the two arcs, and adding those in float32 would round away the rest: the loss.
+template <class Type, class Shift>
+WAVETILE_INLINE double sum_other_classes(const typename Type::Element* row, Index classes,
+                                         std::int32_t blank, std::int32_t label,
+                                         const Shift& shifted) {
+  // Float32 adds up 32 terms a lane at most, which bounds its drift near 5e-7 on equal logits.
+  constexpr Index span = 32 * lanes;
+  constexpr Index group = group_vectors * lanes;
+  const auto term = [&](Index i, auto extent) {
+    return keep_lanes(exp(shifted(load_next<Type>(row + i, extent))), extent, 0.0F);
+  };
+  const auto without_arcs = [&](Index i, Floats terms) {
+    return xsimd::select(is_class(i, blank) | is_class(i, label), Floats(0.0F), terms);
+  };
+  double total = 0;
+  for (Index i = 0; i < classes;) {
+    const Index end = lesser(classes, i + span);
+    Floats sum(0.0F);
+    for (; i + group <= end; i += group) {
+      Floats terms[group_vectors];
+      WAVETILE_UNROLL
+      for (Index v = 0; v < group_vectors; ++v) terms[v] = term(i + v * lanes, Whole{});
+      if ((blank & -group) == i || (label & -group) == i) [[unlikely]] {
+        WAVETILE_UNROLL
+        for (Index v = 0; v < group_vectors; ++v) terms[v] = without_arcs(i + v * lanes, terms[v]);
+      }
+      WAVETILE_UNROLL
+      for (const Floats& terms_of_vector : terms) sum += terms_of_vector;
+    }
+    for_each_vector(i, end, [&](Index j, auto extent) { sum += without_arcs(j, term(j, extent)); });
+    total += static_cast<double>(xsimd::reduce_add(sum));
+    i = end;
+  }
+  return total;
+}
+
+// Up to here, a row alone spends much of its time waiting for its sum across the lanes.
+inline constexpr Index max_short_row = 4 * lanes;
+
+/// `sum_other_classes` without a shift, for a vector's worth of rows at a time. Their exponentials
+/// overlap, and one transposition stands for all their sums across the lanes.
+template <class Type>
+[[gnu::flatten, gnu::noinline]] void sum_short_rows(const RowBlock& block, double* others) {
+  for (Index first = 0; first < block.count; first += lanes) {
+    Floats sums[lanes];
+    WAVETILE_UNROLL
+    for (Floats& sum : sums) sum = Floats(0.0F);
+    for_each_vector(0, block.classes, [&](Index i, auto extent) {
+      const auto is_blank = is_class(i, block.blank);
+      WAVETILE_UNROLL
+      for (Index r = 0; r < lanes; ++r) {
+        const Index row = lesser(first + r, block.count - 1);  // Spare lanes repeat the last.
+        const auto* logits = static_cast<const typename Type::Element*>(block.rows[row]);
+        const Floats terms = keep_lanes(exp(load_next<Type>(logits + i, extent)), extent, 0.0F);
+        sums[r] += xsimd::select(is_blank | is_class(i, block.labels[row]), Floats(0.0F), terms);
+      }
+    });
+    transpose(sums);
+    WAVETILE_UNROLL
+    for (Index half = lanes / 2; half > 0; half /= 2) {
+      WAVETILE_UNROLL
+      for (Index r = 0; r < half; ++r) sums[r] += sums[r + half];
+    }
+    alignas(Floats) float totals[lanes];
+    sums[0].store_aligned(totals);
+    for (Index r = 0; r < lanes; ++r) others[first + r] = static_cast<double>(totals[r]);
+  }
+}
+
+// A row whose largest logit is between these needs no shift: its exponentials sum to between 2^-40
+// and 2^90, far from both ends of float32. Most rows' is, which saves the search for it.
+inline constexpr float lowest_plain_peak = -27;
+inline constexpr float highest_plain_peak = 41;
+
+/// The row's largest logit, or 0 if it needs none or all are -inf. A NaN in the row may give
+/// anything.
+template <class Type>
+WAVETILE_INLINE float safe_shift(const typename Type::Element* row, Index classes) {
+  Floats largest[2] = {Floats(-infinity), Floats(-infinity)};  // Two chains, for the latency.
+  for_each_vector(0, classes, [&](Index i, auto extent) {
+    const Floats values = keep_lanes(load<Type>(row + i, extent), extent, -infinity);
+    const Floats larger = xsimd::max(largest[0], values);
+    largest[0] = largest[1];
+    largest[1] = larger;
+  });
+  const float peak = xsimd::reduce_max(xsimd::max(largest[0], largest[1]));
+  const bool is_plain = peak >= lowest_plain_peak && peak <= highest_plain_peak;
+  return is_plain || peak == -infinity ? 0.0F : peak;
+}
+
+/// Whether a sum taken without a shift shows that `safe_shift` would be 0.
+WAVETILE_INLINE bool proves_plain(double others, Index classes, float blank_logit,
+                                  float label_logit) {
+  const float arc_peak = blank_logit < label_logit ? label_logit : blank_logit;
+  // These are about half of exp(highest_plain_peak), and twice exp(lowest_plain_peak).
+  return others <= 0x1p58 && arc_peak <= highest_plain_peak &&
+         (arc_peak >= lowest_plain_peak || others >= 0x1p-38 * static_cast<double>(classes));
+}
+
+/// Turns the arcs' shifted logits into log-probabilities.
+inline void normalise_arcs(RowBlock& block, const double* others) {
+  const Doubles blank(block.blank);
+  for (Index i = 0; i < block.count; i += double_lanes) {
+    const Doubles blank_logit = Doubles::load_unaligned(block.blank_arc + i);
+    const Doubles label_logit = Doubles::load_unaligned(block.label_arc + i);
+    const auto label_is_blank = Doubles::load_unaligned(block.labels + i) == blank;
+    const Doubles sum = Doubles::load_unaligned(others + i) + exp(blank_logit) +
+                        xsimd::select(label_is_blank, Doubles(0.0), exp(label_logit));
+    // A row masked throughout has no arcs. Any positive sum keeps them at -inf.
+    const Doubles positive_sum = at_least(sum, Doubles(0x1p-100));
+    const Doubles log_sum = xsimd::log(positive_sum);
+    (blank_logit - log_sum).store_unaligned(block.blank_arc + i);
+    (label_logit - log_sum).store_unaligned(block.label_arc + i);
+    (Doubles(1.0) / positive_sum).store_unaligned(block.inverse_sum + i);
+  }
+}
+
+template <class Type>
+[[gnu::flatten]] void score_rows(RowBlock& block) {
+  const Index classes = block.classes;
+  const std::int32_t blank = block.blank;
+  double others[RowBlock::capacity] = {};
+  const bool are_short = block.fused_log_softmax && classes <= max_short_row;
+  if (are_short) sum_short_rows<Type>(block, others);
+  float shift = 0;
+  for (Index i = 0; i < block.count; ++i) {
+    const auto* row = static_cast<const typename Type::Element*>(block.rows[i]);
+    const std::int32_t label = block.labels[i];
+    // After a row that needed a shift, the search comes first. The result is the same either way.
+    const bool tries_plain = block.fused_log_softmax && (are_short || shift == 0);
+    shift = 0;
+    if (tries_plain && !are_short) {
+      others[i] = sum_other_classes<Type>(row, classes, blank, label, [](Floats x) { return x; });
+    }
+    const float blank_logit = load_one<Type>(row + blank);
+    const float label_logit = label == no_label ? -infinity : load_one<Type>(row + label);
+    if (block.fused_log_softmax &&
+        !(tries_plain && proves_plain(others[i], classes, blank_logit, label_logit))) {
+      shift = safe_shift<Type>(row, classes);
+      others[i] =
+          sum_other_classes<Type>(row, classes, blank, label, [=](Floats x) { return x - shift; });
+    }
+    block.shift[i] = shift;
+    block.blank_arc[i] = static_cast<double>(blank_logit) - block.shift[i];
+    block.label_arc[i] = static_cast<double>(label_logit) - block.shift[i];
+  }
+  if (block.fused_log_softmax) normalise_arcs(block, others);
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

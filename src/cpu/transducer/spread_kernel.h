@@ -1,0 +1,66 @@
+// The spread stage: a row's gradient is its occupancy times its softmax, less each arc's posterior
+// at that arc's class.
+#pragma once
+
+#include <type_traits>
+
+#include "cpu/transducer/score_kernel.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+/// `entries(row)` gives the function of `generate` for a row that is not negligible.
+template <class Type, class Entries>
+WAVETILE_INLINE void write_rows(const GradientJob& job, const GradientRow* rows, Index count,
+                                const Entries& entries) {
+  constexpr float negligible = transducer::negligible_gradient<std::is_same_v<Type, Float16>>;
+  for (const GradientRow* row = rows; row < rows + count; ++row) {
+    auto* grad = static_cast<typename Type::Element*>(row->grad);
+    // No entry exceeds the occupancy.
+    const float occupancy = row->cell.blank_posterior + row->cell.label_posterior;
+    if (occupancy == 0 || occupancy * __builtin_fabsf(row->scale) < negligible) {
+      generate<Type>(grad, job.classes, job.stream, [](Index, auto) { return Floats(0.0F); });
+    } else {
+      generate<Type>(grad, job.classes, job.stream, entries(*row));
+    }
+  }
+}
+
+template <class Type, bool IsFused, bool IsClamped>
+[[gnu::flatten, gnu::noinline]] void write_gradients(const GradientJob job, const GradientRow* rows,
+                                                     Index count) {
+  const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
+  write_rows<Type>(job, rows, count, [&](const GradientRow& row) {
+    const LatticeCell cell = row.cell;
+    const float weight = (cell.blank_posterior + cell.label_posterior) * cell.inverse_sum;
+    [[maybe_unused]] const auto* logits = static_cast<const typename Type::Element*>(row.logits);
+    return [=, label = row.label, scale = row.scale](Index i, [[maybe_unused]] auto extent) {
+      Floats values(0.0F);
+      if constexpr (IsFused)
+        values = exp(load_next<Type>(logits + i, extent) - cell.shift) * weight;
+      values = xsimd::select(is_class(i, job.blank), values - cell.blank_posterior, values);
+      values = xsimd::select(is_class(i, label), values - cell.label_posterior, values);
+      if constexpr (IsClamped) values = at_most(at_least(values, -limit), limit);
+      return values * scale;
+    };
+  });
+}
+
+template <class Type>
+void spread_rows(const GradientJob& job, const GradientRow* rows, Index count) {
+  if (!job.fused_log_softmax) {
+    write_gradients<Type, false, true>(job, rows, count);
+  } else if (job.clamp > 0) {
+    write_gradients<Type, true, true>(job, rows, count);
+  } else {
+    write_gradients<Type, true, false>(job, rows, count);
+  }
+}
+
+[[gnu::flatten]] inline void weighted_softmax(const SoftmaxJob& job) {
+  generate<Float32>(job.row, job.classes, false, [job](Index i, auto extent) {
+    const Floats terms = exp(load<Float32>(job.row + i, extent) - job.shift) * job.weight;
+    return at_most(terms, Floats(job.limit)) * job.scale;
+  });
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA

@@ -1,0 +1,104 @@
+#include "cpu/transducer/sweep.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.h"
+#include "cpu/dispatch.h"
+
+namespace wavetile::cpu {
+namespace {
+
+constexpr double impossible = -std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+template <class Measure>
+Index largest(const Batch& batch, const Measure& measure) {
+  Index result = 0;
+  for (Index b = 0; b < batch.size(); ++b) result = std::max(result, measure(batch.utterance(b)));
+  return result;
+}
+
+}  // namespace
+
+double Lattice::sum() const {
+  if (!is_sound_) return not_a_number;
+  kernels().transducer.sum_paths(job_);
+  return at_end();
+}
+
+double Lattice::sum_with_posteriors() const {
+  const double total = sum();
+  if (total > impossible) {
+    kernels().transducer.find_posteriors(job_);
+    return total;
+  }
+  for (Index step = 0; step < std::ssize(steps_); ++step) {
+    std::fill_n(job_.arcs + step * job_.arc_pitch, utterance_.nodes(),
+                total == impossible ? 0 : not_a_number);
+  }
+  return total;
+}
+
+void Lattice::trace_best_path(FunctionRef<void(Index, Index, Index)> visit) const {
+  if (!is_sound_) return;
+  kernels().transducer.weigh_best_paths(job_);
+  if (!std::isfinite(at_end())) return;
+  for (Index t = utterance_.frames, u = utterance_.labels; t > 0 || u > 0;) {
+    // Equal paths add their arcs in different orders, so a tie is as wide as those roundings.
+    const double best = job_.nodes[place(t, u)];
+    const double tied = best - static_cast<double>(t + u) * 0x1p-52 * std::abs(best);
+    for (Index step = 0;; ++step) {
+      const Index from_t = t - steps_.begin()[step].frames;
+      const Index from_u = u - steps_.begin()[step].labels;
+      if (from_t < 0 || from_t == utterance_.frames || from_u < 0) continue;
+      if (job_.nodes[place(from_t, from_u)] + arc(from_t, from_u, step) < tied) continue;
+      visit(t = from_t, u = from_u, step);
+      break;
+    }
+  }
+}
+
+Sweeper::Sweeper(const Batch& batch, std::span<const Step> steps, int threads,
+                 const Context& context)
+    : batch_(batch),
+      steps_(steps.begin(), steps.end()),
+      skew_(std::ranges::count(steps, 0, &Step::frames) > 0 ? 1 : 0),
+      workers_(static_cast<int>(std::clamp<Index>(batch.size(), 1, threads))),
+      pitch_(largest(batch, [](const Utterance& each) { return each.nodes(); }) + 1 +
+             2 * lattice_margin),
+      values_(saturating_product(1 + std::ssize(steps), pitch_), workers_, context),
+      diagonals_(
+          largest(batch, [](const Utterance& each) { return each.frames + each.labels; }) + 1,
+          workers_, context) {
+  for (const Step& step : steps) hops_.push_back({step.frames + skew_ * step.labels, step.labels});
+}
+
+Lattice Sweeper::lay_out(const Utterance& utterance, int worker) const {
+  const auto [frames, labels] = std::pair(utterance.frames, utterance.labels);
+  Diagonal* const diagonals = diagonals_.slot(worker);
+  const Index last_diagonal = frames + skew_ * labels;
+  Index stored = 0;
+  for (Index index = 0; index < last_diagonal; ++index) {
+    const Index first = std::max<Index>(0, index - (frames - 1));
+    const Index last = skew_ == 0 ? labels : std::min(index, labels);
+    diagonals[index] = {stored - first, first, last};
+    stored += last - first + 1;
+  }
+  diagonals[last_diagonal] = {stored - labels, labels, labels};
+  double* const nodes = values_.slot(worker) + lattice_margin;
+  return {
+      utterance,
+      steps_,
+      skew_,
+      {diagonals, last_diagonal, hops_.data(), std::ssize(hops_), nodes + pitch_, pitch_, nodes}};
+}
+
+void Sweeper::for_each(FunctionRef<void(Index, Lattice&)> visit) const {
+  parallel_for(batch_.size(), workers_, Subnormals::flush, [&](Index b, int worker) {
+    Lattice lattice = lay_out(batch_.utterance(b), worker);
+    visit(b, lattice);
+  });
+}
+
+}  // namespace wavetile::cpu

@@ -1,0 +1,120 @@
+// Hopper's product: the copy engine feeds two groups of warps, whose wgmma instructions take turns.
+#include <cutlass/gemm/device/gemm_universal_adapter.h>
+
+#include <cutlass/epilogue/collective/collective_builder.hpp>
+#include <cutlass/gemm/collective/collective_builder.hpp>
+#include <cutlass/gemm/kernel/gemm_universal.hpp>
+
+#include "cuda/gemm/activation.cuh"
+#include "cuda/gemm/cutlass/support.cuh"
+#include "cuda/plan.h"
+
+namespace wavetile::cuda::sm90 {
+
+namespace fusion = cutlass::epilogue::fusion;
+namespace gemm = cutlass::gemm;
+
+// The widest tile whose two sets of sums, 96 registers each, fit in a thread's 232.
+using Tile = cute::Shape<cute::_128, cute::_192, cute::_64>;
+// Two blocks share each read of the wider factor.
+using Cluster = cute::Shape<cute::_2, cute::_1, cute::_1>;
+using Schedule = gemm::KernelTmaWarpSpecializedCooperative;
+
+// Tensor cores truncate as they add, so one chain over K = 4096 breaks the error bound even on
+// ordinary positive inputs. After this many instructions, of 16 terms each, a chain is added to the
+// total with rounding. docs/cuda.md gives the error that this length leaves.
+constexpr int chain_instructions = 8;
+
+template <class Values>
+struct AddBiasAndActivate {
+  using Arguments = MatmulOptions;
+
+  __device__ Values operator()(const Values& sums, const Values& bias,
+                               const MatmulOptions& options) const {
+    Values values = cutlass::plus<Values>()(sums, bias);
+    activate<Values::kElements>(values, options);
+    return values;
+  }
+};
+
+using Fusion = fusion::Sm90EVT<fusion::Sm90Compute<AddBiasAndActivate, float, float,
+                                                   cutlass::FloatRoundStyle::round_to_nearest>,
+                               fusion::Sm90AccFetch, fusion::Sm90RowBroadcast<0, Tile, float>>;
+
+using Epilogue = cutlass::epilogue::collective::CollectiveBuilder<
+    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Tile, Cluster,
+    cutlass::epilogue::collective::EpilogueTileAuto, float, float, void, RowMajor, result_alignment,
+    float, RowMajor, result_alignment, cutlass::epilogue::TmaWarpSpecializedCooperative,
+    Fusion>::CollectiveOp;
+
+/// CUTLASS builds its chaining main loop only for 8-bit floats, but nothing in it depends on the
+/// type. This swaps it for the plain one.
+template <class Plain>
+struct Chained;
+
+template <int Stages, class... Rest>
+struct Chained<gemm::collective::CollectiveMma<
+    gemm::MainloopSm90TmaGmmaWarpSpecialized<Stages, Cluster, Schedule>, Rest...>> {
+  using Mainloop = gemm::collective::CollectiveMma<
+      gemm::MainloopSm90TmaGmmaWarpSpecializedFP8<Stages, Cluster, Schedule>, Rest...>;
+};
+
+template <class Element, class LayoutA, class LayoutB>
+using Mainloop = typename Chained<typename gemm::collective::CollectiveBuilder<
+    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Element, LayoutA, factor_alignment,
+    Element, LayoutB, factor_alignment, float, Tile, Cluster,
+    gemm::collective::StageCountAutoCarveout<static_cast<int>(sizeof(Epilogue::SharedStorage))>,
+    Schedule>::CollectiveOp>::Mainloop;
+
+/// CUTLASS's strides are a static 1, the pitch, and that of a batch, which is unused.
+template <class Stride>
+Stride stride_with(Index pitch) {
+  Stride stride{};
+  constexpr bool first_is_one = cute::is_static_v<decltype(cute::get<0>(Stride{}))>;
+  cute::get<(first_is_one ? 1 : 0)>(stride) = pitch;
+  return stride;
+}
+
+template <class Element, class LayoutA, class LayoutB>
+void launch(const Product& product, int device, cudaStream_t stream) {
+  using Kernel = gemm::kernel::GemmUniversal<cute::Shape<int, int, int>,
+                                             Mainloop<Element, LayoutA, LayoutB>, Epilogue>;
+  using Gemm = gemm::device::GemmUniversalAdapter<Kernel>;
+
+  typename Gemm::Arguments arguments{};
+  arguments.mode = gemm::GemmUniversalMode::kGemm;
+  arguments.problem_shape = {static_cast<int>(product.m), static_cast<int>(product.n),
+                             static_cast<int>(product.k)};
+  arguments.mainloop.ptr_A = static_cast<const Element*>(product.a.data);
+  arguments.mainloop.dA = stride_with<typename Kernel::StrideA>(pitch_of(product.a));
+  arguments.mainloop.ptr_B = static_cast<const Element*>(product.b.data);
+  arguments.mainloop.dB = stride_with<typename Kernel::StrideB>(pitch_of(product.b));
+  arguments.mainloop.mma_promotion_interval = chain_instructions;
+  arguments.epilogue.thread = {{}, {product.bias}, product.options};
+  arguments.epilogue.ptr_D = static_cast<float*>(product.c.data);
+  arguments.epilogue.dD = stride_with<typename Kernel::StrideD>(product.c.row_stride);
+  arguments.hw_info.device_id = device;
+  arguments.hw_info.sm_count =
+      cutlass::KernelHardwareInfo::query_device_multiprocessor_count(device);
+  arguments.scheduler.max_swizzle_size = plan_band_tiles(
+      ceil_div(product.m, cute::size<0>(Tile())), ceil_div(product.n, cute::size<1>(Tile())),
+      cute::size<0>(Cluster()), arguments.hw_info.sm_count);
+
+  check_status(Gemm::can_implement(arguments));
+  check_status(Gemm().run(arguments, nullptr, stream));
+}
+
+}  // namespace wavetile::cuda::sm90
+
+namespace wavetile::cuda {
+
+template <class Element>
+void launch_sm90_product(const Product& product, int device, cudaStream_t stream) {
+  with_layouts(product, [&](auto a, auto b) {
+    sm90::launch<CutlassElement<Element>, decltype(a), decltype(b)>(product, device, stream);
+  });
+}
+
+template void launch_sm90_product<WAVETILE_ELEMENT>(const Product&, int, cudaStream_t);
+
+}  // namespace wavetile::cuda

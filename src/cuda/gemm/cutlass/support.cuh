@@ -1,0 +1,52 @@
+// What the two generations of CUTLASS kernels share. Their sources are compiled once for each
+// 16-bit type, which WAVETILE_ELEMENT names.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cutlass/cutlass.h>
+#include <cutlass/layout/matrix.h>
+#include <cutlass/numeric_types.h>
+
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include "cuda/gemm/product.h"
+
+namespace wavetile::cuda {
+
+template <class Element>
+using CutlassElement =
+    std::conditional_t<std::is_same_v<Element, __half>, cutlass::half_t, cutlass::bfloat16_t>;
+
+using cutlass::layout::ColumnMajor;
+using cutlass::layout::RowMajor;
+
+/// Elements in one 16-byte access.
+inline constexpr int factor_alignment = 8;
+inline constexpr int result_alignment = 4;
+
+/// The stride that is not 1.
+template <class Void>
+Index pitch_of(const Matrix<Void>& matrix) {
+  return matrix.column_stride == 1 ? matrix.row_stride : matrix.column_stride;
+}
+
+/// Calls `visit` with the layouts of a and b.
+template <class Visit>
+void with_layouts(const Product& product, const Visit& visit) {
+  const auto with_b = [&](auto a_layout) {
+    product.b.column_stride == 1 ? visit(a_layout, RowMajor()) : visit(a_layout, ColumnMajor());
+  };
+  product.a.column_stride == 1 ? with_b(RowMajor()) : with_b(ColumnMajor());
+}
+
+inline void check_status(cutlass::Status status) {
+  if (status != cutlass::Status::kSuccess) {
+    throw std::runtime_error(std::string("matmul: CUTLASS could not launch its kernel: ") +
+                             cutlassGetStatusString(status));
+  }
+}
+
+}  // namespace wavetile::cuda

@@ -1,0 +1,41 @@
+// The checks that the transducer's operators share. Where torchaudio refuses the same mistake, the
+// message contains its phrase.
+#pragma once
+
+#include "ops/checks.h"
+#include "transducer/problem.h"
+
+namespace wavetile {
+
+/// The shape of the logits, stored or not, and the tensors that the caller gave it by.
+struct LogitShape {
+  struct Source {
+    std::string_view tensor;
+    int axis;
+  };
+
+  Dims shape;
+  Source frames{"logits", 1};
+  Source positions{"logits", 2};
+  std::string_view classes = "logits";
+};
+
+/// Checks the options, and the labels and lengths against the shape of the logits.
+transducer::Problem check_problem(Checker& check, const LogitShape& logits,
+                                  const transducer::Transcripts& transcripts,
+                                  const RnntOptions& options);
+
+struct StoredLogits {
+  const Argument& logits;
+  transducer::Problem problem;
+};
+
+/// The same, and the logits too.
+StoredLogits check_stored_logits(Checker& check, const RnntInputs& inputs,
+                                 const RnntOptions& options);
+
+/// Returns `passes` with their devices known. `lattice_reason` says where its shape comes from.
+transducer::Passes check_passes(Checker& check, const transducer::Problem& problem,
+                                transducer::Passes passes, std::string_view lattice_reason);
+
+}  // namespace wavetile

@@ -1,0 +1,32 @@
+#include "transducer/batch.h"
+
+#include <algorithm>
+
+#include "core/strided.h"
+
+namespace wavetile::transducer {
+
+Batch::Batch(const Problem& problem) : geometry_(problem.geometry) {
+  const auto& [targets, logit_lengths, target_lengths] = problem.transcripts;
+  Index cells = 0;
+  for (Index b = 0; b < size(); ++b) {
+    const Utterance utterance =
+        geometry_.place(index_at(logit_lengths, b), index_at(target_lengths, b), cells);
+    entries_.push_back({utterance, nodes_, std::ssize(labels_)});
+    for (Index u = 0; u < utterance.labels; ++u) {
+      labels_.push_back(static_cast<std::int32_t>(index_at(targets, b, u)));
+    }
+    labels_.push_back(no_label);
+    cells += geometry_.stored_cells(utterance);
+    nodes_ += utterance.nodes();
+  }
+}
+
+Node Batch::node_at(Index number) const {
+  const auto owner = std::ranges::upper_bound(entries_, number, {}, &Entry::first_node) - 1;
+  const Index within = number - owner->first_node;
+  const Index width = owner->utterance.labels + 1;
+  return {owner - entries_.begin(), within / width, within % width};
+}
+
+}  // namespace wavetile::transducer

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "wavetile/joint_rnnt_loss.h"
+
+namespace wavetile::transducer {
+
+/// What stands in for stored logits, as in JointInputs and JointOptions.
+struct Joiner {
+  ConstTensorView encoder_out;
+  ConstTensorView predictor_out;
+  ConstTensorView weight;
+  std::optional<ConstTensorView> bias;
+  JointActivation activation;
+  std::optional<double> skip_below;
+};
+
+}  // namespace wavetile::transducer

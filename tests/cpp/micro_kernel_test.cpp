@@ -1,0 +1,114 @@
+// The loops around a micro-kernel know it only by its description. So they must also drive this
+// one, which has other sizes and keeps bfloat16 in pairs along K, as a dot-product kernel would.
+#include "cpu/gemm/packed_product.h"
+#include "cpu/gemm/problem.h"
+#include "halves.h"
+#include "tensor.h"
+
+namespace wavetile::test {
+namespace {
+
+constexpr Index tile_rows = 5;
+constexpr Index tile_columns = 7;
+constexpr Index slice_depth = 20;
+
+/// Of an element, in a tile's rows or a panel that is `breadth` across.
+Index place(Index across, Index k, Index breadth) { return (k / 2 * breadth + across) * 2 + k % 2; }
+
+/// `where(across, k)` gives an element's place.
+template <class Where>
+void pack(const cpu::MatrixSource& source, void* packed, const Where& where) {
+  const auto* values = static_cast<const std::uint16_t*>(source.data);
+  for (Index across = 0; across < source.rows; ++across) {
+    for (Index k = 0; k < round_up(source.columns, 2); ++k) {
+      static_cast<std::uint16_t*>(packed)[where(across, k)] =
+          k < source.columns ? values[across * source.row_stride + k * source.column_stride] : 0;
+    }
+  }
+}
+
+void pack_left(const cpu::PackJob& job) {
+  pack(job.source, job.packed, [&](Index row, Index k) {
+    return k / slice_depth * job.packed_stride + row / tile_rows * tile_rows * slice_depth +
+           place(row % tile_rows, k % slice_depth, tile_rows);
+  });
+}
+
+void pack_right(const cpu::PackJob& job) {
+  pack(job.source.transposed(), job.packed, [&](Index column, Index k) {
+    return column / tile_columns * job.packed_stride +
+           place(column % tile_columns, k, tile_columns);
+  });
+}
+
+void multiply(const cpu::TileJob& job) {
+  const auto* a = static_cast<const std::uint16_t*>(job.a);
+  const auto* b = static_cast<const std::uint16_t*>(job.b);
+  for (Index row = 0; row < job.rows; ++row) {
+    for (Index column = 0; column < job.columns; ++column) {
+      float& c = job.c[row * job.c_row_stride + column];
+      if (job.epilogue.bias != nullptr) c = job.epilogue.bias[column];
+      for (Index k = 0; k < round_up(job.depth, 2); ++k) {
+        c += from_bfloat16(a[place(row, k, tile_rows)]) *
+             from_bfloat16(b[place(column, k, tile_columns)]);
+      }
+    }
+  }
+}
+
+constexpr cpu::MicroKernel paired{.tile_rows = tile_rows,
+                                  .tile_columns = tile_columns,
+                                  .slice_depth = slice_depth,
+                                  .depth_step = 2,
+                                  .element_bytes = 2,
+                                  .pack_left = {nullptr, nullptr, pack_left},
+                                  .pack_right = {nullptr, nullptr, pack_right},
+                                  .multiply = multiply};
+
+/// Small whole numbers, whose sums are exact in any order.
+Tensor whole_numbers(DType dtype, const Dims& shape, Layout layout) {
+  Tensor tensor = Tensor::random(dtype, shape, -8, 8, layout);
+  for (Index i = 0; i < tensor.size(); ++i) tensor.set(i, std::round(tensor[i]));
+  return tensor;
+}
+
+cpu::MatrixSource as_matrix(const TensorView& view) {
+  return {view.data(), view.dtype(), view.size(0), view.size(1), view.stride(0), view.stride(1)};
+}
+
+TEST(MicroKernel, AnotherOneGivesTheSameProducts) {
+  for (const cpu::MatmulShape shape : {cpu::MatmulShape{113, 47, 59}, {3, 1, 2}, {11, 40, 14}}) {
+    const auto [m, k, n] = shape;
+    for (const Layout layout : all_layouts) {
+      const Tensor a = whole_numbers(DType::bfloat16, {m, k}, layout);
+      const Tensor b = whole_numbers(DType::bfloat16, {k, n}, layout);
+      const Tensor bias = whole_numbers(DType::float32, {n}, Layout::row_major);
+      const Tensor expected(DType::float32, {m, n});
+      matmul(a.view(), b.view(), bias.view(), expected.view());
+
+      const Tensor c(DType::float32, {m, n}, layout);
+      const StridedLoop rows(std::array<ConstTensorView, 2>{c.view(), a.view()}, 1);
+      cpu::multiply_blocked(
+          {a.view(), b.view(), bias.view(), c.view(), {}, {}, paired, rows, shape, 3});
+      EXPECT_EQ(c.values(), expected.values());
+
+      const Tensor left(DType::uint8, {cpu::LeftFactor::bytes_for(paired, m, k)});
+      const Tensor right(DType::uint8, {cpu::RightFactor::bytes_for(paired, k, n)});
+      const Tensor direct(DType::float32, {m, n});
+      const cpu::PackedProduct product{paired,
+                                       {paired, offset_by(left.view().data(), 0), m},
+                                       {paired, offset_by(right.view().data(), 0), k},
+                                       k,
+                                       static_cast<const float*>(bias.view().data()),
+                                       static_cast<float*>(direct.view().data()),
+                                       n};
+      product.left.fill(0, as_matrix(a.view()));
+      product.right.fill(0, 0, as_matrix(b.view()));
+      product.run({0, m}, {0, n});
+      EXPECT_EQ(direct.values(), expected.values());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace wavetile::test

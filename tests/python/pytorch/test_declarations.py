@@ -1,0 +1,145 @@
+"""What is derived from `_declarations.py` agrees with the functions, and with the first release."""
+
+import argparse
+import inspect
+
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+from torch_support import joiner, randn, utterances
+
+import wavetile as wt
+import wavetile._torch
+from wavetile._cli import run
+from wavetile._declarations import AlignOptions, JointOptions, MatmulOptions, RnntOptions
+
+
+def defaults_of(function):
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+@pytest.mark.parametrize(
+    ("options", "takers"),
+    [
+        (MatmulOptions, [wt.matmul]),
+        (RnntOptions, [wt.rnnt_loss, wt.rnnt_loss_and_grad, wt.nn.RNNTLoss]),
+        (AlignOptions, [wt.rnnt_align]),
+        (JointOptions, [wt.joint_rnnt_loss, wt.joint_rnnt_loss_and_grad]),
+    ],
+)
+def test_the_functions_take_the_declared_options_in_order_with_their_defaults(options, takers):
+    for taker in takers:
+        taken = [pair for pair in defaults_of(taker).items() if pair[0] not in ("bias", "out")]
+        assert taken == list(options._field_defaults.items())
+
+
+def test_the_command_has_a_flag_for_each_option():
+    parser = argparse.ArgumentParser()
+    run.add_arguments(parser)
+    commands = parser._subparsers._group_actions[0].choices
+    for name, options in (("matmul", MatmulOptions), ("rnnt_loss", RnntOptions)):
+        assert {action.dest for action in commands[name]._actions} >= set(options._fields)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("asin_grad", lambda: (randn(3).tanh(), randn(3))),
+        ("matmul", lambda: (randn(2, 3, grad=True), randn(3, 4))),
+        ("rnnt_loss", utterances),
+        ("rnnt_loss_and_grad", utterances),
+        ("rnnt_align", utterances),
+        ("joint_rnnt_loss", joiner),
+    ],
+)
+def test_an_operator_has_its_functions_defaults(name, inputs):
+    results = []
+    for function in (getattr(torch.ops.wavetile, name), getattr(wt, name)):
+        tensors = inputs()
+        result = function(*tensors)
+        if isinstance(result, torch.Tensor) and result.requires_grad:
+            result.sum().backward()
+        results.append((result, tensors[0].grad))
+    torch.testing.assert_close(*results, rtol=0, atol=0)
+
+
+INDICES = "Tensor targets, Tensor logit_lengths, Tensor target_lengths"
+LOGITS = f"Tensor logits, {INDICES}"
+JOINER = f"Tensor encoder_out, Tensor predictor_out, Tensor weight, Tensor? bias, {INDICES}"
+FACTORS, PRODUCT = "Tensor a, Tensor b, Tensor? bias", "str? activation, float alpha, str backend"
+LAST = "float fastemit_lambda, float delay_penalty, bool one_sym_per_frame, str backend"
+LOSS = f"int blank, float clamp, str reduction, bool fused_log_softmax, {LAST}"
+JOINT = f"int blank, str reduction, str? activation, float? skip_below, float clamp, {LAST}"
+RELEASED_SCHEMAS = [
+    "asin_grad(Tensor y, Tensor dy, str backend) -> Tensor",
+    "asin_grad_out(Tensor y, Tensor dy, Tensor(a!) out, str backend) -> ()",
+    "sigmoid(Tensor x, str rounding, str backend) -> Tensor",
+    "sigmoid_(Tensor(a!) x, str rounding, str backend) -> ()",
+    f"matmul({FACTORS}, {PRODUCT}) -> Tensor",
+    f"matmul_out({FACTORS}, Tensor(a!) out, {PRODUCT}) -> ()",
+    f"rnnt_loss({LOGITS}, {LOSS}) -> Tensor",
+    f"rnnt_loss_and_grad({LOGITS}, {LOSS}) -> (Tensor, Tensor)",
+    f"rnnt_loss_and_grad_out({LOGITS}, Tensor(a!) out, {LOSS}) -> Tensor",
+    f"rnnt_forward({LOGITS}, {LOSS}) -> (Tensor, Tensor)",
+    f"rnnt_backward({LOGITS}, Tensor lattice, Tensor grad_loss, {LOSS}) -> Tensor",
+    f"rnnt_align({LOGITS}, int blank, bool fused_log_softmax, bool one_sym_per_frame, str backend)"
+    " -> (Tensor, Tensor)",
+    f"joint_rnnt_loss({JOINER}, {JOINT}) -> Tensor",
+    f"joint_forward({JOINER}, {JOINT}) -> (Tensor, Tensor)",
+    f"joint_backward({JOINER}, Tensor lattice, Tensor grad_loss, bool[] wanted, {JOINT})"
+    " -> Tensor[]",
+]
+
+
+@pytest.mark.parametrize("released", RELEASED_SCHEMAS, ids=lambda text: text.partition("(")[0])
+def test_a_schema_takes_what_exported_programs_hold(released):
+    schema = getattr(torch.ops.wavetile, released.partition("(")[0]).default._schema
+    assert schema.is_backward_compatible_with(torch._C.parse_schema(f"wavetile::{released}"))
+
+
+def rnnt_inputs(x, *shape):
+    lengths = x.new_ones(2, dtype=torch.int32)
+    return x.new_zeros(shape), x.new_ones(2, 2, dtype=torch.int64), lengths, lengths
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: wt.asin_grad(x, x[0]),
+        lambda x: wt.asin_grad(x, x.half()),
+        lambda x: wt.asin_grad(x, x, out=x[:1].expand(3, 3)),
+        lambda x: wt.sigmoid_(x.double()),
+        lambda x: wt.sigmoid_(x.int()),
+        lambda x: wt.sigmoid_(x.reshape(*[1] * 8, 9)),
+        lambda x: wt.sigmoid_(x, rounding="up"),
+        lambda x: wt.sigmoid_(x, backend="npu"),
+        lambda x: wt.matmul(x, x[:2]),
+        lambda x: wt.matmul(x[0], x),
+        lambda x: wt.matmul(x, x, x),
+        lambda x: wt.matmul(x, x, out=x.new_empty(3, 4)),
+        lambda x: wt.matmul(x, x, alpha=float("nan")),
+        lambda x: wt.rnnt_loss(*rnnt_inputs(x, 2, 4, 5)),
+        lambda x: wt.rnnt_loss(*rnnt_inputs(x, 3, 4, 3, 5)),
+        lambda x: wt.rnnt_loss(*rnnt_inputs(x, 2, 4, 3, 5), blank=5),
+        lambda x: wt.rnnt_loss_and_grad(*rnnt_inputs(x, 2, 4, 3, 5), reduction="max"),
+        lambda x: wt.rnnt_align(*rnnt_inputs(x, 2, 4, 3, 5), backend="ascend-sim"),
+        lambda x: wt.joint_rnnt_loss(x[None], x[None], x[:, :2], None, *rnnt_inputs(x)[1:]),
+    ],
+)
+def test_fake_and_meta_tensors_are_refused_as_real_ones_are(call):
+    def refusal(device):
+        with pytest.raises(wt.ArgumentError) as caught:
+            call(torch.zeros(3, 3, device=device))
+        return str(caught.value)
+
+    expected = refusal("cpu")
+    assert refusal("meta") == expected
+    with FakeTensorMode():
+        assert refusal("cpu") == expected
+
+
+def test_tracing_for_a_gpu_needs_neither_one_nor_its_back_end():
+    with FakeTensorMode():
+        x = torch.zeros(3, 3, device="cuda")
+        assert wt.matmul(x, x).device == x.device
