@@ -1,14 +1,20 @@
-"""Time the cuda back end beside its peers and a copy on the same GPU, and print Markdown."""
+"""Time the cuda back end beside its peers and a copy on the same GPU, and print Markdown.
+
+Under each case come the times of its kernels. The exit status is 1 if a target is missed.
+"""
 
 import argparse
 import importlib.util
+import re
+import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu_
+from torch.profiler import ProfilerActivity, profile
 
 import wavetile as wt
 from wavetile._cli.timing import TURN_SECONDS, Contender, format_seconds, race
@@ -107,15 +113,33 @@ def transducer_cases(like: Tensor, shape: tuple[int, int, int, int]) -> Iterator
     yield Case(f"rnnt_loss and backward, {shape}", partial(step, wt.rnnt_loss), rivals)
 
 
-def cases(like: Tensor, sizes: Sizes) -> Iterator[Case]:
-    """With the type and the device of `like`."""
-    yield from elementwise_cases(like, sizes.elements)
-    yield from matmul_cases(like, sizes.side)
-    yield from transducer_cases(like, sizes.transducer)
+FAMILIES: dict[str, Callable[[Tensor, Sizes], Iterator[Case]]] = {
+    "elementwise": lambda like, sizes: elementwise_cases(like, sizes.elements),
+    "matmul": lambda like, sizes: matmul_cases(like, sizes.side),
+    "rnnt_loss": lambda like, sizes: transducer_cases(like, sizes.transducer),
+}
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def kernel_seconds(run: Callable[[], None], is_on_gpu: bool) -> dict[str, float]:
+    """The time of each kernel that `run` launches. On the CPU, operators stand in for them."""
+    with profile(activities=[ProfilerActivity.CUDA if is_on_gpu else ProfilerActivity.CPU]) as seen:
+        run()
+    seconds: dict[str, float] = {}
+    for event in seen.key_averages():
+        microseconds = event.self_device_time_total if is_on_gpu else event.self_cpu_time_total
+        # Without the namespaces, and the templates' arguments, which run to pages in CUTLASS.
+        name = re.split(r"[<(]", event.key.replace("(anonymous namespace)", ""))[0].split("::")[-1]
+        if microseconds > 0:
+            seconds[name] = seconds.get(name, 0) + microseconds / 1e6
+    return seconds
 
 
 def report(case: Case, like: Tensor, sizes: Sizes, turn_seconds: float) -> int:
-    """Print a row for each rival, and return the number of missed targets."""
+    """Print a row for each rival and each kernel, and return the number of missed targets."""
 
     def queue_and_wait(call: Callable[[], object]) -> None:
         for _ in range(CALLS_PER_WAIT):
@@ -126,6 +150,7 @@ def report(case: Case, like: Tensor, sizes: Sizes, turn_seconds: float) -> int:
     for rival in case.rivals:
         contenders.append(Contender(rival.name, "peer", partial(queue_and_wait, rival.call)))
     ours, *theirs = race(contenders, ROUNDS, turn_seconds)
+    kind = str(like.dtype).removeprefix("torch.")
     missed = 0
     for rival, timing in zip(case.rivals, theirs, strict=True):
         speed = rival.work * timing.seconds / ours.seconds
@@ -137,18 +162,21 @@ def report(case: Case, like: Tensor, sizes: Sizes, turn_seconds: float) -> int:
             f"{format_seconds(each.seconds / CALLS_PER_WAIT)} ±{each.spread:.0%}"
             for each in (ours, timing)
         )
-        kind = str(like.dtype).removeprefix("torch.")
-        cells = case.name, kind, our_time, rival.name, their_time, f"{speed:.2f}", verdict
-        print("|", " | ".join(cells), "|", flush=True)
+        print_row(case.name, kind, our_time, rival.name, their_time, f"{speed:.2f}", verdict)
+    for name, seconds in kernel_seconds(partial(queue_and_wait, case.call), like.is_cuda).items():
+        print_row(f"kernel `{name}`", kind, format_seconds(seconds / CALLS_PER_WAIT), *[""] * 4)
     return missed
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--trial", action="store_true", help="only try this script, on the CPU at tiny sizes"
     )
-    is_trial = parser.parse_args().trial
+    parser.add_argument("--only", choices=FAMILIES, help="default: every operator")
+    parser.add_argument("--no-targets", action="store_true", help="they are set for an H100")
+    arguments = parser.parse_args()
+    is_trial = arguments.trial
     if not is_trial and not wt.gpus():
         parser.error("this needs a GPU, and a wavetile that was built with CUDA")
     device = torch.device("cpu" if is_trial else "cuda")
@@ -157,13 +185,16 @@ def main() -> None:
     print("| Case | Type | wavetile | Against | Its time | Our speed over its | Target |")
     print("|---|---|---|---|---|---|---|")
     missed = 0
-    for sizes in [TRIAL_SIZES] if is_trial else [ROUND_SIZES, ODD_SIZES]:
+    for given in [TRIAL_SIZES] if is_trial else [ROUND_SIZES, ODD_SIZES]:
+        sizes = replace(given, have_targets=False) if arguments.no_targets else given
         for dtype in FLOATS:
             like = torch.empty(0, dtype=dtype, device=device)
-            for case in cases(like, sizes):
-                missed += report(case, like, sizes, 0 if is_trial else TURN_SECONDS / 4)
+            for family in [arguments.only] if arguments.only else FAMILIES:
+                for case in FAMILIES[family](like, sizes):
+                    missed += report(case, like, sizes, 0 if is_trial else TURN_SECONDS / 4)
     print(f"\nTargets missed: {missed}")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -5,7 +5,10 @@ from pathlib import Path
 
 def test_the_benchmark_has_a_row_for_each_target():
     script = Path(__file__).parents[3] / "benchmarks/gpu.py"
-    printed = subprocess.check_output([sys.executable, script, "--trial"], text=True)
+    done = subprocess.run([sys.executable, script, "--trial"], capture_output=True, text=True)
+    printed = done.stdout
+    assert done.returncode == ("MISSED" in printed), done.stderr
+    assert "| kernel `rnnt_backward` | float32 |" in printed
     rows = [line.split(" | ") for line in printed.splitlines() if "float16" in line]
     assert {(row[0].split(",")[0], row[3]) for row in rows if "," in row[-1]} == {
         ("| asin_grad", "a copy's bandwidth"),

@@ -1,0 +1,154 @@
+"""Build the package with CUDA, test and time it on this machine's GPU, and write one report.
+
+It downloads nothing, and writes only to build/gpu-check and the report's folder. The report is
+printed and saved line by line, so a run that is killed leaves all that it had found.
+"""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpu_needs import BUNDLE, HEADERS, PIP, ROOT, TOOLS, WORK
+
+SITE = WORK / "site"
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    seconds: float
+    """Its time limit."""
+    command: Sequence[str]
+
+
+def build_command(is_hopper: bool) -> list[str]:
+    settings = {"WAVETILE_CUDA": "ON"}
+    if BUNDLE.exists():
+        settings |= {f"WAVETILE_{name}_INCLUDE_DIR": str(HEADERS) for name in ("XSIMD", "CUTLASS")}
+    if is_hopper:  # Or its driver would spend the sm_80 steps' time on compiling their kernels.
+        settings["WAVETILE_SM80_ARCHITECTURES"] = "90-real"
+    return [
+        *(*PIP, "install", "--no-index", "--no-deps", "--no-build-isolation", "--upgrade"),
+        *(f"--target={SITE}", f"-Cbuild-dir={WORK / 'build'}", "."),
+        *(f"-Ccmake.define.{name}={value}" for name, value in settings.items()),
+    ]
+
+
+def steps(is_hopper: bool) -> list[Step]:
+    """The most telling come first. Their limits add up to under nine minutes."""
+    python = sys.executable
+    needs = [python, "tests/cuda/gpu_needs.py"]
+    pytest = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short", "--maxfail=20"]
+    contracts = [*pytest, "-n", "6", "-m", "", "tests/python/contract", "tests/python/cuda", "-k"]
+    # Of the slow tests, those whose copies to the GPU take the least time.
+    on_gpu = (
+        "cuda and not (cuda_benchmark or gpu_check)"
+        " and (not test_large.py or 33 or (sigmoid and 31))"
+    )
+    benchmark = [python, "benchmarks/gpu.py"]
+    sm80 = ["env", "WAVETILE_MAX_SM=80"]
+    # Only our kernels are checked. Without PyTorch's cache, each tensor has bounds of its own.
+    sanitizer = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer"]
+    sanitizer += ["--error-exitcode", "1", "--kernel-name", "kns=wavetile", "--tool"]
+    tensors = [*pytest, "tests/python/cuda/test_cuda_tensors.py", "-k"]
+    memcheck = "(upstream or views or one_sign or bad_index) and not cpu"
+    racecheck = "(upstream or (one_sign and 131 and float32)) and not cpu"
+    # Without this, the tests would pass by leaving the cuda back end out.
+    has_gpu = (
+        "import torch, wavetile as wt\n"
+        "print(wt.gpus(), 'PyTorch', torch.__version__, 'with CUDA', torch.version.cuda)\n"
+        "assert wt.gpus() and torch.cuda.is_available(), 'there is no GPU to test on'"
+    )
+    on_hopper = [
+        Step("sm80-contracts", 25, [*sm80, *contracts, f"{on_gpu} and float16 and matmul"]),
+        Step("sm80-benchmark", 25, [*sm80, *benchmark, "--only", "matmul", "--no-targets"]),
+    ]
+    return [
+        Step("unpack", 15, [*needs, "unpack"]),
+        Step("versions", 5, [*needs, "check"]),
+        Step("build", 225, build_command(is_hopper)),
+        Step("gpu", 15, [python, "-c", has_gpu]),
+        Step("contracts", 70, [*contracts, on_gpu]),
+        Step("benchmark", 80, benchmark),
+        *(on_hopper if is_hopper else []),
+        Step("memcheck", 40, [*sanitizer, "memcheck", *tensors, memcheck]),
+        Step("racecheck", 35, [*sanitizer, "racecheck", *tensors, racecheck]),
+    ]
+
+
+def run_step(step: Step, say: Callable[[str], None]) -> str:
+    """Return the verdict."""
+    process = subprocess.Popen(
+        step.command,
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    )
+
+    def kill_all() -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    limit = threading.Timer(step.seconds, kill_all)
+    limit.start()
+    try:
+        for line in process.stdout or ():
+            say(line.rstrip()[:200])
+        status = process.wait()
+        if status == -signal.SIGKILL:
+            return f"FAILED: killed, with a limit of {step.seconds:g} s"
+        return "passed" if status == 0 else f"FAILED with status {status}"
+    finally:
+        limit.cancel()
+        kill_all()
+
+
+def run_all(chosen: Sequence[Step], report: Path) -> bool:
+    """Return whether every step passed. A failure stops none of the later ones."""
+    report.parent.mkdir(parents=True, exist_ok=True)
+    with report.open("w", encoding="utf-8") as file:
+
+        def say(line: str) -> None:
+            print(line, flush=True)
+            print(line, file=file, flush=True)
+
+        say(f"# wavetile on a GPU, {time.strftime('%F')}")
+        rows = []
+        for step in chosen:
+            say(f"\n## {step.name}\n\n```text")
+            began = time.monotonic()
+            verdict = run_step(step, say)
+            rows.append(f"| {step.name} | {time.monotonic() - began:.0f} s | {verdict} |")
+            say(f"```\n\n{step.name}: {verdict}")
+        say("\n".join(["\n## Summary\n", "| Step | Time | Verdict |", "|---|---|---|", *rows]))
+    print(f"\nThe report is {report}.")
+    return all(row.endswith("| passed |") for row in rows)
+
+
+def main() -> int:
+    capability = subprocess.getoutput("nvidia-smi --query-gpu=compute_cap --format=csv,noheader")
+    every = {step.name: step for step in steps(is_hopper=capability.startswith("9.0"))}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--output", type=Path, default=WORK, help="the folder for report.md")
+    parser.add_argument("--steps", nargs="+", choices=every, default=every, help="default: all")
+    arguments = parser.parse_args()
+    for name, folders in (("PYTHONPATH", [SITE, TOOLS]), ("PATH", [TOOLS / "bin"])):
+        os.environ[name] = os.pathsep.join(map(str, filter(None, [*folders, os.getenv(name)])))
+    os.environ["PYTHONUNBUFFERED"] = "1"
+    chosen = [every[name] for name in arguments.steps]
+    return 0 if run_all(chosen, arguments.output / "report.md") else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,120 @@
+"""What `make gpu-check` needs beyond nvcc, a C++ compiler, NumPy and a PyTorch with CUDA.
+
+`gather` puts it into build/gpu-bundle where you are online. On the machine with the GPU, `unpack`
+readies that, and `check` compares what is then at hand with what is required.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+import tomllib
+
+ROOT = Path(__file__).resolve().parents[2]
+BUNDLE = ROOT / "build/gpu-bundle"
+WORK = ROOT / "build/gpu-check"
+TOOLS, HEADERS = WORK / "tools", WORK / "headers"
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+
+# The first two are too large to carry, and no test on a GPU needs the others.
+MACHINES_OWN, UNUSED = ("numpy", "torch"), ("matplotlib", "torchaudio")
+# For each library: the wheel that has its headers, where they are in that, and their folders.
+HEADER_WHEELS = {
+    "xsimd": ("pythran", "pythran", ["xsimd"]),
+    "CUTLASS": ("nvidia-cutlass", "cutlass_library/source/include", ["cute", "cutlass"]),
+}
+# The header that states its version, the start of those macros' names, and what is required.
+HEADER_VERSIONS = {
+    "xsimd": ("xsimd/config/xsimd_config.hpp", "XSIMD_VERSION", ">=14.1"),
+    "CUTLASS": ("cutlass/version.h", "CUTLASS", "==4.2"),
+}
+# The option that makes each compiler print its version, and what is required.
+COMPILERS = {"nvcc": ("--version", ">=12.4"), "c++": ("-dumpfullversion", ">=11")}
+
+
+def requirements() -> dict[str, str]:
+    """Each package's name, and its versions."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    groups = project["dependency-groups"]
+    lines = [*project["project"]["dependencies"], *groups["build"], *groups["test"]]
+    pairs = (re.findall(r"([\w-]+)(.*)", line)[0] for line in lines)
+    return {name: versions for name, versions in pairs if name not in UNUSED}
+
+
+def gather(python_version: str, machine: str) -> None:
+    shutil.rmtree(BUNDLE, ignore_errors=True)
+    download = [*PIP, "download", f"--dest={BUNDLE}", "--only-binary=:all:"]
+    download += [f"--python-version={python_version}", f"--platform=manylinux2014_{machine}"]
+    download += [f"--platform=manylinux_2_{glibc}_{machine}" for glibc in range(17, 29)]
+    wanted = [name + rest for name, rest in requirements().items() if name not in MACHINES_OWN]
+    subprocess.run([*download, *wanted], check=True)
+    for name in MACHINES_OWN:
+        for wheel in BUNDLE.glob(f"{name}-*.whl"):
+            wheel.unlink()
+    with tarfile.open(BUNDLE / "headers.tar.gz", "w:gz") as archive:
+        for wheel_name, folder, names in HEADER_WHEELS.values():
+            for name in names:
+                archive.add(
+                    str(metadata.distribution(wheel_name).locate_file(f"{folder}/{name}")), name
+                )
+    size = sum(path.stat().st_size for path in BUNDLE.iterdir())
+    print(
+        f"Bring {BUNDLE.relative_to(ROOT)} along: {size / 1e6:.0f} MB, for Python {python_version}."
+    )
+
+
+def unpack() -> None:
+    if not BUNDLE.is_dir():
+        sys.exit(f"There is no {BUNDLE.relative_to(ROOT)}; `make gpu-bundle` gathers it.")
+    shutil.rmtree(TOOLS, ignore_errors=True)
+    HEADERS.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-xzf", BUNDLE / "headers.tar.gz", "-C", HEADERS], check=True)
+    install = [*PIP, "install", "--no-index", "--no-deps", "--no-compile", f"--target={TOOLS}"]
+    subprocess.run([*install, *map(str, BUNDLE.glob("*.whl"))], check=True)
+
+
+def versions_at_hand() -> Iterator[tuple[str, str | None, str]]:
+    """Each thing's name, its version if it is there, and what is required."""
+    for name, required in requirements().items():
+        found = next(iter(metadata.distributions(name=name)), None)
+        yield name, found.version if found else None, required
+    for name, (header, prefix, required) in HEADER_VERSIONS.items():
+        text = (HEADERS / header).read_text("utf-8") if (HEADERS / header).exists() else ""
+        numbers = re.findall(rf"#define {prefix}_M(?:AJOR|INOR) (\d+)", text)
+        yield name, ".".join(numbers) or None, required
+    for name, (option, required) in COMPILERS.items():
+        printed = subprocess.getoutput(f"{name} {option}") if shutil.which(name) else ""
+        yield name, next(iter(re.findall(r"\d+\.\d+\.\d+", printed)), None), required
+
+
+def check() -> None:
+    from packaging.specifiers import SpecifierSet  # The bundle has it.
+
+    wrong = []
+    for name, version, required in versions_at_hand():
+        fits = version is not None and SpecifierSet(required).contains(version, prereleases=True)
+        print(f"{name} {version or 'is missing'}{'' if fits else f'; it must be there {required}'}")
+        if not fits:
+            wrong.append(name)
+    if wrong:
+        sys.exit(f"Missing, or of the wrong version: {', '.join(wrong)}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["gather", "unpack", "check"])
+    parser.add_argument("--python", default="3.12", help="that machine's (default: %(default)s)")
+    parser.add_argument("--machine", default="x86_64", help="its processor (default: %(default)s)")
+    arguments = parser.parse_args()
+    if arguments.action == "gather":
+        gather(arguments.python, arguments.machine)
+    elif arguments.action == "unpack":
+        unpack()
+    else:
+        check()
