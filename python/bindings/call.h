@@ -1,10 +1,9 @@
-// From Python's arguments to the C++ API's. The package has checked the options' Python types, and
-// has allocated the results.
+// From Python's arguments to the C++ API's. The package has allocated the results.
 #pragma once
 
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
+#include <optional>
 #include <vector>
 
 #include "gil.h"
@@ -13,8 +12,6 @@
 #include "words.h"
 
 namespace wavetile::python {
-
-using Word = std::string_view;
 
 /// How to read a class of _declarations.py into the struct of its name. generate.py writes these.
 template <class Struct>
@@ -25,40 +22,43 @@ template <class Struct>
 struct Declared {
   nb::tuple fields;
 
-  std::optional<Word> backend() const {
-    return nb::cast<std::optional<Word>>(fields[Declaration<Struct>::backend]);
-  }
+  nb::handle backend() const { return fields[Declaration<Struct>::backend]; }
 };
 
-/// One call's views and context. The first tensor gives it its back end, if none is named. The
-/// first on a GPU gives it a stream and an allocator.
+/// One call's views and context. The first tensor gives it its framework's thread count, and its
+/// back end if none is named. The first on a GPU gives it a stream and an allocator.
 class Call {
  public:
-  /// `threads` is 0 for the default.
-  Call(std::string_view operator_name, std::optional<Word> backend, int threads)
-      : refusal_{operator_name}, names_backend_(backend.has_value()) {
-    if (backend) context_.backend = choose<Backend>("backend", *backend);
-    context_.num_threads = std::min(threads, max_threads);
+  Call(std::string_view operator_name, nb::handle backend)
+      : refusal_{operator_name}, names_backend_(!backend.is_none()) {
+    if (names_backend_) context_.backend = choose<Backend>("backend", backend);
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
-  template <class Enum>
-  Enum choose(std::string_view name, Word word) const {
-    for (const auto& [choice, value] : words_of(Enum{})) {
-      if (choice == word) return value;
-    }
-    std::vector<std::string> quoted;
-    for (const auto& choice : words_of(Enum{})) quoted.push_back(message('\'', choice.first, '\''));
-    refusal_.fail(name, " should be one of ", alternatives(quoted), "; it is '", word, '\'');
-  }
-
   template <class Value>
   Value option(std::string_view name, nb::handle value) const {
     if constexpr (std::is_enum_v<Value>) {
-      return value.is_none() ? Value::none : choose<Value>(name, nb::cast<Word>(value));
+      return choose<Value>(name, value);
     } else {
-      return nb::cast<Value>(value);
+      // Python converts or refuses what is not exactly an int, a float or a bool. Asking it about
+      // every option would double the time of a small call.
+      std::conditional_t<std::is_floating_point_v<Value>, double, Value> exact{};
+      if (!nb::try_cast(value, exact, /*convert=*/false)) {
+        const nb::object checks = nb::module_::import_("wavetile._arguments").attr("CHECK_OF_TYPE");
+        exact = nb::cast<decltype(exact)>(
+            checks[nb::cast(exact).type()](refusal_.operator_name, name, value));
+      }
+      return static_cast<Value>(exact);
+    }
+  }
+
+  template <class Value>
+  Value optional_option(std::string_view name, nb::handle value) const {
+    if constexpr (std::is_enum_v<Value>) {
+      return value.is_none() ? Value::none : option<Value>(name, value);
+    } else {
+      return value.is_none() ? Value{} : option<typename Value::value_type>(name, value);
     }
   }
 
@@ -95,12 +95,29 @@ class Call {
   }
 
  private:
+  template <class Enum>
+  Enum choose(std::string_view name, nb::handle given) const {
+    const nb::str text(given);
+    const auto word = nb::cast<std::string_view>(text);
+    for (const auto& [choice, value] : words_of(Enum{})) {
+      if (choice == word) return value;
+    }
+    std::vector<std::string> quoted;
+    for (const auto& choice : words_of(Enum{})) quoted.push_back(message('\'', choice.first, '\''));
+    refusal_.fail(name, " should be one of ", alternatives(quoted), "; it is '", word, '\'');
+  }
+
   Operand operand(std::string_view name, nb::handle object, DTypes allowed) {
     const bool is_first = !takes_arrays_.has_value();
     const bool is_an_array = is_array(object);
     if (is_first) takes_arrays_ = is_an_array;
-    if (*takes_arrays_ && !is_an_array) refuse_as_no_array(refusal_, name, object);
+    if (*takes_arrays_ ? !is_an_array : object.is_none()) {
+      refuse_type(refusal_, name, object, *takes_arrays_ ? "a NumPy array" : "a PyTorch tensor");
+    }
     Operand found(refusal_, name, object, is_an_array, allowed);
+    if (is_first && !is_an_array && found.device().type == DeviceType::host) {
+      context_.num_threads = std::min(pytorch_thread_count(), max_threads);
+    }
     if (found.device().type != DeviceType::cuda) return found;
     if (is_first && !names_backend_) context_.backend = Backend::cuda;
     if (!allocator_) {

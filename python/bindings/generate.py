@@ -38,13 +38,13 @@ def declare(group: Any, module: dict[str, Any]) -> str:
     for place, (name, annotation) in enumerate(group.__annotations__.items()):
         kind, is_optional = module["without_none"](annotation)
         arguments = f'"{name}", fields[{place}]'
+        start = f".{name} = call.{'optional_' * is_optional}"
         if name == "backend":
             backend = f"static constexpr std::size_t backend = {place};"
         elif group in module["OPTIONS"]:
-            fields.append(f".{name} = call.option<decltype({group.__name__}::{name})>({arguments})")
+            fields.append(f"{start}option<decltype({group.__name__}::{name})>({arguments})")
         else:
-            reader = "optional_input" if is_optional else "input"
-            fields.append(f".{name} = call.{reader}({arguments}, {kind.__metadata__[0]})")
+            fields.append(f"{start}input({arguments}, {kind.__metadata__[0]})")
     return DECLARATION.format(
         name=group.__name__,
         size=len(group._fields),

@@ -105,11 +105,19 @@ bool is_array(nb::handle object) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray.ptr())) != 0;
 }
 
-void refuse_as_no_array(const Refusal& refusal, std::string_view name, nb::handle object) {
+void refuse_type(const Refusal& refusal, std::string_view name, nb::handle object,
+                 std::string_view kind) {
   nb::module_::import_("wavetile._arguments")
       .attr("refuse_type")(refusal.operator_name, name, object,
-                           "a NumPy array, like the first argument");
+                           message(kind, ", like the first argument").c_str());
   throw std::logic_error("refuse_type returned");
+}
+
+int pytorch_thread_count() {
+  static nb::handle function;  // Never released, as above.
+  if (!function.is_valid())
+    function = nb::getattr(nb::module_::import_("torch"), "get_num_threads").release();
+  return nb::cast<int>(function());
 }
 
 void* current_stream(nb::handle tensor, Device device) {

@@ -32,8 +32,11 @@ class Operand {
 };
 
 bool is_array(nb::handle object);
-[[noreturn]] void refuse_as_no_array(const Refusal& refusal, std::string_view name,
-                                     nb::handle object);
+/// For an object that is not of the first argument's `kind`.
+[[noreturn]] void refuse_type(const Refusal& refusal, std::string_view name, nb::handle object,
+                              std::string_view kind);
+
+int pytorch_thread_count();
 
 /// The framework's current one on a tensor's GPU.
 void* current_stream(nb::handle tensor, Device device);

@@ -5,23 +5,24 @@ namespace wavetile::python {
 namespace {
 
 using Tensor = nb::handle;
+using Word = nb::handle;
 
-void call_asin_grad(Tensor y, Tensor dy, Tensor out, std::optional<Word> backend, int threads) {
-  Call call("asin_grad", backend, threads);
+void call_asin_grad(Tensor y, Tensor dy, Tensor out, Word backend) {
+  Call call("asin_grad", backend);
   const ConstTensorView y_view = call.input("y", y, float_dtypes);
   const ConstTensorView dy_view = call.input("dy", dy, float_dtypes);
   call.run(asin_grad, y_view, dy_view, call.output("out", out, float_dtypes));
 }
 
-void call_sigmoid(Tensor x, Word rounding, std::optional<Word> backend, int threads) {
-  Call call("sigmoid_", backend, threads);
-  const auto mode = call.choose<Rounding>("rounding", rounding);
+void call_sigmoid(Tensor x, Word rounding, Word backend) {
+  Call call("sigmoid_", backend);
+  const auto mode = call.option<Rounding>("rounding", rounding);
   call.run(sigmoid_, call.output("x", x, sigmoid_dtypes), mode);
 }
 
 void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out,
-                 const Declared<MatmulOptions>& declared, int threads) {
-  Call call("matmul", declared.backend(), threads);
+                 const Declared<MatmulOptions>& declared) {
+  Call call("matmul", declared.backend());
   const MatmulOptions options = call.read(declared);
   const ConstTensorView a_view = call.input("a", a, float_dtypes);
   const ConstTensorView b_view = call.input("b", b, float_dtypes);
@@ -34,8 +35,8 @@ template <class Inputs, class Options>
 class TransducerCall : public Call {
  public:
   TransducerCall(std::string_view name, const Declared<Inputs>& inputs,
-                 const Declared<Options>& options, int threads)
-      : Call(name, options.backend(), threads), options_(read(options)), inputs_(read(inputs)) {}
+                 const Declared<Options>& options)
+      : Call(name, options.backend()), options_(read(options)), inputs_(read(inputs)) {}
 
   TensorView writes(std::string_view name, Tensor tensor) {
     return output(name, tensor, float32_only);
@@ -62,55 +63,54 @@ class TransducerCall : public Call {
 };
 
 void call_rnnt_loss(const Declared<RnntInputs>& inputs, Tensor costs, Tensor grad,
-                    const Declared<RnntOptions>& options, int threads) {
-  TransducerCall call("rnnt_loss", inputs, options, threads);
+                    const Declared<RnntOptions>& options) {
+  TransducerCall call("rnnt_loss", inputs, options);
   call.run(rnnt_loss, call.writes("costs", costs), call.optional_output("out", grad, float_dtypes));
 }
 
 void call_rnnt_forward(const Declared<RnntInputs>& inputs, Tensor costs, Tensor lattice,
-                       const Declared<RnntOptions>& options, int threads) {
-  TransducerCall call("rnnt_loss", inputs, options, threads);
+                       const Declared<RnntOptions>& options) {
+  TransducerCall call("rnnt_loss", inputs, options);
   call.run(rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
 }
 
 void call_rnnt_backward(const Declared<RnntInputs>& inputs, Tensor lattice, Tensor grad_costs,
-                        Tensor grad, const Declared<RnntOptions>& options, int threads) {
-  TransducerCall call("rnnt_loss", inputs, options, threads);
+                        Tensor grad, const Declared<RnntOptions>& options) {
+  TransducerCall call("rnnt_loss", inputs, options);
   call.run(rnnt_loss_backward, call.reads("lattice", lattice), call.reads("grad_costs", grad_costs),
            call.output("out", grad, float_dtypes));
 }
 
 void call_rnnt_align(const Declared<RnntInputs>& inputs, Tensor frames, Tensor posteriors,
-                     const Declared<AlignOptions>& options, int threads) {
-  TransducerCall call("rnnt_align", inputs, options, threads);
+                     const Declared<AlignOptions>& options) {
+  TransducerCall call("rnnt_align", inputs, options);
   call.run(rnnt_align, call.output("frames", frames, int32_only),
            call.writes("posteriors", posteriors));
 }
 
 void call_joint_loss(const Declared<JointInputs>& inputs, Tensor costs, const nb::tuple& gradients,
-                     const Declared<JointOptions>& options, int threads) {
-  TransducerCall call("joint_rnnt_loss", inputs, options, threads);
+                     const Declared<JointOptions>& options) {
+  TransducerCall call("joint_rnnt_loss", inputs, options);
   call.run(joint_rnnt_loss, call.writes("costs", costs), call.gradients(gradients));
 }
 
 void call_joint_forward(const Declared<JointInputs>& inputs, Tensor costs, Tensor lattice,
-                        const Declared<JointOptions>& options, int threads) {
-  TransducerCall call("joint_rnnt_loss", inputs, options, threads);
+                        const Declared<JointOptions>& options) {
+  TransducerCall call("joint_rnnt_loss", inputs, options);
   call.run(joint_rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
 }
 
 void call_joint_backward(const Declared<JointInputs>& inputs, Tensor lattice, Tensor grad_costs,
-                         const nb::tuple& gradients, const Declared<JointOptions>& options,
-                         int threads) {
-  TransducerCall call("joint_rnnt_loss", inputs, options, threads);
+                         const nb::tuple& gradients, const Declared<JointOptions>& options) {
+  TransducerCall call("joint_rnnt_loss", inputs, options);
   call.run(joint_rnnt_loss_backward, call.reads("lattice", lattice),
            call.reads("grad_costs", grad_costs), call.gradients(gradients));
 }
 
-/// None may stand for any tensor, so that a call can refuse it by name.
+/// None may stand for any tensor or word, so that a call can refuse it by name.
 template <class Parameter>
 auto argument() {
-  if constexpr (std::is_same_v<Parameter, Tensor>) {
+  if constexpr (std::is_same_v<Parameter, nb::handle>) {
     return nb::arg().none();
   } else {
     return nb::arg();

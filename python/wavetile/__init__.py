@@ -44,6 +44,6 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name in ("compat", "nn", "sim"):
+        if name in ("compat", "nn", "sim", "_torch"):
             return importlib.import_module(f"wavetile.{name}")
         raise AttributeError(f"module 'wavetile' has no attribute {name!r}")

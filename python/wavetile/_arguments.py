@@ -2,15 +2,11 @@
 
 from collections.abc import Callable
 from operator import index
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
-from wavetile._declarations import OPTIONS, without_none
 from wavetile._native import ArgumentError
-
-Check: TypeAlias = Callable[[str, str, Any], Any]
-Options = TypeVar("Options", bound=tuple[Any, ...])
 
 
 def refuse_type(operator: str, name: str, value: object, allowed: str) -> NoReturn:
@@ -47,25 +43,10 @@ def _word(_operator: str, _name: str, value: object) -> str:
     return str(value)
 
 
-_CHECK_OF_TYPE: dict[type, Check] = {int: integer, float: real, bool: flag, str: _word}
-
-
-def _check_of_field(name: str, annotation: Any) -> tuple[str, Check, bool]:
-    kind, is_optional = without_none(annotation)
-    return name, _CHECK_OF_TYPE[kind], is_optional
-
-
-_CHECKS: dict[type, list[tuple[str, Check, bool]]] = {
-    group: [_check_of_field(*field) for field in group.__annotations__.items()] for group in OPTIONS
+# What makes an option exactly of its declared type, for the binding and for PyTorch's schemas.
+CHECK_OF_TYPE: dict[type, Callable[[str, str, Any], Any]] = {
+    int: integer,
+    float: real,
+    bool: flag,
+    str: _word,
 }
-
-
-def checked(operator: str, options: Options) -> Options:
-    """Return `options` with each value of exactly its declared type, or refuse one."""
-    group: Any = type(options)
-    values = [
-        None if value is None and is_optional else check(operator, name, value)
-        for value, (name, check, is_optional) in zip(options, _CHECKS[group], strict=True)
-    ]
-    exact: Options = group(*values)
-    return exact

@@ -53,11 +53,9 @@ class Calls(ABC):
     _tensor_type: type
     _float32: Any
     _int32: Any
-    _native = _native
 
-    @abstractmethod
-    def _threads(self) -> int:
-        """0 stands for wavetile's own count."""
+    def __init__(self) -> None:
+        self._native = _native
 
     @abstractmethod
     def _empty_like(self, model: Any) -> Any: ...
@@ -78,7 +76,7 @@ class Calls(ABC):
         )
 
     def _loss(self, inputs: RnntInputs | JointInputs, options: RnntOptions | JointOptions) -> Any:
-        shape = _shape_of(inputs.logit_lengths)[:1] if options.reduction == "none" else ()
+        shape = _shape_of(inputs.logit_lengths)[:1] if str(options.reduction) == "none" else ()
         return self._empty(inputs[0], shape, self._float32)
 
     def _lattice(self, operator: str, model: Any, cells: Shape) -> Any:
@@ -89,13 +87,13 @@ class Calls(ABC):
 
     def asin_grad(self, y: Floats, dy: Floats, backend: str | None = None) -> Floats:
         out = self._empty_like(y)
-        self._native.asin_grad(y, dy, out, backend, self._threads())
+        self._native.asin_grad(y, dy, out, backend)
         return out
 
     def asin_grad_out(
         self, y: Floats, dy: Floats, out: Written, backend: str | None = None
     ) -> None:
-        self._native.asin_grad(y, dy, out, backend, self._threads())
+        self._native.asin_grad(y, dy, out, backend)
 
     def sigmoid(self, x: Floats, rounding: str = "trunc", backend: str | None = None) -> Floats:
         result = self._empty_like(x)
@@ -104,7 +102,7 @@ class Calls(ABC):
         return result
 
     def sigmoid_(self, x: Written, rounding: str = "trunc", backend: str | None = None) -> None:
-        self._native.sigmoid_(x, rounding, backend, self._threads())
+        self._native.sigmoid_(x, rounding, backend)
 
     def matmul(
         self,
@@ -114,13 +112,13 @@ class Calls(ABC):
         options: MatmulOptions = _MATMUL_DEFAULTS,
     ) -> Float32:
         out = self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), self._float32)
-        self._native.matmul(a, b, bias, out, options, self._threads())
+        self._native.matmul(a, b, bias, out, options)
         return out
 
     def matmul_out(
         self, a: Floats, b: Floats, bias: Float32 | None, out: Written, options: MatmulOptions
     ) -> None:
-        self._native.matmul(a, b, bias, out, options, self._threads())
+        self._native.matmul(a, b, bias, out, options)
 
     def rnnt_loss(self, inputs: RnntInputs, options: RnntOptions) -> Float32:
         return self.rnnt_loss_and_grad_out(inputs, None, options)
@@ -135,20 +133,20 @@ class Calls(ABC):
         self, inputs: RnntInputs, out: Written, options: RnntOptions
     ) -> Float32:
         loss = self._loss(inputs, options)
-        self._native.rnnt_loss(inputs, loss, out, options, self._threads())
+        self._native.rnnt_loss(inputs, loss, out, options)
         return loss
 
     def rnnt_forward(self, inputs: RnntInputs, options: RnntOptions) -> tuple[Float32, Float32]:
         loss = self._loss(inputs, options)
         lattice = self._lattice("rnnt_loss", inputs.logits, inputs.logits.shape[:-1])
-        self._native.rnnt_forward(inputs, loss, lattice, options, self._threads())
+        self._native.rnnt_forward(inputs, loss, lattice, options)
         return loss, lattice
 
     def rnnt_backward(
         self, inputs: RnntInputs, lattice: Float32, grad_loss: Float32, options: RnntOptions
     ) -> Floats:
         grad = self._empty_like(inputs.logits)
-        self._native.rnnt_backward(inputs, lattice, grad_loss, grad, options, self._threads())
+        self._native.rnnt_backward(inputs, lattice, grad_loss, grad, options)
         return grad
 
     def rnnt_align(self, inputs: RnntInputs, options: AlignOptions) -> tuple[Any, Float32]:
@@ -156,26 +154,26 @@ class Calls(ABC):
             self._result("rnnt_align", inputs.logits, _shape_of(inputs.targets), dtype)
             for dtype in (self._int32, self._float32)
         )
-        self._native.rnnt_align(inputs, frames, posteriors, options, self._threads())
+        self._native.rnnt_align(inputs, frames, posteriors, options)
         return frames, posteriors
 
     def joint_rnnt_loss(self, inputs: JointInputs, options: JointOptions) -> Float32:
         loss = self._loss(inputs, options)
-        self._native.joint_loss(inputs, loss, (None,) * 4, options, self._threads())
+        self._native.joint_loss(inputs, loss, (None,) * 4, options)
         return loss
 
     def joint_rnnt_loss_and_grad(self, inputs: JointInputs, options: JointOptions) -> list[Floats]:
         """The loss, and then the gradients."""
         wanted = [isinstance(each, self._tensor_type) for each in inputs[:4]]
         loss, found = self._loss(inputs, options), self._gradients(inputs, wanted)
-        self._native.joint_loss(inputs, loss, with_gaps(found, wanted), options, self._threads())
+        self._native.joint_loss(inputs, loss, with_gaps(found, wanted), options)
         return [loss, *found]
 
     def joint_forward(self, inputs: JointInputs, options: JointOptions) -> tuple[Float32, Float32]:
         loss = self._loss(inputs, options)
         cells = _joint_cells(inputs.encoder_out.shape, inputs.predictor_out.shape)
         lattice = self._lattice("joint_rnnt_loss", inputs.encoder_out, cells)
-        self._native.joint_forward(inputs, loss, lattice, options, self._threads())
+        self._native.joint_forward(inputs, loss, lattice, options)
         return loss, lattice
 
     def joint_backward(
@@ -188,5 +186,5 @@ class Calls(ABC):
     ) -> list[Floats]:
         found = self._gradients(inputs, wanted)
         gradients = with_gaps(found, wanted)
-        self._native.joint_backward(inputs, lattice, grad_loss, gradients, options, self._threads())
+        self._native.joint_backward(inputs, lattice, grad_loss, gradients, options)
         return found

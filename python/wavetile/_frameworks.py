@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 from numpy import ndarray
 
+import wavetile
 from wavetile._arguments import refuse_type
 from wavetile._calls import Calls, Shape
 
 if TYPE_CHECKING:
     import torch
+
+    import wavetile._torch
 
 NumpyArray: TypeAlias = ndarray[Any, Any]
 Array = TypeVar("Array", bound="NumpyArray | torch.Tensor")
@@ -19,9 +22,6 @@ Indices: TypeAlias = "NumpyArray | torch.Tensor"
 
 class _Arrays(Calls):
     _tensor_type, _float32, _int32 = ndarray, np.float32, np.int32
-
-    def _threads(self) -> int:
-        return 0
 
     def _empty_like(self, model: NumpyArray) -> NumpyArray:
         return np.empty_like(model, subok=False)
@@ -39,7 +39,5 @@ def framework_of(operator: str, name: str, value: object) -> Calls:
         return ARRAYS
     if "torch" not in sys.modules or not isinstance(value, sys.modules["torch"].Tensor):
         refuse_type(operator, name, value, "a NumPy array or a PyTorch tensor")
-    import wavetile._torch
-
-    # The module has a function for each method that the public functions call.
+    # Imported on first use. It has a function for each method that the public functions call.
     return wavetile._torch  # type: ignore[return-value]

@@ -4,7 +4,6 @@ from typing import Literal, TypeAlias
 
 from numpy import ndarray
 
-from wavetile._arguments import checked
 from wavetile._declarations import MatmulOptions
 from wavetile._frameworks import ARRAYS, Array, framework_of
 
@@ -30,11 +29,10 @@ def asin_grad(
     """
     # On a few elements, even one more Python call would show.
     calls = ARRAYS if isinstance(y, ndarray) else framework_of("asin_grad", "y", y)
-    name = None if backend is None else str(backend)
     if out is None:
-        result: Array = calls.asin_grad(y, dy, name)
+        result: Array = calls.asin_grad(y, dy, backend)
         return result
-    calls.asin_grad_out(y, dy, out, name)
+    calls.asin_grad_out(y, dy, out, backend)
     return out
 
 
@@ -54,8 +52,7 @@ def sigmoid_(
     Raises:
         ArgumentError: `x` is not as above, is read-only, or overlaps itself.
     """
-    name = None if backend is None else str(backend)
-    framework_of("sigmoid_", "x", x).sigmoid_(x, str(rounding), name)
+    framework_of("sigmoid_", "x", x).sigmoid_(x, rounding, backend)
     return x
 
 
@@ -88,7 +85,7 @@ def matmul(
         ArgumentError: An argument is not as above.
     """
     calls = framework_of("matmul", "a", a)
-    options = checked("matmul", MatmulOptions(activation, alpha, backend))
+    options = MatmulOptions(activation, alpha, backend)
     if out is None:
         result: Array = calls.matmul(a, b, bias, options)
         return result

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from wavetile._arguments import checked
 from wavetile._declarations import (
     AlignOptions,
     JointInputs,
@@ -19,7 +18,7 @@ def rnnt_loss(
     logit_lengths: Indices,
     target_lengths: Indices,
     blank: int = -1,
-    clamp: float = -1,
+    clamp: float = -1.0,
     reduction: str = "mean",
     fused_log_softmax: bool = True,
     *,
@@ -64,7 +63,7 @@ def rnnt_loss(
         one_sym_per_frame,
         backend,
     )
-    loss: Array = calls.rnnt_loss(inputs, checked("rnnt_loss", options))
+    loss: Array = calls.rnnt_loss(inputs, options)
     return loss
 
 
@@ -74,7 +73,7 @@ def rnnt_loss_and_grad(
     logit_lengths: Indices,
     target_lengths: Indices,
     blank: int = -1,
-    clamp: float = -1,
+    clamp: float = -1.0,
     reduction: str = "mean",
     fused_log_softmax: bool = True,
     *,
@@ -101,7 +100,6 @@ def rnnt_loss_and_grad(
         one_sym_per_frame,
         backend,
     )
-    options = checked("rnnt_loss", options)
     if out is not None:
         return calls.rnnt_loss_and_grad_out(inputs, out, options), out
     return calls.rnnt_loss_and_grad(inputs, options)
@@ -128,7 +126,7 @@ def rnnt_align(
     calls = framework_of("rnnt_align", "logits", logits)
     inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
     options = AlignOptions(blank, fused_log_softmax, one_sym_per_frame, backend)
-    return calls.rnnt_align(inputs, checked("rnnt_align", options))
+    return calls.rnnt_align(inputs, options)
 
 
 def joint_rnnt_loss(
@@ -144,7 +142,7 @@ def joint_rnnt_loss(
     *,
     activation: Literal["tanh", "relu"] | None = "tanh",
     skip_below: float | None = None,
-    clamp: float = -1,
+    clamp: float = -1.0,
     fastemit_lambda: float = 0.0,
     delay_penalty: float = 0.0,
     one_sym_per_frame: bool = False,
@@ -184,7 +182,7 @@ def joint_rnnt_loss(
         one_sym_per_frame,
         backend,
     )
-    loss: Array = calls.joint_rnnt_loss(inputs, checked("joint_rnnt_loss", options))
+    loss: Array = calls.joint_rnnt_loss(inputs, options)
     return loss
 
 
@@ -201,7 +199,7 @@ def joint_rnnt_loss_and_grad(
     *,
     activation: Literal["tanh", "relu"] | None = "tanh",
     skip_below: float | None = None,
-    clamp: float = -1,
+    clamp: float = -1.0,
     fastemit_lambda: float = 0.0,
     delay_penalty: float = 0.0,
     one_sym_per_frame: bool = False,
@@ -227,5 +225,5 @@ def joint_rnnt_loss_and_grad(
         one_sym_per_frame,
         backend,
     )
-    loss, *found = calls.joint_rnnt_loss_and_grad(inputs, checked("joint_rnnt_loss", options))
+    loss, *found = calls.joint_rnnt_loss_and_grad(inputs, options)
     return loss, (found[0], found[1], found[2], None if bias is None else found[3])

@@ -22,7 +22,6 @@ def _ready_for_writing(output: Tensor) -> Tensor:
 
 class _Tensors(Calls):
     _tensor_type, _float32, _int32 = Tensor, torch.float32, torch.int32
-    _threads = staticmethod(torch.get_num_threads)
 
     def _empty_like(self, model: Tensor) -> Tensor:
         return _ready_for_writing(torch.empty_like(model))
@@ -69,7 +68,8 @@ class _ChecksOnly:
 
 
 class _FakeTensors(_Tensors):
-    _native: Any = _ChecksOnly()
+    def __init__(self) -> None:
+        self._native: Any = _ChecksOnly()
 
     def _empty_like(self, model: Tensor) -> Tensor:
         return torch.empty_like(model)

@@ -49,19 +49,19 @@ class Operator:
             _LIBRARY.impl(name, self._count_writes, "ADInplaceOrView", with_keyset=True)
 
     def call(self, *arguments: Any) -> Any:
-        """For a caller's arguments, whose options have been checked."""
+        """For a caller's arguments."""
         signature = self._signature
-        flat = signature.flatten(arguments)
-        tensors = flat[: self._tensor_count]
-        if are_plain(tensors, signature.tensors) and not (
-            self._autocasts and torch.is_autocast_enabled("cpu")
-        ):
+        leading = (*arguments[0], *arguments[1:]) if signature.has_inputs else arguments
+        tensors = leading[: self._tensor_count]
+        if are_plain(tensors) and not (self._autocasts and torch.is_autocast_enabled("cpu")):
             result = self._method(TENSORS, *arguments)
             for place in signature.written:
-                increment_version(flat[place])
+                increment_version(tensors[place])
             return result
+        settings = signature.exact_settings(self.speaks_as, signature.flatten(arguments))
         check_tensors(self.speaks_as, tensors, signature.tensors)
-        return self._overload(*autocast(flat[: self._autocasts]), *flat[self._autocasts :])
+        factors = autocast(tensors[: self._autocasts])
+        return self._overload(*factors, *tensors[self._autocasts :], *settings)
 
     def dispatch(self, *arguments: Any) -> Any:
         """For our own arguments: nothing is checked here, or cast."""
@@ -73,14 +73,7 @@ class Operator:
         Only the dispatcher can make that choice, since `vmap` and `torch.export` hide from our
         callers what will need a gradient.
         """
-
-        def choose(keys: Any, *flat: Any) -> Any:
-            tensors = flat[: self._tensor_count]
-            if torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors):
-                return instead(*self._signature.group(flat))
-            return self._redispatch(keys, flat)
-
-        _LIBRARY.impl(self._name, choose, "Autograd", with_keyset=True)
+        self._on_recording(lambda _keys, *flat: instead(*self._signature.group(flat)))
 
     def untracked(self, *arguments: Any) -> Any:
         """For `when_recorded`, if the results are not differentiable."""
@@ -95,24 +88,29 @@ class Operator:
         """
         count = self._tensor_count
 
-        def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor | tuple[Tensor, ...]) -> None:
+        def forward(ctx: Any, keys: Any, *flat: Any) -> Any:
+            output = self._redispatch(keys, flat)
             # Not the first result, which the caller may go on to change in place.
             kept = output[1:] if isinstance(output, tuple) else ()
             ctx.mark_non_differentiable(*kept)
             ctx.set_materialize_grads(False)  # Or each of those would get a gradient of zeros.
-            ctx.save_for_backward(*inputs[:count], *kept)
-            ctx.settings = inputs[count:]
+            ctx.save_for_backward(*(*flat, *[None] * count)[:count], *kept)
+            ctx.settings = flat[count:]
+            return output
 
         def backward(ctx: Any, grad: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
-            given = len(ctx.needs_input_grad)
             if grad is None:
-                return (None,) * given
+                return (None,) * len(ctx.needs_input_grad)
             saved = ctx.saved_tensors
-            needed = [*ctx.needs_input_grad, *[False] * count][:count]
+            needed = [*ctx.needs_input_grad[1:], *[False] * count][:count]
             arguments = self._signature.group([*saved[:count], *ctx.settings])
-            return (*rule(needed, grad, *saved[count:], *arguments), *[None] * given)[:given]
+            found = rule(needed, grad, *saved[count:], *arguments)
+            return None, *found, *[None] * (len(ctx.needs_input_grad) - 1 - len(found))
 
-        self.register_autograd(backward, save)
+        # `register_autograd` would add a quarter to a small step, in reading the schema each time.
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+        function: Any = type(f"wavetile_{self._name}", (torch.autograd.Function,), methods)
+        self._on_recording(function.apply)
 
     def refuse_second_derivatives(self) -> None:
         """For an operator that is another's backward pass."""
@@ -126,6 +124,15 @@ class Operator:
         self, backward: Callable[..., Any], save: Callable[..., None] | None = None
     ) -> None:
         torch.library.register_autograd(self._overload, backward, setup_context=save)
+
+    def _on_recording(self, record: Callable[..., Any]) -> None:
+        def choose(keys: Any, *flat: Any) -> Any:
+            tensors = flat[: self._tensor_count]
+            if torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors):
+                return record(keys, *flat)
+            return self._redispatch(keys, flat)
+
+        _LIBRARY.impl(self._name, choose, "Autograd", with_keyset=True)
 
     def _redispatch(self, keys: Any, flat: Sequence[Any]) -> Any:
         return self._overload.redispatch(keys.remove(keys.highestPriorityTypeId()), *flat)

@@ -9,13 +9,14 @@ def is_in_forward_mode() -> bool:
 
 
 def is_dispatcher_watched() -> bool:
-    """Whether a mode, a transform or the profiler must see each operator.
+    """Whether a mode, a transform, a tracer or the profiler must see each operator.
 
     Skipping the dispatcher when none does makes a small call about four times as fast.
     """
     return (
         _C._len_torch_dispatch_stack() > 0
         or _C._are_functorch_transforms_active()
+        or _C._is_tracing()
         or profiler._is_profiler_enabled
         or forward_ad._current_level >= 0
     )

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, get_args, get_origin
 
+from wavetile._arguments import CHECK_OF_TYPE
 from wavetile._declarations import INPUTS, OPTIONS, Indices, Written, without_none
 
 _SCHEMA_TYPES = {int: "int", float: "float", bool: "bool", str: "str", list[bool]: "bool[]"}
@@ -40,6 +41,7 @@ class Signature:
         self._inputs: Any = own.pop(0).annotation if own[0].annotation in INPUTS else None
         self._options: Any = own.pop().annotation if own[-1].annotation in OPTIONS else None
         flat = [*_fields(self._inputs), *own, *_fields(self._options)]
+        self.has_inputs = self._inputs is not None
         self._own_start = len(_fields(self._inputs))
         self._own_end = self._own_start + len(own)
         self._defaults = [each.default for each in flat]
@@ -52,12 +54,21 @@ class Signature:
             for name, kind, is_optional in kinds
             if kind not in _SCHEMA_TYPES
         ]
+        self._settings = kinds[len(self.tensors) :]
         self.written = [place for place, each in enumerate(flat) if each.annotation == Written]
 
     def flatten(self, grouped: tuple[Any, ...]) -> tuple[Any, ...]:
-        if self._inputs is not None:
+        if self.has_inputs:
             grouped = *grouped[0], *grouped[1:]
         return grouped if self._options is None else (*grouped[:-1], *grouped[-1])
+
+    def exact_settings(self, operator: str, flat: tuple[Any, ...]) -> list[Any]:
+        """What follows the tensors, each as exactly the type in the schema."""
+        given = zip(flat[len(self.tensors) :], self._settings, strict=True)
+        return [
+            None if value is None and is_optional else CHECK_OF_TYPE[kind](operator, name, value)
+            for value, (name, kind, is_optional) in given
+        ]
 
     def group(self, flat: Sequence[Any]) -> list[Any]:
         """The dispatcher leaves out the last arguments if they have their defaults."""

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
-from torch.jit import is_tracing
 from torch.nn import Parameter
 from torch.overrides import has_torch_function
 
@@ -18,17 +17,17 @@ from wavetile._torch._private import is_dispatcher_watched, is_in_forward_mode
 from wavetile._torch._signature import TensorParameter
 
 
-def are_plain(tensors: tuple[Any, ...], parameters: Sequence[TensorParameter]) -> bool:
+def are_plain(tensors: tuple[Any, ...]) -> bool:
     """Whether the dispatcher, which costs more than a small call, would only run the kernel."""
     if is_dynamo_compiling() or has_torch_function(tensors) or is_dispatcher_watched():
         return False
-    for place, tensor in enumerate(tensors):
+    for tensor in tensors:
         if type(tensor) is Tensor or type(tensor) is Parameter:
             if (tensor.requires_grad and torch.is_grad_enabled()) or tensor.is_neg():
                 return False
-        elif tensor is not None or not parameters[place].is_optional:
+        elif tensor is not None:
             return False
-    return not is_tracing() and _native.are_in_host_memory(tensors)
+    return _native.are_in_host_memory(tensors)
 
 
 def check_tensors(

@@ -105,7 +105,7 @@ def batch():
 def test_work_goes_on_the_frameworks_stream_with_its_memory(batch, device):
     costs, grad = wt.rnnt_loss_and_grad(*batch, 0, reduction="none", backend="cuda")
     logits, targets, loss = (GpuTensor(x, device) for x in (*batch[:2], np.zeros_like(costs)))
-    _native.rnnt_loss((logits, targets, *batch[2:]), loss, logits, OPTIONS, 0)
+    _native.rnnt_loss((logits, targets, *batch[2:]), loss, logits, OPTIONS)
     assert not loss.array.any()
     assert logits.scratch
     assert ctypes.CDLL(NATIVE).host_cuda_pool_blocks() == 0
@@ -125,10 +125,10 @@ def test_the_frameworks_own_error_for_a_lack_of_memory_comes_through(batch):
     logits, loss = GpuTensor(batch[0], 0), GpuTensor(np.zeros(2, np.float32), 0)
     logits.new_empty = refuse
     with pytest.raises(OutOfMemoryError):
-        _native.rnnt_loss((logits, *batch[1:]), loss, None, OPTIONS, 0)
+        _native.rnnt_loss((logits, *batch[1:]), loss, None, OPTIONS)
 
 
 @pytest.mark.parametrize("name", ["cpu", "ascend-sim"])
 def test_the_other_back_ends_refuse_gpu_memory(name):
     with pytest.raises(wt.ArgumentError, match=f"x is in a GPU's memory; backend {name} needs"):
-        _native.sigmoid_(GpuTensor(np.zeros(3, np.float32), 0), "trunc", name, 0)
+        _native.sigmoid_(GpuTensor(np.zeros(3, np.float32), 0), "trunc", name)
