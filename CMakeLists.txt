@@ -27,6 +27,9 @@ endif()
 set(WAVETILE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WAVETILE_WERROR}>:-Werror>)
 # The error bounds assume that arithmetic is done as written, whatever flags the caller adds.
 set(WAVETILE_STRICT_ARITHMETIC -fno-fast-math -ffp-contract=off)
+# Parsing these again would be two fifths of a typical source's compile time.
+set(WAVETILE_COMMON_HEADERS
+  <algorithm> <array> <cmath> <functional> <map> <memory> <optional> <span> <sstream> <vector>)
 
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

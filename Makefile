@@ -9,6 +9,8 @@ TREE ?= build/dev
 
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# Without its bytecode, each process that a test starts takes five times as long to import PyTorch.
+unexport PYTHONDONTWRITEBYTECODE
 # With one generator, ccache shares objects between the trees.
 build-%: export CMAKE_GENERATOR := Ninja
 PIP := "$(BIN)/python" -m pip install --quiet --no-compile
@@ -21,7 +23,7 @@ PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim s
 CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h' \
   -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo bench bench-model test test-cpp test-python test-sanitized test-40-cores test-slow \
+.PHONY: demo bench bench-model test test-cpp test-python test-sanitized test-simulated test-slow \
   test-emulated test-install test-released fuzz gpu-check gpu-bundle npu-check lint format clean \
   cpp-programs
 .NOTPARALLEL:
@@ -36,7 +38,10 @@ bench: .venv/.package .venv/.group-test
 bench-model: cpp-programs
 	$(TREE)/benchmarks/ascend/ascend_model $(ARGS)
 
-test: test-cpp test-python
+# pip installs PyTorch on one core, so the C++ tests are compiled meanwhile.
+test: .venv/.package
+	$(MAKE) .venv/.group-test & $(MAKE) cpp-programs; status=$$?; wait $$! && exit $$status
+	$(MAKE) test-cpp test-python
 
 test-cpp: cpp-programs
 	"$(BIN)/ctest" -j2 --output-on-failure --test-dir $(TREE)
@@ -55,7 +60,9 @@ SANITIZED ?= sanitize
 test-sanitized: build-$(SANITIZED)
 	"$(BIN)/ctest" -j2 --preset $(SANITIZED)
 
-test-40-cores: .venv/.package .venv/.group-test
+# What `make test` leaves out for the simulator, and then the rest on a chip with fewer cores.
+test-simulated: .venv/.package .venv/.group-test
+	$(PYTEST) -m 'long and simulated'
 	WAVETILE_SIM_SOC=Ascend910B3 $(PYTEST) tests/python/contract -k ascend
 
 fuzz: build-fuzz

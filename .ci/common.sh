@@ -4,6 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
 export CCACHE_BASEDIR="$PWD" CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
+export CCACHE_SLOPPINESS=pch_defines,time_macros # Or it would not take precompiled headers.
 export CMAKE_ARGS=-DWAVETILE_WERROR=ON CLANG_FORMAT=clang-format-14 CLANG_TIDY=clang-tidy-14
 if [[ -z ${WAVETILE_TEST_DATA:-} && -d ../shared/data ]]; then
   WAVETILE_TEST_DATA=$(realpath ../shared/data)

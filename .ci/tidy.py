@@ -1,7 +1,7 @@
 """Run clang-tidy on what has changed, with the flags that a Ninja tree has built it with.
 
-A source takes about 15 seconds. So this reads those that differ from the commit in .ci/tidy-base,
-and for each header that differs, one source that includes it. Once it passes, move that commit up.
+A source takes about 15 seconds. So this reads those that have changed since the last commit of
+.ci/tidy-base, and for each header that has, one source that includes it.
 """
 
 import argparse
@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "wavetile-tidy"
 # Each assertion doubles a test's paths, so the analyzer's full budget would take half of the time.
 TEST_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
+GCC_ONLY = re.compile(r" -fsched[a-z-]*| -Winvalid-pch -include \S*cmake_pch.hxx")
+FOREIGN = {".venv", "cmake_pch.hxx"}
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,13 @@ def read_sources(tree: Path) -> list[Source]:
         target, *files = record.splitlines()
         paths = (Path(os.path.normpath(tree / each.strip())) for each in files)
         inputs[target.partition(":")[0]] = frozenset(
-            each for each in paths if ROOT in each.parents and ".venv" not in each.parts
+            each for each in paths if ROOT in each.parents and not FOREIGN & {*each.parts}
         )
     # clang-tidy 14 cannot read CUDA 13, so it sees src/cuda as the tests compile it for a host.
     entries = [
-        {**entry, "command": re.sub(r" -fsched[a-z-]*", "", entry["command"])}  # These are GCC's.
+        {**entry, "command": GCC_ONLY.sub("", entry["command"])}
         for entry in json.loads((tree / "compile_commands.json").read_text("utf-8"))
-        if "/src/cuda/CMakeFiles/" not in f"/{entry['output']}"
+        if "/src/cuda/CMakeFiles/" not in f"/{entry['output']}" and "cmake_pch" not in entry["file"]
     ]
     (tree / "tidy").mkdir(exist_ok=True)
     (tree / "tidy/compile_commands.json").write_text(json.dumps(entries), "utf-8")
@@ -63,7 +65,7 @@ def read_sources(tree: Path) -> list[Source]:
 
 
 def changed_among(sources: list[Source]) -> list[Source]:
-    base = (ROOT / ".ci/tidy-base").read_text("utf-8").strip()
+    base = output_of("git", "log", "-1", "--format=%H", "--", ".ci/tidy-base").strip()
     names = output_of("git", "diff", "--name-only", base) + output_of(
         "git", "ls-files", "--others", "--exclude-standard"
     )

@@ -32,6 +32,7 @@ add_library(wavetile_sim_objects OBJECT
   src/vector_select.cpp)
 target_include_directories(wavetile_sim_objects PRIVATE include src)
 target_compile_options(wavetile_sim_objects PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
+target_precompile_headers(wavetile_sim_objects PRIVATE ${WAVETILE_COMMON_HEADERS})
 
 # For other projects' kernels. The vendor's header names get a folder of their own, so that they
 # cannot hide a real CANN's.

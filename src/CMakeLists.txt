@@ -53,6 +53,7 @@ target_include_directories(wavetile_objects PRIVATE
   "${PROJECT_SOURCE_DIR}/include" . ascend/host "${PROJECT_SOURCE_DIR}/ascend"
   "${PROJECT_SOURCE_DIR}/sim/include")
 target_link_libraries(wavetile_objects PRIVATE OpenMP::OpenMP_CXX)
+target_precompile_headers(wavetile_objects PRIVATE ${WAVETILE_COMMON_HEADERS})
 # What every build has, with or without CUDA.
 set(objects $<TARGET_OBJECTS:wavetile_sim_objects> $<TARGET_OBJECTS:wavetile_objects>)
 

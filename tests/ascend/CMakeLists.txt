@@ -44,6 +44,7 @@ add_executable(ascend_tests
   simulator/timeline_test.cpp)
 target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend")
 target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)
+wavetile_compile_quickly(aclnn_test_device aclnn_tests aclnn_timing ascend_tests)
 
 # Linked to the simulator alone, as another project's kernels would be.
 add_executable(sample_tests

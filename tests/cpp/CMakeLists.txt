@@ -23,6 +23,7 @@ add_executable(wavetile_tests
   sweep_test.cpp)
 target_link_libraries(wavetile_tests PRIVATE
   wavetile_contracts wavetile_test_tensor wavetile::wavetile GTest::gtest_main)
+wavetile_compile_quickly(wavetile_test_tensor wavetile_contracts wavetile_tests)
 
 get_property(instruction_sets GLOBAL PROPERTY WAVETILE_INSTRUCTION_SETS)
 foreach(isa IN LISTS instruction_sets)

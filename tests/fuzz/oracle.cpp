@@ -125,7 +125,8 @@ void check_path(const Case& call, const Lattice& lattice, const double* frames,
     if (emits) require_near(call, "a posterior", posteriors[u], lattice.posterior(node, 1), 1e-5);
     const auto [to, arc_weight] = lattice.arcs_of(node)[emits ? 1 : 0];
     const bool ends_early = to >= std::ssize(lattice.log_probs) && u < lattice.labels;
-    weight += ends_early ? impossible : arc_weight;
+    weight += arc_weight;
+    if (ends_early) weight = impossible;
     node = to;
   }
   require_near(call, "the path's weight", weight, lattice.best.back(), 1e-4);

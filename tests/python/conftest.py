@@ -19,7 +19,13 @@ def pytest_report_header():
     return f"wavetile: {wt.info()}"
 
 
-@pytest.fixture(scope="session", params=BACKENDS)
+@pytest.fixture(
+    scope="session",
+    params=[
+        pytest.param(name, marks=pytest.mark.simulated) if name == "ascend-sim" else name
+        for name in BACKENDS
+    ],
+)
 def backend(request):
     return request.param
 

@@ -129,6 +129,7 @@ def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
     check_contract(ops, a, np.ones((4096, 20), np.float32, order))
 
 
+@pytest.mark.long
 @each_float
 @pytest.mark.parametrize("transposed", [False, True])
 def test_every_tail_of_a_tile(ops, dtype, transposed):

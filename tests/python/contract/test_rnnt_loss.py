@@ -108,11 +108,13 @@ def test_any_layout_and_options(ops, sizes, classes, dtype, chosen, seed):
         (1500, 300, 8, 40),
     ],
 )
+@pytest.mark.long
 def test_long_utterances_do_not_drift(ops, frames, labels, classes, scale):
     batch = random_utterances(np.random.default_rng(0), [frames], [labels], classes, scale=scale)
     check_against_reference(ops, batch)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("one_sym", [False, True])
 def test_long_transcripts_padded_and_packed(ops, one_sym):
     """Either side of 512 columns, where the Ascend kernel cuts its lattice."""
