@@ -25,6 +25,10 @@ if(WAVETILE_FUZZ)
   add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
 set(WAVETILE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WAVETILE_WERROR}>:-Werror>)
+if(WAVETILE_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # The sanitizers' own code hides from GCC that an empty std::optional is never read.
+  list(APPEND WAVETILE_WARNINGS -Wno-maybe-uninitialized)
+endif()
 # The error bounds assume that arithmetic is done as written, whatever flags the caller adds.
 set(WAVETILE_STRICT_ARITHMETIC -fno-fast-math -ffp-contract=off)
 # Parsing these again would be two fifths of a typical source's compile time.
