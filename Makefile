@@ -24,8 +24,8 @@ CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src te
   -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: demo bench bench-model test test-cpp test-python test-sanitized test-simulated test-slow \
-  test-emulated test-install test-released fuzz gpu-check gpu-bundle npu-check lint format clean \
-  cpp-programs
+  test-emulated test-install test-released test-oldest fuzz gpu-check gpu-bundle npu-check lint \
+  format clean cpp-programs
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -75,6 +75,11 @@ test-install: build-release
 
 test-released: .venv/.package .venv/.group-test
 	tests/released/run
+
+# The oldest PyTorch that pyproject.toml allows, which also still has TorchScript.
+test-oldest: .venv/.package .venv/.group-test
+	$(PIP) --upgrade --target build/oldest $$(grep -m1 -oE 'torch>=[0-9.]+' pyproject.toml | tr '>' =)
+	PYTHONPATH=$(CURDIR)/build/oldest $(PYTEST) tests/python/pytorch
 
 test-slow: .venv/.package .venv/.group-test
 	"$(BIN)/pytest" -q -m slow

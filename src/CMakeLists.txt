@@ -29,6 +29,7 @@ add_library(wavetile_objects OBJECT
   cpu/joiner/skipping.cpp
   cpu/joiner/sums.cpp
   cpu/probes.cpp
+  cpu/transducer/passes.cpp
   cpu/transducer/rnnt_align.cpp
   cpu/transducer/rnnt_loss.cpp
   cpu/transducer/rnnt_sweep.cpp
@@ -46,6 +47,7 @@ add_library(wavetile_objects OBJECT
   ops/sigmoid.cpp
   ops/transducer_checks.cpp
   transducer/batch.cpp
+  transducer/problem.cpp
   transducer/reduction.cpp)
 target_compile_options(wavetile_objects PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
 target_compile_definitions(wavetile_objects PRIVATE WAVETILE_VERSION="${PROJECT_VERSION}")

@@ -86,6 +86,7 @@ bool ReadOperands(const gert::TilingContext& context, OptimizedTransducerTilingD
   tiling.classes = logits.shape.GetDim(isPacked ? 1 : 3);
   if (tiling.classes == 0) return false;
   tiling.rows = logits.shape.GetShapeSize() / tiling.classes;
+  if (tiling.batch == 0 && tiling.rows > 0) return false;  // Packed rows that no utterance has.
   tiling.paddedFrames = isPacked ? 0 : logits.shape.GetDim(1);
   tiling.paddedWidth = isPacked ? 0 : logits.shape.GetDim(2);
   tiling.targetWidth = targets.shape.GetDim(1);

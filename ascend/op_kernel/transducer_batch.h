@@ -41,15 +41,23 @@ class Utterance {
     frames = GlobalAt<int32_t>(problem_.logitLengths, index).GetValue(0);
     width = int64_t{1} + GlobalAt<int32_t>(problem_.targetLengths, index).GetValue(0);
     const bool isPacked = tiling_.isPacked != 0;
-    // In packed logits, nothing after a bad length can be found.
-    const bool fits = isPacked ? isValid && Nodes() <= tiling_.rows - firstNode
-                               : frames <= tiling_.paddedFrames && width <= tiling_.paddedWidth;
+    // In packed logits, nothing after a bad length can be found, and no row may be left over.
+    const int64_t spareRows = tiling_.rows - firstNode - Nodes();
+    const bool fits = isPacked
+                          ? isValid && (index + 1 < tiling_.batch ? spareRows >= 0 : spareRows == 0)
+                          : frames <= tiling_.paddedFrames && width <= tiling_.paddedWidth;
     isValid = fits && frames >= 1 && width >= 1 && width <= tiling_.targetWidth + 1;
     if (!isValid) frames = width = 0;
     rowsPerFrame = isPacked ? width : tiling_.paddedWidth;
     firstRow_ = isPacked ? firstNode : index * tiling_.paddedFrames * tiling_.paddedWidth;
     linePitch = isValid ? RoundUp<int64_t>(Steps(StripWidth(0)), BLOCK_STEPS) : 0;
     return true;
+  }
+
+  /// The upstream gradient of its cost.
+  __aicore__ inline float GradScale() const {
+    return tiling_.hasGradScale != 0 ? GlobalAt<float>(problem_.gradScale, index).GetValue(0)
+                                     : 1.0F;
   }
 
   __aicore__ inline int64_t Nodes() const { return frames * width; }

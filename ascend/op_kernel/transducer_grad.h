@@ -21,18 +21,18 @@ class GradStage {
   }
 
   __aicore__ inline void Process(const Segment& segment) {
-    const float scale =
-        tiling_.hasGradScale != 0
-            ? GlobalAt<float>(problem_.gradScale, segment.utterance.index).GetValue(0)
-            : 1.0F;
+    const float scale = segment.utterance.GradScale();
     // Clamping and then scaling is scaling and then clamping to a scaled limit.
     limit_ = tiling_.clamp * (scale < 0 ? -scale : scale);
-    ReadPlanes(segment, scale);
+    if (scale != 0) ReadPlanes(segment, scale);
     for (uint32_t row = 0; row < segment.frames; row += tiling_.tileRows) {
       for (int64_t column = 0; column < tiling_.classes; column += tiling_.tilePitch) {
         const RowTile tile(tiling_, segment, row, column);
         AscendC::LocalTensor<T> grad = gradQueue_.AllocTensor<T>();
-        if constexpr (LogitReader<T>::IS_FLOAT) {
+        if (scale == 0) {  // Multiplying would keep a NaN.
+          AscendC::Duplicate(grad.template ReinterpretCast<int32_t>(), 0,
+                             static_cast<int32_t>(tile.Count() * sizeof(T) / sizeof(int32_t)));
+        } else if constexpr (LogitReader<T>::IS_FLOAT) {
           Compute(grad, tile, segment.label);
         } else {
           Compute(reader_.widened, tile, segment.label);

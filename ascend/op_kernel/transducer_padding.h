@@ -1,4 +1,5 @@
-// The gradient of the rows that are no node's: zero for padding, and NaN where lengths are bad.
+// The gradient of the rows that are no node's: zero for padding, and NaN where lengths are bad,
+// unless the upstream gradient is zero.
 #pragma once
 
 #include "transducer_batch.h"
@@ -21,7 +22,7 @@ class PaddingStage {
     PassThrough(queue_, bits);
     zerosThenNans_ = bits.ReinterpretCast<T>();
     if (tiling_.isPacked != 0) {
-      FillAfterLastUtterance();
+      FillFromFirstBadUtterance();
     } else {
       FillFrames();
     }
@@ -33,12 +34,13 @@ class PaddingStage {
   static constexpr uint32_t FILL_BYTES = 16384;
   static constexpr uint32_t FILL_LENGTH = FILL_BYTES / sizeof(T);
 
-  __aicore__ inline void FillAfterLastUtterance() const {
-    Utterance last(problem_);
-    while (last.Next()) {
+  __aicore__ inline void FillFromFirstBadUtterance() const {
+    for (Utterance utterance(problem_); utterance.Next();) {
+      if (utterance.isValid) continue;
+      const Range mine = ShareOf(tiling_.rows - utterance.firstNode);
+      Fill((utterance.firstNode + mine.begin) * tiling_.classes, mine.end - mine.begin, utterance);
+      return;
     }
-    const Range mine = ShareOf(tiling_.rows - last.firstNode);
-    Fill((last.firstNode + mine.begin) * tiling_.classes, mine.end - mine.begin, last.isValid);
   }
 
   __aicore__ inline void FillFrames() const {
@@ -48,12 +50,13 @@ class PaddingStage {
           Within(share, utterance.index * tiling_.paddedFrames, tiling_.paddedFrames);
       for (int64_t t = mine.begin; t < mine.end; ++t) {
         const int64_t nodes = t < utterance.frames ? utterance.width : 0;
-        Fill(utterance.RowAt(t, nodes), tiling_.paddedWidth - nodes, utterance.isValid);
+        Fill(utterance.RowAt(t, nodes), tiling_.paddedWidth - nodes, utterance);
       }
     }
   }
 
-  __aicore__ inline void Fill(int64_t offset, int64_t rows, bool withZeros) const {
+  __aicore__ inline void Fill(int64_t offset, int64_t rows, const Utterance& owner) const {
+    const bool withZeros = owner.isValid || owner.GradScale() == 0;
     const int64_t count = rows * tiling_.classes;
     for (int64_t done = 0; done < count; done += FILL_LENGTH) {
       Store(GlobalAt<T>(problem_.grad, offset + done), zerosThenNans_[withZeros ? 0 : FILL_LENGTH],

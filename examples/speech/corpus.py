@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import unicodedata
 import wave
 import zlib
 from collections import Counter
@@ -38,13 +39,20 @@ class Utterance:
         return zlib.crc32(self.text.encode()) % HELD_OUT_ONE_IN == 0
 
 
+def _is_in_words(character: str) -> bool:
+    """Letters, marks and digits; and the two joiners, which Persian and Sinhala spell with."""
+    return unicodedata.category(character)[0] in "LMN" or character in "'\u200c\u200d"
+
+
 def spoken_form(transcript: str) -> str:
     """Lower-case words; none for a noise, or for a number that could be read several ways."""
-    text = re.sub(r"\[.*?\]|\(.*?\)|<.*?>", " ", transcript.lower().replace("\u2019", "'"))
-    if re.search(r"\d\d", text):
+    text = unicodedata.normalize("NFC", transcript.lower()).replace("\u2019", "'")
+    text = re.sub(r"\[.*?\]|\(.*?\)|<.*?>", " ", text)
+    if re.search(r"[0-9]{2}", text):
         return ""
     text = re.sub(r"[0-9*#]", lambda symbol: f" {_SPOKEN[symbol[0]]} ", text)
-    return " ".join(re.findall(r"[^\W\d_]+(?:'[^\W\d_]+)*", text))
+    text = "".join(each if _is_in_words(each) else " " for each in text)
+    return " ".join(re.findall(r"[^ ']+(?:'[^ ']+)*", text))
 
 
 def read_transcripts(path: Path) -> dict[str, str]:

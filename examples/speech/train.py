@@ -1,6 +1,7 @@
 """Trains a small character transducer with wavetile's fused joiner, alone or under torchrun."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -155,6 +156,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Transcripts may be in any script.
     arguments = parse_arguments()
     if distributed.is_torchelastic_launched():
         distributed.init_process_group("gloo")

@@ -32,6 +32,10 @@ struct Context {
   std::pmr::memory_resource* allocator = nullptr;
   /// CPU threads for this call; 0 means `get_num_threads()`.
   int num_threads = 0;
+  /// If set, the calls that can take seconds, the joiner and any on ascend-sim, call it often from
+  /// the calling thread. What it throws stops the call and reaches the caller. The joiner's outputs
+  /// may then be partly written.
+  void (*check_interrupt)() = nullptr;
 };
 
 }  // namespace wavetile

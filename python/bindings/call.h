@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -48,6 +49,10 @@ class Call {
         const nb::object checks = nb::module_::import_("wavetile._arguments").attr("CHECK_OF_TYPE");
         exact = nb::cast<decltype(exact)>(
             checks[nb::cast(exact).type()](refusal_.operator_name, name, value));
+      }
+      if constexpr (std::is_same_v<Value, float>) {
+        // A clamp that rounded to zero would mean no limit at all.
+        if (exact > 0) exact = std::max<double>(exact, std::numeric_limits<float>::denorm_min());
       }
       return static_cast<Value>(exact);
     }
@@ -131,7 +136,7 @@ class Call {
   Refusal refusal_;
   bool names_backend_;
   std::optional<bool> takes_arrays_;
-  Context context_;
+  Context context_{.check_interrupt = run_signal_handlers};
   std::optional<TensorAllocator> allocator_;
 };
 

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#include <chrono>
+
 #include "bindings.h"
 
 namespace wavetile::python {
@@ -28,5 +30,18 @@ class WithoutGil {
  private:
   PyThreadState* state_;
 };
+
+/// For a call that has released the GIL. Throws what a handler raises, such as KeyboardInterrupt.
+inline void run_signal_handlers() {
+  // Taking the GIL from a busy thread can cost 5 ms.
+  constexpr std::chrono::milliseconds interval{100};
+  thread_local std::chrono::steady_clock::time_point last;
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last < interval) return;
+  last = now;
+  if (gettid() != getpid()) return;  // Python handles signals only on its main thread.
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
 
 }  // namespace wavetile::python

@@ -31,6 +31,14 @@ std::optional<DType> find_dtype(const ArrayDType& dtype) {
   }
 }
 
+PyTypeObject* array_type() {
+  // Never released: the interpreter may be gone when statics are destroyed.
+  static nb::handle ndarray;
+  if (!ndarray.is_valid())
+    ndarray = nb::getattr(nb::module_::import_("numpy"), "ndarray").release();
+  return reinterpret_cast<PyTypeObject*>(ndarray.ptr());
+}
+
 const TensorExchange& exchange_of(nb::handle tensor) {
   // The last type's table. The reference keeps another type from taking its address.
   static nb::handle known_type;
@@ -97,13 +105,7 @@ bool has_whole_bytes(nb::handle tensor) {
 
 }  // namespace
 
-bool is_array(nb::handle object) {
-  // Never released: the interpreter may be gone when statics are destroyed.
-  static nb::handle ndarray;
-  if (!ndarray.is_valid())
-    ndarray = nb::getattr(nb::module_::import_("numpy"), "ndarray").release();
-  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(ndarray.ptr())) != 0;
-}
+bool is_array(nb::handle object) { return PyObject_TypeCheck(object.ptr(), array_type()) != 0; }
 
 void refuse_type(const Refusal& refusal, std::string_view name, nb::handle object,
                  std::string_view kind) {
@@ -143,6 +145,10 @@ TensorView Operand::view_of_array(nb::handle array, DTypes allowed) {
   const auto& layout = *reinterpret_cast<const ArrayObject*>(array.ptr());
   const std::optional<DType> dtype = find_dtype(*layout.dtype);
   if (!dtype) refusal_.fail_dtype(name_, text_of(array.attr("dtype")), allowed);
+  if (Py_TYPE(array.ptr()) != array_type() &&
+      nb::cast<bool>(nb::module_::import_("numpy.ma").attr("is_masked")(array))) {
+    refusal_.fail(name_, " has a mask, which would be ignored; pass ", name_, ".filled(value)");
+  }
   if (layout.dtype->byte_order == '>') {
     refusal_.fail(name_, " has swapped bytes; it must be in this machine's byte order");
   }

@@ -26,7 +26,7 @@ void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out,
   const MatmulOptions options = call.read(declared);
   const ConstTensorView a_view = call.input("a", a, float_dtypes);
   const ConstTensorView b_view = call.input("b", b, float_dtypes);
-  const auto bias_view = call.optional_input("bias", bias, float32_only);
+  const auto bias_view = call.optional_input("bias", bias, float_dtypes);
   call.run(matmul, a_view, b_view, bias_view, call.output("out", out, float32_only), options);
 }
 
@@ -137,6 +137,7 @@ void bind_operators(nb::module_& module) {
   define(module, "joint_backward", call_joint_backward);
   module.def("are_in_host_memory", are_in_host_memory);
   module.attr("RNNT_LATTICE_WIDTH") = rnnt_lattice_width;
+  module.attr("MAX_RANK") = max_rank;
   module.attr("SIZE_LIMIT_BITS") = size_limit_bits;
 }
 

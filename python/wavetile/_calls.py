@@ -6,6 +6,7 @@ Every public method here is also a PyTorch operator, whose schema is read off it
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, TypeAlias
 
 from wavetile import _native
@@ -39,12 +40,6 @@ def _joint_cells(encoder_out: Shape, predictor_out: Shape) -> Shape:
     """Likewise."""
     have_rank = len(encoder_out) == len(predictor_out) == 3
     return (*encoder_out[:2], predictor_out[1]) if have_rank else (0,)
-
-
-def with_gaps(gradients: Sequence[Any], wanted: Sequence[bool]) -> tuple[Any, ...]:
-    """Put None in the place of each gradient that was not wanted."""
-    remaining = iter(gradients)
-    return tuple(next(remaining) if is_wanted else None for is_wanted in wanted)
 
 
 class Calls(ABC):
@@ -82,8 +77,8 @@ class Calls(ABC):
     def _lattice(self, operator: str, model: Any, cells: Shape) -> Any:
         return self._result(operator, model, (*cells, _native.RNNT_LATTICE_WIDTH), self._float32)
 
-    def _gradients(self, inputs: JointInputs, wanted: Sequence[bool]) -> list[Any]:
-        return [self._empty_like(inputs[i]) for i, is_wanted in enumerate(wanted) if is_wanted]
+    def _gradients(self, inputs: JointInputs, wanted: Sequence[bool]) -> tuple[Any, ...]:
+        return tuple(self._empty_like(inputs[i]) if wanted[i] else None for i in range(4))
 
     def asin_grad(self, y: Floats, dy: Floats, backend: str | None = None) -> Floats:
         out = self._empty_like(y)
@@ -108,7 +103,7 @@ class Calls(ABC):
         self,
         a: Floats,
         b: Floats,
-        bias: Float32 | None = None,
+        bias: Floats | None = None,
         options: MatmulOptions = _MATMUL_DEFAULTS,
     ) -> Float32:
         out = self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), self._float32)
@@ -116,7 +111,7 @@ class Calls(ABC):
         return out
 
     def matmul_out(
-        self, a: Floats, b: Floats, bias: Float32 | None, out: Written, options: MatmulOptions
+        self, a: Floats, b: Floats, bias: Floats | None, out: Written, options: MatmulOptions
     ) -> None:
         self._native.matmul(a, b, bias, out, options)
 
@@ -166,8 +161,8 @@ class Calls(ABC):
         """The loss, and then the gradients."""
         wanted = [isinstance(each, self._tensor_type) for each in inputs[:4]]
         loss, found = self._loss(inputs, options), self._gradients(inputs, wanted)
-        self._native.joint_loss(inputs, loss, with_gaps(found, wanted), options)
-        return [loss, *found]
+        self._native.joint_loss(inputs, loss, found, options)
+        return [loss, *compress(found, wanted)]
 
     def joint_forward(self, inputs: JointInputs, options: JointOptions) -> tuple[Float32, Float32]:
         loss = self._loss(inputs, options)
@@ -175,6 +170,22 @@ class Calls(ABC):
         lattice = self._lattice("joint_rnnt_loss", inputs.encoder_out, cells)
         self._native.joint_forward(inputs, loss, lattice, options)
         return loss, lattice
+
+    def joint_gradients(
+        self,
+        inputs: JointInputs,
+        lattice: Float32,
+        grad_loss: Float32,
+        wanted: list[bool],
+        options: JointOptions,
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """One that is not wanted is empty, since `is_grads_batched` takes only a fixed tuple."""
+        found = self._gradients(inputs, wanted)
+        self._native.joint_backward(inputs, lattice, grad_loss, found, options)
+        encoder_out, predictor_out, weight, bias = (
+            self._empty(lattice, (0,), self._float32) if each is None else each for each in found
+        )
+        return encoder_out, predictor_out, weight, bias
 
     def joint_backward(
         self,
@@ -184,7 +195,6 @@ class Calls(ABC):
         wanted: list[bool],
         options: JointOptions,
     ) -> list[Floats]:
-        found = self._gradients(inputs, wanted)
-        gradients = with_gaps(found, wanted)
-        self._native.joint_backward(inputs, lattice, grad_loss, gradients, options)
-        return found
+        """Only the wanted ones. Programs that the first release exported may call it."""
+        found = self.joint_gradients(inputs, lattice, grad_loss, wanted, options)
+        return list(compress(found, wanted))

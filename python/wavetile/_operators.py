@@ -70,12 +70,12 @@ def matmul(
 
     Before the activation, and for K up to 4096, the error is at most 2**-17 of
     `abs(a) @ abs(b) + abs(bias)`. It is differentiable in PyTorch, unless `out` is given. Autocast
-    casts `a` and `b`, but not `bias`.
+    casts `a` and `b`, and never rounds `bias` to 16 bits.
 
     Args:
         a: [..., M, K] in float32, float16 or bfloat16. Transposed views cost no copy.
         b: [K, N], of the same type.
-        bias: [N] in float32.
+        bias: [N] in float32 or their type; under autocast, in any float type.
         activation: "leaky_relu", "abs", "sinh" or None.
         alpha: The slope of "leaky_relu" below zero.
         out: [..., M, N] in float32, sharing no memory with the inputs.

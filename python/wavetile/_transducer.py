@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import wavetile
 from wavetile._declarations import (
     AlignOptions,
     JointInputs,
@@ -30,7 +31,7 @@ def rnnt_loss(
     """Return the transducer loss in float32; a drop-in for `torchaudio.functional.rnnt_loss`.
 
     It is differentiable in PyTorch. An utterance with no path costs +inf and has a zero gradient,
-    and NaN stays within its utterance.
+    and NaN stays within its utterance. An upstream gradient of 0 gives zeros even there.
 
     Args:
         logits: [B, T, U+1, V] in float32, float16 or bfloat16, with any strides and any extra
@@ -65,6 +66,9 @@ def rnnt_loss(
     )
     loss: Array = calls.rnnt_loss(inputs, options)
     return loss
+
+
+vars(rnnt_loss)["__prepare_scriptable__"] = lambda: wavetile.nn._scriptable_rnnt_loss
 
 
 def rnnt_loss_and_grad(
@@ -158,11 +162,12 @@ def joint_rnnt_loss(
         encoder_out: [B, T, D] in float32, float16 or bfloat16, with any strides and padding.
         predictor_out: [B, U+1, D], of the same type.
         weight: [V, D], of the same type, as `torch.nn.Linear` holds it.
-        bias: [V] in float32 or the type of `weight`, or None.
+        bias: [V] in float32 or the type of `weight`, or None; under autocast, in any float type.
         activation: "tanh", "relu" or None.
         skip_below: The gradients leave out the lattice's cells whose posterior is below this; 0
             keeps all. By default, as many are left out as change the logits' gradient by less than
-            rounding it to float32 might. The loss is always exact.
+            rounding it to float32 might. The loss is always exact. Beware of a fixed value: a
+            confident model's gradients are so small that 1e-3 has moved them by a quarter.
 
     Raises:
         ArgumentError: An argument is not as above, or a label or a length is out of range.

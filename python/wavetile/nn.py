@@ -1,10 +1,43 @@
-"""PyTorch modules."""
+"""PyTorch modules. Importing this registers `torch.ops.wavetile`, which stored programs call."""
 
 import torch
 
+import wavetile._torch  # noqa: F401
 from wavetile._transducer import rnnt_loss
 
 __all__ = ["RNNTLoss"]
+
+
+def _scriptable_rnnt_loss(
+    logits: torch.Tensor,
+    targets: torch.Tensor,
+    logit_lengths: torch.Tensor,
+    target_lengths: torch.Tensor,
+    blank: int = -1,
+    clamp: float = -1.0,
+    reduction: str = "mean",
+    fused_log_softmax: bool = True,
+    fastemit_lambda: float = 0.0,
+    delay_penalty: float = 0.0,
+    one_sym_per_frame: bool = False,
+    backend: str | None = None,
+) -> torch.Tensor:
+    """What TorchScript compiles in place of `rnnt_loss`, whose keyword-only defaults it refuses."""
+    loss: torch.Tensor = torch.ops.wavetile.rnnt_loss(
+        logits,
+        targets,
+        logit_lengths,
+        target_lengths,
+        blank,
+        clamp,
+        reduction,
+        fused_log_softmax,
+        fastemit_lambda,
+        delay_penalty,
+        one_sym_per_frame,
+        backend,
+    )
+    return loss
 
 
 class RNNTLoss(torch.nn.Module):
@@ -12,6 +45,11 @@ class RNNTLoss(torch.nn.Module):
 
     The options are those of the function, and are checked when the module is called.
     """
+
+    # Or TorchScript would take a whole number, such as clamp=1, for an int.
+    clamp: float
+    fastemit_lambda: float
+    delay_penalty: float
 
     def __init__(
         self,

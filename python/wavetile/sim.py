@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavetile import _native
+from wavetile._files import replacing
 from wavetile._native import ArgumentError
 
 __all__ = ["Launch", "Trace", "trace"]
@@ -65,7 +66,9 @@ class Trace:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a Perfetto trace if `path` ends in .json, or a chart if it ends in .svg."""
-        Path(path).write_bytes(self.render(path))
+        contents = self.render(path)
+        with replacing(Path(path)) as file:
+            file.write(contents)
 
     def __str__(self) -> str:
         return self._recording.summary().rstrip() or "No kernel was launched on ascend-sim."

@@ -1,6 +1,7 @@
 // One vector core during a launch.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <optional>
@@ -110,6 +111,9 @@ struct Grid {
   }
 };
 
+/// For the launching thread: throws a Fault if its settings say to stop.
+void stop_if_asked();
+
 class Core {
  public:
   Core(Grid& shared, std::uint32_t block);
@@ -122,7 +126,12 @@ class Core {
     throw Fault(text("core ", index, ", ", at, ": ", parts...));
   }
 
+  void unwind_if_abandoned() const {
+    if (is_abandoned) throw Abandoned{};
+  }
+
   Issued issue(Pipe pipe, const Instruction& at) {
+    unwind_if_abandoned();
     const Issued issued = ordering.issue(pipe, at);
     if (recorder) recorder->begin(issued, ordering.finished_before(pipe));
     return issued;
@@ -150,6 +159,8 @@ class Core {
   std::uint64_t unified_buffer_used = 0;  ///< By the TPipe.
   /// Holds the tensors that the kernel has placed itself, and is as long as they reach.
   Buffer placed{0, 0, nullptr, Buffer::State::held, {"", Site()}};
+  /// The launch has ended without it, after a fault elsewhere or an interrupt.
+  std::atomic<bool> is_abandoned = false;
   bool has_pipe = false;
   bool has_matmul = false;
   /// Those from before a TPipe::Reset stay, retired, so that a late use can be reported.
@@ -160,6 +171,8 @@ class Core {
   std::map<std::uintptr_t, CacheLine> data_cache;
 
  private:
+  struct Abandoned {};
+
   /// The last accesses to a unit of UB, as places in `issued_`.
   struct UnitHistory {
     std::uint32_t write = 0;

@@ -100,19 +100,22 @@ void check_tiling(const TCubeTiling& tiling, std::int64_t size, const Instructio
 // product, rounded once as it is added to the float sum in L0C.
 std::vector<float> multiply_panels(const PanelShape& a, const PanelShape& b, std::int64_t k,
                                    const std::optional<Global>& bias, const Issued& by) {
+  const Core& core = Core::current();
   const Panel left(a, k, by);
   const Panel right(b, k, by);
   std::optional<Panel> offsets;
   if (bias) offsets.emplace(PanelShape{*bias, 0, b.breadth, false}, 1, by);
   std::vector<float> tile(static_cast<std::size_t>(a.breadth * b.breadth));
-  if (Core::current().grid.settings.skips_products) return tile;
+  if (core.grid.settings.skips_products) return tile;
 
   for (std::int64_t i = 0; offsets && i < std::ssize(tile); ++i)
     tile[static_cast<std::size_t>(i)] = static_cast<float>(offsets->at(i % b.breadth, 0));
   const auto step = static_cast<std::int64_t>(unit_bytes / size_of(a.start.type));
   std::vector<double> scratch(static_cast<std::size_t>((step + 1) * b.breadth));
-  for (std::int64_t first = 0; first < k; first += step)
+  for (std::int64_t first = 0; first < k; first += step) {
+    core.unwind_if_abandoned();
     accumulate(left, right, first, std::min(first + step, k), b.breadth, scratch, tile);
+  }
   return tile;
 }
 

@@ -5,6 +5,13 @@
 #include "tikicpulib.h"
 
 namespace wavetile::sim {
+namespace {
+
+void explain_keeping(const char* path, const char* reason) {
+  std::cerr << "wavetile sim: " << path << " is kept as it was, since " << reason << '\n';
+}
+
+}  // namespace
 
 LaunchDetails& direct_launch_details() {
   thread_local LaunchDetails details;
@@ -15,20 +22,29 @@ void launch_directly(const char* name, std::uint32_t blocks, const std::function
   thread_local std::optional<Trace> requested;
   const char* path = std::getenv("WAVETILE_SIM_TRACE");
   if (path != nullptr && *path != '\0' && active_trace() == nullptr) {
-    requested.emplace();
-    // So that a bad path is refused before the work. An earlier trace must outlive a fault.
-    if (!std::filesystem::exists(path)) requested->save(path);
+    // A bad ending or folder is refused before the work.
+    requested.emplace().render(path);
+    if (!std::filesystem::exists(path)) {
+      requested->save(path);
+      std::filesystem::remove(path);
+    }
   }
+  const bool saves = requested && path != nullptr;
 
   const std::unique_ptr<void, bool (*)(const void*)> workspace(
       allocate_device_memory(system_workspace_bytes), free_device_memory);
   direct_launch_details().name = name;
   find_host_writes();
-  launch(blocks, kernel, {static_cast<std::uint8_t*>(workspace.get()), system_workspace_bytes},
-         direct_launch_details());
-  if (!requested || path == nullptr) return;
+  try {
+    launch(blocks, kernel, {static_cast<std::uint8_t*>(workspace.get()), system_workspace_bytes},
+           direct_launch_details());
+  } catch (const Fault&) {
+    if (saves && std::filesystem::exists(path)) explain_keeping(path, "the kernel has a fault");
+    throw;
+  }
+  if (!saves) return;
   std::cerr << describe(requested->launches().back(), requested->soc());
-  requested->save(path);
+  is_protected(path) ? explain_keeping(path, "it is read-only") : requested->save(path);
 }
 
 }  // namespace wavetile::sim

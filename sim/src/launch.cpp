@@ -1,9 +1,11 @@
 // Runs the cores of a launch one at a time, in order, each as far as its next SyncAll. That keeps
 // every run, and so every fault, the same.
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "core.h"
 #include "model/timeline.h"
@@ -13,8 +15,8 @@ namespace {
 
 constexpr std::uint32_t max_blocks = 65535;
 
-/// Unwinds a core that is waiting at a SyncAll which will never complete.
-struct Abandoned {};
+// How long a core may run before the launch asks whether to stop.
+constexpr std::chrono::milliseconds stop_check_interval{20};
 
 /// std::binary_semaphore can lose a wake-up in the libstdc++ of GCC 12.
 class Semaphore {
@@ -28,6 +30,11 @@ class Semaphore {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return offered_; });
     offered_ = false;
+  }
+  bool try_acquire_for(std::chrono::milliseconds patience) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, patience, [this] { return offered_; });
+    return std::exchange(offered_, false);
   }
 
  private:
@@ -43,8 +50,8 @@ class Block {
       : core(grid, index), thread_([this, &kernel] { run(kernel); }) {}
 
   ~Block() {
-    abandoned_ = true;
-    if (!finished_) resumed_.release();
+    core.is_abandoned = true;
+    resumed_.release();
     thread_.join();
   }
   Block(const Block&) = delete;
@@ -53,7 +60,9 @@ class Block {
   /// Runs on to the next SyncAll, and returns it; or to the end, and returns nothing.
   std::optional<Instruction> advance() {
     resumed_.release();
-    paused_.acquire();
+    do {
+      stop_if_asked();
+    } while (!paused_.try_acquire_for(stop_check_interval));
     if (error_) std::rethrow_exception(error_);
     return finished_ ? std::nullopt : waiting_at_;
   }
@@ -70,7 +79,7 @@ class Block {
  private:
   void await_resumption() {
     resumed_.acquire();
-    if (abandoned_) throw Abandoned{};
+    core.unwind_if_abandoned();
   }
 
   void run(const std::function<void()>& kernel) {
@@ -91,7 +100,6 @@ class Block {
   std::optional<Instruction> waiting_at_;
   std::exception_ptr error_;
   bool finished_ = false;
-  bool abandoned_ = false;
   std::thread thread_;
 };
 
@@ -123,6 +131,11 @@ void run_to_barrier(std::vector<std::unique_ptr<Block>>& blocks, Grid& grid,
 }
 
 }  // namespace
+
+void stop_if_asked() {
+  const auto& should_stop = settings().should_stop;
+  if (should_stop && should_stop()) throw Fault("the launch was interrupted");
+}
 
 Core::Core(Grid& shared, std::uint32_t block) : grid(shared), index(block) {
   if (grid.program == nullptr) return;

@@ -35,8 +35,12 @@ float round_to_float(Type type, double value, Rounding rounding) {
   if (!std::isfinite(value)) return static_cast<float>(value);
   const double step = spacing(type, value);
   const double rounded = round_to_whole(value / step, rounding) * step;
-  const bool overflows = std::abs(rounded) > format_of(type).largest;
-  return static_cast<float>(overflows ? std::copysign(infinity, value) : rounded);
+  const double largest = format_of(type).largest;
+  if (std::abs(rounded) <= largest) return static_cast<float>(rounded);
+  // As in IEEE 754, a mode that does not round away from zero stops at the largest finite value.
+  const bool stays_finite = rounding == Rounding::trunc || rounding == Rounding::odd ||
+                            rounding == (value > 0 ? Rounding::floor : Rounding::ceil);
+  return static_cast<float>(std::copysign(stays_finite ? largest : infinity, value));
 }
 
 /// For a value that half holds exactly.

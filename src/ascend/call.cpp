@@ -1,6 +1,10 @@
 #include "ascend/call.h"
 
-#include "core/float_mode.h"
+#include <exception>
+#include <utility>
+
+#include "core/parallel.h"
+#include "wavetile/sim/simulator.h"
 
 namespace wavetile::ascend {
 
@@ -27,15 +31,38 @@ aclTensor* Call::tensor_of(const ConstTensorView& staged) {
       .get();
 }
 
+void Call::launch_interruptibly(const std::function<aclnnStatus()>& launch) const {
+  // aclnn turns exceptions into statuses, so the caller's has to go round it.
+  std::exception_ptr interrupt;
+  const auto should_stop = [&] {
+    try {
+      check_interrupt(context_);
+    } catch (...) {
+      interrupt = std::current_exception();
+    }
+    return interrupt != nullptr;
+  };
+  auto earlier = std::exchange(sim::settings().should_stop, should_stop);
+  const aclnnStatus status = launch();
+  sim::settings().should_stop = std::move(earlier);
+  if (interrupt) std::rethrow_exception(interrupt);
+  check(status);
+}
+
 void Call::run(const FirstPhase& prepare, SecondPhase launch) {
   // The simulator computes on this processor, in threads that start in this one's mode.
   const ScopedFloatMode mode(Subnormals::keep);
   std::uint64_t workspace_bytes = 0;
   aclOpExecutor* executor = nullptr;
   check(prepare(&workspace_bytes, &executor));
+  // Only a repeatable executor is ours to free, whether or not the second phase is reached.
+  check(aclSetAclOpExecutorRepeatable(executor));
+  const std::unique_ptr<aclOpExecutor, aclnnStatus (*)(aclOpExecutor*)> owner(
+      executor, aclDestroyAclOpExecutor);
   const OwnedMemory workspace = allocate(workspace_bytes);
-  check(launch(workspace.get(), workspace_bytes, executor, stream_));
-  check(aclrtSynchronizeStream(stream_));
+  launch_interruptibly(
+      [&] { return launch(workspace.get(), workspace_bytes, executor, context_.stream); });
+  check(aclrtSynchronizeStream(context_.stream));
   staging_.finish();
 }
 

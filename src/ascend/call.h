@@ -15,7 +15,7 @@ class Call : private DeviceMemory {
   using SecondPhase = aclnnStatus (*)(void*, uint64_t, aclOpExecutor*, aclrtStream);
 
   explicit Call(const Context& context)
-      : stream_(context.stream), staging_(*this, Staging::Layout::contiguous, context) {}
+      : context_(context), staging_(*this, Staging::Layout::contiguous, context) {}
 
   /// As in Staging. The tensors last as long as the call.
   aclTensor* input(const ConstTensorView& view) { return tensor_of(staging_.input(view)); }
@@ -33,7 +33,10 @@ class Call : private DeviceMemory {
   void download(void* destination, const void* source, Index bytes) override;
   aclTensor* tensor_of(const ConstTensorView& staged);
 
-  aclrtStream stream_;
+  /// Throws what the caller's `check_interrupt` does.
+  void launch_interruptibly(const std::function<aclnnStatus()>& launch) const;
+
+  const Context& context_;
   std::vector<OwnedMemory> blocks_;
   std::vector<OwnedTensor> tensors_;
   Staging staging_;  // Its copies are contiguous, since aclnn has no negative strides.

@@ -4,6 +4,7 @@
 #include "core/arithmetic.h"
 #include "core/message.h"
 #include "core/overlap.h"
+#include "core/scratch.h"
 
 namespace wavetile::ascend {
 namespace {
@@ -22,6 +23,15 @@ struct Factor {
   bool is_transposed = false;
 };
 
+/// The operator takes only a float32 bias. Its product with a 1 widens one exactly.
+void widen(const ConstTensorView& bias, float* floats, const Context& context) {
+  const std::uint16_t one = bias.dtype() == DType::float16 ? 0x3C00 : 0x3F80;
+  const Dims row{1, bias.size(0)};
+  ascend::matmul(ConstTensorView(&one, bias.dtype(), {1, 1}).on(bias.device()),
+                 {bias.data(), bias.dtype(), row, {0, bias.stride(0)}, bias.device()}, std::nullopt,
+                 TensorView(floats, DType::float32, row).on(bias.device()), {}, context);
+}
+
 }  // namespace
 
 void matmul(const ConstTensorView& a, const ConstTensorView& b,
@@ -32,6 +42,12 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
   if (rows > INT32_MAX || b.size(0) > INT32_MAX || b.size(1) > UINT32_MAX / 4) {
     throw ArgumentError(message("matmul: M,K,N is ", rows, ",", b.size(0), ",", b.size(1),
                                 "; on ascend-sim, M and K must be below 2^31, and N below 2^30"));
+  }
+  if (bias && bias->dtype() != DType::float32) {
+    const Scratch<float> floats(b.size(1), 1, context);
+    widen(*bias, floats.slot(), context);
+    const ConstTensorView wide(floats.slot(), DType::float32, bias->shape());
+    return ascend::matmul(a, b, wide.on(bias->device()), c, options, context);
   }
   const Factor left(a);
   const Factor right(b);

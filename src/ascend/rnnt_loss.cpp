@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cfloat>
 
 #include "aclnn_optimized_transducer.h"
 #include "ascend/backend.h"
@@ -10,8 +9,7 @@
 namespace wavetile::ascend {
 namespace {
 
-void check_limits(const ConstTensorView& logits, const transducer::Problem& problem) {
-  const auto& [geometry, transcripts, options] = problem;
+void check_limits(const ConstTensorView& logits, const transducer::Geometry& geometry) {
   const Index frames = geometry.is_packed ? geometry.cells : geometry.padded_frames;
   const Index frame_rows =
       geometry.is_packed ? std::min(geometry.max_labels + 1, frames) : geometry.padded_width;
@@ -19,10 +17,6 @@ void check_limits(const ConstTensorView& logits, const transducer::Problem& prob
     throw ArgumentError(
         message("rnnt_loss: logits has shape ", logits.shape(),
                 "; on ascend-sim it must have fewer than 2^31 frames, of less than 4 GiB each"));
-  }
-  if (std::max(options.fastemit_lambda, std::abs(options.delay_penalty)) > FLT_MAX) {
-    throw ArgumentError(
-        "rnnt_loss: on ascend-sim, fastemit_lambda and delay_penalty must fit float32");
   }
 }
 
@@ -35,8 +29,8 @@ TensorView host_view(std::vector<T>& values, DType dtype, const Dims& shape) {
 void run(const ConstTensorView& logits, const transducer::Problem& problem,
          std::vector<float> scales, std::vector<float>& costs,
          const std::optional<TensorView>& grad, const Context& context) {
-  const auto& [geometry, transcripts, options] = problem;
-  check_limits(logits, problem);
+  const auto& [geometry, transcripts, options, extent] = problem;
+  check_limits(logits, geometry);
   Call call(context);
   const auto as_int32 = [&](const ConstTensorView& indices) {
     std::vector<std::int32_t> narrow = narrow_indices(indices);

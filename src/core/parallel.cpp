@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 
 #include "core/message.h"
 #include "wavetile/error.h"
@@ -66,16 +67,30 @@ void parallel_for(Index tasks, int threads, Subnormals subnormals,
   // A worker's first task is fixed, so repeated small calls find their data in its cache. The rest
   // go to whoever is free, so a slow or shared core holds nobody up.
   std::atomic<Index> claimed = 0;
+  std::atomic<bool> has_failed = false;
+  std::exception_ptr failure;
 #pragma omp parallel num_threads(static_cast <int>(std::min <Index>(threads, tasks)))
   {
     const ScopedFloatMode mode(subnormals);
     const int worker = omp_get_thread_num();
     const int team = omp_get_num_threads();
-    for (Index task = worker; task < tasks;
-         task = team + claimed.fetch_add(1, std::memory_order_relaxed)) {
-      body(task, worker);
+    try {
+      for (Index task = worker; task < tasks && !has_failed.load(std::memory_order_relaxed);
+           task = team + claimed.fetch_add(1, std::memory_order_relaxed)) {
+        body(task, worker);
+      }
+    } catch (...) {
+      // OpenMP would end the process.
+      if (!has_failed.exchange(true)) failure = std::current_exception();
     }
   }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void check_interrupt(const Context& context, int worker) {
+  if (context.check_interrupt == nullptr || worker != 0) return;
+  const ScopedFloatMode mode(Subnormals::keep);
+  context.check_interrupt();
 }
 
 }  // namespace wavetile

@@ -12,8 +12,13 @@ namespace wavetile {
 int threads_for(Index work, Index work_per_thread, const Context& context);
 
 /// Runs `body(task, worker)` for each task in [0, tasks), in a known floating-point mode. No two
-/// running bodies share a `worker`, which is below `threads`. The body must not throw.
+/// running bodies share a `worker`, which is below `threads`. If a body throws, no further task
+/// starts, and the first exception reaches the caller once the running ones have ended. Worker 0 is
+/// the calling thread.
 void parallel_for(Index tasks, int threads, Subnormals subnormals,
                   FunctionRef<void(Index task, int worker)> body);
+
+/// Gives the caller its chance to stop a long call. Only worker 0 does.
+void check_interrupt(const Context& context, int worker = 0);
 
 }  // namespace wavetile

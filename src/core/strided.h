@@ -12,6 +12,13 @@ inline bool is_on_host(const ConstTensorView& view) {
   return view.device().type == DeviceType::host;
 }
 
+/// The part of `view` that has the first `count` places of an axis.
+inline ConstTensorView first_along(const ConstTensorView& view, int axis, Index count) {
+  Dims shape = view.shape();
+  shape[axis] = count;
+  return {view.data(), view.dtype(), shape, view.strides(), view.device()};
+}
+
 /// Copies `count` elements of 1, 2 or 4 bytes. Strides count elements.
 void copy_strided(const void* source, Index source_stride, void* destination,
                   Index destination_stride, Index count, Index element_bytes);

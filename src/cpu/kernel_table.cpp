@@ -43,8 +43,8 @@ constinit const Kernels table{
             .sum_paths = sum_paths,
             .weigh_best_paths = weigh_best_paths,
             .find_posteriors = find_posteriors,
+            .exponentiate = exponentiate,
             .spread = {spread_rows<Float32>, spread_rows<Float16>, spread_rows<BFloat16>},
-            .weighted_softmax = weighted_softmax,
         },
     .joiner =
         {

@@ -11,6 +11,10 @@
 namespace wavetile {
 namespace {
 
+constexpr int depth_limit_bits = 31;
+// Hours on a CPU, and seconds on the fastest GPU.
+constexpr int work_limit_bits = 50;
+
 bool within_size_limit(const Dims& shape, const Dims& strides) {
   constexpr Index size_limit = Index{1} << size_limit_bits;
   Index count = 1;
@@ -116,6 +120,16 @@ void Checker::size(std::string_view name, const Dims& shape, const Dims& strides
   if (!within_size_limit(shape, strides)) {
     fail(name, " has shape ", shape, " and strides ", strides, "; it must hold and span at most 2^",
          size_limit_bits, " elements");
+  }
+}
+
+void Checker::work(Index rows, Index columns, Index depth, std::string_view depth_name) const {
+  if (depth > Index{1} << depth_limit_bits) {
+    fail(depth_name, " is ", depth, "; it must be at most 2^", depth_limit_bits);
+  }
+  if (saturating_product(saturating_product(rows, columns), depth) > Index{1} << work_limit_bits) {
+    fail("the call needs ", rows, " x ", columns, " x ", depth,
+         " multiply-adds; it must need at most 2^", work_limit_bits);
   }
 }
 

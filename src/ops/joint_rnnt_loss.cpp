@@ -1,5 +1,6 @@
 #include "wavetile/joint_rnnt_loss.h"
 
+#include "core/strided.h"
 #include "ops/transducer_checks.h"
 
 namespace wavetile {
@@ -31,9 +32,7 @@ struct Factors {
                 "since B and D are those of encoder_out");
     check.shape(weight, {weight.view.size(0), features}, "since D is the last axis of encoder_out");
     if (!inputs.bias) return;
-    const std::array dtypes{DType::float32, weight.view.dtype()};
-    bias = &check.input("bias", *inputs.bias,
-                        std::span(dtypes).first(dtypes[1] == DType::float32 ? 1 : 2));
+    bias = &check.input("bias", *inputs.bias, bias_dtypes(weight.view.dtype()));
     check.shape(*bias, {weight.view.size(0)}, "one value for each row of weight");
   }
 
@@ -64,14 +63,15 @@ transducer::Problem check_joint_problem(Checker& check, const JointInputs& input
   shape[3] = inputs.weight.size(0);
   // The lattice has a cell for each frame and position, though no input is of that size.
   check.size("the lattice", {shape[0], shape[1], shape[2]}, {0, 0, 0});
-  return check_problem(check, {shape, {"encoder_out", 1}, {"predictor_out", 1}, "weight"},
-                       {inputs.targets, inputs.logit_lengths, inputs.target_lengths},
-                       {.blank = options.blank,
-                        .clamp = options.clamp,
-                        .reduction = options.reduction,
-                        .fastemit_lambda = options.fastemit_lambda,
-                        .delay_penalty = options.delay_penalty,
-                        .one_sym_per_frame = options.one_sym_per_frame});
+  return check_problem(
+      check, {shape, {"encoder_out", 1}, {"predictor_out", 1}, "weight", inputs.weight.size(1)},
+      {inputs.targets, inputs.logit_lengths, inputs.target_lengths},
+      {.blank = options.blank,
+       .clamp = options.clamp,
+       .reduction = options.reduction,
+       .fastemit_lambda = options.fastemit_lambda,
+       .delay_penalty = options.delay_penalty,
+       .one_sym_per_frame = options.one_sym_per_frame});
 }
 
 void run(const JointInputs& inputs, const transducer::Passes& wanted,
@@ -84,14 +84,16 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
   const auto passes = check_passes(check, problem, wanted, "as joint_lattice_shape gives");
   const JointGradients gradients = factors.check_gradients(check, wanted_gradients);
   if (!check.can_run()) return;
+  const transducer::Problem real = trimmed(problem);
   const transducer::Joiner joiner{
-      factors.encoder_out.view,
-      factors.predictor_out.view,
+      first_along(factors.encoder_out.view, 1, real.geometry.padded_frames),
+      first_along(factors.predictor_out.view, 1, real.geometry.padded_width),
       factors.weight.view,
       factors.bias != nullptr ? std::optional(factors.bias->view) : std::nullopt,
       options.activation,
       options.skip_below};
-  check.backend().joint_rnnt_loss(joiner, problem, passes, gradients, context);
+  const bool has_lattice = passes.lattice_to_save || passes.saved_lattice;
+  check.backend().joint_rnnt_loss(joiner, has_lattice ? problem : real, passes, gradients, context);
 }
 
 }  // namespace

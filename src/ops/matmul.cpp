@@ -16,6 +16,8 @@ void check_factors(const Checker& check, const Argument& a, const Argument& b) {
     check.fail("a has shape ", shape, " and b has shape ", b.view.shape(), "; it must be ",
                Dims{a.view.size(-1), b.view.size(1)}, ", since K is the last axis of a");
   }
+  const Index depth = b.view.size(0);
+  check.work(depth > 0 ? a.view.element_count() / depth : 0, b.view.size(1), depth, "K");
 }
 
 void check_options(const Checker& check, const MatmulOptions& options) {
@@ -23,7 +25,8 @@ void check_options(const Checker& check, const MatmulOptions& options) {
     check.fail("activation is ", static_cast<int>(options.activation),
                "; it must be none, leaky_relu, abs or sinh");
   }
-  if (!std::isfinite(options.alpha)) check.fail("alpha is ", options.alpha, "; it must be finite");
+  if (!std::isfinite(options.alpha))
+    check.fail("alpha is ", options.alpha, "; it must be finite in float32");
 }
 
 }  // namespace
@@ -36,7 +39,7 @@ void matmul(ConstTensorView a, ConstTensorView b, std::optional<ConstTensorView>
   const Argument& right = check.input("b", b, float_dtypes);
   check_factors(check, left, right);
   if (bias) {
-    const Argument& addend = check.input("bias", *bias, float32_only);
+    const Argument& addend = check.input("bias", *bias, bias_dtypes(a.dtype()));
     check.shape(addend, {b.size(1)}, "one value for each column of b");
     bias = addend.view;
   }

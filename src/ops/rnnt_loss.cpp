@@ -1,9 +1,15 @@
 #include "wavetile/rnnt_loss.h"
 
+#include "core/strided.h"
 #include "ops/transducer_checks.h"
 
 namespace wavetile {
 namespace {
+
+ConstTensorView rows_within(const transducer::Geometry& geometry, const ConstTensorView& logits) {
+  if (geometry.is_packed) return logits;
+  return first_along(first_along(logits, 1, geometry.padded_frames), 2, geometry.padded_width);
+}
 
 void run(const RnntInputs& inputs, const transducer::Passes& wanted, std::optional<TensorView> grad,
          const RnntOptions& options, const Context& context) {
@@ -13,7 +19,13 @@ void run(const RnntInputs& inputs, const transducer::Passes& wanted, std::option
   if (grad) {
     check.same_dtype_and_shape(check.output("out", *grad, float_dtypes, Freedom::in_place), logits);
   }
-  if (check.can_run()) check.backend().rnnt_loss(logits.view, problem, passes, grad, context);
+  if (!check.can_run()) return;
+  if (grad || passes.lattice_to_save) {
+    return check.backend().rnnt_loss(logits.view, problem, passes, grad, context);
+  }
+  // Nothing is written for the padding, so the back end need not see it.
+  const transducer::Problem real = trimmed(problem);
+  check.backend().rnnt_loss(rows_within(real.geometry, logits.view), real, passes, grad, context);
 }
 
 }  // namespace

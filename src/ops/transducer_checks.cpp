@@ -1,13 +1,18 @@
 #include "ops/transducer_checks.h"
 
+#include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "core/overlap.h"
+#include "core/scratch.h"
 #include "core/strided.h"
+#include "transducer/rnnt.h"
 
 namespace wavetile {
 namespace {
 
+using transducer::Extent;
 using transducer::Geometry;
 using transducer::Problem;
 
@@ -56,6 +61,8 @@ Geometry check_geometry(const Checker& check, const LogitShape& logits,
           .classes = static_cast<std::int32_t>(classes)};
 }
 
+bool fits_float32(double value) { return std::abs(value) <= static_cast<double>(FLT_MAX); }
+
 /// Returns the options with a non-negative blank.
 RnntOptions check_options(const Checker& check, RnntOptions options, Index classes,
                           std::string_view source) {
@@ -69,12 +76,15 @@ RnntOptions check_options(const Checker& check, RnntOptions options, Index class
                static_cast<int>(options.reduction));
   }
   if (std::isnan(options.clamp)) check.fail("clamp is nan; it must be a number");
-  if (!std::isfinite(options.fastemit_lambda) || options.fastemit_lambda < 0) {
+  // Kernels that flush subnormals would take a smaller one for no limit at all.
+  if (options.clamp > 0) options.clamp = std::max(options.clamp, FLT_MIN);
+  if (!fits_float32(options.fastemit_lambda) || options.fastemit_lambda < 0) {
     check.fail("fastemit_lambda is ", options.fastemit_lambda,
-               "; it must be finite and not negative");
+               "; it must be finite and not negative, and fit in float32");
   }
-  if (!std::isfinite(options.delay_penalty)) {
-    check.fail("delay_penalty is ", options.delay_penalty, "; it must be finite");
+  if (!fits_float32(options.delay_penalty)) {
+    check.fail("delay_penalty is ", options.delay_penalty,
+               "; it must be finite, and fit in float32");
   }
   return options;
 }
@@ -83,6 +93,10 @@ void check_frames(const Checker& check, const Geometry& geometry, const LogitSha
                   Index frames) {
   if (frames < 1) {
     check.fail("utterance ", b, " has logit_lengths ", frames, "; it must be at least 1");
+  }
+  if (frames > logits.max_frames) {
+    check.fail("utterance ", b, " has logit_lengths ", frames, "; it must be at most ",
+               logits.max_frames);
   }
   if (!geometry.is_packed && frames > geometry.padded_frames) {
     check.fail("input length mismatch: utterance ", b, " has logit_lengths ", frames,
@@ -107,50 +121,85 @@ void check_label_count(const Checker& check, const Geometry& geometry, const Log
   }
 }
 
-void check_labels(const Checker& check, const Problem& problem, Index b, Index labels) {
+void check_labels(const Checker& check, const Problem& problem) {
+  const auto& [targets, logit_lengths, target_lengths] = problem.transcripts;
   const Index classes = problem.geometry.classes;
-  for (Index u = 0; u < labels; ++u) {
-    const Index label = index_at(problem.transcripts.targets, b, u);
-    if (label < 0 || label >= classes) {
-      check.fail("utterance ", b, " has the label ", label, " at position ", u,
-                 " of targets; labels must be within [0, ", classes, ")");
-    }
-  }
-}
-
-void check_packed_rows(const Checker& check, const Problem& problem) {
-  const Index rows = problem.geometry.cells;
-  Index rows_used = 0;
   for (Index b = 0; b < problem.geometry.size; ++b) {
-    const Index frames = index_at(problem.transcripts.logit_lengths, b);
-    const Index labels = index_at(problem.transcripts.target_lengths, b);
-    if (frames > (rows - rows_used) / (labels + 1)) {
-      check.fail("utterance ", b, " needs T(U+1) = ", frames, " x ", labels + 1,
-                 " rows of the packed logits; only ", rows - rows_used, " are left");
+    for (Index u = 0, labels = index_at(target_lengths, b); u < labels; ++u) {
+      const Index label = index_at(targets, b, u);
+      if (label < 0 || label >= classes) {
+        check.fail("utterance ", b, " has the label ", label, " at position ", u,
+                   " of targets; labels must be within [0, ", classes, ")");
+      }
     }
-    rows_used += frames * (labels + 1);
-  }
-  if (rows_used != rows) {
-    check.fail("the packed logits has ", rows, " rows; it must have ", rows_used,
-               ", the sum of T(U+1)");
   }
 }
 
-/// Reading a device's values would mean waiting for it, so those are left to the kernels.
-void check_values_on_host(const Checker& check, const Problem& problem, const LogitShape& logits) {
+[[noreturn]] void fail_packed_rows(const Checker& check, const Problem& problem, Index needed) {
+  const Index rows = problem.geometry.cells;
+  for (Index b = 0, left = rows; needed > rows; ++b) {
+    const Index frames = index_at(problem.transcripts.logit_lengths, b);
+    const Index width = index_at(problem.transcripts.target_lengths, b) + 1;
+    if (frames > left / width) {
+      check.fail("utterance ", b, " needs T(U+1) = ", frames, " x ", width,
+                 " rows of the packed logits; only ", left, " are left");
+    }
+    left -= frames * width;
+  }
+  check.fail("the packed logits has ", rows, " rows; it must have ", needed, ", the sum of T(U+1)");
+}
+
+/// Reading a device's values would mean waiting for it, so those are left to the kernels, and the
+/// result is then absent.
+std::optional<Extent> check_lengths(const Checker& check, const Problem& problem,
+                                    const LogitShape& logits) {
   const Geometry& geometry = problem.geometry;
+  if (geometry.size == 0) return Extent{};
   const auto& [targets, logit_lengths, target_lengths] = problem.transcripts;
   const bool reads_frames = is_on_host(logit_lengths);
-  const bool reads_label_counts = is_on_host(target_lengths);
-  if (!reads_frames && !reads_label_counts) return;
-  for (Index b = 0; b < geometry.size; ++b) {
-    if (reads_frames) check_frames(check, geometry, logits, b, index_at(logit_lengths, b));
-    if (!reads_label_counts) continue;
-    const Index labels = index_at(target_lengths, b);
-    check_label_count(check, geometry, logits, b, labels);
-    if (is_on_host(targets)) check_labels(check, problem, b, labels);
+  const bool reads_labels = is_on_host(target_lengths);
+  // Broadcast lengths may stand for more utterances than there is time to visit.
+  const bool differ = (reads_frames && logit_lengths.stride(0) != 0) ||
+                      (reads_labels && target_lengths.stride(0) != 0);
+  Extent extent{};
+  for (Index b = 0; b < (differ ? geometry.size : 1); ++b) {
+    const Index frames = reads_frames ? index_at(logit_lengths, b) : 0;
+    const Index labels = reads_labels ? index_at(target_lengths, b) : 0;
+    if (reads_frames) check_frames(check, geometry, logits, b, frames);
+    if (reads_labels) check_label_count(check, geometry, logits, b, labels);
+    // More than there are cells is refused, however many more.
+    extent = {std::max(extent.frames, frames), std::max(extent.labels, labels),
+              std::min(extent.nodes + saturating_product(frames, labels + 1), geometry.cells + 1)};
   }
-  if (geometry.is_packed && reads_frames && reads_label_counts) check_packed_rows(check, problem);
+  if (!differ) extent.nodes = saturating_product(extent.nodes, geometry.size);
+  return reads_frames && reads_labels ? std::optional(extent) : std::nullopt;
+}
+
+/// A few broadcast values can describe more nodes than any memory has room for. Asking for the
+/// least that they need shows that at once, before a loop or a plan grows with them.
+void ask_for_memory(Index utterances, Index nodes) {
+  constexpr Index utterance_bytes = sizeof(transducer::Utterance) + sizeof(double);
+  constexpr Index node_bytes = sizeof(transducer::Arcs);
+  constexpr Index surely_available = Index{64} << 20;
+  const Index bytes = saturating_product(utterances, utterance_bytes) + nodes * node_bytes;
+  if (bytes > surely_available) const Scratch<std::byte> untouched(bytes, 1, {});
+}
+
+/// Sets the problem's extent.
+void check_values_on_host(const Checker& check, Problem& problem, const LogitShape& logits) {
+  const Geometry& geometry = problem.geometry;
+  problem.extent = check_lengths(check, problem, logits);
+  const Index nodes = problem.extent ? problem.extent->nodes : 0;
+  check.work(nodes, geometry.classes, logits.features, "D");
+  ask_for_memory(problem.extent ? geometry.size : 0, nodes);
+  // Reading a logit is work too, though it was not made here.
+  check.work(nodes, geometry.classes, 1, "D");
+  if (is_on_host(problem.transcripts.targets) && is_on_host(problem.transcripts.target_lengths)) {
+    check_labels(check, problem);
+  }
+  if (geometry.is_packed && problem.extent && nodes != geometry.cells) {
+    fail_packed_rows(check, problem, nodes);
+  }
 }
 
 /// The costs, or their gradient.
@@ -180,18 +229,18 @@ Problem check_problem(Checker& check, const LogitShape& logits,
                       const transducer::Transcripts& transcripts, const RnntOptions& options) {
   const transducer::Transcripts located = check_transcripts(check, logits, transcripts);
   const Geometry geometry = check_geometry(check, logits, located.targets);
-  const Problem problem{geometry, located,
-                        check_options(check, options, geometry.classes, logits.classes)};
+  Problem problem{geometry, located,
+                  check_options(check, options, geometry.classes, logits.classes)};
   check_values_on_host(check, problem, logits);
   return problem;
 }
 
 StoredLogits check_stored_logits(Checker& check, const RnntInputs& inputs,
-                                 const RnntOptions& options) {
+                                 const RnntOptions& options, Index max_frames) {
   const Argument& logits = check.input("logits", inputs.logits, float_dtypes, Freedom::in_place);
   if (logits.view.rank() != 2) check.rank(logits, 4, "[B, T, U+1, V], or packed [rows, V]");
   return {logits,
-          check_problem(check, {logits.view.shape()},
+          check_problem(check, {.shape = logits.view.shape(), .max_frames = max_frames},
                         {inputs.targets, inputs.logit_lengths, inputs.target_lengths}, options)};
 }
 

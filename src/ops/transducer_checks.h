@@ -2,6 +2,8 @@
 // message contains its phrase.
 #pragma once
 
+#include <limits>
+
 #include "ops/checks.h"
 #include "transducer/problem.h"
 
@@ -18,9 +20,12 @@ struct LogitShape {
   Source frames{"logits", 1};
   Source positions{"logits", 2};
   std::string_view classes = "logits";
+  Index features = 0;  ///< The multiply-adds that make a logit.
+  Index max_frames = std::numeric_limits<Index>::max();
 };
 
-/// Checks the options, and the labels and lengths against the shape of the logits.
+/// Checks the options, and the labels and lengths against the shape of the logits. Throws
+/// std::bad_alloc if no memory could hold the lattices.
 transducer::Problem check_problem(Checker& check, const LogitShape& logits,
                                   const transducer::Transcripts& transcripts,
                                   const RnntOptions& options);
@@ -32,7 +37,8 @@ struct StoredLogits {
 
 /// The same, and the logits too.
 StoredLogits check_stored_logits(Checker& check, const RnntInputs& inputs,
-                                 const RnntOptions& options);
+                                 const RnntOptions& options,
+                                 Index max_frames = std::numeric_limits<Index>::max());
 
 /// Returns `passes` with their devices known. `lattice_reason` says where its shape comes from.
 transducer::Passes check_passes(Checker& check, const transducer::Problem& problem,

@@ -8,6 +8,7 @@ namespace wavetile::transducer {
 
 Batch::Batch(const Problem& problem) : geometry_(problem.geometry) {
   const auto& [targets, logit_lengths, target_lengths] = problem.transcripts;
+  entries_.reserve(static_cast<std::size_t>(size()));
   Index cells = 0;
   for (Index b = 0; b < size(); ++b) {
     const Utterance utterance =

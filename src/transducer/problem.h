@@ -54,12 +54,24 @@ struct Transcripts {
   ConstTensorView target_lengths;
 };
 
+/// What the lengths say of a batch.
+struct Extent {
+  Index frames;  ///< The most in one utterance, like `labels`.
+  Index labels;
+  Index nodes;
+};
+
 /// All that is known of a call apart from its logits, which a joiner never stores.
 struct Problem {
   Geometry geometry;
   Transcripts transcripts;
-  RnntOptions options;  ///< `blank` is not negative.
+  RnntOptions options;             ///< `blank` is not negative.
+  std::optional<Extent> extent{};  ///< Absent if the lengths are on a device.
 };
+
+/// The same without the padding that all its utterances have, so that no back end spends time or
+/// memory on that. Its cells are numbered anew, so it cannot serve a lattice of the caller's.
+Problem trimmed(Problem problem);
 
 /// What a loss's two passes read and write. One call may run either, or both.
 struct Passes {

@@ -31,6 +31,7 @@ if(WAVETILE_NPU_PACKAGE)
 endif()
 
 add_executable(ascend_tests
+  package/call_test.cpp
   package/inference_test.cpp
   package/matmul_kernel_test.cpp
   package/tiling_test.cpp

@@ -18,7 +18,7 @@ void check_matmul(const Sizes& sizes, DType dtype, Layout layout, const Context&
                                   << name_of(dtype) << " layout " << static_cast<int>(layout));
   const Tensor a = Tensor::random(dtype, {batch, m, k}, -1, 1, layout);
   const Tensor b = Tensor::random(dtype, {k, n}, -1, 1, layout);
-  const Tensor bias = Tensor::random(DType::float32, {n}, -1, 1, layout);
+  const Tensor bias = Tensor::random(m % 2 == 0 ? dtype : DType::float32, {n}, -1, 1, layout);
   const Tensor c = Tensor::random(DType::float32, {batch, m, n}, 1e6, 2e6, layout);
   matmul(a.view(), b.view(), bias.view(), c.view(), {Activation::leaky_relu, 0.5F}, context);
 

@@ -68,6 +68,18 @@ TEST_P(Contract, RnntOnPackedLogitsWithOneSymbolAFrame) {
   for (Index i = Index{12} * 5; i < grad.size(); ++i) EXPECT_EQ(grad[i], 0);
 }
 
+TEST_P(Contract, RnntGivesZerosForAnUpstreamGradientOfZeroEvenWithNan) {
+  const Utterances batch(4, 2, 21);
+  const Tensor lattice(DType::float32, rnnt_lattice_shape(batch.logits.view().shape()));
+  const Tensor upstream = Tensor::of(DType::float32, {3}, {0, 1, 1});
+  batch.logits.set(20, NAN);
+  rnnt_loss_forward(batch.inputs(), batch.costs.view(), lattice.view(), {}, context());
+  rnnt_loss_backward(batch.inputs(), lattice.view(), upstream.view(), batch.logits.view(), {},
+                     context());
+  EXPECT_TRUE(std::isnan(batch.costs[0]));
+  for (Index i = 0; i < batch.logits.size() / 3; ++i) ASSERT_EQ(batch.logits[i], 0);
+}
+
 TEST_P(Contract, RnntKeepsNanInItsUtterance) {
   const Utterances batch(4, 2, 21);
   batch.logits.set(20, NAN);

@@ -1,7 +1,7 @@
 #include <cfenv>
 #include <functional>
 
-#include "core/float_mode.h"
+#include "core/parallel.h"
 #include "joiner.h"
 #include "rationed_memory.h"
 
@@ -138,6 +138,55 @@ TEST(FloatMode, IsNeitherObeyedNorChanged) {
   }
   EXPECT_TRUE(smallest_normal / 2 > 0);
   EXPECT_TRUE(plain.results() == skewed.results());
+}
+
+TEST(Threads, AWorkersExceptionReachesTheCallerAndEndsTheLoop) {
+  for (const int thrower : {0, 2}) {
+    const auto body = [&](Index, int worker) {
+      if (worker == thrower) throw std::range_error("from a worker");
+    };
+    EXPECT_THROW(parallel_for(Index{1} << 60, 3, Subnormals::keep, body), std::range_error);
+  }
+}
+
+/// Interrupts the call at each of its chances in turn, and returns how many there were.
+int chances_to_interrupt(Context context, const std::function<void(const Context&)>& call) {
+  static int chances_left = 0;
+  struct Interrupt {};
+  context.check_interrupt = [] {
+    if (chances_left-- == 0) throw Interrupt{};
+  };
+  for (int chances = 0;; ++chances) {
+    chances_left = chances;
+    try {
+      call(context);
+      return chances;
+    } catch (const Interrupt&) {
+      continue;
+    }
+  }
+}
+
+TEST(Interrupt, StopsEitherPassOfTheJoiner) {
+  const Joiner joiner(30, 10, 8, 9);
+  const Tensor lattice(DType::float32, joint_lattice_shape(joiner.inputs()));
+  const TensorView& costs = joiner.batch.costs.view();
+  const auto forward = [&](const Context& context) {
+    joint_rnnt_loss_forward(joiner.inputs(), costs, lattice.view(), {}, context);
+  };
+  const auto backward = [&](const Context& context) {
+    joint_rnnt_loss_backward(joiner.inputs(), lattice.view(), costs, joiner.gradients(), {},
+                             context);
+  };
+  EXPECT_GT(chances_to_interrupt({.num_threads = 1}, forward), 1);
+  EXPECT_GT(chances_to_interrupt({.num_threads = 1}, backward), 1);
+}
+
+TEST(Interrupt, StopsTheSimulatorWithNothingWritten) {
+  const Tensor x(DType::float32, {40'000});
+  const auto call = [&](const Context& context) { sigmoid_(x.view(), {}, context); };
+  EXPECT_GT(chances_to_interrupt({.backend = Backend::ascend_sim}, call), 1);
+  EXPECT_EQ(x.values(), std::vector<double>(x.size(), 0.5));
 }
 
 TEST(Threads, TheCountIsReported) {

@@ -203,7 +203,7 @@ class Builder {
     result.push_back(n);
     add_floats(type_, shape, 1.0 / 32);
     add_floats(type_, {k, n}, 1.0 / 32);
-    add_floats(DType::float32, {n}, 1.0 / 32);
+    add_floats(coin() ? type_ : DType::float32, {n}, 1.0 / 32);
     maybe_leave_out();
     add_output(DType::float32, result);
   }

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import zipfile
@@ -212,6 +213,47 @@ def test_run_keeps_the_permissions_of_the_file_that_it_replaces(tmp_path):
     (tmp_path / "out.npz").touch(0o600)
     run("sigmoid", {"x": np.zeros(1, np.float32)})
     assert (tmp_path / "out.npz").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["run sigmoid in.npz old.json", "trace sigmoid -o old.json", "bench 2^16 --json old.json"],
+)
+def test_a_read_only_output_is_kept(tmp_path, capsys, command):
+    (tmp_path / "in.npz").write_bytes(GOOD)
+    (tmp_path / "old.json").write_text("precious")
+    (tmp_path / "old.json").chmod(0o444)
+    assert main(command.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "old.json: it is read-only" in line
+    assert (tmp_path / "old.json").read_text() == "precious"
+
+
+def test_a_name_that_the_terminal_cannot_show(tmp_path):
+    (tmp_path / "in.npz").write_bytes(GOOD)
+    command = [sys.executable, "-m", "wavetile", "run", "sigmoid", "in.npz", "结果.npz"]
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, env=environment, capture_output=True, check=True)
+    assert (done.stdout.split()[1], done.stderr) == (rb"\u7ed3\u679c.npz:", b"")
+    assert (tmp_path / "结果.npz").exists()
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    "command", ["trace sigmoid --shape 64 -o kept.json", "bench 16 NumPy --quick --json kept.json"]
+)
+def test_a_closed_pipe_ends_a_command_quietly_after_it_has_saved(tmp_path, command, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [sys.executable, "-m", "wavetile", *command.split()],
+        env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+        stdout=writer,
+        stderr=subprocess.PIPE,
+    )
+    os.close(writer)
+    assert (done.returncode, b"pipe" in done.stderr.lower()) == (-signal.SIGPIPE, False)
+    assert json.loads((tmp_path / "kept.json").read_text())
 
 
 def test_a_failed_write_leaves_nothing_behind(tmp_path, monkeypatch, capsys):

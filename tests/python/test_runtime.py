@@ -44,7 +44,10 @@ def test_an_unknown_cap_is_an_error_from_every_operator():
     code = """
         import numpy as np, wavetile as wt
         x, one = np.zeros((500, 500), "f"), np.ones(1, int)
+        featureless = x[None, :, :0], x[None, :, :0], x[:, :0], None
         for call in (
+            lambda: wt.joint_rnnt_loss(*featureless, np.ones((1, 99), int), 500 * one, 99 * one),
+            lambda: wt.rnnt_align(x[None, None], one[None], one, one),
             lambda: wt.sigmoid_(x),
             lambda: wt.asin_grad(x, x),
             lambda: wt.matmul(x, x),
@@ -56,7 +59,7 @@ def test_an_unknown_cap_is_an_error_from_every_operator():
                 print(error)
     """
     printed = run_python(code, env={**os.environ, "WAVETILE_MAX_ISA": "mmx"})
-    assert printed.count("WAVETILE_MAX_ISA is 'mmx'; it must be unset, ") == 4
+    assert printed.count("WAVETILE_MAX_ISA is 'mmx'; it must be unset, ") == 6
 
 
 def test_the_thread_count_reaches_other_threads():
@@ -121,6 +124,34 @@ def test_the_interpreter_can_exit_while_a_daemon_thread_is_in_a_call():
         print("done")
     """)
     assert printed == "done"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "wt.joint_rnnt_loss_and_grad(*joiner(1000, 2048, 20_000))",
+        "wt.matmul(ones(4096, 16384), ones(16384, 4096), backend='ascend-sim')",
+    ],
+    ids=["joiner", "simulator"],
+)
+def test_ctrl_c_stops_a_call_that_would_take_an_age(call):
+    printed = run_python(f"""
+        import signal, numpy as np, wavetile as wt
+        def ones(*shape):
+            return np.ones(shape, np.float16)
+        def joiner(side, features, classes):
+            outputs = ones(1, side, features), ones(1, side + 1, features)
+            lengths = [np.array([side])] * 2
+            return *outputs, ones(classes, features), None, np.zeros((1, side), int), *lengths
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 2)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(round(float(np.exp(wt.joint_rnnt_loss(*joiner(1, 1, 3))))))
+            print(wt.matmul(ones(1, 4), ones(4, 1), backend="ascend-sim").item())
+    """)
+    assert printed.split() == ["9", "4.0"]
 
 
 def test_calls_leave_no_references_behind():

@@ -84,6 +84,13 @@ def test_mistakes_are_refused():
             trace.save("x.png")
 
 
+def test_saving_keeps_a_read_only_file():
+    Path("old.svg").touch(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        traced(wt.sigmoid_, np.zeros(8, np.float32)).save("old.svg")
+    assert Path("old.svg").read_bytes() == b""
+
+
 def test_an_error_ends_the_trace_and_other_threads_are_not_in_it():
     x = np.zeros(8, np.float32)
     with pytest.raises(wt.ArgumentError), wt.sim.trace():

@@ -1,16 +1,23 @@
 """The `wavetile` command."""
 
 import argparse
+import io
+import signal
 import sys
 from collections.abc import Sequence
 
 import wavetile as wt
 from wavetile._cli import bench, demo, info, run, trace
-from wavetile._cli.files import CommandError
+from wavetile._cli.errors import CommandError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one subcommand, and return the exit status."""
+    """Run one subcommand, and return the exit status. Without `argv`, this is the whole program."""
+    if argv is None:
+        # End quietly when the reader has gone, as other commands do. Files are written first.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(prog="wavetile", description="Fast, exact fused operators.")
     parser.add_argument("--version", action="version", version=f"wavetile {wt.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)

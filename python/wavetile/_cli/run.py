@@ -12,8 +12,9 @@ import ml_dtypes
 import numpy as np
 
 import wavetile as wt
-from wavetile._cli.files import CommandError, check_destination, replacing
+from wavetile._cli.errors import CommandError
 from wavetile._declarations import RnntInputs
+from wavetile._files import check_destination, replacing
 from wavetile._frameworks import NumpyArray
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 import wavetile as wt
 from wavetile import _native
-from wavetile._cli.files import CommandError, check_destination, replacing
+from wavetile._cli.errors import CommandError
+from wavetile._files import check_destination
 from wavetile._reference import FLOAT_DTYPES, INTEGER_DTYPES, DType
 
 BACKEND = "ascend-sim"
@@ -108,8 +109,7 @@ def execute(arguments: argparse.Namespace) -> int:
             check_destination(path)
             trace.render(path)  # Refuses an unknown ending before the work.
         operator.call(sizes, DTYPES[arguments.dtype], arguments)
-    print(trace)
     for path in arguments.save:
-        with replacing(path) as file:
-            file.write(trace.render(path))
+        trace.save(path)
+    print(trace)
     return 0

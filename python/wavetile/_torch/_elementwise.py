@@ -5,13 +5,14 @@ from torch import Tensor
 
 from wavetile._calls import Calls
 from wavetile._native import ArgumentError
+from wavetile._torch._batching import LeadingAxes
 from wavetile._torch._operator import Operator
-from wavetile._torch._private import why_history_is_fixed
+from wavetile._torch._private import is_transformed, why_history_is_fixed
 
-_ASIN_GRAD = Operator(Calls.asin_grad, "asin_grad")
-_ASIN_GRAD_OUT = Operator(Calls.asin_grad_out, "asin_grad")
-_SIGMOID = Operator(Calls.sigmoid, "sigmoid_")
-_SIGMOID_IN_PLACE = Operator(Calls.sigmoid_, "sigmoid_")
+_ASIN_GRAD = Operator(Calls.asin_grad, "asin_grad", leading=LeadingAxes(("y", "dy")))
+_ASIN_GRAD_OUT = Operator(Calls.asin_grad_out, "asin_grad", leading=LeadingAxes(("y", "dy", "out")))
+_SIGMOID = Operator(Calls.sigmoid, "sigmoid_", leading=LeadingAxes(("x",)))
+_SIGMOID_IN_PLACE = Operator(Calls.sigmoid_, "sigmoid_", leading=LeadingAxes(("x",)))
 asin_grad, asin_grad_out = _ASIN_GRAD.call, _ASIN_GRAD_OUT.call
 
 
@@ -27,9 +28,8 @@ def _save_result(ctx: Any, inputs: object, output: Tensor) -> None:
     ctx.save_for_backward(output)
 
 
-def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    others = [None] * (len(ctx.needs_input_grad) - 1)
-    return torch.ops.aten.sigmoid_backward(grad, *ctx.saved_tensors), *others
+def _backward(ctx: Any, grad: Tensor) -> list[Tensor]:
+    return [torch.ops.aten.sigmoid_backward(grad, *ctx.saved_tensors)]
 
 
 class _InPlaceSigmoid(torch.autograd.Function):
@@ -42,13 +42,18 @@ class _InPlaceSigmoid(torch.autograd.Function):
         ctx.save_for_backward(x)
         return x
 
-    backward = staticmethod(_backward)
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        return *_backward(ctx, grad), None, None
 
 
 def _differentiate_in_place(x: Tensor, rounding: str, backend: str | None) -> None:
     if (what := why_history_is_fixed(x)) is not None:
         raise ArgumentError(f"sigmoid_: x is {what}; pass x.clone(), or use torch.no_grad()")
-    _InPlaceSigmoid.apply(x, rounding, backend)
+    if is_transformed():
+        x.copy_(_SIGMOID.dispatch(x, rounding, backend))
+    else:
+        _InPlaceSigmoid.apply(x, rounding, backend)
 
 
 _ASIN_GRAD.when_recorded(_refuse_gradient)

@@ -1,3 +1,4 @@
+import math
 from typing import NoReturn
 
 import torch
@@ -6,10 +7,13 @@ from torch import Tensor
 from wavetile._calls import Calls
 from wavetile._declarations import MatmulOptions
 from wavetile._native import ArgumentError
+from wavetile._torch._batching import LeadingAxes
 from wavetile._torch._operator import Operator
 
-_MATMUL = Operator(Calls.matmul, "matmul", autocasts=2)
-_MATMUL_OUT = Operator(Calls.matmul_out, "matmul", autocasts=2)
+_MATMUL = Operator(Calls.matmul, "matmul", autocasts=2, leading=LeadingAxes(("a",), 2))
+_MATMUL_OUT = Operator(
+    Calls.matmul_out, "matmul", autocasts=2, leading=LeadingAxes(("a", "out"), 2)
+)
 matmul, matmul_out = _MATMUL.call, _MATMUL_OUT.call
 
 
@@ -40,14 +44,19 @@ def _gradients(
         grad = grad * product(a, b, bias).sign()
     elif options.activation == "sinh":
         # cosh, from our sinh: PyTorch's overflows at 88.7, before the true value does.
-        grad = grad * torch.hypot(_MATMUL.dispatch(a, b, bias, options), grad.new_ones(()))
+        grad = grad * torch.hypot(
+            _MATMUL.dispatch(a, b, bias, options), a.new_ones((), dtype=grad.dtype)
+        )
 
     needs_a, needs_b, needs_bias = needed
-    rows = grad.flatten(0, -2)
+    count = math.prod(a.shape[:-1])
+    rows = grad.reshape(count, b.shape[1])  # `is_grads_batched` does not take `flatten`.
     grad_a = product(grad, b.float().T).to(a.dtype) if needs_a else None
     grad_b = product(a.float().flatten(0, -2).T, rows).to(b.dtype) if needs_b else None
-    # As a product, since the order of PyTorch's sum depends on the threads and the layout.
-    grad_bias = product(rows.new_ones(1, rows.shape[0]), rows)[0] if needs_bias else None
+    grad_bias = None
+    if needs_bias and bias is not None:
+        # As a product, since the order of PyTorch's sum depends on the threads and the layout.
+        grad_bias = product(a.new_ones(1, count, dtype=grad.dtype), rows)[0].to(bias.dtype)
     return grad_a, grad_b, grad_bias
 
 

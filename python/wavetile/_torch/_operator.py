@@ -1,5 +1,5 @@
 """What every PyTorch operator shares: its registration, the way round the dispatcher, version
-counts and autograd's plumbing."""
+counts and gradients."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -8,11 +8,15 @@ import torch
 from torch import Tensor
 from torch.autograd.graph import increment_version
 
+from wavetile._torch._autograd import Backward, Save, recorder, refuse_tangents
+from wavetile._torch._batching import BatchingRule, LeadingAxes
 from wavetile._torch._kernels import FAKE_TENSORS, TENSORS
+from wavetile._torch._private import is_in_forward_mode
 from wavetile._torch._signature import Signature
 from wavetile._torch._tensors import are_plain, autocast, check_tensors
 
 _LIBRARY = torch.library.Library("wavetile", "DEF")
+_NO_LEADING_AXES = LeadingAxes()
 
 
 class Operator:
@@ -22,10 +26,17 @@ class Operator:
 
     Args:
         speaks_as: The public function, whose name messages open with.
-        autocasts: How many of its first tensors are factors of a product.
+        autocasts: How many of its first tensors are factors of a product. A bias follows them.
+        leading: What lets `vmap` make one call in place of a loop.
     """
 
-    def __init__(self, method: Callable[..., Any], speaks_as: str, autocasts: int = 0) -> None:
+    def __init__(
+        self,
+        method: Callable[..., Any],
+        speaks_as: str,
+        autocasts: int = 0,
+        leading: LeadingAxes = _NO_LEADING_AXES,
+    ) -> None:
         self.speaks_as = speaks_as
         self._name = name = method.__name__
         self._method = method
@@ -44,6 +55,11 @@ class Operator:
         torch.library.register_fake(
             self._overload, lambda *flat: method(FAKE_TENSORS, *signature.group(flat)), lib=_LIBRARY
         )
+        torch.library.register_vmap(
+            self._overload,
+            BatchingRule(self._overload, speaks_as, signature, leading),
+            lib=_LIBRARY,
+        )
         if signature.written:
             _LIBRARY.impl(name, self._write_to_negated_views, "Negative")
             _LIBRARY.impl(name, self._count_writes, "ADInplaceOrView", with_keyset=True)
@@ -60,8 +76,7 @@ class Operator:
             return result
         settings = signature.exact_settings(self.speaks_as, signature.flatten(arguments))
         check_tensors(self.speaks_as, tensors, signature.tensors)
-        factors = autocast(tensors[: self._autocasts])
-        return self._overload(*factors, *tensors[self._autocasts :], *settings)
+        return self._overload(*autocast(tensors, self._autocasts), *settings)
 
     def dispatch(self, *arguments: Any) -> Any:
         """For our own arguments: nothing is checked here, or cast."""
@@ -88,29 +103,24 @@ class Operator:
         """
         count = self._tensor_count
 
-        def forward(ctx: Any, keys: Any, *flat: Any) -> Any:
-            output = self._redispatch(keys, flat)
+        def save(ctx: Any, flat: Sequence[Any], output: Any) -> None:
             # Not the first result, which the caller may go on to change in place.
             kept = output[1:] if isinstance(output, tuple) else ()
             ctx.mark_non_differentiable(*kept)
             ctx.set_materialize_grads(False)  # Or each of those would get a gradient of zeros.
             ctx.save_for_backward(*(*flat, *[None] * count)[:count], *kept)
             ctx.settings = flat[count:]
-            return output
 
-        def backward(ctx: Any, grad: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+        def backward(ctx: Any, grad: Tensor | None, *_: None) -> Sequence[Tensor | None]:
             if grad is None:
-                return (None,) * len(ctx.needs_input_grad)
+                return ()
             saved = ctx.saved_tensors
             needed = [*ctx.needs_input_grad[1:], *[False] * count][:count]
             arguments = self._signature.group([*saved[:count], *ctx.settings])
             found = rule(needed, grad, *saved[count:], *arguments)
-            return None, *found, *[None] * (len(ctx.needs_input_grad) - 1 - len(found))
+            return found[: len(ctx.needs_input_grad) - 1]
 
-        # `register_autograd` would add a quarter to a small step, in reading the schema each time.
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-        function: Any = type(f"wavetile_{self._name}", (torch.autograd.Function,), methods)
-        self._on_recording(function.apply)
+        self.register_autograd(backward, save)
 
     def refuse_second_derivatives(self) -> None:
         """For an operator that is another's backward pass."""
@@ -118,28 +128,28 @@ class Operator:
         def refuse(*_: object) -> NoReturn:
             raise RuntimeError(f"{self.speaks_as}: second derivatives are not implemented")
 
-        self.register_autograd(refuse)
+        self.register_autograd(refuse, lambda *_: None)
 
-    def register_autograd(
-        self, backward: Callable[..., Any], save: Callable[..., None] | None = None
-    ) -> None:
-        torch.library.register_autograd(self._overload, backward, setup_context=save)
+    def register_autograd(self, backward: Backward, save: Save) -> None:
+        self._on_recording(recorder(self._name, self.speaks_as, self._redispatch, save, backward))
 
     def _on_recording(self, record: Callable[..., Any]) -> None:
         def choose(keys: Any, *flat: Any) -> Any:
             tensors = flat[: self._tensor_count]
+            if is_in_forward_mode():
+                refuse_tangents(self.speaks_as, tensors, self._signature.tensors)
             if torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors):
                 return record(keys, *flat)
-            return self._redispatch(keys, flat)
+            return self._redispatch(keys, *flat)
 
         _LIBRARY.impl(self._name, choose, "Autograd", with_keyset=True)
 
-    def _redispatch(self, keys: Any, flat: Sequence[Any]) -> Any:
+    def _redispatch(self, keys: Any, *flat: Any) -> Any:
         return self._overload.redispatch(keys.remove(keys.highestPriorityTypeId()), *flat)
 
     def _count_writes(self, keys: Any, *flat: Any) -> Any:
         """Here, since the kernel sees only the tensors inside a subclass."""
-        result = self._redispatch(keys, flat)
+        result = self._redispatch(keys, *flat)
         for place in self._signature.written:
             increment_version(flat[place])
         return result

@@ -1,7 +1,15 @@
-"""Every use of PyTorch's private names. Each buys a measured gain that no public one does."""
+"""Every use of PyTorch's private names. Each buys what no public one does."""
+
+from collections.abc import Callable
+from typing import Any
 
 from torch import _C, Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad, profiler
+from torch.autograd.function import _SingleLevelFunction
+
+# Whether a `torch.func` transform is running.
+is_transformed = _C._are_functorch_transforms_active
 
 
 def is_in_forward_mode() -> bool:
@@ -15,11 +23,20 @@ def is_dispatcher_watched() -> bool:
     """
     return (
         _C._len_torch_dispatch_stack() > 0
-        or _C._are_functorch_transforms_active()
+        or is_transformed()
         or _C._is_tracing()
         or profiler._is_profiler_enabled
         or forward_ad._current_level >= 0
     )
+
+
+def apply_at_one_level(name: str, methods: dict[str, Any]) -> Callable[..., Any]:
+    """The `apply` of an autograd function, for a kernel that a `torch.func` transform has reached.
+
+    The dispatcher is already taking the transforms one by one, and a public one would start again.
+    """
+    function: Any = type(name, (_SingleLevelFunction,), methods)
+    return enable_single_level_autograd_function()(function.apply)  # type: ignore[no-any-return]
 
 
 def why_history_is_fixed(x: Tensor) -> str | None:

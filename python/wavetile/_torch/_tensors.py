@@ -5,15 +5,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
+from torch.masked import MaskedTensor
 from torch.nn import Parameter
 from torch.overrides import has_torch_function
 
 from wavetile import _native
 from wavetile._arguments import refuse_type
 from wavetile._native import ArgumentError
-from wavetile._torch._private import is_dispatcher_watched, is_in_forward_mode
+from wavetile._torch._private import is_dispatcher_watched
 from wavetile._torch._signature import TensorParameter
 
 
@@ -40,15 +40,15 @@ def check_tensors(
             continue
         if not isinstance(tensor, Tensor):
             refuse_type(operator, name, tensor, "a PyTorch tensor, like the first argument")
+        if isinstance(tensor, MaskedTensor):
+            raise ArgumentError(
+                f"{operator}: {name} has a mask, which would be ignored; "
+                f"pass {name}.to_tensor(value)"
+            )
         if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
             raise ArgumentError(
                 f"{operator}: {name} is sparse, nested or quantized; "
                 "it must be a plain dense tensor"
-            )
-        # PyTorch would let the tangent pass through unchanged, or drop it.
-        if is_in_forward_mode() and forward_ad.unpack_dual(tensor).tangent is not None:
-            raise ArgumentError(
-                f"{operator}: {name} carries a forward-mode tangent; only reverse mode is supported"
             )
         if tensor.device != device and not (holds_indices and tensor.is_cpu):
             raise ArgumentError(
@@ -57,12 +57,20 @@ def check_tensors(
             )
 
 
-def autocast(factors: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """The factors of a product, cast as autocast would for PyTorch's own: all but float64."""
-    if not factors or factors[0].is_meta or not torch.is_autocast_enabled(factors[0].device.type):
-        return factors
-    dtype = torch.get_autocast_dtype(factors[0].device.type)
-    return tuple(
+def autocast(tensors: tuple[Any, ...], factors: int) -> tuple[Any, ...]:
+    """Cast the first `factors` as autocast would for PyTorch's own products: all but float64.
+
+    The bias after them keeps its precision, so it becomes float32 unless it has their type.
+    """
+    device = tensors[0].device.type
+    if not factors or device == "meta" or not torch.is_autocast_enabled(device):
+        return tensors
+    dtype = torch.get_autocast_dtype(device)
+    cast = [
         each.to(dtype) if each.is_floating_point() and each.dtype != torch.float64 else each
-        for each in factors
-    )
+        for each in tensors[:factors]
+    ]
+    bias = tensors[factors]
+    if bias is not None and bias.is_floating_point() and bias.dtype != dtype:
+        bias = bias.float()
+    return *cast, bias, *tensors[factors + 1 :]

@@ -1,11 +1,12 @@
 """A loss that autograd records runs as its forward operator, which also returns a lattice."""
 
+from itertools import compress
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from wavetile._calls import Calls, with_gaps
+from wavetile._calls import Calls
 from wavetile._declarations import JointInputs, JointOptions, RnntInputs, RnntOptions
 from wavetile._native import ArgumentError
 from wavetile._torch._operator import Operator
@@ -19,6 +20,7 @@ _ALIGN = Operator(Calls.rnnt_align, "rnnt_align")
 _JOINT = Operator(Calls.joint_rnnt_loss, "joint_rnnt_loss", autocasts=3)
 _JOINT_AND_GRAD = Operator(Calls.joint_rnnt_loss_and_grad, "joint_rnnt_loss", autocasts=3)
 _JOINT_FORWARD = Operator(Calls.joint_forward, "joint_rnnt_loss")
+_JOINT_GRADIENTS = Operator(Calls.joint_gradients, "joint_rnnt_loss")
 _JOINT_BACKWARD = Operator(Calls.joint_backward, "joint_rnnt_loss")
 
 rnnt_loss, rnnt_align, joint_rnnt_loss = _LOSS.call, _ALIGN.call, _JOINT.call
@@ -51,7 +53,14 @@ def _joiner_gradients(
     needed: list[bool], grad: Tensor, lattice: Tensor, inputs: JointInputs, options: JointOptions
 ) -> tuple[Tensor | None, ...]:
     wanted = needed[:4]
-    return with_gaps(_JOINT_BACKWARD.dispatch(inputs, lattice, grad, wanted, options), wanted)
+    found = _JOINT_GRADIENTS.dispatch(inputs, lattice, grad, wanted, options)
+    return tuple(each if is_wanted else None for each, is_wanted in zip(found, wanted, strict=True))
+
+
+def _wanted_gradients(
+    inputs: JointInputs, lattice: Tensor, grad: Tensor, wanted: list[bool], options: JointOptions
+) -> list[Tensor]:
+    return list(compress(_JOINT_GRADIENTS.dispatch(inputs, lattice, grad, wanted, options), wanted))
 
 
 _LOSS.when_recorded(lambda inputs, options: _FORWARD.dispatch(inputs, options)[0])
@@ -59,7 +68,8 @@ _FORWARD.differentiate(_logit_gradient)
 _BACKWARD.refuse_second_derivatives()
 _JOINT.when_recorded(lambda inputs, options: _JOINT_FORWARD.dispatch(inputs, options)[0])
 _JOINT_FORWARD.differentiate(_joiner_gradients)
-_JOINT_BACKWARD.refuse_second_derivatives()
+_JOINT_GRADIENTS.refuse_second_derivatives()
+_JOINT_BACKWARD.when_recorded(_wanted_gradients)
 _LOSS_AND_GRAD.when_recorded(_LOSS_AND_GRAD.untracked)
 _LOSS_AND_GRAD_OUT.when_recorded(_write_untracked)
 _JOINT_AND_GRAD.when_recorded(_JOINT_AND_GRAD.untracked)

@@ -2,6 +2,7 @@
 
 import torch
 
+import wavetile._torch  # noqa: F401  # Registers the operators, which stored programs call.
 from wavetile._arguments import flag
 from wavetile._transducer import rnnt_loss
 

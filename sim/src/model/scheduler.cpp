@@ -1,5 +1,7 @@
 #include "model/scheduler.h"
 
+#include "core.h"
+
 #include "model/costs.h"
 
 namespace wavetile::sim {
@@ -59,7 +61,9 @@ void Scheduler::start(const Ready& ready) {
 // Steps start in the order of their times, which is how they then queue for memory.
 void Scheduler::start_all_that_can() {
   for (std::size_t core = 0; core < cores_.size(); ++core) queue_ready_pipes(core);
-  while (!ready_.empty()) {
+  constexpr int steps_between_checks = 4096;  // About a millisecond.
+  for (int steps = 0; !ready_.empty(); steps = (steps + 1) % steps_between_checks) {
+    if (steps == 0) stop_if_asked();
     const Ready next = ready_.top();
     ready_.pop();
     cores_[next.core][next.unit].is_queued = false;

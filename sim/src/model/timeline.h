@@ -43,4 +43,7 @@ class Timeline {
   double now_;
 };
 
+/// Whether a file is read-only. That holds for root too, whom the system would let replace it.
+bool is_protected(const std::filesystem::path& path);
+
 }  // namespace wavetile::sim

@@ -1,4 +1,5 @@
 #include <strings.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <fstream>
@@ -32,6 +33,13 @@ std::string describe(const Launch& launch, const Soc& soc) {
               launch.bottleneck, '\n', "  UB          ", launch.unified_buffer_used, " bytes, ",
               percent(static_cast<double>(launch.unified_buffer_used) / unified_buffer_bytes), '\n',
               launch.tiling.empty() ? "" : text("  tiling      ", launch.tiling, '\n'));
+}
+
+bool is_protected(const std::filesystem::path& path) {
+  using std::filesystem::perms;
+  constexpr perms writable = perms::owner_write | perms::group_write | perms::others_write;
+  return exists(path) && ((status(path).permissions() & writable) == perms::none ||
+                          access(path.c_str(), W_OK) != 0);
 }
 
 Trace::State* active_trace() { return recording && recording->memory ? recording.get() : nullptr; }
@@ -71,6 +79,10 @@ std::string Trace::render(const std::filesystem::path& path) const {
 
 void Trace::save(const std::filesystem::path& path) const {
   const std::string contents = render(path);
+  if (is_protected(path)) {
+    throw std::system_error(std::make_error_code(std::errc::permission_denied),
+                            text("cannot write ", path, ", which is read-only"));
+  }
   std::ofstream file(path);
   file << contents;
   file.close();

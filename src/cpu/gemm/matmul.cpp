@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/parallel.h"
-#include "core/strided.h"
 #include "cpu/backend.h"
 #include "cpu/dispatch.h"
 #include "cpu/gemm/problem.h"
@@ -26,9 +25,14 @@ Index work(const MatmulShape& shape, const MicroKernel& kernel) {
 void MatmulProblem::pack_bias(Index column, std::span<float> packed) const {
   std::ranges::fill(packed, 0.0F);
   if (!bias) return;
-  copy_strided(static_cast<const float*>(bias->data()) + column * bias->stride(0), bias->stride(0),
-               packed.data(), 1, std::min<Index>(std::ssize(packed), shape.columns - column),
-               sizeof(float));
+  const Index stride = bias->stride(0);
+  const MatrixSource part{offset_by(bias->data(), column * stride * size_of(bias->dtype())),
+                          bias->dtype(),
+                          1,
+                          std::min<Index>(std::ssize(packed), shape.columns - column),
+                          0,
+                          stride};
+  kernels().gemm.widen[kernel_index(part.dtype)]({part, packed.data(), std::ssize(packed)});
 }
 
 void matmul(const ConstTensorView& a, const ConstTensorView& b,

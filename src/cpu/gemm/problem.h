@@ -47,7 +47,8 @@ struct MatmulProblem {
     return static_cast<float*>(c.data()) + row_offset + column * c.stride(-1);
   }
 
-  /// Fills `packed` with the bias from `column` on, and with zeros where there is none.
+  /// Fills `packed` with the bias from `column` on, and with zeros where there is none. It is
+  /// whole, aligned vectors.
   void pack_bias(Index column, std::span<float> packed) const;
 };
 

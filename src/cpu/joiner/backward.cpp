@@ -31,7 +31,7 @@ Index round_size(const Joiner& joiner) {
 
 class Backward {
  public:
-  Backward(const Joiner& joiner, const SettledCell* lattice, std::span<const float> scales,
+  Backward(const Joiner& joiner, const LatticeCell* lattice, std::span<const float> scales,
            const JointGradients& gradients)
       : joiner_(joiner), lattice_(lattice), scales_(scales), gradients_(gradients) {}
 
@@ -47,9 +47,9 @@ class Backward {
       if (scale_of(b) == 0) continue;
       const Utterance& utterance = batch_.utterance(b);
       for (Index t = 0; t < utterance.frames; ++t) {
-        const SettledCell* cells = lattice_ + utterance.cell(t, 0);
+        const LatticeCell* cells = lattice_ + utterance.cell(t, 0);
         for (Index u = 0; u <= utterance.labels; ++u) {
-          if (cells[u].is_zero()) continue;
+          if (cells[u].gradient.reach() == 0) continue;
           nodes_.slot()[count_++] = {b, t, u};
           if (count_ == capacity_) run_round();
         }
@@ -109,7 +109,7 @@ class Backward {
     std::fill_n(bias, classes_, 0.0F);
     float* row = joiner_.logits(worker);
     for (const auto& [b, t, u] : nodes) {
-      spread_in_place({row, row + classes_}, lattice_[batch_.utterance(b).cell(t, u)],
+      spread_in_place({row, row + classes_}, lattice_[batch_.utterance(b).cell(t, u)].gradient,
                       batch_.labels(b)[u], scale_of(b), joiner_.options());
       if (gradients_.bias) row_kernels_.add(bias, row, bias, classes_, false);
       row += class_pitch_;
@@ -167,7 +167,7 @@ class Backward {
   }
 
   const Joiner& joiner_;
-  const SettledCell* lattice_;
+  const LatticeCell* lattice_;
   std::span<const float> scales_;
   const JointGradients& gradients_;
   const Context& context_ = joiner_.context();
@@ -209,7 +209,7 @@ class Backward {
 
 }  // namespace
 
-void differentiate(const Joiner& joiner, const SettledCell* lattice, std::span<const float> scales,
+void differentiate(const Joiner& joiner, const LatticeCell* lattice, std::span<const float> scales,
                    const JointGradients& gradients) {
   Backward(joiner, lattice, scales, gradients).run();
 }

@@ -74,6 +74,7 @@ MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
 }
 
 void Joiner::compute(std::span<const Node> nodes, float* slopes, int worker) const {
+  check_interrupt(context_, worker);
   const auto join = kernels().joiner.join[kernel_index(inputs_.weight.dtype())];
   const LeftFactor packed = packed_hidden(worker);
   const Index depth = features();

@@ -10,7 +10,7 @@ namespace wavetile::cpu {
 namespace {
 
 /// Makes the rows of a block of nodes, and scores them while they are in cache.
-void score_block(const Joiner& joiner, Index first, Arcs* log_probs, SettledCell* lattice,
+void score_block(const Joiner& joiner, Index first, Arcs* log_probs, LatticeCell* lattice,
                  int worker) {
   const Batch& batch = joiner.batch();
   const Index count = std::min(block_nodes, batch.nodes() - first);
@@ -35,22 +35,23 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
                      const Context& context) {
   const Batch batch(problem);
   const Joiner joiner(inputs, batch, problem.options, context);
-  const auto score = [&](Arcs* log_probs, SettledCell* lattice) {
+  const auto score = [&](Arcs* log_probs, LatticeCell* lattice) {
     parallel_for(ceil_div(batch.nodes(), block_nodes), joiner.threads(), Subnormals::flush,
                  [&](Index block, int worker) {
                    score_block(joiner, block * block_nodes, log_probs, lattice, worker);
                  });
   };
-  const auto keep = [&](const Swept& swept, SettledCell* lattice) {
-    settle_cells(swept, batch, problem.options, inputs.skip_below, lattice);
+  const auto skip_below = [&](const Swept& swept) {
+    return inputs.skip_below ? *inputs.skip_below
+                             : default_skip_below(swept, problem.options.clamp);
   };
-  const auto spread = [&](const SettledCell* lattice, std::span<const float> scales) {
+  const auto spread = [&](const LatticeCell* lattice, std::span<const float> scales) {
     differentiate(joiner, lattice, scales, gradients);
   };
   const bool wants_gradient =
       gradients.encoder_out || gradients.predictor_out || gradients.weight || gradients.bias;
-  run_passes<SettledCell>({problem, batch, passes, wants_gradient, joiner.threads(), context},
-                          {score, keep, spread});
+  run_passes({problem, batch, passes, wants_gradient, joiner.threads(), context},
+             {score, skip_below, spread});
 }
 
 }  // namespace wavetile::cpu

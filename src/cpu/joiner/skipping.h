@@ -1,16 +1,12 @@
-// Chooses the cells that the joiner's backward pass will recompute.
+// Which cells the joiner's backward pass leaves out by default.
 #pragma once
 
-#include <optional>
-
 #include "cpu/transducer/rnnt_sweep.h"
-#include "cpu/transducer/spread.h"
 
 namespace wavetile::cpu {
 
-/// Completes an utterance's cells, in which the score stage has left each softmax. Padding, and a
-/// cell whose posterior is below `skip_below`, become zeros.
-void settle_cells(const Swept& swept, const Batch& batch, const RnntOptions& options,
-                  std::optional<double> skip_below, SettledCell* lattice);
+/// The largest power of two below which an utterance's cells change its logits' gradient by less
+/// than rounding to float32 might.
+double default_skip_below(const Swept& swept, float clamp);
 
 }  // namespace wavetile::cpu

@@ -11,6 +11,7 @@ using transducer::Batch;
 using transducer::LatticeCell;
 using transducer::no_label;
 using transducer::Node;
+using transducer::RowGradient;
 using transducer::Step;
 using transducer::Utterance;
 
@@ -33,6 +34,7 @@ struct RowBlock {
   double label_arc[capacity];
   double shift[capacity];
   double inverse_sum[capacity];
+  double others[capacity];  ///< The sum of exp(logit - shift) over the classes that no arc uses.
 };
 
 using ScoreKernel = void (*)(RowBlock&);
@@ -69,11 +71,11 @@ struct SweepJob {
 
 // ---- Spread
 
-/// `grad` may be `logits`. A row whose posteriors are zero gets zeros and is not read.
+/// `grad` may be `logits`. A row whose gradient or scale is zero gets zeros and is not read.
 struct GradientRow {
   const void* logits;
   void* grad;
-  LatticeCell cell;
+  RowGradient gradient;
   std::int32_t label;
   float scale;  ///< The upstream gradient.
 };
@@ -87,16 +89,6 @@ struct GradientJob {
   float clamp;  ///< Off unless positive.
 };
 
-/// Replaces logits with min(exp(logit - shift) weight, limit) scale.
-struct SoftmaxJob {
-  float* row;
-  Index classes;
-  float shift;
-  float weight;
-  float limit;
-  float scale;
-};
-
 struct TransducerKernels {
   ScoreKernel score[float_type_count];
 
@@ -105,9 +97,10 @@ struct TransducerKernels {
   void (*weigh_best_paths)(const SweepJob&);
   /// After `sum_paths`, if it found a finite sum: replaces each arc's weight with its posterior.
   void (*find_posteriors)(const SweepJob&);
+  /// Replaces log-probabilities with probabilities.
+  void (*exponentiate)(Arcs* arcs, Index count);
 
   void (*spread[float_type_count])(const GradientJob&, const GradientRow* rows, Index count);
-  void (*weighted_softmax)(const SoftmaxJob&);
 };
 
 }  // namespace wavetile::cpu

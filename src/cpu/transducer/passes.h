@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cpu/transducer/rnnt_sweep.h"
-#include "transducer/reduction.h"
 
 namespace wavetile::cpu {
 
@@ -15,35 +14,16 @@ struct LossCall {
   const Context& context;
 };
 
-/// `Kept` is what the backward pass needs of a cell. Each stage allocates before it writes.
-template <class Kept>
+/// Each stage allocates before it writes.
 struct LossStages {
   /// The lattice is null if only the costs are wanted.
-  FunctionRef<void(Arcs* log_probs, Kept* lattice)> score;
-  FunctionRef<void(const Swept& swept, Kept* lattice)> keep;
+  FunctionRef<void(Arcs* log_probs, LatticeCell* lattice)> score;
+  /// The occupancy below which an utterance's cells get no gradient.
+  FunctionRef<double(const Swept& swept)> skip_below;
   /// `scales` is the upstream gradient of each utterance's cost.
-  FunctionRef<void(const Kept* lattice, std::span<const float> scales)> spread;
+  FunctionRef<void(const LatticeCell* lattice, std::span<const float> scales)> spread;
 };
 
-template <class Kept>
-void run_passes(const LossCall& call, const LossStages<Kept>& stages) {
-  const auto& [costs, lattice_to_save, saved_lattice, grad_costs] = call.passes;
-  const Scratch<Kept> own(costs && call.wants_gradient ? call.problem.geometry.cells : 0, 1,
-                          call.context);
-  Kept* const lattice = lattice_to_save ? static_cast<Kept*>(lattice_to_save->data()) : own.slot();
-  std::vector<double> utterance_costs;
-  if (costs) {
-    RnntSweep sweep(call.batch, call.problem.options, call.threads, call.context);
-    stages.score(sweep.log_probs(), lattice);
-    const auto keep = [&](const Swept& swept) { stages.keep(swept, lattice); };
-    utterance_costs = lattice != nullptr ? sweep.sum_with_posteriors(keep) : sweep.sum();
-  }
-  if (call.wants_gradient) {
-    stages.spread(saved_lattice ? static_cast<const Kept*>(saved_lattice->data()) : lattice,
-                  transducer::gradient_scales(call.problem, grad_costs));
-  }
-  // Last, so that running out of memory leaves every output as it was.
-  if (costs) transducer::write_costs(call.problem, utterance_costs, *costs);
-}
+void run_passes(const LossCall& call, const LossStages& stages);
 
 }  // namespace wavetile::cpu

@@ -20,7 +20,8 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
   constexpr std::int32_t no_frame = -1;
   const Batch batch(problem);
   const StoredRows rows{logits, batch, problem.options, context};
-  const RnntSweep sweep(batch, problem.options, rows.plan.threads, context);
+  const RnntSweep sweep(batch, problem.options, threads_for_rows(batch, batch.nodes(), context),
+                        context);
   score(rows, sweep.log_probs(), nullptr);
   sweep.for_each([&](Index b, Lattice& lattice) {
     for (Index u = 0; u < frames.size(1); ++u) element<std::int32_t>(frames, b, u) = no_frame;

@@ -1,10 +1,33 @@
 #include "cpu/transducer/rnnt_sweep.h"
 
+#include <algorithm>
+
+#include "cpu/dispatch.h"
+
 namespace wavetile::cpu {
+namespace {
+
+void settle(const Swept swept, double skip_below, Index stored_cells, LatticeCell* cells) {
+  const Utterance utterance = swept.utterance;
+  for (Index t = 0; t < utterance.frames; ++t) {
+    LatticeCell* const frame = cells + utterance.cell(t, 0);
+    for (Index u = 0; u <= utterance.labels; ++u) {
+      const Arcs posteriors = swept.posteriors(t, u);
+      const bool is_skipped = posteriors.blank + posteriors.label < skip_below;
+      frame[u].gradient = is_skipped ? RowGradient{} : swept.gradient(t, u, posteriors);
+    }
+    std::fill(frame + utterance.labels + 1, frame + utterance.stored_width, LatticeCell{});
+  }
+  std::fill(cells + utterance.cell(utterance.frames, 0),
+            cells + utterance.first_cell + stored_cells, LatticeCell{});
+}
+
+}  // namespace
 
 RnntSweep::RnntSweep(const Batch& batch, const RnntOptions& options, int threads,
                      const Context& context)
     : batch_(batch),
+      options_(options),
       rnnt_(options),
       costs_(static_cast<std::size_t>(batch.size())),
       log_probs_(batch.nodes(), 1, context),
@@ -26,11 +49,21 @@ std::vector<double> RnntSweep::sum() {
   return std::move(costs_);
 }
 
-std::vector<double> RnntSweep::sum_with_posteriors(FunctionRef<void(const Swept&)> visit) {
+std::vector<double> RnntSweep::sum_with_gradients(LatticeCell* cells,
+                                                  FunctionRef<double(const Swept&)> skip_below) {
   for_each([&](Index b, Lattice& lattice) {
+    const Utterance& utterance = batch_.utterance(b);
     const double total = lattice.sum_with_posteriors();
     costs_.begin()[b] = 0 - total;
-    visit({b, batch_.utterance(b), total, log_probs() + batch_.first_node(b), lattice, rnnt_});
+    Arcs* const arcs = log_probs() + batch_.first_node(b);
+    if (options_.fused_log_softmax) {
+      kernels().transducer.exponentiate(arcs, utterance.nodes());
+    } else {
+      std::fill_n(arcs, utterance.nodes(), Arcs{});
+    }
+    const Swept swept{utterance,        total,          lattice, rnnt_, arcs,
+                      batch_.labels(b), options_.blank, cells};
+    settle(swept, skip_below(swept), batch_.geometry().stored_cells(utterance), cells);
   });
   return std::move(costs_);
 }

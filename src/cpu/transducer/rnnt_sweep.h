@@ -5,19 +5,27 @@
 
 namespace wavetile::cpu {
 
-/// One utterance whose posteriors have been found.
+/// One utterance whose posteriors have been found, and whose cells still hold their softmax.
 struct Swept {
-  Index b;
   const Utterance& utterance;
   double log_likelihood;
-  const Arcs* log_probs;  ///< By node.
   const Lattice& lattice;
   transducer::Rnnt rnnt;
+  const Arcs* probabilities;  ///< By node.
+  const std::int32_t* labels;
+  Index blank;
+  const LatticeCell* cells;  ///< Of the batch.
 
   /// As the gradient weighs them.
   Arcs posteriors(Index t, Index u) const {
     return rnnt.for_gradient({lattice.posterior(t, u, transducer::Rnnt::blank_arc),
                               lattice.posterior(t, u, transducer::Rnnt::label_arc)});
+  }
+
+  RowGradient gradient(Index t, Index u, const Arcs& of_node) const {
+    return transducer::row_gradient(cells[utterance.cell(t, u)].softmax,
+                                    probabilities[utterance.node(t, u)], of_node,
+                                    labels[u] == blank);
   }
 };
 
@@ -34,10 +42,14 @@ class RnntSweep {
 
   /// These return each utterance's cost, and only one may be called.
   std::vector<double> sum();
-  std::vector<double> sum_with_posteriors(FunctionRef<void(const Swept&)> visit);
+  /// Also replaces each node's softmax with its gradient, and zeroes the padding and the nodes
+  /// whose occupancy is below what `skip_below` gives for their utterance.
+  std::vector<double> sum_with_gradients(LatticeCell* cells,
+                                         FunctionRef<double(const Swept&)> skip_below);
 
  private:
   const Batch& batch_;
+  RnntOptions options_;
   transducer::Rnnt rnnt_;
   std::vector<double> costs_;
   Scratch<Arcs> log_probs_;

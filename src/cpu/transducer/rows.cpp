@@ -14,22 +14,29 @@ constexpr Index max_task_work = Index{1} << 19;
 // Padding and dead rows make tasks unequal, so each thread gets several.
 constexpr Index min_tasks_per_thread = 4;
 
+Index cell_work(const Batch& batch) { return batch.geometry().classes + cell_overhead; }
+
 }  // namespace
 
-RowPlan plan_rows(const Batch& batch, const Context& context) {
-  const transducer::Geometry& geometry = batch.geometry();
-  const Index cell_work = geometry.classes + cell_overhead;
-  RowPlan plan{threads_for(geometry.cells, ceil_div(work_per_thread, cell_work), context), {}};
-  const Index task_cells = std::min(ceil_div(max_task_work, cell_work),
-                                    ceil_div(geometry.cells, plan.threads * min_tasks_per_thread));
-  // At once, so that an absurd size fails here. Each utterance may end in a short task.
-  if (batch.size() > 0) {
-    plan.tasks.reserve(static_cast<std::size_t>(geometry.cells / task_cells + batch.size()));
-  }
+int threads_for_rows(const Batch& batch, Index rows, const Context& context) {
+  return threads_for(rows, ceil_div(work_per_thread, cell_work(batch)), context);
+}
+
+RowPlan plan_rows(const Batch& batch, Rows rows, const Context& context) {
+  const bool has_padding = rows == Rows::with_padding;
+  const Index total = has_padding ? batch.geometry().cells : batch.nodes();
+  RowPlan plan{threads_for_rows(batch, total, context), {}};
+  if (total == 0) return plan;
+  const Index task_cells = std::min(ceil_div(max_task_work, cell_work(batch)),
+                                    ceil_div(total, plan.threads * min_tasks_per_thread));
+  // Each utterance may end in a short task.
+  plan.tasks.reserve(static_cast<std::size_t>(total / task_cells + batch.size()));
   for (Index b = 0; b < batch.size(); ++b) {
-    const Index cells = geometry.stored_cells(batch.utterance(b));
+    const Utterance& utterance = batch.utterance(b);
+    const Index cells = has_padding ? batch.geometry().stored_cells(utterance) : utterance.nodes();
+    const Index width = has_padding ? utterance.stored_width : utterance.labels + 1;
     for (Index begin = 0; begin < cells; begin += task_cells) {
-      plan.tasks.push_back({b, begin, std::min(cells, begin + task_cells)});
+      plan.tasks.push_back({b, width, begin, std::min(cells, begin + task_cells)});
     }
   }
   return plan;

@@ -9,9 +9,10 @@
 
 namespace wavetile::cpu {
 
-/// Consecutive cells of one utterance.
+/// Consecutive cells of one utterance, counting `width` to a frame.
 struct RowTask {
   Index b;
+  Index width;
   Index begin;
   Index end;
 };
@@ -21,7 +22,12 @@ struct RowPlan {
   std::vector<RowTask> tasks;
 };
 
-RowPlan plan_rows(const Batch& batch, const Context& context);
+enum class Rows : std::uint8_t { of_nodes, with_padding };
+
+RowPlan plan_rows(const Batch& batch, Rows rows, const Context& context);
+
+/// The threads that this many rows keep busy.
+int threads_for_rows(const Batch& batch, Index rows, const Context& context);
 
 /// A call whose logits are stored.
 struct StoredRows {
@@ -29,7 +35,6 @@ struct StoredRows {
   const Batch& batch;
   const RnntOptions& options;
   const Context& context;
-  RowPlan plan = plan_rows(batch, context);
   const TransducerKernels& kernels = cpu::kernels().transducer;
 
   Index row_bytes() const { return logits.size(-1) * size_of(logits.dtype()); }
@@ -70,12 +75,12 @@ template <class Visit>
 void for_each_cell(const Batch& batch, const RowTask& task, const Visit& visit) {
   const Utterance utterance = batch.utterance(task.b);
   const std::int32_t* labels = batch.labels(task.b);
-  Index t = task.begin / utterance.stored_width;
-  Index u = task.begin % utterance.stored_width;
+  Index t = task.begin / task.width;
+  Index u = task.begin % task.width;
   for (Index cell = task.begin; cell < task.end; ++cell) {
     const bool is_node = t < utterance.frames && u <= utterance.labels;
-    visit(Cell{utterance.first_cell + cell, t, u, is_node, is_node ? labels[u] : no_label});
-    if (++u == utterance.stored_width) {
+    visit(Cell{utterance.cell(t, u), t, u, is_node, is_node ? labels[u] : no_label});
+    if (++u == task.width) {
       u = 0;
       ++t;
     }

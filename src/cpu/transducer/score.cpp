@@ -21,20 +21,16 @@ void score(const StoredRows& rows, Arcs* log_probs, LatticeCell* lattice) {
   const Index row_bytes = rows.row_bytes();
   const bool gather = logits.stride(-1) != 1;
   const Index staged_rows = std::clamp<Index>(staged_logits / classes, 1, RowBlock::capacity);
-  const Scratch<std::byte> staged(gather ? staged_rows * row_bytes : 0, rows.plan.threads,
-                                  rows.context);
+  const RowPlan plan = plan_rows(batch, Rows::of_nodes, rows.context);
+  const Scratch<std::byte> staged(gather ? staged_rows * row_bytes : 0, plan.threads, rows.context);
 
-  for_each_task(rows.plan, Order::forwards, [&](const RowTask& task, int worker) {
+  for_each_task(plan, Order::forwards, [&](const RowTask& task, int worker) {
     const Utterance utterance = batch.utterance(task.b);
     const Index first_node = batch.first_node(task.b);
     const RowLocator locator(logits, batch, task.b);
     RowScorer scorer(rows.kernels.score[kernel_index(logits.dtype())], batch, rows.options,
                      log_probs, lattice);
     for_each_cell(batch, task, [&](const Cell& cell) {
-      if (!cell.is_node) {
-        if (lattice != nullptr) lattice[cell.index] = {};
-        return;
-      }
       const void* row = locator.at(cell.t, cell.u);
       if (gather) {
         if (scorer.count() == staged_rows) scorer.flush();

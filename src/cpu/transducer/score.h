@@ -6,12 +6,11 @@
 namespace wavetile::cpu {
 
 /// Scores contiguous rows, wherever they come from, a block at a time. Unless the lattice is null,
-/// each row's cell gets the shift and the inverse sum of its softmax as its first two fields.
-template <class Kept>
+/// each row's cell gets its softmax.
 class RowScorer {
  public:
   RowScorer(ScoreKernel kernel, const Batch& batch, const RnntOptions& options, Arcs* log_probs,
-            Kept* lattice)
+            LatticeCell* lattice)
       : kernel_(kernel), log_probs_(log_probs), lattice_(lattice) {
     block_.classes = batch.geometry().classes;
     block_.blank = static_cast<std::int32_t>(options.blank);
@@ -36,8 +35,10 @@ class RowScorer {
     for (Index i = 0; i < block_.count; ++i) {
       log_probs_[nodes_[i]] = {block_.blank_arc[i], block_.label_arc[i]};
       if (lattice_ == nullptr) continue;
-      lattice_[cells_[i]] = {static_cast<float>(block_.shift[i]),
-                             static_cast<float>(block_.inverse_sum[i]), 0, 0};
+      const transducer::Softmax softmax{
+          static_cast<float>(block_.shift[i]), static_cast<float>(block_.inverse_sum[i]),
+          static_cast<float>(block_.others[i] * block_.inverse_sum[i])};
+      lattice_[cells_[i]].softmax = block_.fused_log_softmax ? softmax : transducer::no_softmax();
     }
     block_.count = 0;
   }
@@ -45,13 +46,13 @@ class RowScorer {
  private:
   ScoreKernel kernel_;
   Arcs* log_probs_;
-  Kept* lattice_;
+  LatticeCell* lattice_;
   RowBlock block_{};
   Index nodes_[RowBlock::capacity] = {};
   Index cells_[RowBlock::capacity] = {};
 };
 
-/// Scores every node, and zeroes the lattice's padding. It allocates before it writes.
+/// Scores every node. It allocates before it writes.
 void score(const StoredRows& rows, Arcs* log_probs, LatticeCell* lattice);
 
 }  // namespace wavetile::cpu

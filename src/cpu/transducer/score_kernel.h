@@ -64,7 +64,7 @@ inline constexpr Index max_short_row = 4 * lanes;
 /// `sum_other_classes` without a shift, for a vector's worth of rows at a time. Their exponentials
 /// overlap, and one transposition stands for all their sums across the lanes.
 template <class Type>
-[[gnu::flatten, gnu::noinline]] void sum_short_rows(const RowBlock& block, double* others) {
+[[gnu::flatten, gnu::noinline]] void sum_short_rows(RowBlock& block) {
   for (Index first = 0; first < block.count; first += lanes) {
     Floats sums[lanes];
     WAVETILE_UNROLL
@@ -87,7 +87,7 @@ template <class Type>
     }
     alignas(Floats) float totals[lanes];
     sums[0].store_aligned(totals);
-    for (Index r = 0; r < lanes; ++r) others[first + r] = static_cast<double>(totals[r]);
+    for (Index r = 0; r < lanes; ++r) block.others[first + r] = static_cast<double>(totals[r]);
   }
 }
 
@@ -122,13 +122,13 @@ WAVETILE_INLINE bool proves_plain(double others, Index classes, float blank_logi
 }
 
 /// Turns the arcs' shifted logits into log-probabilities.
-inline void normalise_arcs(RowBlock& block, const double* others) {
+inline void normalise_arcs(RowBlock& block) {
   const Doubles blank(block.blank);
   for (Index i = 0; i < block.count; i += double_lanes) {
     const Doubles blank_logit = Doubles::load_unaligned(block.blank_arc + i);
     const Doubles label_logit = Doubles::load_unaligned(block.label_arc + i);
     const auto label_is_blank = Doubles::load_unaligned(block.labels + i) == blank;
-    const Doubles sum = Doubles::load_unaligned(others + i) + exp(blank_logit) +
+    const Doubles sum = Doubles::load_unaligned(block.others + i) + exp(blank_logit) +
                         xsimd::select(label_is_blank, Doubles(0.0), exp(label_logit));
     // A row masked throughout has no arcs. Any positive sum keeps them at -inf.
     const Doubles positive_sum = at_least(sum, Doubles(0x1p-100));
@@ -143,9 +143,9 @@ template <class Type>
 [[gnu::flatten]] void score_rows(RowBlock& block) {
   const Index classes = block.classes;
   const std::int32_t blank = block.blank;
-  double others[RowBlock::capacity] = {};
+  double* const others = block.others;
   const bool are_short = block.fused_log_softmax && classes <= max_short_row;
-  if (are_short) sum_short_rows<Type>(block, others);
+  if (are_short) sum_short_rows<Type>(block);
   float shift = 0;
   for (Index i = 0; i < block.count; ++i) {
     const auto* row = static_cast<const typename Type::Element*>(block.rows[i]);
@@ -168,7 +168,7 @@ template <class Type>
     block.blank_arc[i] = static_cast<double>(blank_logit) - block.shift[i];
     block.label_arc[i] = static_cast<double>(label_logit) - block.shift[i];
   }
-  if (block.fused_log_softmax) normalise_arcs(block, others);
+  if (block.fused_log_softmax) normalise_arcs(block);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -1,5 +1,5 @@
 // The spread stage: a row's gradient is its occupancy times its softmax, less each arc's posterior
-// at that arc's class.
+// at that arc's class. The sweep has already worked out those two entries.
 #pragma once
 
 #include <type_traits>
@@ -15,9 +15,8 @@ WAVETILE_INLINE void write_rows(const GradientJob& job, const GradientRow* rows,
   constexpr float negligible = transducer::negligible_gradient<std::is_same_v<Type, Float16>>;
   for (const GradientRow* row = rows; row < rows + count; ++row) {
     auto* grad = static_cast<typename Type::Element*>(row->grad);
-    // No entry exceeds the occupancy.
-    const float occupancy = row->cell.blank_posterior + row->cell.label_posterior;
-    if (occupancy == 0 || occupancy * __builtin_fabsf(row->scale) < negligible) {
+    const float reach = row->gradient.reach();
+    if (reach == 0 || row->scale == 0 || reach * __builtin_fabsf(row->scale) < negligible) {
       generate<Type>(grad, job.classes, job.stream, [](Index, auto) { return Floats(0.0F); });
     } else {
       generate<Type>(grad, job.classes, job.stream, entries(*row));
@@ -30,15 +29,13 @@ template <class Type, bool IsFused, bool IsClamped>
                                                      Index count) {
   const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
   write_rows<Type>(job, rows, count, [&](const GradientRow& row) {
-    const LatticeCell cell = row.cell;
-    const float weight = (cell.blank_posterior + cell.label_posterior) * cell.inverse_sum;
+    const RowGradient gradient = row.gradient;
     [[maybe_unused]] const auto* logits = static_cast<const typename Type::Element*>(row.logits);
     return [=, label = row.label, scale = row.scale](Index i, [[maybe_unused]] auto extent) {
-      Floats values(0.0F);
-      if constexpr (IsFused)
-        values = exp(load_next<Type>(logits + i, extent) - cell.shift) * weight;
-      values = xsimd::select(is_class(i, job.blank), values - cell.blank_posterior, values);
-      values = xsimd::select(is_class(i, label), values - cell.label_posterior, values);
+      Floats values(gradient.weight);  // Without the softmax it is 0, or the utterance's NaN.
+      if constexpr (IsFused) values *= exp(load_next<Type>(logits + i, extent) - gradient.shift);
+      values = xsimd::select(is_class(i, label), Floats(gradient.at_label), values);
+      values = xsimd::select(is_class(i, job.blank), Floats(gradient.at_blank), values);
       if constexpr (IsClamped) values = at_most(at_least(values, -limit), limit);
       return values * scale;
     };
@@ -54,13 +51,6 @@ void spread_rows(const GradientJob& job, const GradientRow* rows, Index count) {
   } else {
     write_gradients<Type, true, false>(job, rows, count);
   }
-}
-
-[[gnu::flatten]] inline void weighted_softmax(const SoftmaxJob& job) {
-  generate<Float32>(job.row, job.classes, false, [job](Index i, auto extent) {
-    const Floats terms = exp(load<Float32>(job.row + i, extent) - job.shift) * job.weight;
-    return at_most(terms, Floats(job.limit)) * job.scale;
-  });
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -131,4 +131,18 @@ WAVETILE_INLINE void sweep_backwards(const SweepJob job, const Hops& hops) {
   with_hops(job, [&](const auto& hops) { sweep_backwards(job, hops); });
 }
 
+[[gnu::flatten]] inline void exponentiate(Arcs* arcs, Index count) {
+  constexpr Index at_once = double_lanes / 2;
+  const auto replace = [](Arcs* first, Index nodes) {
+    const auto bytes = static_cast<std::size_t>(nodes) * sizeof(Arcs);
+    Doubles values(0.0);
+    std::memcpy(&values.data, first, bytes);
+    values = exp(values);
+    std::memcpy(first, &values.data, bytes);
+  };
+  Index i = 0;
+  for (; i + at_once <= count; i += at_once) replace(arcs + i, at_once);
+  if (i < count) replace(arcs + i, count - i);
+}
+
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -81,9 +81,25 @@ Matrix<const void> prepare(const ConstTensorView& input, const MatrixPlan& plan,
   return {scratch.data(), plan.row_stride, plan.column_stride};
 }
 
+/// Fills `count` floats from `length` values, and with zeros after those.
+template <class Element>
+__global__ void __launch_bounds__(block_threads)
+    widen_values(const Element* values, Index stride, Index length, float* floats, Index count) {
+  const Index i = thread_in_grid();
+  if (i < count) floats[i] = i < length ? widen(values[i * stride]) : 0;
+}
+
+/// As `n` aligned floats.
 const float* prepare_bias(const ConstTensorView& bias, Index n, Workspace& workspace) {
   const bool fits = bias.size(0) == n && bias.stride(0) == 1 && misalignment(bias.data()) == 0;
-  return static_cast<const float*>(prepare(bias, {!fits, n, 1}, n, workspace).data);
+  if (fits && bias.dtype() == DType::float32) return static_cast<const float*>(bias.data());
+  auto* const floats = workspace.allocate<float>(n);
+  with_float_type(bias.dtype(), [&](auto element) {
+    using Element = decltype(element);
+    launch(widen_values<Element>, {ceil_div(n, block_threads), block_threads}, workspace.stream(),
+           static_cast<const Element*>(bias.data()), bias.stride(0), bias.size(0), floats, n);
+  });
+  return floats;
 }
 
 /// The part of `whole` whose result starts at a row and a column.

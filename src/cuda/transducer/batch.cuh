@@ -10,6 +10,8 @@ using transducer::Arcs;
 using transducer::LatticeCell;
 using transducer::no_label;
 using transducer::Rnnt;
+using transducer::RowGradient;
+using transducer::Softmax;
 using transducer::Utterance;
 
 /// Labels or lengths, in GPU memory.

@@ -72,8 +72,8 @@ class Stages {
            {(lattice != nullptr ? 2 : 1) * batch_.size, plan_sweep_threads(batch_.max_labels + 1)},
            call_.stream(), job);
     if (lattice != nullptr) {
-      launch(compute_posteriors, {ceil_div(batch_.cells, block_threads), block_threads},
-             call_.stream(), job, rnnt_, lattice);
+      launch(settle_cells, {ceil_div(batch_.cells, block_threads), block_threads}, call_.stream(),
+             job, rnnt_, problem_.options.fused_log_softmax, lattice);
     }
     launch(write_costs, {1, warp_lanes}, call_.stream(), job.log_likelihoods, batch_.size,
            Costs{static_cast<float*>(costs.data()), cost_stride(problem_, costs),
@@ -100,7 +100,7 @@ class Stages {
 
  private:
   Batch describe() const {
-    const auto& [geometry, transcripts, options] = problem_;
+    const auto& [geometry, transcripts, options, extent] = problem_;
     Workspace& workspace = call_.workspace();
     const Batch batch{geometry, workspace.allocate<Utterance>(geometry.size),
                       on_device(transcripts.targets, workspace), static_cast<int>(options.blank)};

@@ -121,8 +121,8 @@ __device__ __forceinline__ ExpSum add_across_lanes(ExpSum own, int lanes) {
   return own;
 }
 
-/// Turns the arcs' logits into log-probabilities, and returns the softmax's terms.
-__device__ __forceinline__ LatticeCell normalise(Arcs& arcs, ExpSum others, bool label_is_blank) {
+/// Turns the arcs' logits into log-probabilities, and returns the row's softmax.
+__device__ __forceinline__ Softmax normalise(Arcs& arcs, ExpSum others, bool label_is_blank) {
   others.raise_peak(fmaxf(static_cast<float>(arcs.blank), static_cast<float>(arcs.label)));
   const auto shift = static_cast<double>(others.peak);
   arcs = {arcs.blank - shift, arcs.label - shift};
@@ -131,7 +131,8 @@ __device__ __forceinline__ LatticeCell normalise(Arcs& arcs, ExpSum others, bool
   if (sum == 0) sum = 1;
   const double log_sum = log(sum);
   arcs = {arcs.blank - log_sum, arcs.label - log_sum};
-  return {others.peak, 1 / static_cast<float>(sum), 0, 0};
+  const float inverse = 1 / static_cast<float>(sum);
+  return {others.peak, inverse, static_cast<float>(others.sum) * inverse};
 }
 
 template <class Element>
@@ -143,11 +144,12 @@ __device__ __forceinline__ void write_arcs(const ScoreJob& job, const Rows<const
   const float absent = cell.has_label() ? NAN : -INFINITY;
   Arcs arcs{static_cast<double>(logit(job.batch.blank)),
             static_cast<double>(label == no_label ? absent : logit(label))};
-  const LatticeCell softmax =
-      job.fused_log_softmax ? normalise(arcs, others, label == job.batch.blank) : LatticeCell{};
-  arcs.label += job.rnnt.label_bonus(cell.utterance, cell.t);
+  const Softmax softmax = job.fused_log_softmax ? normalise(arcs, others, label == job.batch.blank)
+                                                : transducer::no_softmax();
+  // The sweep itself knows that only a blank may end a path.
+  arcs.label += job.rnnt.delay_bonus(cell.utterance, cell.t);
   job.arcs[cell.index] = arcs;
-  if (job.lattice != nullptr) job.lattice[cell.index] = softmax;
+  if (job.lattice != nullptr) job.lattice[cell.index].softmax = softmax;
 }
 
 /// Four blocks to a multiprocessor leave a thread 64 registers, too few for 32 single loads.

@@ -1,5 +1,5 @@
 // The spread stage: a row's gradient is its occupancy times its softmax, less each arc's posterior
-// at that arc's class.
+// at that arc's class. The sweep has already worked out those two entries.
 #pragma once
 
 #include "cuda/transducer/batch.cuh"
@@ -31,19 +31,16 @@ class RowWriter {
         grad_(grad.at(cell)),
         logit_stride_(logits.class_stride),
         grad_stride_(grad.class_stride),
-        cell_(job.lattice[cell.index]),
+        gradient_(job.lattice[cell.index].gradient),
         label_(job.batch.label_of(cell)),
         scale_((job.upstream != nullptr ? job.upstream[cell.b * job.upstream_stride] : 1) /
                job.divisor) {
-    // No entry exceeds the occupancy.
-    const float occupancy = cell_.blank_posterior + cell_.label_posterior;
+    const float reach = gradient_.reach();
     constexpr float negligible = transducer::negligible_gradient<std::is_same_v<Element, __half>>;
-    const bool is_dead = occupancy == 0 || occupancy * fabsf(scale_) < negligible;
+    const bool is_dead = reach == 0 || scale_ == 0 || reach * fabsf(scale_) < negligible;
     reads_logits_ = job.fused_log_softmax && !is_dead;
-    // Without the softmax the inverse is 0, which still lets NaN fill the row.
-    weight_ = is_dead ? 0 : occupancy * cell_.inverse_sum;
     if (is_dead) {
-      cell_ = {};
+      gradient_ = {};
       scale_ = 0;
     }
   }
@@ -73,7 +70,7 @@ class RowWriter {
                             sizeof(Element));
   }
 
-  /// Zeros stand for logits that are not needed. Their weight is zero too.
+  /// Zeros stand for logits that are not needed. Their weight is zero too, or the utterance's NaN.
   template <int Size>
   __device__ Loaded<Element, Size> read(int first) const {
     if (!reads_logits_) return {};
@@ -84,9 +81,11 @@ class RowWriter {
   __device__ Pack<Element, Size> entries(const Loaded<Element, Size>& logits, int first) const {
     float values[Size];
 #pragma unroll
-    for (int i = 0; i < Size; ++i) values[i] = __expf(widen(logits[i]) - cell_.shift) * weight_;
-    subtract_at(values, job_.batch.blank - first, cell_.blank_posterior);
-    subtract_at(values, label_ - first, cell_.label_posterior);
+    for (int i = 0; i < Size; ++i) {
+      values[i] = __expf(widen(logits[i]) - gradient_.shift) * gradient_.weight;
+    }
+    replace_at(values, label_ - first, gradient_.at_label);
+    replace_at(values, job_.batch.blank - first, gradient_.at_blank);
     if (job_.clamp > 0) {
 #pragma unroll
       for (float& value : values) {
@@ -101,10 +100,10 @@ class RowWriter {
 
   /// Without an index that is only known at run time, which would put `values` in memory.
   template <int Size>
-  static __device__ void subtract_at(float (&values)[Size], int place, float posterior) {
+  static __device__ void replace_at(float (&values)[Size], int place, float entry) {
     if (place < 0 || place >= Size) return;
 #pragma unroll
-    for (int i = 0; i < Size; ++i) values[i] -= i == place ? posterior : 0;
+    for (int i = 0; i < Size; ++i) values[i] = i == place ? entry : values[i];
   }
 
   template <int Size>
@@ -131,10 +130,9 @@ class RowWriter {
   Element* grad_;
   Index logit_stride_;
   Index grad_stride_;
-  LatticeCell cell_;
+  RowGradient gradient_;
   int label_;
   float scale_;
-  float weight_;
   bool reads_logits_;
 };
 

@@ -127,9 +127,10 @@ __device__ __forceinline__ double beta_at(const SweepJob& job, const Utterance& 
   return job.beta[utterance.cell(t, u)];
 }
 
-/// Completes the lattice, with a thread for each cell.
+/// Replaces each softmax in the lattice with its row's gradient, with a thread for each cell.
 static __global__ void __launch_bounds__(block_threads)
-    compute_posteriors(const __grid_constant__ SweepJob job, Rnnt rnnt, LatticeCell* lattice) {
+    settle_cells(const __grid_constant__ SweepJob job, Rnnt rnnt, bool fused_log_softmax,
+                 LatticeCell* lattice) {
   const Index index = thread_in_grid();
   if (index >= job.batch.cells) return;
   const Cell cell = job.batch.locate(index);
@@ -137,8 +138,8 @@ static __global__ void __launch_bounds__(block_threads)
   const double log_likelihood = job.log_likelihoods[cell.b];
   if (!cell.is_node() || !(log_likelihood > never)) {
     const bool is_nan = std::isnan(log_likelihood) && (cell.is_node() || !is_valid(utterance));
-    const float posterior = is_nan ? NAN : 0;
-    lattice[index] = {0, 0, posterior, posterior};
+    const float entry = is_nan ? NAN : 0;
+    lattice[index].gradient = {0, entry, entry, entry};
     return;
   }
   const double reach = job.alpha[index] - log_likelihood;
@@ -150,8 +151,14 @@ static __global__ void __launch_bounds__(block_threads)
   const double after_label = beta_at(job, utterance, cell.t + job.label_frames, cell.u + 1);
   const Arcs posteriors =
       rnnt.for_gradient({posterior(arcs.blank + after_blank), posterior(arcs.label + after_label)});
-  lattice[index].blank_posterior = static_cast<float>(posteriors.blank);
-  lattice[index].label_posterior = static_cast<float>(posteriors.label);
+  Arcs probabilities{};
+  if (fused_log_softmax) {
+    probabilities = {exp(arcs.blank),
+                     exp(fmin(arcs.label - rnnt.delay_bonus(utterance, cell.t), 0.0))};
+  }
+  lattice[index].gradient =
+      transducer::row_gradient(lattice[index].softmax, probabilities, posteriors,
+                               job.batch.label_of(cell) == job.batch.blank);
 }
 
 /// The costs, or the one that they reduce to.

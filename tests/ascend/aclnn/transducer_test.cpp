@@ -127,19 +127,34 @@ TEST(OptimizedTransducer, ABadLengthOrLabelMakesOnlyItsUtteranceNan) {
   }
 }
 
-TEST(OptimizedTransducer, PackedLogitsThatEndEarly) {
-  const OnDevice loss(Tensor(DType::float32, {2}));
-  const OnDevice grad(Tensor(DType::float32, {3, 2}));
+TEST(OptimizedTransducer, PackedLogitsWithARowTooFewOrTooMany) {
   const OnDevice lengths(Tensor::of(DType::int32, {2}, {1, 1}));
-  transducer(OnDevice(Tensor(DType::float32, {3, 2})),
-             OnDevice(Tensor::of(DType::int32, {2, 1}, {1, 1})), lengths, lengths, nullptr, loss,
-             grad)
-      .run();
-  expect_close(loss.fetch(), {{std::log(4), loss_bound}, {NAN, 0}});
-  std::vector<Exact> expected;
-  for (const double value : {0.5F, -0.5F, -0.5F, 0.5F, NAN, NAN})
-    expected.push_back({value, gradient_bound});
-  expect_close(grad.fetch(), expected);
+  for (const Index rows : {3, 5}) {
+    for (const double scale : {1.0, 0.0}) {
+      const OnDevice loss(Tensor(DType::float32, {2}));
+      const OnDevice grad(Tensor::random(DType::float32, {rows, 2}, 7, 8));
+      transducer(OnDevice(Tensor(DType::float32, {rows, 2})),
+                 OnDevice(Tensor::of(DType::int32, {2, 1}, {1, 1})), lengths, lengths,
+                 OnDevice(Tensor::of(DType::float32, {2}, {1, scale})), loss, grad)
+          .run();
+      expect_close(loss.fetch(), {{std::log(4), loss_bound}, {NAN, 0}});
+      std::vector<Exact> expected;
+      for (const double value : {0.5, -0.5, -0.5, 0.5}) expected.push_back({value, gradient_bound});
+      expected.resize(2 * rows, {scale == 0 ? 0 : NAN, 0});
+      expect_close(grad.fetch(), expected);
+    }
+  }
+}
+
+TEST(OptimizedTransducer, AScaleOfZeroGivesZerosEvenBesideABadLengthOrLabel) {
+  for (const auto tensor : {&Batch::logit_lengths, &Batch::targets}) {
+    const Batch batch(9, 5, 19, DType::float16);
+    Results expected(batch, {0, 1, 1});
+    expected.costs[0] = {NAN, 0};
+    (batch.*tensor).set(0, -1);
+    run(batch, OnDevice(Tensor::of(DType::float32, {3}, {0, 1, 1})));
+    expected.expect_in(batch);
+  }
 }
 
 TEST(OptimizedTransducer, OffsetsPast2To31) {

@@ -79,6 +79,24 @@ TEST_F(Simulator, CastsInEachRoundingMode) {
   });
 }
 
+TEST_F(Simulator, ACastOverflowsToInfinityOnlyIfItRoundsAwayFromZero) {
+  run(1, [&] {
+    TPipe pipe;
+    const auto x = tensor_of(pipe, {1e6F, -1e6F, INFINITY});
+    const auto halves = reserve<half>(pipe, 16);
+    const auto cast = [&](RoundMode mode) {
+      Cast(halves, x, mode, 3);
+      return first(halves, 3);
+    };
+    EXPECT_EQ(cast(RoundMode::CAST_RINT), (Floats{INFINITY, -INFINITY, INFINITY}));
+    EXPECT_EQ(cast(RoundMode::CAST_ROUND), (Floats{INFINITY, -INFINITY, INFINITY}));
+    EXPECT_EQ(cast(RoundMode::CAST_FLOOR), (Floats{65504, -INFINITY, INFINITY}));
+    EXPECT_EQ(cast(RoundMode::CAST_CEIL), (Floats{INFINITY, -65504, INFINITY}));
+    EXPECT_EQ(cast(RoundMode::CAST_TRUNC), (Floats{65504, -65504, INFINITY}));
+    EXPECT_EQ(cast(RoundMode::CAST_ODD), (Floats{65504, -65504, INFINITY}));
+  });
+}
+
 TEST_F(Simulator, ComputesInTheOperandsOwnType) {
   run(1, [&] {
     TPipe pipe;

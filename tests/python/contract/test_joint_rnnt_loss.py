@@ -272,6 +272,8 @@ NAMES = [
         ({"weight": np.zeros((6, 8), "f4")}, r"weight has shape \[6, 8\]"),
         ({"weight": [[1.0]]}, "weight is of type list"),
         ({"bias": np.zeros(7, "f4")}, r"bias has shape \[7\]; it must be \[8\]"),
+        ({"bias": np.ma.masked_all(8, "f4")}, "bias has a mask"),
+        ({"fastemit_lambda": 1e39}, "fastemit_lambda is .* fit in float32"),
         ({"bias": np.zeros(8, "f2")}, "bias has dtype float16"),
         ({"targets": np.full((2, 3), 8)}, "utterance 0 has the label 8"),
         ({"logit_lengths": np.array([5, 6])}, "utterance 1 .* axis 1 of encoder_out"),

@@ -115,6 +115,18 @@ def test_every_16_bit_value_is_widened_exactly(ops, dtype):
     np.testing.assert_array_equal(ops.matmul(one, values[None])[0], expected)
 
 
+@each_half
+@pytest.mark.parametrize("m", [1, 30])
+def test_the_bias_may_have_the_factors_type(ops, dtype, m):
+    rng = np.random.default_rng(0)
+    a, b, bias = random_inputs(rng, m, 9, 131, dtype)
+    bias = bias.astype(dtype)
+    bias[:3] = np.inf, -np.inf, 1e-7
+    expected = ops.matmul(a, b, bias.astype(np.float32), activation="abs")
+    for view in (bias, Embedded(rng, bias).view, np.repeat(bias[::-1], 2)[::-2]):
+        assert_same_bits(ops.matmul(a, b, view, activation="abs"), expected)
+
+
 @pytest.mark.parametrize(("dtype", "k"), [(BFLOAT16, 1024), (np.float16, 4096)])
 def test_sums_are_not_kept_in_16_bits(ops, dtype, k):
     assert (ops.matmul(np.ones((3, k), dtype), np.ones((k, 5), dtype)) == k).all()

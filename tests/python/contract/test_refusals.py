@@ -5,7 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import wavetile as wt
-from support import assert_refused
+from support import BFLOAT16, assert_refused
 
 
 def floats(*shape, dtype=np.float32):
@@ -18,6 +18,10 @@ def ints(*values):
 
 def read_only(*shape):
     return np.broadcast_to(floats(*shape), shape)
+
+
+def masked(*shape, dtype=np.float32):
+    return np.ma.array(np.ones(shape, dtype), mask=np.arange(np.prod(shape)) == 1)
 
 
 def self_overlapping(*shape):
@@ -56,6 +60,7 @@ BACKEND_CHANGES = [
         ({"y": [0.5]}, "y is of type list; it must be a NumPy array or a PyTorch tensor"),
         ({"dy": 1.0}, "dy is of type float; it must be a NumPy array"),
         ({"out": []}, "out is of type list"),
+        *(({name: masked(3, 3)}, f"{name} has a mask") for name in ("y", "dy", "out")),
         ({"y": floats(3, 3, dtype=float)}, "y has dtype float64; .* float32, float16 or bfloat16"),
         ({"y": floats(3, 3, dtype=np.int16)}, "y has dtype int16; it must be float32"),
         (
@@ -90,6 +95,7 @@ def test_asin_grad(ops, changes, pattern):
         ({"x": np.zeros(13, np.uint8)[1:].view(np.float32)}, "x is misaligned; .* 4 bytes"),
         ({"x": np.zeros(3, "f4,u1")["f0"]}, "x is misaligned: it has a stride of 5 bytes"),
         ({"x": floats(*[1] * 9)}, "x has rank 9"),
+        ({"x": masked(3)}, "x has a mask"),
         ({"x": read_only(3)}, "x is read-only"),
         ({"x": self_overlapping(2, 2)}, "x overlaps itself"),
         ({"x": as_strided(floats(1), (5,), (0,))}, "x overlaps itself"),
@@ -125,11 +131,22 @@ def test_sigmoid(ops, changes, pattern):
         ({"activation": "relu"}, "activation should be one of 'leaky_relu', .*; it is 'relu'"),
         ({"alpha": "0.1"}, "alpha is of type str; it must be a number"),
         ({"alpha": np.nan}, "alpha is nan; it must be finite"),
+        ({"alpha": 1e39}, "alpha is .*; it must be finite in float32"),
+        (
+            {"a": SQUARE.astype("f2"), "b": SQUARE.astype("f2"), "bias": floats(3, dtype=BFLOAT16)},
+            "bias has dtype bfloat16; it must be float32 or float16",
+        ),
+        *(({name: masked(3, 3)}, f"{name} has a mask") for name in ("a", "b", "out")),
+        ({"bias": masked(3)}, r"bias has a mask, which would be ignored; pass bias.filled\("),
     ],
 )
 def test_matmul(ops, changes, pattern):
     arguments = {"a": floats(3, 3), "b": floats(3, 3), "bias": floats(3), "out": floats(3, 3)}
     assert_refused(ops.matmul, "matmul", arguments | changes, pattern)
+
+
+def test_a_masked_array_that_hides_nothing_is_taken(ops):
+    assert ops.matmul(np.ma.array(floats(1, 2), mask=False), floats(2, 1)) == 0.125
 
 
 def rnnt_arguments():
@@ -166,6 +183,10 @@ def rnnt_arguments():
         ({"clamp": None}, "clamp is of type NoneType; it must be a number"),
         ({"fused_log_softmax": "no"}, "fused_log_softmax is of type str; it must be True or False"),
         ({"fastemit_lambda": -0.5}, "fastemit_lambda is -0.5; it must be finite and not negative"),
+        ({"fastemit_lambda": 1e39}, r"fastemit_lambda is 1e\+39; .* fit in float32"),
+        ({"delay_penalty": 1e39}, r"delay_penalty is 1e\+39; .* fit in float32"),
+        ({"logits": masked(2, 4, 3, 5)}, "logits has a mask"),
+        ({"targets": masked(2, 2, dtype=np.int32)}, "targets has a mask"),
         ({"delay_penalty": np.inf}, "delay_penalty is inf; it must be finite"),
         ({"logit_lengths": ints(4, 0)}, "utterance 1 has logit_lengths 0; it must be at least 1"),
         ({"logit_lengths": ints(4, 5)}, "input length mismatch: utterance 1 .* 5; .* at most 4"),

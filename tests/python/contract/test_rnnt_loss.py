@@ -155,6 +155,46 @@ def test_a_confident_model_keeps_its_small_loss_exact(ops, margin):
     assert costs[0] < 1
 
 
+def confident_utterance(margin, either_order):
+    """The blank or the label that is due has `margin` added. With `either_order`, both have it in
+    frame 3u + 1, so that label u comes there or in the next, and the cost is still tiny."""
+    logits, targets, *lengths = random_utterances(np.random.default_rng(0), [40], [10], 50)
+    targets %= 49
+    t, u = np.indices((40, 11))
+    label, is_due = np.append(targets, 49)[u], t >= 3 * u + 2
+    logits[0, t, u, np.where(is_due, label, 49)] += margin
+    if either_order:
+        early = (t == 3 * u + 1) & (u < 10)
+        logits[0, t[early], u[early], label[early]] += margin
+    return logits, targets, *lengths
+
+
+@pytest.mark.parametrize(
+    ("margin", "either_order"), [(10, False), (20, False), (25, False), (10, True), (20, True)]
+)
+def test_a_confident_models_small_gradient_is_exact(backend, ops, margin, either_order):
+    batch = confident_utterance(margin, either_order)
+    costs, grad = check_against_reference(ops, batch)
+    assert costs[0] < 1e4 * np.exp(-margin)
+    if backend != "ascend-sim":  # An NPU has no float64.
+        exact = reference.rnnt_loss_and_grad(*batch)[1]
+        assert abs(grad - exact).max() <= 1e-4 * abs(exact).max()
+
+
+def test_a_gradient_too_small_for_the_float64_reference(backend, ops):
+    logits = np.array([[[[60, 1, 2]]]], np.float32)
+    _, grad = ops.rnnt_loss_and_grad(logits, np.zeros((1, 0), int), *np.array([[1], [0]]), 0)
+    others = np.exp([-59, -58])
+    tolerance = {"atol": 3e-4} if backend == "ascend-sim" else {"rtol": 1e-4}
+    np.testing.assert_allclose(grad.ravel(), [-others.sum(), *others], **tolerance)
+
+
+@pytest.mark.parametrize("clamp", [1e-40, 1e-50])
+def test_a_clamp_too_small_for_float32_still_clamps(ops, clamp):
+    batch = random_utterances(np.random.default_rng(0), [3], [2], 5)
+    assert abs(ops.rnnt_loss_and_grad(*batch, clamp=clamp)[1]).max() <= 2.0**-126
+
+
 @pytest.mark.parametrize("offset", [-3e38, -1e4, -100, -28, 39, 85, 1e4, 3e38])
 def test_logits_far_from_zero(ops, offset):
     logits, *indices = random_utterances(np.random.default_rng(0), [30, 9], [7, 11], 45)

@@ -144,6 +144,35 @@ def test_rnnt_gradient_follows_each_utterances_upstream_gradient(ops, dtype, cla
     assert_gradient_close(grad, exact * upstream.numpy()[:, None, None, None])
 
 
+@each_torch_float
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+@pytest.mark.parametrize("options", [{}, {"clamp": 0.1}, {"fused_log_softmax": False}], ids=str)
+def test_a_bad_utterance_that_is_left_out_gets_zeros(ops, dtype, poison, options):
+    logits, *indices = utterances(dtype=dtype)
+    ops.rnnt_loss(logits, *indices, reduction="none", **options)[::2].sum().backward()
+    spoilt = logits.detach().clone()
+    spoilt[1, 0, 0, -1] = poison
+    costs = ops.rnnt_loss(spoilt.requires_grad_(), *indices, reduction="none", **options)
+    assert costs.isfinite().tolist() == [True, False, True]
+    costs[costs.isfinite()].sum().backward()
+    assert torch.equal(spoilt.grad, logits.grad)
+    assert not spoilt.grad[1].any()
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("autocast", [None, torch.bfloat16, torch.float16], ids=str)
+def test_a_16_bit_linear_layer(ops, dtype, autocast):
+    inputs = [randn(*shape, dtype=dtype, grad=True) for shape in ((5, 7), (9, 7), (9,))]
+    with torch.autocast("cpu", autocast, enabled=autocast is not None):
+        result = ops.matmul(inputs[0], inputs[1].T, inputs[2])
+    exact = doubles(*(each.to(autocast or dtype) for each in inputs[:2]), inputs[2])
+    expected = torch.nn.functional.linear(*exact)
+    torch.testing.assert_close(result, expected.float())
+    result.backward(randn(5, 9))
+    expected.backward(randn(5, 9).double())
+    assert_gradients_match(inputs[2:], exact[2:])
+
+
 def test_rnnt_gradient_of_packed_logits(ops):
     logits, *indices = utterances()
     ops.rnnt_loss(logits, *indices).backward()
@@ -162,7 +191,6 @@ def test_loss_scaling_rescues_float16_gradients(ops):
     np.testing.assert_allclose(scaled[lost_unscaled], 2.0**15 * exact[lost_unscaled], rtol=2.0**-10)
 
 
-@pytest.mark.filterwarnings("ignore:There is a performance drop")
 def test_vmap_does_not_hide_a_gradient(ops):
     logits, *indices = utterances()
     torch.vmap(lambda each: ops.rnnt_loss(each, *indices))(logits[None]).sum().backward()

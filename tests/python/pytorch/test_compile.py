@@ -40,6 +40,7 @@ def operator_samples(backend):
         "joint_rnnt_loss": (*joiner(), *joint_settings),
         "joint_rnnt_loss_and_grad": (*joiner(grad=False), *joint_settings),
         "joint_forward": (*joiner(), *joint_settings),
+        "joint_gradients": (*joiner(grad=False), *joint_upstream, *joint_settings),
         "joint_backward": (*joiner(grad=False), *joint_upstream, *joint_settings),
     }
 
@@ -124,6 +125,53 @@ def test_an_exported_model_keeps_its_gradient(example_needs_gradient):
     batch = utterances()
     gradients = [torch.autograd.grad(each(*batch), batch[0]) for each in (exported, model)]
     torch.testing.assert_close(*gradients, rtol=0, atol=0)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_an_exported_model_and_a_compiled_transform_take_torch_func():
+    model = SigmoidThenLoss()
+    logits, *indices = utterances()
+    (expected,) = torch.autograd.grad(model(logits, *indices), logits)
+    exported = torch.export.export(model, (logits, *indices)).module()
+    compiled = torch.compile(torch.func.grad(model), fullgraph=True, backend="aot_eager")
+    for slope in (torch.func.grad(exported), compiled):
+        torch.testing.assert_close(slope(logits.detach(), *indices), expected)
+
+
+class Layer(torch.nn.Module):
+    def forward(self, x):
+        return wt.matmul(x, x, activation="abs")
+
+
+def test_a_stored_program_opens_in_a_process_that_has_only_imported_nn(tmp_path):
+    torch.export.save(torch.export.export(Layer(), (torch.eye(2),)), tmp_path / "layer.pt2")
+    code = """
+        import torch, wavetile.nn
+        print(torch.export.load("layer.pt2").module()(torch.ones(2, 2)).sum().item())
+    """
+    assert run_python(code, cwd=tmp_path) == "8.0"
+
+
+def loss_with_options(logits, targets, frames, labels):
+    return wt.rnnt_loss(logits, targets, frames, labels, 0, reduction="sum", delay_penalty=0.1)
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        wt.nn.RNNTLoss(0),
+        wt.nn.RNNTLoss(0, 1, "sum", fastemit_lambda=1, one_sym_per_frame=True, backend="cpu"),
+        loss_with_options,
+    ],
+)
+def test_the_loss_scripts(tmp_path, criterion):
+    torch.jit.script(criterion).save(str(tmp_path / "loss.pt"))
+    batch = utterances()
+    losses = [each(*batch) for each in (torch.jit.load(tmp_path / "loss.pt"), criterion)]
+    assert torch.equal(*losses)
+    assert torch.equal(*(torch.autograd.grad(loss, batch[0])[0] for loss in losses))
 
 
 def test_a_traced_matmul_names_the_shapes_that_do_not_fit():

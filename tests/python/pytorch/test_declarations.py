@@ -24,6 +24,7 @@ def defaults_of(function):
     [
         (MatmulOptions, [wt.matmul]),
         (RnntOptions, [wt.rnnt_loss, wt.rnnt_loss_and_grad, wt.nn.RNNTLoss]),
+        (RnntOptions, [wt.nn._scriptable_rnnt_loss]),
         (AlignOptions, [wt.rnnt_align]),
         (JointOptions, [wt.joint_rnnt_loss, wt.joint_rnnt_loss_and_grad]),
     ],

@@ -82,6 +82,19 @@ def test_autocast_casts_all_but_the_bias():
     assert_equal(torch.autograd.grad(loss, inputs[:4]), direct)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64], ids=str)
+def test_under_autocast_the_bias_may_have_any_float_type(dtype):
+    *factors, bias, targets, frames, labels = joiner()
+    bias = bias.detach().to(dtype).requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16):
+        losses = [
+            wt.joint_rnnt_loss(*factors, each, targets, frames, labels)
+            for each in (bias, bias.float())
+        ]
+    assert_equal(*losses)
+    assert_equal(*(torch.autograd.grad(loss, bias) for loss in losses))
+
+
 def test_no_lattice_is_kept_without_a_gradient():
     with torch.no_grad(), torch.profiler.profile() as profile:
         wt.joint_rnnt_loss(*joiner())

@@ -198,3 +198,12 @@ def test_autograd_notices_a_write_to_a_wrapper_subclass():
     wt.sigmoid_(x)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of MaskedTensors")
+def test_a_masked_tensor_is_refused():
+    x = torch.masked.masked_tensor(randn(2, 2), torch.eye(2, dtype=torch.bool))
+    with pytest.raises(wt.ArgumentError, match="b has a mask"):
+        wt.matmul(randn(2, 2), x)
+    with pytest.raises(wt.ArgumentError, match="x has a mask"):
+        wt.sigmoid_(x)

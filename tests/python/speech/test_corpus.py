@@ -48,6 +48,11 @@ def test_a_bad_list_names_the_cause(tmp_path, name, content, pattern):
         ("dash [-] (not said)", "dash"),
         ("<beep>", ""),
         ("Dial 500", ""),
+        ("नमस्ते दुनिया।", "नमस्ते दुनिया"),
+        ("De\u0301ja\u0300 vu!", "d\u00e9j\u00e0 vu"),
+        ("कमरा ५६", "कमरा ५६"),
+        ("می\u200cروم", "می\u200cروم"),
+        ("'rock'n'roll' snake_case", "rock'n'roll snake case"),
     ],
 )
 def test_spoken_forms(transcript, spoken):

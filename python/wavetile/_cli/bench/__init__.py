@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import json
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
@@ -11,8 +12,9 @@ from rich.progress import Progress
 import wavetile as wt
 from wavetile._cli.bench import report
 from wavetile._cli.bench.cases import all_cases
-from wavetile._cli.files import CommandError, check_destination, replacing
+from wavetile._cli.errors import CommandError
 from wavetile._cli.timing import TURN_SECONDS, race
+from wavetile._files import check_destination, replacing
 
 CHART_FORMATS = ("svg", "png", "pdf")
 
@@ -43,6 +45,20 @@ def _check(arguments: argparse.Namespace) -> None:
         raise CommandError("--chart needs matplotlib: pip install matplotlib")
 
 
+def _save(
+    arguments: argparse.Namespace, results: list[report.Result], machine: dict[str, Any]
+) -> None:
+    if arguments.json is not None:
+        with replacing(arguments.json) as file:
+            file.write(json.dumps(report.as_json(results, machine), indent=1).encode())
+    if arguments.chart is not None:
+        from wavetile._cli.bench.chart import draw
+
+        charted = [result for result in results if result.case.table == "speed"]
+        with replacing(arguments.chart) as file:
+            draw(charted, machine, file, arguments.chart.suffix[1:].lower())
+
+
 def execute(arguments: argparse.Namespace) -> int:
     _check(arguments)
     known = all_cases(arguments.odd)
@@ -70,14 +86,8 @@ def execute(arguments: argparse.Namespace) -> int:
             results.append(report.Result(case, race(case.contenders(), rounds, turn)))
 
     machine = report.describe_machine()
-    report.print_tables(results, machine, rounds)
-    if arguments.json is not None:
-        with replacing(arguments.json) as file:
-            file.write(json.dumps(report.as_json(results, machine), indent=1).encode())
-    if arguments.chart is not None:
-        from wavetile._cli.bench.chart import draw
-
-        charted = [result for result in results if result.case.table == "speed"]
-        with replacing(arguments.chart) as file:
-            draw(charted, machine, file, arguments.chart.suffix[1:].lower())
+    try:
+        _save(arguments, results, machine)
+    finally:
+        report.print_tables(results, machine, rounds)
     return 0

@@ -52,6 +52,8 @@ struct Settings {
   bool allows_unwritten = false;
   /// Makes every Matmul result 0, for a timeline of sizes that would take minutes to multiply.
   bool skips_products = false;
+  /// If set, a launch asks it often, on the launching thread, and ends in a Fault once it says so.
+  std::function<bool()> should_stop{};
 };
 
 /// The calling thread's settings. The first three start as the WAVETILE_SIM_ variables say.

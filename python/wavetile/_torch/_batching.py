@@ -1,0 +1,69 @@
+"""What `torch.vmap` does with an operator: one call where an axis more will do, or else a loop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from wavetile import _native
+from wavetile._native import ArgumentError
+from wavetile._torch._signature import Signature
+
+
+@dataclass(frozen=True)
+class LeadingAxes:
+    """These tensors, and the result, may all have any further axes in front."""
+
+    tensors: tuple[str, ...] = ()
+    least_rank: int = 0
+
+
+@dataclass(frozen=True)
+class BatchingRule:
+    overload: Callable[..., Any]
+    speaks_as: str
+    signature: Signature
+    leading: LeadingAxes
+
+    def __call__(self, info: Any, axes: Sequence[Any], *flat: Any) -> tuple[Any, int | None]:
+        names = [each.name for each in self.signature.tensors]
+        for place in self.signature.written:
+            if axes[place] is None:
+                raise ArgumentError(
+                    f"{self.speaks_as}: {names[place]} is written under vmap, so it must be "
+                    "mapped over too"
+                )
+        mapped = {
+            place: flat[place].movedim(axis, 0)
+            for place, axis in enumerate(axes[: len(names)])
+            if axis is not None
+        }
+        if all(self._folds(names[place], tensor) for place, tensor in mapped.items()):
+            for place in map(names.index, self.leading.tensors):
+                mapped.setdefault(place, flat[place].expand(info.batch_size, *flat[place].shape))
+            result = self.overload(*(mapped.get(place, each) for place, each in enumerate(flat)))
+        else:
+            result = self._loop(info.batch_size, mapped, flat)
+        return result, None if result is None else 0
+
+    def _folds(self, name: str, tensor: torch.Tensor) -> bool:
+        fits = self.leading.least_rank < tensor.dim() <= _native.MAX_RANK
+        return fits and name in self.leading.tensors
+
+    def _loop(self, size: int, mapped: dict[int, torch.Tensor], flat: Sequence[Any]) -> Any:
+        if size == 0:
+            raise ArgumentError(f"{self.speaks_as}: vmap is over no examples; it needs at least 1")
+        # unbind's gradient is one stack, where select's is a whole tensor each. But its results
+        # may not be written to.
+        examples = {
+            place: tensor if place in self.signature.written else tensor.unbind()
+            for place, tensor in mapped.items()
+        }
+        results = [
+            self.overload(*(examples[p][i] if p in examples else x for p, x in enumerate(flat)))
+            for i in range(size)
+        ]
+        if isinstance(results[0], (tuple, list)):
+            return type(results[0])(map(torch.stack, zip(*results, strict=True)))
+        return None if results[0] is None else torch.stack(results)
