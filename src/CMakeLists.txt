@@ -59,10 +59,8 @@ target_precompile_headers(wavetile_objects PRIVATE ${WAVETILE_COMMON_HEADERS})
 # What every build has, with or without CUDA.
 set(objects $<TARGET_OBJECTS:wavetile_sim_objects> $<TARGET_OBJECTS:wavetile_objects>)
 
-# Compiles all the CPU kernels into one object file for the instruction set `isa`.
-function(wavetile_add_kernels isa)
-  set(target wavetile_kernels_${isa})
-  add_library(${target} OBJECT cpu/kernel_table.cpp)
+# For a target whose sources include kernels, for the instruction set `isa`.
+function(wavetile_compile_as_kernels target isa)
   # Optimised in every build type: a helper left out of line could be shared with baseline code.
   target_compile_options(${target} PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC}
     -O2 ${ARGN})
@@ -82,8 +80,16 @@ function(wavetile_add_kernels isa)
   endif()
   target_compile_definitions(${target} PRIVATE
     WAVETILE_ISA=${isa} WAVETILE_ISA_NAME="${isa}" WAVETILE_ISA_HEADER="cpu/simd/${isa}.h")
-  target_include_directories(${target} PRIVATE . "${PROJECT_SOURCE_DIR}/include")
+  target_include_directories(${target} PRIVATE
+    "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(${target} PRIVATE wavetile_xsimd)
+endfunction()
+
+# Compiles all the CPU kernels into one object file for the instruction set `isa`.
+function(wavetile_add_kernels isa)
+  set(target wavetile_kernels_${isa})
+  add_library(${target} OBJECT cpu/kernel_table.cpp)
+  wavetile_compile_as_kernels(${target} ${isa} ${ARGN})
   set(objects ${objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
   set_property(GLOBAL APPEND PROPERTY WAVETILE_INSTRUCTION_SETS ${isa})
 endfunction()

@@ -28,7 +28,7 @@ struct Info {
   std::vector<Backend> backends;  ///< Those built in.
   /// The CPU kernels in use: the widest that the processor and WAVETILE_MAX_ISA allow.
   std::string_view instruction_set;
-  std::vector<std::string_view> instruction_sets;  ///< All that the processor runs, widest last.
+  std::vector<std::string_view> instruction_sets;  ///< All that suit the processor, widest last.
   int threads = 1;
 };
 

@@ -29,7 +29,9 @@ void bind_probes(nb::module_& module) {
         cpu::probe_read({values.data(), values.size()});
       },
       "values"_a.noconvert());
-  module.def("probe_multiply_add", cpu::probe_multiply_add);
+  module.def("probe_multiply_add", [](Index count, bool is_bfloat16) {
+    cpu::probe_multiply_add(count, is_bfloat16 ? DType::bfloat16 : DType::float32);
+  });
 }
 
 }  // namespace wavetile::python

@@ -18,7 +18,7 @@ namespace wavetile::cpu {
 // clang-format off
 namespace sse2 { extern const Kernels table; }
 namespace avx2 { extern const Kernels table; }
-namespace avx512 { extern const Kernels table; }
+namespace avx512 { extern const Kernels table, bf16_table; }
 namespace neon { extern const Kernels table; }
 // clang-format on
 
@@ -44,7 +44,14 @@ std::vector<InstructionSet> instruction_sets() {
                           __builtin_cpu_supports("avx512cd") &&
                           __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  return {{&sse2::table, true}, {&avx2::table, has_avx2}, {&avx512::table, has_avx512}};
+  // AMD's bfloat16 dot product has twice the rate of its float32 multiply-add. Intel's is reported
+  // to have half, on the processors that also have AMX.
+  const bool has_fast_dot_product =
+      has_avx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+  return {{&sse2::table, true},
+          {&avx2::table, has_avx2},
+          {&avx512::table, has_avx512},
+          {&avx512::bf16_table, has_fast_dot_product}};
 #else
   return {{&neon::table, true}};
 #endif

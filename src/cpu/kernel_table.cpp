@@ -12,10 +12,14 @@
 #include "cpu/transducer/sweep_kernel.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
+namespace {
 
-extern const Kernels table;
+template <class Form>
+constexpr ProductKernels products(const MicroKernel& tiles) {
+  return {&tiles, thin_kernel<Form>, probe_multiply_add<Form>};
+}
 
-constinit const Kernels table{
+constexpr Kernels plain{
     .instruction_set = WAVETILE_ISA_NAME,
     .finish_streaming = finish_streaming,
     .elementwise =
@@ -33,9 +37,11 @@ constinit const Kernels table{
     .gemm =
         {
             .float32 = float32_micro_kernel,
-            .multiply_thin = {multiply_thin<Float32>, multiply_thin<Float16>,
-                              multiply_thin<BFloat16>},
-            .widen = {widen_rows<Float32>, widen_rows<Float16>, widen_rows<BFloat16>},
+            .by_type = {products<Widened<Float32>>(float32_micro_kernel),
+                        products<Widened<Float16>>(float32_micro_kernel),
+                        products<Widened<BFloat16>>(float32_micro_kernel)},
+            .widen = {pack_whole_rows<Widened<Float32>>, pack_whole_rows<Widened<Float16>>,
+                      pack_whole_rows<Widened<BFloat16>>},
         },
     .transducer =
         {
@@ -55,7 +61,22 @@ constinit const Kernels table{
         },
     .probe_map = probe_map,
     .probe_read = probe_read,
-    .probe_multiply_add = probe_multiply_add,
 };
+
+}  // namespace
+
+extern const Kernels table;
+constinit const Kernels table = plain;
+
+#ifdef WAVETILE_DOT_PRODUCT
+extern const Kernels bf16_table;
+constinit const Kernels bf16_table = [] {
+  Kernels kernels = plain;
+  kernels.instruction_set = WAVETILE_ISA_NAME "_bf16";
+  kernels.gemm.by_type[kernel_index(DType::bfloat16)] =
+      products<Paired<DotProduct>>(paired_micro_kernel<DotProduct>);
+  return kernels;
+}();
+#endif
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -22,8 +22,6 @@ struct Kernels {
   // The least that a kernel could do, for measuring the machine's limits. All take float32.
   MapKernel probe_map;
   float (*probe_read)(const float* values, Index count);
-  /// Does at least `count` multiply-adds in registers.
-  float (*probe_multiply_add)(Index count);
 };
 
 }  // namespace wavetile::cpu

@@ -2,7 +2,7 @@
 // work.
 #pragma once
 
-#include "cpu/simd/storage.h"
+#include "cpu/gemm/form_kernel.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
@@ -22,15 +22,17 @@ inline float probe_read(const float* values, Index count) {
   return xsimd::reduce_max(seen);
 }
 
-inline float probe_multiply_add(Index count) {
+template <class Form>
+float probe_multiply_add(Index count) {
   // Enough independent sums to hide the latency of every unit, and few enough for the registers.
   constexpr Index chains = register_count * 3 / 4;
   Floats sums[chains];
   WAVETILE_UNROLL
   for (Index i = 0; i < chains; ++i) sums[i] = Floats(static_cast<float>(count + 1024 * i));
-  for (Index done = 0; done < count; done += chains * lanes) {
+  const Floats small(0x1p-10F);
+  for (Index done = 0; done < count; done += chains * lanes * Form::depth_step) {
     WAVETILE_UNROLL
-    for (Floats& sum : sums) sum = xsimd::fma(sum, Floats(0.5F), Floats(3.0F));
+    for (Floats& sum : sums) sum = Form::multiply_add(small, small, sum);
   }
   WAVETILE_UNROLL
   for (Index i = 1; i < chains; ++i) sums[0] += sums[i];

@@ -28,8 +28,8 @@ void probe_read(std::span<const float> values) {
       });
 }
 
-void probe_multiply_add(Index count) {
-  const auto multiply_add = kernels().probe_multiply_add;
+void probe_multiply_add(Index count, DType dtype) {
+  const auto multiply_add = kernels().gemm.by_type[kernel_index(dtype)].probe;
   const int threads = get_num_threads();
   parallel_for(threads, threads, Subnormals::keep,
                [&](Index, int) { multiply_add(ceil_div(count, threads)); });

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/arithmetic.h"
+#include "wavetile/dtype.h"
 
 namespace wavetile::cpu {
 
@@ -11,6 +12,7 @@ namespace wavetile::cpu {
 void probe_map(const float* first, const float* second, std::span<float> output);
 
 void probe_read(std::span<const float> values);
-void probe_multiply_add(Index count);
+/// With the instruction that multiplies factors of that type.
+void probe_multiply_add(Index count, DType dtype);
 
 }  // namespace wavetile::cpu

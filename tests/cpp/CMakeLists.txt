@@ -26,7 +26,16 @@ target_link_libraries(wavetile_tests PRIVATE
 wavetile_compile_quickly(wavetile_test_tensor wavetile_contracts wavetile_tests)
 
 get_property(instruction_sets GLOBAL PROPERTY WAVETILE_INSTRUCTION_SETS)
-foreach(isa IN LISTS instruction_sets)
+list(GET instruction_sets 0 baseline)
+add_library(wavetile_plain_dot_product OBJECT plain_dot_product.cpp)
+wavetile_compile_as_kernels(wavetile_plain_dot_product ${baseline})
+target_link_libraries(wavetile_tests PRIVATE wavetile_plain_dot_product)
+
+set(caps ${instruction_sets})
+if(avx512 IN_LIST caps)
+  list(APPEND caps avx512_bf16)
+endif()
+foreach(isa IN LISTS caps)
   add_test(NAME contracts_${isa} COMMAND wavetile_tests --gtest_brief=1 --gtest_filter=-*/ascendsim)
   set_tests_properties(contracts_${isa} PROPERTIES
     ENVIRONMENT WAVETILE_MAX_ISA=${isa}

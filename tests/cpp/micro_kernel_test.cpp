@@ -1,8 +1,10 @@
 // The loops around a micro-kernel know it only by its description. So they must also drive this
-// one, which has other sizes and keeps bfloat16 in pairs along K, as a dot-product kernel would.
+// one, which has other sizes and orders its pairs of bfloat16 in its own way. The dot product's
+// kernels are tested here too, since most processors lack the instruction.
 #include "cpu/gemm/packed_product.h"
 #include "cpu/gemm/problem.h"
 #include "halves.h"
+#include "plain_dot_product.h"
 #include "tensor.h"
 
 namespace wavetile::test {
@@ -107,6 +109,53 @@ TEST(MicroKernel, AnotherOneGivesTheSameProducts) {
       product.run({0, m}, {0, n});
       EXPECT_EQ(direct.values(), expected.values());
     }
+  }
+}
+
+/// The rows of `c`, by the dot product's tiles or its thin kernel.
+void multiply_in_pairs(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& c,
+                       bool is_thin) {
+  const ConstTensorView left = a.view();
+  const ConstTensorView right = b.view();
+  const std::optional<ConstTensorView> addend = bias.view();
+  const MatmulOptions options;
+  const Context context;
+  const cpu::MatmulProblem problem{left,
+                                   right,
+                                   addend,
+                                   c.view(),
+                                   options,
+                                   context,
+                                   *plain_dot_product.tiles,
+                                   StridedLoop(std::array<ConstTensorView, 2>{c.view(), left}, 1),
+                                   {left.size(0), right.size(0), right.size(1)},
+                                   3};
+  is_thin ? cpu::multiply_thin(problem, plain_dot_product.thin) : cpu::multiply_blocked(problem);
+}
+
+TEST(DotProduct, GivesTheSameBitsOnEveryPathAndLayout) {
+  const bool has_instruction = info().instruction_set == "avx512_bf16";
+  for (const Index k : {1, 2, 7, 8, 33, 95, 96, 97, 767, 768, 769, 1601}) {
+    SCOPED_TRACE(k);
+    const Index m = 1 + k % 15;
+    const Index n = 1 + k % 37;
+    const Tensor bias = Tensor::random(DType::float32, {n}, -1, 1);
+    const Tensor usual(DType::float32, {m, n});
+    std::vector<double> first;
+    for (const Layout layout : all_layouts) {
+      const Tensor a = Tensor::random(DType::bfloat16, {m, k}, -1e3, 1e3, layout);
+      const Tensor b = Tensor::random(DType::bfloat16, {k, n}, 0, 1e-3, layout);
+      matmul(a.view(), b.view(), bias.view(), usual.view());
+      for (const bool is_thin : {false, layout != Layout::reversed_with_gaps}) {
+        const Tensor c(DType::float32, {m, n}, layout);
+        multiply_in_pairs(a, b, bias, c, is_thin);
+        if (first.empty()) first = c.values();
+        EXPECT_EQ(c.values(), first);
+      }
+    }
+    // No term is above 1. With the instruction, this also shows that the stand-in is true to it.
+    const double bound = has_instruction ? 0 : 0x1p-17 * static_cast<double>(k + 1);
+    for (Index i = 0; i < usual.size(); ++i) ASSERT_NEAR(first[i], usual[i], bound);
   }
 }
 

@@ -23,7 +23,8 @@ struct MatrixSource {
 struct PackJob {
   MatrixSource source;
   void* packed;
-  /// From one slice or panel to the next, in packed elements; for `widen`, from row to row.
+  /// From one slice or panel to the next, in packed elements; for whole rows, from one to the
+  /// next, in floats.
   Index packed_stride;
   Index prefetch_distance = 0;  ///< From each element that is read to one that is wanted soon.
 };
@@ -77,7 +78,7 @@ inline constexpr Index thin_sum_levels = 3;
 
 /// A few rows of C over the whole of K, from a B that is not packed. One of its strides is 1.
 struct ThinJob {
-  const float* a;
+  const float* a;  ///< Packed, with a float's room for each step of K.
   Index a_pitch;
   const void* b;
   Index b_row_stride;
@@ -91,11 +92,24 @@ struct ThinJob {
   Epilogue epilogue;  ///< With a bias of `sums_pitch` values.
 };
 
+struct ThinKernel {
+  void (*pack_left)(const PackJob&);  ///< To whole rows, which start on whole vectors.
+  void (*multiply)(const ThinJob&);
+};
+
+/// What multiplies factors of one type. Its two kernels add in the same order.
+struct ProductKernels {
+  const MicroKernel* tiles;
+  ThinKernel thin;
+  /// Does at least `count` multiply-adds in registers, for measuring the machine's limit.
+  float (*probe)(Index count);
+};
+
 struct GemmKernels {
   /// Multiplies in float32, whatever the source. A row of its left factor is plain floats as far as
   /// the end of a slice, so a caller may also write or read one in place.
   MicroKernel float32;
-  void (*multiply_thin[float_type_count])(const ThinJob&);
+  ProductKernels by_type[float_type_count];
   /// To rows of float32, which start on whole vectors and are padded to them with zeros.
   void (*widen[float_type_count])(const PackJob&);
 };

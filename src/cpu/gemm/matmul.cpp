@@ -10,7 +10,8 @@ namespace {
 
 // About 3 microseconds of multiply-adds, three times the cost of a parallel region.
 constexpr Index work_per_thread = Index{1} << 18;
-// Beyond this many rows, packing B costs less than keeping the sums in memory.
+// Beyond this many rows, packing B costs less than keeping the sums in memory. A B of pairs
+// packs twice as fast, and so halves it.
 constexpr Index max_thin_rows = 16;
 
 Index work(const MatmulShape& shape, const MicroKernel& kernel) {
@@ -41,11 +42,13 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
   if (c.element_count() == 0) return;
   const StridedLoop rows(std::array<ConstTensorView, 2>{c, a}, c.rank() - 1);
   const MatmulShape shape{rows.size(), b.size(0), b.size(1)};
-  const MicroKernel& kernel = kernels().gemm.float32;
+  const ProductKernels& chosen = kernels().gemm.by_type[kernel_index(a.dtype())];
+  const MicroKernel& kernel = *chosen.tiles;
   const int threads = threads_for(work(shape, kernel), work_per_thread, context);
   const MatmulProblem problem{a, b, bias, c, options, context, kernel, rows, shape, threads};
-  if (shape.rows <= max_thin_rows && shape.depth > 0 && (b.stride(0) == 1 || b.stride(1) == 1)) {
-    multiply_thin(problem);
+  if (shape.rows <= max_thin_rows / kernel.depth_step && shape.depth > 0 &&
+      (b.stride(0) == 1 || b.stride(1) == 1)) {
+    multiply_thin(problem, chosen.thin);
   } else {
     multiply_blocked(problem);
   }

@@ -1,51 +1,86 @@
-// Widens a matrix to float32, in panels of columns.
+// Copies a factor into panels of columns, in the form that its kernel multiplies.
 #pragma once
 
+#include "cpu/gemm/form_kernel.h"
 #include "cpu/gemm/jobs.h"
-#include "cpu/simd/storage.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
-/// Element (r, c) goes to `packed[c / panel_width * panel_stride + r * panel_width + c %
-/// panel_width]`. Rows are padded with zeros to whole vectors. `packed` and both panel sizes are
-/// vector-aligned.
-struct PanelJob : MatrixSource {
+enum class Axis : std::uint8_t { rows, columns };
+
+/// Counting K in steps, step (r, c) goes to `packed[c / panel_width * panel_stride + r *
+/// panel_width + c % panel_width]`. Rows are padded with zeros to whole vectors. `packed` and both
+/// panel sizes are vector-aligned.
+template <class Form, Axis Depth>
+struct Packer {
+  using Element = typename Form::Element;
+  static constexpr Index row_step = Depth == Axis::rows ? Form::depth_step : 1;
+  static constexpr Index column_step = Depth == Axis::columns ? Form::depth_step : 1;
+
+  MatrixSource source;
   float* packed;
   Index panel_width;
   Index panel_stride;
   Index prefetch_distance;
+
+  WAVETILE_INLINE Index rows() const { return (source.rows + row_step - 1) / row_step; }
+  WAVETILE_INLINE Index columns() const { return (source.columns + column_step - 1) / column_step; }
+  WAVETILE_INLINE Index depth_stride() const {
+    return Depth == Axis::rows ? source.row_stride : source.column_stride;
+  }
+  WAVETILE_INLINE Index depth_left(Index row, Index column) const {
+    return Depth == Axis::rows ? source.rows - row * row_step
+                               : source.columns - column * column_step;
+  }
+  WAVETILE_INLINE const Element* at(Index row, Index column) const {
+    return static_cast<const Element*>(source.data) + row * row_step * source.row_stride +
+           column * column_step * source.column_stride;
+  }
+  WAVETILE_INLINE float* packed_column(Index column) const {
+    return packed + column / panel_width * panel_stride + column % panel_width;
+  }
+
+  /// A vector that runs along the contiguous axis from `values`, which is step (row, column).
+  template <Axis Contiguous, class Extent>
+  WAVETILE_INLINE Floats read(const Element* values, Index row, Index column, Extent extent) const {
+    if constexpr (Contiguous == Depth) {
+      prefetch_far(values, prefetch_distance);
+      return Form::along(values, depth_left(row, column), extent);
+    } else {
+      prefetch_across<Form>(values, depth_stride(), prefetch_distance);
+      return Form::across(values, depth_stride(), depth_left(row, column), extent);
+    }
+  }
 };
 
 /// For rows that are contiguous. It follows them across all panels, so that reads stay sequential.
-template <class Type>
-void pack_rows(PanelJob job) {
-  const auto* source = static_cast<const typename Type::Element*>(job.data);
-  for (Index row = 0; row < job.rows; ++row) {
-    const auto* values = source + row * job.row_stride;
+template <class Job>
+void pack_rows(const Job job) {
+  for (Index row = 0; row < job.rows(); ++row) {
+    const auto* values = job.at(row, 0);
     float* panel = job.packed + row * job.panel_width;
-    for (Index start = 0; start < job.columns; start += job.panel_width) {
-      for_each_vector(0, lesser(job.panel_width, job.columns - start), [&](Index i, auto extent) {
-        prefetch_far(values + start + i, job.prefetch_distance);
-        load<Type>(values + start + i, extent).store_aligned(panel + i);
+    for (Index start = 0; start < job.columns(); start += job.panel_width) {
+      for_each_vector(0, lesser(job.panel_width, job.columns() - start), [&](Index i, auto extent) {
+        job.template read<Axis::columns>(values + (start + i) * Job::column_step, row, start + i,
+                                         extent)
+            .store_aligned(panel + i);
       });
       panel += job.panel_stride;
     }
   }
 }
 
-WAVETILE_INLINE float* packed_column(const PanelJob& job, Index column) {
-  return job.packed + column / job.panel_width * job.panel_stride + column % job.panel_width;
-}
-
 /// Transposes a square of one vector a side in registers. Spare lanes are zero.
-template <class Type, class Height, class Width>
-WAVETILE_INLINE void pack_square(const PanelJob& job, const typename Type::Element* values,
-                                 float* packed, Height height, Width width) {
+template <class Job, class Height, class Width>
+WAVETILE_INLINE void pack_square(const Job& job, Index row, Index column, float* packed,
+                                 Height height, Width width) {
+  const auto* values = job.at(row, column);
   Floats square[lanes];
   WAVETILE_UNROLL
-  for (Index i = 0; i < lanes; ++i, values += i < count_of(width) ? job.column_stride : 0) {
-    prefetch_far(values, job.prefetch_distance);
-    square[i] = i < count_of(width) ? load<Type>(values, height) : Floats(0.0F);
+  for (Index i = 0; i < lanes; ++i) {
+    square[i] = i < count_of(width) ? job.template read<Axis::rows>(values, row, column + i, height)
+                                    : Floats(0.0F);
+    if (i + 1 < count_of(width)) values += Job::column_step * job.source.column_stride;
   }
   transpose(square);
   WAVETILE_UNROLL
@@ -55,55 +90,58 @@ WAVETILE_INLINE void pack_square(const PanelJob& job, const typename Type::Eleme
 }
 
 /// For columns that are contiguous.
-template <class Type>
-[[gnu::flatten, gnu::noinline]] void pack_columns(PanelJob job) {
-  const auto* source = static_cast<const typename Type::Element*>(job.data);
-  for_each_vector(0, job.columns, [&](Index column, auto width) {
-    float* packed = packed_column(job, column);
-    for_each_vector(0, job.rows, [&](Index row, auto height) {
-      pack_square<Type>(job, source + column * job.column_stride + row,
-                        packed + row * job.panel_width, height, width);
+template <class Job>
+[[gnu::flatten, gnu::noinline]] void pack_columns(const Job job) {
+  for_each_vector(0, job.columns(), [&](Index column, auto width) {
+    float* packed = job.packed_column(column);
+    for_each_vector(0, job.rows(), [&](Index row, auto height) {
+      pack_square(job, row, column, packed + row * job.panel_width, height, width);
     });
   });
 }
 
-template <class Type>
-void pack_scattered(PanelJob job) {
-  const auto* source = static_cast<const typename Type::Element*>(job.data);
-  for (Index column = 0; column < job.columns; column += lanes) {
-    float* packed = packed_column(job, column);
-    const Index columns = lesser(lanes, job.columns - column);
-    for (Index row = 0; row < job.rows; ++row) {
-      typename Type::Element gathered[lanes] = {};
+template <class Form, Axis Depth>
+void pack_scattered(const Packer<Form, Depth> job) {
+  constexpr Index step = Form::depth_step;
+  for (Index column = 0; column < job.columns(); column += lanes) {
+    float* packed = job.packed_column(column);
+    const Index columns = lesser(lanes, job.columns() - column);
+    for (Index row = 0; row < job.rows(); ++row) {
+      typename Form::Element gathered[lanes * step] = {};
       for (Index i = 0; i < columns; ++i) {
-        gathered[i] = source[row * job.row_stride + (column + i) * job.column_stride];
+        for (Index k = 0; k < step && k < job.depth_left(row, column + i); ++k) {
+          gathered[i * step + k] = job.at(row, column + i)[k * job.depth_stride()];
+        }
       }
-      load<Type>(gathered).store_aligned(packed + row * job.panel_width);
+      Form::along(gathered, lanes * step, Whole{}).store_aligned(packed + row * job.panel_width);
     }
   }
 }
 
-template <class Type>
+template <class Form, Axis Depth>
 void pack_panels(const PackJob& job, Index panel_width, Index panel_stride) {
-  const PanelJob panels{job.source, static_cast<float*>(job.packed), panel_width, panel_stride,
-                        job.prefetch_distance};
-  if (panels.column_stride == 1) {
-    pack_rows<Type>(panels);
-  } else if (panels.row_stride == 1) {
-    pack_columns<Type>(panels);
+  // With one element to a step the axes are alike, so one instance serves both factors.
+  const Packer<Form, Form::depth_step == 1 ? Axis::rows : Depth> packer{
+      job.source, static_cast<float*>(job.packed), panel_width, panel_stride,
+      job.prefetch_distance};
+  if (job.source.column_stride == 1) {
+    pack_rows(packer);
+  } else if (job.source.row_stride == 1) {
+    pack_columns(packer);
   } else {
-    pack_scattered<Type>(panels);
+    pack_scattered(packer);
   }
 }
 
-template <class Type, Index PanelWidth>
+template <class Form, Axis Depth, Index PanelWidth>
 void pack(const PackJob& job) {
-  pack_panels<Type>(job, PanelWidth, job.packed_stride);
+  pack_panels<Form, Depth>(job, PanelWidth, job.packed_stride / Form::depth_step);
 }
 
-template <class Type>
-void widen_rows(const PackJob& job) {
-  pack_panels<Type>(job, job.packed_stride, 0);
+/// As one panel, whose rows are `packed_stride` steps apart.
+template <class Form>
+void pack_whole_rows(const PackJob& job) {
+  pack_panels<Form, Axis::columns>(job, job.packed_stride, 0);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -56,6 +56,6 @@ struct MatmulProblem {
 void multiply_blocked(const MatmulProblem& problem);
 
 /// For a few rows, K of at least 1, and a B that is contiguous along one axis.
-void multiply_thin(const MatmulProblem& problem);
+void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel);
 
 }  // namespace wavetile::cpu

@@ -1,10 +1,9 @@
-// A few rows: A is widened once, and each task streams its own columns of B past it.
+// A few rows: A is packed once, and each task streams its own columns of B past it.
 #include <algorithm>
 
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "core/strided.h"
-#include "cpu/dispatch.h"
 #include "cpu/gemm/problem.h"
 
 namespace wavetile::cpu {
@@ -29,12 +28,10 @@ Index job_columns(const MatmulProblem& problem) {
 
 }  // namespace
 
-void multiply_thin(const MatmulProblem& problem) {
+void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   const MatmulShape& shape = problem.shape;
-  const int type = kernel_index(problem.a.dtype());
-  const auto multiply = kernels().gemm.multiply_thin[type];
   const Index width = job_columns(problem);
-  const Index a_pitch = padded_pitch(shape.depth);
+  const Index a_pitch = padded_pitch(ceil_div(shape.depth, problem.kernel.depth_step));
   const Index sums_pitch = padded_pitch(width);
   const Scratch<float> packed_a(shape.rows * a_pitch, 1, problem.context);
   const Scratch<float> sums((thin_sum_levels * shape.rows + 1) * sums_pitch, problem.threads,
@@ -43,9 +40,8 @@ void multiply_thin(const MatmulProblem& problem) {
   float* next_row = packed_a.slot();
   problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
     const ScopedFloatMode mode(Subnormals::keep);
-    kernels().gemm.widen[type](
-        {problem.a_block(offsets[MatmulProblem::a_operand], rows, 0, shape.depth), next_row,
-         a_pitch});
+    kernel.pack_left({problem.a_block(offsets[MatmulProblem::a_operand], rows, 0, shape.depth),
+                      next_row, a_pitch});
     next_row += rows * a_pitch;
   });
 
@@ -54,17 +50,17 @@ void multiply_thin(const MatmulProblem& problem) {
     float* const bias = sums.slot(worker);
     float* result = bias + sums_pitch;
     problem.pack_bias(column, {bias, result});
-    multiply({.a = packed_a.slot(),
-              .a_pitch = a_pitch,
-              .b = problem.b_block(0, shape.depth, column, columns).data,
-              .b_row_stride = problem.b.stride(0),
-              .b_column_stride = problem.b.stride(1),
-              .rows = shape.rows,
-              .columns = columns,
-              .depth = shape.depth,
-              .sums = result,
-              .sums_pitch = sums_pitch,
-              .epilogue = {bias, problem.options.activation, problem.options.alpha}});
+    kernel.multiply({.a = packed_a.slot(),
+                     .a_pitch = a_pitch,
+                     .b = problem.b_block(0, shape.depth, column, columns).data,
+                     .b_row_stride = problem.b.stride(0),
+                     .b_column_stride = problem.b.stride(1),
+                     .rows = shape.rows,
+                     .columns = columns,
+                     .depth = shape.depth,
+                     .sums = result,
+                     .sums_pitch = sums_pitch,
+                     .epilogue = {bias, problem.options.activation, problem.options.alpha}});
     problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
       for (Index row = 0; row < rows; ++row, result += sums_pitch) {
         const Index offset = offsets[MatmulProblem::c_operand] + row * problem.c_row_stride();

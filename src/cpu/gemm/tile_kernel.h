@@ -1,4 +1,4 @@
-// The float32 micro-kernel: a tile of C summed, biased and activated in registers.
+// The micro-kernels: a tile of C summed, biased and activated in registers.
 #pragma once
 
 #include "cpu/gemm/pack_kernel.h"
@@ -8,11 +8,13 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 
 // Rounding errors grow with the length of a chain of additions, so a dot product is summed on three
-// levels: chains of 96 products, four chains to a slice, then the slices. For K = 4096 no term
-// meets more than 96 + 3 + 11 roundings, inside the contract's 128. The thin kernel keeps this
-// order, so a row of the result does not depend on the rows beside it, nor on the layout.
-inline constexpr Index chain_depth = 96;
-inline constexpr Index slice_depth = 4 * chain_depth;
+// levels: chains of 96 products, four chains to a slice, or eight of pairs, and then the slices.
+// For K = 4096 no term meets more than 96 + 3 + 11 or 96 + 7 + 6 roundings, inside the contract's
+// 128. The thin kernel keeps this order, so a row of the result does not depend on the rows beside
+// it, nor on the layout.
+template <class Form>
+inline constexpr Index chain_steps = 96 / Form::depth_step;
+inline constexpr Index slice_steps = 384;
 
 // With 2 or 4 vectors to a row, 6 rows of sums fill three quarters of 16 or 32 registers. The rest
 // hold a row of B and an element of A.
@@ -34,7 +36,7 @@ WAVETILE_INLINE void with_activation(const Epilogue& epilogue, const Apply& appl
   }
 }
 
-template <Index Rows, Index Vectors>
+template <class Form, Index Rows, Index Vectors>
 struct Tile {
   Floats sums[Rows][Vectors];
 
@@ -49,46 +51,51 @@ struct Tile {
 
   WAVETILE_INLINE void add_products(const float* a, const float* b) {
     for_each([&](Floats& sum, Index row, Index v) {
-      sum = xsimd::fma(Floats(a[row * slice_depth]), Floats::load_aligned(b + v * lanes), sum);
+      sum = Form::multiply_add(Floats(a[row * slice_steps]), Floats::load_aligned(b + v * lanes),
+                               sum);
     });
   }
 
-  /// Sums [begin, end) of K. On the way it prefetches a row of C at each stop.
+  /// Sums steps [begin, end) of K. On the way it prefetches a row of C at each stop.
   WAVETILE_INLINE void sum_chain(const TileJob& job, Index begin, Index end) {
-    constexpr Index stop_depth = chain_depth / tile_rows;
+    constexpr Index stop_steps = chain_steps<Form> / tile_rows;
     for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
     const float* a = static_cast<const float*>(job.a) + begin;
     const float* b = static_cast<const float*>(job.b) + begin * tile_columns;
     const auto* upcoming = static_cast<const std::byte*>(job.upcoming);
     Index k = begin;
-    for (Index c_offset = 0; k + stop_depth <= end; k += stop_depth, c_offset += job.c_row_stride) {
-      prefetch_far(upcoming, k * job.upcoming_step_bytes);
+    for (Index c_offset = 0; k + stop_steps <= end; k += stop_steps, c_offset += job.c_row_stride) {
+      prefetch_far(upcoming, k * Form::depth_step * job.upcoming_step_bytes);
       if (begin == 0) {
         WAVETILE_UNROLL
         for (Index i = 0; i < Vectors * lanes; i += line_floats) prefetch_near(job.c, c_offset + i);
         prefetch_near(job.c, c_offset + Vectors * lanes - 1);  // A row may straddle one more line.
       }
 #pragma GCC unroll 4
-      for (Index i = 0; i < stop_depth; ++i, b += tile_columns) add_products(a++, b);
+      for (Index i = 0; i < stop_steps; ++i, b += tile_columns) add_products(a++, b);
     }
     for (; k < end; ++k, b += tile_columns) add_products(a++, b);
   }
 };
 
-template <Index Rows, Index Vectors>
+template <class Form, Index Rows, Index Vectors>
 [[gnu::flatten]] void multiply_sized_tile(const TileJob& job) {
-  Tile<Rows, Vectors> tile;
+  const Index steps = steps_in<Form>(job.depth);
+  Tile<Form, Rows, Vectors> tile;
   alignas(Floats) float earlier_chains[Rows][Vectors][lanes];
-  for (Index k = 0;; k += chain_depth) {
-    tile.sum_chain(job, k, lesser(k + chain_depth, job.depth));
+  for (Index k = 0;; k += chain_steps<Form>) {
+    tile.sum_chain(job, k, lesser(k + chain_steps<Form>, steps));
     if (k > 0) {
       tile.for_each([&](Floats& sum, Index row, Index v) {
         sum += Floats::load_aligned(earlier_chains[row][v]);
       });
     }
-    if (k + chain_depth >= job.depth) break;
+    if (k + chain_steps<Form> >= steps) break;
     tile.for_each(
         [&](Floats& sum, Index row, Index v) { sum.store_aligned(earlier_chains[row][v]); });
+    // Or GCC keeps some in registers and spills them around each chain, which costs the short
+    // chains of pairs 3%. In float32, this would move spills into the inner loop.
+    if constexpr (Form::depth_step > 1) asm("" : "+m"(earlier_chains));
   }
 
   float* const c = job.c;
@@ -114,28 +121,46 @@ template <Index Rows, Index Vectors>
 }
 
 /// Picks the kernel of the tile's own size, so that edges waste no arithmetic.
-template <Index Rows = tile_rows, Index Vectors = tile_vectors>
+template <class Form, Index Rows = tile_rows, Index Vectors = tile_vectors>
 void multiply_tile(const TileJob& job) {
   if constexpr (Rows > 1) {
-    if (job.rows < Rows) return multiply_tile<Rows - 1, Vectors>(job);
+    if (job.rows < Rows) return multiply_tile<Form, Rows - 1, Vectors>(job);
   }
   if constexpr (Vectors > 1) {
-    if (job.columns <= (Vectors - 1) * lanes) return multiply_tile<Rows, Vectors - 1>(job);
+    if (job.columns <= (Vectors - 1) * lanes) return multiply_tile<Form, Rows, Vectors - 1>(job);
   }
-  multiply_sized_tile<Rows, Vectors>(job);
+  multiply_sized_tile<Form, Rows, Vectors>(job);
 }
+
+template <class Form>
+inline constexpr auto pack_left = pack<Form, Axis::columns, slice_steps>;
+template <class Form>
+inline constexpr auto pack_right = pack<Form, Axis::rows, tile_columns>;
 
 inline constexpr MicroKernel float32_micro_kernel{
     .tile_rows = tile_rows,
     .tile_columns = tile_columns,
-    .slice_depth = slice_depth,
+    .slice_depth = slice_steps,
     .depth_step = 1,
     .element_bytes = sizeof(float),
-    .pack_left = {pack<Float32, slice_depth>, pack<Float16, slice_depth>,
-                  pack<BFloat16, slice_depth>},
-    .pack_right = {pack<Float32, tile_columns>, pack<Float16, tile_columns>,
-                   pack<BFloat16, tile_columns>},
-    .multiply = multiply_tile<>,
+    .pack_left = {pack_left<Widened<Float32>>, pack_left<Widened<Float16>>,
+                  pack_left<Widened<BFloat16>>},
+    .pack_right = {pack_right<Widened<Float32>>, pack_right<Widened<Float16>>,
+                   pack_right<Widened<BFloat16>>},
+    .multiply = multiply_tile<Widened<Float32>>,
+};
+
+/// For bfloat16 alone.
+template <class DotProduct>
+inline constexpr MicroKernel paired_micro_kernel{
+    .tile_rows = tile_rows,
+    .tile_columns = tile_columns,
+    .slice_depth = 2 * slice_steps,
+    .depth_step = 2,
+    .element_bytes = sizeof(std::uint16_t),
+    .pack_left = {nullptr, nullptr, pack_left<Paired<DotProduct>>},
+    .pack_right = {nullptr, nullptr, pack_right<Paired<DotProduct>>},
+    .multiply = multiply_tile<Paired<DotProduct>>,
 };
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

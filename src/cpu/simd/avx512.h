@@ -55,6 +55,10 @@ inline void read_part(const float* address, Index count, Floats& values) {
 inline void read_part(const std::uint16_t* address, Index count, Halves& halves) {
   halves = _mm256_maskz_loadu_epi16(first_lanes(count), address);
 }
+inline void read_part(const std::uint16_t* address, Index count, Floats& pairs) {
+  const auto mask = static_cast<__mmask32>((std::uint64_t{1} << count) - 1);
+  pairs = _mm512_castsi512_ps(_mm512_maskz_loadu_epi16(mask, address));
+}
 inline void write_part(float* address, Index count, Floats values) {
   _mm512_mask_storeu_ps(address, first_lanes(count), values);
 }
@@ -69,6 +73,18 @@ inline void write_streaming(void* address, Halves halves) {
   _mm256_stream_si256(static_cast<__m256i*>(address), halves);
 }
 inline void finish_streaming() { _mm_sfence(); }
+
+#define WAVETILE_DOT_PRODUCT
+
+/// Needs AVX-512 BF16 too. It takes subnormal factors and sums as zero, in any floating-point mode.
+struct DotProduct {
+  /// In assembly, since the intrinsic would need all of this object built for that extension.
+  /// Unless it is volatile, GCC moves all of a tile's loads ahead of it, and spills the sums.
+  [[gnu::always_inline]] static Floats multiply_add(Floats a, Floats b, Floats sum) {
+    asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum.data) : "v"(a.data), "v"(b.data));
+    return sum;
+  }
+};
 
 /// xsimd's goes through memory at this width. Interleaving row i with row i + 8 rotates the bits of
 /// an element's (row, column) by one, so four rounds swap the two.

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import wavetile as wt
 from support import (
     ACTIVATIONS,
     BFLOAT16,
@@ -107,10 +108,12 @@ def test_nan_reaches_its_row_and_column_and_nothing_else(ops, dtype, activation,
 
 
 @each_half
-def test_every_16_bit_value_is_widened_exactly(ops, dtype):
+def test_every_16_bit_value_is_widened_exactly(backend, ops, dtype):
     values, one = every_value(dtype), np.ones((1, 1), dtype)
     with np.errstate(invalid="ignore"):
         expected = values.astype(np.float32)
+        if backend == "cpu" and wt.info()["instruction_set"] == "avx512_bf16":
+            expected[abs(expected) < 2.0**-126] = 0  # The dot product flushes subnormals.
     np.testing.assert_array_equal(ops.matmul(values[:, None], one)[:, 0], expected)
     np.testing.assert_array_equal(ops.matmul(one, values[None])[0], expected)
 
@@ -141,6 +144,13 @@ def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
     check_contract(ops, a, np.ones((4096, 20), np.float32, order))
 
 
+@pytest.mark.parametrize("m", [1, 30])
+def test_the_same_in_bfloat16(ops, m):
+    a = np.full((m, 4096), 0.99 * 2.0**-24, BFLOAT16)
+    a[:, :2] = 0.5
+    check_contract(ops, a, np.ones((4096, 20), BFLOAT16))
+
+
 @pytest.mark.long
 @each_float
 @pytest.mark.parametrize("transposed", [False, True])
@@ -155,7 +165,7 @@ def test_every_tail_of_a_tile(ops, dtype, transposed):
 
 
 @each_float
-@pytest.mark.parametrize("k", [1, 15, 17, 95, 96, 97, 383, 384, 385, 769, 4096])
+@pytest.mark.parametrize("k", [1, 15, 17, 95, 96, 97, 383, 384, 385, 768, 769, 4096])
 @pytest.mark.parametrize("m", [1, 3, 25])
 def test_every_tail_of_the_sum(ops, dtype, k, m):
     a, b, bias = random_inputs(np.random.default_rng(k), m, k, 75, dtype)

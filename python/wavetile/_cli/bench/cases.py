@@ -108,6 +108,8 @@ class _Cases:
                     for each in ("leaky_relu", "abs", "sinh")
                 ),
                 *(((2048, 2048, 2048), each, None, False, square) for each in FLOAT_DTYPES),
+                ((1024, 256, 640), BFLOAT16, None, False, None),
+                *(((m, 4096, 4096), BFLOAT16, None, True, None) for m in (1, 32)),
                 *(
                     ((m, 4096, 4096), FLOAT16, None, each, thin)
                     for m in (1, 8)

@@ -174,7 +174,7 @@ def matmul(
         b_array = _aligned(b_array.T).T
     c_array = _aligned(np.zeros((m, n), np.float32))
     a, b, bias, c = (_operand(torch, array) for array in (a_array, b_array, bias_array, c_array))
-    b_words = _words(b_array)
+    b_words, is_bfloat16 = _words(b_array), dtype.name == "bfloat16"
 
     def numpy_formula() -> None:
         left, right = (array.astype(np.float32, copy=False) for array in (a_array, b_array))
@@ -187,7 +187,7 @@ def matmul(
     found = [
         _ours(lambda: wt.matmul(a, b, bias, activation=activation, out=c)),
         Contender("NumPy", "peer", numpy_formula),
-        Contender("FMA peak", "limit", lambda: _native.probe_multiply_add(m * k * n)),
+        Contender("FMA peak", "limit", lambda: _native.probe_multiply_add(m * k * n, is_bfloat16)),
         Contender("memory", "limit", lambda: _native.probe_read(b_words)),
     ]
     return found if torch is None else found + _torch_matmuls(torch, a, b, bias, c, activation)
