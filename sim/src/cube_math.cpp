@@ -53,6 +53,8 @@ void accumulate(const Panel& a, const Panel& b, std::int64_t first, std::int64_t
     std::copy_n(sums, columns, dots);
     for (std::int64_t k = first; k < last; ++k) {
       const double left = a.at(i, k);
+      // Rolled up, it takes half as long again wherever it happens to straddle a cache line.
+#pragma GCC unroll 4
       for (std::int64_t j = 0; j < columns; ++j) dots[j] += left * right[(k - first) * columns + j];
     }
     std::transform(dots, dots + columns, sums, [](double sum) { return static_cast<float>(sum); });

@@ -96,7 +96,8 @@ Argument& Checker::add(std::string_view name, const ConstTensorView& view, DType
            " bytes");
     }
   }
-  return tensors_.at(count_++).emplace(Argument{name, view.on(locate(name, view)), freedom, false});
+  if (count_ == max_tensors) throw std::logic_error("a Checker has no room for another tensor");
+  return *new (&tensors_[count_++]) Argument{name, view.on(locate(name, view)), freedom, false};
 }
 
 const Argument& Checker::input(std::string_view name, const ConstTensorView& view, DTypes allowed,
@@ -112,7 +113,7 @@ const Argument& Checker::output(std::string_view name, TensorView& view, DTypes 
          "); each element that is written must have its own memory");
   }
   tensor.is_written = true;
-  view = view.on(tensor.view.device());
+  if (view.device() != tensor.view.device()) view = view.on(tensor.view.device());
   return tensor;
 }
 
@@ -175,22 +176,22 @@ bool Checker::can_run() const {
   const auto tensors = std::span(tensors_).first(count_);
   const Argument* first = nullptr;
   bool has_memory = true;
-  for (const auto& tensor : tensors) {
-    const Device device = tensor->view.device();
+  for (const Argument& tensor : tensors) {
+    const Device device = tensor.view.device();
     has_memory &= device.type != DeviceType::meta;
-    const bool stays = tensor->freedom == Freedom::on_host && device.type == DeviceType::host;
-    if (stays || (device.type != DeviceType::meta && tensor->view.element_count() == 0)) continue;
-    if (first == nullptr) first = &*tensor;
+    const bool stays = tensor.freedom == Freedom::on_host && device.type == DeviceType::host;
+    if (stays || (device.type != DeviceType::meta && tensor.view.element_count() == 0)) continue;
+    if (first == nullptr) first = &tensor;
     if (device != first->view.device()) {
-      fail(tensor->name, " is on ", device, "; it must be on ", first->view.device(), ", like ",
+      fail(tensor.name, " is on ", device, "; it must be on ", first->view.device(), ", like ",
            first->name);
     }
   }
   if (!has_memory) return false;
   // Inputs come before outputs, so this meets every pair that has an output.
   for (std::size_t i = 0; i < count_; ++i) {
-    for (std::size_t earlier = 0; tensors[i]->is_written && earlier < i; ++earlier) {
-      disjoint(*tensors[i], *tensors[earlier]);
+    for (std::size_t earlier = 0; tensors[i].is_written && earlier < i; ++earlier) {
+      disjoint(tensors[i], tensors[earlier]);
     }
   }
   return true;

@@ -72,8 +72,10 @@ class Checker : public Refusal {
   void disjoint(const Argument& output, const Argument& other) const;
 
   const BackendTable& backend_;
-  // Not a vector, whose allocation a small call would feel.
-  std::array<std::optional<Argument>, max_tensors> tensors_;
+  // Left uninitialised: a small call would feel a vector's allocation, or even zeroing these.
+  union {
+    Argument tensors_[max_tensors];
+  };
   std::size_t count_ = 0;
 };
 
