@@ -78,7 +78,8 @@ test-released: .venv/.package .venv/.group-test
 
 # The oldest PyTorch that pyproject.toml allows, which also still has TorchScript.
 test-oldest: .venv/.package .venv/.group-test
-	$(PIP) --upgrade --target build/oldest $$(grep -m1 -oE 'torch>=[0-9.]+' pyproject.toml | tr '>' =)
+	$(PIP) --no-warn-conflicts --upgrade --target build/oldest \
+	  $$(grep -oE 'torch(audio)?>=[0-9.]+' pyproject.toml | sort -u | tr '>' =)
 	PYTHONPATH=$(CURDIR)/build/oldest $(PYTEST) tests/python/pytorch
 
 test-slow: .venv/.package .venv/.group-test
