@@ -189,7 +189,7 @@ void ask_for_memory(Index utterances, Index nodes) {
 void check_values_on_host(const Checker& check, Problem& problem, const LogitShape& logits) {
   const Geometry& geometry = problem.geometry;
   problem.extent = check_lengths(check, problem, logits);
-  const Index nodes = problem.extent ? problem.extent->nodes : 0;
+  const Index nodes = problem.extent ? std::min(problem.extent->nodes, geometry.cells) : 0;
   check.work(nodes, geometry.classes, logits.features, "D");
   ask_for_memory(problem.extent ? geometry.size : 0, nodes);
   // Reading a logit is work too, though it was not made here.
@@ -197,8 +197,8 @@ void check_values_on_host(const Checker& check, Problem& problem, const LogitSha
   if (is_on_host(problem.transcripts.targets) && is_on_host(problem.transcripts.target_lengths)) {
     check_labels(check, problem);
   }
-  if (geometry.is_packed && problem.extent && nodes != geometry.cells) {
-    fail_packed_rows(check, problem, nodes);
+  if (geometry.is_packed && problem.extent && problem.extent->nodes != geometry.cells) {
+    fail_packed_rows(check, problem, problem.extent->nodes);
   }
 }
 

@@ -74,6 +74,9 @@ if(NOT WAVETILE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 add_test(NAME simulator_and_package COMMAND ascend_tests --gtest_brief=1)
+# One test asks for more device memory than there is.
+set_tests_properties(simulator_and_package PROPERTIES
+  ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 add_test(NAME aclnn_example COMMAND aclnn_example)
 set_tests_properties(aclnn_example PROPERTIES PASS_REGULAR_EXPRESSION "z = 1 2.5 5")
 add_test(NAME aclnn_timing COMMAND aclnn_timing --small)
