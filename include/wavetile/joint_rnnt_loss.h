@@ -7,8 +7,8 @@
 
 namespace wavetile {
 
-/// The logits are activation(encoder_out[b, t] + predictor_out[b, u]) weight^T + bias. The first
-/// three tensors are all float32, all float16 or all bfloat16.
+/// The logits are dropout(activation(encoder_out[b, t] + predictor_out[b, u])) weight^T + bias. The
+/// first three tensors are all float32, all float16 or all bfloat16.
 struct JointInputs {
   ConstTensorView encoder_out;          ///< [B, T, D]
   ConstTensorView predictor_out;        ///< [B, U + 1, D]
@@ -27,7 +27,8 @@ struct JointGradients {
   std::optional<TensorView> bias;
 };
 
-enum class JointActivation : std::uint8_t { none, relu, tanh };
+/// `gelu` is the exact one, by erf.
+enum class JointActivation : std::uint8_t { none, relu, tanh, leaky_relu, sigmoid, gelu, silu };
 
 /// Those without a comment are as in RnntOptions.
 struct JointOptions {
@@ -42,6 +43,12 @@ struct JointOptions {
   double fastemit_lambda = 0;
   double delay_penalty = 0;
   bool one_sym_per_frame = false;
+  float alpha = 0.01F;  ///< leaky_relu's slope below zero.
+  /// The probability, from 0 to 1, that a feature of a cell is zeroed after the activation. The
+  /// rest are divided by 1 - dropout.
+  double dropout = 0;
+  /// Decides which are zeroed. Give each training step a new one, and both of its halves the same.
+  std::uint64_t seed = 0;
 };
 
 /// `rnnt_loss` of the joiner's logits, which are never stored, and the gradients of the sum of

@@ -62,6 +62,9 @@ class Call {
   Value optional_option(std::string_view name, nb::handle value) const {
     if constexpr (std::is_enum_v<Value>) {
       return value.is_none() ? Value::none : option<Value>(name, value);
+    } else if constexpr (std::is_same_v<Value, std::uint64_t>) {
+      // A seed. PyTorch's integers are signed.
+      return value.is_none() ? 0 : static_cast<Value>(option<std::int64_t>(name, value));
     } else {
       return value.is_none() ? Value{} : option<typename Value::value_type>(name, value);
     }

@@ -30,8 +30,14 @@ constexpr Words<Reduction, 3> words_of(Reduction /*type*/) {
   return {{{"none", Reduction::none}, {"sum", Reduction::sum}, {"mean", Reduction::mean}}};
 }
 
-constexpr Words<JointActivation, 2> words_of(JointActivation /*type*/) {
-  return {{{"tanh", JointActivation::tanh}, {"relu", JointActivation::relu}}};
+constexpr Words<JointActivation, 6> words_of(JointActivation /*type*/) {
+  using enum JointActivation;
+  return {{{"tanh", tanh},
+           {"relu", relu},
+           {"leaky_relu", leaky_relu},
+           {"sigmoid", sigmoid},
+           {"gelu", gelu},
+           {"silu", silu}}};
 }
 
 }  // namespace wavetile::python

@@ -38,6 +38,13 @@ def flag(operator: str, name: str, value: object) -> bool:
     return bool(value)
 
 
+def seed_bits(operator: str, seed: object) -> int:
+    """As a signed 64-bit integer. `torch.seed()` gives unsigned ones."""
+    if isinstance(seed, (int, np.uint64)) and 1 << 63 <= seed < 1 << 64:
+        return int(seed) - (1 << 64)
+    return integer(operator, "seed", seed)
+
+
 def _word(_operator: str, _name: str, value: object) -> str:
     """C++ knows the words, and lists them when it refuses one."""
     return str(value)

@@ -15,6 +15,8 @@ Float32: TypeAlias = Annotated[Any, "float32_only"]
 Indices: TypeAlias = Annotated[Any, "index_dtypes"]
 # One of the caller's that a call writes to.
 Written: TypeAlias = Annotated[Any, "written"]
+# An integer; in PyTorch a tensor that holds one, which a compiler cannot take for a constant.
+Seed: TypeAlias = Annotated[Any, "seed"]
 
 
 class MatmulOptions(NamedTuple):
@@ -68,6 +70,9 @@ class JointOptions(NamedTuple):
     delay_penalty: float = 0.0
     one_sym_per_frame: bool = False
     backend: str | None = None
+    alpha: float = 0.01
+    dropout: float = 0.0
+    seed: Seed | None = None
 
 
 INPUTS = RnntInputs, JointInputs

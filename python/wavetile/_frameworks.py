@@ -1,5 +1,6 @@
 """Tells NumPy arrays from PyTorch tensors, without importing PyTorch."""
 
+import secrets
 import sys
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 import wavetile
-from wavetile._arguments import refuse_type
+from wavetile._arguments import real, refuse_type, seed_bits
 from wavetile._calls import Calls, Shape
 
 if TYPE_CHECKING:
@@ -31,6 +32,15 @@ class _Arrays(Calls):
 
 
 ARRAYS = _Arrays()
+
+
+def seed_for(calls: Calls, operator: str, dropout: object, seed: object) -> Any:
+    """The seed as the options hold it. One is drawn only if it is needed and not given."""
+    if not real(operator, "dropout", dropout) > 0:
+        return None
+    if calls is not ARRAYS:
+        return wavetile._torch.seed_tensor(operator, seed)
+    return secrets.randbits(63) if seed is None else seed_bits(operator, seed)
 
 
 def framework_of(operator: str, name: str, value: object) -> Calls:

@@ -3,6 +3,8 @@
 The demo and the tests measure errors with these. They share no code with the kernels.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -78,14 +80,42 @@ def matmul(a: Array, b: Array, bias: Array | None = None) -> tuple[Doubles, Doub
     return left @ right + addend, np.abs(left) @ np.abs(right) + np.abs(addend)
 
 
+def _gate(x: Doubles, activation: str) -> tuple[Doubles, Doubles]:
+    """The sigmoid, or for "gelu" the normal distribution; and its derivative."""
+    if activation == "gelu":
+        tail = np.vectorize(math.erfc, [np.float64])(-x / math.sqrt(2))
+        return tail / 2, np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    return sigmoid(x), sigmoid(x) * sigmoid(-x)
+
+
 def activate(x: Array, activation: str | None, alpha: float = 0.001) -> Doubles:
     x = x.astype(np.float64)
     if activation == "leaky_relu":
         return np.where(x >= 0, x, x * float(np.float32(alpha)))
-    if activation == "sinh":
-        with np.errstate(over="ignore"):
-            return np.asarray(np.sinh(x))
-    return np.abs(x) if activation == "abs" else x
+    if activation in ("gelu", "silu"):
+        return np.where(x == -np.inf, 0, x) * _gate(x, activation)[0]
+    plain: dict[str | None, Callable[[Doubles], Doubles]] = {
+        None: np.asarray,
+        "abs": np.abs,
+        "relu": lambda values: np.maximum(values, 0),
+        "sigmoid": sigmoid,
+        "sinh": np.sinh,
+        "tanh": np.tanh,
+    }
+    with np.errstate(over="ignore"):
+        return np.asarray(plain[activation](x))
+
+
+def slope(x: Doubles, activation: str | None, alpha: float) -> Doubles:
+    """The derivative of one of the joiner's activations."""
+    if activation is None:
+        return np.ones_like(x)
+    if activation == "tanh":
+        return np.asarray(np.cosh(np.clip(x, -300, 300)) ** -2)
+    if activation in ("relu", "leaky_relu"):
+        return np.where(x > 0, 1, 0 if activation == "relu" else float(np.float32(alpha)))
+    gate, derivative = _gate(x, activation)
+    return derivative if activation == "sigmoid" else gate + x * derivative
 
 
 def _arc_posteriors(blank: Doubles, label: Doubles, advance: int) -> tuple[float, Doubles, Doubles]:
@@ -169,15 +199,17 @@ def joint_rnnt_loss_and_grad(
     bias: Array | None,
     *indices: Array,
     activation: str | None = "tanh",
+    alpha: float = 0.01,
+    factors: Array | float = 1.0,
     **options: Any,
 ) -> tuple[Doubles, tuple[Doubles, ...]]:
-    """The cost of each utterance, and the four gradients of their sum, through stored logits."""
+    """The cost of each utterance, and the four gradients of their sum, through stored logits.
+
+    `factors` multiply the [B, T, U+1, D] hidden values, as dropout does.
+    """
     sums = encoder_out.astype(np.float64)[:, :, None] + predictor_out.astype(np.float64)[:, None]
-    hidden, slopes = sums, np.ones(())
-    if activation == "tanh":
-        hidden, slopes = np.tanh(sums), np.cosh(np.clip(sums, -300, 300)) ** -2
-    elif activation == "relu":
-        hidden, slopes = np.maximum(sums, 0), (sums > 0).astype(np.float64)
+    hidden = activate(sums, activation, alpha) * factors
+    slopes = slope(sums, activation, alpha) * factors
     logits = matmul(hidden, weight.T, bias)[0]
     targets, logit_lengths, target_lengths = indices
     costs, gradient = rnnt_loss_and_grad(logits, targets, logit_lengths, target_lengths, **options)

@@ -1,6 +1,6 @@
 """The transducer's operators. Each hands its arguments to their framework."""
 
-from typing import Literal
+from typing import Literal, SupportsIndex, TypeAlias
 
 import wavetile
 from wavetile._declarations import (
@@ -10,7 +10,9 @@ from wavetile._declarations import (
     RnntInputs,
     RnntOptions,
 )
-from wavetile._frameworks import Array, Indices, framework_of
+from wavetile._frameworks import Array, Indices, framework_of, seed_for
+
+JointActivation: TypeAlias = Literal["tanh", "relu", "leaky_relu", "sigmoid", "gelu", "silu"]
 
 
 def rnnt_loss(
@@ -144,30 +146,38 @@ def joint_rnnt_loss(
     blank: int = -1,
     reduction: str = "mean",
     *,
-    activation: Literal["tanh", "relu"] | None = "tanh",
+    activation: JointActivation | None = "tanh",
     skip_below: float | None = None,
     clamp: float = -1.0,
     fastemit_lambda: float = 0.0,
     delay_penalty: float = 0.0,
     one_sym_per_frame: bool = False,
     backend: str | None = None,
+    alpha: float = 0.01,
+    dropout: float = 0.0,
+    seed: SupportsIndex | None = None,
 ) -> Array:
     """Return `rnnt_loss` of a joiner's logits, without ever storing them.
 
-    The logits are `activation(encoder_out[b, t] + predictor_out[b, u]) @ weight.T + bias`, in
-    float32. In PyTorch the loss is differentiable in those four tensors, and autocast casts all of
-    them but `bias`. It runs on "cpu". Arguments not listed here are those of `rnnt_loss`.
+    The logits are `dropout(activation(encoder_out[b, t] + predictor_out[b, u])) @ weight.T + bias`,
+    in float32. In PyTorch the loss is differentiable in those four tensors, and autocast casts all
+    of them but `bias`. It runs on "cpu". Arguments not listed here are those of `rnnt_loss`.
 
     Args:
         encoder_out: [B, T, D] in float32, float16 or bfloat16, with any strides and padding.
         predictor_out: [B, U+1, D], of the same type.
         weight: [V, D], of the same type, as `torch.nn.Linear` holds it.
         bias: [V] in float32 or the type of `weight`, or None; under autocast, in any float type.
-        activation: "tanh", "relu" or None.
+        activation: "tanh", "relu", "leaky_relu", "sigmoid", "gelu" (by erf), "silu" or None.
         skip_below: The gradients leave out the lattice's cells whose posterior is below this; 0
             keeps all. By default, as many are left out as change the logits' gradient by less than
             rounding it to float32 might. The loss is always exact. Beware of a fixed value: a
             confident model's gradients are so small that 1e-3 has moved them by a quarter.
+        alpha: The slope of "leaky_relu" below zero.
+        dropout: The probability that a feature of a cell is zeroed; the rest are divided by
+            `1 - dropout`. Pass 0 when evaluating.
+        seed: Decides which are zeroed. By default it is drawn from PyTorch's generator, as for
+            `torch.nn.Dropout`, or with arrays is a fresh one.
 
     Raises:
         ArgumentError: An argument is not as above, or a label or a length is out of range.
@@ -186,6 +196,9 @@ def joint_rnnt_loss(
         delay_penalty,
         one_sym_per_frame,
         backend,
+        alpha,
+        dropout,
+        seed_for(calls, "joint_rnnt_loss", dropout, seed),
     )
     loss: Array = calls.joint_rnnt_loss(inputs, options)
     return loss
@@ -202,13 +215,16 @@ def joint_rnnt_loss_and_grad(
     blank: int = -1,
     reduction: str = "mean",
     *,
-    activation: Literal["tanh", "relu"] | None = "tanh",
+    activation: JointActivation | None = "tanh",
     skip_below: float | None = None,
     clamp: float = -1.0,
     fastemit_lambda: float = 0.0,
     delay_penalty: float = 0.0,
     one_sym_per_frame: bool = False,
     backend: str | None = None,
+    alpha: float = 0.01,
+    dropout: float = 0.0,
+    seed: SupportsIndex | None = None,
 ) -> tuple[Array, tuple[Array, Array, Array, Array | None]]:
     """Return `joint_rnnt_loss` and its gradients in the first four arguments, without autograd.
 
@@ -229,6 +245,9 @@ def joint_rnnt_loss_and_grad(
         delay_penalty,
         one_sym_per_frame,
         backend,
+        alpha,
+        dropout,
+        seed_for(calls, "joint_rnnt_loss", dropout, seed),
     )
     loss, *found = calls.joint_rnnt_loss_and_grad(inputs, options)
     return loss, (found[0], found[1], found[2], None if bias is None else found[3])

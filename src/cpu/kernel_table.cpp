@@ -55,6 +55,7 @@ constexpr Kernels plain{
     .joiner =
         {
             .join = {join<Float32>, join<Float16>, join<BFloat16>},
+            .drop = drop,
             .add = add_floats,
             .multiply = multiply_floats,
             .narrow = {narrow_floats<Float32>, narrow_floats<Float16>, narrow_floats<BFloat16>},

@@ -1,6 +1,7 @@
 #include "ops/checks.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <vector>
 
@@ -132,6 +133,10 @@ void Checker::work(Index rows, Index columns, Index depth, std::string_view dept
     fail("the call needs ", rows, " x ", columns, " x ", depth,
          " multiply-adds; it must need at most 2^", work_limit_bits);
   }
+}
+
+void Checker::slope(float alpha) const {
+  if (!std::isfinite(alpha)) fail("alpha is ", alpha, "; it must be finite in float32");
 }
 
 void Checker::rank(const Argument& tensor, int expected, std::string_view axes) const {

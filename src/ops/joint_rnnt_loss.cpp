@@ -7,9 +7,13 @@ namespace wavetile {
 namespace {
 
 void check_options(const Checker& check, const JointOptions& options) {
-  if (options.activation > JointActivation::tanh) {
+  if (options.activation > JointActivation::silu) {
     check.fail("activation is ", static_cast<int>(options.activation),
-               "; it must be none, relu or tanh");
+               "; it must be none, relu, tanh, leaky_relu, sigmoid, gelu or silu");
+  }
+  check.slope(options.alpha);
+  if (!(options.dropout >= 0 && options.dropout <= 1)) {
+    check.fail("dropout is ", options.dropout, "; it must be from 0 to 1");
   }
   if (options.skip_below && !(*options.skip_below >= 0 && *options.skip_below <= 1)) {
     check.fail("skip_below is ", *options.skip_below, "; it must be from 0 to 1");
@@ -91,6 +95,8 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
       factors.weight.view,
       factors.bias != nullptr ? std::optional(factors.bias->view) : std::nullopt,
       options.activation,
+      options.alpha,
+      transducer::Dropout(options.dropout, options.seed),
       options.skip_below};
   const bool has_lattice = passes.lattice_to_save || passes.saved_lattice;
   check.backend().joint_rnnt_loss(joiner, has_lattice ? problem : real, passes, gradients, context);

@@ -1,7 +1,5 @@
 #include "wavetile/matmul.h"
 
-#include <cmath>
-
 #include "ops/checks.h"
 
 namespace wavetile {
@@ -25,8 +23,7 @@ void check_options(const Checker& check, const MatmulOptions& options) {
     check.fail("activation is ", static_cast<int>(options.activation),
                "; it must be none, leaky_relu, abs or sinh");
   }
-  if (!std::isfinite(options.alpha))
-    check.fail("alpha is ", options.alpha, "; it must be finite in float32");
+  check.slope(options.alpha);
 }
 
 }  // namespace

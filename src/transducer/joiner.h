@@ -1,5 +1,6 @@
 #pragma once
 
+#include "transducer/dropout.h"
 #include "wavetile/joint_rnnt_loss.h"
 
 namespace wavetile::transducer {
@@ -11,6 +12,8 @@ struct Joiner {
   ConstTensorView weight;
   std::optional<ConstTensorView> bias;
   JointActivation activation;
+  float alpha;
+  Dropout dropout;
   std::optional<double> skip_below;
 };
 

@@ -98,8 +98,8 @@ TEST(Refusal, JoinerOutputs) {
   expect_refusal([&] { joint_rnnt_loss(unbiased, costs, joiner.gradients()); }, "there is no bias");
   expect_refusal([&] { joint_rnnt_loss_forward(inputs, costs, encoder); }, "lattice has shape");
   expect_refusal(
-      [&] { joint_rnnt_loss(inputs, costs, {}, {.activation = static_cast<JointActivation>(3)}); },
-      "activation is 3");
+      [&] { joint_rnnt_loss(inputs, costs, {}, {.activation = static_cast<JointActivation>(7)}); },
+      "activation is 7");
   JointInputs huge = inputs;
   huge.encoder_out = {encoder.data(), DType::float32, {3, Index{1} << 40, 3}, {0, 0, 0}};
   huge.predictor_out = huge.encoder_out;

@@ -24,6 +24,9 @@ struct Operand {
 };
 
 /// A copy owns its own memory, so each back end gets one.
+inline constexpr float joint_alpha = -0.5F;
+inline constexpr std::uint64_t dropout_seed = 7;
+
 struct Case {
   Operator chosen;
   std::vector<Operand> operands;  ///< In the order of the C++ call's arguments.
@@ -32,6 +35,7 @@ struct Case {
   MatmulOptions matmul;
   RnntOptions rnnt;
   JointActivation joint_activation;
+  double dropout;
   std::optional<double> skip_below;
   bool has_two_halves;  ///< The loss goes as a forward and a backward call.
 

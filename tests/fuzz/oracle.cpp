@@ -1,10 +1,13 @@
 // The joiner and the aligner as their definitions read, in float64. It shares no code with them.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "case.h"
 #include "core/message.h"
+#include "transducer/dropout.h"
 
 namespace wavetile::fuzz {
 namespace {
@@ -191,9 +194,20 @@ class JoinerOracle {
  private:
   /// A feature's value and slope.
   std::pair<double, double> activate(double x) const {
-    if (call_.joint_activation == JointActivation::none) return {x, 1};
-    if (call_.joint_activation == JointActivation::relu) return {std::max(x, 0.0), x > 0 ? 1 : 0};
-    return {std::tanh(x), 1 / (std::cosh(x) * std::cosh(x))};
+    const double sigmoid = 1 / (1 + std::exp(-x));
+    const double sigmoid_slope = sigmoid / (1 + std::exp(x));
+    const double normal = std::erfc(-x / std::numbers::sqrt2) / 2;
+    const double density = std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi);
+    switch (call_.joint_activation) {
+      case JointActivation::none: return {x, 1};
+      case JointActivation::relu: return {std::max(x, 0.0), x > 0 ? 1 : 0};
+      case JointActivation::leaky_relu:
+        return {x > 0 ? x : joint_alpha * x, x > 0 ? 1 : joint_alpha};
+      case JointActivation::sigmoid: return {sigmoid, sigmoid_slope};
+      case JointActivation::gelu: return {x * normal, normal + x * density};
+      case JointActivation::silu: return {x * sigmoid, sigmoid + x * sigmoid_slope};
+      default: return {std::tanh(x), 1 / (std::cosh(x) * std::cosh(x))};
+    }
   }
 
   /// Calls `visit(encoder, predictor, weight, v, feature)` for each term of a node's logits, with
@@ -202,10 +216,17 @@ class JoinerOracle {
   void for_each_term(const Lattice& lattice, Index b, Index node, const Visit& visit) const {
     const Index frame = b * call_.view(0).size(1) + node / (lattice.labels + 1);
     const Index position = b * call_.view(1).size(1) + node % (lattice.labels + 1);
+    const transducer::RowMask mask =
+        transducer::Dropout(call_.dropout, dropout_seed)
+            .of_cell(b, node / (lattice.labels + 1), node % (lattice.labels + 1));
     for (Index d = 0; d < features_; ++d) {
       const Index encoder = frame * features_ + d;
       const Index predictor = position * features_ + d;
-      const auto feature = activate(inputs_[0][encoder] + inputs_[1][predictor]);
+      const auto [value, slope] = activate(inputs_[0][encoder] + inputs_[1][predictor]);
+      const bool is_kept =
+          std::cmp_greater(mask.draw(static_cast<std::uint32_t>(d)), mask.highest_dropped);
+      const double factor = is_kept ? 1 / (1 - call_.dropout) : 0;
+      const std::pair feature(value * factor, slope * factor);
       for (Index v = 0; v < classes_; ++v) visit(encoder, predictor, v * features_ + d, v, feature);
     }
   }

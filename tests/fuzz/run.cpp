@@ -46,7 +46,8 @@ void run_joiner(Case& call, const Context& context) {
                   {call.optional_view(8), call.optional_view(9), call.optional_view(10),
                    call.optional_view(11)},
                   {loss.blank, loss.reduction, call.joint_activation, call.skip_below, loss.clamp,
-                   loss.fastemit_lambda, loss.delay_penalty, loss.one_sym_per_frame},
+                   loss.fastemit_lambda, loss.delay_penalty, loss.one_sym_per_frame, joint_alpha,
+                   call.dropout, dropout_seed},
                   context);
 }
 

@@ -2,6 +2,7 @@
 
 from wavetile._torch._elementwise import asin_grad, asin_grad_out, sigmoid_
 from wavetile._torch._matmul import matmul, matmul_out
+from wavetile._torch._tensors import seed_tensor
 from wavetile._torch._transducer import (
     joint_rnnt_loss,
     joint_rnnt_loss_and_grad,
@@ -22,5 +23,6 @@ __all__ = [
     "rnnt_loss",
     "rnnt_loss_and_grad",
     "rnnt_loss_and_grad_out",
+    "seed_tensor",
     "sigmoid_",
 ]

@@ -36,20 +36,20 @@ class BatchingRule:
                 )
         mapped = {
             place: flat[place].movedim(axis, 0)
-            for place, axis in enumerate(axes[: len(names)])
-            if axis is not None
+            for place, axis in enumerate(axes)
+            if isinstance(axis, int)
         }
-        if all(self._folds(names[place], tensor) for place, tensor in mapped.items()):
-            for place in map(names.index, self.leading.tensors):
+        foldable = [names.index(name) for name in self.leading.tensors]
+        if all(place in foldable and self._has_room(tensor) for place, tensor in mapped.items()):
+            for place in foldable:
                 mapped.setdefault(place, flat[place].expand(info.batch_size, *flat[place].shape))
             result = self.overload(*(mapped.get(place, each) for place, each in enumerate(flat)))
         else:
             result = self._loop(info.batch_size, mapped, flat)
         return result, None if result is None else 0
 
-    def _folds(self, name: str, tensor: torch.Tensor) -> bool:
-        fits = self.leading.least_rank < tensor.dim() <= _native.MAX_RANK
-        return fits and name in self.leading.tensors
+    def _has_room(self, tensor: torch.Tensor) -> bool:
+        return self.leading.least_rank < tensor.dim() <= _native.MAX_RANK
 
     def _loop(self, size: int, mapped: dict[int, torch.Tensor], flat: Sequence[Any]) -> Any:
         if size == 0:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from wavetile import _native
 from wavetile._calls import Calls, Shape
+from wavetile._declarations import JointOptions
 
 # NumPy asks for huge pages from the same size.
 _HUGE_PAGE_BYTES = 4 << 20
@@ -44,6 +45,8 @@ def _example_size(size: int | torch.SymInt) -> int:
 
 def _without_memory(argument: Any) -> Any:
     """`argument`, with each tensor as the binding takes a meta one."""
+    if isinstance(argument, JointOptions):
+        return argument._replace(seed=None)
     if isinstance(argument, tuple):
         return tuple(map(_without_memory, argument))
     if not isinstance(argument, Tensor):

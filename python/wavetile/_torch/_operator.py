@@ -108,16 +108,16 @@ class Operator:
             kept = output[1:] if isinstance(output, tuple) else ()
             ctx.mark_non_differentiable(*kept)
             ctx.set_materialize_grads(False)  # Or each of those would get a gradient of zeros.
-            ctx.save_for_backward(*(*flat, *[None] * count)[:count], *kept)
-            ctx.settings = flat[count:]
+            ctx.save_for_backward(*(x if isinstance(x, Tensor) else None for x in flat), *kept)
+            ctx.settings = [None if isinstance(x, Tensor) else x for x in flat]
 
         def backward(ctx: Any, grad: Tensor | None, *_: None) -> Sequence[Tensor | None]:
             if grad is None:
                 return ()
             saved = ctx.saved_tensors
             needed = [*ctx.needs_input_grad[1:], *[False] * count][:count]
-            arguments = self._signature.group([*saved[:count], *ctx.settings])
-            found = rule(needed, grad, *saved[count:], *arguments)
+            flat = [y if x is None else x for x, y in zip(saved, ctx.settings, strict=False)]
+            found = rule(needed, grad, *saved[len(flat) :], *self._signature.group(flat))
             return found[: len(ctx.needs_input_grad) - 1]
 
         self.register_autograd(backward, save)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, get_args, get_origin
 
 from wavetile._arguments import CHECK_OF_TYPE
-from wavetile._declarations import INPUTS, OPTIONS, Indices, Written, without_none
+from wavetile._declarations import INPUTS, OPTIONS, Indices, Seed, Written, without_none
 
 _SCHEMA_TYPES = {int: "int", float: "float", bool: "bool", str: "str", list[bool]: "bool[]"}
 
@@ -34,7 +34,9 @@ def _fields(group: Any) -> list[inspect.Parameter]:
 
 
 class Signature:
-    """The method may take a class of inputs first, and one of options last. Tensors come first."""
+    """The method may take a class of inputs first, and one of options last. Tensors come first,
+    but for a seed, which counts as a setting.
+    """
 
     def __init__(self, method: Callable[..., Any]) -> None:
         _, *own = _fields(method)
@@ -52,7 +54,7 @@ class Signature:
         self.tensors = [
             TensorParameter(name, is_optional, kind == Indices)
             for name, kind, is_optional in kinds
-            if kind not in _SCHEMA_TYPES
+            if kind not in _SCHEMA_TYPES and kind != Seed
         ]
         self._settings = kinds[len(self.tensors) :]
         self.written = [place for place, each in enumerate(flat) if each.annotation == Written]
@@ -66,7 +68,9 @@ class Signature:
         """What follows the tensors, each as exactly the type in the schema."""
         given = zip(flat[len(self.tensors) :], self._settings, strict=True)
         return [
-            None if value is None and is_optional else CHECK_OF_TYPE[kind](operator, name, value)
+            value
+            if (value is None and is_optional) or kind == Seed
+            else CHECK_OF_TYPE[kind](operator, name, value)
             for value, (name, kind, is_optional) in given
         ]
 

@@ -11,7 +11,7 @@ from torch.nn import Parameter
 from torch.overrides import has_torch_function
 
 from wavetile import _native
-from wavetile._arguments import refuse_type
+from wavetile._arguments import refuse_type, seed_bits
 from wavetile._native import ArgumentError
 from wavetile._torch._private import is_dispatcher_watched
 from wavetile._torch._signature import TensorParameter
@@ -74,3 +74,14 @@ def autocast(tensors: tuple[Any, ...], factors: int) -> tuple[Any, ...]:
     if bias is not None and bias.is_floating_point() and bias.dtype != dtype:
         bias = bias.float()
     return *cast, bias, *tensors[factors + 1 :]
+
+
+def seed_tensor(operator: str, seed: object) -> Tensor:
+    """Made outside the operator, where checkpointing can replay the draw and a compiler sees it."""
+    if seed is None:
+        return torch.randint(2**63 - 1, (), device="cpu")
+    if not isinstance(seed, Tensor):
+        return torch.full((), seed_bits(operator, seed), dtype=torch.int64, device="cpu")
+    if seed.dim() != 0 or seed.dtype not in (torch.int32, torch.int64):
+        refuse_type(operator, "seed", seed, "an integer, or a 0-D tensor of int32 or int64")
+    return seed

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/elementwise/jobs.h"
+#include "transducer/dropout.h"
 #include "wavetile/joint_rnnt_loss.h"
 
 namespace wavetile::cpu {
@@ -12,12 +13,15 @@ struct HiddenJob {
   const void* predictor;
   Index count;
   JointActivation activation;
+  float alpha;
   float* hidden;
   float* slopes;  ///< The activation's derivative, unless null.
 };
 
 struct JoinerKernels {
   void (*join[float_type_count])(const HiddenJob&);
+  /// Applies a cell's mask, from feature `first` on, to what `join` has written.
+  void (*drop)(const HiddenJob&, transducer::RowMask mask, Index first);
   MapKernel add;                       ///< Of float32.
   MapKernel multiply;                  ///< Of float32.
   MapKernel narrow[float_type_count];  ///< From float32.

@@ -39,6 +39,30 @@ template <class Type>
       return join_with<Type>(job, [=](Floats x) {
         return Tangent{at_least(x, zero), xsimd::select(x > zero, one, zero)};
       });
+    case JointActivation::leaky_relu:
+      return join_with<Type>(job, [=, alpha = Floats(job.alpha)](Floats x) {
+        const Floats slope = xsimd::select(x > zero, one, alpha);
+        return Tangent{x * slope, slope};
+      });
+    case JointActivation::sigmoid:
+      return join_with<Type>(job, [](Floats x) { return sigmoid_and_slope(x); });
+    case JointActivation::gelu: return join_with<Type>(job, [](Floats x) { return gelu(x); });
+    case JointActivation::silu: return join_with<Type>(job, [](Floats x) { return silu(x); });
+  }
+}
+
+[[gnu::flatten]] inline void drop(const HiddenJob& job, transducer::RowMask mask, Index first) {
+  using Bits = xsimd::batch<std::uint32_t, Arch>;
+  float* const hidden = job.hidden;
+  float* const slopes = job.slopes;
+  for (Index i = 0, count = job.count; i < count; i += lanes) {
+    const Bits draws = mask.draw(lane_numbers<Bits>() + static_cast<std::uint32_t>(first + i));
+    const auto is_kept = bits_as<std::int32_t>(draws) > Ints(mask.highest_dropped);
+    // A product, as in PyTorch, so that a NaN is never dropped out of sight.
+    const Floats factors = xsimd::select(xsimd::batch_bool_cast<float>(is_kept),
+                                         Floats(mask.kept_factor), Floats(0.0F));
+    (Floats::load_aligned(hidden + i) * factors).store_aligned(hidden + i);
+    if (slopes != nullptr) (Floats::load_aligned(slopes + i) * factors).store_aligned(slopes + i);
   }
 }
 

@@ -77,13 +77,20 @@ void Joiner::compute(std::span<const Node> nodes, float* slopes, int worker) con
   check_interrupt(context_, worker);
   const auto join = kernels().joiner.join[kernel_index(inputs_.weight.dtype())];
   const LeftFactor packed = packed_hidden(worker);
+  const transducer::Dropout& dropout = inputs_.dropout;
   const Index depth = features();
   Index row = 0;
   for (const auto& [b, t, u] : nodes) {
     for (Index k = 0; k < depth; k += kernel_.slice_depth) {
-      join({encoder_.at(b, t, k), predictor_.at(b, u, k), std::min(kernel_.slice_depth, depth - k),
-            inputs_.activation, reinterpret_cast<float*>(packed.at(row, k)),
-            slopes != nullptr ? slopes + row * padded_pitch(depth) + k : nullptr});
+      const HiddenJob job{encoder_.at(b, t, k),
+                          predictor_.at(b, u, k),
+                          std::min(kernel_.slice_depth, depth - k),
+                          inputs_.activation,
+                          inputs_.alpha,
+                          reinterpret_cast<float*>(packed.at(row, k)),
+                          slopes != nullptr ? slopes + row * padded_pitch(depth) + k : nullptr};
+      join(job);
+      if (dropout.drops_any()) kernels().joiner.drop(job, dropout.of_cell(b, t, u), k);
     }
     ++row;
   }

@@ -47,8 +47,8 @@ class Joiner {
   MatrixSource weight() const;
 
   /// Fills the worker's `hidden` and `logits` for at most `block_nodes`. `slopes`, unless null,
-  /// receives the activation's derivatives, in rows `padded_pitch(features())` apart. An interrupt
-  /// comes out of here.
+  /// receives the hidden values' derivatives, in rows `padded_pitch(features())` apart. An
+  /// interrupt comes out of here.
   void compute(std::span<const Node> nodes, float* slopes, int worker) const;
 
   /// The first `rows`, in the slice that starts at feature k.

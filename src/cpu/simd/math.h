@@ -146,4 +146,34 @@ WAVETILE_INLINE Tangent tanh(Floats x) {
   return {xsimd::fma(scale, rest, scale - 1.0F) * inverse, (power * inverse) * (inverse * 4.0F)};
 }
 
+/// The slope is within a few ulp too, where the value has saturated.
+WAVETILE_INLINE Tangent sigmoid_and_slope(Floats x) {
+  const Floats power = exp_in_range(at_least(-xsimd::abs(x), Floats(-88.0F)));
+  const Floats larger = divide(Floats(1.0F), power + 1.0F);
+  const Floats smaller = power * larger;
+  return {xsimd::select(x < Floats(0.0F), smaller, larger), smaller * larger};
+}
+
+/// x gate(x), for a gate that is exactly 0 and 1 by -+100 when subnormals are flushed. The bounds
+/// keep an infinite x from meeting a zero.
+WAVETILE_INLINE Tangent gated(Floats x, const Tangent& gate) {
+  const Floats floored = at_least(x, Floats(-100.0F));
+  return {floored * gate.value,
+          xsimd::fma(at_most(floored, Floats(100.0F)), gate.slope, gate.value)};
+}
+
+WAVETILE_INLINE Tangent silu(Floats x) { return gated(x, sigmoid_and_slope(x)); }
+
+/// Within 2^-22 |x|, and within 1e-5 of itself far below zero too.
+WAVETILE_INLINE Tangent gelu(Floats x) {
+  const Floats bell = exp_in_range(at_least(x * x * -0.5F, Floats(-88.0F)));
+  // The normal distribution's tail beyond |x| is the bell times this, for |x| up to 14.
+  const Floats t = divide(Floats(1.0F), xsimd::fma(xsimd::abs(x), Floats(0.3F), Floats(1.0F)));
+  const Floats tail = bell * t *
+                      polynomial(t, 0.119654782F, 0.120431416F, 0.101527482F, 0.124409281F,
+                                 -0.0477585904F, 0.201704249F, -0.155388817F, 0.035420198F);
+  constexpr float density_at_zero = 0.39894228F;
+  return gated(x, {xsimd::select(x < Floats(0.0F), tail, 1.0F - tail), bell * density_at_zero});
+}
+
 }  // namespace wavetile::cpu::WAVETILE_ISA

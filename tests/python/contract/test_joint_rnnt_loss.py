@@ -16,7 +16,7 @@ from support import (
 )
 from wavetile import _reference as reference
 
-ACTIVATIONS = ["tanh", "relu", None]
+ACTIVATIONS = ["tanh", "relu", None, "leaky_relu", "sigmoid", "gelu", "silu"]
 
 
 @pytest.fixture
@@ -65,6 +65,7 @@ def assert_all_same_bits(actual, expected):
         optional={
             "blank": st.sampled_from([0, 1, -2]),
             "activation": st.sampled_from(ACTIVATIONS),
+            "alpha": st.sampled_from([0.2, -3]),
             "skip_below": st.just(0),
             "clamp": st.just(0.1),
             "fastemit_lambda": st.just(0.3),
@@ -80,7 +81,7 @@ def test_any_shape_and_options(seed, lengths, features, classes, dtype, has_bias
     check_against_reference(inputs, **options)
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("activation", ["tanh", "relu", None, "gelu"])
 @pytest.mark.parametrize(
     ("frames", "labels", "features", "classes", "scale"),
     [
@@ -114,10 +115,35 @@ def test_a_model_that_is_nearly_always_right_keeps_its_small_gradients(rng):
     check_against_reference(inputs, activation=None)
 
 
-def test_saturated_units_keep_their_small_slopes(rng):
+@pytest.mark.parametrize("activation", ["tanh", "sigmoid", "gelu", "silu"])
+def test_saturated_units_keep_their_small_slopes(rng, activation):
     inputs = random_joiner(rng, [9], [4], 20, 11)
-    inputs[0][...] = np.sign(inputs[0]) * 12
-    check_against_reference(inputs)
+    inputs[0][...] = np.sign(inputs[0]) * 12 if activation in ("tanh", "sigmoid") else -9
+    check_against_reference(inputs, activation=activation)
+
+
+def hidden_values(x, activation, **options):
+    """In a lattice of one cell whose other logit has all the probability, that logit's gradient is
+    1, so its weights' gradient is the hidden values."""
+    x = np.asarray(x, np.float32)[None, None]
+    weight, bias = np.zeros((2, x.size), np.float32), np.array([-200, 0], np.float32)
+    indices = np.zeros((1, 0), int), np.array([1]), np.array([0])
+    inputs = x, np.zeros_like(x), weight, bias, *indices
+    return loss_and_gradients(inputs, blank=0, activation=activation, **options)[3][1]
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_an_activation_of_every_magnitude(activation):
+    magnitudes = np.concatenate([np.linspace(0, 20, 200_001), np.geomspace(1e-30, 1e30, 20_001)])
+    x = np.concatenate([magnitudes, -magnitudes]).astype(np.float32)
+    exact = reference.activate(x, activation, 0.01)
+    allowed = 4 * reference.ulp(exact, np.float32) + 2.0**-126
+    if activation in ("gelu", "silu"):
+        allowed = np.maximum(allowed, 2.0**-22 * abs(x))
+    assert (abs(hidden_values(x, activation) - exact) <= allowed).all()
+    assert np.isnan(hidden_values([np.nan], activation))
+    if activation in ("relu", "sigmoid", "gelu", "silu"):
+        assert hidden_values([-np.inf, -3e38], activation).tolist() == [0, 0]
 
 
 def test_zero_weights_give_the_closed_form(rng):
@@ -279,7 +305,12 @@ NAMES = [
         ({"logit_lengths": np.array([5, 6])}, "utterance 1 .* axis 1 of encoder_out"),
         ({"target_lengths": np.array([1])}, "batch dimension mismatch.* like encoder_out"),
         ({"blank": 8}, "blank must be within .* weight has 8 classes"),
-        ({"activation": "gelu"}, "activation should be one of .*'gelu'"),
+        ({"activation": "abs"}, "activation should be one of .*'abs'"),
+        ({"alpha": np.inf}, "alpha is inf; it must be finite"),
+        *(({"dropout": each}, f"dropout is {each}; .* from 0 to 1") for each in (-1, 2, np.nan)),
+        ({"dropout": None}, "dropout is of type NoneType; it must be a number"),
+        ({"dropout": 0.5, "seed": 0.5}, "seed is of type float; it must be an integer"),
+        ({"dropout": 0.5, "seed": 2**64}, "seed is .*; it must fit in 64 bits"),
         ({"skip_below": -0.5}, "skip_below is -0.5; it must be from 0 to 1"),
         ({"skip_below": np.nan}, "skip_below is nan"),
         ({"skip_below": "0"}, "skip_below is of type str"),

@@ -20,6 +20,7 @@ def operator_samples(backend):
     batch = utterances(grad=False)
     _, lattice = torch.ops.wavetile.rnnt_forward(*batch, *settings)
     joint_settings = (-1, "none", "tanh", None, 0.2, 0.1, 0.1, False, None)
+    joint_settings += 0.01, 0.2, torch.tensor(5)
     _, joint_lattice = torch.ops.wavetile.joint_forward(*joiner(grad=False), *joint_settings)
     joint_upstream = joint_lattice, randn(3), [True, False, True, True]
     y, halves = randn(4, 5).tanh().T, torch.float16
