@@ -31,7 +31,7 @@ class GradStage {
         AscendC::LocalTensor<T> grad = gradQueue_.AllocTensor<T>();
         if (scale == 0) {  // Multiplying would keep a NaN.
           AscendC::Duplicate(grad.template ReinterpretCast<int32_t>(), 0,
-                             static_cast<int32_t>(tile.Count() * sizeof(T) / sizeof(int32_t)));
+                             LogitReader<T>::IS_FLOAT ? tile.Count() : tile.Count() / 2);
         } else if constexpr (LogitReader<T>::IS_FLOAT) {
           Compute(grad, tile, segment.label);
         } else {

@@ -21,6 +21,10 @@ HELD_OUT_ONE_IN = 10
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _SPOKEN = {"*": "star", "#": "pound"} | {str(digit): word for digit, word in enumerate(_DIGITS)}
+# The apostrophe, Hebrew's geresh and Catalan's middle dot.
+_WITHIN_WORDS = "'\u05f3\u00b7"
+# With the full-width brackets of Chinese and Japanese.
+_BRACKETED = r"\[.*?\]|\(.*?\)|<.*?>|\uff08.*?\uff09|\u3010.*?\u3011"
 
 
 class CorpusError(Exception):
@@ -39,20 +43,25 @@ class Utterance:
         return zlib.crc32(self.text.encode()) % HELD_OUT_ONE_IN == 0
 
 
-def _is_in_words(character: str) -> bool:
-    """Letters, marks and digits; and the two joiners, which Persian and Sinhala spell with."""
-    return unicodedata.category(character)[0] in "LMN" or character in "'\u200c\u200d"
+def _spelt(character: str) -> str:
+    """Letters, marks and digits stay, as do the joiners of Persian and Sinhala. Other invisible
+    characters, such as a soft hyphen, vanish, and the rest part words."""
+    category = unicodedata.category(character)
+    if category[0] in "LMN" or character in f"{_WITHIN_WORDS}\u200c\u200d":
+        return character
+    return "" if category == "Cf" else " "
 
 
 def spoken_form(transcript: str) -> str:
     """Lower-case words; none for a noise, or for a number that could be read several ways."""
     text = unicodedata.normalize("NFC", transcript.lower()).replace("\u2019", "'")
-    text = re.sub(r"\[.*?\]|\(.*?\)|<.*?>", " ", text)
+    text = re.sub(_BRACKETED, " ", text)
     if re.search(r"[0-9]{2}", text):
         return ""
     text = re.sub(r"[0-9*#]", lambda symbol: f" {_SPOKEN[symbol[0]]} ", text)
-    text = "".join(each if _is_in_words(each) else " " for each in text)
-    return " ".join(re.findall(r"[^ ']+(?:'[^ ']+)*", text))
+    # A word starts at a letter or a digit: an emoji leaves marks and joiners of its own behind.
+    words = re.findall(r"\w\S*", "".join(map(_spelt, text)))
+    return " ".join(word.rstrip(_WITHIN_WORDS) for word in words)
 
 
 def read_transcripts(path: Path) -> dict[str, str]:

@@ -72,6 +72,7 @@ class Call {
 
   template <class Struct>
   Struct read(const Declared<Struct>& declared) {
+    last_declared_ = declared.fields;
     return Declaration<Struct>::read(*this, declared.fields);
   }
 
@@ -123,6 +124,7 @@ class Call {
       refuse_type(refusal_, name, object, *takes_arrays_ ? "a NumPy array" : "a PyTorch tensor");
     }
     Operand found(refusal_, name, object, is_an_array, allowed);
+    if (is_an_array) refuse_mask(refusal_, name, object, last_declared_);
     if (is_first && !is_an_array && found.device().type == DeviceType::host) {
       context_.num_threads = std::min(pytorch_thread_count(), max_threads);
     }
@@ -139,6 +141,7 @@ class Call {
   Refusal refusal_;
   bool names_backend_;
   std::optional<bool> takes_arrays_;
+  nb::handle last_declared_ = nb::none();
   Context context_{.check_interrupt = run_signal_handlers};
   std::optional<TensorAllocator> allocator_;
 };

@@ -107,6 +107,13 @@ bool has_whole_bytes(nb::handle tensor) {
 
 bool is_array(nb::handle object) { return PyObject_TypeCheck(object.ptr(), array_type()) != 0; }
 
+void refuse_mask(const Refusal& refusal, std::string_view name, nb::handle array,
+                 nb::handle inputs) {
+  if (Py_TYPE(array.ptr()) == array_type()) return;
+  nb::module_::import_("wavetile._masks")
+      .attr("refuse_mask")(refusal.operator_name, name, array, inputs);
+}
+
 void refuse_type(const Refusal& refusal, std::string_view name, nb::handle object,
                  std::string_view kind) {
   nb::module_::import_("wavetile._arguments")
@@ -145,10 +152,6 @@ TensorView Operand::view_of_array(nb::handle array, DTypes allowed) {
   const auto& layout = *reinterpret_cast<const ArrayObject*>(array.ptr());
   const std::optional<DType> dtype = find_dtype(*layout.dtype);
   if (!dtype) refusal_.fail_dtype(name_, text_of(array.attr("dtype")), allowed);
-  if (Py_TYPE(array.ptr()) != array_type() &&
-      nb::cast<bool>(nb::module_::import_("numpy.ma").attr("is_masked")(array))) {
-    refusal_.fail(name_, " has a mask, which would be ignored; pass ", name_, ".filled(value)");
-  }
   if (layout.dtype->byte_order == '>') {
     refusal_.fail(name_, " has swapped bytes; it must be in this machine's byte order");
   }

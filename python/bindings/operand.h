@@ -32,6 +32,9 @@ class Operand {
 };
 
 bool is_array(nb::handle object);
+/// If `array` hides an element that is not padding. `inputs` are a transducer's, or anything else.
+void refuse_mask(const Refusal& refusal, std::string_view name, nb::handle array,
+                 nb::handle inputs);
 /// For an object that is not of the first argument's `kind`.
 [[noreturn]] void refuse_type(const Refusal& refusal, std::string_view name, nb::handle object,
                               std::string_view kind);

@@ -1,5 +1,6 @@
 #include "ascend/call.h"
 
+#include <algorithm>
 #include <exception>
 #include <utility>
 
@@ -13,8 +14,13 @@ void* Call::allocate_bytes(Index bytes) {
 }
 
 void Call::upload(void* destination, const void* source, Index bytes) {
-  const auto size = static_cast<std::size_t>(bytes);
-  check(aclrtMemcpy(destination, size, source, size, ACL_MEMCPY_HOST_TO_DEVICE));
+  constexpr Index piece = Index{32} << 20;  // Under a tenth of a second on the simulator.
+  for (Index done = 0; done < bytes; done += piece) {
+    check_interrupt(context_);
+    const auto size = static_cast<std::size_t>(std::min(piece, bytes - done));
+    check(aclrtMemcpy(offset_by(destination, done), size, offset_by(source, done), size,
+                      ACL_MEMCPY_HOST_TO_DEVICE));
+  }
 }
 
 void Call::download(void* destination, const void* source, Index bytes) {

@@ -99,7 +99,8 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
       transducer::Dropout(options.dropout, options.seed),
       options.skip_below};
   const bool has_lattice = passes.lattice_to_save || passes.saved_lattice;
-  check.backend().joint_rnnt_loss(joiner, has_lattice ? problem : real, passes, gradients, context);
+  check.backend().joint_rnnt_loss(joiner, has_lattice ? problem : packed(real), passes, gradients,
+                                  context);
 }
 
 }  // namespace

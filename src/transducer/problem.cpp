@@ -16,4 +16,11 @@ Problem trimmed(Problem problem) {
   return problem;
 }
 
+Problem packed(Problem problem) {
+  Geometry& geometry = problem.geometry;
+  geometry = {geometry.size,       problem.extent->nodes, true, 0, 1,
+              geometry.max_labels, geometry.classes};
+  return problem;
+}
+
 }  // namespace wavetile::transducer

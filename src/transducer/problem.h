@@ -73,6 +73,9 @@ struct Problem {
 /// memory on that. Its cells are numbered anew, so it cannot serve a lattice of the caller's.
 Problem trimmed(Problem problem);
 
+/// The same with no padding at all, for logits that are not stored. The lengths are on the host.
+Problem packed(Problem problem);
+
 /// What a loss's two passes read and write. One call may run either, or both.
 struct Passes {
   /// Asks for the forward pass.

@@ -13,6 +13,7 @@ from rich.table import Table
 import wavetile as wt
 from wavetile import _reference as reference
 from wavetile._cli import samples
+from wavetile._cli.console import console_for_tables
 from wavetile._cli.timing import format_seconds
 from wavetile._operators import Activation
 
@@ -188,7 +189,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    console = Console(highlight=False)
+    console = console_for_tables()
     broken = 0
     for backend in [arguments.backend] if arguments.backend else _runnable_backends(console):
         trial = Trial(backend)

@@ -43,6 +43,8 @@ class Joiner {
   int threads() const { return threads_; }
 
   Index features() const { return inputs_.weight.size(1); }
+  /// The most that an utterance has: U + 1.
+  Index positions() const { return inputs_.predictor_out.size(1); }
   Index classes() const { return inputs_.weight.size(0); }
   MatrixSource weight() const;
 

@@ -35,7 +35,7 @@ InputSums::InputSums(const Joiner& joiner, const JointGradients& gradients)
     : joiner_(joiner),
       gradients_(gradients),
       pitch_(padded_pitch(joiner.features())),
-      rows_(1 + joiner.batch().geometry().padded_width),
+      rows_(1 + joiner.positions()),
       sums_(saturating_product(rows_, pitch_), 1, joiner.context()) {
   std::fill_n(sums_.slot(), rows_ * pitch_, 0.0F);
 }

@@ -90,6 +90,11 @@ def test_nor_does_the_padding_between_a_long_utterance_and_a_wide_one():
     targets = np.ones((2, side - 1), np.int32)
     costs = wt.rnnt_loss(zeros(2, side, side, 4), targets, *lengths, 0, reduction="none")
     assert_costs_close(costs, [side * np.log(4)] * 2)
+    outputs = zeros(2, side, 1), zeros(2, side, 1)
+    costs, _ = wt.joint_rnnt_loss_and_grad(
+        *outputs, zeros(4, 1), None, targets, *lengths, 0, "none"
+    )
+    assert_costs_close(costs, [side * np.log(4)] * 2)
 
 
 def test_padding_costs_the_aligner_nothing():

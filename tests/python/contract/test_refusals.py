@@ -137,7 +137,7 @@ def test_sigmoid(ops, changes, pattern):
             "bias has dtype bfloat16; it must be float32 or float16",
         ),
         *(({name: masked(3, 3)}, f"{name} has a mask") for name in ("a", "b", "out")),
-        ({"bias": masked(3)}, r"bias has a mask, which would be ignored; pass bias.filled\("),
+        ({"bias": masked(3)}, "bias has a mask, which would be ignored; .* bias.data"),
     ],
 )
 def test_matmul(ops, changes, pattern):
@@ -206,6 +206,14 @@ def test_rnnt_loss(ops, changes, pattern):
     assert_refused(ops.rnnt_loss, "rnnt_loss", arguments, pattern)
     arguments["out"] = arguments["logits"]
     assert_refused(ops.rnnt_loss_and_grad, "rnnt_loss", arguments, pattern)
+
+
+def test_padding_may_be_masked(ops):
+    logits, targets = floats(2, 4, 3, 5), ints([1, 2], [3, -1])
+    logits[0, 3] = logits[1, :, 2] = np.nan
+    lengths = ints(3, 4), ints(2, 1)
+    hidden = np.ma.masked_invalid(logits), np.ma.masked_equal(targets, -1)
+    assert ops.rnnt_loss(*hidden, *lengths) == ops.rnnt_loss(logits, targets, *lengths)
 
 
 GRADIENT = np.zeros((2, 4, 3, 5), np.float32)

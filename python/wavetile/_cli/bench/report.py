@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
 import wavetile as wt
 from wavetile._cli.bench.alone import GROWN, GROWTH, ONE_THREAD
 from wavetile._cli.bench.cases import Case
+from wavetile._cli.console import console_for_tables
 from wavetile._cli.timing import Timing, format_seconds
 
-# Wide enough that no row wraps when the output goes to a file.
-PIPED_WIDTH = 120
+# Wide enough that no row wraps.
+TABLE_WIDTH = 120
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
             *outcome,
         )
 
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH)
+    console = console_for_tables(TABLE_WIDTH)
     console.print(summarise_machine(machine))
     console.print(", ".join(f"{name} {version}" for name, version in machine["versions"].items()))
     console.print(f"Medians of {rounds} interleaved rounds; the spread is half their range.\n")
