@@ -25,7 +25,7 @@ CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src te
 
 .PHONY: demo bench bench-model test test-cpp test-python test-sanitized test-simulated test-slow \
   test-emulated test-install test-released test-oldest fuzz gpu-check gpu-bundle npu-check lint \
-  format clean cpp-programs
+  format clean cpp-programs test-device
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -51,7 +51,8 @@ test-cpp: cpp-programs
 test-python: cpp-programs .venv/.group-test
 	$(PYTEST)
 	for isa in $$("$(BIN)/python" -c "import wavetile; print(*wavetile.info()['instruction_sets'][:-1])"); \
-	do WAVETILE_MAX_ISA=$$isa $(PYTEST) tests/python/contract -k 'not ascend and not cuda' || exit; done
+	do WAVETILE_MAX_ISA=$$isa $(PYTEST) tests/python/contract \
+	  -k 'not ascend and not cuda and not torch' || exit; done
 	WAVETILE_TEST_NATIVE=$(CURDIR)/$(TREE)/python/host_cuda_module.so $(PYTEST) \
 	  tests/python/contract tests/python/cuda/test_cuda_bindings.py -k cuda
 
@@ -64,6 +65,11 @@ test-sanitized: build-$(SANITIZED)
 test-simulated: .venv/.package .venv/.group-test
 	$(PYTEST) -m 'long and simulated'
 	WAVETILE_SIM_SOC=Ascend910B3 $(PYTEST) tests/python/contract -k ascend
+
+# The torch back end's contracts on one of PyTorch's devices. Arrays that overlap are apart there.
+DEVICE ?= stand-in
+test-device: .venv/.package .venv/.group-test
+	WAVETILE_TEST_DEVICE=$(DEVICE) $(PYTEST) tests/python/contract -k 'torch and not overlaps and not ascend'
 
 fuzz: build-fuzz
 	mkdir -p build/fuzz/corpus

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from rich import box
@@ -108,14 +108,28 @@ def trained_joiner(shapes: Shapes, checkpoint: Path, sounds: Path, transcripts: 
     )
 
 
-def fused(joiner: Joiner, skip_below: float | None = None) -> object:
-    loss = wt.joint_rnnt_loss(*joiner, BLANK, skip_below=skip_below)
+def fused(joiner: Joiner, **options: Any) -> object:
+    loss = wt.joint_rnnt_loss(*joiner, BLANK, **options)
     return torch.autograd.grad(loss, joiner[:4])
 
 
 def ordinary(joiner: Joiner, loss_function: Callable[..., Tensor]) -> object:
     hidden = (joiner.encoder_out[:, :, None] + joiner.predictor_out[:, None]).tanh_()
     loss = loss_function(linear(hidden, joiner.weight, joiner.bias), *joiner[4:], BLANK)
+    del hidden
+    return torch.autograd.grad(loss, joiner[:4])
+
+
+def unpadded(joiner: Joiner) -> object:
+    """The ordinary route at its best: packed logits, and wavetile's loss."""
+    lengths = joiner.logit_lengths.tolist(), joiner.target_lengths.tolist()
+    hidden = torch.cat(
+        [
+            (encoder[:frames, None] + predictor[: labels + 1]).flatten(0, 1)
+            for encoder, predictor, frames, labels in zip(*joiner[:2], *lengths, strict=True)
+        ]
+    ).tanh_()
+    loss = wt.rnnt_loss(linear(hidden, joiner.weight, joiner.bias), *joiner[4:], BLANK)
     del hidden
     return torch.autograd.grad(loss, joiner[:4])
 
@@ -149,21 +163,27 @@ def peak_extra_bytes(call: Callable[[], object]) -> int:
     return resident("VmHWM") - before
 
 
-def measure(joiner: Joiner, rounds: int, with_peers: bool) -> Iterator[tuple[Timing, int | None]]:
+def measure(joiner: Joiner, rounds: int, peers: str) -> Iterator[tuple[Timing, int | None]]:
     for tensor in joiner[:4]:
         tensor.requires_grad_()
     routes: dict[str, Callable[[], object]] = {
         "joint_rnnt_loss": partial(fused, joiner),
-        "joint_rnnt_loss, skip_below=0": partial(fused, joiner, 0),
+        "joint_rnnt_loss, skip_below=0": partial(fused, joiner, skip_below=0),
+        "joint_rnnt_loss, GELU, dropout 0.2": partial(
+            fused, joiner, activation="gelu", dropout=0.2
+        ),
+        "joint_rnnt_loss, backend torch": partial(fused, joiner, backend="torch"),
     }
+    if peers != "none":
+        routes["PyTorch's joiner unpadded, wavetile's loss"] = partial(unpadded, joiner)
     memory = {name: peak_extra_bytes(call) for name, call in routes.items()}
     # Only the "wavetile" role runs in every round, however slow it is.
     calls = {GEMMS: dense_products(joiner), **routes}
     timings = race([Contender(name, "wavetile", call) for name, call in calls.items()], rounds)
     del calls  # The peers need its memory.
     yield from ((timing, memory.get(timing.name)) for timing in timings)
-    peers = {"wavetile's": wt.rnnt_loss, "torchaudio's": torchaudio_loss} if with_peers else {}
-    for name, loss_function in peers.items():
+    padded = {"wavetile's": wt.rnnt_loss, "torchaudio's": torchaudio_loss} if peers == "all" else {}
+    for name, loss_function in padded.items():
         call = partial(ordinary, joiner, loss_function)
         peer = Contender(f"PyTorch's joiner, {name} loss", "peer", call)
         yield race([peer], rounds)[0], peak_extra_bytes(call)
@@ -191,7 +211,13 @@ def main() -> None:
     parser.add_argument("shapes", type=Path, help="a CSV file with the columns frames and tokens")
     parser.add_argument("--batch", type=int, default=30, help="its first rows; default: 30")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--no-peers", action="store_true", help="they need 13 GB at a batch of 30")
+    parser.add_argument(
+        "--peers",
+        choices=["all", "unpadded", "none"],
+        default="all",
+        help="all need 13 GB at a batch of 30",
+    )
+    parser.add_argument("--no-peers", dest="peers", action="store_const", const="none")
     parser.add_argument(
         "--trained",
         nargs=3,
@@ -206,13 +232,13 @@ def main() -> None:
         parser.error(f"{arguments.shapes} must have rows under the header frames,tokens")
     shapes = [(int(row["frames"]), int(row["tokens"])) for row in rows]
 
-    cases = [("Random weights", random_joiner(shapes), not arguments.no_peers)]
+    cases = [("Random weights", random_joiner(shapes), arguments.peers)]
     if arguments.trained:
-        cases.append(("Trained", trained_joiner(shapes, *arguments.trained), False))
+        cases.append(("Trained", trained_joiner(shapes, *arguments.trained), "none"))
     console = Console(width=110)
     console.print(f"{wt.info()['instruction_set']}, {torch.get_num_threads()} threads")
-    for title, joiner, with_peers in cases:
-        results = list(measure(joiner, arguments.rounds, with_peers))
+    for title, joiner, peers in cases:
+        results = list(measure(joiner, arguments.rounds, peers))
         console.print(tabulate(title, joiner, results))
 
 

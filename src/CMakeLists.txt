@@ -26,7 +26,6 @@ add_library(wavetile_objects OBJECT
   cpu/joiner/backward.cpp
   cpu/joiner/joiner.cpp
   cpu/joiner/joint_rnnt_loss.cpp
-  cpu/joiner/skipping.cpp
   cpu/joiner/sums.cpp
   cpu/probes.cpp
   cpu/transducer/passes.cpp
@@ -35,6 +34,7 @@ add_library(wavetile_objects OBJECT
   cpu/transducer/rnnt_sweep.cpp
   cpu/transducer/rows.cpp
   cpu/transducer/score.cpp
+  cpu/transducer/skipping.cpp
   cpu/transducer/spread.cpp
   cpu/transducer/sweep.cpp
   ops/asin_grad.cpp

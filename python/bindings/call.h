@@ -120,6 +120,11 @@ class Call {
     const bool is_first = !takes_arrays_.has_value();
     const bool is_an_array = is_array(object);
     if (is_first) takes_arrays_ = is_an_array;
+    if (context_.backend == torch_backend) {
+      if (is_an_array)
+        refusal_.fail(name, " is a NumPy array; backend torch takes PyTorch tensors");
+      context_.backend = Backend::cpu;  // It has every operator, and runs none on meta views.
+    }
     if (*takes_arrays_ ? !is_an_array : object.is_none()) {
       refuse_type(refusal_, name, object, *takes_arrays_ ? "a NumPy array" : "a PyTorch tensor");
     }

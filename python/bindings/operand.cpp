@@ -202,12 +202,17 @@ TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) const {
 
 TensorView Operand::view_of_shape(nb::handle description, DTypes allowed) const {
   using Sizes = std::vector<std::int64_t>;
-  const auto [dtype, shape, strides] =
-      nb::cast<std::tuple<std::string_view, Sizes, Sizes>>(description);
+  const auto [dtype, shape, strides, address] =
+      nb::cast<std::tuple<std::string_view, Sizes, Sizes, std::uintptr_t>>(description);
   for (auto code = static_cast<int>(DType::int64); code >= 0; --code) {
     if (name_of(static_cast<DType>(code)) != dtype) continue;
     check_rank(shape.size());
-    return {nullptr, static_cast<DType>(code), shape, strides, {DeviceType::meta}};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only compared with others.
+    return {reinterpret_cast<void*>(address),
+            static_cast<DType>(code),
+            shape,
+            strides,
+            {DeviceType::meta}};
   }
   refusal_.fail_dtype(name_, dtype, allowed);
 }

@@ -1,5 +1,8 @@
 // Each function takes what its C++ namesake does. operand.h says what a tensor may be.
+#include <nanobind/stl/optional.h>
+
 #include "declarations.h"
+#include "ops/sweep.h"
 
 namespace wavetile::python {
 namespace {
@@ -74,6 +77,12 @@ void call_rnnt_forward(const Declared<RnntInputs>& inputs, Tensor costs, Tensor 
   call.run(rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
 }
 
+void call_sweep(const Declared<RnntInputs>& inputs, Tensor costs, Tensor lattice,
+                std::optional<double> skip_below, const Declared<RnntOptions>& options) {
+  TransducerCall call("rnnt_loss", inputs, options);
+  call.run(sweep_on_host, call.writes("costs", costs), call.writes("lattice", lattice), skip_below);
+}
+
 void call_rnnt_backward(const Declared<RnntInputs>& inputs, Tensor lattice, Tensor grad_costs,
                         Tensor grad, const Declared<RnntOptions>& options) {
   TransducerCall call("rnnt_loss", inputs, options);
@@ -110,7 +119,8 @@ void call_joint_backward(const Declared<JointInputs>& inputs, Tensor lattice, Te
 /// None may stand for any tensor or word, so that a call can refuse it by name.
 template <class Parameter>
 auto argument() {
-  if constexpr (std::is_same_v<Parameter, nb::handle>) {
+  if constexpr (std::is_same_v<Parameter, nb::handle> ||
+                std::is_same_v<Parameter, std::optional<double>>) {
     return nb::arg().none();
   } else {
     return nb::arg();
@@ -130,6 +140,7 @@ void bind_operators(nb::module_& module) {
   define(module, "matmul", call_matmul);
   define(module, "rnnt_loss", call_rnnt_loss);
   define(module, "rnnt_forward", call_rnnt_forward);
+  define(module, "sweep", call_sweep);
   define(module, "rnnt_backward", call_rnnt_backward);
   define(module, "rnnt_align", call_rnnt_align);
   define(module, "joint_loss", call_joint_loss);

@@ -12,9 +12,15 @@ namespace wavetile::python {
 template <class Enum, std::size_t Count>
 using Words = std::array<std::pair<std::string_view, Enum>, Count>;
 
-constexpr Words<Backend, 3> words_of(Backend /*type*/) {
+/// It is written in Python, and comes here only for the checks.
+inline constexpr auto torch_backend = static_cast<Backend>(UINT8_MAX);
+
+constexpr Words<Backend, 4> words_of(Backend /*type*/) {
   constexpr auto named = [](Backend each) { return std::pair(name_of(each), each); };
-  return {named(Backend::cpu), named(Backend::ascend_sim), named(Backend::cuda)};
+  return {named(Backend::cpu),
+          named(Backend::ascend_sim),
+          named(Backend::cuda),
+          {"torch", torch_backend}};
 }
 
 constexpr Words<Rounding, 2> words_of(Rounding /*type*/) {

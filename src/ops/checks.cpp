@@ -167,6 +167,7 @@ void Checker::same_dtype_and_shape(const Argument& tensor, const Argument& model
 
 void Checker::disjoint(const Argument& output, const Argument& other) const {
   if (output.view.device() != other.view.device()) return;
+  if (output.view.data() == nullptr || other.view.data() == nullptr) return;
   const bool may_be_same = output.freedom == Freedom::in_place && other.freedom == output.freedom;
   if (may_be_same && same_elements(output.view, other.view)) return;
   if (!overlaps(output.view, other.view)) return;
@@ -192,14 +193,13 @@ bool Checker::can_run() const {
            first->name);
     }
   }
-  if (!has_memory) return false;
   // Inputs come before outputs, so this meets every pair that has an output.
   for (std::size_t i = 0; i < count_; ++i) {
     for (std::size_t earlier = 0; tensors[i].is_written && earlier < i; ++earlier) {
       disjoint(tensors[i], tensors[earlier]);
     }
   }
-  return true;
+  return has_memory;
 }
 
 }  // namespace wavetile

@@ -85,7 +85,8 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
   check_options(check, options);
   const Factors factors(check, inputs);
   const transducer::Problem problem = check_joint_problem(check, inputs, options);
-  const auto passes = check_passes(check, problem, wanted, "as joint_lattice_shape gives");
+  auto passes = check_passes(check, problem, wanted, "as joint_lattice_shape gives");
+  passes.skip_below = options.skip_below;
   const JointGradients gradients = factors.check_gradients(check, wanted_gradients);
   if (!check.can_run()) return;
   const transducer::Problem real = trimmed(problem);
@@ -96,8 +97,7 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
       factors.bias != nullptr ? std::optional(factors.bias->view) : std::nullopt,
       options.activation,
       options.alpha,
-      transducer::Dropout(options.dropout, options.seed),
-      options.skip_below};
+      transducer::Dropout(options.dropout, options.seed)};
   const bool has_lattice = passes.lattice_to_save || passes.saved_lattice;
   check.backend().joint_rnnt_loss(joiner, has_lattice ? problem : packed(real), passes, gradients,
                                   context);

@@ -1,6 +1,7 @@
 #include "wavetile/rnnt_loss.h"
 
 #include "core/strided.h"
+#include "ops/sweep.h"
 #include "ops/transducer_checks.h"
 
 namespace wavetile {
@@ -44,6 +45,13 @@ Dims rnnt_lattice_shape(const Dims& logits_shape) {
 void rnnt_loss_forward(const RnntInputs& inputs, TensorView costs, TensorView lattice,
                        const RnntOptions& options, const Context& context) {
   run(inputs, {.costs = costs, .lattice_to_save = lattice}, std::nullopt, options, context);
+}
+
+void sweep_on_host(const RnntInputs& inputs, TensorView costs, TensorView lattice,
+                   std::optional<double> skip_below, const RnntOptions& options,
+                   const Context& context) {
+  run(inputs, {.costs = costs, .lattice_to_save = lattice, .skip_below = skip_below}, std::nullopt,
+      options, context);
 }
 
 void rnnt_loss_backward(const RnntInputs& inputs, ConstTensorView lattice,

@@ -14,7 +14,6 @@ struct Joiner {
   JointActivation activation;
   float alpha;
   Dropout dropout;
-  std::optional<double> skip_below;
 };
 
 }  // namespace wavetile::transducer

@@ -85,6 +85,8 @@ struct Passes {
   /// These two are given to a backward pass alone.
   std::optional<ConstTensorView> saved_lattice{};
   std::optional<ConstTensorView> grad_costs{};
+  /// As in JointOptions: the occupancy below which a forward pass leaves a cell no gradient.
+  std::optional<double> skip_below = 0;
 };
 
 }  // namespace wavetile::transducer

@@ -1,8 +1,10 @@
+import os
+
 import hypothesis
 import pytest
 
 import wavetile as wt
-from support import BACKENDS, Operators
+from support import BACKENDS, FULL_BACKENDS, Operators
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -33,6 +35,22 @@ def backend(request):
 @pytest.fixture(scope="session")
 def ops(backend):
     return Operators(backend)
+
+
+@pytest.fixture(scope="session", params=FULL_BACKENDS)
+def full_ops(request):
+    return Operators(request.param)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stand_in():
+    if os.environ.get("WAVETILE_TEST_DEVICE") != "stand-in":
+        yield None
+        return
+    from stand_in_device import StandIn
+
+    with StandIn() as mode:
+        yield mode
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,9 @@ import wavetile as wt
 from wavetile import _reference as reference
 
 # A back end joins the contract tests by adding its name here.
-BACKENDS = ["cpu", "ascend-sim", *(["cuda"] if wt.gpus() else [])]
+BACKENDS = ["cpu", "ascend-sim", "torch", *(["cuda"] if wt.gpus() else [])]
+# Those that have the joiner and the aligner.
+FULL_BACKENDS = ["cpu", "torch"]
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = reference.FLOAT_DTYPES
@@ -32,8 +34,28 @@ class Operators:
     """wavetile's operators, bound to one back end."""
 
     def __init__(self, backend):
-        for name in ("asin_grad", "sigmoid_", "matmul", "rnnt_loss", "rnnt_loss_and_grad"):
-            setattr(self, name, partial(getattr(wt, name), backend=backend))
+        self.backend = backend
+
+    def __getattr__(self, name):
+        function = getattr(wt, name)
+        if self.backend == "torch":
+            from on_tensors import on_tensors
+
+            function = on_tensors(function)
+        return partial(function, backend=self.backend)
+
+    def assert_repeats(self, actual, expected):
+        """For results that differ only in their threads, batch or layout. On torch, which does not
+        promise equal bits, they must still agree to within rounding."""
+        if self.backend != "torch" or actual.dtype.kind in "iu":
+            return assert_same_bits(actual, expected)
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        wide = expected.astype(np.float64)
+        rounding = max(float(ml_dtypes.finfo(expected.dtype).eps), reference.MATMUL_BOUND)
+        largest = np.abs(wide[np.isfinite(wide)]).max(initial=0)
+        return np.testing.assert_allclose(
+            actual.astype(np.float64), wide, 0, 4 * rounding * largest
+        )
 
 
 def every_value(dtype):

@@ -1,7 +1,9 @@
-"""The calls into C++ on real tensors, and on fake ones, which get only its checks."""
+"""Who computes a call on tensors: C++, the torch back end, or for fake ones nobody."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import torch
@@ -9,7 +11,8 @@ from torch import Tensor
 
 from wavetile import _native
 from wavetile._calls import Calls, Shape
-from wavetile._declarations import JointOptions
+from wavetile._torch._checks import UnknownSizeError, as_meta
+from wavetile._torch.backend import TorchBackend
 
 # NumPy asks for huge pages from the same size.
 _HUGE_PAGE_BYTES = 4 << 20
@@ -31,32 +34,6 @@ class _Tensors(Calls):
         return _ready_for_writing(model.new_empty(shape, dtype=dtype))
 
 
-class _UnknownSizeError(Exception):
-    """A size depends on a tensor's values, so the checks must wait for the real call."""
-
-
-def _example_size(size: int | torch.SymInt) -> int:
-    """Its value in the example being traced. `int` would fix it at that for good."""
-    hint: Any = size.node.hint if isinstance(size, torch.SymInt) else size
-    if hint is None:
-        raise _UnknownSizeError
-    return int(hint)
-
-
-def _without_memory(argument: Any) -> Any:
-    """`argument`, with each tensor as the binding takes a meta one."""
-    if isinstance(argument, JointOptions):
-        return argument._replace(seed=None)
-    if isinstance(argument, tuple):
-        return tuple(map(_without_memory, argument))
-    if not isinstance(argument, Tensor):
-        return argument
-    shape, strides = (
-        list(map(_example_size, each)) for each in (argument.shape, argument.stride())
-    )
-    return str(argument.dtype).removeprefix("torch."), shape, strides
-
-
 class _ChecksOnly:
     """Stands in for `_native`."""
 
@@ -64,8 +41,8 @@ class _ChecksOnly:
         function = getattr(_native, name)
 
         def check(*arguments: Any) -> None:
-            with suppress(_UnknownSizeError):
-                function(*_without_memory(arguments))
+            with suppress(UnknownSizeError):
+                function(*as_meta(arguments))
 
         return check
 
@@ -81,5 +58,35 @@ class _FakeTensors(_Tensors):
         return model.new_empty(shape, dtype=dtype)
 
 
+class _OnAnyDevice(_Tensors):
+    def __init__(self) -> None:
+        self._native: Any = TorchBackend()
+
+
 TENSORS = _Tensors()
 FAKE_TENSORS = _FakeTensors()
+_ON_ANY_DEVICE = _OnAnyDevice()
+_NOT_ON_CUDA = ("joint_rnnt_loss", "rnnt_align")
+
+
+@cache
+def _has_cuda() -> bool:
+    """Asked when a call needs it, so the warning comes once."""
+    if "cuda" in _native.info()["backends"]:
+        return True
+    warnings.warn(
+        "wavetile was built without its cuda back end, so the slower torch one runs instead; "
+        "reinstall it with nvcc on PATH and -Ccmake.define.WAVETILE_CUDA=ON",
+        stacklevel=1,
+    )
+    return False
+
+
+def calls_for(operator: str, device: torch.device, backend: str | None) -> Calls:
+    """None takes the device's own back end where that has the operator, and otherwise torch."""
+    if backend is not None:
+        return _ON_ANY_DEVICE if backend == "torch" else TENSORS
+    # PyTorch calls AMD's GPUs "cuda" too.
+    is_nvidia = device.type == "cuda" and torch.version.hip is None
+    has_own = device.type == "cpu" or (is_nvidia and operator not in _NOT_ON_CUDA and _has_cuda())
+    return TENSORS if has_own else _ON_ANY_DEVICE

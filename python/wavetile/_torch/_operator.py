@@ -10,12 +10,13 @@ from torch.autograd.graph import increment_version
 
 from wavetile._torch._autograd import Backward, Save, recorder, refuse_tangents
 from wavetile._torch._batching import BatchingRule, LeadingAxes
-from wavetile._torch._kernels import FAKE_TENSORS, TENSORS
+from wavetile._torch._kernels import FAKE_TENSORS, TENSORS, calls_for
 from wavetile._torch._private import is_in_forward_mode
 from wavetile._torch._signature import Signature
 from wavetile._torch._tensors import are_plain, autocast, check_tensors
 
 _LIBRARY = torch.library.Library("wavetile", "DEF")
+_CPU = torch.device("cpu")
 _NO_LEADING_AXES = LeadingAxes()
 
 
@@ -49,9 +50,7 @@ class Operator:
             tags.append(torch.Tag.cudagraph_unsafe)  # A graph would replay stale host values.
         _LIBRARY.define(signature.schema, tags=tags)
         self._overload = getattr(torch.ops.wavetile, name).default
-        _LIBRARY.impl(
-            name, lambda *flat: method(TENSORS, *signature.group(flat)), "CompositeExplicitAutograd"
-        )
+        _LIBRARY.impl(name, self._compute, "CompositeExplicitAutograd")
         torch.library.register_fake(
             self._overload, lambda *flat: method(FAKE_TENSORS, *signature.group(flat)), lib=_LIBRARY
         )
@@ -70,7 +69,10 @@ class Operator:
         leading = (*arguments[0], *arguments[1:]) if signature.has_inputs else arguments
         tensors = leading[: self._tensor_count]
         if are_plain(tensors) and not (self._autocasts and torch.is_autocast_enabled("cpu")):
-            result = self._method(TENSORS, *arguments)
+            last = arguments[-1]
+            backend = last.backend if signature.has_options else last
+            calls = TENSORS if backend is None else calls_for(self.speaks_as, _CPU, backend)
+            result = self._method(calls, *arguments)
             for place in signature.written:
                 increment_version(tensors[place])
             return result
@@ -132,6 +134,11 @@ class Operator:
 
     def register_autograd(self, backward: Backward, save: Save) -> None:
         self._on_recording(recorder(self._name, self.speaks_as, self._redispatch, save, backward))
+
+    def _compute(self, *flat: Any) -> Any:
+        arguments = self._signature.group(flat)
+        backend = arguments[-1].backend if self._signature.has_options else arguments[-1]
+        return self._method(calls_for(self.speaks_as, flat[0].device, backend), *arguments)
 
     def _on_recording(self, record: Callable[..., Any]) -> None:
         def choose(keys: Any, *flat: Any) -> Any:

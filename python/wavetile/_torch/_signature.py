@@ -44,6 +44,7 @@ class Signature:
         self._options: Any = own.pop().annotation if own[-1].annotation in OPTIONS else None
         flat = [*_fields(self._inputs), *own, *_fields(self._options)]
         self.has_inputs = self._inputs is not None
+        self.has_options = self._options is not None
         self._own_start = len(_fields(self._inputs))
         self._own_end = self._own_start + len(own)
         self._defaults = [each.default for each in flat]

@@ -2,7 +2,6 @@
 
 #include "cpu/backend.h"
 #include "cpu/joiner/backward.h"
-#include "cpu/joiner/skipping.h"
 #include "cpu/transducer/passes.h"
 #include "cpu/transducer/score.h"
 
@@ -41,17 +40,12 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
                    score_block(joiner, block * block_nodes, log_probs, lattice, worker);
                  });
   };
-  const auto skip_below = [&](const Swept& swept) {
-    return inputs.skip_below ? *inputs.skip_below
-                             : default_skip_below(swept, problem.options.clamp);
-  };
   const auto spread = [&](const LatticeCell* lattice, std::span<const float> scales) {
     differentiate(joiner, lattice, scales, gradients);
   };
   const bool wants_gradient =
       gradients.encoder_out || gradients.predictor_out || gradients.weight || gradients.bias;
-  run_passes({problem, batch, passes, wants_gradient, joiner.threads(), context},
-             {score, skip_below, spread});
+  run_passes({problem, batch, passes, wants_gradient, joiner.threads(), context}, {score, spread});
 }
 
 }  // namespace wavetile::cpu

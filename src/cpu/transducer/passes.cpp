@@ -5,7 +5,7 @@
 namespace wavetile::cpu {
 
 void run_passes(const LossCall& call, const LossStages& stages) {
-  const auto& [costs, lattice_to_save, saved_lattice, grad_costs] = call.passes;
+  const auto& [costs, lattice_to_save, saved_lattice, grad_costs, skip_below] = call.passes;
   const Scratch<LatticeCell> own(costs && call.wants_gradient ? call.problem.geometry.cells : 0, 1,
                                  call.context);
   auto* const lattice =
@@ -15,7 +15,7 @@ void run_passes(const LossCall& call, const LossStages& stages) {
     RnntSweep sweep(call.batch, call.problem.options, call.threads, call.context);
     stages.score(sweep.log_probs(), lattice);
     utterance_costs =
-        lattice != nullptr ? sweep.sum_with_gradients(lattice, stages.skip_below) : sweep.sum();
+        lattice != nullptr ? sweep.sum_with_gradients(lattice, skip_below) : sweep.sum();
   }
   if (call.wants_gradient) {
     stages.spread(saved_lattice ? static_cast<const LatticeCell*>(saved_lattice->data()) : lattice,

@@ -18,8 +18,6 @@ struct LossCall {
 struct LossStages {
   /// The lattice is null if only the costs are wanted.
   FunctionRef<void(Arcs* log_probs, LatticeCell* lattice)> score;
-  /// The occupancy below which an utterance's cells get no gradient.
-  FunctionRef<double(const Swept& swept)> skip_below;
   /// `scales` is the upstream gradient of each utterance's cost.
   FunctionRef<void(const LatticeCell* lattice, std::span<const float> scales)> spread;
 };

@@ -14,7 +14,6 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
   run_passes(
       {problem, batch, passes, grad.has_value(), threads, context},
       {.score = [&](Arcs* log_probs, LatticeCell* lattice) { score(rows, log_probs, lattice); },
-       .skip_below = [](const Swept&) { return 0.0; },
        .spread = [&](const LatticeCell* lattice,
                      std::span<const float> scales) { spread(rows, lattice, scales, *grad); }});
 }

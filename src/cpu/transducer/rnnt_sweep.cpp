@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/dispatch.h"
+#include "cpu/transducer/skipping.h"
 
 namespace wavetile::cpu {
 namespace {
@@ -50,7 +51,7 @@ std::vector<double> RnntSweep::sum() {
 }
 
 std::vector<double> RnntSweep::sum_with_gradients(LatticeCell* cells,
-                                                  FunctionRef<double(const Swept&)> skip_below) {
+                                                  std::optional<double> skip_below) {
   for_each([&](Index b, Lattice& lattice) {
     const Utterance& utterance = batch_.utterance(b);
     const double total = lattice.sum_with_posteriors();
@@ -63,7 +64,8 @@ std::vector<double> RnntSweep::sum_with_gradients(LatticeCell* cells,
     }
     const Swept swept{utterance,        total,          lattice, rnnt_, arcs,
                       batch_.labels(b), options_.blank, cells};
-    settle(swept, skip_below(swept), batch_.geometry().stored_cells(utterance), cells);
+    const double threshold = skip_below ? *skip_below : default_skip_below(swept, options_.clamp);
+    settle(swept, threshold, batch_.geometry().stored_cells(utterance), cells);
   });
   return std::move(costs_);
 }

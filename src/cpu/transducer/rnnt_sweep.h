@@ -43,9 +43,8 @@ class RnntSweep {
   /// These return each utterance's cost, and only one may be called.
   std::vector<double> sum();
   /// Also replaces each node's softmax with its gradient, and zeroes the padding and the nodes
-  /// whose occupancy is below what `skip_below` gives for their utterance.
-  std::vector<double> sum_with_gradients(LatticeCell* cells,
-                                         FunctionRef<double(const Swept&)> skip_below);
+  /// whose occupancy is below `skip_below`, as in Passes.
+  std::vector<double> sum_with_gradients(LatticeCell* cells, std::optional<double> skip_below);
 
  private:
   const Batch& batch_;

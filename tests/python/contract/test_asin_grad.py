@@ -86,7 +86,7 @@ def test_any_strides_give_the_contiguous_result(ops, shape, dtype, seed):
     out = Embedded(rng, np.zeros_like(y))
     assert ops.asin_grad(Embedded(rng, y).view, Embedded(rng, dy).view, out=out.view) is out.view
     assert_within_contract(out.view, y, dy)
-    assert_same_bits(out.view, ops.asin_grad(y, dy))
+    ops.assert_repeats(out.view, ops.asin_grad(y, dy))
     out.assert_surroundings_untouched()
 
 
@@ -96,7 +96,7 @@ def test_a_result_does_not_depend_on_its_place_in_a_vector(ops, dtype):
     whole = ops.asin_grad(y, dy)
     for start in range(70):
         part = np.s_[start : 2 * start + 1]
-        assert_same_bits(ops.asin_grad(y[part], dy[part]), whole[part])
+        ops.assert_repeats(ops.asin_grad(y[part], dy[part]), whole[part])
 
 
 @each_float
@@ -107,7 +107,7 @@ def test_outputs_larger_than_the_caches(ops, dtype, offset):
     room = np.zeros(y.size * repeats + 8, dtype)
     out = room[offset : offset + y.size * repeats]
     ops.asin_grad(np.tile(y, repeats), np.tile(dy, repeats), out=out)
-    assert_same_bits(out, np.tile(ops.asin_grad(y, dy), repeats))
+    ops.assert_repeats(out, np.tile(ops.asin_grad(y, dy), repeats))
     assert np.count_nonzero(room) == np.count_nonzero(out)
 
 

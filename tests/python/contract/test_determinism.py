@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wavetile as wt
-from support import assert_same_bits, normal, random_utterances
+from support import normal, random_utterances
 
 
 @pytest.fixture(scope="module")
@@ -29,17 +29,17 @@ def compute(ops):
 
 
 @pytest.mark.parametrize("threads", [2, 3, 7, 16])
-def test_any_thread_count_gives_the_same_bits(compute, threads):
+def test_any_thread_count_gives_the_same_bits(ops, compute, threads):
     wt.set_num_threads(1)
     expected = compute()
     wt.set_num_threads(threads)
     for actual, single in zip(compute(), expected, strict=True):
-        assert_same_bits(actual, single)
+        ops.assert_repeats(actual, single)
 
 
-def test_calls_from_several_threads_at_once(compute):
+def test_calls_from_several_threads_at_once(ops, compute):
     expected = compute()
     with ThreadPoolExecutor(4) as pool:
         for results in pool.map(lambda _: compute(), range(12)):
             for actual, alone in zip(results, expected, strict=True):
-                assert_same_bits(actual, alone)
+                ops.assert_repeats(actual, alone)

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import wavetile as wt
-from support import Embedded, assert_same_bits, random_joiner
+from support import Embedded, random_joiner
 from wavetile import _reference as reference
 
 
-def mask_along(axis, count, features, size=1, **options):
+def mask_along(full_ops, axis, count, features, size=1, **options):
     """The [size, count, features] factors of a lattice that is one row or one column of cells."""
     frames, labels = (count, 0) if axis == "frames" else (1, count - 1)
     outputs = [np.zeros((size, rows, features), np.float32) for rows in (frames, labels + 1)]
@@ -17,7 +17,7 @@ def mask_along(axis, count, features, size=1, **options):
     weight = np.zeros((3, features), np.float32)
     weight[2] = 1
     indices = np.ones((size, labels), int), np.full(size, frames), np.full(size, labels)
-    _, gradients = wt.joint_rnnt_loss_and_grad(
+    _, gradients = full_ops.joint_rnnt_loss_and_grad(
         *outputs, weight, None, *indices, 0, "sum", activation=None, **options
     )
     return 3 * gradients[axis != "frames"]
@@ -30,8 +30,8 @@ def assert_unrelated(first, second):
 
 @pytest.mark.parametrize("axis", ["frames", "labels"])
 @pytest.mark.parametrize("dropout", [0.01, 0.2, 0.5, 0.9])
-def test_features_are_dropped_independently_at_the_rate_asked_for(axis, dropout):
-    factors = mask_along(axis, 400, 900, 3, dropout=dropout, seed=0)
+def test_features_are_dropped_independently_at_the_rate_asked_for(full_ops, axis, dropout):
+    factors = mask_along(full_ops, axis, 400, 900, 3, dropout=dropout, seed=0)
     kept = factors != 0
     np.testing.assert_allclose(factors[kept], 1 / (1 - dropout), rtol=1e-5)
     variance = dropout * (1 - dropout)
@@ -44,9 +44,9 @@ def test_features_are_dropped_independently_at_the_rate_asked_for(axis, dropout)
             assert_unrelated(kept, np.roll(kept, step, along))
 
 
-def test_the_seed_alone_decides_the_mask():
+def test_the_seed_alone_decides_the_mask(full_ops):
     def kept(seed, axis="frames"):
-        return mask_along(axis, 300, 200, dropout=0.5, seed=seed) != 0
+        return mask_along(full_ops, axis, 300, 200, dropout=0.5, seed=seed) != 0
 
     np.testing.assert_array_equal(kept(2**64 - 1), kept(np.uint64(2**64 - 1)))
     for seed in (1, 2**32, 2**63, None):
@@ -58,11 +58,13 @@ def test_the_seed_alone_decides_the_mask():
 
 @pytest.mark.parametrize(("axis", "frames", "labels"), [("frames", 150, 0), ("labels", 1, 149)])
 @pytest.mark.parametrize("activation", ["tanh", "gelu"])
-def test_against_float64_with_the_mask_that_was_used(axis, frames, labels, activation):
+def test_against_float64_with_the_mask_that_was_used(full_ops, axis, frames, labels, activation):
     inputs = random_joiner(np.random.default_rng(0), [frames] * 2, [labels] * 2, 401, 9)
     options = {"dropout": 0.3, "seed": 5}
-    kept = mask_along(axis, 150, 401, 2, **options).reshape(2, frames, labels + 1, 401) != 0
-    costs, gradients = wt.joint_rnnt_loss_and_grad(
+    kept = (
+        mask_along(full_ops, axis, 150, 401, 2, **options).reshape(2, frames, labels + 1, 401) != 0
+    )
+    costs, gradients = full_ops.joint_rnnt_loss_and_grad(
         *inputs, reduction="none", activation=activation, **options
     )
     exact_costs, exact = reference.joint_rnnt_loss_and_grad(
@@ -75,40 +77,40 @@ def test_against_float64_with_the_mask_that_was_used(axis, frames, labels, activ
 
 @pytest.mark.parametrize("activation", ["tanh", "gelu", "silu"])
 @pytest.mark.parametrize("scale", [1, 6])  # The second skips many cells.
-def test_the_gradient_is_that_of_the_loss_with_the_seed_held(activation, scale):
+def test_the_gradient_is_that_of_the_loss_with_the_seed_held(full_ops, activation, scale):
     inputs = random_joiner(np.random.default_rng(0), [24, 15], [7, 9], 40, 11, scale=scale)
     options = {"activation": activation, "dropout": 0.4, "seed": 3}
-    _, gradients = wt.joint_rnnt_loss_and_grad(*inputs, **options)
+    _, gradients = full_ops.joint_rnnt_loss_and_grad(*inputs, **options)
     for place, gradient in enumerate(gradients):
         length, step = np.linalg.norm(gradient), 0.01
 
         def loss_at(distance, place=place, direction=gradient / length):
             moved = [*inputs]
             moved[place] = inputs[place] + distance * direction
-            return float(wt.joint_rnnt_loss(*moved, **options))
+            return float(full_ops.joint_rnnt_loss(*moved, **options))
 
         assert (loss_at(step) - loss_at(-step)) / (2 * step) == pytest.approx(length, rel=3e-3)
 
 
-def test_the_mask_depends_on_neither_threads_nor_layout():
+def test_the_mask_depends_on_neither_threads_nor_layout(full_ops):
     rng = np.random.default_rng(0)
     inputs = random_joiner(rng, [60, 41], [20, 9], 70, 60)
     results = []
     for threads, views in ((1, inputs), (5, [Embedded(rng, each).view for each in inputs])):
         wt.set_num_threads(threads)
-        loss, gradients = wt.joint_rnnt_loss_and_grad(*views, dropout=0.2, seed=1)
+        loss, gradients = full_ops.joint_rnnt_loss_and_grad(*views, dropout=0.2, seed=1)
         results.append([loss, *gradients])
     for first, second in zip(*results, strict=True):
-        assert_same_bits(first, second)
+        full_ops.assert_repeats(first, second)
 
 
-def test_dropping_nothing_and_everything():
+def test_dropping_nothing_and_everything(full_ops):
     encoder_out, predictor_out, weight, *rest = random_joiner(
         np.random.default_rng(0), [5], [3], 8, 6
     )
 
     def loss(weight, **options):
-        return wt.joint_rnnt_loss(encoder_out, predictor_out, weight, *rest, **options)
+        return full_ops.joint_rnnt_loss(encoder_out, predictor_out, weight, *rest, **options)
 
     assert loss(weight, dropout=0, seed=9) == loss(weight)
     assert loss(weight, dropout=1) == loss(0 * weight)
@@ -126,7 +128,9 @@ def test_dropping_nothing_and_everything():
     ],
 )
 @pytest.mark.parametrize("dropout", [0, 0.8])
-def test_the_bound_on_skipped_cells_is_reached_in_the_worst_case(options, steepest, dropout):
+def test_the_bound_on_skipped_cells_is_reached_in_the_worst_case(
+    full_ops, options, steepest, dropout
+):
     # Two frames and one label. Every sum is where the activation is steepest.
     grid = np.linspace(-4, 4, 8001)
     slopes = abs(reference.slope(grid, options["activation"], options.get("alpha", 0)))
@@ -138,7 +142,7 @@ def test_the_bound_on_skipped_cells_is_reached_in_the_worst_case(options, steepe
     inputs = encoder_out, np.zeros_like(encoder_out), weight, np.array([-20, -20, 0], np.float32)
     indices = np.array([[1]]), np.array([2]), np.array([1])
     full, partial = (
-        wt.joint_rnnt_loss_and_grad(
+        full_ops.joint_rnnt_loss_and_grad(
             *inputs, *indices, 0, skip_below=threshold, dropout=dropout, seed=0, **options
         )[1]
         for threshold in (0, 0.9)

@@ -24,8 +24,10 @@ def rng():
     return np.random.default_rng(0)
 
 
-def loss_and_gradients(inputs, **options):
-    costs, gradients = wt.joint_rnnt_loss_and_grad(*inputs, **{"reduction": "none", **options})
+def loss_and_gradients(full_ops, inputs, **options):
+    costs, gradients = full_ops.joint_rnnt_loss_and_grad(
+        *inputs, **{"reduction": "none", **options}
+    )
     return [costs, *gradients]
 
 
@@ -39,18 +41,24 @@ def assert_gradients_close(actual, exact):
         assert excess.max(initial=0) <= reference.JOINT_GRADIENT_BOUND * abs(truth).max(initial=0)
 
 
-def check_against_reference(inputs, skip_below=None, **options):
-    costs, *gradients = loss_and_gradients(inputs, skip_below=skip_below, **options)
+def check_against_reference(full_ops, inputs, skip_below=None, **options):
+    costs, *gradients = loss_and_gradients(full_ops, inputs, skip_below=skip_below, **options)
     exact_costs, exact_gradients = reference.joint_rnnt_loss_and_grad(*inputs, **options)
-    assert_costs_close(costs, exact_costs)
-    assert_gradients_close(gradients, exact_gradients)
+    if full_ops.backend == "torch" and inputs[0].dtype != np.float32:
+        # It multiplies in 16 bits. pytorch/test_backend.py holds it to PyTorch's own error.
+        finite = np.isfinite(exact_costs)
+        np.testing.assert_array_equal(np.isfinite(costs), finite)
+        np.testing.assert_allclose(costs[finite], exact_costs[finite], 2.0**-7, 2.0**-5)
+    else:
+        assert_costs_close(costs, exact_costs)
+        assert_gradients_close(gradients, exact_gradients)
     for gradient, given_input in zip(gradients, inputs, strict=False):
         assert (gradient is given_input is None) or gradient.dtype == given_input.dtype
 
 
-def assert_all_same_bits(actual, expected):
+def assert_all_repeat(full_ops, actual, expected):
     for ours, theirs in zip(actual, expected, strict=True):
-        assert_same_bits(ours, theirs)
+        full_ops.assert_repeats(ours, theirs)
 
 
 @given(
@@ -74,11 +82,13 @@ def assert_all_same_bits(actual, expected):
         },
     ),
 )
-def test_any_shape_and_options(seed, lengths, features, classes, dtype, has_bias, options):
+def test_any_shape_and_options(
+    full_ops, seed, lengths, features, classes, dtype, has_bias, options
+):
     frames, labels = zip(*lengths, strict=True)
     inputs = [*random_joiner(np.random.default_rng(seed), frames, labels, features, classes, dtype)]
     inputs[3] = inputs[3] if has_bias else None
-    check_against_reference(inputs, **options)
+    check_against_reference(full_ops, inputs, **options)
 
 
 @pytest.mark.parametrize("activation", ["tanh", "relu", None, "gelu"])
@@ -91,12 +101,12 @@ def test_any_shape_and_options(seed, lengths, features, classes, dtype, has_bias
         ([1500], [300], 5, 6, 1),
     ],
 )
-def test_large_problems(rng, activation, frames, labels, features, classes, scale):
+def test_large_problems(full_ops, rng, activation, frames, labels, features, classes, scale):
     inputs = random_joiner(rng, frames, labels, features, classes, scale=scale)
-    check_against_reference(inputs, activation=activation)
+    check_against_reference(full_ops, inputs, activation=activation)
 
 
-def test_a_model_that_is_nearly_always_right_keeps_its_small_gradients(rng):
+def test_a_model_that_is_nearly_always_right_keeps_its_small_gradients(full_ops, rng):
     # Frame t says label t, unless the predictor has already seen it.
     count, classes = 12, 13
     inputs = [*random_joiner(rng, [count], [count], classes, classes)]
@@ -111,120 +121,126 @@ def test_a_model_that_is_nearly_always_right_keeps_its_small_gradients(rng):
         bias,
         np.arange(count)[None],
     )
-    assert wt.joint_rnnt_loss(*inputs, activation=None) < 0.01
-    check_against_reference(inputs, activation=None)
+    assert full_ops.joint_rnnt_loss(*inputs, activation=None) < 0.01
+    check_against_reference(full_ops, inputs, activation=None)
 
 
 @pytest.mark.parametrize("activation", ["tanh", "sigmoid", "gelu", "silu"])
-def test_saturated_units_keep_their_small_slopes(rng, activation):
+def test_saturated_units_keep_their_small_slopes(full_ops, rng, activation):
     inputs = random_joiner(rng, [9], [4], 20, 11)
     inputs[0][...] = np.sign(inputs[0]) * 12 if activation in ("tanh", "sigmoid") else -9
-    check_against_reference(inputs, activation=activation)
+    check_against_reference(full_ops, inputs, activation=activation)
 
 
-def hidden_values(x, activation, **options):
+def hidden_values(full_ops, x, activation, **options):
     """In a lattice of one cell whose other logit has all the probability, that logit's gradient is
     1, so its weights' gradient is the hidden values."""
     x = np.asarray(x, np.float32)[None, None]
     weight, bias = np.zeros((2, x.size), np.float32), np.array([-200, 0], np.float32)
     indices = np.zeros((1, 0), int), np.array([1]), np.array([0])
     inputs = x, np.zeros_like(x), weight, bias, *indices
-    return loss_and_gradients(inputs, blank=0, activation=activation, **options)[3][1]
+    return loss_and_gradients(full_ops, inputs, blank=0, activation=activation, **options)[3][1]
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_an_activation_of_every_magnitude(activation):
+def test_an_activation_of_every_magnitude(full_ops, activation):
     magnitudes = np.concatenate([np.linspace(0, 20, 200_001), np.geomspace(1e-30, 1e30, 20_001)])
     x = np.concatenate([magnitudes, -magnitudes]).astype(np.float32)
     exact = reference.activate(x, activation, 0.01)
     allowed = 4 * reference.ulp(exact, np.float32) + 2.0**-126
     if activation in ("gelu", "silu"):
         allowed = np.maximum(allowed, 2.0**-22 * abs(x))
-    assert (abs(hidden_values(x, activation) - exact) <= allowed).all()
-    assert np.isnan(hidden_values([np.nan], activation))
+    assert (abs(hidden_values(full_ops, x, activation) - exact) <= allowed).all()
+    assert np.isnan(hidden_values(full_ops, [np.nan], activation))
     if activation in ("relu", "sigmoid", "gelu", "silu"):
-        assert hidden_values([-np.inf, -3e38], activation).tolist() == [0, 0]
+        assert hidden_values(full_ops, [-np.inf, -3e38], activation).tolist() == [0, 0]
 
 
-def test_zero_weights_give_the_closed_form(rng):
+def test_zero_weights_give_the_closed_form(full_ops, rng):
     inputs = [*random_joiner(rng, [300], [70], 8, 50)]
     inputs[2:4] = np.zeros_like(inputs[2]), None
-    assert_costs_close(wt.joint_rnnt_loss(*inputs, reduction="none"), [zero_cost(300, 70, 50)])
+    assert_costs_close(
+        full_ops.joint_rnnt_loss(*inputs, reduction="none"), [zero_cost(300, 70, 50)]
+    )
 
 
 @pytest.mark.parametrize(("reduction", "share"), [("sum", 1), ("mean", 1 / 3)])
-def test_reductions(rng, reduction, share):
+def test_reductions(full_ops, rng, reduction, share):
     inputs = random_joiner(rng, [5, 7, 2], [3, 0, 4], 10, 6)
-    loss, *gradients = loss_and_gradients(inputs, reduction=reduction)
+    loss, *gradients = loss_and_gradients(full_ops, inputs, reduction=reduction)
     costs, exact = reference.joint_rnnt_loss_and_grad(*inputs)
     assert_costs_close(loss[None], [costs.sum() * share])
     assert_gradients_close(gradients, [each * share for each in exact])
-    assert_same_bits(wt.joint_rnnt_loss(*inputs, reduction=reduction), loss)
+    assert_same_bits(full_ops.joint_rnnt_loss(*inputs, reduction=reduction), loss)
 
 
 @each_float
-def test_strided_inputs_give_the_same_bits(rng, dtype):
+def test_strided_inputs_give_the_same_bits(full_ops, rng, dtype):
     inputs = random_joiner(rng, [9, 6], [3, 5], 37, 21, dtype)
     for _ in range(10):
         views = [Embedded(rng, each).view for each in inputs]
-        assert_all_same_bits(loss_and_gradients(views), loss_and_gradients(inputs))
+        assert_all_repeat(
+            full_ops, loss_and_gradients(full_ops, views), loss_and_gradients(full_ops, inputs)
+        )
 
 
 @each_float
-def test_the_bias_may_have_the_weights_type(rng, dtype):
+def test_the_bias_may_have_the_weights_type(full_ops, rng, dtype):
     inputs = [*random_joiner(rng, [9], [3], 7, 21, dtype)]
     inputs[3] = inputs[3].astype(dtype)
-    check_against_reference(inputs)
+    check_against_reference(full_ops, inputs)
 
 
 @pytest.mark.parametrize("threads", [2, 3, 7, 16])
-def test_any_thread_count_gives_the_same_bits(rng, threads):
+def test_any_thread_count_gives_the_same_bits(full_ops, rng, threads):
     inputs = random_joiner(rng, [90, 61, 9], [40, 57, 3], 130, 101)
     wt.set_num_threads(1)
-    expected = loss_and_gradients(inputs)
+    expected = loss_and_gradients(full_ops, inputs)
     wt.set_num_threads(threads)
-    assert_all_same_bits(loss_and_gradients(inputs), expected)
+    assert_all_repeat(full_ops, loss_and_gradients(full_ops, inputs), expected)
 
 
-def test_padding_is_never_read_and_gets_zeros(rng):
+def test_padding_is_never_read_and_gets_zeros(full_ops, rng):
     inputs = random_joiner(rng, [9, 4], [2, 5], 19, 7)
-    expected = loss_and_gradients(inputs)
+    expected = loss_and_gradients(full_ops, inputs)
     inputs[0][1, 4:] = inputs[1][0, 3:] = np.nan
     inputs[4][0, 2:] = -100
-    actual = loss_and_gradients(inputs)
-    assert_all_same_bits(actual, expected)
+    actual = loss_and_gradients(full_ops, inputs)
+    assert_all_repeat(full_ops, actual, expected)
     assert not actual[1][1, 4:].any()
     assert not actual[2][0, 3:].any()
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_nan_stays_in_its_utterance_but_for_the_shared_weights(rng, activation):
+def test_nan_stays_in_its_utterance_but_for_the_shared_weights(full_ops, rng, activation):
     inputs = random_joiner(rng, [9, 4], [2, 5], 19, 7)
-    clean = loss_and_gradients(inputs, activation=activation, clamp=0.5)
+    clean = loss_and_gradients(full_ops, inputs, activation=activation, clamp=0.5)
     inputs[0][0, 3, 18] = np.nan
-    results = loss_and_gradients(inputs, activation=activation, clamp=0.5)
-    assert_all_same_bits([each[1:] for each in results[:3]], [each[1:] for each in clean[:3]])
+    results = loss_and_gradients(full_ops, inputs, activation=activation, clamp=0.5)
+    assert_all_repeat(
+        full_ops, [each[1:] for each in results[:3]], [each[1:] for each in clean[:3]]
+    )
     assert all(np.isnan(each).all() for each in (results[0][0], results[1][0], *results[3:]))
 
 
-def test_a_class_may_be_masked_by_its_bias(rng):
+def test_a_class_may_be_masked_by_its_bias(full_ops, rng):
     inputs = random_joiner(rng, [9, 4], [2, 3], 19, 7)
     inputs[4][...] = [[1, 2, 1], [1, 3, 1]]
     inputs[3][3] = -np.inf
-    costs, *gradients = loss_and_gradients(inputs)
+    costs, *gradients = loss_and_gradients(full_ops, inputs)
     assert np.isfinite(costs[0])
     assert costs[1] == np.inf
     alone = loss_and_gradients(
-        [*(x[:1] for x in inputs[:2]), *inputs[2:4], *(x[:1] for x in inputs[4:])]
+        full_ops, [*(x[:1] for x in inputs[:2]), *inputs[2:4], *(x[:1] for x in inputs[4:])]
     )
-    assert_all_same_bits(gradients[2:], alone[3:])
+    assert_all_repeat(full_ops, gradients[2:], alone[3:])
     assert not gradients[0][1].any()
 
 
-def test_an_empty_batch(rng):
+def test_an_empty_batch(full_ops, rng):
     inputs = random_joiner(rng, [3], [2], 5, 4)
     empty = [each if i in (2, 3) else each[:0] for i, each in enumerate(inputs)]
-    loss, *gradients = loss_and_gradients(empty, reduction="sum")
+    loss, *gradients = loss_and_gradients(full_ops, empty, reduction="sum")
     assert loss == 0
     assert [each.shape for each in gradients] == [each.shape for each in empty[:4]]
     assert not any(each.any() for each in gradients)
@@ -241,14 +257,16 @@ def cell_gradients(inputs):
 
 
 @pytest.mark.parametrize("threshold", [1e-3, 0.05, 0.6])
-def test_a_threshold_leaves_out_the_cells_below_it_and_keeps_the_documented_bound(rng, threshold):
+def test_a_threshold_leaves_out_the_cells_below_it_and_keeps_the_documented_bound(
+    full_ops, rng, threshold
+):
     inputs = random_joiner(rng, [60], [20], 16, 12)
     posteriors, by_cell = cell_gradients(inputs)
     kept = posteriors >= threshold
-    costs, *gradients = loss_and_gradients(inputs, skip_below=threshold)
+    costs, *gradients = loss_and_gradients(full_ops, inputs, skip_below=threshold)
     assert_gradients_close(gradients[3:], [by_cell[kept].sum(0)])
 
-    full_costs, *full = loss_and_gradients(inputs, skip_below=0)
+    full_costs, *full = loss_and_gradients(full_ops, inputs, skip_below=0)
     assert_same_bits(costs, full_costs)
     skipped, largest_weight = posteriors[~kept].sum(), np.abs(inputs[2]).max()
     factors = 2 * largest_weight, 2 * largest_weight, 1, 1
@@ -257,7 +275,7 @@ def test_a_threshold_leaves_out_the_cells_below_it_and_keeps_the_documented_boun
 
 
 @pytest.mark.parametrize(("frames", "classes"), [(60, 3), (26, 4)])
-def test_the_default_skips_cells_but_less_than_rounding(frames, classes):
+def test_the_default_skips_cells_but_less_than_rounding(full_ops, frames, classes):
     # Each frame has a feature of its own, so the weight's gradient shows every cell. Each frame
     # divides the chance that the one label is still to come by the number of classes.
     encoder_out = np.eye(frames, dtype=np.float32)[None]
@@ -268,7 +286,9 @@ def test_the_default_skips_cells_but_less_than_rounding(frames, classes):
     inputs = [np.pad(encoder_out, [(0, 0), (0, 0), (0, 2)]), predictor_out, weight, None]
     inputs += np.array([[1]]), np.array([frames]), np.array([1])
     default, full = (
-        loss_and_gradients(inputs, blank=0, activation=None, skip_below=each)[3][:, :frames]
+        loss_and_gradients(full_ops, inputs, blank=0, activation=None, skip_below=each)[3][
+            :, :frames
+        ]
         for each in (None, 0)
     )
     assert full.all()
@@ -317,7 +337,7 @@ NAMES = [
         ({"backend": "ascend-sim"}, "ascend-sim does not have this operator"),
     ],
 )
-def test_refusals(rng, change, pattern):
+def test_refusals(full_ops, rng, change, pattern):
     arguments = dict(zip(NAMES, random_joiner(rng, [5, 4], [3, 1], 6, 8), strict=True))
-    for operator in (wt.joint_rnnt_loss, wt.joint_rnnt_loss_and_grad):
+    for operator in (full_ops.joint_rnnt_loss, full_ops.joint_rnnt_loss_and_grad):
         assert_refused(operator, "joint_rnnt_loss", arguments | change, pattern)

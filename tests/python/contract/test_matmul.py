@@ -39,6 +39,11 @@ def check_contract(ops, a, b, bias=None, activation=None, alpha=0.001):
     return result
 
 
+def skip_on_torch(ops):
+    if ops.backend == "torch":
+        pytest.skip("its products have torch.mm's error")
+
+
 def activate(ops, values, activation, **options):
     """Passes float32 values through an activation, as the bias of an empty product."""
     a, b = np.zeros((1, 0), np.float32), np.zeros((0, len(values)), np.float32)
@@ -138,6 +143,7 @@ def test_sums_are_not_kept_in_16_bits(ops, dtype, k):
 @pytest.mark.parametrize("m", [1, 30])
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
+    skip_on_torch(ops)
     # One chain over all of K would lose each small term: 32 times the bound.
     a = np.full((m, 4096), 0.99 * 2.0**-24, np.float32)
     a[:, 0] = 1
@@ -146,6 +152,7 @@ def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
 
 @pytest.mark.parametrize("m", [1, 30])
 def test_the_same_in_bfloat16(ops, m):
+    skip_on_torch(ops)
     a = np.full((m, 4096), 0.99 * 2.0**-24, BFLOAT16)
     a[:, :2] = 0.5
     check_contract(ops, a, np.ones((4096, 20), BFLOAT16))
@@ -161,7 +168,9 @@ def test_every_tail_of_a_tile(ops, dtype, transposed):
         a, b = np.asfortranarray(a), np.asfortranarray(b)
     for m in range(1, 25):
         for n in range(1, 132):
-            assert_same_bits(ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n])
+            ops.assert_repeats(
+                ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n]
+            )
 
 
 @each_float
@@ -170,7 +179,7 @@ def test_every_tail_of_a_tile(ops, dtype, transposed):
 def test_every_tail_of_the_sum(ops, dtype, k, m):
     a, b, bias = random_inputs(np.random.default_rng(k), m, k, 75, dtype)
     result = check_contract(ops, a, b, bias, "leaky_relu")
-    assert_same_bits(ops.matmul(a, np.asfortranarray(b), bias, activation="leaky_relu"), result)
+    ops.assert_repeats(ops.matmul(a, np.asfortranarray(b), bias, activation="leaky_relu"), result)
 
 
 @each_float
@@ -180,7 +189,7 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
     b = np.asarray(b, order=order)
     whole = check_contract(ops, a, b, bias, "sinh")
     for rows in (*range(1, 20), 49):
-        assert_same_bits(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
+        ops.assert_repeats(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
 
 
 @each_activation
@@ -208,7 +217,7 @@ def test_any_strides_give_the_contiguous_result(ops, batch, sizes, dtype, activa
     out = Embedded(rng, np.full_like(expected, np.nan))
     views = (Embedded(rng, array).view for array in inputs)
     assert ops.matmul(*views, activation=activation, out=out.view) is out.view
-    assert_same_bits(out.view, expected)
+    ops.assert_repeats(out.view, expected)
     out.assert_surroundings_untouched()
 
 

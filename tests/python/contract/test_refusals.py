@@ -44,7 +44,8 @@ def test_the_error_is_what_torchaudio_callers_catch():
 
 SQUARE = floats(3, 3)
 BACKEND_CHANGES = [
-    ({"backend": "gpu"}, "backend should be one of 'cpu', 'ascend-sim' or 'cuda'; it is 'gpu'"),
+    ({"backend": "gpu"}, "backend should be one of 'cpu', .* 'cuda' or 'torch'; it is 'gpu'"),
+    ({"backend": "torch"}, "is a NumPy array; backend torch takes PyTorch tensors"),
     ({"backend": 0}, "backend should be one of .*; it is '0'"),
     *(
         ({"backend": name}, f"backend {name} is not built in; this build has cpu")
@@ -58,7 +59,7 @@ BACKEND_CHANGES = [
     ("changes", "pattern"),
     [
         ({"y": [0.5]}, "y is of type list; it must be a NumPy array or a PyTorch tensor"),
-        ({"dy": 1.0}, "dy is of type float; it must be a NumPy array"),
+        ({"dy": 1.0}, "dy is of type float; it must be a .*, like the first argument"),
         ({"out": []}, "out is of type list"),
         *(({name: masked(3, 3)}, f"{name} has a mask") for name in ("y", "dy", "out")),
         ({"y": floats(3, 3, dtype=float)}, "y has dtype float64; .* float32, float16 or bfloat16"),

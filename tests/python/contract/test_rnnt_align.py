@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import wavetile as wt
 from rnnt_support import pack, zero_utterance
-from support import FLOATS, Embedded, assert_refused, assert_same_bits, random_utterances, seeds
+from support import FLOATS, Embedded, assert_refused, random_utterances, seeds
 
 
 def best_of_all_paths(log_probs, labels, one_sym_per_frame):
@@ -37,10 +37,10 @@ def best_of_all_paths(log_probs, labels, one_sym_per_frame):
     fused=st.booleans(),
     one_sym_per_frame=st.booleans(),
 )
-def test_against_every_path(seed, lengths, dtype, fused, one_sym_per_frame):
+def test_against_every_path(full_ops, seed, lengths, dtype, fused, one_sym_per_frame):
     batch = random_utterances(np.random.default_rng(seed), *zip(*lengths, strict=True), 19, dtype)
     batch[1][...] = batch[1] % 18 + 1
-    frames, posteriors = wt.rnnt_align(*batch, 0, fused, one_sym_per_frame=one_sym_per_frame)
+    frames, posteriors = full_ops.rnnt_align(*batch, 0, fused, one_sym_per_frame=one_sym_per_frame)
     assert (frames.dtype, posteriors.dtype) == (np.int32, np.float32)
     assert frames.shape == posteriors.shape == batch[1].shape
     log_probs = batch[0].astype(np.float64)
@@ -55,50 +55,50 @@ def test_against_every_path(seed, lengths, dtype, fused, one_sym_per_frame):
         np.testing.assert_allclose(posteriors[b], [*exact, *[0] * padding], rtol=1e-5)
 
 
-def test_a_planted_alignment_is_found_in_a_long_utterance():
+def test_a_planted_alignment_is_found_in_a_long_utterance(full_ops):
     rng = np.random.default_rng(0)
     logits, targets, *lengths = random_utterances(rng, [1500], [300], 8)
     targets = targets % 7
     planted = np.sort(rng.integers(0, 1500, 300))
     logits[0, planted, np.arange(300), targets[0]] += 30
     logits[..., -1] += 15
-    frames, posteriors = wt.rnnt_align(logits, targets, *lengths)
+    frames, posteriors = full_ops.rnnt_align(logits, targets, *lengths)
     np.testing.assert_array_equal(frames[0], planted)
     assert posteriors.min() > 0.99
 
 
-def test_of_equal_paths_the_earliest_is_taken():
-    frames, posteriors = wt.rnnt_align(*zero_utterance(4, 2, 5), 0, False)
+def test_of_equal_paths_the_earliest_is_taken(full_ops):
+    frames, posteriors = full_ops.rnnt_align(*zero_utterance(4, 2, 5), 0, False)
     assert frames.tolist() == [[0, 0]]
     np.testing.assert_allclose(posteriors, [[4 / 10, 1 / 10]], rtol=1e-6)
 
 
-def test_rounding_does_not_break_a_tie():
+def test_rounding_does_not_break_a_tie(full_ops):
     batch = zero_utterance(50, 10, 5)
     batch[0][:, :, :-1, 0] = 2  # A blank is dearer after the last label, and the rest all tie.
-    assert wt.rnnt_align(*batch, 0)[0].tolist() == [[0] * 9 + [49]]
+    assert full_ops.rnnt_align(*batch, 0)[0].tolist() == [[0] * 9 + [49]]
 
 
-def test_packed_and_strided_logits_and_threads_change_nothing():
+def test_packed_and_strided_logits_and_threads_change_nothing(full_ops):
     rng = np.random.default_rng(0)
     batch = random_utterances(rng, [90, 31, 9], [12, 27, 3], 301)
     wt.set_num_threads(1)
-    expected = wt.rnnt_align(*batch)
+    expected = full_ops.rnnt_align(*batch)
     wt.set_num_threads(3)
     for inputs in (
         [pack(batch[0], *batch[2:]), *batch[1:]],
         [Embedded(rng, x).view for x in batch],
     ):
-        for actual, plain in zip(wt.rnnt_align(*inputs), expected, strict=True):
-            assert_same_bits(actual, plain)
+        for actual, plain in zip(full_ops.rnnt_align(*inputs), expected, strict=True):
+            full_ops.assert_repeats(actual, plain)
 
 
-def test_nan_and_a_missing_path_stay_in_their_utterances():
+def test_nan_and_a_missing_path_stay_in_their_utterances(full_ops):
     batch = random_utterances(np.random.default_rng(0), [5, 5, 5], [2, 3, 3], 6)
-    clean_frames, clean_posteriors = wt.rnnt_align(*batch)
+    clean_frames, clean_posteriors = full_ops.rnnt_align(*batch)
     batch[0][0, 1, 1, 0] = np.nan
     batch[0][1, 4, 3, -1] = -np.inf
-    frames, posteriors = wt.rnnt_align(*batch)
+    frames, posteriors = full_ops.rnnt_align(*batch)
     np.testing.assert_array_equal(frames, [[-1] * 3, [-1] * 3, clean_frames[2]])
     np.testing.assert_array_equal(posteriors, [[np.nan, np.nan, 0], [0] * 3, clean_posteriors[2]])
 
@@ -113,7 +113,7 @@ def test_nan_and_a_missing_path_stay_in_their_utterances():
         ({"backend": "ascend-sim"}, "ascend-sim does not have this operator"),
     ],
 )
-def test_refusals(change, pattern):
+def test_refusals(full_ops, change, pattern):
     names = "logits", "targets", "logit_lengths", "target_lengths"
     arguments = dict(zip(names, zero_utterance(4, 2, 5), strict=True))
-    assert_refused(wt.rnnt_align, "rnnt_align", arguments | change, pattern)
+    assert_refused(full_ops.rnnt_align, "rnnt_align", arguments | change, pattern)

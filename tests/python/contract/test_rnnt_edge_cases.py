@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rnnt_support import assert_costs_close, check_against_reference, zero_cost, zero_utterance
-from support import BFLOAT16, assert_same_bits, each_float, random_utterances
+from support import BFLOAT16, each_float, random_utterances
 
 
 def test_lengths_of_one(ops):
@@ -34,8 +34,8 @@ def test_padding_may_hold_anything(ops, dtype, fused):
     padded = ops.rnnt_loss_and_grad(
         logits, targets, *batch[2:], reduction="none", fused_log_softmax=fused, out=logits
     )
-    assert_same_bits(padded[0], costs)
-    assert_same_bits(padded[1], expected)
+    ops.assert_repeats(padded[0], costs)
+    ops.assert_repeats(padded[1], expected)
 
 
 def test_a_label_equal_to_blank(ops):
@@ -115,7 +115,7 @@ def test_time_major_logits(ops):
         ops.rnnt_loss_and_grad(logits, *indices),
         strict=True,
     ):
-        assert_same_bits(actual, expected)
+        ops.assert_repeats(actual, expected)
 
 
 def test_one_symbol_a_frame_needs_a_frame_for_the_final_blank(ops):
@@ -141,8 +141,8 @@ def test_nan_fills_its_utterance_and_no_other(ops, dtype, poison, clamp):
         assert np.isnan(costs[1])
         assert np.isnan(grad[1, :3, :3]).all()
         assert not grad[1, 3].any()
-        assert_same_bits(costs[::2], clean_costs[::2])
-        assert_same_bits(grad[::2], clean_grad[::2])
+        ops.assert_repeats(costs[::2], clean_costs[::2])
+        ops.assert_repeats(grad[::2], clean_grad[::2])
 
 
 def test_nan_fills_its_utterance_without_the_softmax_too(ops):

@@ -84,7 +84,7 @@ def test_any_layout_and_options(ops, sizes, classes, dtype, chosen, seed):
     batch = random_utterances(rng, *zip(*sizes, strict=True), classes, dtype, scale=2)
     costs, grad = check_against_reference(ops, batch, **chosen)
     chosen = {**chosen, "reduction": "none"}
-    assert_same_bits(ops.rnnt_loss(*batch, **chosen), costs)
+    ops.assert_repeats(ops.rnnt_loss(*batch, **chosen), costs)
 
     logits, *indices = batch
     indices = [Embedded(rng, each.astype(rng.choice(["i4", "i8"]))).view for each in indices]
@@ -93,8 +93,8 @@ def test_any_layout_and_options(ops, sizes, classes, dtype, chosen, seed):
         for target in (out, source):
             result = ops.rnnt_loss_and_grad(source.view, *indices, out=target.view, **chosen)
             assert result[1] is target.view
-            assert_same_bits(result[0], costs)
-            assert_same_bits(result[1], expected)
+            ops.assert_repeats(result[0], costs)
+            ops.assert_repeats(result[1], expected)
             target.assert_surroundings_untouched()
 
 
@@ -123,8 +123,8 @@ def test_long_transcripts_padded_and_packed(ops, one_sym):
     costs, grad = check_against_reference(ops, batch, **chosen)
     packed = pack(batch[0], *batch[2:])
     result = ops.rnnt_loss_and_grad(packed, *batch[1:], reduction="none", **chosen)
-    assert_same_bits(result[0], costs)
-    assert_same_bits(result[1], pack(grad, *batch[2:]))
+    ops.assert_repeats(result[0], costs)
+    ops.assert_repeats(result[1], pack(grad, *batch[2:]))
 
 
 def test_many_more_utterances_than_cores(ops):
@@ -176,7 +176,8 @@ def test_a_confident_models_small_gradient_is_exact(backend, ops, margin, either
     batch = confident_utterance(margin, either_order)
     costs, grad = check_against_reference(ops, batch)
     assert costs[0] < 1e4 * np.exp(-margin)
-    if backend != "ascend-sim":  # An NPU has no float64.
+    # It is promised where the arcs are float64. torch's float32 ones serve for one alignment.
+    if backend in ("cpu", "cuda") or (backend == "torch" and not either_order):
         exact = reference.rnnt_loss_and_grad(*batch)[1]
         assert abs(grad - exact).max() <= 1e-4 * abs(exact).max()
 
@@ -209,8 +210,8 @@ def test_whether_a_row_is_shifted_does_not_depend_on_the_row_before(ops):
     costs, grad = check_against_reference(ops, (logits, *indices))
     # Rows whose classes are strided go to the kernel in other groups.
     strided = ops.rnnt_loss_and_grad(np.asfortranarray(logits), *indices, reduction="none")
-    assert_same_bits(strided[0], costs)
-    assert_same_bits(strided[1], grad)
+    ops.assert_repeats(strided[0], costs)
+    ops.assert_repeats(strided[1], grad)
 
 
 @pytest.mark.parametrize("value", [0.3, -7.7])
@@ -227,7 +228,7 @@ def test_gradients_larger_than_the_caches(ops, dtype):
     _, grad = check_against_reference(ops, one)
     many = [np.concatenate([each] * 12) for each in one]
     _, grads = ops.rnnt_loss_and_grad(*many, reduction="sum", out=np.full_like(many[0], np.nan))
-    assert_same_bits(grads, np.concatenate([grad] * 12))
+    ops.assert_repeats(grads, np.concatenate([grad] * 12))
 
 
 def test_reductions_and_defaults(ops):

@@ -106,7 +106,7 @@ def test_any_strides_give_the_contiguous_result_in_place(ops, shape, dtype, seed
     embedded = Embedded(rng, x)
     ops.sigmoid_(embedded.view)
     assert_within_contract(embedded.view, x)
-    assert_same_bits(embedded.view, ops.sigmoid_(x.copy()))
+    ops.assert_repeats(embedded.view, ops.sigmoid_(x.copy()))
     embedded.assert_surroundings_untouched()
 
 
@@ -116,7 +116,7 @@ def test_a_result_does_not_depend_on_its_place_in_a_vector(ops, dtype):
     whole = ops.sigmoid_(x.copy())
     for start in range(140):
         part = np.s_[start : 2 * start + 1]
-        assert_same_bits(ops.sigmoid_(x[part].copy()), whole[part])
+        ops.assert_repeats(ops.sigmoid_(x[part].copy()), whole[part])
 
 
 def test_axes_that_interleave_without_colliding_are_not_an_overlap(ops):

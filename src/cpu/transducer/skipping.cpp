@@ -1,4 +1,4 @@
-#include "cpu/joiner/skipping.h"
+#include "cpu/transducer/skipping.h"
 
 #include <algorithm>
 #include <array>

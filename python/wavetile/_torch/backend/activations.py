@@ -1,0 +1,58 @@
+"""The activations and their slopes, in float32.
+
+Where PyTorch's own would overflow early, cancel, or give NaN at an infinity, they are spelt out.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+# By here a gate is exactly 0 or 1 in float32, and its slope 0.
+_SATURATED = 110.0
+# torch.sinh overflows with exp, a little past this, where half of exp is still finite.
+_LARGEST_PLAIN_SINH = 80.0
+
+
+def _gate(x: Tensor, activation: str) -> Tensor:
+    return x.sigmoid() if activation == "silu" else torch.erfc(x * -math.sqrt(0.5)).mul_(0.5)
+
+
+def _sigmoid_slope(x: Tensor) -> Tensor:
+    power = x.abs().neg_().exp_()
+    return power.div_((power + 1).square_())
+
+
+def _sinh(x: Tensor) -> Tensor:
+    root = x.abs().mul_(0.5).exp_()
+    large = (root * 0.5).mul_(root).copysign_(x)
+    return torch.where(x.abs() > _LARGEST_PLAIN_SINH, large, x.sinh())
+
+
+def activate_(x: Tensor, activation: str | None, alpha: float) -> Tensor:
+    """May overwrite `x`."""
+    if activation in ("gelu", "silu"):
+        return x.clamp_(min=-_SATURATED).mul_(_gate(x, activation))
+    if activation == "leaky_relu":
+        return torch.nn.functional.leaky_relu_(x, alpha)
+    if activation == "sinh":
+        return _sinh(x)
+    plain = {"abs": x.abs_, "relu": x.relu_, "sigmoid": x.sigmoid_, "tanh": x.tanh_}
+    return x if activation is None else plain[activation]()
+
+
+def slope(x: Tensor, activation: str | None, alpha: float) -> Tensor:
+    """Of one of the joiner's. It keeps its relative accuracy where the value has saturated."""
+    if activation is None:
+        return torch.ones_like(x)
+    if activation in ("relu", "leaky_relu"):
+        return torch.ones_like(x).masked_fill_(x <= 0, 0 if activation == "relu" else alpha)
+    if activation == "sigmoid":
+        return _sigmoid_slope(x)
+    if activation == "tanh":
+        return _sigmoid_slope(x * 2).mul_(4)
+    x = x.clamp(-_SATURATED, _SATURATED)
+    if activation == "silu":
+        return _gate(x, activation).addcmul_(x, _sigmoid_slope(x))
+    bell = x.square().mul_(-0.5).exp_()
+    return _gate(x, activation).addcmul_(x, bell, value=1 / math.sqrt(2 * math.pi))

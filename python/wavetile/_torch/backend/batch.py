@@ -1,0 +1,71 @@
+"""A batch's nodes, numbered through the utterances and in each frame by frame, and their tiles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from wavetile._declarations import JointInputs, RnntInputs
+
+# Of float32 in a tile's widest tensor. On a CPU a few such stay in the caches; elsewhere a tile
+# must be long beside the dozens of launches that it costs.
+_CPU_TILE_ELEMENTS = 1 << 19
+_DEVICE_TILE_ELEMENTS = 1 << 24
+# With fewer, a product would spend its time reading the weight.
+_LEAST_TILE_ROWS = 128
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Some nodes. The tensors are on the device."""
+
+    nodes: slice | Tensor
+    """Indexes anything that has an entry for each node of the batch."""
+    b: Tensor
+    t: Tensor
+    u: Tensor
+    classes: Tensor
+    """[nodes, 2]: the label's and the blank's. Without a label, both are the blank's."""
+
+
+class Batch:
+    """The transcripts of `inputs` are on the host, and have been checked."""
+
+    def __init__(self, inputs: RnntInputs | JointInputs, classes: int, blank: int) -> None:
+        self.device: torch.device = inputs[0].device
+        self.frames: Tensor = inputs.logit_lengths.long()
+        self.labels: Tensor = inputs.target_lengths.long()
+        self.blank = int(blank) % classes
+        width = int(self.labels.max()) if len(self.labels) else 0
+        is_label = torch.arange(width + 1, device="cpu") < self.labels[:, None]
+        self.targets = torch.full(is_label.shape, self.blank, device="cpu")
+        """[B, U+1], with the blank wherever there is no label."""
+        self.targets[is_label] = inputs.targets[:, :width][is_label[:, :-1]].long()
+
+        counts = self.frames * (self.labels + 1)
+        self.nodes = int(counts.sum())
+        self.owners = torch.repeat_interleave(counts.int()).to(self.device)
+        """Each node's utterance."""
+        tables = counts.cumsum(0) - counts, self.labels + 1, self.targets
+        self._starts, self._widths, self._targets = (each.to(self.device) for each in tables)
+
+    def tiles(self, row_length: int, chosen: Tensor | None = None) -> Iterator[Tile]:
+        """All the nodes, or those whose numbers are `chosen`."""
+        elements = _CPU_TILE_ELEMENTS if self.device.type == "cpu" else _DEVICE_TILE_ELEMENTS
+        size = max(_LEAST_TILE_ROWS, elements // row_length)
+        count = self.nodes if chosen is None else len(chosen)
+        for start in range(0, count, size):
+            part = slice(start, min(start + size, count))
+            if chosen is None:
+                yield self._tile(part, torch.arange(part.start, part.stop, device=self.device))
+            else:
+                yield self._tile(chosen[part], chosen[part])
+
+    def _tile(self, nodes: slice | Tensor, numbers: Tensor) -> Tile:
+        b = self.owners[nodes].long()
+        within, widths = numbers - self._starts[b], self._widths[b]
+        t = within // widths
+        u = within - t * widths
+        labels = self._targets[b, u]
+        return Tile(nodes, b, t, u, torch.stack([labels, torch.full_like(labels, self.blank)], 1))

@@ -1,0 +1,37 @@
+"""The joiner's dropout. A draw is a hash of its place, so that tiles may differ between passes."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wavetile._torch.backend.batch import Tile
+
+# As in transducer/dropout.h, but signed: few devices have unsigned integers.
+_GOLDEN, _FIRST_ODD, _SECOND_ODD = (
+    each - (1 << 32) for each in (0x9E3779B9, 0x85EBCA6B, 0xC2B2AE35)
+)
+
+
+class Dropout:
+    def __init__(
+        self, probability: float, seed: int, encoder_out: Tensor, predictor_out: Tensor
+    ) -> None:
+        # A cell's two keys are the sums of its frame's and its position's.
+        generator = np.random.default_rng(seed % (1 << 64))
+        self._frame_keys, self._position_keys = (
+            torch.from_numpy(
+                generator.integers(-(1 << 31), 1 << 31, (*each.shape[:2], 2), np.int32)
+            ).to(each.device)
+            for each in (encoder_out, predictor_out)
+        )
+        features = torch.arange(encoder_out.size(2), dtype=torch.int32, device=encoder_out.device)
+        self._counters = features * _GOLDEN
+        self._lowest_kept = min(round(probability * (1 << 32)), (1 << 32) - 1) - (1 << 31)
+        self._kept_factor = 1 / (1 - probability) if probability < 1 else 0
+
+    def factors(self, tile: Tile) -> Tensor:
+        keys = self._frame_keys[tile.b, tile.t] + self._position_keys[tile.b, tile.u]
+        bits = self._counters + keys[:, :1]
+        bits.bitwise_xor_(bits >> 16).mul_(_FIRST_ODD)
+        bits.bitwise_xor_(bits >> 13).bitwise_xor_(keys[:, 1:]).mul_(_SECOND_ODD)
+        return (bits >= self._lowest_kept).to(torch.float32).mul_(self._kept_factor)

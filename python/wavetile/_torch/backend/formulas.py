@@ -1,0 +1,30 @@
+"""The operators that are one formula each."""
+
+import torch
+from torch import Tensor
+
+from wavetile._declarations import MatmulOptions
+from wavetile._torch.backend.activations import activate_
+
+# The largest integers whose truncated sigmoid is 0, as in core/integer_sigmoid.h.
+_LAST_ZERO = {torch.int16: 16, torch.int8: 8, torch.uint8: 8}
+
+
+def asin_grad(y: Tensor, dy: Tensor, out: Tensor, _backend: object) -> None:
+    sine = y.float()
+    out.copy_(dy.float() / (1 - sine).mul_(1 + sine).sqrt_())
+
+
+def sigmoid_(x: Tensor, rounding: str, _backend: object) -> None:
+    if x.is_floating_point():
+        x.copy_(x.float().sigmoid())
+    else:
+        x.copy_(x > (_LAST_ZERO[x.dtype] if str(rounding) == "trunc" else 0))
+
+
+def matmul(a: Tensor, b: Tensor, bias: Tensor | None, out: Tensor, options: MatmulOptions) -> None:
+    # A 16-bit product would round its result to 16 bits.
+    sums = torch.mm(a.float().flatten(0, -2), b.float())
+    if bias is not None:
+        sums += bias
+    out.copy_(activate_(sums, options.activation, float(options.alpha)).view(out.shape))

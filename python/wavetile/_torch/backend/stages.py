@@ -1,0 +1,116 @@
+"""The transducer's three stages: score and spread on the device, and the sweep on the host.
+
+Only a node's two arcs go to the host. There they become a row of three logits, for the label, the
+blank and all other classes together, and the cpu back end does the rest in float64.
+"""
+
+import math
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from wavetile import _native
+from wavetile._declarations import RnntInputs, RnntOptions
+from wavetile._torch.backend.batch import Batch, Tile
+
+# The columns of a row on the host, and of `Tile.classes`.
+_LABEL, BLANK, _OTHERS = range(3)
+# The columns of a lattice, which are the fields of RowGradient in transducer/rnnt.h.
+_SHIFT, _WEIGHT, _AT_BLANK, _AT_LABEL = range(4)
+
+
+def _score_tile(rows: Tensor, classes: Tensor, is_fused: bool) -> tuple[Tensor, Tensor]:
+    """The arcs' log-probabilities; and the shift and the log of the softmax's sum."""
+    if is_fused:
+        shift = rows.amax(1, keepdim=True)
+        rows -= shift.masked_fill_(shift == -math.inf, 0)
+    arcs = rows.gather(1, classes)
+    # A label that is the blank has no class of its own.
+    arcs[:, _LABEL].masked_fill_(classes[:, _LABEL] == classes[:, BLANK], -math.inf)
+    if not is_fused:
+        return arcs, torch.zeros_like(arcs)
+    others = rows.exp_().scatter_(1, classes, 0).sum(1, keepdim=True)
+    # A confident model's loss lies wholly in what the sum has beyond 1.
+    lower, higher = arcs.aminmax(dim=1, keepdim=True)
+    # The floor is for a row that is masked throughout.
+    log_sum = (others + lower.exp() + higher.expm1()).log1p_().clamp_(min=0)
+    return arcs - log_sum, torch.cat([shift, log_sum], 1)
+
+
+def score(
+    batch: Batch, tiles: Iterable[tuple[Tile, Tensor]], is_fused: bool, lattice: Tensor | None
+) -> RnntInputs:
+    """Return the batch in three classes, on the host. The tiles' float32 rows are overwritten.
+
+    The first two columns of `lattice` keep each node's softmax for `sweep`.
+    """
+    arcs = torch.empty(batch.nodes, 2, dtype=torch.float32, device=batch.device)
+    for tile, rows in tiles:
+        arcs[tile.nodes], softmax = _score_tile(rows, tile.classes, is_fused)
+        if lattice is not None:
+            lattice[tile.nodes, :2] = softmax
+    logits = torch.empty(batch.nodes, 3, dtype=torch.float32, device="cpu")
+    logits[:, :_OTHERS] = arcs.cpu()
+    lower, higher = logits[:, :_OTHERS].aminmax(dim=1)
+    logits[:, _OTHERS] = higher.expm1_().add_(lower.exp_()).neg_().clamp_(min=0).log_()
+    targets = torch.where(batch.targets == batch.blank, BLANK, _LABEL)
+    return RnntInputs(logits, targets, batch.frames, batch.labels)
+
+
+def nodes_of(lattice: Tensor, batch: Batch) -> Tensor:
+    """The nodes are packed at its start, whatever its shape."""
+    return lattice.view(-1, _native.RNNT_LATTICE_WIDTH)[: batch.nodes]
+
+
+def sweep(
+    scored: RnntInputs,
+    costs: Tensor,
+    lattice: Tensor | None,
+    options: RnntOptions,
+    skip_below: float | None = 0,
+) -> None:
+    """Fill `costs`, and turn the softmaxes in `lattice` into the rows' gradients."""
+    options = options._replace(blank=BLANK, backend="cpu")
+    host_costs = torch.empty_like(costs, device="cpu")
+    if lattice is None:
+        _native.rnnt_loss(scored, host_costs, None, options)
+    else:
+        swept = torch.empty_like(lattice, device="cpu")
+        _native.sweep(scored, host_costs, swept, skip_below, options)
+        # The host's rows are normalised already, so its weight is the occupancy.
+        found = swept[:, _WEIGHT:].to(lattice.device)
+        found[:, 0] *= lattice[:, _WEIGHT].neg().exp_()
+        lattice[:, _WEIGHT:] = found
+    costs.copy_(host_costs)
+
+
+def gradient_scales(grad_costs: Tensor | None, batch: Batch, reduction: str) -> Tensor:
+    """The upstream gradient of each utterance's cost. An absent one stands for 1."""
+    size = len(batch.frames)
+    if grad_costs is None:
+        grad_costs = torch.ones((), dtype=torch.float32, device=batch.device)
+    return grad_costs.expand(size) / (size if str(reduction) == "mean" else 1)
+
+
+def has_gradient(lattice: Tensor, scales: Tensor) -> Tensor:
+    """For each of some nodes, given its utterance's scale."""
+    return (lattice[:, _AT_BLANK:] != 0).any(1) & (scales != 0)
+
+
+def spread_(
+    rows: Tensor, tile: Tile, lattice: Tensor, scales: Tensor, options: RnntOptions
+) -> Tensor:
+    """Replace float32 rows of logits with their gradient. A NaN row stays NaN at a scale of 0."""
+    shift, weight, at_blank, at_label = lattice[tile.nodes].split(1, 1)
+    if options.fused_log_softmax:
+        rows.sub_(shift).exp_().mul_(weight)
+    else:
+        rows.copy_(weight)  # It is 0, or the utterance's NaN.
+    # The blank's comes last, since it is the one that counts if the two are one class.
+    rows.scatter_(1, tile.classes[:, _LABEL, None], at_label)
+    rows.scatter_(1, tile.classes[:, BLANK, None], at_blank)
+    if options.clamp > 0:
+        limit = min(float(options.clamp), torch.finfo(torch.float32).max)
+        rows.clamp_(-limit, limit)
+    return rows.mul_(scales[tile.b, None])

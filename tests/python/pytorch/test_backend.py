@@ -1,0 +1,123 @@
+"""The torch back end among PyTorch's other parts, and on a device that is not the CPU."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch_support import as_arrays, joiner, utterances
+
+import wavetile as wt
+from support import run_python
+from wavetile import _reference as reference
+from wavetile._torch import _kernels
+
+TESTS = Path(__file__).parents[1]
+
+
+def squared_errors(dtype, seed):
+    """Of each gradient: ours, and then that of PyTorch's joiner."""
+    torch.manual_seed(seed)
+    floats = (
+        torch.randn(2, 90, 64),
+        torch.randn(2, 31, 64),
+        torch.randn(50, 64) / 4,
+        torch.randn(50),
+    )
+    floats = [each.to(dtype).requires_grad_() for each in floats]
+    indices = torch.randint(49, (2, 30)), torch.tensor([90, 70]), torch.tensor([30, 22])
+    costs, gradients = reference.joint_rnnt_loss_and_grad(*as_arrays([*floats, *indices]))
+    hidden = torch.tanh(floats[0][:, :, None] + floats[1][:, None])
+    errors = []
+    for loss in (
+        wt.joint_rnnt_loss(*floats, *indices, reduction="sum", backend="torch"),
+        wt.rnnt_loss(torch.nn.functional.linear(hidden, *floats[2:]), *indices, reduction="sum"),
+    ):
+        assert loss.item() == pytest.approx(costs.sum(), rel=torch.finfo(dtype).eps / 10)
+        found = zip(torch.autograd.grad(loss, floats), gradients, strict=True)
+        errors.append([torch.dist(x.double(), torch.from_numpy(y)) ** 2 for x, y in found])
+    return torch.tensor(errors)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+def test_a_16_bit_joiner_is_on_average_as_exact_as_pytorchs_own(dtype):
+    ours, theirs = sum(squared_errors(dtype, seed) for seed in range(12)).sqrt()
+    assert (ours[:3] < theirs[:3]).all()
+    # The bias's error is its own last rounding, for both.
+    assert ours[3].item() == pytest.approx(theirs[3].item(), rel=0.1)
+
+
+def test_autocast_casts_the_factors_and_reaches_no_further():
+    inputs = joiner()
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = wt.joint_rnnt_loss(*inputs, backend="torch")
+        product = wt.matmul(inputs[0], inputs[2].T, backend="torch")
+    cast = [each.bfloat16() for each in inputs[:3]]
+    assert loss == wt.joint_rnnt_loss(*cast, *inputs[3:], backend="torch")
+    torch.testing.assert_close(product, cast[0].float() @ cast[2].float().T)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
+def test_the_joiner_compiled_and_with_some_gradients_only():
+    torch.compiler.reset()
+    compiled = torch.compile(wt.joint_rnnt_loss, fullgraph=True)
+    for wanted in ([0, 1, 2, 3], [1], [2]):
+        inputs = joiner(grad=False)
+        leaves = [inputs[place].requires_grad_() for place in wanted]
+        losses = compiled(*inputs, backend="torch"), wt.joint_rnnt_loss(*inputs)
+        torch.testing.assert_close(*((x, torch.autograd.grad(x, leaves)) for x in losses))
+
+
+def test_packed_logits_are_left_as_they_were():
+    logits, *indices = utterances([1], [2], grad=False)
+    before = logits.clone()
+    wt.rnnt_loss_and_grad(logits[0, 0], *indices, backend="torch")
+    assert torch.equal(logits, before)
+
+
+@pytest.mark.skipif("cuda" in wt.info()["backends"], reason="CUDA is built in")
+def test_a_gpu_without_its_own_back_end_gets_this_one_and_one_warning():
+    def choice(operator, backend=None):
+        return _kernels.calls_for(operator, torch.device("cuda"), backend)
+
+    _kernels._has_cuda.cache_clear()
+    assert choice("joint_rnnt_loss") is choice("matmul", "torch")
+    with pytest.warns(UserWarning, match="built without its cuda back end.* reinstall") as caught:
+        assert choice("matmul") is choice("rnnt_loss") is choice("matmul", "torch")
+    assert len(caught) == 1
+    assert choice("matmul", "cuda") is _kernels.TENSORS
+
+
+def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():
+    code = """
+        import torch, wavetile as wt
+        from stand_in_device import StandIn
+        from torch_support import joiner
+
+        def step(device):
+            *floats, targets, frames, labels = (each.to(device) for each in joiner(grad=False))
+            floats = [each.requires_grad_() for each in floats]
+            loss = wt.joint_rnnt_loss(*floats, targets, frames.cpu(), labels, activation="gelu")
+            return loss.detach(), *torch.autograd.grad(loss, floats)
+
+        with StandIn() as mode:
+            found = step("npu")
+            print(mode.bytes_to_host, *{each.device.type for each in found})
+            found = [each.cpu() for each in found]
+            for mistake in (
+                lambda x: x.double(),
+                lambda x: x + torch.ones(3),
+                lambda x: wt.asin_grad(x[1:], x[1:], out=x[:2]),
+            ):
+                try:
+                    mistake(torch.ones(3, device="npu"))
+                except (TypeError, RuntimeError):
+                    print("refused")
+        torch.testing.assert_close(found, list(step("cpu")))
+    """
+    paths = os.pathsep.join([str(TESTS), str(TESTS / "pytorch"), *sys.path])
+    sent, *rest = run_python(code, env={**os.environ, "PYTHONPATH": paths}).split()
+    assert rest == ["npu", *["refused"] * 3]
+    nodes, transcripts = 7 * 4 + 5 * 5 + 6, 4 * (3 * 4 + 3)
+    assert int(sent) == 8 * nodes + 2 * transcripts + 4 * 3
