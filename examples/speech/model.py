@@ -63,10 +63,11 @@ class Transducer(nn.Module):
 
     def make_batch(self, features: Sequence[Tensor], texts: Sequence[str]) -> Batch:
         labels = [torch.tensor([self.alphabet.index(each) + 1 for each in text]) for text in texts]
+        device = self.output.weight.device  # The lengths stay on the host, which reads them.
         return Batch(
-            pad_sequence(list(features), batch_first=True),
+            pad_sequence(list(features), batch_first=True).to(device),
             torch.tensor([len(each) for each in features], dtype=torch.int32),
-            pad_sequence(labels, batch_first=True).int(),
+            pad_sequence(labels, batch_first=True).int().to(device),
             torch.tensor([len(each) for each in labels], dtype=torch.int32),
         )
 
@@ -74,7 +75,7 @@ class Transducer(nn.Module):
         """The encoder's output, and each utterance's frames."""
         lengths = batch.steps // STEPS_PER_FRAME + 1
         frames = self.subsample(nn.functional.pad(batch.features.mT, (STEPS_PER_FRAME,) * 2)).mT
-        is_speech = (torch.arange(frames.size(1)) < lengths[:, None])[..., None]
+        is_speech = (torch.arange(frames.size(1)) < lengths[:, None])[..., None].to(frames.device)
         for block in self.blocks:
             frames = block(frames, is_speech)
         return self.encoder_end(frames), lengths

@@ -33,7 +33,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the results")
     parser.add_argument("--steps", type=positive, default=3000, help="default: %(default)s")
     parser.add_argument("--loss", choices=["wavetile", "torchaudio"], default="wavetile")
+    parser.add_argument("--device", default="cpu", help="PyTorch's name for it, such as cuda")
     arguments = parser.parse_args()
+    try:
+        torch.empty(0, device=arguments.device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        parser.error(f"cannot use --device {arguments.device}: {str(error).splitlines()[0]}")
+    if arguments.device != "cpu" and distributed.is_torchelastic_launched():
+        parser.error("--device is for one process; torchrun trains on the CPU")
     if arguments.out.exists() and (arguments.out.is_file() or any(arguments.out.iterdir())):
         parser.error(f"{arguments.out} is not an empty folder; choose another --out")
     return arguments
@@ -146,8 +153,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     torch.manual_seed(0)
     model = Transducer("".join(sorted(set(" ").union(*(each.text for each in utterances)))))
-    losses = train(model, plan, arguments.loss == "torchaudio", console)
+    losses = train(model.to(arguments.device), plan, arguments.loss == "torchaudio", console)
     if is_first:
+        model.cpu()
         saved = {"alphabet": model.alphabet, "weights": model.state_dict()}
         torch.save(saved, arguments.out / "model.pt")
         report.plot_losses(losses, arguments.out / "loss.png")

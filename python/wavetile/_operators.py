@@ -22,7 +22,7 @@ def asin_grad(
         y: float32, float16 or bfloat16, of rank 0 to 8 and any strides.
         dy: The upstream gradient, with the shape and type of `y`.
         out: Where to write the result. It may be `y` or `dy`.
-        backend: A name from `info()["backends"]`; by default the one for the device of `y`.
+        backend: "torch", or one of `info()["backends"]`. By default, `y`'s device decides.
 
     Raises:
         ArgumentError: An argument is not as above, or a tensor needs a gradient.
@@ -47,7 +47,7 @@ def sigmoid_(
         x: float32, float16, bfloat16, int16, int8 or uint8, of rank 0 to 8 and any strides.
         rounding: For integers only. "trunc" equals PyTorch's cast: 1 from 17 up in int16 and from 9
             up in 8 bits, and 0 below. "nearest" gives 1 for every positive `x`.
-        backend: A name from `info()["backends"]`; by default the one for the device of `x`.
+        backend: "torch", or one of `info()["backends"]`. By default, `x`'s device decides.
 
     Raises:
         ArgumentError: `x` is not as above, is read-only, or overlaps itself.
@@ -79,7 +79,7 @@ def matmul(
         activation: "leaky_relu", "abs", "sinh" or None.
         alpha: The slope of "leaky_relu" below zero.
         out: [..., M, N] in float32, sharing no memory with the inputs.
-        backend: A name from `info()["backends"]`; by default the one for the device of `a`.
+        backend: "torch", or one of `info()["backends"]`. By default, `a`'s device decides.
 
     Raises:
         ArgumentError: An argument is not as above.

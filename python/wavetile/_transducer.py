@@ -48,7 +48,7 @@ def rnnt_loss(
         fastemit_lambda: Weighs label arcs by `1 + fastemit_lambda`, in the gradient only.
         delay_penalty: When positive, adds `delay_penalty * ((T_b - 1) / 2 - t)` to the label arcs.
         one_sym_per_frame: A label takes up its frame, so a path needs `T_b > U_b`.
-        backend: A name from `info()["backends"]`; by default the one for the device of `logits`.
+        backend: "torch", or one of `info()["backends"]`. By default, `logits`'s device decides.
 
     Raises:
         ArgumentError: An argument is not as above, or a label or a length is out of range. Where
@@ -127,7 +127,7 @@ def rnnt_align(
     The arguments are those of `rnnt_loss`. The frames are int32 and the posteriors float32, both
     shaped as `targets`. A posterior is the probability, over all the transcript's paths, that the
     label is emitted at that frame. Padding, and an utterance with no path, get -1 and 0; the
-    labels of an utterance with NaN get -1 and NaN. It runs on "cpu", and is not differentiable.
+    labels of an utterance with NaN get -1 and NaN. It runs on "cpu" and "torch", with no gradient.
     """
     calls = framework_of("rnnt_align", "logits", logits)
     inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
@@ -161,7 +161,7 @@ def joint_rnnt_loss(
 
     The logits are `dropout(activation(encoder_out[b, t] + predictor_out[b, u])) @ weight.T + bias`,
     in float32. In PyTorch the loss is differentiable in those four tensors, and autocast casts all
-    of them but `bias`. It runs on "cpu". Arguments not listed here are those of `rnnt_loss`.
+    of them but `bias`. It runs on "cpu" and "torch". Arguments not listed are those of `rnnt_loss`.
 
     Args:
         encoder_out: [B, T, D] in float32, float16 or bfloat16, with any strides and padding.

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import wavetile as wt
-from support import BFLOAT16, assert_same_bits, normal, random_utterances, run_python
+from support import BFLOAT16, assert_same_bits, normal, random_joiner, random_utterances, run_python
 from wavetile._cli import demo, main, timing
 
 RNNT_KEYS = ("logits", "targets", "logit_lengths", "target_lengths")
@@ -56,6 +56,7 @@ def test_the_demo_needs_no_torch():
         "sigmoid_",
         "matmul",
         "rnnt_loss",
+        "joiner",
         "on cpu",
         "on ascend-sim",
         "Every contract holds",
@@ -101,6 +102,24 @@ def test_run_applies_each_operator_with_its_options():
     )
     assert_same_bits(written["loss"], loss)
     assert_same_bits(written["grad"], grad)
+
+
+def test_run_applies_the_joiner():
+    inputs = random_joiner(np.random.default_rng(0), [5, 4], [2, 3], 6, 7)
+    names = "encoder_out", "predictor_out", "weight", "bias", *RNNT_KEYS[1:]
+    arrays = dict(zip(names, inputs, strict=True))
+    plain = wt.joint_rnnt_loss(*inputs, activation=None)
+    assert run("joint_rnnt_loss", arrays, "--activation=none") == {"loss": plain}
+    del arrays["bias"]
+    written = run(
+        "joint_rnnt_loss_and_grad", arrays, "--activation=gelu", "--dropout=0.2", "--seed=3"
+    )
+    loss, gradients = wt.joint_rnnt_loss_and_grad(
+        **arrays, bias=None, activation="gelu", dropout=0.2, seed=3
+    )
+    assert list(written) == ["loss", *(f"grad_{name}" for name in names[:3])]
+    for actual, expected in zip(written.values(), (loss, *gradients), strict=False):
+        assert_same_bits(actual, expected)
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

@@ -4,6 +4,7 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from rich import box
@@ -24,6 +25,7 @@ TIMED_CALLS = 5
 # The simulator checks every access, so it gets less: still every core, with tails.
 SIMULATED_ELEMENTS = 500_003
 SIMULATED_RNNT_SHAPE = (4, 50, 12, 500)
+JOINER_SHAPE = (2, 60, 15, 256, 500)  # B, T, U, D, V
 # NumPy's BLAS threads keep spinning this long after the reference, on the cores being timed.
 BLAS_SPIN_SECONDS = 0.15
 
@@ -125,6 +127,15 @@ def _rnnt_loss(trial: Trial) -> Iterator[Row]:
     yield Row("rnnt_loss", "gradient", error, reference.RNNT_GRADIENT_BOUND, "abs", seconds)
 
 
+def _joiner(trial: Trial) -> Iterator[Row]:
+    inputs = samples.joiner_inputs(*JOINER_SHAPE)
+    call = partial(wt.joint_rnnt_loss_and_grad, *inputs, reduction="sum", backend=trial.backend)
+    seconds = trial.time(call)
+    pairs = zip(call()[1], reference.joint_rnnt_loss_and_grad(*inputs)[1], strict=True)
+    error = max(np.abs(ours - exact).max() / np.abs(exact).max() for ours, exact in pairs)
+    yield Row("joiner", "gradients", error, reference.JOINT_GRADIENT_BOUND, "rel", seconds)
+
+
 def _rows(trial: Trial) -> Iterator[Row]:
     float32, float16, bfloat16 = reference.FLOAT_DTYPES
     for dtype in reference.FLOAT_DTYPES:
@@ -136,6 +147,8 @@ def _rows(trial: Trial) -> Iterator[Row]:
     yield from _matmul(bfloat16, "abs", trial)
     yield from _matmul(float16, "sinh", trial)
     yield from _rnnt_loss(trial)
+    if trial.backend == "cpu":
+        yield from _joiner(trial)
 
 
 def _report(trial: Trial, rows: list[Row], console: Console) -> None:

@@ -6,16 +6,17 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import ml_dtypes
 import numpy as np
 
 import wavetile as wt
 from wavetile._cli.errors import CommandError
-from wavetile._declarations import RnntInputs
+from wavetile._declarations import JointInputs, RnntInputs
 from wavetile._files import check_destination, replacing
 from wavetile._frameworks import NumpyArray
+from wavetile._transducer import JointActivation
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,27 @@ class Operator:
     optional_inputs: tuple[str, ...] = ()
 
 
+def _joint_loss(**arguments: Any) -> Any:
+    return wt.joint_rnnt_loss(**{"bias": None, **arguments})
+
+
+def _joint_loss_and_grad(**arguments: Any) -> tuple[Any, ...]:
+    loss, gradients = wt.joint_rnnt_loss_and_grad(**{"bias": None, **arguments})
+    return loss, *gradients
+
+
+_JOINT_INPUTS = tuple(name for name in JointInputs._fields if name != "bias")
+_JOINT_OUTPUTS = "loss", *(f"grad_{name}" for name in JointInputs._fields[:4])
 OPERATORS = {
     "asin_grad": Operator(wt.asin_grad, ("y", "dy"), ("z",)),
     "sigmoid": Operator(wt.sigmoid_, ("x",), ("x",)),
     "matmul": Operator(wt.matmul, ("a", "b"), ("c",), optional_inputs=("bias",)),
     "rnnt_loss": Operator(wt.rnnt_loss, RnntInputs._fields, ("loss",)),
     "rnnt_loss_and_grad": Operator(wt.rnnt_loss_and_grad, RnntInputs._fields, ("loss", "grad")),
+    "joint_rnnt_loss": Operator(_joint_loss, _JOINT_INPUTS, ("loss",), ("bias",)),
+    "joint_rnnt_loss_and_grad": Operator(
+        _joint_loss_and_grad, _JOINT_INPUTS, _JOINT_OUTPUTS, ("bias",)
+    ),
 }
 
 
@@ -39,15 +55,21 @@ def _add_rnnt_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--blank", type=int, help="the blank's class (default: the last)")
     parser.add_argument("--clamp", type=float, help="clip the gradient to this magnitude")
     parser.add_argument("--reduction", choices=["mean", "sum", "none"], help="default: mean")
-    parser.add_argument(
-        "--no-fused-log-softmax",
-        dest="fused_log_softmax",
-        action="store_false",
-        help="take the logits as log-probabilities",
-    )
     parser.add_argument("--fastemit-lambda", type=float, help="FastEmit's weight")
     parser.add_argument("--delay-penalty", type=float, help="the reward for early labels")
     parser.add_argument("--one-sym-per-frame", action="store_true", help="a label takes a frame")
+
+
+def _add_joiner_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--activation",
+        type=lambda word: None if word == "none" else word,
+        help=f"{', '.join(get_args(JointActivation))} or none (default: tanh)",
+    )
+    parser.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.01)")
+    parser.add_argument("--dropout", type=float, help="the probability of zeroing a feature")
+    parser.add_argument("--seed", type=int, help="of the dropout (default: a fresh one)")
+    parser.add_argument("--skip-below", type=float, help="leave out cells less probable than this")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,6 +96,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             command.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.001)")
         elif name.startswith("rnnt"):
             _add_rnnt_options(command)
+            command.add_argument(
+                "--no-fused-log-softmax",
+                dest="fused_log_softmax",
+                action="store_false",
+                help="take the logits as log-probabilities",
+            )
+        elif name.startswith("joint"):
+            _add_rnnt_options(command)
+            _add_joiner_options(command)
 
 
 def _native(array: NumpyArray) -> NumpyArray:
@@ -118,7 +149,7 @@ def execute(arguments: argparse.Namespace) -> int:
         print("wavetile: ignoring --alpha, which only leaky_relu takes", file=sys.stderr)
     result = operator.function(**_read_arrays(source, operator), **options)
     values = result if isinstance(result, tuple) else (result,)
-    outputs = dict(zip(operator.outputs, values, strict=True))
+    outputs = {k: v for k, v in zip(operator.outputs, values, strict=True) if v is not None}
     with replacing(destination) as file:
         np.savez(file, **outputs)
     summary = ", ".join(f"{key} {value.dtype}{list(value.shape)}" for key, value in outputs.items())

@@ -53,3 +53,15 @@ def utterances(batch: int, frames: int, labels: int, classes: int, dtype: DTypeL
         np.full(batch, frames, np.int32),
         np.full(batch, labels, np.int32),
     )
+
+
+def joiner_inputs(
+    batch: int, frames: int, labels: int, features: int, classes: int
+) -> tuple[NumpyArray, ...]:
+    """The seven of `joint_rnnt_loss`, in float32."""
+    rng = _generator()
+    outputs = (
+        rng.standard_normal((batch, rows, features), np.float32) for rows in (frames, labels + 1)
+    )
+    _, weight, bias = matmul_inputs(0, features, classes, np.float32)
+    return *outputs, weight.T, bias, *utterances(batch, frames, labels, classes, np.float32)[1:]

@@ -43,7 +43,7 @@ def why_history_is_fixed(x: Tensor) -> str | None:
     """What `x` is, if autograd would refuse a change to it only after the change was made.
 
     The public way to be refused first is to compute elsewhere and copy back, which takes about
-    three times as long.
+    four times as long on a large tensor.
     """
     if x.is_leaf or (x._base is not None and x._base.is_leaf):
         return "a leaf that requires a gradient, or a view of one"

@@ -39,7 +39,11 @@ def test_the_command_has_a_flag_for_each_option():
     parser = argparse.ArgumentParser()
     run.add_arguments(parser)
     commands = parser._subparsers._group_actions[0].choices
-    for name, options in (("matmul", MatmulOptions), ("rnnt_loss", RnntOptions)):
+    for name, options in (
+        ("matmul", MatmulOptions),
+        ("rnnt_loss", RnntOptions),
+        ("joint_rnnt_loss", JointOptions),
+    ):
         assert {action.dest for action in commands[name]._actions} >= set(options._fields)
 
 

@@ -78,6 +78,31 @@ def test_two_gloo_processes_give_the_gradients_of_one(corpus, tmp_path):
             assert error < JOINT_GRADIENT_BOUND * expected.abs().max(), name
 
 
+def test_another_device_gives_the_cpus_loss(corpus):
+    code = f"""if True:
+        import sys, torch
+        sys.path.append({str(Path(__file__).parents[1])!r})
+        from pathlib import Path
+        from stand_in_device import StandIn
+        from corpus import read_corpus
+        from model import Transducer
+        utterances = read_corpus(*map(Path, sys.argv[1:]))[0][:4]
+        features, texts = zip(*((each.features, each.text) for each in utterances))
+        model = Transducer("abc").eval()
+        with StandIn():
+            for device in ("cpu", "npu"):
+                loss = model(model.to(device).make_batch(features, texts))
+                print(loss.device.type, loss.detach().cpu().item())
+    """
+    _, on_cpu, device, on_device = run("-c", code, *corpus).split()
+    assert (device, float(on_device)) == ("npu", pytest.approx(float(on_cpu), rel=1e-5))
+
+
+def test_a_device_that_is_not_there_is_refused(corpus, tmp_path):
+    printed = run(TRAIN, *corpus, "--out", tmp_path, "--device", "abacus", status=2)
+    assert "cannot use --device abacus" in printed
+
+
 def test_the_first_steps_match_with_torchaudio_swapped_in(corpus):
     plan = train.plan_steps(read_corpus(*corpus)[0], 10)
     losses = []

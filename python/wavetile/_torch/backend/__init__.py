@@ -61,6 +61,10 @@ def _checked(function: Callable[..., None]) -> Callable[..., None]:
         check(described, *others)
         is_transducer = isinstance(first, INPUTS)
         if is_transducer:
+            if first[0].is_cuda and torch.cuda.is_current_stream_capturing():
+                raise _native.ArgumentError(
+                    "a loss on backend torch waits for the device, so a CUDA graph cannot hold it"
+                )
             # The host plans the tiles and sweeps the lattice, so it checks the values too.
             on_host = {name: getattr(first, name).cpu() for name in _TRANSCRIPTS}
             check(first._make(described)._replace(**on_host), *others)

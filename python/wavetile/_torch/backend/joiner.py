@@ -14,6 +14,13 @@ from wavetile._torch.backend.dropout import Dropout
 Gradients = Sequence[Tensor | None]
 
 
+def _zeroed_total(gradient: Tensor) -> Tensor:
+    """Where a gradient is summed: contiguous float32, which it often is itself."""
+    if gradient.dtype == torch.float32 and gradient.is_contiguous():
+        return gradient.zero_()
+    return gradient.new_zeros(gradient.shape, dtype=torch.float32)
+
+
 class _Joiner:
     def __init__(self, inputs: JointInputs, options: JointOptions) -> None:
         self._inputs = inputs
@@ -65,10 +72,7 @@ class _Joiner:
     def backward(self, lattice: Tensor, grad_costs: Tensor | None, gradients: Gradients) -> None:
         scales = stages.gradient_scales(grad_costs, self.batch, self._options.reduction)
         chosen = stages.has_gradient(lattice, scales[self.batch.owners]).nonzero()[:, 0]
-        totals = [
-            None if each is None else each.new_zeros(each.shape, dtype=torch.float32)
-            for each in gradients
-        ]
+        totals = [None if each is None else _zeroed_total(each) for each in gradients]
         for tile in self.batch.tiles(self._row_length, chosen):
             self._add_tile(tile, lattice, scales, totals)
         for gradient, total in zip(gradients, totals, strict=True):
