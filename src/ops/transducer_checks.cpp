@@ -137,7 +137,7 @@ void check_labels(const Checker& check, const Problem& problem) {
 
 [[noreturn]] void fail_packed_rows(const Checker& check, const Problem& problem, Index needed) {
   const Index rows = problem.geometry.cells;
-  for (Index b = 0, left = rows; needed > rows; ++b) {
+  for (Index b = 0, left = rows; needed > rows && b < problem.geometry.size; ++b) {
     const Index frames = index_at(problem.transcripts.logit_lengths, b);
     const Index width = index_at(problem.transcripts.target_lengths, b) + 1;
     if (frames > left / width) {
