@@ -4,7 +4,7 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 from rich import box
@@ -129,9 +129,12 @@ def _rnnt_loss(trial: Trial) -> Iterator[Row]:
 
 def _joiner(trial: Trial) -> Iterator[Row]:
     inputs = samples.joiner_inputs(*JOINER_SHAPE)
-    call = partial(wt.joint_rnnt_loss_and_grad, *inputs, reduction="sum", backend=trial.backend)
-    seconds = trial.time(call)
-    pairs = zip(call()[1], reference.joint_rnnt_loss_and_grad(*inputs)[1], strict=True)
+
+    def gradients() -> tuple[Any, ...]:
+        return wt.joint_rnnt_loss_and_grad(*inputs, reduction="sum", backend=trial.backend)[1]
+
+    seconds = trial.time(gradients)
+    pairs = zip(gradients(), reference.joint_rnnt_loss_and_grad(*inputs)[1], strict=True)
     error = max(np.abs(ours - exact).max() / np.abs(exact).max() for ours, exact in pairs)
     yield Row("joiner", "gradients", error, reference.JOINT_GRADIENT_BOUND, "rel", seconds)
 

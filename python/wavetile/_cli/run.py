@@ -27,12 +27,12 @@ class Operator:
     optional_inputs: tuple[str, ...] = ()
 
 
-def _joint_loss(**arguments: Any) -> Any:
-    return wt.joint_rnnt_loss(**{"bias": None, **arguments})
+def _joint_loss(bias: Any = None, **arguments: Any) -> Any:
+    return wt.joint_rnnt_loss(bias=bias, **arguments)
 
 
-def _joint_loss_and_grad(**arguments: Any) -> tuple[Any, ...]:
-    loss, gradients = wt.joint_rnnt_loss_and_grad(**{"bias": None, **arguments})
+def _joint_loss_and_grad(bias: Any = None, **arguments: Any) -> tuple[Any, ...]:
+    loss, gradients = wt.joint_rnnt_loss_and_grad(bias=bias, **arguments)
     return loss, *gradients
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from wavetile._declarations import JointInputs
 from wavetile._frameworks import NumpyArray
 
 
@@ -55,13 +56,12 @@ def utterances(batch: int, frames: int, labels: int, classes: int, dtype: DTypeL
     )
 
 
-def joiner_inputs(
-    batch: int, frames: int, labels: int, features: int, classes: int
-) -> tuple[NumpyArray, ...]:
-    """The seven of `joint_rnnt_loss`, in float32."""
+def joiner_inputs(batch: int, frames: int, labels: int, features: int, classes: int) -> JointInputs:
+    """In float32, with full lengths."""
     rng = _generator()
-    outputs = (
+    encoder_out, predictor_out = (
         rng.standard_normal((batch, rows, features), np.float32) for rows in (frames, labels + 1)
     )
     _, weight, bias = matmul_inputs(0, features, classes, np.float32)
-    return *outputs, weight.T, bias, *utterances(batch, frames, labels, classes, np.float32)[1:]
+    transcripts = utterances(batch, frames, labels, classes, np.float32)[1:]
+    return JointInputs(encoder_out, predictor_out, weight.T, bias, *transcripts)
