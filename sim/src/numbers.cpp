@@ -40,7 +40,8 @@ float round_to_float(Type type, double value, Rounding rounding) {
   // As in IEEE 754, a mode that does not round away from zero stops at the largest finite value.
   const bool stays_finite = rounding == Rounding::trunc || rounding == Rounding::odd ||
                             rounding == (value > 0 ? Rounding::floor : Rounding::ceil);
-  return static_cast<float>(std::copysign(stays_finite ? largest : infinity, value));
+  if (stays_finite) return static_cast<float>(std::copysign(largest, value));
+  return static_cast<float>(std::copysign(infinity, value));
 }
 
 /// For a value that half holds exactly.

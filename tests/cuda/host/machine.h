@@ -40,6 +40,7 @@ int host_cuda_pool_blocks();
 class Adoption {
  public:
   void add(const void* address, std::size_t bytes, int device) {
+    if (address == nullptr) return;  // An empty tensor's.
     addresses_.emplace_back(address, [](const void* each) { host_cuda_adopt(each, 0, -1); });
     host_cuda_adopt(address, bytes, device);
   }
