@@ -19,8 +19,7 @@ if(NOT WAVETILE_CUDA)
   return()
 endif()
 
-# Machine code for Ampere, Ada and Hopper; later GPUs compile the PTX when they first run it.
-set(CMAKE_CUDA_ARCHITECTURES 80 90-real)
+set(CMAKE_CUDA_ARCHITECTURES 80) # For CMake's own trials. src/cuda names its targets' code itself.
 enable_language(CUDA)
 set(CMAKE_CUDA_STANDARD 20)
 if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's, which does not know that nvcc has C++20.
@@ -28,6 +27,13 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's, which does not know that nv
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 find_package(CUDAToolkit 12.4 REQUIRED)
+
+set(known_gpus 80 90) # Ampere and Ada, and Hopper.
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND known_gpus 100 120) # Blackwell, for data centres and for desks.
+endif()
+set(WAVETILE_CUDA_ARCHITECTURES "${known_gpus}" CACHE STRING
+    "The GPUs that get machine code. Any other compiles the kernels when it first runs them.")
 
 # CUTLASS comes from the first of: a directory that the caller names, the nvidia-cutlass wheel (for
 # pip builds), or a pinned download.

@@ -19,6 +19,8 @@ constexpr std::string_view name_of(Backend backend) {
   return "unknown";
 }
 
+class Products;
+
 /// Where and how one call runs.
 struct Context {
   Backend backend = Backend::cpu;
@@ -36,6 +38,8 @@ struct Context {
   /// the calling thread. What it throws stops the call and reaches the caller. The joiner's outputs
   /// may then be partly written.
   void (*check_interrupt)() = nullptr;
+  /// How the Python package gives the joiner PyTorch's products on a GPU. Leave it null.
+  Products* products = nullptr;
 };
 
 }  // namespace wavetile

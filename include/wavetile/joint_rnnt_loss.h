@@ -52,7 +52,7 @@ struct JointOptions {
 };
 
 /// `rnnt_loss` of the joiner's logits, which are never stored, and the gradients of the sum of
-/// `costs`. It runs on the cpu back end.
+/// `costs`. It runs on the cpu and cuda back ends.
 void joint_rnnt_loss(const JointInputs& inputs, TensorView costs,
                      const JointGradients& gradients = {}, const JointOptions& options = {},
                      const Context& context = {});

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "framework_gpu.h"
 #include "gil.h"
 #include "operand.h"
-#include "tensor_allocator.h"
 #include "words.h"
 
 namespace wavetile::python {
@@ -27,7 +27,7 @@ struct Declared {
 };
 
 /// One call's views and context. The first tensor gives it its framework's thread count, and its
-/// back end if none is named. The first on a GPU gives it a stream and an allocator.
+/// back end if none is named. The first on a GPU gives it a stream, an allocator and a product.
 class Call {
  public:
   Call(std::string_view operator_name, nb::handle backend)
@@ -135,10 +135,11 @@ class Call {
     }
     if (found.device().type != DeviceType::cuda) return found;
     if (is_first && !names_backend_) context_.backend = Backend::cuda;
-    if (!allocator_) {
+    if (!gpu_) {
+      gpu_.emplace(object, static_cast<std::size_t>(size_of(found.input().dtype())));
       context_.stream = current_stream(object, found.device());
-      context_.allocator =
-          &allocator_.emplace(object, static_cast<std::size_t>(size_of(found.input().dtype())));
+      context_.allocator = &*gpu_;
+      context_.products = &*gpu_;
     }
     return found;
   }
@@ -148,7 +149,7 @@ class Call {
   std::optional<bool> takes_arrays_;
   nb::handle last_declared_ = nb::none();
   Context context_{.check_interrupt = run_signal_handlers};
-  std::optional<TensorAllocator> allocator_;
+  std::optional<FrameworkGpu> gpu_;
 };
 
 }  // namespace wavetile::python

@@ -1,4 +1,15 @@
 # All but CUTLASS's kernels. The tests compile these for a host too.
+set(transducer_sources
+  joiner/backward.cu
+  joiner/choice.cu
+  joiner/joiner.cu
+  joiner/joint_rnnt_loss.cu
+  transducer/batch.cu
+  transducer/rnnt_align.cu
+  transducer/rnnt_loss.cu
+  transducer/score.cu
+  transducer/spread.cu
+  transducer/sweep.cu)
 set(sources
   call.cpp
   device.cpp
@@ -7,9 +18,10 @@ set(sources
   gemm/float32.cu
   gemm/matmul.cu
   plan.cpp
-  transducer/rnnt_loss.cu
+  resize.cu
   upload.cu
-  workspace.cpp)
+  workspace.cpp
+  ${transducer_sources})
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(WAVETILE_CUDA_SOURCES ${sources} CACHE INTERNAL "")
 if(NOT WAVETILE_CUDA)
@@ -21,36 +33,46 @@ if(WAVETILE_WERROR)
   list(APPEND nvcc_flags --Werror=all-warnings -Xptxas=--warning-as-error)
 endif()
 
-function(wavetile_add_cuda_objects target)
+# One PTX serves every GPU, so only the last and quickest step of compiling is repeated for each.
+list(TRANSFORM WAVETILE_CUDA_ARCHITECTURES PREPEND sm_ OUTPUT_VARIABLE machine_codes)
+list(JOIN machine_codes , machine_codes)
+set(sm80_code "arch=compute_80,code=[compute_80,${machine_codes}]")
+set(sm90_code arch=compute_90a,code=sm_90a)
+set(generations 80)
+if(90 IN_LIST WAVETILE_CUDA_ARCHITECTURES)
+  list(PREPEND generations 90)
+endif()
+
+function(wavetile_add_cuda_objects target code)
   add_library(${target} OBJECT ${ARGN})
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF)
   target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>" "$<$<COMPILE_LANGUAGE:CXX>:${WAVETILE_WARNINGS}>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags};--generate-code=${code}>"
+    "$<$<COMPILE_LANGUAGE:CXX>:${WAVETILE_WARNINGS}>")
   target_include_directories(${target} PRIVATE .. "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(${target} PRIVATE CUDA::cudart_static)
   target_sources(wavetile PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-set(WAVETILE_SM80_ARCHITECTURES 80 CACHE STRING
-    "What CUTLASS's sm_80 kernels are compiled for. Any other GPU compiles them on first use.")
-# Each takes up to three minutes to compile, so there is one for each architecture and type.
-foreach(type half nv_bfloat16)
-  foreach(architecture 90 80)
-    set(target wavetile_sm${architecture}_${type})
-    wavetile_add_cuda_objects(${target} gemm/cutlass/sm${architecture}.cu)
-    target_compile_definitions(${target} PRIVATE WAVETILE_ELEMENT=__${type})
-    target_link_libraries(${target} PRIVATE wavetile_cutlass)
+# Each takes up to three minutes to compile, so there is one for each generation, tile and type.
+foreach(generation IN LISTS generations)
+  foreach(tile large small)
+    foreach(type half nv_bfloat16)
+      set(target wavetile_sm${generation}_${tile}_${type})
+      wavetile_add_cuda_objects(${target} "${sm${generation}_code}" gemm/cutlass/sm${generation}.cu)
+      target_compile_definitions(${target} PRIVATE WAVETILE_ELEMENT=__${type} WAVETILE_TILE=${tile})
+      target_link_libraries(${target} PRIVATE wavetile_cutlass)
+    endforeach()
   endforeach()
-  set_target_properties(wavetile_sm90_${type} PROPERTIES CUDA_ARCHITECTURES 90a-real)
-  set_target_properties(wavetile_sm80_${type} PROPERTIES
-    CUDA_ARCHITECTURES "${WAVETILE_SM80_ARCHITECTURES}")
 endforeach()
 
-wavetile_add_cuda_objects(wavetile_cuda_objects ${sources})
+wavetile_add_cuda_objects(wavetile_cuda_objects "${sm80_code}" ${sources})
+target_compile_definitions(wavetile_cuda_objects PRIVATE "WAVETILE_HAS_SM90=$<IN_LIST:90,${generations}>")
 # Fusing only where the source says so gives an element the same bits in a pack as alone.
 set_source_files_properties(elementwise/asin_grad.cu elementwise/sigmoid.cu
   PROPERTIES COMPILE_OPTIONS --fmad=false)
 # Keeping subnormals would double the instructions of each exponential.
-set_source_files_properties(transducer/rnnt_loss.cu
+set_source_files_properties(${transducer_sources}
   PROPERTIES COMPILE_OPTIONS "--fmad=false;--ftz=true")
 
 # The static runtime opens the driver only when called, so the library loads without one.

@@ -1,6 +1,7 @@
 // The cuda back end. cpu/backend.h describes the arguments.
 #pragma once
 
+#include "transducer/joiner.h"
 #include "transducer/problem.h"
 #include "wavetile/wavetile.h"
 
@@ -15,6 +16,12 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
 void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem,
                const transducer::Passes& passes, const std::optional<TensorView>& grad,
                const Context& context);
+void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
+                const TensorView& frames, const TensorView& posteriors, const Context& context);
+/// A backward pass waits for the GPU once, to learn how many cells it keeps.
+void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
+                     const transducer::Passes& passes, const JointGradients& gradients,
+                     const Context& context);
 
 /// Managed memory counts as a GPU's, and pinned memory as the host's. So does an empty tensor, and
 /// every tensor where there is no GPU.

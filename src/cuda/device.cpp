@@ -40,6 +40,16 @@ int compute_capability(int device) {
   return 10 * major + minor;
 }
 
+bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status));
+  return status != cudaStreamCaptureStatusNone;
+}
+
+void fill_with_zeros(void* data, Index bytes, cudaStream_t stream) {
+  if (bytes > 0) check(cudaMemsetAsync(data, 0, static_cast<std::size_t>(bytes), stream));
+}
+
 std::vector<std::string> device_names() {
   int count = 0;
   if (!succeeded(cudaGetDeviceCount(&count))) return {};

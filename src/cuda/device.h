@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/arithmetic.h"
+#include "cuda/plan.h"
 #include "wavetile/tensor_view.h"
 
 namespace wavetile::cuda {
@@ -15,6 +16,11 @@ void check(cudaError_t status);
 
 /// As 90 for 9.0.
 int compute_capability(int device);
+
+/// Whether a CUDA graph is recording the stream's work.
+bool is_capturing(cudaStream_t stream);
+
+void fill_with_zeros(void* data, Index bytes, cudaStream_t stream);
 
 /// Makes a GPU the calling thread's current one while it lasts.
 class ScopedDevice {
@@ -36,6 +42,8 @@ struct Grid {
   Index blocks;
   int threads;
 };
+
+inline Grid thread_for_each(Index items) { return {ceil_div(items, block_threads), block_threads}; }
 
 cudaLaunchConfig_t launch_config(const Grid& grid, cudaStream_t stream);
 

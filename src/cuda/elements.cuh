@@ -27,7 +27,7 @@ __device__ __forceinline__ Element narrow(float value) {
 
 /// Calls `visit` with a value of the element type.
 template <class Visit>
-void with_float_type(DType dtype, const Visit& visit) {
+constexpr void with_float_type(DType dtype, const Visit& visit) {
   if (dtype == DType::float32) visit(0.0F);
   if (dtype == DType::float16) visit(__half());
   if (dtype == DType::bfloat16) visit(__nv_bfloat16());
@@ -75,6 +75,30 @@ __device__ __forceinline__ Loaded<Element, Size> load(const Element* address) {
 template <int Size, class Element>
 __device__ __forceinline__ void store(Element* address, const Pack<Element, Size>& pack) {
   *reinterpret_cast<Pack<Element, Size>*>(address) = pack;
+}
+
+/// These two take whole packs.
+template <class Element, int Count>
+__device__ __forceinline__ void read_run(const Element* address, float (&values)[Count]) {
+  constexpr int size = pack_size<Element>;
+#pragma unroll
+  for (int first = 0; first < Count; first += size) {
+    const Loaded<Element, size> pack = load<size>(address + first);
+#pragma unroll
+    for (int i = 0; i < size; ++i) values[first + i] = widen(pack[i]);
+  }
+}
+
+template <class Element, int Count>
+__device__ __forceinline__ void write_run(Element* address, const float (&values)[Count]) {
+  constexpr int size = pack_size<Element>;
+#pragma unroll
+  for (int first = 0; first < Count; first += size) {
+    Pack<Element, size> pack;
+#pragma unroll
+    for (int i = 0; i < size; ++i) pack.values[i] = narrow<Element>(values[first + i]);
+    store(address + first, pack);
+  }
 }
 
 __device__ __forceinline__ int thread_in_block() { return static_cast<int>(threadIdx.x); }

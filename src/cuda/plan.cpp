@@ -10,6 +10,9 @@
 namespace wavetile::cuda {
 namespace {
 
+// About the multiprocessors of an A100 or an H100.
+constexpr Index blocks_to_fill_a_gpu = 128;
+
 /// Whether each row of a view starts on a multiple of `step` elements, and is contiguous.
 bool has_aligned_rows(const ConstTensorView& view, Index step) {
   for (int axis = 0; axis < view.rank() - 1; ++axis) {
@@ -86,17 +89,21 @@ MapPlan plan_map(const std::array<ConstTensorView, MapPlan::operands>& tensors) 
 RowPlan plan_rows(const ConstTensorView& logits) {
   // Eight lanes read whole sectors of memory. Beyond that, fewer lanes to a row spread its fixed
   // costs, the shuffles and the logarithm, over more rows to a warp.
-  constexpr Index sector_lanes = 8;
-  constexpr Index batches_per_lane = 4;
+  constexpr std::uint64_t sector_lanes = 8;
+  // A last batch that is nearly empty then adds at most a quarter to the instructions.
+  constexpr std::uint64_t least_batches_per_lane = 4;
 
-  const Index classes = logits.size(-1);
-  const Index lanes = std::max(std::min(ceil_div(classes, row_batch), sector_lanes),
-                               ceil_div(classes, batches_per_lane * row_batch));
-  Index chunk = pack_bytes / size_of(logits.dtype());
-  if (classes % chunk != 0) chunk = classes % 4 == 0 ? 4 : 1;
-  return {
-      static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<Index>(lanes, block_threads)))),
-      static_cast<int>(chunk), has_aligned_rows(logits, chunk)};
+  const Index element_bytes = size_of(logits.dtype());
+  const Index chunked = logits.size(-1) - logits.size(-1) % (pack_bytes / element_bytes);
+  const auto batches = static_cast<std::uint64_t>(ceil_div(chunked, row_batch));
+  const auto lanes = std::max(std::min(std::bit_ceil(batches), sector_lanes),
+                              std::bit_floor(batches / least_batches_per_lane));
+  int access_bytes = pack_bytes;
+  while (access_bytes > 4 && !has_aligned_rows(logits, access_bytes / element_bytes)) {
+    access_bytes /= 2;
+  }
+  return {static_cast<int>(std::min<std::uint64_t>(lanes, block_threads)),
+          logits.stride(-1) == 1 ? access_bytes : strided_access};
 }
 
 int plan_sweep_threads(Index columns) {
@@ -104,12 +111,45 @@ int plan_sweep_threads(Index columns) {
   return static_cast<int>(round_up(ceil_div(columns, strips), warp_lanes));
 }
 
+JoinerPlan plan_joiner(const ConstTensorView& weight, Index cells) {
+  // A tile of this size keeps an H100 busy for about a millisecond, which is several times what its
+  // launches cost the host.
+  constexpr Index tile_bytes = Index{384} << 20;
+  // Narrow rows would otherwise make a tile far larger than it takes to fill a GPU.
+  constexpr Index max_tile_rows = Index{1} << 17;
+  // With fewer, a product would spend its time reading the weight.
+  constexpr Index least_tile_rows = 256;
+  // The threads that an H100 holds at once, and the rows that make a thread's own sums worth
+  // adding.
+  constexpr Index resident_threads = Index{1} << 18;
+  constexpr Index least_group_rows = 16;
+
+  // Tensor cores need rows of whole packs, and do best with whole cache lines of 128 bytes.
+  const auto padded = [](Index size) {
+    return round_up(std::max<Index>(size, 1), size > 256 ? 64 : joiner_run);
+  };
+  const Index features = padded(weight.size(1));
+  const Index classes = padded(weight.size(0));
+  // The hidden values, the logits' gradient, and a float32 product of either's size.
+  const Index row_bytes = (features + classes) * size_of(weight.dtype()) +
+                          std::max(features, classes) * Index{sizeof(float)};
+  const Index rows = std::min(std::clamp(tile_bytes / row_bytes / least_tile_rows * least_tile_rows,
+                                         least_tile_rows, max_tile_rows),
+                              round_up(std::max<Index>(cells, 1), joiner_run));
+  const Index groups =
+      std::min(ceil_div(resident_threads, classes / joiner_run), ceil_div(rows, least_group_rows));
+  return {features, classes, rows, round_up(groups, joiner_run)};
+}
+
 MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
                        const ConstTensorView& c) {
   const bool uses_tensor_cores = a.dtype() != DType::float32 && b.size(0) > 0;
   const Index step = uses_tensor_cores ? pack_bytes / size_of(a.dtype()) : 1;
   const Index m = c.element_count() / c.size(-1);
-  const Index n = round_up(b.size(1), step);
+  // A row of c is whole packs at half the length that one of b needs. If that is all that N has, b
+  // goes by columns, so that c can be written where it lies.
+  const bool needs_b_by_columns = uses_tensor_cores && b.size(1) % step == step / 2;
+  const Index n = needs_b_by_columns ? b.size(1) : round_up(b.size(1), step);
   const Index k = round_up(b.size(0), step);
 
   std::optional<MatrixPlan> a_matrix = as_matrix(a);
@@ -123,7 +163,8 @@ MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
     if (pads_n || (c_matrix && !fits_by_rows(c, *c_matrix))) c_matrix.reset();
   }
   // A transposed b stays so, which keeps both sides of its copy coalesced.
-  const MatrixPlan b_copy = b.stride(0) == 1 ? MatrixPlan{true, 1, k} : MatrixPlan{true, n, 1};
+  const MatrixPlan b_copy =
+      needs_b_by_columns || b.stride(0) == 1 ? MatrixPlan{true, 1, k} : MatrixPlan{true, n, 1};
   return {uses_tensor_cores,
           m,
           n,
@@ -131,6 +172,35 @@ MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
           a_matrix.value_or(MatrixPlan{true, k, 1}),
           b_matrix.value_or(b_copy),
           c_matrix.value_or(MatrixPlan{true, n, 1})};
+}
+
+Float32Plan plan_float32_product(Index m, Index n, Index k) {
+  // A shorter segment would spend a noticeable share of its time on writing its sums.
+  constexpr Index least_segment_depth = 512;
+  // This bounds the parts' scratch by 256 MiB.
+  constexpr Index max_segments = 32;
+  // A thin tile takes a third of a square one's time, since shared memory limits it.
+  constexpr Index max_thin_side = Index{2} * thin_tile_side;
+  // A multiprocessor holds this many thin blocks, and needs them to keep memory busy.
+  constexpr Index thin_blocks_at_once = 2;
+
+  const bool is_thin = std::min(m, n) <= max_thin_side;
+  const int rows = is_thin && m <= n ? thin_tile_side : wide_tile_side;
+  const int columns = is_thin && m > n ? thin_tile_side : wide_tile_side;
+  const Index depth =
+      std::max(least_segment_depth, round_up(ceil_div(k, max_segments), chain_depth));
+  const bool fills = ceil_div(m, rows) * ceil_div(n, columns) >=
+                     blocks_to_fill_a_gpu * (is_thin ? thin_blocks_at_once : 1);
+  return {rows, columns, depth, fills || k == 0 ? 1 : static_cast<int>(ceil_div(k, depth))};
+}
+
+TileSize plan_tile_size(Index m, Index n) {
+  // Small tiles read more for each multiply-add, so they pay only if half the GPU would be idle, or
+  // half of each large tile empty.
+  constexpr Index small_side = wide_tile_side / 2;
+  const bool are_few =
+      ceil_div(m, wide_tile_side) * ceil_div(n, wide_tile_side) <= blocks_to_fill_a_gpu / 2;
+  return are_few || std::min(m, n) <= small_side ? TileSize::small : TileSize::large;
 }
 
 int plan_band_tiles(Index row_tiles, Index column_tiles, int cluster, int multiprocessors) {

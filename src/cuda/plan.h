@@ -45,21 +45,39 @@ MapPlan plan_map(const std::array<ConstTensorView, MapPlan::operands>& tensors);
 /// few enough that their sum in float32 drifts by under 5e-7.
 inline constexpr int row_batch = 32;
 
-/// `lanes` threads share a row of logits, and take turns at chunks of `chunk` classes. Those two
-/// fix the order of the sum, so they depend on V and the type alone.
+/// Stands for one access for each element, since they are not side by side.
+inline constexpr int strided_access = 0;
+
+/// `lanes` threads share a row of logits, and take turns at chunks of one pack. That fixes the
+/// order of the sum, so it depends on V and the type alone.
 struct RowPlan {
   int lanes;
-  int chunk;
-  bool reads_whole_chunks;  ///< In one access each, which needs the layout to allow it.
+  /// The accesses that the layout allows for reading a chunk: 16, 8, 4 or `strided_access`.
+  int access_bytes;
 };
 
 RowPlan plan_rows(const ConstTensorView& logits);
 
-/// The most that a block may have. A lattice with more columns is swept in strips.
-inline constexpr int max_sweep_threads = 1024;
+/// Any more would leave a thread too few registers for the arcs that it reads ahead. A lattice with
+/// more columns is swept in strips.
+inline constexpr int max_sweep_threads = 512;
 
 /// For lattices of at most `columns`, which is U + 1.
 int plan_sweep_threads(Index columns);
+
+/// The features or classes that a thread of the joiner takes at once: a pack of a 16-bit type.
+inline constexpr int joiner_run = 8;
+
+/// The joiner makes its rows a tile at a time. Every size here is a multiple of `joiner_run`.
+struct JoinerPlan {
+  Index features;  ///< D and V, padded with zeros for the tensor cores.
+  Index classes;
+  Index tile_rows;
+  Index bias_groups;  ///< The sets of a tile's rows that each add up a part of the bias's gradient.
+};
+
+/// `weight` is [V, D].
+JoinerPlan plan_joiner(const ConstTensorView& weight, Index cells);
 
 /// A matrix of a product, as its kernel will see it.
 struct MatrixPlan {
@@ -82,6 +100,27 @@ struct MatmulPlan {
 /// c is not empty.
 MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
                        const ConstTensorView& c);
+
+/// The sides of the float32 kernel's tiles. At most one of a tile's two is thin.
+inline constexpr int wide_tile_side = 128;
+inline constexpr int thin_tile_side = 16;
+/// The terms in one of its chains. For K = 4096, no term then meets more than 80 roundings of
+/// 2^-24.
+inline constexpr int chain_depth = 64;
+
+struct Float32Plan {
+  int tile_rows;
+  int tile_columns;
+  Index segment_depth;  ///< Whole chains. It depends on K alone.
+  int parts;            ///< The blocks that share a tile: 1, or one for each segment.
+};
+
+Float32Plan plan_float32_product(Index m, Index n, Index k);
+
+/// The tensor cores' tiles. Their chains are the same, so the choice changes no bit.
+enum class TileSize : std::uint8_t { large, small };
+
+TileSize plan_tile_size(Index m, Index n);
 
 /// Blocks that run together take their tiles from bands this many wide, so that they share the
 /// second-level cache. CUTLASS's Hopper kernel pads both counts of tiles to whole bands, and

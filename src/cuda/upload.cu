@@ -30,8 +30,7 @@ const std::int32_t* upload(std::span<const std::int32_t> words, Workspace& works
     Words part{
         destination + sent, static_cast<int>(std::min<Index>(count - sent, words_per_launch)), {}};
     std::copy_n(words.begin() + sent, part.count, part.values);
-    launch(store_words, {ceil_div(part.count, block_threads), block_threads}, workspace.stream(),
-           part);
+    launch(store_words, thread_for_each(part.count), workspace.stream(), part);
   }
   return destination;
 }

@@ -8,7 +8,7 @@
 
 namespace wavetile::cuda {
 
-/// A call's scratch on the current GPU, from the context's allocator or else from CUDA's pool. It
+/// A call's scratch on the current GPU, from the context's allocator or else from our own pool. It
 /// is given back in the stream's order, so work that is still queued may go on using it.
 class Workspace : public DeviceMemory {
  public:
@@ -26,6 +26,12 @@ class Workspace : public DeviceMemory {
     return static_cast<T*>(allocate_bytes(saturating_product(count, sizeof(T))));
   }
 
+  /// The same, as a contiguous tensor.
+  TensorView tensor(DType dtype, const Dims& shape);
+  TensorView zeros(DType dtype, const Dims& shape);
+
+  void download(void* destination, const void* source, Index bytes) override;
+
  private:
   struct Block {
     void* data;
@@ -34,7 +40,6 @@ class Workspace : public DeviceMemory {
 
   void* allocate_bytes(Index bytes) override;
   void upload(void* destination, const void* source, Index bytes) override;
-  void download(void* destination, const void* source, Index bytes) override;
 
   std::pmr::memory_resource* allocator_;
   cudaStream_t stream_;

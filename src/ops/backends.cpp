@@ -27,7 +27,9 @@ constexpr BackendTable tables[] = {
      .asin_grad = cuda::asin_grad,
      .sigmoid_ = cuda::sigmoid_,
      .matmul = cuda::matmul,
-     .rnnt_loss = cuda::rnnt_loss},
+     .rnnt_loss = cuda::rnnt_loss,
+     .rnnt_align = cuda::rnnt_align,
+     .joint_rnnt_loss = cuda::joint_rnnt_loss},
 #endif
 };
 

@@ -98,8 +98,8 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
       options.activation,
       options.alpha,
       transducer::Dropout(options.dropout, options.seed)};
-  const bool has_lattice = passes.lattice_to_save || passes.saved_lattice;
-  check.backend().joint_rnnt_loss(joiner, has_lattice ? problem : packed(real), passes, gradients,
+  const bool stays_padded = passes.lattice_to_save || passes.saved_lattice || !problem.extent;
+  check.backend().joint_rnnt_loss(joiner, stays_padded ? problem : packed(real), passes, gradients,
                                   context);
 }
 

@@ -16,4 +16,8 @@ struct Joiner {
   Dropout dropout;
 };
 
+inline bool wants_any(const JointGradients& gradients) {
+  return gradients.encoder_out || gradients.predictor_out || gradients.weight || gradients.bias;
+}
+
 }  // namespace wavetile::transducer

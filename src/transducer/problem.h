@@ -14,6 +14,8 @@ namespace wavetile::transducer {
 
 /// The label of an utterance's last position, and of padding.
 inline constexpr std::int32_t no_label = -1;
+/// The frame of a label that is not aligned.
+inline constexpr std::int32_t no_frame = -1;
 
 /// Its members are constexpr so that GPU kernels can call them too.
 struct Utterance {
@@ -87,6 +89,10 @@ struct Passes {
   std::optional<ConstTensorView> grad_costs{};
   /// As in JointOptions: the occupancy below which a forward pass leaves a cell no gradient.
   std::optional<double> skip_below = 0;
+
+  /// Where the call's tensors are. Unlike the others, these have an element even in a reduced batch
+  /// of none.
+  Device device() const { return costs ? costs->device() : grad_costs->device(); }
 };
 
 }  // namespace wavetile::transducer

@@ -11,4 +11,9 @@ struct Step {
   Index labels;  ///< 0 or 1, and not 0 if `frames` is.
 };
 
+/// Equal paths add their arcs in different orders, so a tie is as wide as those roundings.
+constexpr double least_tied_weight(double best, Index most_arcs) {
+  return best - static_cast<double>(most_arcs) * 0x1p-52 * (best < 0 ? -best : best);
+}
+
 }  // namespace wavetile::transducer

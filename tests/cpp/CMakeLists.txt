@@ -8,12 +8,12 @@ target_link_libraries(wavetile_test_tensor PUBLIC GTest::gtest)
 add_library(wavetile_contracts OBJECT
   contract.cpp
   elementwise_test.cpp
+  joint_rnnt_loss_test.cpp
   matmul_test.cpp
   rnnt_loss_test.cpp)
 target_link_libraries(wavetile_contracts PUBLIC wavetile_test_tensor)
 
 add_executable(wavetile_tests
-  joint_rnnt_loss_test.cpp
   micro_kernel_test.cpp
   overlap_test.cpp
   plan_test.cpp

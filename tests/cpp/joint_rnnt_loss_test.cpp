@@ -1,98 +1,10 @@
-#include <algorithm>
-#include <cmath>
-
-#include "joiner.h"
-#include "rnnt_reference.h"
+#include "joiner_reference.h"
 
 namespace wavetile::test {
 namespace {
 
-/// The tanh joiner through stored logits, which it leaves in the batch.
-class JoinerReference {
- public:
-  JoinerReference(const Joiner& joiner, const std::array<double, 3>& upstream) : joiner_(joiner) {
-    for (const Tensor& tensor : joiner.tensors) {
-      values_.push_back(tensor.values());
-      gradients.emplace_back(tensor.size());
-    }
-    const Index cells = frames_ * positions_;
-    for (Index b = 0; b < 3; ++b) {
-      for (Index cell = 0; cell < cells; ++cell) write_logits(b * cells + cell);
-      const RnntReference loss(joiner.batch, b);
-      costs.push_back(loss.cost());
-      for (Index cell = 0; cell < cells; ++cell) {
-        add_gradients(b * cells + cell, loss.gradient(cell / positions_, cell % positions_),
-                      upstream.at(b));
-      }
-    }
-  }
-
-  std::vector<double> costs;
-  std::vector<std::vector<double>> gradients;
-
- private:
-  Index in_encoder(Index cell) const { return cell / positions_ * features_; }
-  Index in_predictor(Index cell) const {
-    return (cell / positions_ / frames_ * positions_ + cell % positions_) * features_;
-  }
-
-  std::vector<double> hidden(Index cell) const {
-    std::vector<double> row(features_);
-    for (Index d = 0; d < features_; ++d) {
-      row[d] = std::tanh(values_[0][in_encoder(cell) + d] + values_[1][in_predictor(cell) + d]);
-    }
-    return row;
-  }
-
-  void write_logits(Index cell) const {
-    const std::vector<double> row = hidden(cell);
-    for (Index v = 0; v < classes_; ++v) {
-      double logit = values_[3][v];
-      for (Index d = 0; d < features_; ++d) logit += row[d] * values_[2][v * features_ + d];
-      joiner_.batch.logits.set(cell * classes_ + v, logit);
-    }
-  }
-
-  void add_gradients(Index cell, const std::vector<double>& by_logit, double scale) {
-    const std::vector<double> row = hidden(cell);
-    for (Index v = 0; v < classes_; ++v) {
-      const double scaled = scale * by_logit[v];
-      gradients[3][v] += scaled;
-      for (Index d = 0; d < features_; ++d) {
-        const double by_sum = scaled * values_[2][v * features_ + d] * (1 - row[d] * row[d]);
-        gradients[0][in_encoder(cell) + d] += by_sum;
-        gradients[1][in_predictor(cell) + d] += by_sum;
-        gradients[2][v * features_ + d] += scaled * row[d];
-      }
-    }
-  }
-
-  const Joiner& joiner_;
-  Index frames_ = joiner_.tensors[0].view().size(1);
-  Index positions_ = joiner_.tensors[1].view().size(1);
-  Index classes_ = joiner_.tensors[2].view().size(0);
-  Index features_ = joiner_.tensors[2].view().size(1);
-  std::vector<std::vector<double>> values_;
-};
-
-void expect_reference_results(const Joiner& joiner, const std::array<double, 3>& upstream) {
-  const JoinerReference reference(joiner, upstream);
-  for (Index b = 0; b < 3; ++b) {
-    const double cost = reference.costs[b];
-    EXPECT_NEAR(joiner.batch.costs[b], cost, std::max(1e-5, 1e-6 * cost));
-  }
-  for (Index input = 0; input < 4; ++input) {
-    const Tensor& actual = joiner.grads[input];
-    const std::vector<double>& exact = reference.gradients[input];
-    double largest = 0;
-    for (const double value : exact) largest = std::max(largest, std::abs(value));
-    for (Index i = 0; i < actual.size(); ++i) {
-      ASSERT_NEAR(actual[i], exact[i], 1e-4 * largest + ulp(exact[i], actual.view().dtype()) / 2);
-    }
-  }
-}
-
-TEST(JointRnnt, InEveryLayoutAndTail) {
+TEST_P(Contract, JoinerInEveryLayoutAndTail) {
+  if (GetParam() == Backend::ascend_sim) GTEST_SKIP() << "it lacks the operator";
   // Frames, labels, features and classes. The last have two slices in each product.
   const std::vector<std::array<Index, 4>> sizes{{1, 0, 1, 2},    {2, 3, 0, 5},   {5, 2, 17, 33},
                                                 {25, 17, 7, 15}, {3, 4, 66, 67}, {2, 1, 389, 3},
@@ -102,27 +14,32 @@ TEST(JointRnnt, InEveryLayoutAndTail) {
       for (const Layout layout : all_layouts) {
         const Joiner joiner(frames, labels, features, classes, dtype, layout);
         joint_rnnt_loss(joiner.inputs(), joiner.batch.costs.view(), joiner.gradients(),
-                        {.blank = 0});
-        expect_reference_results(joiner, {1, 1, 1});
+                        {.blank = 0}, context());
+        // Elsewhere the factors are rounded to 16 bits, and Python's tests judge the error.
+        const bool is_exact = dtype == DType::float32 || GetParam() == Backend::cpu;
+        expect_reference_results(joiner, {1, 1, 1}, is_exact ? 0 : 4 * ulp(1, dtype));
       }
     }
   }
 }
 
-TEST(JointRnnt, AsForwardAndBackwardInSeveralRounds) {
+TEST_P(Contract, JoinerAsForwardAndBackwardInSeveralRounds) {
+  if (GetParam() == Backend::ascend_sim) GTEST_SKIP() << "it lacks the operator";
   const Joiner joiner(70, 30, 19, 9);
   const Tensor lattice(DType::float32, joint_lattice_shape(joiner.inputs()));
   const Tensor upstream = Tensor::of(DType::float32, {3}, {0.5, 0, -1});
   const JointOptions options{.blank = 0, .skip_below = 0};
-  joint_rnnt_loss_forward(joiner.inputs(), joiner.batch.costs.view(), lattice.view(), options);
+  joint_rnnt_loss_forward(joiner.inputs(), joiner.batch.costs.view(), lattice.view(), options,
+                          context());
   for (const int threads : {1, 3}) {
     joint_rnnt_loss_backward(joiner.inputs(), lattice.view(), upstream.view(), joiner.gradients(),
-                             options, {.num_threads = threads});
+                             options, {.backend = GetParam(), .num_threads = threads});
     expect_reference_results(joiner, {0.5, 0, -1});
   }
 }
 
-TEST(RnntAlign, FindsAPlantedPathInEveryLayout) {
+TEST_P(Contract, AlignerFindsAPlantedPathInEveryLayout) {
+  if (GetParam() == Backend::ascend_sim) GTEST_SKIP() << "it lacks the operator";
   constexpr Index labels = 3;
   constexpr std::array<Index, labels> planted{1, 1, 3};
   for (const Layout layout : all_layouts) {
@@ -136,7 +53,7 @@ TEST(RnntAlign, FindsAPlantedPathInEveryLayout) {
     for (Index blank = 0; blank < batch.logits.size(); blank += 21) batch.logits.set(blank, 30);
     const Tensor frames(DType::int32, {3, labels}, layout);
     const Tensor posteriors(DType::float32, {3, labels}, layout);
-    rnnt_align(batch.inputs(), frames.view(), posteriors.view(), {.blank = 0});
+    rnnt_align(batch.inputs(), frames.view(), posteriors.view(), {.blank = 0}, context());
     EXPECT_EQ(frames.values(), (std::vector<double>{1, 1, 3, -1, -1, -1, 1, 1, 3}));
     EXPECT_EQ(posteriors.values(), (std::vector<double>{1, 1, 1, 0, 0, 0, 1, 1, 1}));
   }

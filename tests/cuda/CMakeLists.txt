@@ -1,6 +1,7 @@
 add_subdirectory(host)
 
-add_executable(cuda_host_tests device_test.cpp launcher_test.cpp plan_test.cpp transducer_test.cpp)
+add_executable(cuda_host_tests
+  device_test.cpp joiner_test.cpp launcher_test.cpp plan_test.cpp transducer_test.cpp)
 target_link_libraries(cuda_host_tests PRIVATE
   wavetile_contracts wavetile_on_host_cuda GTest::gtest_main)
 wavetile_compile_quickly(cuda_host_tests)

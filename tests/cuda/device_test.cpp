@@ -1,6 +1,7 @@
 // Streams, devices and memory.
 #include <cmath>
 
+#include "core/strided.h"
 #include "cuda/gemm/product.h"
 #include "on_gpu.h"
 #include "rationed_memory.h"
@@ -107,6 +108,45 @@ TEST_F(Gpu, HopperCanBeGivenTheOlderKernels) {
   EXPECT_EQ(refusal_of([&] { hopper_launches_under("70"); }),
             "WAVETILE_MAX_SM is '70'; it must be unset, 80 or 90");
   EXPECT_EQ(hopper_launches_under(""), 1);
+}
+
+TEST_F(Gpu, AnErrorThatOtherCodeLeftIsNotTakenForOurs) {
+  const Tensor a = Tensor::random(DType::float16, {8, 8}, 1, 1);
+  const Tensor c(DType::float32, {8, 8});
+  host_cuda_last_error = cudaErrorInvalidConfiguration;
+  matmul(a.view(), a.view(), std::nullopt, c.view(), {}, at_once);
+  EXPECT_EQ(c[63], 8);
+}
+
+TEST_F(Gpu, ThePoolKeepsItsMemoryButAGraphHasItsOwn) {
+  const Utterances batch(3, 2, 5);
+  move_to(1, {batch.logits, batch.costs});
+  for (const bool is_capturing : {true, false}) {
+    host_cuda_is_capturing = is_capturing;
+    host_cuda_kept_bytes = 0;
+    rnnt_loss(batch.inputs(), batch.costs.view(), std::nullopt, {}, at_once);
+    EXPECT_EQ(host_cuda_kept_bytes, is_capturing ? 0 : 1U << 30U);
+  }
+}
+
+TEST_F(Gpu, AnElementOfAProductHasTheSameBitsWhateverTheTileAndTheSplit) {
+  constexpr Index depth = 1100;
+  const Tensor a = Tensor::random(DType::float32, {1500, depth}, -1, 1);
+  const Tensor b = Tensor::random(DType::float32, {depth, 1300}, -1, 1);
+  const Tensor bias = Tensor::random(DType::float32, {1300}, -1, 1);
+  const auto corner = [&](Index m, Index n) {
+    const Tensor c(DType::float32, {m, n});
+    matmul(first_along(a.view(), 0, m), first_along(b.view(), 1, n), first_along(bias.view(), 0, n),
+           c.view(), {Activation::abs}, at_once);
+    std::vector<double> values;
+    for (Index i = 0; i < 400; ++i) values.push_back(c[i / 20 * n + i % 20]);
+    return values;
+  };
+  ASSERT_EQ(cuda::plan_float32_product(1500, 1300, depth).parts, 1);
+  const std::vector<double> unsplit = corner(1500, 1300);
+  EXPECT_EQ(corner(40, 40), unsplit);
+  EXPECT_EQ(corner(20, 200), unsplit);
+  EXPECT_EQ(corner(200, 20), unsplit);
 }
 
 TEST_F(Gpu, AnOldGpuIsRefused) {

@@ -6,6 +6,7 @@ printed and saved line by line, so a run that is killed leaves all that it had f
 
 import argparse
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -29,12 +30,12 @@ class Step:
     command: Sequence[str]
 
 
-def build_command(is_hopper: bool) -> list[str]:
+def build_command(architecture: str | None) -> list[str]:
     settings = {"WAVETILE_CUDA": "ON"}
     if BUNDLE.exists():
         settings |= {f"WAVETILE_{name}_INCLUDE_DIR": str(HEADERS) for name in ("XSIMD", "CUTLASS")}
-    if is_hopper:  # Or its driver would spend the sm_80 steps' time on compiling their kernels.
-        settings["WAVETILE_SM80_ARCHITECTURES"] = "90-real"
+    if architecture:
+        settings["WAVETILE_CUDA_ARCHITECTURES"] = architecture
     return [
         *(*PIP, "install", "--no-index", "--no-deps", "--no-build-isolation", "--upgrade"),
         *(f"--target={SITE}", f"-Cbuild-dir={WORK / 'build'}", "."),
@@ -42,8 +43,9 @@ def build_command(is_hopper: bool) -> list[str]:
     ]
 
 
-def steps(is_hopper: bool) -> list[Step]:
-    """The most telling come first. Their limits add up to under nine minutes."""
+def steps(architecture: str | None) -> list[Step]:
+    """For a GPU such as "90". The most telling come first, and their limits add up to under nine
+    minutes."""
     python = sys.executable
     needs = [python, "tests/cuda/gpu_needs.py"]
     pytest = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short", "--maxfail=20"]
@@ -59,7 +61,7 @@ def steps(is_hopper: bool) -> list[Step]:
     sanitizer = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer"]
     sanitizer += ["--error-exitcode", "1", "--kernel-name", "kns=wavetile", "--tool"]
     tensors = [*pytest, "tests/python/cuda/test_cuda_tensors.py", "-k"]
-    memcheck = "(upstream or views or one_sign or bad_index) and not cpu"
+    memcheck = "(upstream or aligner or views or one_sign or bad_index) and not cpu"
     racecheck = "(upstream or (one_sign and 131 and float32)) and not cpu"
     # Without this, the tests would pass by leaving the cuda back end out.
     has_gpu = (
@@ -74,11 +76,11 @@ def steps(is_hopper: bool) -> list[Step]:
     return [
         Step("unpack", 15, [*needs, "unpack"]),
         Step("versions", 5, [*needs, "check"]),
-        Step("build", 225, build_command(is_hopper)),
+        Step("build", 225, build_command(architecture)),
         Step("gpu", 15, [python, "-c", has_gpu]),
         Step("contracts", 70, [*contracts, on_gpu]),
         Step("benchmark", 80, benchmark),
-        *(on_hopper if is_hopper else []),
+        *(on_hopper if architecture == "90" else []),
         Step("memcheck", 40, [*sanitizer, "memcheck", *tensors, memcheck]),
         Step("racecheck", 35, [*sanitizer, "racecheck", *tensors, racecheck]),
     ]
@@ -136,9 +138,15 @@ def run_all(chosen: Sequence[Step], report: Path) -> bool:
     return all(row.endswith("| passed |") for row in rows)
 
 
+def first_architecture() -> str | None:
+    """That of the first GPU, as nvcc numbers it."""
+    listed = subprocess.getoutput("nvidia-smi --query-gpu=compute_cap --format=csv,noheader")
+    found = re.match(r"(\d+)\.(\d)", listed)
+    return found[1] + found[2] if found else None
+
+
 def main() -> int:
-    capability = subprocess.getoutput("nvidia-smi --query-gpu=compute_cap --format=csv,noheader")
-    every = {step.name: step for step in steps(is_hopper=capability.startswith("9.0"))}
+    every = {step.name: step for step in steps(first_architecture())}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=WORK, help="the folder for report.md")
     parser.add_argument("--steps", nargs="+", choices=every, default=every, help="default: all")

@@ -50,26 +50,29 @@ TEST(CudaPlan, RowsAreShapedToTheClassesAndNotToTheLayout) {
     for (Index classes = 1; classes < 70'000; classes += 1 + classes / 50) {
       const RowPlan plan = plan_rows(dense(dtype, {5, classes}));
       EXPECT_TRUE(std::has_single_bit(static_cast<unsigned>(plan.lanes)));
-      EXPECT_TRUE(plan.lanes == block_threads || classes <= Index{plan.lanes} * 4 * row_batch);
+      EXPECT_TRUE(plan.lanes == block_threads || classes <= Index{plan.lanes} * 8 * row_batch);
       EXPECT_LE(plan.lanes, std::min<Index>(classes, block_threads));
-      EXPECT_EQ(classes % plan.chunk, 0);
-      EXPECT_TRUE(plan.reads_whole_chunks);
-
-      const RowPlan shifted = plan_rows(dense(dtype, {5, classes}, 1));
-      EXPECT_EQ(std::pair(shifted.lanes, shifted.chunk), std::pair(plan.lanes, plan.chunk));
-      EXPECT_EQ(shifted.reads_whole_chunks, plan.chunk == 1);
+      EXPECT_EQ(plan_rows(dense(dtype, {5, classes}, 1)).lanes, plan.lanes);
     }
   }
-  EXPECT_EQ(plan_rows(dense(DType::float16, {5, 512})).chunk, 8);
-  EXPECT_EQ(plan_rows(dense(DType::float16, {5, 500})).chunk, 4);
+  EXPECT_EQ(plan_rows(dense(DType::float16, {5, 1025})).lanes, 8);
+}
+
+TEST(CudaPlan, RowsAreReadInTheWidestAccessesThatTheirLayoutAllows) {
+  EXPECT_EQ(plan_rows(dense(DType::float16, {5, 512})).access_bytes, 16);
+  EXPECT_EQ(plan_rows(view(DType::float16, {5, 1025}, {1032, 1})).access_bytes, 16);
+  EXPECT_EQ(plan_rows(dense(DType::float16, {5, 500})).access_bytes, 8);
+  EXPECT_EQ(plan_rows(dense(DType::float16, {5, 1025})).access_bytes, 4);
+  EXPECT_EQ(plan_rows(dense(DType::float32, {5, 512}, 1)).access_bytes, 4);
+  EXPECT_EQ(plan_rows(view(DType::float16, {5, 512}, {1, 5})).access_bytes, strided_access);
 }
 
 TEST(CudaPlan, StripsAreEvenAndAsFewAsFit) {
   EXPECT_EQ(plan_sweep_threads(1), 32);
   EXPECT_EQ(plan_sweep_threads(102), 128);
-  EXPECT_EQ(plan_sweep_threads(1024), 1024);
-  EXPECT_EQ(plan_sweep_threads(1025), 544);
-  EXPECT_EQ(plan_sweep_threads(Index{1} << 40), 1024);
+  EXPECT_EQ(plan_sweep_threads(512), 512);
+  EXPECT_EQ(plan_sweep_threads(513), 288);
+  EXPECT_EQ(plan_sweep_threads(Index{1} << 40), 512);
 }
 
 TEST(CudaPlan, BandsAreAsWideAsTheirPaddingAllows) {
@@ -77,6 +80,28 @@ TEST(CudaPlan, BandsAreAsWideAsTheirPaddingAllows) {
   EXPECT_EQ(plan_band_tiles(64, 43, 2, 132), 4);
   EXPECT_EQ(plan_band_tiles(33, 22, 2, 132), 2);
   EXPECT_EQ(plan_band_tiles(1000, 1, 2, 132), 1);
+}
+
+TEST(CudaPlan, FewTilesShareTheirDepthAndThinProductsHaveThinTiles) {
+  const auto shape = [](Index m, Index n, Index k) {
+    const Float32Plan plan = plan_float32_product(m, n, k);
+    EXPECT_EQ(plan.segment_depth, plan_float32_product(1, 1, k).segment_depth);
+    return std::array{plan.tile_rows, plan.tile_columns, plan.parts};
+  };
+  EXPECT_EQ(shape(8192, 8192, 8192), (std::array{128, 128, 1}));
+  EXPECT_EQ(shape(500, 512, 600'000), (std::array{128, 128, 32}));
+  EXPECT_EQ(shape(1, 4096, 4096), (std::array{16, 128, 8}));
+  EXPECT_EQ(shape(100'000, 29, 4096), (std::array{128, 16, 1}));
+  EXPECT_EQ(plan_tile_size(8192, 8192), TileSize::large);
+  EXPECT_EQ(plan_tile_size(1024, 640), TileSize::small);
+  EXPECT_EQ(plan_tile_size(100'000, 32), TileSize::small);
+}
+
+TEST(CudaPlan, TheJoinerPadsForTheTensorCoresAndBoundsItsTile) {
+  const JoinerPlan plan = plan_joiner(dense(DType::bfloat16, {1025, 636}), 2'000'000);
+  EXPECT_EQ(std::pair(plan.classes, plan.features), std::pair(Index{1088}, Index{640}));
+  EXPECT_LE(plan.tile_rows * (6 * plan.classes + 2 * plan.features), 384 << 20);
+  EXPECT_EQ(plan_joiner(dense(DType::float32, {29, 0}), 3).tile_rows, joiner_run);
 }
 
 /// The matrices that a product copies, such as "bc".
@@ -101,6 +126,8 @@ TEST(CudaPlan, AProductCopiesOnlyWhatItsKernelCannotTake) {
   EXPECT_EQ(copies(dense(half, {7, 16}, 1), b), "a");
   EXPECT_EQ(copies(dense(half, {7, 17}), dense(half, {17, 24})), "ab");
   EXPECT_EQ(copies(dense(half, {7, 16}), dense(half, {16, 25})), "bc");
+  EXPECT_EQ(copies(dense(half, {7, 16}), view(half, {16, 500}, {1, 16})), "");
+  EXPECT_EQ(copies(dense(half, {7, 16}), dense(half, {16, 500})), "b");
   EXPECT_EQ(copies(dense(DType::float32, {7, 17}, 1), view(DType::float32, {17, 25}, {2, 35})), "");
 }
 

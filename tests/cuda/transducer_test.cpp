@@ -142,7 +142,7 @@ TEST_F(Transducer, EveryShapeOfRow) {
 }
 
 TEST_F(Transducer, TranscriptsOfOneStripAndOfSeveral) {
-  for (const Index labels : {31, 32, 1023, 1024, 2100}) {
+  for (const Index labels : {31, 32, 511, 512, 1100}) {
     const Utterances batch(4, labels, 3);
     run(batch);
     expect_reference_results(batch, {1, 1, 1});

@@ -1,6 +1,6 @@
 // libFuzzer's entry point. The back ends must refuse the same calls in the same words, write
-// nothing but their outputs, and agree on those to within their bounds. Where there is only one
-// back end, it must agree with an oracle.
+// nothing but their outputs, and agree on those to within their bounds. The joiner and the
+// aligner, whose results may differ at a threshold or a tie, must agree with an oracle instead.
 #include <algorithm>
 #include <cmath>
 
@@ -36,6 +36,13 @@ void require_only_outputs_written(Case before, Case& after, bool was_refused) {
 }
 
 void require_agreement(Case& expected, Case& actual, std::string_view route) {
+  if (actual.chosen > Operator::rnnt_loss) {
+    // The oracle's bounds are not for factors that are rounded to 16 bits.
+    const bool rounds =
+        actual.chosen == Operator::joiner && actual.operands[0].dtype != DType::float32;
+    if (!rounds) require_oracles_results(actual);
+    return;
+  }
   for (std::size_t i = 0; i < actual.operands.size(); ++i) {
     const Operand& operand = actual.operands[i];
     if (!operand.is_output || !operand.is_present) continue;
@@ -69,12 +76,11 @@ void compare(const Case& original) {
   Case threaded = original;
   run(threaded, {.num_threads = 3});
   if (threaded.buffers != expected.buffers) report(original, "the thread count changed its bits");
-  if (original.chosen > Operator::rnnt_loss) {
-    if (refusal.empty()) require_oracles_results(expected);
-    return;
-  }
+  const bool is_on_ascend = original.chosen <= Operator::rnnt_loss;
+  if (!is_on_ascend && refusal.empty()) require_oracles_results(expected);
 
   for (const Backend backend : {Backend::ascend_sim, Backend::cuda}) {
+    if (backend == Backend::ascend_sim && !is_on_ascend) continue;
     Case call = original;
     if (const std::string said = run(call, {.backend = backend}); said != refusal) {
       report(call, message(name_of(backend), " said '", said, "', and cpu '", refusal, "'"));
@@ -83,6 +89,7 @@ void compare(const Case& original) {
     if (refusal.empty()) require_agreement(expected, call, name_of(backend));
   }
   run_on_gpu(original, expected, refusal.empty());
+  if (!is_on_ascend) return;
 
   Case direct = original;
   const bool is_same_call =

@@ -50,8 +50,7 @@ def array_of(tensor):
 def on_tensors(function):
     def call(*arguments, **options):
         given = {**dict(enumerate(arguments)), **options}
-        first = next(iter(given.values()))
-        if isinstance(first, torch.Tensor):
+        if any(isinstance(each, torch.Tensor) for each in given.values()):
             return function(*arguments, **options)
         written = WRITTEN.get(function.__name__, ("out",))
         tensors = {}

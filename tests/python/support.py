@@ -17,7 +17,7 @@ from wavetile import _reference as reference
 # A back end joins the contract tests by adding its name here.
 BACKENDS = ["cpu", "ascend-sim", "torch", *(["cuda"] if wt.gpus() else [])]
 # Those that have the joiner and the aligner.
-FULL_BACKENDS = ["cpu", "torch"]
+FULL_BACKENDS = [name for name in BACKENDS if name != "ascend-sim"]
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = reference.FLOAT_DTYPES

@@ -66,7 +66,6 @@ class _OnAnyDevice(_Tensors):
 TENSORS = _Tensors()
 FAKE_TENSORS = _FakeTensors()
 _ON_ANY_DEVICE = _OnAnyDevice()
-_NOT_ON_CUDA = ("joint_rnnt_loss", "rnnt_align")
 
 
 @cache
@@ -82,11 +81,11 @@ def _has_cuda() -> bool:
     return False
 
 
-def calls_for(operator: str, device: torch.device, backend: str | None) -> Calls:
-    """None takes the device's own back end where that has the operator, and otherwise torch."""
+def calls_for(device: torch.device, backend: str | None) -> Calls:
+    """None takes the device's own back end, or torch where there is none."""
     if backend is not None:
         return _ON_ANY_DEVICE if backend == "torch" else TENSORS
     # PyTorch calls AMD's GPUs "cuda" too.
     is_nvidia = device.type == "cuda" and torch.version.hip is None
-    has_own = device.type == "cpu" or (is_nvidia and operator not in _NOT_ON_CUDA and _has_cuda())
+    has_own = device.type == "cpu" or (is_nvidia and _has_cuda())
     return TENSORS if has_own else _ON_ANY_DEVICE

@@ -71,7 +71,7 @@ class Operator:
         if are_plain(tensors) and not (self._autocasts and torch.is_autocast_enabled("cpu")):
             last = arguments[-1]
             backend = last.backend if signature.has_options else last
-            calls = TENSORS if backend is None else calls_for(self.speaks_as, _CPU, backend)
+            calls = TENSORS if backend is None else calls_for(_CPU, backend)
             result = self._method(calls, *arguments)
             for place in signature.written:
                 increment_version(tensors[place])
@@ -138,7 +138,7 @@ class Operator:
     def _compute(self, *flat: Any) -> Any:
         arguments = self._signature.group(flat)
         backend = arguments[-1].backend if self._signature.has_options else arguments[-1]
-        return self._method(calls_for(self.speaks_as, flat[0].device, backend), *arguments)
+        return self._method(calls_for(flat[0].device, backend), *arguments)
 
     def _on_recording(self, record: Callable[..., Any]) -> None:
         def choose(keys: Any, *flat: Any) -> Any:

@@ -43,9 +43,8 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
   const auto spread = [&](const LatticeCell* lattice, std::span<const float> scales) {
     differentiate(joiner, lattice, scales, gradients);
   };
-  const bool wants_gradient =
-      gradients.encoder_out || gradients.predictor_out || gradients.weight || gradients.bias;
-  run_passes({problem, batch, passes, wants_gradient, joiner.threads(), context}, {score, spread});
+  run_passes({problem, batch, passes, transducer::wants_any(gradients), joiner.threads(), context},
+             {score, spread});
 }
 
 }  // namespace wavetile::cpu

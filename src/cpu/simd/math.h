@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/exp_fit.h"
+#include "core/normal_fit.h"
 #include "cpu/simd/vector.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
@@ -167,12 +168,9 @@ WAVETILE_INLINE Tangent silu(Floats x) { return gated(x, sigmoid_and_slope(x)); 
 /// Within 2^-22 |x|, and within 1e-5 of itself far below zero too.
 WAVETILE_INLINE Tangent gelu(Floats x) {
   const Floats bell = exp_in_range(at_least(x * x * -0.5F, Floats(-88.0F)));
-  // The normal distribution's tail beyond |x| is the bell times this, for |x| up to 14.
-  const Floats t = divide(Floats(1.0F), xsimd::fma(xsimd::abs(x), Floats(0.3F), Floats(1.0F)));
-  const Floats tail = bell * t *
-                      polynomial(t, 0.119654782F, 0.120431416F, 0.101527482F, 0.124409281F,
-                                 -0.0477585904F, 0.201704249F, -0.155388817F, 0.035420198F);
-  constexpr float density_at_zero = 0.39894228F;
+  using namespace normal_fit;
+  const Floats t = divide(Floats(1.0F), xsimd::fma(xsimd::abs(x), Floats(stretch), Floats(1.0F)));
+  const Floats tail = bell * t * polynomial(t, c0, c1, c2, c3, c4, c5, c6, c7);
   return gated(x, {xsimd::select(x < Floats(0.0F), tail, 1.0F - tail), bell * density_at_zero});
 }
 

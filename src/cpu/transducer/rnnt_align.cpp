@@ -17,7 +17,7 @@ T& element(const TensorView& view, Index b, Index u) {
 void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
                 const TensorView& frames, const TensorView& posteriors, const Context& context) {
   constexpr Index label_arc = transducer::Rnnt::label_arc;
-  constexpr std::int32_t no_frame = -1;
+  using transducer::no_frame;
   const Batch batch(problem);
   const StoredRows rows{logits, batch, problem.options, context};
   const RnntSweep sweep(batch, problem.options, threads_for_rows(batch, batch.nodes(), context),

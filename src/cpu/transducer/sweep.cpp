@@ -45,9 +45,7 @@ void Lattice::trace_best_path(FunctionRef<void(Index, Index, Index)> visit) cons
   kernels().transducer.weigh_best_paths(job_);
   if (!std::isfinite(at_end())) return;
   for (Index t = utterance_.frames, u = utterance_.labels; t > 0 || u > 0;) {
-    // Equal paths add their arcs in different orders, so a tie is as wide as those roundings.
-    const double best = job_.nodes[place(t, u)];
-    const double tied = best - static_cast<double>(t + u) * 0x1p-52 * std::abs(best);
+    const double tied = transducer::least_tied_weight(job_.nodes[place(t, u)], t + u);
     for (Index step = 0;; ++step) {
       const Index from_t = t - steps_.begin()[step].frames;
       const Index from_u = u - steps_.begin()[step].labels;

@@ -1,8 +1,8 @@
-#include "core/exp_fit.h"
 #include "core/integer_sigmoid.h"
 #include "cuda/backend.h"
 #include "cuda/call.h"
 #include "cuda/elementwise/map.cuh"
+#include "cuda/math.cuh"
 
 namespace wavetile::cuda {
 namespace {
@@ -10,22 +10,6 @@ namespace {
 // The sigmoid of anything lower is subnormal, and that of anything higher rounds to 1.
 constexpr float lowest_input = -87.5F;
 constexpr float highest_input = 20;
-
-/// Within 1 ulp. CUDA's expf promises 2, which the division could stretch past the sigmoid's 4.
-__device__ __forceinline__ float exp_in_range(float x) {
-  // Adding this leaves a whole number n, with the biased exponent of 2^n in its lowest bits.
-  constexpr float rounder = 0x1.8p23F + 127;
-  const float rounded = fmaf(x, static_cast<float>(exp_fit::log2_e), rounder);
-  const float n = rounded - rounder;
-  const float r = fmaf(n, static_cast<float>(-exp_fit::ln2_low),
-                       fmaf(n, static_cast<float>(-exp_fit::ln2_high), x));
-  float power = fmaf(exp_fit::c6, r, exp_fit::c5);
-  power = fmaf(power, r, exp_fit::c4);
-  power = fmaf(power, r, exp_fit::c3);
-  power = fmaf(power, r, exp_fit::c2);
-  power = fmaf(fmaf(power, r, 1.0F), r, 1.0F);
-  return power * __uint_as_float(__float_as_uint(rounded) << 23U);
-}
 
 struct FloatSigmoid {
   __device__ float operator()(float x, float /*unused*/) const {

@@ -1,5 +1,6 @@
 // The float32 product. CUTLASS's keeps one chain of sums over all of K, which breaks the error
-// bound.
+// bound. This adds terms in chains, chains in segments, and segments last. Those depend on K alone,
+// so an element has the same bits whatever the tile, and whether or not blocks share its K.
 #include "cuda/device.h"
 #include "cuda/elements.cuh"
 #include "cuda/gemm/activation.cuh"
@@ -8,40 +9,59 @@
 namespace wavetile::cuda {
 namespace {
 
-// A block's tile of c is square. Each of its 16 x 16 threads holds 8 x 8 of it, which gives 64
+// A block is a square of threads. In the square tile each holds 8 x 8 of c, which gives 64
 // multiply-adds for every four reads of shared memory.
-constexpr int tile_side = 128;
-constexpr int thread_side = 8;
-constexpr int threads_across = tile_side / thread_side;
+constexpr int threads_across = thin_tile_side;
 static_assert(threads_across * threads_across == block_threads);
-// A thread's lines come in runs of one pack, so that a warp's reads fall in different banks.
-constexpr int run = pack_size<float>;
 // Two sectors of a row of a.
 constexpr int tile_depth = 16;
-// Chains of 64 terms: for K = 4096, no term meets more than 128 roundings of 2^-24.
-constexpr int chain_tiles = 4;
 
-/// A slice of a factor along K. The padding spreads a warp's transposing writes over the banks.
-struct alignas(pack_bytes) Panel {
-  float values[tile_depth][tile_side + run];
+/// One side of a tile. A line is a row of a, or a column of b.
+template <int Lines>
+struct Side {
+  static constexpr int per_thread = Lines / threads_across;
+  /// A thread's lines come in runs of one pack, so that a warp's reads fall in different banks.
+  static constexpr int run = per_thread < pack_size<float> ? per_thread : pack_size<float>;
+
+  /// The `i`th line of the thread at `place` along this side.
+  static __device__ int line_of(int place, int i) {
+    return (i / run * threads_across + place) * run + i % run;
+  }
 };
 
-/// Carries one thread's share of each panel from a factor to shared memory. A line is a row of a,
-/// or a column of b.
+/// A slice of a factor along K. The padding spreads a warp's transposing writes over the banks.
+template <int Lines>
+struct alignas(pack_bytes) Panel {
+  using Own = Side<Lines>;
+
+  __device__ void read(int depth, int place, float (&own)[Own::per_thread]) const {
+#pragma unroll
+    for (int first = 0; first < Own::per_thread; first += Own::run) {
+      const auto run = load<Own::run>(&values[depth][Own::line_of(place, first)]);
+#pragma unroll
+      for (int i = 0; i < Own::run; ++i) own[first + i] = run[i];
+    }
+  }
+
+  float values[tile_depth][Lines + pack_size<float>];
+};
+
+/// Carries one thread's share of each panel from a factor to shared memory.
+template <int Lines>
 class PanelCopier {
  public:
   __device__ PanelCopier(const void* data, Index line_stride, Index depth_stride, Index first_line,
-                         Index lines)
+                         Index lines, Index first_depth)
       : data_(static_cast<const float*>(data)),
         depth_stride_(depth_stride),
         lines_(static_cast<int>(lines - first_line)) {
     // Neighbouring threads read neighbouring memory.
     const bool along_depth = depth_stride == 1;
-    line_ = along_depth ? thread_in_block() / tile_depth : thread_in_block() % tile_side;
-    depth_ = along_depth ? thread_in_block() % tile_depth : thread_in_block() / tile_side;
+    line_ = along_depth ? thread_in_block() / tile_depth : thread_in_block() % Lines;
+    depth_ = along_depth ? thread_in_block() % tile_depth : thread_in_block() / Lines;
     line_step_ = along_depth ? block_threads / tile_depth : 0;
-    depth_step_ = along_depth ? 0 : block_threads / tile_side;
-    offset_ = (first_line + line_) * line_stride + depth_ * depth_stride;
+    depth_step_ = along_depth ? 0 : block_threads / Lines;
+    offset_ = (first_line + line_) * line_stride + (first_depth + depth_) * depth_stride;
     step_ = line_step_ * line_stride + depth_step_ * depth_stride;
   }
 
@@ -56,7 +76,7 @@ class PanelCopier {
     offset_ += tile_depth * depth_stride_;
   }
 
-  __device__ void put(Panel& panel) const {
+  __device__ void put(Panel<Lines>& panel) const {
 #pragma unroll
     for (int i = 0; i < share; ++i) {
       panel.values[depth_ + i * depth_step_][line_ + i * line_step_] = held_[i];
@@ -64,7 +84,7 @@ class PanelCopier {
   }
 
  private:
-  static constexpr int share = tile_side * tile_depth / block_threads;
+  static constexpr int share = Lines * tile_depth / block_threads;
 
   const float* data_;
   Index depth_stride_;
@@ -78,102 +98,164 @@ class PanelCopier {
   float held_[share] = {};
 };
 
-/// The `i`th line of the thread at `place` along one side of the tile.
-__device__ __forceinline__ int line_of(int place, int i) {
-  return (i / run * threads_across + place) * run + i % run;
-}
-
+/// One thread's part of a tile.
+template <int Rows, int Columns>
 struct Sums {
-  float values[thread_side][thread_side] = {};
-};
+  static constexpr int rows = Side<Rows>::per_thread;
+  static constexpr int columns = Side<Columns>::per_thread;
 
-__device__ __forceinline__ void multiply_panels(const Panel& a, const Panel& b, int down,
-                                                int across, Sums& sums) {
+  static __device__ int down() { return thread_in_block() / threads_across; }
+  static __device__ int across() { return thread_in_block() % threads_across; }
+
+  __device__ void add_product(const Panel<Rows>& a, const Panel<Columns>& b) {
 #pragma unroll
-  for (int depth = 0; depth < tile_depth; ++depth) {
-    Loaded<float, run> lefts[thread_side / run];
-    Loaded<float, run> rights[thread_side / run];
+    for (int depth = 0; depth < tile_depth; ++depth) {
+      float lefts[rows];
+      float rights[columns];
+      a.read(depth, down(), lefts);
+      b.read(depth, across(), rights);
 #pragma unroll
-    for (int i = 0; i < thread_side; i += run) {
-      lefts[i / run] = load<run>(&a.values[depth][line_of(down, i)]);
-      rights[i / run] = load<run>(&b.values[depth][line_of(across, i)]);
-    }
+      for (int j = 0; j < columns; ++j) {
 #pragma unroll
-    for (int i = 0; i < thread_side; ++i) {
-#pragma unroll
-      for (int j = 0; j < thread_side; ++j) {
-        sums.values[i][j] =
-            fmaf(lefts[i / run][i % run], rights[j / run][j % run], sums.values[i][j]);
+        for (int i = 0; i < rows; ++i) values[j][i] = fmaf(lefts[i], rights[j], values[j][i]);
       }
     }
   }
-}
 
-__device__ __forceinline__ void end_chain(Sums& chain, Sums& total) {
+  __device__ void take(Sums& chain) {
 #pragma unroll
-  for (int i = 0; i < thread_side; ++i) {
+    for (int j = 0; j < columns; ++j) {
 #pragma unroll
-    for (int j = 0; j < thread_side; ++j) total.values[i][j] += chain.values[i][j];
-  }
-  chain = {};
-}
-
-/// `row` and `column` are the thread's first.
-__device__ __forceinline__ void write_results(const Product& product, Index row, Index column,
-                                              Sums& total) {
-  auto* c = static_cast<float*>(product.c.data);
-#pragma unroll
-  for (int j = 0; j < thread_side; ++j) {
-    const Index n = column + line_of(0, j);
-    if (n >= product.n) continue;
-    const float bias = product.bias != nullptr ? product.bias[n] : 0;
-    float results[thread_side];
-#pragma unroll
-    for (int i = 0; i < thread_side; ++i) results[i] = total.values[i][j] + bias;
-    activate<thread_side>(results, product.options);
-#pragma unroll
-    for (int i = 0; i < thread_side; ++i) {
-      const Index m = row + line_of(0, i);
-      if (m < product.m) c[m * product.c.row_stride + n * product.c.column_stride] = results[i];
+      for (int i = 0; i < rows; ++i) values[j][i] += chain.values[j][i];
     }
+    chain = {};
+  }
+
+  float values[columns][rows] = {};
+};
+
+/// Adds the bias to the complete sums of a column, and activates them.
+template <int Count>
+__device__ __forceinline__ void finish(const Product& product, Index column, float (&sums)[Count]) {
+  const float bias = product.bias != nullptr ? product.bias[column] : 0;
+#pragma unroll
+  for (float& sum : sums) sum += bias;
+  activate<Count>(sums, product.options);
+}
+
+/// Where a block's sums go.
+struct Destination {
+  Matrix<void> matrix;
+  bool has_earlier_sums;
+  bool is_final;
+};
+
+/// `row` and `column` are the tile's first. A thread has no registers for a third set of sums, so
+/// the segments are added up in memory.
+template <int Rows, int Columns>
+__device__ __forceinline__ void write_sums(const Product& product, const Destination& to, Index row,
+                                           Index column, Sums<Rows, Columns>& sums) {
+  constexpr int rows = Side<Rows>::per_thread;
+  const Index first_row = row + Side<Rows>::line_of(sums.down(), 0);
+#pragma unroll
+  for (int j = 0; j < Side<Columns>::per_thread; ++j) {
+    const Index n = column + Side<Columns>::line_of(sums.across(), j);
+    if (n >= product.n) continue;
+    const auto for_each_row = [&](const auto& visit) {
+#pragma unroll
+      for (int i = 0; i < rows; ++i) {
+        const Index m = first_row + Side<Rows>::line_of(0, i);
+        if (m < product.m)
+          visit(sums.values[j][i],
+                static_cast<float*>(
+                    to.matrix.data)[m * to.matrix.row_stride + n * to.matrix.column_stride]);
+      }
+    };
+    if (to.has_earlier_sums) for_each_row([](float& own, const float& stored) { own += stored; });
+    if (to.is_final) finish(product, n, sums.values[j]);
+    for_each_row([](float own, float& stored) { stored = own; });
   }
 }
 
-__global__ void __launch_bounds__(block_threads)
-    multiply_tile(const __grid_constant__ Product product, unsigned tiles_across) {
-  // Two of each, so that one barrier a step is enough.
-  __shared__ Panel a_panels[2];
-  __shared__ Panel b_panels[2];
-  const Index row = Index{blockIdx.x / tiles_across} * tile_side;
-  const Index column = Index{blockIdx.x % tiles_across} * tile_side;
-  const int down = thread_in_block() / threads_across;
-  const int across = thread_in_block() % threads_across;
-  PanelCopier a(product.a.data, product.a.row_stride, product.a.column_stride, row, product.m);
-  PanelCopier b(product.b.data, product.b.column_stride, product.b.row_stride, column, product.n);
+struct Job {
+  Product product;
+  Index segment_depth;
+  unsigned tiles_across;
+  unsigned tiles;
+  float* parts;  ///< [segments, m, n] if each segment has blocks of its own, and otherwise null.
+};
 
-  Sums chain;
-  Sums total;
-  a.fetch(product.k);
-  b.fetch(product.k);
-  for (Index step = 0; step * tile_depth < product.k; ++step) {
-    a.put(a_panels[step % 2]);
-    b.put(b_panels[step % 2]);
-    __syncthreads();
-    const Index depth_left = product.k - (step + 1) * tile_depth;
-    a.fetch(depth_left);
-    b.fetch(depth_left);
-    multiply_panels(a_panels[step % 2], b_panels[step % 2], down, across, chain);
-    if ((step + 1) % chain_tiles == 0 || depth_left <= 0) end_chain(chain, total);
+template <int Rows, int Columns>
+__global__ void __launch_bounds__(block_threads, Rows == Columns ? 1 : 2)
+    multiply_tile(const __grid_constant__ Job job) {
+  // Two of each, so that one barrier a step is enough.
+  __shared__ Panel<Rows> a_panels[2];
+  __shared__ Panel<Columns> b_panels[2];
+  const Product& product = job.product;
+  const Index part = blockIdx.x / job.tiles;
+  const Index row = Index{blockIdx.x % job.tiles / job.tiles_across} * Rows;
+  const Index column = Index{blockIdx.x % job.tiles_across} * Columns;
+  const Index start = part * job.segment_depth;
+  const bool is_whole = job.parts == nullptr;
+  Index depth_left = product.k - start;
+  if (!is_whole && depth_left > job.segment_depth) depth_left = job.segment_depth;
+  PanelCopier<Rows> a(product.a.data, product.a.row_stride, product.a.column_stride, row, product.m,
+                      start);
+  PanelCopier<Columns> b(product.b.data, product.b.column_stride, product.b.row_stride, column,
+                         product.n, start);
+
+  a.fetch(depth_left);
+  b.fetch(depth_left);
+  for (bool is_first = true; is_first || depth_left > 0; is_first = false) {
+    Sums<Rows, Columns> chain;
+    Sums<Rows, Columns> segment;
+    for (int step = 0; step * Index{tile_depth} < job.segment_depth && depth_left > 0; ++step) {
+      a.put(a_panels[step % 2]);
+      b.put(b_panels[step % 2]);
+      __syncthreads();
+      depth_left -= tile_depth;
+      a.fetch(depth_left);
+      b.fetch(depth_left);
+      chain.add_product(a_panels[step % 2], b_panels[step % 2]);
+      if ((step + 1) % (chain_depth / tile_depth) == 0 || depth_left <= 0) segment.take(chain);
+    }
+    const Matrix<void> matrix =
+        is_whole ? product.c : Matrix<void>{job.parts + part * product.m * product.n, product.n, 1};
+    write_sums(product, {matrix, !is_first, is_whole && depth_left <= 0}, row, column, segment);
   }
-  write_results(product, row + line_of(down, 0), column + line_of(across, 0), total);
+}
+
+/// With a thread for each element.
+__global__ void __launch_bounds__(block_threads)
+    add_parts(const __grid_constant__ Job job, int parts) {
+  const Product& product = job.product;
+  const Index element = thread_in_grid();
+  if (element >= product.m * product.n) return;
+  float sum[1] = {};
+  for (int part = 0; part < parts; ++part)
+    sum[0] += job.parts[part * product.m * product.n + element];
+  const Index m = element / product.n;
+  const Index n = element - m * product.n;
+  finish(product, n, sum);
+  static_cast<float*>(product.c.data)[m * product.c.row_stride + n * product.c.column_stride] =
+      sum[0];
 }
 
 }  // namespace
 
-void launch_float32_product(const Product& product, cudaStream_t stream) {
-  const Index tiles_across = ceil_div(product.n, tile_side);
-  launch(multiply_tile, {ceil_div(product.m, tile_side) * tiles_across, block_threads}, stream,
-         product, static_cast<unsigned>(tiles_across));
+void launch_float32_product(const Product& product, const Float32Plan& plan, Workspace& workspace) {
+  const Index tiles_across = ceil_div(product.n, plan.tile_columns);
+  const Index tiles = ceil_div(product.m, plan.tile_rows) * tiles_across;
+  const bool is_split = plan.parts > 1;
+  const Job job{product, plan.segment_depth, static_cast<unsigned>(tiles_across),
+                static_cast<unsigned>(tiles),
+                workspace.allocate<float>(is_split ? plan.parts * product.m * product.n : 0)};
+  auto* kernel = multiply_tile<wide_tile_side, wide_tile_side>;
+  if (plan.tile_rows == thin_tile_side) kernel = multiply_tile<thin_tile_side, wide_tile_side>;
+  if (plan.tile_columns == thin_tile_side) kernel = multiply_tile<wide_tile_side, thin_tile_side>;
+  launch(kernel, {tiles * plan.parts, block_threads}, workspace.stream(), job);
+  if (is_split)
+    launch(add_parts, thread_for_each(product.m * product.n), workspace.stream(), job, plan.parts);
 }
 
 }  // namespace wavetile::cuda

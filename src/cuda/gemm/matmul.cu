@@ -7,6 +7,7 @@
 #include "cuda/call.h"
 #include "cuda/elementwise/map.cuh"
 #include "cuda/gemm/product.h"
+#include "cuda/resize.h"
 
 namespace wavetile::cuda {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 constexpr Index max_tensor_core_k = Index{1} << 30;
 // The only one with wgmma.
 constexpr int hopper_capability = 90;
+// A build for other GPUs alone leaves them out.
+constexpr bool has_hopper_kernels = WAVETILE_HAS_SM90 != 0;
 
 struct Copy {
   template <class Element>
@@ -81,25 +84,13 @@ Matrix<const void> prepare(const ConstTensorView& input, const MatrixPlan& plan,
   return {scratch.data(), plan.row_stride, plan.column_stride};
 }
 
-/// Fills `count` floats from `length` values, and with zeros after those.
-template <class Element>
-__global__ void __launch_bounds__(block_threads)
-    widen_values(const Element* values, Index stride, Index length, float* floats, Index count) {
-  const Index i = thread_in_grid();
-  if (i < count) floats[i] = i < length ? widen(values[i * stride]) : 0;
-}
-
 /// As `n` aligned floats.
 const float* prepare_bias(const ConstTensorView& bias, Index n, Workspace& workspace) {
   const bool fits = bias.size(0) == n && bias.stride(0) == 1 && misalignment(bias.data()) == 0;
   if (fits && bias.dtype() == DType::float32) return static_cast<const float*>(bias.data());
-  auto* const floats = workspace.allocate<float>(n);
-  with_float_type(bias.dtype(), [&](auto element) {
-    using Element = decltype(element);
-    launch(widen_values<Element>, {ceil_div(n, block_threads), block_threads}, workspace.stream(),
-           static_cast<const Element*>(bias.data()), bias.stride(0), bias.size(0), floats, n);
-  });
-  return floats;
+  const TensorView floats = workspace.tensor(DType::float32, {n});
+  copy_resized(bias, floats, workspace.stream());
+  return static_cast<const float*>(floats.data());
 }
 
 /// The part of `whole` whose result starts at a row and a column.
@@ -128,12 +119,24 @@ bool uses_hopper_kernels(const Call& call) {
   return call.capability() == hopper_capability && cap == "90";
 }
 
+template <class Element, TileSize Size>
+void launch_tiles(const Product& product, const Call& call) {
+  const bool is_for_hopper = uses_hopper_kernels(call);
+  // CUTLASS takes the thread's last error for its launch's, though other code may have left it.
+  cudaGetLastError();
+  if constexpr (has_hopper_kernels) {
+    if (is_for_hopper)
+      return launch_sm90_product<Element, Size>(product, call.device(), call.stream());
+  }
+  launch_sm80_product<Element, Size>(product, call.stream());
+}
+
 template <class Element>
 void launch_on_tensor_cores(const Product& product, const Call& call) {
-  if (uses_hopper_kernels(call)) {
-    launch_sm90_product<Element>(product, call.device(), call.stream());
+  if (plan_tile_size(product.m, product.n) == TileSize::small) {
+    launch_tiles<Element, TileSize::small>(product, call);
   } else {
-    launch_sm80_product<Element>(product, call.stream());
+    launch_tiles<Element, TileSize::large>(product, call);
   }
 }
 
@@ -156,7 +159,7 @@ void multiply(const ConstTensorView& a, const ConstTensorView& b,
     for (Index column = 0; column < plan.n; column += max_product_side) {
       const Product piece = piece_of(whole, row, column, a.dtype());
       if (!plan.uses_tensor_cores) {
-        launch_float32_product(piece, call.stream());
+        launch_float32_product(piece, plan_float32_product(plan.m, plan.n, plan.k), workspace);
       } else if (a.dtype() == DType::float16) {
         launch_on_tensor_cores<__half>(piece, call);
       } else {

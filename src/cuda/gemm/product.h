@@ -3,7 +3,8 @@
 
 #include <cuda_runtime.h>
 
-#include "core/arithmetic.h"
+#include "cuda/plan.h"
+#include "cuda/workspace.h"
 #include "wavetile/matmul.h"
 
 namespace wavetile::cuda {
@@ -34,16 +35,15 @@ struct Product {
 };
 
 /// On the ordinary cores, without TF32. Takes any strides.
-void launch_float32_product(const Product& product, cudaStream_t stream);
+void launch_float32_product(const Product& product, const Float32Plan& plan, Workspace& workspace);
 
 /// The tensor cores' kernels, for `__half` and `__nv_bfloat16`. Each matrix starts on 16 bytes, and
 /// has one stride of 1, which in c is between columns. Its size along that axis and its other
-/// stride are multiples of 16 bytes, and so are n and k, which is not zero. The bias starts on 16
-/// bytes.
-template <class Element>
+/// stride are multiples of 16 bytes, and so is k, which is not zero. The bias starts on 16 bytes.
+template <class Element, TileSize Size>
 void launch_sm80_product(const Product& product, cudaStream_t stream);
 
-template <class Element>
+template <class Element, TileSize Size>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream);
 
 }  // namespace wavetile::cuda

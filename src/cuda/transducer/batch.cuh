@@ -1,7 +1,10 @@
 // How the transducer's kernels find their way in a batch, whose lengths the host may never see.
 #pragma once
 
+#include <bit>
+
 #include "cuda/elements.cuh"
+#include "cuda/workspace.h"
 #include "transducer/rnnt.h"
 
 namespace wavetile::cuda {
@@ -43,26 +46,33 @@ struct Cell {
   __device__ bool has_label() const { return t < utterance.frames && u < utterance.labels; }
 };
 
+/// Of `count` ranges that follow each other, the one that holds `place`.
+template <class Start>
+__device__ __forceinline__ Index last_to_start_by(Index place, Index count, const Start& start_of) {
+  Index low = 0;
+  for (Index high = count; high - low > 1;) {
+    const Index middle = (low + high) / 2;
+    (start_of(middle) <= place ? low : high) = middle;
+  }
+  return low;
+}
+
 struct Batch : transducer::Geometry {
   Utterance* utterances;
   Indices targets;
   int blank;
 
   __device__ Cell locate(Index index) const {
-    const Index b = is_packed ? packed_owner(index) : index / (padded_frames * padded_width);
+    const Index b =
+        is_packed ? last_to_start_by(index, size, [&](Index i) { return utterances[i].first_cell; })
+                  : index / (padded_frames * padded_width);
+    return locate(index, b);
+  }
+
+  __device__ Cell locate(Index index, Index b) const {
     const Utterance utterance = utterances[b];
     const Index t = (index - utterance.first_cell) / utterance.stored_width;
     return {index, b, t, index - utterance.cell(t, 0), utterance};
-  }
-
-  /// The last utterance to start by `index`.
-  __device__ Index packed_owner(Index index) const {
-    Index low = 0;
-    for (Index high = size; high - low > 1;) {
-      const Index middle = (low + high) / 2;
-      (utterances[middle].first_cell <= index ? low : high) = middle;
-    }
-    return low;
   }
 
   /// Also `no_label` for one that is out of range.
@@ -72,21 +82,36 @@ struct Batch : transducer::Geometry {
   }
 };
 
+enum class Numbering : std::uint8_t {
+  as_stored,
+  /// Without padding, for logits that are not stored. If the host cannot read the lengths, the
+  /// batch still counts every cell, and those after the last node are spare.
+  nodes_first,
+};
+
+/// Queues the kernel that reads the lengths.
+Batch describe_batch(const transducer::Problem& problem, Numbering numbering, Workspace& workspace);
+
 /// The threads of a block, in groups of a power of two that each share a row.
 struct RowGroups {
-  int log2_lanes;
+  explicit RowGroups(int lanes) : log2_lanes(std::countr_zero(static_cast<unsigned>(lanes))) {}
 
-  __device__ int lanes() const { return 1 << log2_lanes; }
+  Index blocks_for(Index rows) const { return ceil_div(rows, rows_in_block()); }
+
+  constexpr int lanes() const { return 1 << log2_lanes; }
+  constexpr int rows_in_block() const { return block_threads >> log2_lanes; }
   __device__ int lane() const { return thread_in_block() & (lanes() - 1); }
-  __device__ int rows_in_block() const { return block_threads >> log2_lanes; }
-  __device__ Index first_cell() const { return Index{blockIdx.x} * rows_in_block(); }
-  __device__ Index own_cell() const { return first_cell() + (thread_in_block() >> log2_lanes); }
+  __device__ Index first_row() const { return Index{blockIdx.x} * rows_in_block(); }
+  __device__ Index own_row() const { return first_row() + (thread_in_block() >> log2_lanes); }
+
+  int log2_lanes;
 };
 
 /// The logits or their gradient. Packed ones have only a stride for cells, and padded ones none.
 template <class Element>
 struct Rows {
   Element* data;
+  Index first_cell;  ///< That of the first packed row.
   Index cell_stride;
   Index batch_stride;
   Index frame_stride;
@@ -94,49 +119,16 @@ struct Rows {
   Index class_stride;
 
   __device__ Element* at(const Cell& cell) const {
-    return data + (cell.index * cell_stride + cell.b * batch_stride + cell.t * frame_stride +
-                   cell.u * position_stride);
+    return data + ((cell.index - first_cell) * cell_stride + cell.b * batch_stride +
+                   cell.t * frame_stride + cell.u * position_stride);
   }
 };
 
-/// A padded utterance's lengths against the tensors, or a packed one's against all the rows.
-__device__ __forceinline__ bool are_in_range(const Batch& batch, Index frames, Index labels) {
-  if (frames < 1 || labels < 0 || labels > batch.max_labels) return false;
-  return batch.is_packed ? frames <= batch.cells / (labels + 1)
-                         : frames <= batch.padded_frames && labels < batch.padded_width;
-}
-
-/// The sum of `value` over this lane and those below it.
-__device__ __forceinline__ Index running_sum(Index value) {
-  for (int distance = 1; distance < warp_lanes; distance *= 2) {
-    const Index below = __shfl_up_sync(whole_warp, value, static_cast<unsigned>(distance));
-    if (thread_in_block() >= distance) value += below;
-  }
-  return value;
-}
-
-/// Fills `batch.utterances`, with one warp. A bad length in packed logits loses the place of every
-/// later utterance, and rows that are left over count against the last.
-static __global__ void __launch_bounds__(warp_lanes)
-    describe_utterances(Batch batch, Indices logit_lengths, Indices target_lengths) {
-  const Index too_many = batch.cells + 1;
-  Index cells_before = 0;
-  for (Index first = 0; first < batch.size; first += warp_lanes) {
-    const Index b = first + thread_in_block();
-    const Index frames = b < batch.size ? logit_lengths.at(b) : 0;
-    const Index labels = b < batch.size ? target_lengths.at(b) : 0;
-    bool fits = are_in_range(batch, frames, labels);
-    Index cells = batch.padded_frames * batch.padded_width;
-    if (batch.is_packed) cells = fits ? frames * (labels + 1) : too_many;
-
-    const Index end = cells_before + running_sum(cells);
-    fits &= b == batch.size - 1 ? end == batch.cells : end <= batch.cells;
-    if (b < batch.size) {
-      batch.utterances[b] =
-          fits ? batch.place(frames, labels, end - cells) : batch.place(0, 0, end - cells);
-    }
-    cells_before = __shfl_sync(whole_warp, end < too_many ? end : too_many, warp_lanes - 1);
-  }
+template <class Element, class Void>
+Rows<Element> rows_of(const BasicTensorView<Void>& view, Index first_cell = 0) {
+  auto* data = static_cast<Element*>(view.data());
+  if (view.rank() == 2) return {data, first_cell, view.stride(0), 0, 0, 0, view.stride(1)};
+  return {data, 0, 0, view.stride(0), view.stride(1), view.stride(2), view.stride(3)};
 }
 
 }  // namespace wavetile::cuda

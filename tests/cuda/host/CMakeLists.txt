@@ -6,7 +6,7 @@ add_library(wavetile_host_cuda OBJECT
   launcher.cpp
   runtime.cpp
   tensor_cores.cpp)
-target_compile_definitions(wavetile_host_cuda PRIVATE WAVETILE_CUDA)
+target_compile_definitions(wavetile_host_cuda PRIVATE WAVETILE_CUDA WAVETILE_HAS_SM90=1)
 target_compile_options(wavetile_host_cuda PRIVATE
   ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC} -fno-strict-aliasing
   PUBLIC -Wno-unknown-pragmas)

@@ -18,6 +18,12 @@ cudaError_t queue_work(cudaStream_t stream, std::function<void()> work);
 
 /// How often Hopper's own product has been launched.
 inline int host_cuda_hopper_launches = 0;
+/// How often the host has waited for work on a stream.
+inline int host_cuda_waits = 0;
+/// What the last pool to be used keeps when the host waits.
+inline std::uint64_t host_cuda_kept_bytes = 0;
+inline bool host_cuda_is_capturing = false;
+inline thread_local cudaError_t host_cuda_last_error = cudaSuccess;
 
 // Python's tests call these through ctypes.
 extern "C" {
@@ -30,7 +36,7 @@ void host_cuda_adopt(const void* address, std::size_t bytes, int device);
 cudaStream_t host_cuda_stream(int device);
 void host_cuda_wait(cudaStream_t stream);
 
-/// The blocks that CUDA's own pool has out.
+/// The blocks that CUDA's pools have out.
 int host_cuda_pool_blocks();
 
 #pragma GCC visibility pop

@@ -16,6 +16,10 @@ struct Stream {
   std::vector<std::function<void()>> queued;
 };
 
+struct Pool {
+  std::uint64_t kept_bytes;
+};
+
 namespace {
 
 constexpr std::array capabilities{90, 80, 75};
@@ -29,13 +33,14 @@ struct Block {
 
 std::recursive_mutex one_at_a_time;
 std::array<Stream, capabilities.size()> streams{{{0, {}}, {1, {}}, {2, {}}}};
+std::array<Pool, capabilities.size()> pools;
 std::map<const char*, Block> blocks;
 int pool_blocks = 0;
 thread_local int current_device = 0;
 
 }  // namespace
 
-cudaError_t cudaGetLastError() { return cudaSuccess; }
+cudaError_t cudaGetLastError() { return std::exchange(host_cuda_last_error, cudaSuccess); }
 
 const char* cudaGetErrorString(cudaError_t status) {
   return status == cudaErrorInvalidResourceHandle ? "invalid resource handle" : "another error";
@@ -100,6 +105,7 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const std::function<v
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const std::scoped_lock lock(one_at_a_time);
   if (stream == nullptr) return cudaSuccess;
+  host_cuda_waits += stream->queued.empty() ? 0 : 1;
   for (const auto& work : std::exchange(stream->queued, {})) work();
   return cudaSuccess;
 }
@@ -113,6 +119,33 @@ cudaError_t cudaMallocAsync(void** address, std::size_t bytes, cudaStream_t stre
   std::memset(*address, 0xFF, bytes);  // NaN in every float type.
   host_cuda_adopt(*address, bytes, current_device);
   ++pool_blocks;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  *pool = &pools.at(static_cast<std::size_t>(properties->location.id));
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr /*attribute*/,
+                                    void* value) {
+  pool->kept_bytes = *static_cast<std::uint64_t*>(value);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** address, std::size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream) {
+  if (pool - pools.data() != current_device) return cudaErrorInvalidResourceHandle;
+  host_cuda_kept_bytes = pool->kept_bytes;
+  return cudaMallocAsync(address, bytes, stream);
+}
+
+cudaError_t cudaMemsetAsync(void* address, int value, std::size_t bytes, cudaStream_t stream) {
+  return queue_work(stream, [=] { std::memset(address, value, bytes); });
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
+  *status = host_cuda_is_capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return cudaSuccess;
 }
 

@@ -47,7 +47,7 @@ void multiply(const Product& product) {
 
 }  // namespace
 
-template <class Element>
+template <class Element, TileSize Size>
 void launch_sm80_product(const Product& product, cudaStream_t stream) {
   require_whole_packs<Element>(product.a, product.m, product.k);
   require_whole_packs<Element>(product.b, product.k, product.n);
@@ -55,18 +55,25 @@ void launch_sm80_product(const Product& product, cudaStream_t stream) {
   require(product.c.column_stride == 1 && misalignment(product.bias) == 0);
   require(product.m <= max_product_side && product.n <= max_product_side);
   require(queue_work(stream, [=] { multiply<Element>(product); }) == cudaSuccess);
+  require(cudaGetLastError() == cudaSuccess);
 }
 
-template <class Element>
+template <class Element, TileSize Size>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream) {
   require(device == 0);  // The stand-in's only Hopper.
   ++host_cuda_hopper_launches;
-  launch_sm80_product<Element>(product, stream);
+  launch_sm80_product<Element, Size>(product, stream);
 }
 
-template void launch_sm80_product<__half>(const Product&, cudaStream_t);
-template void launch_sm80_product<__nv_bfloat16>(const Product&, cudaStream_t);
-template void launch_sm90_product<__half>(const Product&, int, cudaStream_t);
-template void launch_sm90_product<__nv_bfloat16>(const Product&, int, cudaStream_t);
+template void launch_sm80_product<__half, TileSize::large>(const Product&, cudaStream_t);
+template void launch_sm80_product<__half, TileSize::small>(const Product&, cudaStream_t);
+template void launch_sm80_product<__nv_bfloat16, TileSize::large>(const Product&, cudaStream_t);
+template void launch_sm80_product<__nv_bfloat16, TileSize::small>(const Product&, cudaStream_t);
+template void launch_sm90_product<__half, TileSize::large>(const Product&, int, cudaStream_t);
+template void launch_sm90_product<__half, TileSize::small>(const Product&, int, cudaStream_t);
+template void launch_sm90_product<__nv_bfloat16, TileSize::large>(const Product&, int,
+                                                                  cudaStream_t);
+template void launch_sm90_product<__nv_bfloat16, TileSize::small>(const Product&, int,
+                                                                  cudaStream_t);
 
 }  // namespace wavetile::cuda

@@ -37,7 +37,9 @@ def test_any_thread_count_gives_the_same_bits(ops, compute, threads):
         ops.assert_repeats(actual, single)
 
 
-def test_calls_from_several_threads_at_once(ops, compute):
+def test_calls_from_several_threads_at_once(ops, compute, stand_in):
+    if stand_in:
+        pytest.skip("the stand-in device works only in the thread that entered it")
     expected = compute()
     with ThreadPoolExecutor(4) as pool:
         for results in pool.map(lambda _: compute(), range(12)):

@@ -11,6 +11,8 @@ from support import (
     assert_refused,
     assert_same_bits,
     each_float,
+    each_half,
+    every_value,
     random_joiner,
     seeds,
 )
@@ -44,8 +46,8 @@ def assert_gradients_close(actual, exact):
 def check_against_reference(full_ops, inputs, skip_below=None, **options):
     costs, *gradients = loss_and_gradients(full_ops, inputs, skip_below=skip_below, **options)
     exact_costs, exact_gradients = reference.joint_rnnt_loss_and_grad(*inputs, **options)
-    if full_ops.backend == "torch" and inputs[0].dtype != np.float32:
-        # It multiplies in 16 bits. pytorch/test_backend.py holds it to PyTorch's own error.
+    if full_ops.backend != "cpu" and inputs[0].dtype != np.float32:
+        # It multiplies in 16 bits. test_joint_in_16_bits.py holds it to PyTorch's own error.
         finite = np.isfinite(exact_costs)
         np.testing.assert_array_equal(np.isfinite(costs), finite)
         np.testing.assert_allclose(costs[finite], exact_costs[finite], 2.0**-7, 2.0**-5)
@@ -106,6 +108,11 @@ def test_large_problems(full_ops, rng, activation, frames, labels, features, cla
     check_against_reference(full_ops, inputs, activation=activation)
 
 
+def test_tiles_that_end_inside_a_frame_and_span_utterances(full_ops, rng):
+    inputs = random_joiner(rng, [500, 3, 400, 300], [150, 2, 180, 40], 5, 6)
+    check_against_reference(full_ops, inputs, skip_below=0)
+
+
 def test_a_model_that_is_nearly_always_right_keeps_its_small_gradients(full_ops, rng):
     # Frame t says label t, unless the predictor has already seen it.
     count, classes = 12, 13
@@ -132,14 +139,14 @@ def test_saturated_units_keep_their_small_slopes(full_ops, rng, activation):
     check_against_reference(full_ops, inputs, activation=activation)
 
 
-def hidden_values(full_ops, x, activation, **options):
+def hidden_values(full_ops, x, activation, dtype=np.float32):
     """In a lattice of one cell whose other logit has all the probability, that logit's gradient is
     1, so its weights' gradient is the hidden values."""
-    x = np.asarray(x, np.float32)[None, None]
-    weight, bias = np.zeros((2, x.size), np.float32), np.array([-200, 0], np.float32)
+    x = np.asarray(x, dtype)[None, None]
+    weight, bias = np.zeros((2, x.size), dtype), np.array([-200, 0], np.float32)
     indices = np.zeros((1, 0), int), np.array([1]), np.array([0])
     inputs = x, np.zeros_like(x), weight, bias, *indices
-    return loss_and_gradients(full_ops, inputs, blank=0, activation=activation, **options)[3][1]
+    return loss_and_gradients(full_ops, inputs, blank=0, activation=activation)[3][1]
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -154,6 +161,18 @@ def test_an_activation_of_every_magnitude(full_ops, activation):
     assert np.isnan(hidden_values(full_ops, [np.nan], activation))
     if activation in ("relu", "sigmoid", "gelu", "silu"):
         assert hidden_values(full_ops, [-np.inf, -3e38], activation).tolist() == [0, 0]
+
+
+@each_half
+@pytest.mark.parametrize("activation", ["tanh", "sigmoid", "gelu", "silu"])
+def test_an_activation_of_every_16_bit_value(full_ops, activation, dtype):
+    x = every_value(dtype)
+    with np.errstate(invalid="ignore"):
+        x = x[np.isfinite(x)].astype(np.float64)
+    exact = reference.activate(x, activation, 0)
+    allowed = 0.51 * reference.ulp(exact, dtype) + 2.0**-126 * np.maximum(abs(x), 1)
+    found = hidden_values(full_ops, x, activation, dtype).astype(np.float64)
+    assert (abs(found - exact) <= allowed).all()
 
 
 def test_zero_weights_give_the_closed_form(full_ops, rng):

@@ -7,16 +7,18 @@ from ctypes import CFUNCTYPE, POINTER, c_int, c_int32, c_int64, c_size_t, c_uint
 
 import numpy as np
 import pytest
+import torch
 
 import wavetile as wt
-from support import assert_same_bits, random_utterances
+from support import assert_same_bits, each_float, random_joiner, random_utterances
 from wavetile import _native
-from wavetile._declarations import RnntOptions
+from wavetile import _reference as reference
+from wavetile._declarations import JointOptions, RnntOptions
 
 NATIVE = os.environ.get("WAVETILE_TEST_NATIVE")
 pytestmark = pytest.mark.skipif(not NATIVE, reason="make test-python runs these on host-run CUDA")
 OPTIONS = RnntOptions(blank=0, reduction="none")  # The back end follows the logits.
-DLPACK_CUDA = 2
+DLPACK_CUDA, DLPACK_BFLOAT = 2, 4
 
 
 class Description(ctypes.Structure):
@@ -77,7 +79,7 @@ class GpuTensor:
             self.data_ptr(),
             (DLPACK_CUDA, device),
             array.ndim,
-            (2 if array.dtype.kind == "f" else 0, 8 * array.itemsize, 1, 0),
+            ({"f": 2, "i": 0}.get(array.dtype.kind, DLPACK_BFLOAT), 8 * array.itemsize, 1, 0),
             sizes(*array.shape),
             sizes(*(stride // array.itemsize for stride in array.strides)),
         )
@@ -94,6 +96,11 @@ class GpuTensor:
     def new_empty(self, size):
         self.scratch.append(GpuTensor(np.empty(size, self.array.dtype), self.device))
         return self.scratch[-1]
+
+    def view(self, dtype):
+        """PyTorch's work on this runs at once, so what the stream has before it must too."""
+        wait_for(self.device)
+        return torch.from_numpy(self.array.view(np.uint8)).view(dtype)
 
 
 @pytest.fixture
@@ -113,6 +120,33 @@ def test_work_goes_on_the_frameworks_stream_with_its_memory(batch, device):
     wait_for(device)
     assert_same_bits(loss.array, costs)
     assert_same_bits(logits.array, grad)
+
+
+@pytest.fixture
+def widening_product():
+    """PyTorch multiplies 16-bit factors into float32 only on a GPU."""
+    library = torch.library.Library("aten", "IMPL")
+    library.impl("mm.dtype_out", lambda a, b, kind, out: out.copy_(a.to(kind) @ b.to(kind)), "CPU")
+    yield
+    library._destroy()
+
+
+@each_float
+@pytest.mark.usefixtures("widening_product")
+def test_the_joiners_products_are_pytorchs(dtype):
+    inputs = random_joiner(np.random.default_rng(0), [30, 9], [7, 12], 21, 35, dtype)
+    expected_loss, expected = wt.joint_rnnt_loss_and_grad(*inputs, backend="cuda")
+    on_gpu = [GpuTensor(each, 1) for each in inputs]
+    loss, *gradients = (GpuTensor(np.zeros_like(each), 1) for each in (expected_loss, *expected))
+    with torch.profiler.profile(acc_events=True) as seen:
+        _native.joint_loss(tuple(on_gpu), loss, tuple(gradients), JointOptions())
+    wait_for(1)
+    assert sum(each.name == "aten::mm" and not each.cpu_parent for each in seen.events()) == 4
+    assert loss.array == pytest.approx(expected_loss, rel=1e-6)
+    for ours, theirs in zip(gradients, expected, strict=True):
+        largest = float(abs(theirs).max())
+        allowed = max(reference.ulp(np.float64(largest), dtype), 1e-5 * largest)
+        assert abs(ours.array.astype(float) - theirs.astype(float)).max() <= allowed
 
 
 def test_the_frameworks_own_error_for_a_lack_of_memory_comes_through(batch):

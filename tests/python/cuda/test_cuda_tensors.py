@@ -7,7 +7,7 @@ from torch_support import each_torch_float
 
 import wavetile as wt
 from rnnt_support import assert_costs_close, assert_gradient_close
-from support import random_utterances
+from support import random_joiner, random_utterances
 from wavetile import _reference as reference
 
 GPUS = torch.cuda.device_count() if wt.gpus() else 0
@@ -43,6 +43,37 @@ def test_the_loss_and_its_upstream_gradient(device, indices_follow, classes):
     assert_gradient_close(
         array_of(batch[0].grad), exact_grad * array_of(upstream)[:, None, None, None]
     )
+
+
+def joiner_on(device, indices_device="cpu", dtype=torch.float32):
+    arrays = random_joiner(np.random.default_rng(0), [60, 17, 45], [19, 22, 0], 77, 1025)
+    tensors = [torch.from_numpy(each) for each in arrays]
+    floats = [each.to(device, dtype).requires_grad_() for each in tensors[:4]]
+    return *floats, *(each.to(indices_device) for each in tensors[4:])
+
+
+@each_device
+@each_torch_float
+@pytest.mark.parametrize("indices_follow", [False, True])
+def test_the_joiner_and_its_upstream_gradient(device, dtype, indices_follow):
+    def step(device, indices_device):
+        inputs = joiner_on(device, indices_device, dtype)
+        with torch.autocast(device, dtype, enabled=dtype != torch.float32):
+            costs = wt.joint_rnnt_loss(*inputs, 0, "none", activation="gelu", dropout=0.2, seed=1)
+            gradients = torch.autograd.grad(costs, inputs[:4], costs.new_tensor([1, -0.5, 0]))
+        return [each.detach().cpu().float() for each in (costs, *gradients)]
+
+    # The two back ends draw one mask. Only on a GPU are the factors rounded to their type.
+    allowed = 2 * reference.JOINT_GRADIENT_BOUND + 4 * torch.finfo(dtype).eps
+    found = step(device, device if indices_follow else "cpu")
+    for ours, theirs in zip(found, step("cpu", "cpu"), strict=True):
+        assert (ours - theirs).abs().max() <= allowed * theirs.abs().max()
+
+
+@each_device
+def test_the_aligner(device):
+    found = wt.rnnt_align(*utterances(device, device))
+    torch.testing.assert_close(found, wt.rnnt_align(*utterances("cpu")), check_device=False)
 
 
 @each_device
@@ -133,6 +164,15 @@ def test_a_graph_replays_the_loss():
     logits.copy_(source)
     graph.replay()
     torch.testing.assert_close(results, expected, rtol=0, atol=0)
+
+
+@needs_gpu
+@pytest.mark.filterwarnings("ignore:The CUDA Graph is empty")
+@pytest.mark.parametrize("backend", ["cuda", "torch"])
+def test_a_graph_cannot_hold_the_joiner(backend):
+    inputs = joiner_on("cuda")
+    with torch.cuda.graph(torch.cuda.CUDAGraph()), pytest.raises(wt.ArgumentError, match="graph"):
+        wt.joint_rnnt_loss(*inputs, backend=backend)
 
 
 @needs_gpu

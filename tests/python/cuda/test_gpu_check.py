@@ -16,7 +16,7 @@ def python_step(name, code, seconds=60):
 
 
 def test_the_limits_add_up_to_under_nine_minutes():
-    assert sum(step.seconds for step in gpu_check.steps(is_hopper=True)) < 9 * 60
+    assert sum(step.seconds for step in gpu_check.steps("90")) < 9 * 60
 
 
 def test_it_reports_as_it_goes_and_carries_on_past_a_failure(tmp_path, capsys):

@@ -206,7 +206,7 @@ def test_the_bias_gradient_does_not_depend_on_threads_or_layout(ops):
     for threads, grad in ((1, upstream), (4, upstream.T.contiguous().T)):
         wt.set_num_threads(threads)
         gradients += torch.autograd.grad(ops.matmul(a, b, bias), bias, grad)
-    assert torch.equal(*gradients)
+    ops.assert_repeats(*(each.numpy() for each in gradients))
 
 
 def test_blank_may_be_a_tensor_as_in_torchaudio(ops):

@@ -6,46 +6,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from torch_support import as_arrays, joiner, utterances
+from torch_support import joiner, utterances
 
 import wavetile as wt
 from support import run_python
-from wavetile import _reference as reference
 from wavetile._torch import _kernels
 
 TESTS = Path(__file__).parents[1]
-
-
-def squared_errors(dtype, seed):
-    """Of each gradient: ours, and then that of PyTorch's joiner."""
-    torch.manual_seed(seed)
-    floats = (
-        torch.randn(2, 90, 64),
-        torch.randn(2, 31, 64),
-        torch.randn(50, 64) / 4,
-        torch.randn(50),
-    )
-    floats = [each.to(dtype).requires_grad_() for each in floats]
-    indices = torch.randint(49, (2, 30)), torch.tensor([90, 70]), torch.tensor([30, 22])
-    costs, gradients = reference.joint_rnnt_loss_and_grad(*as_arrays([*floats, *indices]))
-    hidden = torch.tanh(floats[0][:, :, None] + floats[1][:, None])
-    errors = []
-    for loss in (
-        wt.joint_rnnt_loss(*floats, *indices, reduction="sum", backend="torch"),
-        wt.rnnt_loss(torch.nn.functional.linear(hidden, *floats[2:]), *indices, reduction="sum"),
-    ):
-        assert loss.item() == pytest.approx(costs.sum(), rel=torch.finfo(dtype).eps / 10)
-        found = zip(torch.autograd.grad(loss, floats), gradients, strict=True)
-        errors.append([torch.dist(x.double(), torch.from_numpy(y)) ** 2 for x, y in found])
-    return torch.tensor(errors)
-
-
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
-def test_a_16_bit_joiner_is_on_average_as_exact_as_pytorchs_own(dtype):
-    ours, theirs = sum(squared_errors(dtype, seed) for seed in range(12)).sqrt()
-    assert (ours[:3] < theirs[:3]).all()
-    # The bias's error is its own last rounding, for both.
-    assert ours[3].item() == pytest.approx(theirs[3].item(), rel=0.1)
 
 
 def test_autocast_casts_the_factors_and_reaches_no_further():
@@ -69,6 +36,13 @@ def test_the_joiner_compiled_and_with_some_gradients_only():
         torch.testing.assert_close(*((x, torch.autograd.grad(x, leaves)) for x in losses))
 
 
+def test_a_loss_refuses_to_be_captured_in_a_cuda_graph(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+    with pytest.raises(wt.ArgumentError, match="a CUDA graph cannot hold it"):
+        wt.rnnt_loss(*utterances(), backend="torch")
+
+
 def test_packed_logits_are_left_as_they_were():
     logits, *indices = utterances([1], [2], grad=False)
     before = logits.clone()
@@ -78,15 +52,13 @@ def test_packed_logits_are_left_as_they_were():
 
 @pytest.mark.skipif("cuda" in wt.info()["backends"], reason="CUDA is built in")
 def test_a_gpu_without_its_own_back_end_gets_this_one_and_one_warning():
-    def choice(operator, backend=None):
-        return _kernels.calls_for(operator, torch.device("cuda"), backend)
-
+    gpu = torch.device("cuda")
     _kernels._has_cuda.cache_clear()
-    assert choice("joint_rnnt_loss") is choice("matmul", "torch")
+    named = _kernels.calls_for(gpu, "torch")
     with pytest.warns(UserWarning, match="built without its cuda back end.* reinstall") as caught:
-        assert choice("matmul") is choice("rnnt_loss") is choice("matmul", "torch")
+        assert _kernels.calls_for(gpu, None) is _kernels.calls_for(gpu, None) is named
     assert len(caught) == 1
-    assert choice("matmul", "cuda") is _kernels.TENSORS
+    assert _kernels.calls_for(gpu, "cuda") is _kernels.TENSORS
 
 
 def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():

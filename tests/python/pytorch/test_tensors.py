@@ -27,7 +27,7 @@ def assert_equal(tensor, array):
 def test_strided_tensors_give_the_results_of_arrays(ops, dtype):
     y, dy = randn(9, 40, dtype=dtype).tanh().T, randn(40, 18, dtype=dtype)[:, 1::2]
     assert_equal(ops.asin_grad(y, dy), ops.asin_grad(array_of(y), array_of(dy)))
-    assert_equal(ops.matmul(y, dy.T), ops.matmul(array_of(y), array_of(dy).T))
+    ops.assert_repeats(array_of(ops.matmul(y, dy.T)), ops.matmul(array_of(y), array_of(dy).T))
     expected = ops.sigmoid_(array_of(dy).copy())
     assert ops.sigmoid_(dy) is dy
     assert_equal(dy, expected)

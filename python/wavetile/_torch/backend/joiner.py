@@ -41,10 +41,10 @@ class _Joiner:
 
     def _hidden(self, sums: Tensor, factors: Tensor | None) -> Tensor:
         hidden = activations.activate_(sums, *self._activation)
-        return (hidden if factors is None else hidden.mul_(factors)).to(self._weight.dtype)
+        return hidden if factors is None else hidden.mul_(factors)
 
     def _logits(self, hidden: Tensor) -> Tensor:
-        logits = torch.mm(hidden, self._weight.T).float()
+        logits = torch.mm(hidden.to(self._weight.dtype), self._weight.T).float()
         return logits if self._inputs.bias is None else logits.add_(self._inputs.bias)
 
     def _factors(self, tile: Tile) -> Tensor | None:
@@ -53,10 +53,10 @@ class _Joiner:
     def _rows_to_score(self, tile: Tile) -> Tensor:
         hidden = self._hidden(self._sums(tile), self._factors(tile))
         logits = self._logits(hidden)
-        if hidden.dtype == torch.float32:
+        if self._weight.dtype == torch.float32:
             return logits
-        # The product has rounded each logit to 16 bits. Along a path the arcs' errors would add up
-        # to most of the gradient's, so those two are worked out again.
+        # The product has rounded its factor and its result to 16 bits. Along a path the arcs'
+        # errors would add up to most of the gradient's, so those two are worked out again.
         arcs = self._weight[tile.classes].float().mul_(hidden[:, None]).sum(2)
         if self._inputs.bias is not None:
             arcs += self._inputs.bias[tile.classes]
@@ -84,7 +84,7 @@ class _Joiner:
         sums, factors = self._sums(tile), self._factors(tile)
         for_inputs = encoder_out is not None or predictor_out is not None
         slopes = activations.slope(sums, *self._activation) if for_inputs else None
-        hidden = self._hidden(sums, factors)
+        hidden = self._hidden(sums, factors).to(self._weight.dtype)
         by_logit = stages.spread_(self._logits(hidden), tile, lattice, scales, self._loss_options)
         if bias is not None:
             bias += by_logit.sum(0)

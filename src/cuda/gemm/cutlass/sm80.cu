@@ -5,15 +5,17 @@
 #include "cuda/gemm/cutlass/support.cuh"
 
 namespace wavetile::cuda::sm80 {
+inline namespace WAVETILE_TILE {
 
 namespace gemm = cutlass::gemm;
 
-// Three stages of this tile take 96 KiB of shared memory, which the smaller GPUs have too. Its
-// depth is also the length of a chain of sums: see `UseStagedAccumulation` below.
-using Tile = gemm::GemmShape<128, 128, 64>;
-constexpr int stages = 3;
-// A thread's two sets of sums take 128 registers. The transposed shape spills.
-using WarpTile = gemm::GemmShape<32, 64, 64>;
+// A tile's depth is also the length of a chain of sums: see `UseStagedAccumulation` below.
+constexpr int tile_side = has_large_tiles ? 128 : 64;
+using Tile = gemm::GemmShape<tile_side, tile_side, 64>;
+// These take 96 KiB of shared memory, which the smaller GPUs have too.
+constexpr int stages = has_large_tiles ? 3 : 6;
+// In a large tile, a thread's two sets of sums take 128 registers. The transposed shape spills.
+using WarpTile = gemm::GemmShape<32, tile_side / 2, 64>;
 using Instruction = gemm::GemmShape<16, 8, 16>;
 // Blocks that run together take their tiles from bands this wide, which share the second-level
 // cache.
@@ -55,6 +57,7 @@ using Gemm = gemm::device::Gemm<Element, LayoutA, Element, LayoutB, float, RowMa
                                 gemm::threadblock::GemmIdentityThreadblockSwizzle<band_tiles>,
                                 stages, factor_alignment, factor_alignment>;
 
+}  // namespace WAVETILE_TILE
 }  // namespace wavetile::cuda::sm80
 
 /// Tensor cores truncate as they add, so one chain over all of K would break the error bound. This
@@ -66,7 +69,7 @@ struct cutlass::arch::detail::UseStagedAccumulation<cutlass::gemm::warp::MmaTens
 
 namespace wavetile::cuda {
 
-template <class Element>
+template <class Element, TileSize Size>
 void launch_sm80_product(const Product& product, cudaStream_t stream) {
   with_layouts(product, [&](auto a_layout, auto b_layout) {
     using Factor = CutlassElement<Element>;
@@ -87,6 +90,7 @@ void launch_sm80_product(const Product& product, cudaStream_t stream) {
   });
 }
 
-template void launch_sm80_product<WAVETILE_ELEMENT>(const Product&, cudaStream_t);
+template void launch_sm80_product<WAVETILE_ELEMENT, TileSize::WAVETILE_TILE>(const Product&,
+                                                                             cudaStream_t);
 
 }  // namespace wavetile::cuda

@@ -10,14 +10,15 @@
 #include "cuda/plan.h"
 
 namespace wavetile::cuda::sm90 {
+inline namespace WAVETILE_TILE {
 
 namespace fusion = cutlass::epilogue::fusion;
 namespace gemm = cutlass::gemm;
 
-// The widest tile whose two sets of sums, 96 registers each, fit in a thread's 232.
-using Tile = cute::Shape<cute::_128, cute::_192, cute::_64>;
-// Two blocks share each read of the wider factor.
-using Cluster = cute::Shape<cute::_2, cute::_1, cute::_1>;
+// The large tile is the widest whose two sets of sums, 96 registers each, fit in a thread's 232.
+using Tile = cute::Shape<cute::_128, cute::Int<has_large_tiles ? 192 : 64>, cute::_64>;
+// Two blocks share each read of its wider factor.
+using Cluster = cute::Shape<cute::Int<has_large_tiles ? 2 : 1>, cute::_1, cute::_1>;
 using Schedule = gemm::KernelTmaWarpSpecializedCooperative;
 
 // Tensor cores truncate as they add, so one chain over K = 4096 breaks the error bound even on
@@ -104,17 +105,19 @@ void launch(const Product& product, int device, cudaStream_t stream) {
   check_status(Gemm().run(arguments, nullptr, stream));
 }
 
+}  // namespace WAVETILE_TILE
 }  // namespace wavetile::cuda::sm90
 
 namespace wavetile::cuda {
 
-template <class Element>
+template <class Element, TileSize Size>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream) {
   with_layouts(product, [&](auto a, auto b) {
     sm90::launch<CutlassElement<Element>, decltype(a), decltype(b)>(product, device, stream);
   });
 }
 
-template void launch_sm90_product<WAVETILE_ELEMENT>(const Product&, int, cudaStream_t);
+template void launch_sm90_product<WAVETILE_ELEMENT, TileSize::WAVETILE_TILE>(const Product&, int,
+                                                                             cudaStream_t);
 
 }  // namespace wavetile::cuda

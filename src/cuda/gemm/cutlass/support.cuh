@@ -1,5 +1,6 @@
 // What the two generations of CUTLASS kernels share. Their sources are compiled once for each
-// 16-bit type, which WAVETILE_ELEMENT names.
+// 16-bit type and size of tile, which WAVETILE_ELEMENT and WAVETILE_TILE name. Whatever depends on
+// the size is in a namespace of that name.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -22,6 +23,8 @@ using CutlassElement =
 
 using cutlass::layout::ColumnMajor;
 using cutlass::layout::RowMajor;
+
+constexpr bool has_large_tiles = TileSize::WAVETILE_TILE == TileSize::large;
 
 /// Elements in one 16-byte access.
 inline constexpr int factor_alignment = 8;

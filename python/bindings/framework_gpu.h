@@ -1,0 +1,54 @@
+#pragma once
+
+#include <nanobind/stl/string_view.h>
+
+#include <map>
+#include <memory_resource>
+
+#include "core/products.h"
+#include "gil.h"
+
+namespace wavetile::python {
+
+/// PyTorch's allocator and its product, on a tensor's GPU. Both follow the current stream, which is
+/// the one that the call runs on. This must be made and destroyed with the GIL held, and the tensor
+/// must outlive it.
+class FrameworkGpu : public std::pmr::memory_resource, public Products {
+ public:
+  FrameworkGpu(nb::handle model, std::size_t element_bytes)
+      : model_(model), element_bytes_(element_bytes) {}
+
+  void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) override {
+    const nb::gil_scoped_acquire gil;
+    if (!gil.is_valid()) sleep_until_exit();
+    const auto describe = [&](const ConstTensorView& matrix) {
+      return nb::make_tuple(blocks_.at(matrix.data()), name_of(matrix.dtype()),
+                            nb::make_tuple(matrix.size(0), matrix.size(1)),
+                            nb::make_tuple(matrix.stride(0), matrix.stride(1)));
+    };
+    nb::module_::import_("wavetile._torch._products")
+        .attr("multiply")(describe(a), describe(b), describe(c));
+  }
+
+ private:
+  /// PyTorch aligns to 512 bytes. Its own error for a lack of memory passes through.
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
+    const nb::gil_scoped_acquire gil;
+    if (!gil.is_valid()) sleep_until_exit();
+    const nb::object block =
+        model_.attr("new_empty")((bytes + element_bytes_ - 1) / element_bytes_);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.
+    auto* const data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(block.attr("data_ptr")()));
+    blocks_[data] = block;
+    return data;
+  }
+
+  void do_deallocate(void* /*data*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  nb::handle model_;
+  std::size_t element_bytes_;
+  std::map<const void*, nb::object> blocks_;
+};
+
+}  // namespace wavetile::python

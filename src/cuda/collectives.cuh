@@ -1,0 +1,55 @@
+// Sums over a warp or a block, all of whose threads must call them. Each adds in a fixed order.
+#pragma once
+
+#include "cuda/elements.cuh"
+
+namespace wavetile::cuda {
+
+__device__ __forceinline__ int lane_in_warp() { return thread_in_block() % warp_lanes; }
+
+/// Over each `lanes` neighbours, which is a power of two.
+__device__ __forceinline__ double sum_in_warp(double value, int lanes = warp_lanes) {
+  for (int distance = 1; distance < lanes; distance *= 2) {
+    value += __shfl_xor_sync(whole_warp, value, distance);
+  }
+  return value;
+}
+
+/// Over this lane and those below it.
+__device__ __forceinline__ Index running_sum_in_warp(Index value) {
+  for (int distance = 1; distance < warp_lanes; distance *= 2) {
+    const Index below = __shfl_up_sync(whole_warp, value, static_cast<unsigned>(distance));
+    if (lane_in_warp() >= distance) value += below;
+  }
+  return value;
+}
+
+/// Gives lane i of every warp the `value` of warp i's last lane, or 0 if there is no such warp.
+template <class Value>
+__device__ __forceinline__ Value from_each_warp(Value value) {
+  __shared__ Value of_warp[warp_lanes];
+  __syncthreads();  // The last call's have been read.
+  if (lane_in_warp() == warp_lanes - 1) of_warp[thread_in_block() / warp_lanes] = value;
+  __syncthreads();
+  return lane_in_warp() < static_cast<int>(blockDim.x) / warp_lanes ? of_warp[lane_in_warp()] : 0;
+}
+
+__device__ __forceinline__ double sum_in_block(double value) {
+  return sum_in_warp(from_each_warp(sum_in_warp(value)));
+}
+
+struct RunningSum {
+  Index before;  ///< Over the threads below this one.
+  Index total;
+};
+
+__device__ __forceinline__ RunningSum running_sum_in_block(Index value) {
+  const Index in_warp = running_sum_in_warp(value);
+  const Index of_warp = from_each_warp(in_warp);
+  const Index to_warp = running_sum_in_warp(of_warp);
+  return {
+      __shfl_sync(whole_warp, to_warp - of_warp, thread_in_block() / warp_lanes) + in_warp - value,
+      __shfl_sync(whole_warp, to_warp, warp_lanes - 1)};
+}
+
+}  // namespace wavetile::cuda

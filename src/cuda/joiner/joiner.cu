@@ -1,0 +1,125 @@
+#include "core/products.h"
+#include "cuda/backend.h"
+#include "cuda/joiner/joiner.cuh"
+#include "cuda/resize.h"
+
+namespace wavetile::cuda {
+namespace {
+
+__device__ __forceinline__ TileRow padding_row() { return {-1, -1, {}, {}}; }
+
+__device__ __forceinline__ TileRow row_of(const Cell& cell, const Features& features,
+                                          const RowSpread& spread) {
+  return {cell.b * features.frames + cell.t, cell.b * features.positions + cell.u,
+          features.dropout.of_cell(cell.b, cell.t, cell.u), spread};
+}
+
+/// This and the next have a thread for each row, so that the others need not repeat their search.
+__global__ void __launch_bounds__(block_threads)
+    describe_cells(const __grid_constant__ Batch batch, Features features, Tile tile,
+                   TileRow* rows) {
+  const Index row = thread_in_grid();
+  if (row >= tile.padded_rows()) return;
+  const Cell cell = batch.locate(tile.first + row);
+  rows[row] = row < tile.rows && cell.is_node() ? row_of(cell, features, {}) : padding_row();
+}
+
+__global__ void __launch_bounds__(block_threads)
+    describe_chosen(const __grid_constant__ Swept swept, Chosen chosen, Features features,
+                    Tile tile, TileRow* rows) {
+  const Index row = thread_in_grid();
+  if (row < tile.rows) {
+    const Cell cell = chosen.cell_of(tile.first + row, swept.batch);
+    rows[row] = row_of(cell, features, swept.row_of(cell));
+  } else if (row < tile.padded_rows()) {
+    rows[row] = padding_row();
+  }
+}
+
+/// With a thread for each run of features.
+template <class Element>
+__global__ void __launch_bounds__(block_threads)
+    activate_rows(const __grid_constant__ Features features, const TileRow* rows, Index runs,
+                  Element* hidden) {
+  const Index run = thread_in_grid();
+  if (run >= runs) return;
+  const Index row = run / (features.count / joiner_run);
+  float values[joiner_run] = {};
+  if (!rows[row].is_padding()) {
+    features.evaluate<&Tangent::value, Element>(rows[row], run * joiner_run - row * features.count,
+                                                values);
+  }
+  write_run(hidden + run * joiner_run, values);
+}
+
+}  // namespace
+
+Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, Call& call,
+               const Context& context)
+    : batch_(batch),
+      call_(call),
+      context_(context),
+      plan_(plan_joiner(inputs.weight, batch.cells)),
+      features_{padded_output(inputs.encoder_out),
+                padded_output(inputs.predictor_out),
+                inputs.encoder_out.size(1),
+                inputs.predictor_out.size(1),
+                plan_.features,
+                inputs.activation,
+                inputs.alpha,
+                inputs.dropout},
+      weight_(padded_copy(inputs.weight, inputs.weight.dtype(), {plan_.classes, plan_.features})),
+      bias_(inputs.bias ? padded_copy(*inputs.bias, DType::float32, {plan_.classes})
+                        : call.workspace().zeros(DType::float32, {plan_.classes})),
+      rows_(call.workspace().allocate<TileRow>(plan_.tile_rows)),
+      hidden_(call.workspace().tensor(weight_.dtype(), {plan_.tile_rows, plan_.features}).data()),
+      product_(call.workspace().allocate<float>(plan_.tile_rows *
+                                                std::max(plan_.features, plan_.classes))) {}
+
+TensorView Joiner::padded_copy(const ConstTensorView& input, DType dtype, const Dims& shape) const {
+  const TensorView copy = call_.workspace().tensor(dtype, shape);
+  copy_resized(call_.input(input), copy, call_.stream());
+  return copy;
+}
+
+const void* Joiner::padded_output(const ConstTensorView& output) const {
+  return padded_copy(output, output.dtype(), {output.size(0), output.size(1), plan_.features})
+      .data();
+}
+
+ConstTensorView Joiner::compute(const Tile& tile) const {
+  launch(describe_cells, thread_for_each(tile.padded_rows()), call_.stream(), batch_, features_,
+         tile, rows_);
+  return logits(tile);
+}
+
+ConstTensorView Joiner::compute(const Tile& tile, const Swept& swept, const Chosen& chosen) const {
+  launch(describe_chosen, thread_for_each(tile.padded_rows()), call_.stream(), swept, chosen,
+         features_, tile, rows_);
+  return logits(tile);
+}
+
+ConstTensorView Joiner::logits(const Tile& tile) const {
+  const Index runs = hidden(tile).element_count() / joiner_run;
+  with_float_type(weight_.dtype(), [&](auto element) {
+    using Element = decltype(element);
+    launch(activate_rows<Element>, thread_for_each(runs), call_.stream(), features_, rows_, runs,
+           static_cast<Element*>(hidden_));
+  });
+  return multiply_rows(hidden(tile), transposed(weight_));
+}
+
+ConstTensorView Joiner::multiply_rows(const ConstTensorView& a, const ConstTensorView& b) const {
+  const TensorView product(product_, DType::float32, {a.size(0), b.size(1)});
+  multiply(a, b, product);
+  return product;
+}
+
+void Joiner::multiply(const ConstTensorView& a, const ConstTensorView& b,
+                      const TensorView& c) const {
+  if (context_.products != nullptr) return context_.products->multiply(a, b, c);
+  const Device gpu{DeviceType::cuda, call_.device()};
+  cuda::matmul(a.on(gpu), b.on(gpu), std::nullopt, c.on(gpu), {}, context_);
+}
+
+}  // namespace wavetile::cuda

@@ -1,0 +1,135 @@
+// What both of the joiner's passes do: turn a tile of nodes into hidden values, and those into
+// logits.
+#pragma once
+
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "cuda/call.h"
+#include "cuda/joiner/choice.cuh"
+#include "cuda/math.cuh"
+#include "transducer/joiner.h"
+
+namespace wavetile::cuda {
+
+/// One node of a tile.
+struct TileRow {
+  __device__ bool is_padding() const { return frame < 0; }
+
+  Index frame;  ///< These two are rows of `Features`.
+  Index position;
+  transducer::RowMask mask;
+  RowSpread spread;  ///< Only in the backward pass.
+};
+
+/// The two outputs, contiguous and with padded rows, and what makes hidden values of them.
+struct Features {
+  /// The values or the slopes of one run of a node's features, each times its factor of dropout.
+  template <float Tangent::*Part, class Element>
+  __device__ void evaluate(const TileRow& row, Index first, float (&results)[joiner_run]) const {
+    float others[joiner_run];
+    read_run(static_cast<const Element*>(encoder_out) + row.frame * count + first, results);
+    read_run(static_cast<const Element*>(predictor_out) + row.position * count + first, others);
+    const auto apply = [&](auto function) {
+#pragma unroll
+      for (int i = 0; i < joiner_run; ++i) results[i] = function(results[i] + others[i]).*Part;
+    };
+    using Math = Activations<Element>;
+    switch (activation) {
+      case JointActivation::none: apply([](float x) { return Tangent{x, 1}; }); break;
+      case JointActivation::relu:
+        apply([](float x) { return Tangent{at_least(x, 0), x > 0 ? 1.0F : 0.0F}; });
+        break;
+      case JointActivation::leaky_relu:
+        apply([&](float x) { return x > 0 ? Tangent{x, 1} : Tangent{x * alpha, alpha}; });
+        break;
+      case JointActivation::tanh: apply([](float x) { return Math::tanh(x); }); break;
+      case JointActivation::sigmoid: apply([](float x) { return Math::sigmoid(x); }); break;
+      case JointActivation::gelu: apply([](float x) { return Math::gelu(x); }); break;
+      case JointActivation::silu: apply([](float x) { return Math::silu(x); }); break;
+    }
+    if (!dropout.drops_any()) return;
+    const transducer::RowMask mask = row.mask;
+#pragma unroll
+    for (int i = 0; i < joiner_run; ++i) {
+      const auto draw = static_cast<std::int32_t>(mask.draw(static_cast<std::uint32_t>(first + i)));
+      // A product, as in PyTorch, so that a NaN is never dropped out of sight.
+      results[i] *= draw > mask.highest_dropped ? mask.kept_factor : 0;
+    }
+  }
+
+  const void* encoder_out;
+  const void* predictor_out;
+  Index frames;  ///< The rows that each has for an utterance.
+  Index positions;
+  Index count;  ///< In a row.
+  JointActivation activation;
+  float alpha;
+  transducer::Dropout dropout;
+};
+
+/// Some consecutive rows of a pass.
+struct Tile {
+  /// The products take these, so that their depth is in whole packs.
+  constexpr Index padded_rows() const { return round_up(rows, joiner_run); }
+
+  Index first;
+  Index rows;
+};
+
+class Joiner {
+ public:
+  Joiner(const transducer::Joiner& inputs, const Batch& batch, Call& call, const Context& context);
+
+  const JoinerPlan& plan() const { return plan_; }
+  const Features& features() const { return features_; }
+  const TileRow* rows() const { return rows_; }
+  const TensorView& weight() const { return weight_; }
+  /// Zeros if there is none.
+  const float* bias() const { return static_cast<const float*>(bias_.data()); }
+
+  template <class Visit>
+  void for_each_tile(Index rows, const Visit& visit) const {
+    for (Index first = 0; first < rows; first += plan_.tile_rows) {
+      check_interrupt(context_);
+      visit(Tile{first, std::min(plan_.tile_rows, rows - first)});
+    }
+  }
+
+  /// Each fills `rows()` and `hidden(tile)`, and returns the product that lacks only the bias. In
+  /// the first, a row is a cell.
+  ConstTensorView compute(const Tile& tile) const;
+  ConstTensorView compute(const Tile& tile, const Swept& swept, const Chosen& chosen) const;
+
+  TensorView hidden(const Tile& tile) const {
+    return {hidden_, weight_.dtype(), {tile.padded_rows(), plan_.features}};
+  }
+  /// In the place of the last such result.
+  ConstTensorView multiply_rows(const ConstTensorView& a, const ConstTensorView& b) const;
+  void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) const;
+
+ private:
+  TensorView padded_copy(const ConstTensorView& input, DType dtype, const Dims& shape) const;
+  const void* padded_output(const ConstTensorView& output) const;
+  ConstTensorView logits(const Tile& tile) const;
+
+  const Batch& batch_;
+  Call& call_;
+  const Context& context_;
+  JoinerPlan plan_;
+  Features features_;
+  TensorView weight_;
+  TensorView bias_;
+  TileRow* rows_;
+  void* hidden_;
+  void* product_;
+};
+
+inline ConstTensorView transposed(const ConstTensorView& matrix) {
+  return {matrix.data(),
+          matrix.dtype(),
+          {matrix.size(1), matrix.size(0)},
+          {matrix.stride(1), matrix.stride(0)}};
+}
+
+}  // namespace wavetile::cuda

@@ -1,0 +1,110 @@
+// Elementary functions in float32, by the methods of cpu/simd/math.h. NaN stays NaN in each.
+#pragma once
+
+#include "core/exp_fit.h"
+#include "core/normal_fit.h"
+#include "cuda/elements.cuh"
+
+namespace wavetile::cuda {
+
+/// c0 + c1 x + c2 x^2 + ...
+template <class... Rest>
+__device__ __forceinline__ float horner(float x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return c0;
+  } else {
+    return fmaf(horner(x, rest...), x, c0);
+  }
+}
+
+__device__ __forceinline__ float at_least(float x, float low) { return x < low ? low : x; }
+__device__ __forceinline__ float at_most(float x, float high) { return x > high ? high : x; }
+
+/// exp(x) as scale (1 + r quotient), for x from -88, where the scale is 0, to 88.
+struct Exponential {
+  __device__ explicit Exponential(float x) {
+    using namespace exp_fit;
+    // Adding this leaves a whole number n, with the biased exponent of 2^n in its lowest bits.
+    constexpr float rounder = 0x1.8p23F + 127;
+    const float rounded = fmaf(x, static_cast<float>(log2_e), rounder);
+    const float n = rounded - rounder;
+    scale = __uint_as_float(__float_as_uint(rounded) << 23U);
+    r = fmaf(n, static_cast<float>(-ln2_low), fmaf(n, static_cast<float>(-ln2_high), x));
+    quotient = horner(r, 1.0F, c2, c3, c4, c5, c6);
+  }
+
+  float scale;
+  float r;
+  float quotient;
+};
+
+/// Within 1 ulp. CUDA's expf promises 2, which a division could stretch past an activation's 4.
+__device__ __forceinline__ float exp_in_range(float x) {
+  const Exponential power(x);
+  return fmaf(power.quotient, power.r, 1.0F) * power.scale;
+}
+
+/// A function's value, and its derivative.
+struct Tangent {
+  float value;
+  float slope;
+};
+
+/// For results that will be rounded to `Element`. Slopes stay exact where values have saturated.
+template <class Element>
+struct Activations {
+  static __device__ Tangent tanh(float x) {
+    if constexpr (is_rough) {
+      const float power = exp_of_negative(-2 * fabsf(x));
+      const float inverse = reciprocal(power + 1);
+      // Below this the difference would cancel, and two terms of the series are within 1e-6.
+      const bool is_small = fabsf(x) < 0.05F;
+      return {is_small ? x * fmaf(x * x, -1.0F / 3, 1.0F) : copysignf((1 - power) * inverse, x),
+              (power * inverse) * (inverse * 4)};
+    } else {
+      const float bounded = at_most(at_least(x, -20), 20);
+      const Exponential twice(bounded + bounded);
+      // This leaves exp(2x) - 1 no cancellation where the scale is 1.
+      const float rest = twice.r * twice.quotient;
+      const float power = fmaf(twice.scale, rest, twice.scale);
+      const float inverse = reciprocal(power + 1);
+      return {fmaf(twice.scale, rest, twice.scale - 1) * inverse,
+              (power * inverse) * (inverse * 4)};
+    }
+  }
+
+  static __device__ Tangent sigmoid(float x) {
+    const float power = exp_of_negative(-fabsf(x));
+    const float larger = reciprocal(power + 1);
+    const float smaller = power * larger;
+    return {x < 0 ? smaller : larger, smaller * larger};
+  }
+
+  static __device__ Tangent silu(float x) { return gated(x, sigmoid(x)); }
+
+  static __device__ Tangent gelu(float x) {
+    using namespace normal_fit;
+    const float bell = exp_of_negative(x * x * -0.5F);
+    const float t = reciprocal(fmaf(fabsf(x), stretch, 1.0F));
+    const float tail = bell * t * horner(t, c0, c1, c2, c3, c4, c5, c6, c7);
+    return gated(x, {x < 0 ? tail : 1 - tail, bell * density_at_zero});
+  }
+
+ private:
+  /// 16 bits cannot show the errors of the special function units, which halve the instructions.
+  static constexpr bool is_rough = sizeof(Element) == 2;
+
+  static __device__ float reciprocal(float x) { return is_rough ? __fdividef(1, x) : 1 / x; }
+  static __device__ float exp_of_negative(float x) {
+    return is_rough ? __expf(x) : exp_in_range(at_least(x, -88));
+  }
+
+  /// x gate(x), for a gate that is exactly 0 and 1 by -+100. The bounds keep an infinite x from
+  /// meeting a zero.
+  static __device__ Tangent gated(float x, const Tangent& gate) {
+    const float floored = at_least(x, -100);
+    return {floored * gate.value, fmaf(at_most(floored, 100), gate.slope, gate.value)};
+  }
+};
+
+}  // namespace wavetile::cuda

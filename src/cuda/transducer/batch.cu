@@ -1,0 +1,70 @@
+#include "core/strided.h"
+#include "cuda/collectives.cuh"
+#include "cuda/device.h"
+#include "cuda/transducer/batch.cuh"
+#include "cuda/upload.h"
+
+namespace wavetile::cuda {
+namespace {
+
+using transducer::Geometry;
+
+/// Values on the host go over in 32 bits: the lattice of 2^31 frames would fit no GPU.
+Indices on_device(const ConstTensorView& view, Workspace& workspace) {
+  if (is_on_host(view)) {
+    return {
+        upload(narrow_indices(view), workspace), false, {view.rank() == 2 ? view.size(1) : 1, 1}};
+  }
+  return {view.data(), view.dtype() == DType::int64, {view.stride(0), view.stride(-1)}};
+}
+
+/// A padded utterance's lengths against the tensors, or a packed one's against all the rows.
+__device__ __forceinline__ bool are_in_range(const Geometry& stored, Index frames, Index labels) {
+  if (frames < 1 || labels < 0 || labels > stored.max_labels) return false;
+  return stored.is_packed ? frames <= stored.cells / (labels + 1)
+                          : frames <= stored.padded_frames && labels < stored.padded_width;
+}
+
+/// Fills `batch.utterances`, with one warp. A bad length in packed logits loses the place of every
+/// later utterance, and rows that are left over count against the last.
+__global__ void __launch_bounds__(warp_lanes)
+    describe_utterances(Batch batch, Geometry stored, Indices logit_lengths,
+                        Indices target_lengths) {
+  const Index too_many = batch.cells + 1;
+  Index cells_before = 0;
+  for (Index first = 0; first < batch.size; first += warp_lanes) {
+    const Index b = first + thread_in_block();
+    const Index frames = b < batch.size ? logit_lengths.at(b) : 0;
+    const Index labels = b < batch.size ? target_lengths.at(b) : 0;
+    bool fits = are_in_range(stored, frames, labels);
+    Index cells = batch.padded_frames * batch.padded_width;
+    if (batch.is_packed) cells = fits ? frames * (labels + 1) : (stored.is_packed ? too_many : 0);
+
+    const Index end = cells_before + running_sum_in_warp(cells);
+    if (stored.is_packed) fits &= b == batch.size - 1 ? end == batch.cells : end <= batch.cells;
+    if (b < batch.size) {
+      batch.utterances[b] =
+          fits ? batch.place(frames, labels, end - cells) : batch.place(0, 0, end - cells);
+    }
+    cells_before = __shfl_sync(whole_warp, end < too_many ? end : too_many, warp_lanes - 1);
+  }
+}
+
+}  // namespace
+
+Batch describe_batch(const transducer::Problem& problem, Numbering numbering,
+                     Workspace& workspace) {
+  const auto& [geometry, transcripts, options, extent] = problem;
+  Batch batch{geometry, workspace.allocate<Utterance>(geometry.size),
+              on_device(transcripts.targets, workspace), static_cast<int>(options.blank)};
+  if (numbering == Numbering::nodes_first) {
+    batch.is_packed = true;
+    if (extent) batch.cells = extent->nodes;
+  }
+  launch(describe_utterances, {1, warp_lanes}, workspace.stream(), batch, geometry,
+         on_device(transcripts.logit_lengths, workspace),
+         on_device(transcripts.target_lengths, workspace));
+  return batch;
+}
+
+}  // namespace wavetile::cuda
