@@ -11,13 +11,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu_
 from torch.profiler import ProfilerActivity, profile
 
 import wavetile as wt
+from wavetile._cli import samples
+from wavetile._cli.bench import joiner
+from wavetile._cli.bench.memory import peak_extra_bytes
 from wavetile._cli.timing import TURN_SECONDS, Contender, format_seconds, race
+from wavetile._declarations import JointInputs
 
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 # Calls are queued this many at a time, so that launching overlaps the work and one wait is shared.
@@ -30,12 +35,16 @@ class Sizes:
     elements: int
     side: int
     transducer: tuple[int, int, int, int]
+    joiner: tuple[int, int, int, int, int]
+    """B; T and U at their most; D and V."""
     have_targets: bool = True
 
 
-ROUND_SIZES = Sizes(2**28, 8192, (30, 437, 101, 500))
-ODD_SIZES = Sizes(2**28 - 3, 4099, (15, 433, 97, 1025), have_targets=False)
-TRIAL_SIZES = Sizes(4099, 24, (2, 5, 3, 7))
+ROUND_SIZES = Sizes(2**28, 8192, (30, 437, 101, 500), (128, 250, 96, 640, 1024))
+ODD_SIZES = Sizes(
+    2**28 - 3, 4099, (15, 433, 97, 1025), (32, 250, 96, 640, 1025), have_targets=False
+)
+TRIAL_SIZES = Sizes(4099, 24, (2, 5, 3, 7), (2, 9, 5, 6, 7))
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,9 @@ class Case:
     name: str
     call: Callable[[], object]
     rivals: list[Rival]
+    budget: tuple[float, int] | None = None
+    """The most seconds and bytes that a call should take."""
+    calls_per_wait: int = CALLS_PER_WAIT
 
 
 def elementwise_cases(like: Tensor, elements: int) -> Iterator[Case]:
@@ -113,10 +125,34 @@ def transducer_cases(like: Tensor, shape: tuple[int, int, int, int]) -> Iterator
     yield Case(f"rnnt_loss and backward, {shape}", partial(step, wt.rnnt_loss), rivals)
 
 
+def joiner_cases(like: Tensor, shape: tuple[int, int, int, int, int]) -> Iterator[Case]:
+    if like.dtype != torch.bfloat16:
+        return
+    batch, frames, labels, features, classes = shape
+    # At the round sizes, T is from 220 to 250 and U from 40 to 96.
+    lows, highs = (frames * 22 // 25, labels * 5 // 12), (frames + 1, labels + 1)
+    lengths = np.random.default_rng(0).integers(lows, highs, (batch, 2)).tolist()
+    arrays = samples.joiner_inputs(lengths, features, classes)
+    floats = (torch.from_numpy(each).to(like) for each in arrays[:4])
+    inputs = joiner.as_leaves(JointInputs(*floats, *arrays[4:]))
+    on_gpu = JointInputs(*(torch.as_tensor(each, device=like.device) for each in inputs))
+    rivals = [
+        Rival("three products alone", joiner.products(torch, inputs, rows=1 << 16)),
+        Rival("PyTorch's joiner, unpadded", partial(joiner.unpadded, inputs)),
+        Rival("backend torch", partial(joiner.fused, inputs, backend="torch")),
+        Rival("lengths on the GPU", partial(joiner.fused, on_gpu)),
+        Rival("skip_below=0", partial(joiner.fused, inputs, skip_below=0)),
+        Rival("GELU, dropout", partial(joiner.fused, inputs, activation="gelu", dropout=0.2)),
+    ]
+    name = f"joint_rnnt_loss and backward, {shape}"
+    yield Case(name, partial(joiner.fused, inputs), rivals, (0.025, 1 << 30), calls_per_wait=1)
+
+
 FAMILIES: dict[str, Callable[[Tensor, Sizes], Iterator[Case]]] = {
     "elementwise": lambda like, sizes: elementwise_cases(like, sizes.elements),
     "matmul": lambda like, sizes: matmul_cases(like, sizes.side),
     "rnnt_loss": lambda like, sizes: transducer_cases(like, sizes.transducer),
+    "joiner": lambda like, sizes: joiner_cases(like, sizes.joiner),
 }
 
 
@@ -138,11 +174,21 @@ def kernel_seconds(run: Callable[[], None], is_on_gpu: bool) -> dict[str, float]
     return seconds
 
 
+def peak_bytes(call: Callable[[], object], is_on_gpu: bool) -> int:
+    """Beyond what was in use before, and with the results."""
+    if not is_on_gpu:
+        return peak_extra_bytes(call)
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    call()
+    return torch.cuda.max_memory_allocated() - before
+
+
 def report(case: Case, like: Tensor, sizes: Sizes, turn_seconds: float) -> int:
     """Print a row for each rival and each kernel, and return the number of missed targets."""
 
     def queue_and_wait(call: Callable[[], object]) -> None:
-        for _ in range(CALLS_PER_WAIT):
+        for _ in range(case.calls_per_wait):
             call()
         torch.get_device_module(like.device).synchronize()
 
@@ -159,12 +205,24 @@ def report(case: Case, like: Tensor, sizes: Sizes, turn_seconds: float) -> int:
             missed += speed < rival.target
             verdict = f"{rival.target:g}, {'met' if speed >= rival.target else 'MISSED'}"
         our_time, their_time = (
-            f"{format_seconds(each.seconds / CALLS_PER_WAIT)} ±{each.spread:.0%}"
+            f"{format_seconds(each.seconds / case.calls_per_wait)} ±{each.spread:.0%}"
             for each in (ours, timing)
         )
         print_row(case.name, kind, our_time, rival.name, their_time, f"{speed:.2f}", verdict)
+    if case.budget is not None:
+        seconds, size = ours.seconds / case.calls_per_wait, peak_bytes(case.call, like.is_cuda)
+        is_met = seconds <= case.budget[0] and size <= case.budget[1]
+        missed += sizes.have_targets and not is_met
+        used, allowed = (
+            f"{format_seconds(each[0])} in {each[1] / 2**30:.2f} GiB"
+            for each in ((seconds, size), case.budget)
+        )
+        verdict = f"both, {'met' if is_met else 'MISSED'}" if sizes.have_targets else ""
+        print_row(case.name, kind, used, "its budget", allowed, "", verdict)
     for name, seconds in kernel_seconds(partial(queue_and_wait, case.call), like.is_cuda).items():
-        print_row(f"kernel `{name}`", kind, format_seconds(seconds / CALLS_PER_WAIT), *[""] * 4)
+        print_row(
+            f"kernel `{name}`", kind, format_seconds(seconds / case.calls_per_wait), *[""] * 4
+        )
     return missed
 
 

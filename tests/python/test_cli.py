@@ -318,6 +318,15 @@ def test_bench_times_the_simulator_beside_the_cpu(tmp_path, capsys):
     assert case["name"] in capsys.readouterr().out
 
 
+def test_bench_measures_the_joiners_memory_beside_the_ordinary_routes(tmp_path, capsys):
+    words = "joiner", "skip_below", "--utterances", "1", "--odd"
+    assert main(["bench", *words, "--quick", "--json", "b.json"]) == 0
+    (case,) = json.loads((tmp_path / "b.json").read_text())["cases"]
+    logits_bytes = 4 * 433 * 102 * 503
+    assert case["peak_bytes"]["wavetile"] < logits_bytes < case["peak_bytes"]["torch joiner"]
+    assert "three products" in capsys.readouterr().out
+
+
 def test_bench_times_one_thread_and_ten_times_the_size(capsys):
     threads = wt.get_num_threads()
     assert main(["bench", "scaling", "sigmoid_", "--quick"]) == 0

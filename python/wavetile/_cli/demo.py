@@ -128,7 +128,8 @@ def _rnnt_loss(trial: Trial) -> Iterator[Row]:
 
 
 def _joiner(trial: Trial) -> Iterator[Row]:
-    inputs = samples.joiner_inputs(*JOINER_SHAPE)
+    size, frames, labels, features, classes = JOINER_SHAPE
+    inputs = samples.joiner_inputs([(frames, labels)] * size, features, classes)
 
     def gradients() -> tuple[Any, ...]:
         return wt.joint_rnnt_loss_and_grad(*inputs, reduction="sum", backend=trial.backend)[1]
@@ -150,7 +151,7 @@ def _rows(trial: Trial) -> Iterator[Row]:
     yield from _matmul(bfloat16, "abs", trial)
     yield from _matmul(float16, "sinh", trial)
     yield from _rnnt_loss(trial)
-    if trial.backend == "cpu":
+    if not trial.is_simulated:
         yield from _joiner(trial)
 
 

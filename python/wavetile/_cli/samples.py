@@ -1,5 +1,6 @@
 """Seeded inputs for the demo and the benchmark."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,12 +57,18 @@ def utterances(batch: int, frames: int, labels: int, classes: int, dtype: DTypeL
     )
 
 
-def joiner_inputs(batch: int, frames: int, labels: int, features: int, classes: int) -> JointInputs:
-    """In float32, with full lengths."""
+def joiner_inputs(lengths: Sequence[tuple[int, int]], features: int, classes: int) -> JointInputs:
+    """For utterances of these frames and labels, in float32. The first or the last class may be the
+    blank. The outputs are normal, and the layer is as PyTorch initialises one."""
     rng = _generator()
+    frames, labels = np.array(lengths, np.int32).T.copy()
     encoder_out, predictor_out = (
-        rng.standard_normal((batch, rows, features), np.float32) for rows in (frames, labels + 1)
+        rng.standard_normal((len(lengths), rows, features), np.float32)
+        for rows in (frames.max(), labels.max() + 1)
     )
-    _, weight, bias = matmul_inputs(0, features, classes, np.float32)
-    transcripts = utterances(batch, frames, labels, classes, np.float32)[1:]
-    return JointInputs(encoder_out, predictor_out, weight.T, bias, *transcripts)
+    weight, bias = (
+        (rng.uniform(-1, 1, shape) * features**-0.5).astype(np.float32)
+        for shape in ((classes, features), (classes,))
+    )
+    targets = rng.integers(1, classes - 1, (len(lengths), labels.max()), np.int32)
+    return JointInputs(encoder_out, predictor_out, weight, bias, targets, frames, labels)

@@ -17,4 +17,5 @@ def test_the_benchmark_has_a_row_for_each_target():
         ("| matmul", "cuBLAS, bias, activation"),
         ("| rnnt_loss and backward", "a copy"),
         ("| rnnt_loss and backward", "torchaudio"),
+        ("| joint_rnnt_loss and backward", "its budget"),
     }

@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from rich.progress import Progress
 
 import wavetile as wt
 from wavetile._cli.bench import report
-from wavetile._cli.bench.cases import all_cases
+from wavetile._cli.bench.cases import DEFAULT_UTTERANCES, Case, all_cases
+from wavetile._cli.bench.joiner import LIBRISPEECH
+from wavetile._cli.bench.memory import PEAK_RESET, peak_extra_bytes
 from wavetile._cli.errors import CommandError
 from wavetile._cli.timing import TURN_SECONDS, race
 from wavetile._files import check_destination, replacing
@@ -27,6 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--quick", action="store_true", help="one short round, to try the set-up")
     parser.add_argument("--odd", action="store_true", help="move the sizes off round numbers")
+    parser.add_argument(
+        "--utterances",
+        type=int,
+        default=DEFAULT_UTTERANCES,
+        help=f"in the joiner's batch, up to {len(LIBRISPEECH)} (default: {DEFAULT_UTTERANCES})",
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every measurement")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write an .svg, .png or .pdf")
 
@@ -34,6 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _check(arguments: argparse.Namespace) -> None:
     if arguments.rounds < 1:
         raise CommandError(f"--rounds is {arguments.rounds}; it must be at least 1")
+    if not 1 <= arguments.utterances <= len(LIBRISPEECH):
+        raise CommandError(
+            f"--utterances is {arguments.utterances}; it must be from 1 to {len(LIBRISPEECH)}"
+        )
     for path in (arguments.json, arguments.chart):
         if path is not None:
             check_destination(path)
@@ -59,9 +72,19 @@ def _save(
             draw(charted, machine, file, arguments.chart.suffix[1:].lower())
 
 
+def _measure(case: Case, rounds: int, turn_seconds: float) -> report.Result:
+    contenders = case.contenders()
+    timings = race(contenders, rounds, turn_seconds)
+    peaks = {}
+    if case.logits_bytes is not None and os.access(PEAK_RESET, os.W_OK):
+        rivals = [each for each in contenders if each.role in ("wavetile", "peer")]
+        peaks = {each.name: peak_extra_bytes(each.call) for each in rivals}
+    return report.Result(case, timings, peaks)
+
+
 def execute(arguments: argparse.Namespace) -> int:
     _check(arguments)
-    known = all_cases(arguments.odd)
+    known = all_cases(arguments.odd, arguments.utterances)
     cases = [case for case in known if all(word in case.name for word in arguments.only)]
     if not cases:
         names = "".join(f"\n  {case.name}" for case in known)
@@ -83,7 +106,7 @@ def execute(arguments: argparse.Namespace) -> int:
             progress.update(bar, description=case.name, completed=number - 1, refresh=True)
             if not terminal.is_terminal:
                 terminal.print(f"{number}/{len(cases)} {case.name}")
-            results.append(report.Result(case, race(case.contenders(), rounds, turn)))
+            results.append(_measure(case, rounds, turn))
 
     machine = report.describe_machine()
     try:

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from wavetile._cli.bench import alone, contenders
+from wavetile._cli.bench import alone, contenders, joiner
 from wavetile._cli.timing import Contender
 from wavetile._reference import FLOAT_DTYPES
 
 FLOAT32, FLOAT16, BFLOAT16 = FLOAT_DTYPES
 SIMULATED_ELEMENTS = 1 << 22
+# Of the joiner's batch. With all thirty, its cases would take longer than all the others.
+DEFAULT_UTTERANCES = 4
 # What --odd adds to each size that is large enough to stay near where it was.
 NUDGES = (-1, 3, 1, -3)
 MIN_NUDGED_SIZE = 20
@@ -36,6 +38,8 @@ class Case:
     contenders: Callable[[], list[Contender]]
     target: Target | None = None
     table: Literal["speed", "scaling", "simulator"] = "speed"
+    logits_bytes: Callable[[], int] | None = None
+    """If set, memory is measured too, and given as a share of this."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +139,30 @@ class _Cases:
             cases += [case(shape, True) for shape in (*large, (16, 150, 40, 28))]
         return cases
 
+    def joint_rnnt_loss(self, utterances: int) -> list[Case]:
+        sizes = self.sizes(joiner.FEATURES, joiner.CLASSES)
+        inputs = partial(joiner.librispeech_inputs, utterances, *sizes)
+        variants: list[tuple[str, dict[str, Any], Target | None]] = [
+            ("", {}, None),
+            (" skip_below=0", {"skip_below": 0}, None),
+            (
+                " gelu dropout",
+                {"activation": "gelu", "dropout": 0.2},
+                Target(joiner.PLAIN, 1 / 1.15),
+            ),
+        ]
+        if self.torch is not None:
+            variants.append((" on torch", {"backend": "torch"}, Target(joiner.UNPADDED, 1.3)))
+        return [
+            Case(
+                f"joiner {utterances} utterances{name}",
+                partial(joiner.contenders, self.torch, inputs, **options),
+                target,
+                logits_bytes=lambda: joiner.logits_bytes(inputs()),
+            )
+            for name, options, target in variants
+        ]
+
 
 def _scaling_cases() -> list[Case]:
     return [
@@ -160,7 +188,7 @@ def _simulator_cases() -> list[Case]:
     ]
 
 
-def all_cases(is_odd: bool = False) -> list[Case]:
+def all_cases(is_odd: bool = False, utterances: int = DEFAULT_UTTERANCES) -> list[Case]:
     """`is_odd` moves the sizes off their round numbers, and leaves the names."""
     cases = _Cases(contenders.import_peer("torch"), is_odd)
     return [
@@ -168,6 +196,7 @@ def all_cases(is_odd: bool = False) -> list[Case]:
         *cases.tiny_calls(),
         *cases.matmul(),
         *cases.rnnt_loss(),
+        *cases.joint_rnnt_loss(utterances),
         *_scaling_cases(),
         *_simulator_cases(),
     ]

@@ -27,6 +27,8 @@ TABLE_WIDTH = 120
 class Result:
     case: Case
     timings: list[Timing]
+    peak_bytes: dict[str, int]
+    """By contender, where memory was measured."""
 
     def _with_role(self, role: str) -> list[Timing]:
         """Fastest first."""
@@ -93,6 +95,15 @@ def _table(title: str, *headings: str) -> Table:
     return table
 
 
+def _memory_table(results: list[Result]) -> Table:
+    table = _table("Peak extra memory", "case", "route", ">size", ">of the padded logits")
+    for result in results:
+        whole = result.case.logits_bytes() if result.case.logits_bytes else 0
+        for name, size in result.peak_bytes.items():
+            table.add_row(result.case.name, name, f"{size / 1e6:.0f} MB", f"{size / whole:.1%}")
+    return table
+
+
 def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) -> None:
     speeds = _table(
         "Speed", "case", ">time", ">spread", "fastest peer", ">speed-up", "limit", ">reached"
@@ -137,7 +148,7 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
     console.print(summarise_machine(machine))
     console.print(", ".join(f"{name} {version}" for name, version in machine["versions"].items()))
     console.print(f"Medians of {rounds} interleaved rounds; the spread is half their range.\n")
-    for table in (speeds, targets, scaling, simulator):
+    for table in (speeds, targets, _memory_table(results), scaling, simulator):
         if table.rows:
             console.print(table)
 
@@ -155,6 +166,7 @@ def as_json(results: list[Result], machine: dict[str, Any]) -> dict[str, Any]:
                 if result.case.table == "scaling"
                 else result.ratio_to(result.limit),
                 "target": {**vars(target), "measured": measured} if target else None,
+                "peak_bytes": result.peak_bytes,
                 "timings": [
                     {**vars(timing), "seconds": timing.seconds, "spread": timing.spread}
                     for timing in result.timings
