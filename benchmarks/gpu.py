@@ -134,7 +134,7 @@ def joiner_cases(like: Tensor, shape: tuple[int, int, int, int, int]) -> Iterato
     lengths = np.random.default_rng(0).integers(lows, highs, (batch, 2)).tolist()
     arrays = samples.joiner_inputs(lengths, features, classes)
     floats = (torch.from_numpy(each).to(like) for each in arrays[:4])
-    inputs = joiner.as_leaves(JointInputs(*floats, *arrays[4:]))
+    inputs = joiner.as_leaves(JointInputs(*[*floats, *arrays[4:]]))
     on_gpu = JointInputs(*(torch.as_tensor(each, device=like.device) for each in inputs))
     rivals = [
         Rival("three products alone", joiner.products(torch, inputs, rows=1 << 16)),
