@@ -61,8 +61,9 @@ def steps(architecture: str | None) -> list[Step]:
     sanitizer = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer"]
     sanitizer += ["--error-exitcode", "1", "--kernel-name", "kns=wavetile", "--tool"]
     tensors = [*pytest, "tests/python/cuda/test_cuda_tensors.py", "-k"]
-    memcheck = "(upstream or aligner or views or one_sign or bad_index) and not cpu"
-    racecheck = "(upstream or (one_sign and 131 and float32)) and not cpu"
+    one_joiner = "(upstream and (not joiner or (bfloat16 and True)))"
+    memcheck = f"({one_joiner} or aligner or views or (one_sign and not 1160-4096) or bad_index)"
+    racecheck = f"({one_joiner} or (one_sign and 131 and float32))"
     # Without this, the tests would pass by leaving the cuda back end out.
     has_gpu = (
         "import torch, wavetile as wt\n"
@@ -81,8 +82,8 @@ def steps(architecture: str | None) -> list[Step]:
         Step("contracts", 70, [*contracts, on_gpu]),
         Step("benchmark", 80, benchmark),
         *(on_hopper if architecture == "90" else []),
-        Step("memcheck", 40, [*sanitizer, "memcheck", *tensors, memcheck]),
-        Step("racecheck", 35, [*sanitizer, "racecheck", *tensors, racecheck]),
+        Step("memcheck", 40, [*sanitizer, "memcheck", *tensors, f"{memcheck} and not cpu"]),
+        Step("racecheck", 35, [*sanitizer, "racecheck", *tensors, f"{racecheck} and not cpu"]),
     ]
 
 

@@ -17,5 +17,8 @@ def multiply(*matrices: Matrix) -> None:
     )
     if a.dtype == c.dtype:
         torch.mm(a, b, out=c)
+    elif a.dtype == torch.float16 and torch.backends.cuda.matmul.allow_fp16_accumulation:
+        # With this setting, PyTorch refuses to give a float32 result.
+        c.copy_(torch.mm(a, b, out=torch.empty_like(c, dtype=a.dtype)))
     else:
         torch.mm(a, b, out_dtype=c.dtype, out=c)

@@ -14,6 +14,7 @@ from support import assert_same_bits, each_float, random_joiner, random_utteranc
 from wavetile import _native
 from wavetile import _reference as reference
 from wavetile._declarations import JointOptions, RnntOptions
+from wavetile._torch._products import multiply
 
 NATIVE = os.environ.get("WAVETILE_TEST_NATIVE")
 pytestmark = pytest.mark.skipif(not NATIVE, reason="make test-python runs these on host-run CUDA")
@@ -147,6 +148,13 @@ def test_the_joiners_products_are_pytorchs(dtype):
         largest = float(abs(theirs).max())
         allowed = max(reference.ulp(np.float64(largest), dtype), 1e-5 * largest)
         assert abs(ours.array.astype(float) - theirs.astype(float)).max() <= allowed
+
+
+def test_a_product_follows_the_setting_that_asks_for_float16_sums(monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", True)
+    factor, result = (torch.ones(4).half(), "float16", (2, 2), (2, 1)), torch.empty(4)
+    multiply(factor, factor, (result, "float32", (2, 2), (2, 1)))
+    assert result.tolist() == [2] * 4
 
 
 def test_the_frameworks_own_error_for_a_lack_of_memory_comes_through(batch):

@@ -71,6 +71,19 @@ def test_the_joiner_and_its_upstream_gradient(device, dtype, indices_follow):
 
 
 @each_device
+def test_the_joiner_in_several_tiles(device):
+    arrays = random_joiner(np.random.default_rng(0), [500, 3, 400, 300], [150, 2, 180, 40], 5, 6)
+    tensors = (torch.from_numpy(each).to(device) for each in arrays)
+    costs, found = wt.joint_rnnt_loss_and_grad(*tensors, reduction="none", skip_below=0)
+    exact_costs, exact = reference.joint_rnnt_loss_and_grad(*arrays)
+    assert_costs_close(array_of(costs), exact_costs)
+    for ours, truth in zip(found, exact, strict=True):
+        assert (
+            abs(array_of(ours) - truth).max() <= reference.JOINT_GRADIENT_BOUND * abs(truth).max()
+        )
+
+
+@each_device
 def test_the_aligner(device):
     found = wt.rnnt_align(*utterances(device, device))
     torch.testing.assert_close(found, wt.rnnt_align(*utterances("cpu")), check_device=False)
@@ -98,9 +111,13 @@ def test_element_wise_operators_on_views(device, dtype):
 
 @each_device
 @each_torch_float
-@pytest.mark.parametrize(("m", "k", "n"), [(264, 4096, 392), (131, 77, 1025), (1, 8, 8)])
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    # The last two have enough tiles for the large ones.
+    [(264, 4096, 392), (131, 77, 1025), (1, 8, 8), (1160, 264, 1156), (1160, 4096, 1160)],
+)
 @pytest.mark.parametrize("transposed", ["", "a", "b", "ab"])
-def test_the_products_bound_holds_on_terms_of_one_sign(device, dtype, m, k, n, transposed):
+def test_matmuls_bound_holds_on_terms_of_one_sign(device, dtype, m, k, n, transposed):
     """Tensor cores truncate, so their errors add up here, where on centred data they cancel."""
     generator = torch.Generator().manual_seed(0)
     a, b, bias = (torch.rand(each, generator=generator).to(device) for each in ((m, k), (k, n), n))
@@ -196,6 +213,16 @@ def test_a_bad_index_on_the_gpu_gives_its_utterance_nan(tensor, value):
     assert grad[1, 0, 0].isnan().all()
     assert torch.equal(costs[::2], clean_costs[::2])
     assert torch.equal(grad[::2], clean_grad[::2])
+
+
+@needs_gpu
+@pytest.mark.parametrize(("tensor", "value"), [(4, 1025), (5, 10**9), (6, -1)])
+def test_a_bad_index_on_the_gpu_costs_the_joiner_nan(tensor, value):
+    inputs = joiner_on("cuda", "cuda")
+    inputs[tensor][1] = value
+    costs, gradients = wt.joint_rnnt_loss_and_grad(*inputs, reduction="none")
+    assert costs.isnan().tolist() == [False, True, False]
+    assert gradients[0][::2].isfinite().all()
 
 
 @needs_gpu
