@@ -16,6 +16,9 @@ build-%: export CMAKE_GENERATOR := Ninja
 PIP := "$(BIN)/python" -m pip install --quiet --no-compile
 # Two workers, whose waiting threads must leave the cores to each other.
 PYTEST := OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q -n 2 --dist worksteal
+CANN := $(CURDIR)/$(TREE)/tests/ascend/cann
+ON_STAND_IN_NPU := WAVETILE_TEST_DEVICE=stand-in ASCEND_OPP_PATH=$(CANN)/opp \
+  LD_LIBRARY_PATH=$(CANN)/lib64:$$LD_LIBRARY_PATH
 XSIMD = $$("$(BIN)/python" -c \
   "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
 
@@ -47,7 +50,7 @@ test-cpp: cpp-programs
 	"$(BIN)/ctest" -j2 --output-on-failure --test-dir $(TREE)
 
 # Everything on the widest instruction set; then the contracts on each narrower one, and on the CUDA
-# kernels run on the host.
+# kernels run on the host; then the ascend back end.
 test-python: cpp-programs .venv/.group-test
 	$(PYTEST)
 	for isa in $$("$(BIN)/python" -c "import wavetile; print(*wavetile.info()['instruction_sets'][:-1])"); \
@@ -55,16 +58,19 @@ test-python: cpp-programs .venv/.group-test
 	  -k 'not ascend and not cuda and not torch' || exit; done
 	WAVETILE_TEST_NATIVE=$(CURDIR)/$(TREE)/python/host_cuda_module.so $(PYTEST) \
 	  tests/python/contract tests/python/cuda/test_cuda_bindings.py -k cuda
+	$(ON_STAND_IN_NPU) $(PYTEST) tests/python/ascend/test_npu_tensors.py
 
 # SANITIZED=fuzz takes Clang, and adds a short run of the fuzzer.
 SANITIZED ?= sanitize
 test-sanitized: build-$(SANITIZED)
 	"$(BIN)/ctest" -j2 --preset $(SANITIZED)
 
-# What `make test` leaves out for the simulator, and then the rest on a chip with fewer cores.
-test-simulated: .venv/.package .venv/.group-test
+# What `make test` leaves out for the simulator, the rest on a chip with fewer cores, and the
+# contracts of the ascend back end.
+test-simulated: cpp-programs .venv/.group-test
 	$(PYTEST) -m 'long and simulated'
 	WAVETILE_SIM_SOC=Ascend910B3 $(PYTEST) tests/python/contract -k ascend
+	$(ON_STAND_IN_NPU) $(PYTEST) tests/python/contract -k 'ascend and not ascend-sim and not overlaps'
 
 # The torch back end's contracts on one of PyTorch's devices. Arrays that overlap are apart there.
 DEVICE ?= stand-in
@@ -110,7 +116,7 @@ NPU := $(CURDIR)/build/npu
 npu-check: .venv/.tools
 	@test -n "$$ASCEND_HOME_PATH" || \
 	  { echo "npu-check needs CANN and an NPU: source CANN's set_env.sh first." >&2; exit 1; }
-	cmake -S ascend -B "$(NPU)/package"
+	cmake -S ascend -B "$(NPU)/package" -G"Unix Makefiles" -DCMAKE_BUILD_TYPE=Release
 	cmake --build "$(NPU)/package" --target binary package
 	"$(NPU)"/package/custom_opp_*.run --install-path="$(NPU)/opp"
 	cmake --preset test -B "$(NPU)/tests" -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \

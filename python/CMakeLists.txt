@@ -32,6 +32,9 @@ add_custom_target(python_module DEPENDS native_stub)
 install(TARGETS _native LIBRARY DESTINATION wavetile COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/_native.pyi"
         DESTINATION wavetile COMPONENT python EXCLUDE_FROM_ALL)
+# For `wavetile ascend install`.
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/ascend/"
+        DESTINATION wavetile/ascend_package COMPONENT python EXCLUDE_FROM_ALL)
 
 # For `make test-python`: the same objects, with the CUDA kernels run on the host.
 if(WAVETILE_BUILD_TESTS)

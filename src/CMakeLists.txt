@@ -1,4 +1,5 @@
 add_library(wavetile_objects OBJECT
+  ascend/acl.cpp
   ascend/asin_grad.cpp
   ascend/call.cpp
   ascend/host/asin_grad.cpp
@@ -114,6 +115,6 @@ target_include_directories(wavetile
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE .)
-target_link_libraries(wavetile PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(wavetile PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 add_subdirectory(cuda)

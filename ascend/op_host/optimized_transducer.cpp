@@ -1,26 +1,49 @@
 #include <cmath>
 
-#include "../op_kernel/optimized_transducer_tiling.h"
-#include "../op_kernel/optimized_transducer_tiling_key.h"
-#include "operands.h"
+#include "transducer_plan.h"
 
 namespace wavetile_ops {
 namespace {
 
-enum TransducerInput : size_t { LOGITS, TARGETS, LOGIT_LENGTHS, TARGET_LENGTHS, GRAD_SCALE };
-enum TransducerOutput : size_t { LOSS, GRAD };
+enum TransducerInput : size_t {
+  LOGITS,
+  TARGETS,
+  LOGIT_LENGTHS,
+  TARGET_LENGTHS,
+  GRAD_SCALE,
+  KEPT_LATTICE
+};
+enum TransducerOutput : size_t { LOSS, GRAD, LATTICE };
 
-// A tile's rows come in eights, so that their results start on a block. Its pitch is a multiple of
-// 16, so that the rows do, in 16-bit types too.
-constexpr int64_t TILE_ROW_MULTIPLE = 8;
-constexpr int64_t TILE_PITCH_MULTIPLE = 16;
-// The two row stages' cycles, from the timing model: for each segment, row and three classes.
-constexpr int64_t SEGMENT_CYCLES = 900;
-constexpr int64_t ROW_CYCLES = 35;
-constexpr int64_t CLASSES_PER_CYCLE = 3;
-// What the row split adds: two barriers, and segments that are cut between cores. Waiting at the
-// barriers for the slowest core adds an eighth more.
-constexpr int64_t ROW_SPLIT_CYCLES = 4000;
+/// The values of the second version's last two attributes.
+enum Reduction : int64_t { NO_REDUCTION, SUM, MEAN };
+enum Pass : int64_t { LOSS_ONLY, LOSS_AND_GRAD, FORWARD, BACKWARD };
+
+/// What the second version is asked for. It has every output, and leaves the others empty.
+struct Request {
+  bool Read(const gert::RuntimeAttrs* attrs) {
+    return attrs != nullptr && Take(attrs->GetInt(6), reduction) && Take(attrs->GetInt(7), pass) &&
+           reduction >= NO_REDUCTION && reduction <= MEAN && pass >= LOSS_ONLY && pass <= BACKWARD;
+  }
+
+  bool WantsGrad() const { return pass == LOSS_AND_GRAD || pass == BACKWARD; }
+  gert::Shape Reduced(const gert::Shape& costs) const {
+    return reduction == NO_REDUCTION ? costs : gert::Shape{1};
+  }
+  gert::Shape ShapeOf(size_t output, const gert::Shape& logits, const gert::Shape& costs) const {
+    if (output == LOSS && pass != BACKWARD) return Reduced(costs);
+    if (output == GRAD && WantsGrad()) return logits;
+    return output == LATTICE && pass == FORWARD ? LatticeShape(logits) : gert::Shape{0};
+  }
+
+  static gert::Shape LatticeShape(gert::Shape logits) {
+    if (!HasUnknownRank(logits)) logits.SetDim(logits.GetDimNum() - 1, ODDS_PLANE);
+    return logits;
+  }
+
+  int64_t reduction = NO_REDUCTION;
+  int64_t pass = LOSS_ONLY;
+};
 
 /// Finds the loss's shape, [B], from whichever inputs know it. `gradScale` may be null.
 bool FindLossShape(const gert::Shape& logits, gert::Shape targets, const gert::Shape& logitLengths,
@@ -35,20 +58,37 @@ bool FindLossShape(const gert::Shape& logits, gert::Shape targets, const gert::S
          (gradScale == nullptr || MergeShape(loss, *gradScale));
 }
 
-ge::graphStatus InferTransducerShapes(gert::InferShapeContext* context) {
+bool InferCosts(const gert::InferShapeContext& context, const gert::Shape* gradScale,
+                gert::Shape& costs) {
   const gert::Shape* inputs[GRAD_SCALE];
   for (size_t i = 0; i < GRAD_SCALE; ++i) {
-    inputs[i] = context->GetInputShape(i);
-    if (inputs[i] == nullptr) return ge::GRAPH_FAILED;
+    inputs[i] = context.GetInputShape(i);
+    if (inputs[i] == nullptr) return false;
   }
+  return FindLossShape(*inputs[LOGITS], *inputs[TARGETS], *inputs[LOGIT_LENGTHS],
+                       *inputs[TARGET_LENGTHS], gradScale, costs);
+}
+
+ge::graphStatus InferTransducerShapes(gert::InferShapeContext* context) {
   gert::Shape* loss = context->GetOutputShape(LOSS);
-  if (loss == nullptr ||
-      !FindLossShape(*inputs[LOGITS], *inputs[TARGETS], *inputs[LOGIT_LENGTHS],
-                     *inputs[TARGET_LENGTHS], context->GetOptionalInputShape(GRAD_SCALE), *loss)) {
+  if (loss == nullptr || !InferCosts(*context, context->GetOptionalInputShape(GRAD_SCALE), *loss)) {
     return ge::GRAPH_FAILED;
   }
   gert::Shape* grad = context->GetOutputShape(GRAD);
-  if (grad != nullptr) *grad = *inputs[LOGITS];
+  if (grad != nullptr) *grad = *context->GetInputShape(LOGITS);
+  return ge::GRAPH_SUCCESS;
+}
+
+ge::graphStatus InferV2Shapes(gert::InferShapeContext* context) {
+  Request request;
+  gert::Shape costs;
+  if (!request.Read(context->GetAttrs()) || !InferCosts(*context, nullptr, costs))
+    return ge::GRAPH_FAILED;
+  for (size_t output = LOSS; output <= LATTICE; ++output) {
+    gert::Shape* shape = context->GetOutputShape(output);
+    if (shape == nullptr) return ge::GRAPH_FAILED;
+    *shape = request.ShapeOf(output, *context->GetInputShape(LOGITS), costs);
+  }
   return ge::GRAPH_SUCCESS;
 }
 
@@ -57,28 +97,23 @@ ge::graphStatus InferTransducerTypes(gert::InferDataTypeContext* context) {
   return context->SetOutputDataType(LOSS, ge::DT_FLOAT);
 }
 
-/// The widest lattice, U + 1, that the tensors have room for.
-int64_t MaxWidth(const OptimizedTransducerTilingData& tiling) {
-  return std::min(tiling.targetWidth + 1, tiling.isPacked != 0 ? tiling.rows : tiling.paddedWidth);
+ge::graphStatus InferV2Types(gert::InferDataTypeContext* context) {
+  context->SetOutputDataType(LATTICE, ge::DT_FLOAT);
+  return InferTransducerTypes(context);
 }
 
-bool ReadOperands(const gert::TilingContext& context, OptimizedTransducerTilingData& tiling,
-                  uint32_t& typeKey) {
+bool ReadBatch(const gert::TilingContext& context, OptimizedTransducerTilingData& tiling,
+               uint32_t& typeKey) {
   const Operand logits = InputOf(context, LOGITS);
   const Operand targets = InputOf(context, TARGETS);
   const Operand logitLengths = InputOf(context, LOGIT_LENGTHS);
   const Operand targetLengths = InputOf(context, TARGET_LENGTHS);
-  const Operand gradScale = OptionalInputOf(context, GRAD_SCALE);
-  const Operand grad = OutputOf(context, GRAD);
   gert::Shape loss;
   if (!logits.FindType(FloatTypes(), typeKey) || !logits.IsValid(logits.type) ||
       !targets.IsValid(ge::DT_INT32) || !logitLengths.IsValid(ge::DT_INT32) ||
       !targetLengths.IsValid(ge::DT_INT32) ||
       !FindLossShape(logits.shape, targets.shape, logitLengths.shape, targetLengths.shape, nullptr,
-                     loss) ||
-      !OutputOf(context, LOSS).Is(ge::DT_FLOAT, loss) ||
-      (gradScale.isPresent && !gradScale.Is(ge::DT_FLOAT, loss)) ||
-      (grad.isPresent && !grad.Is(logits.type, logits.shape))) {
+                     loss)) {
     return false;
   }
   const bool isPacked = logits.shape.GetDimNum() == 2;
@@ -91,8 +126,7 @@ bool ReadOperands(const gert::TilingContext& context, OptimizedTransducerTilingD
   tiling.paddedWidth = isPacked ? 0 : logits.shape.GetDim(2);
   tiling.targetWidth = targets.shape.GetDim(1);
   tiling.isPacked = isPacked ? 1 : 0;
-  tiling.hasGrad = grad.isPresent ? 1 : 0;
-  tiling.hasGradScale = gradScale.isPresent ? 1 : 0;
+  tiling.hasGradScale = OptionalInputOf(context, GRAD_SCALE).isPresent ? 1 : 0;
   // A copy steps from frame to frame, and its gap in bytes is 32-bit.
   const int64_t frameRows = isPacked ? MaxWidth(tiling) : tiling.paddedWidth;
   return frameRows <= int64_t{UINT32_MAX} / ge::GetSizeByDataType(logits.type) / tiling.classes;
@@ -118,64 +152,66 @@ bool ReadAttributes(const gert::RuntimeAttrs* attrs, OptimizedTransducerTilingDa
          std::isfinite(fastEmit) && fastEmit >= 0 && std::isfinite(tiling.delayPenalty);
 }
 
-/// Enough for any lengths that fit the tensors; the kernel lays it out by the real ones.
-int64_t WorkspaceFloats(const OptimizedTransducerTilingData& tiling) {
-  const int64_t width = MaxWidth(tiling);
-  const int64_t lines = std::min(tiling.batch * width, tiling.rows);
-  const int64_t margin = std::min<int64_t>(width, STRIP_COLUMNS) + BLOCK_STEPS;
-  const int64_t plane = tiling.rows + lines * margin;
-  // Only a lattice of more than one strip has edges, which bounds its frames.
-  const int64_t edges =
-      width > STRIP_COLUMNS ? tiling.rows / STRIP_COLUMNS * (EDGE_FLOATS + BLOCK_STEPS) : 0;
-  return (tiling.hasGrad != 0 ? PLANE_COUNT : MAX_PLANE) * plane + edges;
+bool ReadRequest(const gert::TilingContext& context, OptimizedTransducerTilingData& tiling) {
+  const Operand logits = InputOf(context, LOGITS);
+  const Operand grad = OutputOf(context, GRAD);
+  const gert::Shape costs{tiling.batch};
+  tiling.hasGrad = grad.isPresent ? 1 : 0;
+  tiling.divisor = 1;
+  return OutputOf(context, LOSS).Is(ge::DT_FLOAT, costs) &&
+         (tiling.hasGradScale == 0 ||
+          OptionalInputOf(context, GRAD_SCALE).Is(ge::DT_FLOAT, costs)) &&
+         (!grad.isPresent || grad.Is(logits.type, logits.shape));
 }
 
-int64_t CoresForUtterances(const platform_ascendc::PlatformAscendC& platform,
-                           const OptimizedTransducerTilingData& tiling) {
-  return std::min<int64_t>({platform.GetCoreNumAiv(), MAX_CORES, tiling.batch});
+bool ReadV2Request(const gert::TilingContext& context, OptimizedTransducerTilingData& tiling) {
+  Request request;
+  if (!request.Read(context.GetAttrs())) return false;
+  tiling.hasGrad = request.WantsGrad() ? 1 : 0;
+  tiling.keepsLattice = request.pass == FORWARD ? 1 : 0;
+  tiling.hasLattice = request.pass == BACKWARD ? 1 : 0;
+  tiling.isReduced = request.reduction != NO_REDUCTION ? 1 : 0;
+  tiling.divisor = request.reduction == MEAN ? static_cast<float>(tiling.batch) : 1;
+
+  const Operand logits = InputOf(context, LOGITS);
+  const gert::Shape costs{tiling.batch};
+  for (size_t output = LOSS; output <= LATTICE; ++output) {
+    const ge::DataType type = output == GRAD ? logits.type : ge::DT_FLOAT;
+    if (!OutputOf(context, output).Is(type, request.ShapeOf(output, logits.shape, costs)))
+      return false;
+  }
+  const Operand kept = OptionalInputOf(context, KEPT_LATTICE);
+  return (tiling.hasGradScale == 0 ||
+          OptionalInputOf(context, GRAD_SCALE).Is(ge::DT_FLOAT, request.Reduced(costs))) &&
+         (request.pass == BACKWARD ? kept.Is(ge::DT_FLOAT, Request::LatticeShape(logits.shape))
+                                   : !kept.isPresent);
 }
 
-/// 0 if giving each utterance to one core is likely to be faster.
-int64_t CoresForRowSplit(const platform_ascendc::PlatformAscendC& platform,
-                         const OptimizedTransducerTilingData& tiling) {
-  if (tiling.batch == 0) return 0;
-  const int64_t segments = tiling.batch * MaxWidth(tiling) + tiling.rows / SEGMENT_FRAMES;
-  const int64_t cycles =
-      segments * SEGMENT_CYCLES + tiling.rows * (ROW_CYCLES + tiling.classes / CLASSES_PER_CYCLE);
-  const int64_t rowCores = std::min<int64_t>(CoresThatPay(platform, cycles), MAX_CORES);
-  // Lengths differ, so the busiest core has about half an utterance more than the mean.
-  const int64_t each = cycles / tiling.batch;
-  const int64_t dealt = std::max(each, cycles / platform.GetCoreNumAiv() + each / 2);
-  return cycles / rowCores * 9 / 8 + ROW_SPLIT_CYCLES < dealt ? rowCores : 0;
-}
-
+template <bool (*Read)(const gert::TilingContext&, OptimizedTransducerTilingData&)>
 ge::graphStatus TileTransducer(gert::TilingContext* context) {
   auto* tiling = context->GetTilingData<OptimizedTransducerTilingData>();
+  if (tiling == nullptr) return ge::GRAPH_FAILED;
+  *tiling = {};
   uint32_t typeKey = 0;
-  if (tiling == nullptr || !ReadOperands(*context, *tiling, typeKey) ||
-      !ReadAttributes(context->GetAttrs(), *tiling)) {
-    return ge::GRAPH_FAILED;
-  }
-  const int64_t pitch =
-      std::min(CeilDiv(tiling->classes, TILE_PITCH_MULTIPLE) * TILE_PITCH_MULTIPLE,
-               TILE_FLOATS / TILE_ROW_MULTIPLE);
-  tiling->tilePitch = static_cast<uint32_t>(pitch);
-  tiling->tileRows = static_cast<uint32_t>(std::min<int64_t>(
-      SEGMENT_FRAMES, TILE_FLOATS / pitch / TILE_ROW_MULTIPLE * TILE_ROW_MULTIPLE));
+  const bool isValid = ReadBatch(*context, *tiling, typeKey) && Read(*context, *tiling) &&
+                       ReadAttributes(context->GetAttrs(), *tiling);
+  return isValid ? PlanTransducer(*context, *tiling, typeKey) : ge::GRAPH_FAILED;
+}
 
-  const platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
-  const int64_t rowCores = CoresForRowSplit(platform, *tiling);
-  const bool splitsRows = rowCores > 0;
-  tiling->splitsRows = splitsRows ? 1 : 0;
-  context->SetBlockDim(static_cast<uint32_t>(
-      std::max({int64_t{1}, rowCores, CoresForUtterances(platform, *tiling)})));
-  // Starts the blocks together, or a barrier could wait for a core that another stream holds.
-  if (splitsRows) context->SetScheduleMode(1);
-
-  const int64_t workspace = platform.GetLibApiWorkSpaceSize() +
-                            WorkspaceFloats(*tiling) * static_cast<int64_t>(sizeof(float));
-  if (!SetWorkspace(*context, workspace)) return ge::GRAPH_FAILED;
-  return context->SetTilingKey(GET_TPL_TILING_KEY(typeKey));
+/// What both versions start with.
+void DescribeTransducer(ops::OpDef& op) {
+  Describe(op.Input("logits"), FloatTypes()).AutoContiguous();
+  Describe(op.Input("targets"), Always(ge::DT_INT32)).AutoContiguous();
+  Describe(op.Input("logit_lengths"), Always(ge::DT_INT32)).AutoContiguous();
+  Describe(op.Input("target_lengths"), Always(ge::DT_INT32)).AutoContiguous();
+  Describe(op.Input("grad_scale"), Always(ge::DT_FLOAT), ops::OPTIONAL).AutoContiguous();
+  Describe(op.Output("loss"), Always(ge::DT_FLOAT));
+  op.Attr("blank").AttrType(ops::OPTIONAL).Int(-1);
+  op.Attr("clamp").AttrType(ops::OPTIONAL).Float(-1.0F);
+  op.Attr("fused_log_softmax").AttrType(ops::OPTIONAL).Bool(true);
+  op.Attr("fastemit_lambda").AttrType(ops::OPTIONAL).Float(0.0F);
+  op.Attr("delay_penalty").AttrType(ops::OPTIONAL).Float(0.0F);
+  op.Attr("one_sym_per_frame").AttrType(ops::OPTIONAL).Bool(false);
 }
 
 }  // namespace
@@ -188,24 +224,30 @@ class OptimizedTransducer : public OpDef {
  public:
   explicit OptimizedTransducer(const char* name) : OpDef(name) {
     using namespace wavetile_ops;
-    Describe(Input("logits"), FloatTypes()).AutoContiguous();
-    Describe(Input("targets"), Always(ge::DT_INT32)).AutoContiguous();
-    Describe(Input("logit_lengths"), Always(ge::DT_INT32)).AutoContiguous();
-    Describe(Input("target_lengths"), Always(ge::DT_INT32)).AutoContiguous();
-    Describe(Input("grad_scale"), Always(ge::DT_FLOAT), OPTIONAL).AutoContiguous();
-    Describe(Output("loss"), Always(ge::DT_FLOAT));
+    DescribeTransducer(*this);
     Describe(Output("grad"), FloatTypes(), OPTIONAL);
-    Attr("blank").AttrType(OPTIONAL).Int(-1);
-    Attr("clamp").AttrType(OPTIONAL).Float(-1.0F);
-    Attr("fused_log_softmax").AttrType(OPTIONAL).Bool(true);
-    Attr("fastemit_lambda").AttrType(OPTIONAL).Float(0.0F);
-    Attr("delay_penalty").AttrType(OPTIONAL).Float(0.0F);
-    Attr("one_sym_per_frame").AttrType(OPTIONAL).Bool(false);
     SetInferShape(InferTransducerShapes).SetInferDataType(InferTransducerTypes);
-    AddAtlasA2AndA3(AICore().SetTiling(TileTransducer));
+    AddAtlasA2AndA3(AICore().SetTiling(TileTransducer<ReadRequest>));
+  }
+};
+
+/// The same for a training step: it can reduce the loss, and run its two passes apart.
+class OptimizedTransducerV2 : public OpDef {
+ public:
+  explicit OptimizedTransducerV2(const char* name) : OpDef(name) {
+    using namespace wavetile_ops;
+    DescribeTransducer(*this);
+    Describe(Input("kept_lattice"), Always(ge::DT_FLOAT), OPTIONAL).AutoContiguous();
+    Describe(Output("grad"), FloatTypes());
+    Describe(Output("lattice"), Always(ge::DT_FLOAT));
+    Attr("reduction").AttrType(OPTIONAL).Int(NO_REDUCTION);
+    Attr("passes").AttrType(OPTIONAL).Int(LOSS_ONLY);
+    SetInferShape(InferV2Shapes).SetInferDataType(InferV2Types);
+    AddAtlasA2AndA3(AICore().SetTiling(TileTransducer<ReadV2Request>));
   }
 };
 
 OP_ADD(OptimizedTransducer);
+OP_ADD(OptimizedTransducerV2);
 
 }  // namespace ops

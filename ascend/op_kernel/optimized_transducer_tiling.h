@@ -45,11 +45,16 @@ struct OptimizedTransducerTilingData {
   float clamp;
   float labelWeight;  ///< 1 + fastemit_lambda.
   float delayPenalty;
+  float divisor;        ///< Of the sum of the costs, and so of their gradient.
+  int64_t costsOffset;  ///< In the workspace's floats, where costs wait to be reduced.
   uint8_t isPacked;
-  uint8_t
-      splitsRows;  ///< Shares each utterance's rows among the cores, instead of giving it to one.
+  /// Shares each utterance's rows among the cores, instead of giving it to one.
+  uint8_t splitsRows;
   uint8_t hasGrad;
   uint8_t hasGradScale;
   uint8_t fusedLogSoftmax;
   uint8_t oneSymPerFrame;
+  uint8_t isReduced;
+  uint8_t keepsLattice;  ///< The forward pass alone.
+  uint8_t hasLattice;    ///< The backward pass alone, from what such a pass kept.
 };

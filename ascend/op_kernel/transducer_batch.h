@@ -18,7 +18,12 @@ struct Transducer {
   GM_ADDR loss;
   GM_ADDR grad;
   GM_ADDR workspace;
+  GM_ADDR lattice;  ///< The one that is kept, or the one that was.
 };
+
+__aicore__ inline bool FindsPosteriors(const OptimizedTransducerTilingData& tiling) {
+  return tiling.hasGrad != 0 || tiling.keepsLattice != 0;
+}
 
 /// Steps through the batch. An utterance whose lengths do not fit the tensors has no nodes.
 ///
@@ -56,8 +61,10 @@ class Utterance {
 
   /// The upstream gradient of its cost.
   __aicore__ inline float GradScale() const {
-    return tiling_.hasGradScale != 0 ? GlobalAt<float>(problem_.gradScale, index).GetValue(0)
-                                     : 1.0F;
+    const int64_t entry = tiling_.isReduced != 0 ? 0 : index;
+    return (tiling_.hasGradScale != 0 ? GlobalAt<float>(problem_.gradScale, entry).GetValue(0)
+                                      : 1.0F) /
+           tiling_.divisor;
   }
 
   __aicore__ inline int64_t Nodes() const { return frames * width; }
@@ -83,6 +90,13 @@ class Utterance {
                            workspaceOffset_ + (plane * width + u) * linePitch + step);
   }
 
+  /// A kept lattice has the planes before the odds, without their margins.
+  __aicore__ inline AscendC::GlobalTensor<float> KeptLine(uint32_t plane, int64_t u,
+                                                          int64_t t) const {
+    return GlobalAt<float>(problem_.lattice,
+                           ODDS_PLANE * firstNode + (plane * width + u) * frames + t);
+  }
+
   /// Two floats for the label arc that leaves `strip` at frame `t`. They pass through the scalar
   /// unit's cache, which is safe because no other core, and no copy, uses their 64-byte lines.
   __aicore__ inline AscendC::GlobalTensor<float> Edge(int64_t strip, int64_t t) const {
@@ -100,7 +114,7 @@ class Utterance {
 
  private:
   __aicore__ inline uint32_t Planes() const {
-    return tiling_.hasGrad != 0 ? PLANE_COUNT : MAX_PLANE;
+    return FindsPosteriors(tiling_) ? PLANE_COUNT : MAX_PLANE;
   }
 
   /// A multiple of 64 bytes.
@@ -114,6 +128,13 @@ class Utterance {
   int64_t firstRow_ = 0;
   int64_t workspaceOffset_ = 0;
 };
+
+__aicore__ inline int64_t CountNodes(const Transducer& problem) {
+  Utterance last(problem);
+  while (last.Next()) {
+  }
+  return last.firstNode;
+}
 
 /// Assigns each utterance, in order, to the core with the least work so far.
 class LoadBalancer {

@@ -53,7 +53,9 @@ class GradStage {
     const bool isFused = tiling_.fusedLogSoftmax != 0;
     FloatTile planes = planeQueue_.AllocTensor<float>();
     for (uint32_t plane = 0; plane < (isFused ? ODDS_PLANE : MAX_PLANE); ++plane) {
-      Load(planes[plane * SEGMENT_FRAMES], segment.InPlane(plane), OneRow(segment.frames));
+      Load(planes[plane * SEGMENT_FRAMES],
+           tiling_.hasLattice != 0 ? segment.InKeptPlane(plane) : segment.InPlane(plane),
+           OneRow(segment.frames));
     }
     PassThrough(planeQueue_, planes);
 

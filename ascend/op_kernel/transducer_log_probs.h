@@ -45,7 +45,7 @@ class LogProbsStage {
     FinishArcs(segment);
 
     PassThrough(resultQueue_, results);
-    const uint32_t planes = isFused && tiling_.hasGrad != 0 ? ODDS_PLANE : MAX_PLANE;
+    const uint32_t planes = isFused && FindsPosteriors(tiling_) ? ODDS_PLANE : MAX_PLANE;
     for (uint32_t plane = 0; plane < planes; ++plane) {
       Store(segment.InPlane(plane), results[plane * SEGMENT_FRAMES], OneRow(segment.frames));
     }

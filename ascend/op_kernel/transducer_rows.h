@@ -19,16 +19,16 @@ struct Segment {
   __aicore__ inline AscendC::GlobalTensor<float> InPlane(uint32_t plane) const {
     return utterance.Line(plane, u, utterance.StepOf(firstFrame, u));
   }
+  __aicore__ inline AscendC::GlobalTensor<float> InKeptPlane(uint32_t plane) const {
+    return utterance.KeptLine(plane, u, firstFrame);
+  }
 };
 
 /// Calls `stage.Process(segment)` for this core's rows.
 template <typename Stage>
 __aicore__ inline void ProcessRows(const Transducer& problem, Stage& stage) {
   const OptimizedTransducerTilingData& tiling = problem.tiling;
-  Utterance last(problem);
-  while (last.Next()) {
-  }
-  const Range share = ShareOf(last.firstNode);
+  const Range share = ShareOf(CountNodes(problem));
   LoadBalancer balancer;
   for (Utterance utterance(problem); utterance.Next();) {
     const int64_t nodes = utterance.Nodes();

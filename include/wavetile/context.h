@@ -6,8 +6,9 @@
 
 namespace wavetile {
 
-/// Asking for a back end that is not built in is an ArgumentError; `info()` lists those that are.
-enum class Backend : std::uint8_t { cpu, ascend_sim, cuda };
+/// Asking for a back end that is not built in or not installed is an ArgumentError; `info()` lists
+/// the others.
+enum class Backend : std::uint8_t { cpu, ascend_sim, cuda, ascend };
 
 /// The name that Python's `backend=` takes.
 constexpr std::string_view name_of(Backend backend) {
@@ -15,6 +16,7 @@ constexpr std::string_view name_of(Backend backend) {
     case Backend::cpu: return "cpu";
     case Backend::ascend_sim: return "ascend-sim";
     case Backend::cuda: return "cuda";
+    case Backend::ascend: return "ascend";
   }
   return "unknown";
 }
@@ -24,13 +26,14 @@ class Products;
 /// Where and how one call runs.
 struct Context {
   Backend backend = Backend::cpu;
-  /// For cuda, the `cudaStream_t` that takes the work; a call on GPU memory does not wait for it.
-  /// The other back ends have none: their calls return when the work is done.
+  /// The `cudaStream_t` or `aclrtStream` that takes the work; a call on a device's memory does not
+  /// wait for it. The other back ends have none: their calls return when the work is done.
   void* stream = nullptr;
   /// The source of tensor scratch; null means the back end's default. It is used from the calling
-  /// thread only, and before any output is written, so it may throw. For cuda it gives memory on
-  /// the tensors' GPU, and gets it back while `stream` may still be using it: like `cudaFreeAsync`,
-  /// it must reuse that memory only in the stream's order.
+  /// thread only, and before any output is written, so it may throw. For cuda and ascend it gives
+  /// memory on the tensors' device, and gets it back while `stream` may still be using it: like
+  /// `cudaFreeAsync`, it must reuse that memory only in the stream's order. Without one, a call on
+  /// ascend that needs scratch waits for the stream.
   std::pmr::memory_resource* allocator = nullptr;
   /// CPU threads for this call; 0 means `get_num_threads()`.
   int num_threads = 0;

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "framework_gpu.h"
+#include "framework_device.h"
 #include "gil.h"
 #include "operand.h"
 #include "words.h"
@@ -27,7 +27,7 @@ struct Declared {
 };
 
 /// One call's views and context. The first tensor gives it its framework's thread count, and its
-/// back end if none is named. The first on a GPU gives it a stream, an allocator and a product.
+/// back end if none is named. The first on a device gives it a stream, an allocator and a product.
 class Call {
  public:
   Call(std::string_view operator_name, nb::handle backend)
@@ -133,13 +133,16 @@ class Call {
     if (is_first && !is_an_array && found.device().type == DeviceType::host) {
       context_.num_threads = std::min(pytorch_thread_count(), max_threads);
     }
-    if (found.device().type != DeviceType::cuda) return found;
-    if (is_first && !names_backend_) context_.backend = Backend::cuda;
-    if (!gpu_) {
-      gpu_.emplace(object, static_cast<std::size_t>(size_of(found.input().dtype())));
+    const DeviceType type = found.device().type;
+    if (type != DeviceType::cuda && type != DeviceType::ascend) return found;
+    if (is_first && !names_backend_) {
+      context_.backend = type == DeviceType::cuda ? Backend::cuda : Backend::ascend;
+    }
+    if (!device_) {
+      device_.emplace(object, found.input());
       context_.stream = current_stream(object, found.device());
-      context_.allocator = &*gpu_;
-      context_.products = &*gpu_;
+      context_.allocator = &*device_;
+      context_.products = &*device_;
     }
     return found;
   }
@@ -149,7 +152,7 @@ class Call {
   std::optional<bool> takes_arrays_;
   nb::handle last_declared_ = nb::none();
   Context context_{.check_interrupt = run_signal_handlers};
-  std::optional<FrameworkGpu> gpu_;
+  std::optional<FrameworkDevice> device_;
 };
 
 }  // namespace wavetile::python

@@ -4,6 +4,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <bit>
 #include <optional>
 #include <utility>
@@ -39,25 +40,39 @@ PyTypeObject* array_type() {
   return reinterpret_cast<PyTypeObject*>(ndarray.ptr());
 }
 
-const TensorExchange& exchange_of(nb::handle tensor) {
+/// Null for a PyTorch that has no such table, as before 2.11.
+const TensorExchange* exchange_of(nb::handle tensor) {
   // The last type's table. The reference keeps another type from taking its address.
   static nb::handle known_type;
   static const TensorExchange* exchange = nullptr;
-  if (exchange == nullptr || !tensor.type().is(known_type)) {
-    const auto table = nb::cast<nb::capsule>(tensor.type().attr("__dlpack_c_exchange_api__"));
-    const auto* found = static_cast<const TensorExchange*>(table.data("dlpack_exchange_api"));
-    if (found->major_version != 1 || found->describe == nullptr) {
-      throw std::runtime_error("this PyTorch does not exchange tensors through DLPack 1");
-    }
-    exchange = found;
+  if (!tensor.type().is(known_type)) {
+    const nb::object table = nb::getattr(tensor.type(), "__dlpack_c_exchange_api__", nb::none());
+    const auto* found = nb::isinstance<nb::capsule>(table)
+                            ? static_cast<const TensorExchange*>(
+                                  nb::borrow<nb::capsule>(table).data("dlpack_exchange_api"))
+                            : nullptr;
+    exchange = found != nullptr && found->major_version == 1 && found->describe != nullptr
+                   ? found
+                   : nullptr;
     std::exchange(known_type, tensor.type().inc_ref()).dec_ref();
   }
-  return *exchange;
+  return exchange;
 }
 
-/// False, with a Python exception set, for a tensor that DLPack cannot describe.
+/// Calls a function of _layouts.py, which is slower than DLPack but knows every tensor.
+nb::object ask_python(const char* function, nb::handle tensor) {
+  static nb::handle module;  // Never released, as above.
+  if (!module.is_valid()) module = nb::module_::import_("wavetile._torch._layouts").release();
+  return module.attr(function)(tensor);
+}
+
+/// False for a tensor that DLPack cannot describe.
 bool describe_tensor(nb::handle tensor, nb::dlpack::dltensor& description) {
-  return exchange_of(tensor).describe(tensor.ptr(), &description) == 0;
+  const TensorExchange* exchange = exchange_of(tensor);
+  if (exchange == nullptr) return false;
+  if (exchange->describe(tensor.ptr(), &description) == 0) return true;
+  PyErr_Clear();
+  return false;
 }
 
 /// PyTorch's wrappers, lazy zeros and freed tensors have a shape but no memory. It describes them
@@ -130,8 +145,13 @@ int pytorch_thread_count() {
 }
 
 void* current_stream(nb::handle tensor, Device device) {
+  const TensorExchange* exchange = exchange_of(tensor);
+  if (exchange == nullptr || device.type != DeviceType::cuda) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.
+    return reinterpret_cast<void*>(nb::cast<std::uintptr_t>(ask_python("current_stream", tensor)));
+  }
   void* stream = nullptr;
-  if (exchange_of(tensor).current_stream(nb::device::cuda::value, device.index, &stream) != 0) {
+  if (exchange->current_stream(nb::device::cuda::value, device.index, &stream) != 0) {
     throw nb::python_error();
   }
   return stream;
@@ -173,13 +193,11 @@ TensorView Operand::view_of_array(nb::handle array, DTypes allowed) {
 }
 
 TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) const {
-  if (nb::isinstance<nb::tuple>(tensor)) return view_of_shape(tensor, allowed);
+  if (nb::isinstance<nb::tuple>(tensor)) return view_of_layout(tensor, allowed);
   nb::dlpack::dltensor layout;
-  if (!describe_tensor(tensor, layout)) {
-    PyErr_Clear();
-    refusal_.fail(name_, " has dtype ", text_of(tensor.attr("dtype")), " on ",
-                  text_of(tensor.attr("device")), ", which PyTorch cannot share; it must be ",
-                  alternatives(allowed));
+  if (!describe_tensor(tensor, layout) ||
+      (layout.device.device_type != nb::device::cuda::value && !is_on_host(layout))) {
+    return view_of_layout(ask_python("layout_of", tensor), allowed);
   }
   const std::optional<DType> dtype = find_dtype(layout.dtype);
   if (!dtype) {
@@ -190,9 +208,6 @@ TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) const {
     refusal_.fail_dtype(name_, text_of(tensor.attr("dtype")), allowed);
   }
   const bool is_on_gpu = layout.device.device_type == nb::device::cuda::value;
-  if (!is_on_gpu && !is_on_host(layout)) {
-    refusal_.fail(name_, " is in a device's memory; it must be on the CPU or an NVIDIA GPU");
-  }
   const auto rank = static_cast<std::size_t>(layout.ndim);
   check_rank(rank);
   return {memory_of(tensor, layout), *dtype, std::span(layout.shape, rank),
@@ -200,19 +215,30 @@ TensorView Operand::view_of_tensor(nb::handle tensor, DTypes allowed) const {
           is_on_gpu ? Device{DeviceType::cuda, layout.device.device_id} : Device{DeviceType::host}};
 }
 
-TensorView Operand::view_of_shape(nb::handle description, DTypes allowed) const {
+TensorView Operand::view_of_layout(nb::handle layout, DTypes allowed) const {
   using Sizes = std::vector<std::int64_t>;
-  const auto [dtype, shape, strides, address] =
-      nb::cast<std::tuple<std::string_view, Sizes, Sizes, std::uintptr_t>>(description);
+  const auto [dtype, shape, strides, address, place, index] =
+      nb::cast<std::tuple<std::string_view, Sizes, Sizes, std::uintptr_t, std::string_view, int>>(
+          layout);
+  constexpr std::pair<std::string_view, DeviceType> places[] = {{"meta", DeviceType::meta},
+                                                                {"cpu", DeviceType::host},
+                                                                {"cuda", DeviceType::cuda},
+                                                                {"npu", DeviceType::ascend}};
+  const auto* const device =
+      std::ranges::find(places, place, &std::pair<std::string_view, DeviceType>::first);
+  if (device == std::end(places)) {
+    refusal_.fail(
+        name_, " is in a device's memory; it must be on the CPU, an NVIDIA GPU or an Ascend NPU");
+  }
   for (auto code = static_cast<int>(DType::int64); code >= 0; --code) {
     if (name_of(static_cast<DType>(code)) != dtype) continue;
     check_rank(shape.size());
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only compared with others.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.
     return {reinterpret_cast<void*>(address),
             static_cast<DType>(code),
             shape,
             strides,
-            {DeviceType::meta}};
+            {device->second, index}};
   }
   refusal_.fail_dtype(name_, dtype, allowed);
 }
@@ -225,11 +251,10 @@ bool are_in_host_memory(const nb::tuple& tensors) {
   for (const nb::handle tensor : tensors) {
     if (tensor.is_none()) continue;
     nb::dlpack::dltensor layout;
-    if (!describe_tensor(tensor, layout)) {
-      PyErr_Clear();
-      return false;
-    }
-    if (!is_on_host(layout) || memory_of(tensor, layout) == nullptr) return false;
+    const bool has_memory = describe_tensor(tensor, layout)
+                                ? is_on_host(layout) && memory_of(tensor, layout) != nullptr
+                                : nb::cast<bool>(ask_python("is_in_host_memory", tensor));
+    if (!has_memory) return false;
   }
   return true;
 }

@@ -6,8 +6,8 @@
 namespace wavetile::python {
 
 /// A NumPy array or a tensor, seen where it lies: nothing is ever converted, so a write cannot land
-/// in a temporary. A tuple of a type's name, a shape, strides and an address stands for a meta
-/// tensor. The object must outlive this, and the GIL must be held when this is made.
+/// in a temporary. A `Layout` of _torch/_layouts.py may stand for a tensor. The object must outlive
+/// this, and the GIL must be held when this is made.
 class Operand {
  public:
   /// `allowed` is for the message about a type that DType cannot even name.
@@ -22,7 +22,7 @@ class Operand {
  private:
   TensorView view_of_array(nb::handle array, DTypes allowed);
   TensorView view_of_tensor(nb::handle tensor, DTypes allowed) const;
-  TensorView view_of_shape(nb::handle description, DTypes allowed) const;
+  TensorView view_of_layout(nb::handle layout, DTypes allowed) const;
   void check_rank(std::size_t rank) const;
 
   const Refusal& refusal_;
@@ -41,7 +41,8 @@ void refuse_mask(const Refusal& refusal, std::string_view name, nb::handle array
 
 int pytorch_thread_count();
 
-/// The framework's current one on a tensor's GPU.
+/// The framework's current one on a tensor's device. On an NPU, asking also makes torch_npu hand
+/// the stream all that it has queued, so it must be the last thing that PyTorch is asked.
 void* current_stream(nb::handle tensor, Device device);
 
 /// Whether each tensor that is not None has ordinary strided memory on the CPU.

@@ -15,11 +15,12 @@ using Words = std::array<std::pair<std::string_view, Enum>, Count>;
 /// It is written in Python, and comes here only for the checks.
 inline constexpr auto torch_backend = static_cast<Backend>(UINT8_MAX);
 
-constexpr Words<Backend, 4> words_of(Backend /*type*/) {
+constexpr Words<Backend, 5> words_of(Backend /*type*/) {
   constexpr auto named = [](Backend each) { return std::pair(name_of(each), each); };
   return {named(Backend::cpu),
           named(Backend::ascend_sim),
           named(Backend::cuda),
+          named(Backend::ascend),
           {"torch", torch_backend}};
 }
 

@@ -63,6 +63,11 @@ aclError aclFinalize() {
   return ACL_SUCCESS;
 }
 
+aclError aclrtGetDevice(int32_t* deviceId) {
+  if (deviceId != nullptr) *deviceId = 0;
+  return sim::status_unless(deviceId != nullptr, "aclrtGetDevice was given a null pointer");
+}
+
 aclError aclrtSetDevice(int32_t deviceId) {
   return sim::status_unless(deviceId == 0, "the device is ", deviceId,
                             "; the simulator has only device 0");
@@ -93,6 +98,17 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/
 aclError aclrtFree(void* devPtr) {
   return sim::status_unless(sim::free_device_memory(devPtr),
                             "aclrtFree was not given a live allocation");
+}
+
+aclError aclrtPointerGetAttributes(const void* ptr, aclrtPtrAttributes* attributes) {
+  if (attributes == nullptr)
+    return sim::status_unless(false, "aclrtPointerGetAttributes was given a null pointer");
+  const bool is_on_device =
+      sim::find_allocation(reinterpret_cast<std::uintptr_t>(ptr), 1) != nullptr;
+  *attributes = {};
+  attributes->location.type =
+      is_on_device ? ACL_MEM_LOCATION_TYPE_DEVICE : ACL_MEM_LOCATION_TYPE_UNREGISTERED;
+  return ACL_SUCCESS;
 }
 
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,

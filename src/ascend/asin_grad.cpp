@@ -1,4 +1,3 @@
-#include "aclnn_asin_grad.h"
 #include "ascend/backend.h"
 #include "ascend/call.h"
 
@@ -6,11 +5,11 @@ namespace wavetile::ascend {
 
 void asin_grad(const ConstTensorView& y, const ConstTensorView& dy, const TensorView& z,
                const Context& context) {
-  Call call(context);
-  aclTensor* const sines = call.input(y);
-  aclTensor* const upstream = call.input(dy);
-  call.run(std::bind_front(aclnnAsinGradGetWorkspaceSize, sines, upstream, call.output(z)),
-           aclnnAsinGrad);
+  if (z.element_count() == 0) return;
+  Call call("asin_grad", z.device(), context);
+  aclTensor* const sines = call.input("y", y);
+  aclTensor* const upstream = call.input("dy", dy);
+  call.run(call.acl().asin_grad, sines, upstream, call.output("out", z));
 }
 
 }  // namespace wavetile::ascend

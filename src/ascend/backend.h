@@ -1,5 +1,5 @@
-// The ascend-sim back end: copies host tensors to the device, calls aclnn, and copies the results
-// back. cpu/backend.h describes the arguments.
+// The ascend and ascend-sim back ends. The first calls aclnn on tensors where they lie. The second
+// copies host tensors to the simulator and back. cpu/backend.h describes the arguments.
 #pragma once
 
 #include "transducer/problem.h"
@@ -13,10 +13,13 @@ void sigmoid_(const TensorView& x, Rounding rounding, const Context& context);
 void matmul(const ConstTensorView& a, const ConstTensorView& b,
             const std::optional<ConstTensorView>& bias, const TensorView& c,
             const MatmulOptions& options, const Context& context);
-/// The operator has no way to keep its lattice between calls, so a forward pass only zeroes it, and
-/// a backward pass runs every stage.
 void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem,
                const transducer::Passes& passes, const std::optional<TensorView>& grad,
                const Context& context);
+
+/// These two are for ascend. An empty tensor counts as the host's.
+Device locate(const ConstTensorView& view);
+/// Empty if CANN and our operator package can be loaded.
+std::string why_absent();
 
 }  // namespace wavetile::ascend

@@ -1,45 +1,70 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
-#include "ascend/acl_support.h"
+#include "ascend/acl.h"
 #include "core/staging.h"
 
 namespace wavetile::ascend {
 
-/// One aclnn call on tensors that are on the host. A failure throws as `check` does.
+/// One aclnn call. A failure throws std::bad_alloc, or std::runtime_error with the runtime's
+/// reason.
 class Call : private DeviceMemory {
  public:
-  using FirstPhase = std::function<aclnnStatus(uint64_t* workspace_bytes, aclOpExecutor**)>;
-  using SecondPhase = aclnnStatus (*)(void*, uint64_t, aclOpExecutor*, aclrtStream);
+  /// `home` is where the tensors are. Its NPU is the thread's current one while this lasts.
+  Call(std::string_view operator_name, Device home, const Context& context);
+  ~Call() override;
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
 
-  explicit Call(const Context& context)
-      : context_(context), staging_(*this, Staging::Layout::contiguous, context) {}
+  const Acl& acl() const { return acl_; }
 
-  /// As in Staging. The tensors last as long as the call.
-  aclTensor* input(const ConstTensorView& view) { return tensor_of(staging_.input(view)); }
-  aclTensor* output(const TensorView& view) { return tensor_of(staging_.output(view)); }
-  aclTensor* output_over(const TensorView& view, const ConstTensorView& input) {
-    return tensor_of(staging_.output_over(view, input));
+  /// As in Staging. These refuse a layout that aclnn would get wrong, and their results last as
+  /// long as the call.
+  aclTensor* input(std::string_view name, const ConstTensorView& view);
+  aclTensor* output(std::string_view name, const TensorView& view) {
+    return output_over(name, view, view);
+  }
+  aclTensor* output_over(std::string_view name, const TensorView& view,
+                         const ConstTensorView& input);
+
+  /// Runs both phases. It waits only if it has results to copy back or memory of its own to free.
+  template <auto Prepare, class... Arguments>
+  void run(const Operator<Prepare>& entry, Arguments... arguments) {
+    run_phases(std::bind_front(entry.prepare, arguments...), entry.launch);
   }
 
-  /// Runs both phases, waits, and copies the outputs back.
-  void run(const FirstPhase& prepare, SecondPhase launch);
-
  private:
+  using FirstPhase = std::function<aclnnStatus(uint64_t* workspace_bytes, aclOpExecutor**)>;
+  using SecondPhase = decltype(&aclnnAsinGrad);
+
+  struct Block {
+    void* data;
+    std::size_t bytes;
+  };
+
+  void check(int status) const;
   void* allocate_bytes(Index bytes) override;
   void upload(void* destination, const void* source, Index bytes) override;
   void download(void* destination, const void* source, Index bytes) override;
-  aclTensor* tensor_of(const ConstTensorView& staged);
-
+  aclTensor* describe(const ConstTensorView& view);
+  void run_phases(const FirstPhase& prepare, SecondPhase launch);
   /// Throws what the caller's `check_interrupt` does.
-  void launch_interruptibly(const std::function<aclnnStatus()>& launch) const;
+  void simulate(const std::function<aclnnStatus()>& launch) const;
 
+  std::string_view operator_name_;
   const Context& context_;
-  std::vector<OwnedMemory> blocks_;
-  std::vector<OwnedTensor> tensors_;
-  Staging staging_;  // Its copies are contiguous, since aclnn has no negative strides.
+  bool is_simulated_ = context_.backend == Backend::ascend_sim;
+  const Acl& acl_;
+  /// On the simulator, the context's is for the host's scratch.
+  std::pmr::memory_resource* allocator_ = is_simulated_ ? nullptr : context_.allocator;
+  std::optional<std::int32_t> device_to_restore_;
+  std::vector<Block> blocks_;
+  std::vector<aclTensor*> tensors_;
+  // Its copies are contiguous, since aclnn has no negative strides.
+  Staging staging_{*this, Staging::Layout::contiguous, is_simulated_ ? context_ : Context{}};
 };
 
 }  // namespace wavetile::ascend

@@ -1,4 +1,3 @@
-#include "aclnn_matmul_activation.h"
 #include "ascend/backend.h"
 #include "ascend/call.h"
 #include "core/arithmetic.h"
@@ -23,13 +22,19 @@ struct Factor {
   bool is_transposed = false;
 };
 
-/// The operator takes only a float32 bias. Its product with a 1 widens one exactly.
-void widen(const ConstTensorView& bias, float* floats, const Context& context) {
-  const std::uint16_t one = bias.dtype() == DType::float16 ? 0x3C00 : 0x3F80;
-  const Dims row{1, bias.size(0)};
-  ascend::matmul(ConstTensorView(&one, bias.dtype(), {1, 1}).on(bias.device()),
-                 {bias.data(), bias.dtype(), row, {0, bias.stride(0)}, bias.device()}, std::nullopt,
-                 TensorView(floats, DType::float32, row).on(bias.device()), {}, context);
+/// Tensors that are not on `home` are on the host.
+void multiply(const ConstTensorView& a, const ConstTensorView& b,
+              const std::optional<ConstTensorView>& bias, const TensorView& c,
+              const MatmulOptions& options, Device home, const Context& context) {
+  const Factor left(a);
+  const Factor right(b);
+  Call call("matmul", home, context);
+  aclTensor* const device_a = call.input("a", left.stored);
+  aclTensor* const device_b = call.input("b", right.stored);
+  aclTensor* const device_bias = bias ? call.input("bias", *bias) : nullptr;
+  call.run(call.acl().matmul, device_a, device_b, device_bias,
+           static_cast<std::int64_t>(options.activation), options.alpha, left.is_transposed,
+           right.is_transposed, call.output("out", c));
 }
 
 }  // namespace
@@ -39,26 +44,25 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
             const MatmulOptions& options, const Context& context) {
   if (c.element_count() == 0) return;
   const Index rows = c.element_count() / c.size(-1);
-  if (rows > INT32_MAX || b.size(0) > INT32_MAX || b.size(1) > UINT32_MAX / 4) {
-    throw ArgumentError(message("matmul: M,K,N is ", rows, ",", b.size(0), ",", b.size(1),
-                                "; on ascend-sim, M and K must be below 2^31, and N below 2^30"));
+  const Index columns = b.size(1);
+  if (rows > INT32_MAX || b.size(0) > INT32_MAX || columns > UINT32_MAX / 4) {
+    throw ArgumentError(message("matmul: M,K,N is ", rows, ",", b.size(0), ",", columns, "; on ",
+                                name_of(context.backend),
+                                ", M and K must be below 2^31, and N below 2^30"));
   }
-  if (bias && bias->dtype() != DType::float32) {
-    const Scratch<float> floats(b.size(1), 1, context);
-    widen(*bias, floats.slot(), context);
-    const ConstTensorView wide(floats.slot(), DType::float32, bias->shape());
-    return ascend::matmul(a, b, wide.on(bias->device()), c, options, context);
-  }
-  const Factor left(a);
-  const Factor right(b);
-  Call call(context);
-  aclTensor* const device_a = call.input(left.stored);
-  aclTensor* const device_b = call.input(right.stored);
-  aclTensor* const device_bias = bias ? call.input(*bias) : nullptr;
-  call.run(std::bind_front(aclnnMatmulActivationGetWorkspaceSize, device_a, device_b, device_bias,
-                           static_cast<std::int64_t>(options.activation), options.alpha,
-                           left.is_transposed, right.is_transposed, call.output(c)),
-           aclnnMatmulActivation);
+  if (!bias || bias->dtype() == DType::float32)
+    return multiply(a, b, bias, c, options, c.device(), context);
+
+  // The operator takes only a float32 bias. Its product with a 1 widens one exactly.
+  constexpr Device host{DeviceType::host};
+  const std::uint16_t one = bias->dtype() == DType::float16 ? 0x3C00 : 0x3F80;
+  const Scratch<float> floats(columns, 1, c.device() == host ? context : Context{});
+  multiply(ConstTensorView(&one, bias->dtype(), {1, 1}).on(host),
+           {bias->data(), bias->dtype(), {1, columns}, {0, bias->stride(0)}, bias->device()},
+           std::nullopt, TensorView(floats.slot(), DType::float32, {1, columns}).on(host), {},
+           c.device(), context);
+  multiply(a, b, ConstTensorView(floats.slot(), DType::float32, {columns}).on(host), c, options,
+           c.device(), context);
 }
 
 }  // namespace wavetile::ascend

@@ -1,19 +1,16 @@
-#include "aclnn_inplace_sigmoid.h"
-#include "aclnn_inplace_sigmoid_nearest.h"
 #include "ascend/backend.h"
 #include "ascend/call.h"
 
 namespace wavetile::ascend {
 
 void sigmoid_(const TensorView& x, Rounding rounding, const Context& context) {
-  Call call(context);
-  call.input(x);
+  if (x.element_count() == 0) return;
+  Call call("sigmoid_", x.device(), context);
+  call.input("x", x);
   if (rounding == Rounding::trunc) {
-    call.run(std::bind_front(aclnnInplaceSigmoidGetWorkspaceSize, call.output(x)),
-             aclnnInplaceSigmoid);
+    call.run(call.acl().sigmoid, call.output("x", x));
   } else {
-    call.run(std::bind_front(aclnnInplaceSigmoidNearestGetWorkspaceSize, call.output(x)),
-             aclnnInplaceSigmoidNearest);
+    call.run(call.acl().sigmoid_nearest, call.output("x", x));
   }
 }
 

@@ -21,6 +21,7 @@ inline std::ostream& operator<<(std::ostream& stream, const Dims& dims) {
 
 inline std::ostream& operator<<(std::ostream& stream, Device device) {
   if (device.type == DeviceType::cuda) return stream << "cuda:" << device.index;
+  if (device.type == DeviceType::ascend) return stream << "npu:" << device.index;
   return stream << (device.type == DeviceType::meta ? "meta" : "the host");
 }
 

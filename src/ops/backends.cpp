@@ -31,6 +31,14 @@ constexpr BackendTable tables[] = {
      .rnnt_align = cuda::rnnt_align,
      .joint_rnnt_loss = cuda::joint_rnnt_loss},
 #endif
+    {.backend = Backend::ascend,
+     .own_memory = DeviceType::ascend,
+     .locate = ascend::locate,
+     .why_absent = ascend::why_absent,
+     .asin_grad = ascend::asin_grad,
+     .sigmoid_ = ascend::sigmoid_,
+     .matmul = ascend::matmul,
+     .rnnt_loss = ascend::rnnt_loss},
 };
 
 }  // namespace

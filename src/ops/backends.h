@@ -14,6 +14,8 @@ struct BackendTable {
   /// For a back end that also takes memory of its own: the type, and where a view's memory is.
   DeviceType own_memory = DeviceType::host;
   Device (*locate)(const ConstTensorView& view) = nullptr;
+  /// For one that loads libraries when it is first used: empty, unless it cannot.
+  std::string (*why_absent)() = nullptr;
 
   decltype(&cpu::asin_grad) asin_grad = nullptr;
   decltype(&cpu::sigmoid_) sigmoid_ = nullptr;
@@ -21,6 +23,8 @@ struct BackendTable {
   decltype(&cpu::rnnt_loss) rnnt_loss = nullptr;
   decltype(&cpu::rnnt_align) rnnt_align = nullptr;
   decltype(&cpu::joint_rnnt_loss) joint_rnnt_loss = nullptr;
+
+  bool is_present() const { return why_absent == nullptr || why_absent().empty(); }
 };
 
 std::span<const BackendTable> built_backends();

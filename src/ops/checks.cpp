@@ -37,14 +37,16 @@ bool within_size_limit(const Dims& shape, const Dims& strides) {
 std::string names_of_backends(const std::function<bool(const BackendTable&)>& is_wanted) {
   std::vector<std::string_view> names;
   for (const BackendTable& each : built_backends()) {
-    if (is_wanted(each)) names.push_back(name_of(each.backend));
+    if (each.is_present() && is_wanted(each)) names.push_back(name_of(each.backend));
   }
   return alternatives(names);
 }
 
 const BackendTable& find_backend(const Refusal& refusal, Backend backend) {
   for (const BackendTable& each : built_backends()) {
-    if (each.backend == backend) return each;
+    if (each.backend != backend) continue;
+    if (!each.is_present()) refusal.fail(each.why_absent());
+    return each;
   }
   refusal.fail("backend ", name_of(backend), " is not built in; this build has ",
                names_of_backends([](const BackendTable&) { return true; }));
@@ -70,8 +72,9 @@ Device Checker::locate(std::string_view name, const ConstTensorView& view) const
   if (type == DeviceType::unknown || type == DeviceType::host) return {DeviceType::host};
   if (type == DeviceType::meta) return {type};
   if (type != backend_.own_memory) {
-    fail(name, " is in a GPU's memory; backend ", name_of(backend_.backend),
-         " needs it on the CPU");
+    fail(name, " is in ", type == DeviceType::cuda ? "a GPU" : "an NPU", "'s memory; backend ",
+         name_of(backend_.backend), " needs it on ",
+         backend_.own_memory == DeviceType::ascend ? "an NPU" : "the CPU");
   }
   return view.device();
 }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cpu/dispatch.h"
 #include "ops/backends.h"
 #include "wavetile/runtime.h"
@@ -9,8 +7,10 @@ namespace wavetile {
 std::string_view version() { return WAVETILE_VERSION; }
 
 Info info() {
-  std::vector<Backend> backends(built_backends().size());
-  std::ranges::transform(built_backends(), backends.begin(), &BackendTable::backend);
+  std::vector<Backend> backends;
+  for (const BackendTable& each : built_backends()) {
+    if (each.is_present()) backends.push_back(each.backend);
+  }
   return {.version = version(),
           .backends = backends,
           .instruction_set = cpu::kernels().instruction_set,

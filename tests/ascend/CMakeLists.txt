@@ -47,6 +47,11 @@ target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend"
 target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)
 wavetile_compile_quickly(aclnn_test_device aclnn_tests aclnn_timing ascend_tests)
 
+# The sanitizers would take its second copy of the simulator for a mistake.
+if(NOT WAVETILE_SANITIZE)
+  add_subdirectory(cann)
+endif()
+
 # Linked to the simulator alone, as another project's kernels would be.
 add_executable(sample_tests
   samples/cube_sample.cpp

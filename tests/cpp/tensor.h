@@ -55,6 +55,7 @@ class Contract : public testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
     if (GetParam() == Backend::cuda && gpus().empty()) GTEST_SKIP() << "there is no GPU";
+    if (GetParam() == Backend::ascend) GTEST_SKIP() << "these tensors are on the host";
   }
 
   static Context context() { return {.backend = GetParam()}; }

@@ -1,10 +1,10 @@
 // aclnn sees what the C++ API's checks would have refused, and labels and lengths unchecked.
+#include "../ascend/aclnn/acl_support.h"
 #include "aclnn_asin_grad.h"
 #include "aclnn_inplace_sigmoid.h"
 #include "aclnn_inplace_sigmoid_nearest.h"
 #include "aclnn_matmul_activation.h"
 #include "aclnn_optimized_transducer.h"
-#include "ascend/acl_support.h"
 #include "case.h"
 
 namespace wavetile::fuzz {

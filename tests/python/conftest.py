@@ -24,7 +24,7 @@ def pytest_report_header():
 @pytest.fixture(
     scope="session",
     params=[
-        pytest.param(name, marks=pytest.mark.simulated) if name == "ascend-sim" else name
+        pytest.param(name, marks=pytest.mark.simulated) if "ascend" in name else name
         for name in BACKENDS
     ],
 )
@@ -47,7 +47,10 @@ def stand_in():
     if os.environ.get("WAVETILE_TEST_DEVICE") != "stand-in":
         yield None
         return
-    from stand_in_device import StandIn
+    if "ascend" in BACKENDS:
+        from stand_in_torch_npu import TorchNpu as StandIn
+    else:
+        from stand_in_device import StandIn
 
     with StandIn() as mode:
         yield mode

@@ -18,10 +18,15 @@ class OnNpu(torch.Tensor):
     def __new__(cls, values):
         if values.dtype == torch.float64:
             raise TypeError("the stand-in device has no float64")
+        values = cls.place(values)
         layout = values.shape, values.stride(), values.storage_offset()
         tensor = cls._make_wrapper_subclass(cls, *layout, dtype=values.dtype, device=NPU)
         tensor.values_ = values
         return tensor
+
+    @staticmethod
+    def place(values):
+        return values
 
     def untyped_storage(self):
         return self.values_.untyped_storage()
@@ -37,6 +42,9 @@ class StandIn(TorchDispatchMode):
     """Every use of the device must be inside this."""
 
     bytes_to_host = 0
+
+    def note(self, function, arguments, options):
+        """Sees each operation that involves the device."""
 
     def __torch_dispatch__(self, function, types, arguments=(), options=None):
         options = dict(options or {})
@@ -54,6 +62,7 @@ class StandIn(TorchDispatchMode):
             lands_here = isinstance(arguments[0], OnNpu)
         elif ours and any(type(each) is not OnNpu and each.dim() > 0 for each in tensors):
             raise RuntimeError(f"{function} was given tensors on the host and on the device")
+        self.note(function, arguments, options)
         if device is not None:
             options["device"] = torch.device("cpu")
         arguments, options = tree_map(lambda x: getattr(x, "values_", x), (arguments, options))

@@ -1,6 +1,7 @@
 """What the tests share: the back ends under test, and ways to make inputs."""
 
 import math
+import os
 import subprocess
 import sys
 import textwrap
@@ -16,8 +17,11 @@ from wavetile import _reference as reference
 
 # A back end joins the contract tests by adding its name here.
 BACKENDS = ["cpu", "ascend-sim", "torch", *(["cuda"] if wt.gpus() else [])]
+# It takes only tensors on an NPU: see on_tensors.py.
+if "ascend" in wt.info()["backends"] and "WAVETILE_TEST_DEVICE" in os.environ:
+    BACKENDS.append("ascend")
 # Those that have the joiner and the aligner.
-FULL_BACKENDS = [name for name in BACKENDS if name != "ascend-sim"]
+FULL_BACKENDS = [name for name in BACKENDS if "ascend" not in name]
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = reference.FLOAT_DTYPES
@@ -38,7 +42,7 @@ class Operators:
 
     def __getattr__(self, name):
         function = getattr(wt, name)
-        if self.backend == "torch":
+        if self.backend in ("torch", "ascend"):
             from on_tensors import on_tensors
 
             function = on_tensors(function)

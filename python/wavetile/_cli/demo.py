@@ -191,7 +191,8 @@ def _report(trial: Trial, rows: list[Row], console: Console) -> None:
 
 def _runnable_backends(console: Console) -> list[str]:
     """The cuda back end may be built in and still lack its GPU."""
-    backends = wt.info()["backends"]
+    # The demo has arrays, and ascend takes only tensors that are on an NPU.
+    backends = [each for each in wt.info()["backends"] if each != "ascend"]
     if "cuda" in backends:
         try:
             wt.sigmoid_(np.zeros(1, np.float32), backend="cuda")

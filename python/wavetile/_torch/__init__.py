@@ -1,5 +1,6 @@
 """The operators on PyTorch tensors. Importing this registers `torch.ops.wavetile`."""
 
+from wavetile._torch import _version  # noqa: F401
 from wavetile._torch._elementwise import asin_grad, asin_grad_out, sigmoid_
 from wavetile._torch._matmul import matmul, matmul_out
 from wavetile._torch._tensors import seed_tensor

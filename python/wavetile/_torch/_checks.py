@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from wavetile._declarations import JointOptions
+from wavetile._torch._layouts import Layout, dtype_name
 
 
 class UnknownSizeError(Exception):
@@ -32,4 +33,4 @@ def as_meta(argument: Any, address_of: Callable[[Tensor], int] = lambda _: 0) ->
     shape, strides = (
         list(map(_example_size, each)) for each in (argument.shape, argument.stride())
     )
-    return str(argument.dtype).removeprefix("torch."), shape, strides, address_of(argument)
+    return Layout(dtype_name(argument), shape, strides, address_of(argument))

@@ -12,6 +12,7 @@ from torch import Tensor
 from wavetile import _native
 from wavetile._calls import Calls, Shape
 from wavetile._torch._checks import UnknownSizeError, as_meta
+from wavetile._torch._npu import AscendBackend
 from wavetile._torch.backend import TorchBackend
 
 # NumPy asks for huge pages from the same size.
@@ -58,14 +59,15 @@ class _FakeTensors(_Tensors):
         return model.new_empty(shape, dtype=dtype)
 
 
-class _OnAnyDevice(_Tensors):
-    def __init__(self) -> None:
-        self._native: Any = TorchBackend()
+class _FromPython(_Tensors):
+    def __init__(self, backend: TorchBackend) -> None:
+        self._native: Any = backend
 
 
 TENSORS = _Tensors()
 FAKE_TENSORS = _FakeTensors()
-_ON_ANY_DEVICE = _OnAnyDevice()
+_ON_ANY_DEVICE = _FromPython(TorchBackend())
+_ON_NPU = _FromPython(AscendBackend())
 
 
 @cache
@@ -81,8 +83,18 @@ def _has_cuda() -> bool:
     return False
 
 
+@cache
+def _has_ascend() -> bool:
+    """Likewise."""
+    if reason := _native.why_ascend_is_absent():
+        warnings.warn(f"{reason}. Until then the slower torch back end runs", stacklevel=1)
+    return not reason
+
+
 def calls_for(device: torch.device, backend: str | None) -> Calls:
     """None takes the device's own back end, or torch where there is none."""
+    if device.type == "npu" and (backend == "ascend" or (backend is None and _has_ascend())):
+        return _ON_NPU
     if backend is not None:
         return _ON_ANY_DEVICE if backend == "torch" else TENSORS
     # PyTorch calls AMD's GPUs "cuda" too.

@@ -29,10 +29,25 @@ enum aclDataType : int32_t {
 enum aclFormat : int32_t { ACL_FORMAT_ND = 2 };
 enum aclrtMemMallocPolicy : int32_t { ACL_MEM_MALLOC_HUGE_FIRST };
 enum aclrtMemcpyKind : int32_t { ACL_MEMCPY_HOST_TO_DEVICE = 1, ACL_MEMCPY_DEVICE_TO_HOST = 2 };
+enum aclrtMemLocationType : int32_t {
+  ACL_MEM_LOCATION_TYPE_DEVICE = 1,
+  ACL_MEM_LOCATION_TYPE_UNREGISTERED = 2
+};
+
+struct aclrtMemLocation {
+  uint32_t id;
+  aclrtMemLocationType type;
+};
+struct aclrtPtrAttributes {
+  aclrtMemLocation location;
+  uint32_t pageSize;
+  uint32_t rsv[4];
+};
 
 /// From here to aclFinalize, a crash from touching device memory on the host says so.
 aclError aclInit(const char* configPath);
 aclError aclFinalize();
+aclError aclrtGetDevice(int32_t* deviceId);
 aclError aclrtSetDevice(int32_t deviceId);
 aclError aclrtResetDevice(int32_t deviceId);
 aclError aclrtCreateStream(aclrtStream* stream);
@@ -42,6 +57,7 @@ aclError aclrtSynchronizeStream(aclrtStream stream);
 /// The address cannot be dereferenced on the host.
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
 aclError aclrtFree(void* devPtr);
+aclError aclrtPointerGetAttributes(const void* ptr, aclrtPtrAttributes* attributes);
 /// Copying back bytes that nothing has written is an error.
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
                      aclrtMemcpyKind kind);

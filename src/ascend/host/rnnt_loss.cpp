@@ -1,13 +1,15 @@
-// What CANN would generate from the OpDef, over the simulator.
+// What CANN would generate from the two OpDefs, over the simulator.
 #include <array>
 
 #include "aclnn_optimized_transducer.h"
+#include "aclnn_optimized_transducer_v2.h"
 #include "core/message.h"
 #include "wavetile/sim/executor.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
 #include "op_host/optimized_transducer.cpp"
 #include "op_kernel/optimized_transducer.cpp"
+#include "op_kernel/optimized_transducer_v2.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 inline namespace simulated_cann {
@@ -43,6 +45,30 @@ aclnnStatus aclnnOptimizedTransducerGetWorkspaceSize(
 
 aclnnStatus aclnnOptimizedTransducer(void* workspace, uint64_t workspaceSize,
                                      aclOpExecutor* executor, aclrtStream /*stream*/) {
+  return wavetile::sim::run_call(workspace, workspaceSize, executor);
+}
+
+aclnnStatus aclnnOptimizedTransducerV2GetWorkspaceSize(
+    const aclTensor* logits, const aclTensor* targets, const aclTensor* logitLengths,
+    const aclTensor* targetLengths, const aclTensor* gradScaleOptional,
+    const aclTensor* keptLatticeOptional, int64_t blank, double clamp, bool fusedLogSoftmax,
+    double fastemitLambda, double delayPenalty, bool oneSymPerFrame, int64_t reduction,
+    int64_t passes, const aclTensor* lossOut, const aclTensor* gradOut, const aclTensor* latticeOut,
+    uint64_t* workspaceSize, aclOpExecutor** executor) {
+  constexpr std::array kernels{call_kernel<optimized_transducer_v2<0>>,
+                               call_kernel<optimized_transducer_v2<1>>,
+                               call_kernel<optimized_transducer_v2<2>>};
+  return wavetile::sim::prepare_call(
+      "OptimizedTransducerV2",
+      std::array{logits, targets, logitLengths, targetLengths, gradScaleOptional,
+                 keptLatticeOptional, lossOut, gradOut, latticeOut},
+      {blank, static_cast<float>(clamp), fusedLogSoftmax, static_cast<float>(fastemitLambda),
+       static_cast<float>(delayPenalty), oneSymPerFrame, reduction, passes},
+      kernels, describe, workspaceSize, executor, /*traced_as=*/"OptimizedTransducer");
+}
+
+aclnnStatus aclnnOptimizedTransducerV2(void* workspace, uint64_t workspaceSize,
+                                       aclOpExecutor* executor, aclrtStream /*stream*/) {
   return wavetile::sim::run_call(workspace, workspaceSize, executor);
 }
 

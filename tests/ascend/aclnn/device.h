@@ -1,7 +1,7 @@
 // This folder uses only acl and aclnn calls, so that it runs unchanged on an NPU.
 #pragma once
 
-#include "ascend/acl_support.h"
+#include "acl_support.h"
 #include "tensor.h"
 
 namespace wavetile::test {

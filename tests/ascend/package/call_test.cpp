@@ -12,15 +12,16 @@ namespace {
 TEST(AscendCall, FreesItsExecutorWhenTheWorkspaceIsRefused) {
   const Tensor x(DType::float32, {8});
   const auto refused_call = [&] {
-    const Context context;
-    ascend::Call call(context);
-    aclTensor* const tensor = call.output(x.view().on({DeviceType::host}));
-    const auto prepare = [&](uint64_t* bytes, aclOpExecutor** executor) {
+    const Context context{.backend = Backend::ascend_sim};
+    ascend::Call call("sigmoid_", {DeviceType::host}, context);
+    auto greedy = call.acl().sigmoid;
+    greedy.prepare = [](aclTensor* tensor, uint64_t* bytes, aclOpExecutor** executor) {
       const aclnnStatus status = aclnnInplaceSigmoidGetWorkspaceSize(tensor, bytes, executor);
       *bytes = uint64_t{1} << 60U;
       return status;
     };
-    EXPECT_THROW(call.run(prepare, aclnnInplaceSigmoid), std::bad_alloc);
+    EXPECT_THROW(call.run(greedy, call.output("x", x.view().on({DeviceType::host}))),
+                 std::bad_alloc);
   };
   refused_call();
   const std::size_t before = mallinfo2().uordblks;

@@ -17,4 +17,4 @@ set_source_files_properties(launcher.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitiz
 
 add_library(wavetile_on_host_cuda INTERFACE)
 target_sources(wavetile_on_host_cuda INTERFACE $<TARGET_OBJECTS:wavetile_host_cuda> ${WAVETILE_OBJECTS})
-target_link_libraries(wavetile_on_host_cuda INTERFACE wavetile_host_cuda OpenMP::OpenMP_CXX)
+target_link_libraries(wavetile_on_host_cuda INTERFACE wavetile_host_cuda OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

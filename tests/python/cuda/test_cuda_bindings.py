@@ -4,6 +4,7 @@ import ctypes
 import os
 import weakref
 from ctypes import CFUNCTYPE, POINTER, c_int, c_int32, c_int64, c_size_t, c_uint8, c_void_p
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -151,7 +152,7 @@ def test_the_joiners_products_are_pytorchs(dtype):
 
 
 def test_a_product_follows_the_setting_that_asks_for_float16_sums(monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", True)
+    monkeypatch.setattr(torch.backends.cuda, "matmul", Mock(allow_fp16_accumulation=True))
     factor, result = (torch.ones(4).half(), "float16", (2, 2), (2, 1)), torch.empty(4)
     multiply(factor, factor, (result, "float32", (2, 2), (2, 1)))
     assert result.tolist() == [2] * 4

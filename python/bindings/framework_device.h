@@ -7,16 +7,19 @@
 
 #include "core/products.h"
 #include "gil.h"
+#include "operand.h"
 
 namespace wavetile::python {
 
-/// PyTorch's allocator and its product, on a tensor's GPU. Both follow the current stream, which is
-/// the one that the call runs on. This must be made and destroyed with the GIL held, and the tensor
-/// must outlive it.
-class FrameworkGpu : public std::pmr::memory_resource, public Products {
+/// PyTorch's allocator and its product, on a tensor's device. Both follow the current stream, which
+/// is the one that the call runs on. This must be made and destroyed with the GIL held, and the
+/// tensor must outlive it.
+class FrameworkDevice : public std::pmr::memory_resource, public Products {
  public:
-  FrameworkGpu(nb::handle model, std::size_t element_bytes)
-      : model_(model), element_bytes_(element_bytes) {}
+  FrameworkDevice(nb::handle model, const ConstTensorView& view)
+      : model_(model),
+        device_(view.device()),
+        element_bytes_(static_cast<std::size_t>(size_of(view.dtype()))) {}
 
   void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) override {
     const nb::gil_scoped_acquire gil;
@@ -40,6 +43,7 @@ class FrameworkGpu : public std::pmr::memory_resource, public Products {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.
     auto* const data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(block.attr("data_ptr")()));
     blocks_[data] = block;
+    if (device_.type == DeviceType::ascend) current_stream(model_, device_);
     return data;
   }
 
@@ -47,6 +51,7 @@ class FrameworkGpu : public std::pmr::memory_resource, public Products {
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
   nb::handle model_;
+  Device device_;
   std::size_t element_bytes_;
   std::map<const void*, nb::object> blocks_;
 };

@@ -8,6 +8,7 @@
 
 #include "acl/acl.h"
 #include "aclnn/acl_meta.h"
+#include "ascend/data_type.h"
 #include "core/message.h"
 
 namespace wavetile::ascend {
@@ -20,8 +21,7 @@ static inline void check(int status) {
   if (status == ACL_SUCCESS) return;
   if (status == ACL_ERROR_BAD_ALLOC) throw std::bad_alloc();
   const char* reason = aclGetRecentErrMsg();
-  throw std::runtime_error(
-      message("ascend-sim: status ", status, ": ", reason != nullptr ? reason : ""));
+  throw std::runtime_error(message("status ", status, ": ", reason != nullptr ? reason : ""));
 }
 
 /// Null for no bytes.
@@ -36,10 +36,8 @@ static inline OwnedMemory allocate(std::size_t bytes) {
 static inline OwnedTensor describe(void* memory, DType dtype, const Dims& storage,
                                    const Dims& shape, const Dims& strides,
                                    std::int64_t offset = 0) {
-  constexpr aclDataType types[] = {ACL_FLOAT, ACL_FLOAT16, ACL_BF16,  ACL_INT16,
-                                   ACL_INT8,  ACL_UINT8,   ACL_INT32, ACL_INT64};
   return {aclCreateTensor(shape.begin(), static_cast<std::uint64_t>(shape.size()),
-                          types[static_cast<int>(dtype)], strides.begin(), offset, ACL_FORMAT_ND,
+                          data_type_of(dtype), strides.begin(), offset, ACL_FORMAT_ND,
                           storage.begin(), static_cast<std::uint64_t>(storage.size()), memory),
           aclDestroyTensor};
 }

@@ -1,0 +1,11 @@
+// What tests can see of the stand-in for CANN. stand_in_device.py repeats it for ctypes.
+#pragma once
+
+#include <cstdint>
+
+struct StandInRecord {
+  void* stream;  ///< This and the device are the last launch's.
+  std::int32_t device;
+  std::int32_t launches;
+  std::int32_t waits;
+};
