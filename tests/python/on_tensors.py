@@ -47,7 +47,14 @@ def array_of(tensor):
     return tensor.numpy()
 
 
-def on_tensors(function):
+def on_tensors(function, moves_indices):
+    """A back end that never waits for its device checks only the indices that stay on the host."""
+
+    def placed(array, is_written):
+        tensor = tensor_of(array, is_written)
+        stays = not moves_indices and "rnnt" in function.__name__ and array.dtype.kind == "i"
+        return tensor if stays and array.ndim <= 2 else on_device(tensor)
+
     def call(*arguments, **options):
         given = {**dict(enumerate(arguments)), **options}
         if any(isinstance(each, torch.Tensor) for each in given.values()):
@@ -56,7 +63,7 @@ def on_tensors(function):
         tensors = {}
         for key, value in given.items():
             if isinstance(value, np.ndarray):
-                tensors.setdefault(id(value), (value, on_device(tensor_of(value, key in written))))
+                tensors.setdefault(id(value), (value, placed(value, key in written)))
         passed = {key: tensors.get(id(value), (None, value))[1] for key, value in given.items()}
         positional = [passed.pop(place) for place in range(len(arguments))]
         results = function(*positional, **passed)

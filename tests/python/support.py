@@ -45,7 +45,7 @@ class Operators:
         if self.backend in ("torch", "ascend"):
             from on_tensors import on_tensors
 
-            function = on_tensors(function)
+            function = on_tensors(function, moves_indices=self.backend == "torch")
         return partial(function, backend=self.backend)
 
     def assert_repeats(self, actual, expected):

@@ -1,5 +1,6 @@
 """Describes a tensor to C++ where DLPack cannot: on an NPU, without memory, or before 2.11."""
 
+import re
 from typing import NamedTuple
 
 import torch
@@ -17,7 +18,8 @@ class Layout(NamedTuple):
 
 
 def dtype_name(tensor: Tensor) -> str:
-    return str(tensor.dtype).removeprefix("torch.")
+    """As NumPy would call it. It has no name for bare bits, or for integers of under a byte."""
+    return re.sub(r"^torch\.(?!bits|u?int[1-7]$)", "", str(tensor.dtype))
 
 
 def _address(tensor: Tensor) -> int:

@@ -57,7 +57,11 @@ class Signature:
             for name, kind, is_optional in kinds
             if kind not in _SCHEMA_TYPES and kind != Seed
         ]
-        self._settings = kinds[len(self.tensors) :]
+        # A seed has no check here. Looked up now, since PyTorch 2.8 cannot trace annotations.
+        self._settings = [
+            (name, CHECK_OF_TYPE.get(kind), is_optional)
+            for name, kind, is_optional in kinds[len(self.tensors) :]
+        ]
         self.written = [place for place, each in enumerate(flat) if each.annotation == Written]
 
     def flatten(self, grouped: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -70,9 +74,9 @@ class Signature:
         given = zip(flat[len(self.tensors) :], self._settings, strict=True)
         return [
             value
-            if (value is None and is_optional) or kind == Seed
-            else CHECK_OF_TYPE[kind](operator, name, value)
-            for value, (name, kind, is_optional) in given
+            if (value is None and is_optional) or check is None
+            else check(operator, name, value)
+            for value, (name, check, is_optional) in given
         ]
 
     def group(self, flat: Sequence[Any]) -> list[Any]:

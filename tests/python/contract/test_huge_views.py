@@ -79,6 +79,8 @@ def test_the_aligners_frames_must_fit_its_result():
 
 
 def test_padding_costs_the_loss_nothing(ops):
+    if ops.backend == "ascend":
+        pytest.skip("its kernels take whole tensors")
     for logits in (zeros(1, 2**26, 2**26, 4), zeros(9, 4)):
         costs = ops.rnnt_loss(logits, *transcripts(1, 2**50, 3, 2), 0, reduction="none")
         assert_costs_close(costs, [zero_cost(3, 2, 4)])

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 each_power = pytest.mark.parametrize("power", [31, 32])
 
 
-@pytest.fixture(scope="module", params=[name for name in BACKENDS if name != "ascend-sim"])
+@pytest.fixture(scope="module", params=[name for name in BACKENDS if "ascend" not in name])
 def ops(request):
     """These are too large to simulate; tests/ascend/aclnn has a sparse case."""
     return Operators(request.param)

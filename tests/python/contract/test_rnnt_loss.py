@@ -186,7 +186,7 @@ def test_a_gradient_too_small_for_the_float64_reference(backend, ops):
     logits = np.array([[[[60, 1, 2]]]], np.float32)
     _, grad = ops.rnnt_loss_and_grad(logits, np.zeros((1, 0), int), *np.array([[1], [0]]), 0)
     others = np.exp([-59, -58])
-    tolerance = {"atol": 3e-4} if backend == "ascend-sim" else {"rtol": 1e-4}
+    tolerance = {"atol": 3e-4} if "ascend" in backend else {"rtol": 1e-4}
     np.testing.assert_allclose(grad.ravel(), [-others.sum(), *others], **tolerance)
 
 

@@ -61,6 +61,7 @@ def test_a_gpu_without_its_own_back_end_gets_this_one_and_one_warning():
     assert _kernels.calls_for(gpu, "cuda") is _kernels.TENSORS
 
 
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it cannot make a stand-in device")
 def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():
     code = """
         import torch, wavetile as wt

@@ -30,7 +30,7 @@ def test_strided_tensors_give_the_results_of_arrays(ops, dtype):
     ops.assert_repeats(array_of(ops.matmul(y, dy.T)), ops.matmul(array_of(y), array_of(dy).T))
     expected = ops.sigmoid_(array_of(dy).copy())
     assert ops.sigmoid_(dy) is dy
-    assert_equal(dy, expected)
+    ops.assert_repeats(array_of(dy), expected)
     batch = utterances(dtype=dtype, grad=False)
     arrays = ops.rnnt_loss_and_grad(*map(array_of, batch))
     for tensor, array in zip(ops.rnnt_loss_and_grad(*batch), arrays, strict=True):
