@@ -88,7 +88,7 @@ test-install: build-release
 test-released: .venv/.package .venv/.group-test
 	tests/released/run
 
-# The oldest PyTorch that pyproject.toml allows, which also still has TorchScript.
+# The oldest PyTorch that pyproject.toml allows, which has TorchScript and no DLPack exchange table.
 test-oldest: .venv/.package .venv/.group-test
 	$(PIP) --no-warn-conflicts --upgrade --target build/oldest \
 	  $$(grep -oE 'torch(audio)?>=[0-9.]+' pyproject.toml | sort -u | tr '>' =)

@@ -161,8 +161,9 @@ def main() -> None:
         cases.append(("Trained", trained_joiner(shapes, *arguments.trained), "none"))
     console = Console(width=110)
     console.print(f"{wt.info()['instruction_set']}, {torch.get_num_threads()} threads")
-    for title, joiner, peers in cases:
-        results = list(measure(as_leaves(joiner), arguments.rounds, peers))
+    for title, inputs, peers in cases:
+        joiner = as_leaves(inputs)
+        results = list(measure(joiner, arguments.rounds, peers))
         console.print(tabulate(title, joiner, results))
 
 

@@ -3,8 +3,10 @@
 #include <nanobind/stl/vector.h>
 #include <sys/mman.h>
 
-#include "ascend/backend.h"
+#include <algorithm>
+
 #include "bindings.h"
+#include "ops/backends.h"
 #include "wavetile/wavetile.h"
 
 namespace wavetile::python {
@@ -50,7 +52,10 @@ NB_MODULE(_native, module) {
   bind_trace(module);
   module.def("info", describe_runtime, nb::sig("def info() -> wavetile._runtime.Info"));
   module.def("gpus", gpus);
-  module.def("why_ascend_is_absent", ascend::why_absent);
+  module.def("why_ascend_is_absent", [] {
+    return std::ranges::find(built_backends(), Backend::ascend, &BackendTable::backend)
+        ->why_absent();
+  });
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
   module.def("advise_huge_pages", advise_huge_pages);

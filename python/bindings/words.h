@@ -19,8 +19,8 @@ constexpr Words<Backend, 5> words_of(Backend /*type*/) {
   constexpr auto named = [](Backend each) { return std::pair(name_of(each), each); };
   return {named(Backend::cpu),
           named(Backend::ascend_sim),
-          named(Backend::cuda),
           named(Backend::ascend),
+          named(Backend::cuda),
           {"torch", torch_backend}};
 }
 

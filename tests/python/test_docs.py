@@ -21,7 +21,8 @@ COMMANDS = sorted(
         line.partition("#")[0].strip()
         for _, code in blocks("sh")
         for line in code.splitlines()
-        if line.startswith("wavetile ")
+        # That one needs CANN, and is tested in ascend/test_install.py.
+        if line.startswith("wavetile ") and not line.startswith("wavetile ascend install")
     }
 )
 CHARTS = [

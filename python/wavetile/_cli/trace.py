@@ -43,7 +43,7 @@ def _rnnt_loss(sizes: list[int], dtype: DType, arguments: argparse.Namespace) ->
     loss: Callable[..., Any] = wt.rnnt_loss if arguments.no_grad else wt.rnnt_loss_and_grad
     logits = np.zeros((batch, frames, labels + 1, classes), dtype)
     lengths = np.full(batch, frames), np.full(batch, labels)
-    loss(logits, np.zeros((batch, labels), np.int32), *lengths, backend=BACKEND)
+    loss(logits, np.zeros((batch, labels), np.int32), *lengths, reduction="none", backend=BACKEND)
 
 
 class Operator(NamedTuple):

@@ -1,4 +1,4 @@
-"""The `ascend` back end's side in Python: it gives the kernels torch_npu's tensors as they need them.
+"""The `ascend` back end in Python: it gives the kernels torch_npu's tensors as they need them.
 
 A tensor that already is so is used where it lies. Nothing here waits for the device. Each function
 takes what its namesake in `_native` does.

@@ -16,9 +16,9 @@ echo "$@" >> "$LOG"
 case "$4" in
   "$FAILING") exit 1 ;;
   package)
-    mkdir -p "$2"
-    printf '#!/bin/sh\necho installer "$@" $ASCEND_CUSTOM_OPP_PATH >> "$LOG"' > "$2/custom_opp_x.run"
-    chmod +x "$2/custom_opp_x.run" ;;
+    mkdir -p "$2" && cd "$2"
+    printf '#!/bin/sh\necho installer "$@" $ASCEND_CUSTOM_OPP_PATH >> "$LOG"' > custom_opp_x.run
+    chmod +x custom_opp_x.run ;;
 esac
 """
 

@@ -94,7 +94,7 @@ def test_another_device_gives_the_cpus_loss(corpus):
                 loss = model(model.to(device).make_batch(features, texts))
                 print(loss.device.type, loss.detach().cpu().item())
     """
-    _, on_cpu, device, on_device = run("-c", code, *corpus).split()
+    _, on_cpu, device, on_device = run("-Wignore:backend ascend", "-c", code, *corpus).split()
     assert (device, float(on_device)) == ("npu", pytest.approx(float(on_cpu), rel=1e-5))
 
 
