@@ -25,6 +25,15 @@ __device__ __forceinline__ bool are_in_range(const Geometry& stored, Index frame
                           : frames <= stored.padded_frames && labels < stored.padded_width;
 }
 
+/// The cells that an utterance takes up in `batch`. One that does not fit takes none, unless the
+/// logits are packed: then it takes more than there are.
+__device__ __forceinline__ Index cells_taken(const Batch& batch, const Geometry& stored,
+                                             Index frames, Index labels) {
+  if (!batch.is_packed) return batch.padded_frames * batch.padded_width;
+  if (are_in_range(stored, frames, labels)) return frames * (labels + 1);
+  return stored.is_packed ? batch.cells + 1 : 0;
+}
+
 /// Fills `batch.utterances`, with one warp. A bad length in packed logits loses the place of every
 /// later utterance, and rows that are left over count against the last.
 __global__ void __launch_bounds__(warp_lanes)
@@ -36,11 +45,10 @@ __global__ void __launch_bounds__(warp_lanes)
     const Index b = first + thread_in_block();
     const Index frames = b < batch.size ? logit_lengths.at(b) : 0;
     const Index labels = b < batch.size ? target_lengths.at(b) : 0;
-    bool fits = are_in_range(stored, frames, labels);
-    Index cells = batch.padded_frames * batch.padded_width;
-    if (batch.is_packed) cells = fits ? frames * (labels + 1) : (stored.is_packed ? too_many : 0);
-
+    const Index cells = cells_taken(batch, stored, frames, labels);
     const Index end = cells_before + running_sum_in_warp(cells);
+
+    bool fits = are_in_range(stored, frames, labels);
     if (stored.is_packed) fits &= b == batch.size - 1 ? end == batch.cells : end <= batch.cells;
     if (b < batch.size) {
       batch.utterances[b] =

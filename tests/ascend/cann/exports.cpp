@@ -24,8 +24,8 @@ aclnnStatus launch(decltype(&aclnnAsinGrad) phase, void* workspace, uint64_t byt
 }  // namespace
 
 // The loader asks the resolver for the function, so its parameters need not be spelt out again.
-#define EXPORT(name, function)                                                      \
-  static Anything resolve_##name() { return reinterpret_cast<Anything>(function); } \
+#define EXPORT(name, function)                                                                    \
+  [[gnu::used]] static Anything resolve_##name() { return reinterpret_cast<Anything>(function); } \
   [[gnu::ifunc("resolve_" #name)]] void name()
 #define EXPORT_AS_IT_IS(name) EXPORT(name, simulated_cann::name)
 #define EXPORT_OPERATOR(name)                                                               \
