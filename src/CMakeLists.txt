@@ -4,6 +4,7 @@ add_library(wavetile_objects OBJECT
   ascend/call.cpp
   ascend/host/asin_grad.cpp
   ascend/host/matmul.cpp
+  ascend/host/matmul_bias.cpp
   ascend/host/rnnt_loss.cpp
   ascend/host/sigmoid.cpp
   ascend/matmul.cpp
@@ -18,6 +19,7 @@ add_library(wavetile_objects OBJECT
   cpu/dispatch.cpp
   cpu/elementwise/asin_grad.cpp
   cpu/elementwise/map.cpp
+  cpu/elementwise/round.cpp
   cpu/elementwise/sigmoid.cpp
   cpu/gemm/blocked.cpp
   cpu/gemm/matmul.cpp

@@ -1,4 +1,5 @@
-set(definitions asin_grad.cpp inplace_sigmoid.cpp matmul_activation.cpp optimized_transducer.cpp)
+set(definitions asin_grad.cpp inplace_sigmoid.cpp matmul_activation.cpp matmul_bias.cpp
+  optimized_transducer.cpp)
 list(TRANSFORM definitions PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 # Writes the aclnn entry points and the graph prototypes, while configuring.

@@ -28,10 +28,6 @@ ge::graphStatus InferCommonShape(gert::InferShapeContext* context) {
   return ge::GRAPH_SUCCESS;
 }
 
-inline ge::graphStatus InferSameType(gert::InferDataTypeContext* context) {
-  return context->SetOutputDataType(0, context->GetInputDataType(0));
-}
-
 /// Sizes are in elements.
 struct ElementwiseSplit {
   uint32_t typeKey;  ///< The place of the operands' type in the operator's list.

@@ -14,8 +14,8 @@ namespace wavetile_ops {
 using Types = std::vector<ge::DataType>;
 
 constexpr size_t MAX_RANK = 8;
-// As the timing model assumes.
-constexpr int64_t LAUNCH_CYCLES_PER_CORE = 32;
+// The timing model's, which is fitted to the built-in Add and Mul.
+constexpr int64_t LAUNCH_CYCLES_PER_CORE = 230;
 
 constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
@@ -60,6 +60,10 @@ inline bool MergeShape(gert::Shape& shape, const gert::Shape& other) {
     shape.SetDim(axis, size);
   }
   return true;
+}
+
+inline ge::graphStatus InferSameType(gert::InferDataTypeContext* context) {
+  return context->SetOutputDataType(0, context->GetInputDataType(0));
 }
 
 /// A tensor as tiling sees it. Tiling needs every size, so one that is unknown makes it invalid.

@@ -2,6 +2,7 @@ npu_op_kernel_sources(kernels OP_TYPE AsinGrad KERNEL_DIR . KERNEL_FILE asin_gra
 npu_op_kernel_sources(kernels OP_TYPE InplaceSigmoid KERNEL_DIR . KERNEL_FILE inplace_sigmoid.cpp)
 npu_op_kernel_sources(kernels OP_TYPE InplaceSigmoidNearest KERNEL_DIR . KERNEL_FILE inplace_sigmoid_nearest.cpp)
 npu_op_kernel_sources(kernels OP_TYPE MatmulActivation KERNEL_DIR . KERNEL_FILE matmul_activation.cpp)
+npu_op_kernel_sources(kernels OP_TYPE MatmulBias KERNEL_DIR . KERNEL_FILE matmul_bias.cpp)
 npu_op_kernel_sources(kernels OP_TYPE OptimizedTransducer KERNEL_DIR . KERNEL_FILE optimized_transducer.cpp)
 npu_op_kernel_sources(kernels OP_TYPE OptimizedTransducerV2 KERNEL_DIR . KERNEL_FILE optimized_transducer_v2.cpp)
 npu_op_kernel_library(kernels SRC_BASE ${CMAKE_CURRENT_SOURCE_DIR} TILING_LIBRARY cust_optiling)

@@ -14,6 +14,6 @@ __global__ __aicore__ void matmul_activation(GM_ADDR a, GM_ADDR b, GM_ADDR bias,
   wavetile_ops::MatmulActivationKernel<T, transposeA, transposeB> kernel(tilingData);
   // A cube core goes no further: it serves its two vector cores, and then returns.
   REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), kernel.matmul, &tilingData.cube);
-  kernel.Init(pipe, a, b, bias, c, AscendC::GetUserWorkspace(workspace));
+  kernel.Init(pipe, {a, b, bias}, c, AscendC::GetUserWorkspace(workspace));
   kernel.Process();
 }

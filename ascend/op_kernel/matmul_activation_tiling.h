@@ -18,10 +18,12 @@ struct MatmulActivationTilingData {
   AscendC::tiling::TCubeTiling cube;
   int32_t depth;       ///< K. The cube's tiling cannot say 0.
   int32_t sliceDepth;  ///< How much of K the cube sums in one go.
-  uint32_t
-      lineTiles;  ///< The most tiles in one request to the cube core, and in a core's workspace.
+  /// A panel is the tiles of one request to the cube core. Its two vector cores take turns at them.
+  uint32_t panelRows;
+  uint32_t panelColumns;
   /// A tile is activated and copied out in strips of whole rows, of at most this many floats.
   uint32_t stripLength;
   uint32_t activation;
   float alpha;
+  uint32_t resultBytes;  ///< Of an element of C: a float, or the factors' 16-bit type.
 };

@@ -56,7 +56,7 @@ void report(const std::string& name, int64_t length, double time, int64_t bytes,
       static_cast<double>(length) / 64 / vector_cores * cycles / cycles_per_microsecond;
   const double share = std::max(add_time, vector_time) / time;
   print_row({name + ", 2^" + std::to_string(std::ilogb(length)), number(time), number(add_time),
-             number(vector_time), number(100 * share, 0) + '%', verdict(share >= 0.95)});
+             number(vector_time), number(100 * share, 0) + '%'});
 }
 
 template <class T>
@@ -73,9 +73,9 @@ void report_both(const char* name, ge::DataType type, int64_t length) {
 }  // namespace
 
 void time_elementwise() {
-  print_heading("Element-wise operators, in modelled microseconds",
-                {"Case", "Time", "Add on the same bytes", "Vector unit's limit",
-                 "Of the lower rate", "At least 95%"});
+  print_heading(
+      "Element-wise operators, in modelled microseconds",
+      {"Case", "Time", "Add on the same bytes", "Vector unit's limit", "Of the lower rate"});
   for (const int64_t length : {1 << 24, 1 << 26}) {
     report_both<float>("float", ge::DT_FLOAT, length);
     report_both<half>("half", ge::DT_FLOAT16, length);

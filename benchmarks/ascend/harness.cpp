@@ -27,8 +27,8 @@ void launch(const gert::TilingContext& tiling,
   sim::launch(tiling.blocks, [&] { kernel(user, data); }, {start, tiling.workspace_bytes});
 }
 
-double modelled(const std::function<void()>& launches) {
-  const sim::Trace trace(sim::find_soc("Ascend910B1"));
+double modelled(const std::function<void()>& launches, const sim::Soc& chip) {
+  const sim::Trace trace(chip);
   launches();
   return trace.microseconds();
 }
@@ -36,6 +36,7 @@ double modelled(const std::function<void()>& launches) {
 sim::Soc chip_with(uint32_t cores) {
   sim::Soc chip = sim::find_soc("Ascend910B1");
   chip.vector_cores = cores;
+  chip.cube_cores = cores / 2;
   return chip;
 }
 
@@ -55,6 +56,10 @@ std::string number(double value, int decimals) {
   std::ostringstream digits;
   digits << std::fixed << std::setprecision(decimals) << value;
   return digits.str();
+}
+
+std::string change(double ratio, int decimals) {
+  return std::string(ratio < 1 ? "" : "+").append(number(100 * (ratio - 1), decimals)) + '%';
 }
 
 const char* verdict(bool is_met) { return is_met ? "met" : "**missed**"; }

@@ -30,12 +30,15 @@ class Memory {
 void launch(const gert::TilingContext& tiling,
             const std::function<void(uint8_t*, uint8_t*)>& kernel);
 
-/// The microseconds that `launches` take on an Ascend910B1, from an empty L2.
-double modelled(const std::function<void()>& launches);
+/// The microseconds that `launches` take, from an empty L2.
+double modelled(const std::function<void()>& launches,
+                const sim::Soc& chip = sim::find_soc("Ascend910B1"));
 
 void print_heading(const char* title, std::initializer_list<std::string> columns);
 void print_row(std::initializer_list<std::string> cells);
 std::string number(double value, int decimals = 1);
+/// A ratio of 1.05 is "+5.0%".
+std::string change(double ratio, int decimals = 1);
 /// The cell for a target. Missing one does not change the exit status.
 const char* verdict(bool is_met);
 
@@ -52,6 +55,8 @@ Timed time_small_matmul(std::int64_t side, const sim::Soc& chip);
 Timed time_small_transducer(const std::array<int32_t, 4>& shape, const sim::Soc& chip);
 
 void compare_with_published();
+void compare_with_built_in_add();
+void compare_with_built_in_matmul();
 void time_elementwise();
 void time_small_inputs();
 void time_matmul();

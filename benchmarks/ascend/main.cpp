@@ -5,11 +5,14 @@
 
 int main(int argc, char** argv) {
   using namespace wavetile::bench;
-  const std::pair<std::string_view, void (*)()> tables[] = {{"published", compare_with_published},
-                                                            {"elementwise", time_elementwise},
-                                                            {"small", time_small_inputs},
-                                                            {"matmul", time_matmul},
-                                                            {"transducer", time_transducer}};
+  const std::pair<std::string_view, void (*)()> tables[] = {
+      {"published", compare_with_published},
+      {"built-in-add", compare_with_built_in_add},
+      {"built-in-matmul", compare_with_built_in_matmul},
+      {"elementwise", time_elementwise},
+      {"small", time_small_inputs},
+      {"matmul", time_matmul},
+      {"transducer", time_transducer}};
   wavetile::sim::settings().skips_products = true;
   bool is_known = false;
   for (const auto& [name, print] : tables) {
@@ -18,6 +21,8 @@ int main(int argc, char** argv) {
     print();
   }
   if (is_known) return 0;
-  std::cerr << "the table must be published, elementwise, small, matmul or transducer\n";
+  std::cerr << "the table must be one of";
+  for (const auto& table : tables) std::cerr << ' ' << table.first;
+  std::cerr << '\n';
   return 2;
 }

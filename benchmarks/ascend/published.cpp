@@ -20,10 +20,8 @@ void compare(const char* name, Use use, double measured, uint32_t blocks,
   const double time = modelled([&] {
     sim::launch(blocks, kernel, {static_cast<uint8_t*>(workspace), sim::system_workspace_bytes});
   });
-  const double error = 100 * (time / measured - 1);
-  print_row({name, number(measured), number(time),
-             std::string(error < 0 ? "" : "+").append(number(error)) + '%',
-             use == fitted ? "fitted" : verdict(std::abs(error) <= 20)});
+  print_row({name, number(measured), number(time), change(time / measured),
+             use == fitted ? "fitted" : verdict(std::abs(time / measured - 1) <= 0.2)});
 }
 
 void compare_add() {

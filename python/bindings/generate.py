@@ -41,6 +41,8 @@ def declare(group: Any, module: dict[str, Any]) -> str:
         start = f".{name} = call.{'optional_' * is_optional}"
         if name == "backend":
             backend = f"static constexpr std::size_t backend = {place};"
+        elif kind == module["ResultType"]:
+            continue
         elif group in module["OPTIONS"]:
             fields.append(f"{start}option<decltype({group.__name__}::{name})>({arguments})")
         else:

@@ -30,7 +30,7 @@ void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out,
   const ConstTensorView a_view = call.input("a", a, float_dtypes);
   const ConstTensorView b_view = call.input("b", b, float_dtypes);
   const auto bias_view = call.optional_input("bias", bias, float_dtypes);
-  call.run(matmul, a_view, b_view, bias_view, call.output("out", out, float32_only), options);
+  call.run(matmul, a_view, b_view, bias_view, call.output("out", out, float_dtypes), options);
 }
 
 /// A call of a transducer operator, whose own tensors come between its inputs and its options.

@@ -45,7 +45,7 @@ def _joint_cells(encoder_out: Shape, predictor_out: Shape) -> Shape:
 class Calls(ABC):
     """A framework supplies the attributes and the abstract methods."""
 
-    _tensor_type: type
+    _tensor_type: type[Any]
     _float32: Any
     _int32: Any
 
@@ -69,6 +69,16 @@ class Calls(ABC):
             f"{operator}: the result would have shape {list(shape)}; "
             f"it must hold at most 2^{_native.SIZE_LIMIT_BITS} elements"
         )
+
+    def _product_dtype(self, a: Floats, out_dtype: object) -> Any:
+        if out_dtype is None or self._float32 == out_dtype:
+            return self._float32
+        if a.dtype != out_dtype:
+            raise _native.ArgumentError(
+                f"matmul: out_dtype is {out_dtype}; it must be {self._float32} or the type of a, "
+                f"which is {a.dtype}"
+            )
+        return a.dtype
 
     def _loss(self, inputs: RnntInputs | JointInputs, options: RnntOptions | JointOptions) -> Any:
         shape = _shape_of(inputs.logit_lengths)[:1] if str(options.reduction) == "none" else ()
@@ -105,14 +115,21 @@ class Calls(ABC):
         b: Floats,
         bias: Floats | None = None,
         options: MatmulOptions = _MATMUL_DEFAULTS,
-    ) -> Float32:
-        out = self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), self._float32)
+    ) -> Floats:
+        dtype = self._product_dtype(a, options.out_dtype)
+        out = self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), dtype)
         self._native.matmul(a, b, bias, out, options)
         return out
 
     def matmul_out(
         self, a: Floats, b: Floats, bias: Floats | None, out: Written, options: MatmulOptions
     ) -> None:
+        if options.out_dtype is not None and isinstance(out, self._tensor_type):
+            dtype = self._product_dtype(a, options.out_dtype)
+            if out.dtype != dtype:
+                raise _native.ArgumentError(
+                    f"matmul: out has dtype {out.dtype}; it must be out_dtype, which is {dtype}"
+                )
         self._native.matmul(a, b, bias, out, options)
 
     def rnnt_loss(self, inputs: RnntInputs, options: RnntOptions) -> Float32:

@@ -1,7 +1,9 @@
 """The operators' tensors and options, each declared once.
 
 Their Python type checks, their PyTorch schemas and their C++ binding are derived from these. Each
-class fills the C++ struct of its name, field by field, except that `backend` goes to the context.
+class fills the C++ struct of its name, field by field, except that `backend` goes to the context
+and a result's type to the result.
+
 Exported programs hold the order of the fields, so a new one goes last, with its function's default.
 
 The build runs this file, so it imports nothing of the package.
@@ -17,12 +19,15 @@ Indices: TypeAlias = Annotated[Any, "index_dtypes"]
 Written: TypeAlias = Annotated[Any, "written"]
 # An integer; in PyTorch a tensor that holds one, which a compiler cannot take for a constant.
 Seed: TypeAlias = Annotated[Any, "seed"]
+# A type of NumPy's or PyTorch's.
+ResultType: TypeAlias = Annotated[Any, "result_type"]
 
 
 class MatmulOptions(NamedTuple):
     activation: str | None = None
     alpha: float = 0.001
     backend: str | None = None
+    out_dtype: ResultType | None = None
 
 
 class RnntInputs(NamedTuple):

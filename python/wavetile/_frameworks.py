@@ -22,7 +22,7 @@ Indices: TypeAlias = "NumpyArray | torch.Tensor"
 
 
 class _Arrays(Calls):
-    _tensor_type, _float32, _int32 = ndarray, np.float32, np.int32
+    _tensor_type, _float32, _int32 = ndarray, np.dtype(np.float32), np.dtype(np.int32)
 
     def _empty_like(self, model: NumpyArray) -> NumpyArray:
         return np.empty_like(model, subok=False)

@@ -65,8 +65,9 @@ def matmul(
     alpha: float = 0.001,
     out: Array | None = None,
     backend: str | None = None,
+    out_dtype: object = None,
 ) -> Array:
-    """Return `activation(a @ b + bias)`, summed and returned in float32.
+    """Return `activation(a @ b + bias)`, summed in float32.
 
     Before the activation, and for K up to 4096, the error is at most 2**-17 of
     `abs(a) @ abs(b) + abs(bias)`. It is differentiable in PyTorch, unless `out` is given. Autocast
@@ -78,14 +79,16 @@ def matmul(
         bias: [N] in float32 or their type; under autocast, in any float type.
         activation: "leaky_relu", "abs", "sinh" or None.
         alpha: The slope of "leaky_relu" below zero.
-        out: [..., M, N] in float32, sharing no memory with the inputs.
+        out: [..., M, N] in float32 or their type, sharing no memory with the inputs.
         backend: "torch", or one of `info()["backends"]`. By default, `a`'s device decides.
+        out_dtype: float32, which is the default, or their type. `out` sets it too. A 16-bit result
+            is the float32 one, rounded once.
 
     Raises:
         ArgumentError: An argument is not as above.
     """
     calls = framework_of("matmul", "a", a)
-    options = MatmulOptions(activation, alpha, backend)
+    options = MatmulOptions(activation, alpha, backend, out_dtype)
     if out is None:
         result: Array = calls.matmul(a, b, bias, options)
         return result

@@ -239,12 +239,12 @@ void Cube::fetch(const Global& c, const Instruction& at) {
   await(store(tile, c, false, send_request(at)), at);
 }
 
-void Cube::fetch_from_workspace(const Local& destination, const Instruction& at) {
+Global Cube::await_tile_in_workspace(const Instruction& at) {
+  require(!stored_ahead_.empty(), "there is no tile to get; it needs Iterate<false> first", at);
   require(fetched_ahead_ < stored_ahead_.size(), "deadlock: the product has no more tiles", at);
   await(stored_ahead_[fetched_ahead_], at);
   const auto tile = static_cast<std::int64_t>(fetched_ahead_++);
-  copy_in(destination, advanced(*workspace_, tile * tiling_->baseM * tiling_->baseN),
-          {1, destination.size, 0, 0}, {}, at);
+  return advanced(*workspace_, tile * tiling_->baseM * tiling_->baseN);
 }
 
 // The tile reaches UB through GM, as a copy that fills the whole tensor.
@@ -253,7 +253,8 @@ void Cube::fetch(const Local& destination, bool packed, const Instruction& at) {
   const auto size = static_cast<std::int64_t>(size_of(kind_.result));
   require(destination.size >= static_cast<std::uint64_t>(size * tiling_->baseM * tiling_->baseN),
           "out of bounds: the LocalTensor must hold baseM * baseN elements", at);
-  if (!stored_ahead_.empty()) return fetch_from_workspace(destination, at);
+  if (!stored_ahead_.empty())
+    return copy_in(destination, await_tile_in_workspace(at), {1, destination.size, 0, 0}, {}, at);
 
   const Tile tile = take_ready_tile(at);
   const Rows rows = rows_of(tile, packed);

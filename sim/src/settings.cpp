@@ -27,9 +27,10 @@ const Soc& find_soc(std::string_view name) {
   static constexpr Soc chips[] = {
       {"Ascend910B1", 24, 48, 1850, 192},    {"Ascend910B2", 24, 48, 1800, 192},
       {"Ascend910B3", 20, 40, 1800, 192},    {"Ascend910B4", 20, 40, 1500, 96},
-      {"Ascend910_9391", 24, 48, 1850, 192}, {"Ascend910_9392", 24, 48, 1850, 192},
-      {"Ascend910_9381", 24, 48, 1800, 192}, {"Ascend910_9382", 24, 48, 1800, 192},
-      {"Ascend910_9372", 20, 40, 1800, 192}, {"Ascend910_9362", 20, 40, 1500, 168}};
+      {"Ascend910B4-1", 20, 40, 1650, 192},  {"Ascend910_9391", 24, 48, 1850, 192},
+      {"Ascend910_9392", 24, 48, 1850, 192}, {"Ascend910_9381", 24, 48, 1800, 192},
+      {"Ascend910_9382", 24, 48, 1800, 192}, {"Ascend910_9372", 20, 40, 1800, 192},
+      {"Ascend910_9362", 20, 40, 1500, 168}};
   std::string known;
   for (const Soc& chip : chips) {
     if (chip.name == name) return chip;

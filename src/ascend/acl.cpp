@@ -92,6 +92,7 @@ Acl load() {
   package.find(acl.sigmoid, "InplaceSigmoid");
   package.find(acl.sigmoid_nearest, "InplaceSigmoidNearest");
   package.find(acl.matmul, "MatmulActivation");
+  package.find(acl.matmul_on_cubes, "MatmulBias");
   package.find(acl.transducer, "OptimizedTransducerV2");
   return acl;
 }
@@ -116,6 +117,7 @@ const Acl& simulator() {
       {aclnnInplaceSigmoidGetWorkspaceSize, aclnnInplaceSigmoid},
       {aclnnInplaceSigmoidNearestGetWorkspaceSize, aclnnInplaceSigmoidNearest},
       {aclnnMatmulActivationGetWorkspaceSize, aclnnMatmulActivation},
+      {aclnnMatmulBiasGetWorkspaceSize, aclnnMatmulBias},
       {aclnnOptimizedTransducerV2GetWorkspaceSize, aclnnOptimizedTransducerV2}};
   return table;
 }

@@ -6,6 +6,7 @@
 #include "aclnn_inplace_sigmoid.h"
 #include "aclnn_inplace_sigmoid_nearest.h"
 #include "aclnn_matmul_activation.h"
+#include "aclnn_matmul_bias.h"
 #include "aclnn_optimized_transducer_v2.h"
 
 namespace wavetile::ascend {
@@ -36,6 +37,7 @@ struct Acl {
   Operator<aclnnInplaceSigmoidGetWorkspaceSize> sigmoid;
   Operator<aclnnInplaceSigmoidNearestGetWorkspaceSize> sigmoid_nearest;
   Operator<aclnnMatmulActivationGetWorkspaceSize> matmul;
+  Operator<aclnnMatmulBiasGetWorkspaceSize> matmul_on_cubes;
   Operator<aclnnOptimizedTransducerV2GetWorkspaceSize> transducer;
 };
 

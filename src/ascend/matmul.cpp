@@ -32,9 +32,15 @@ void multiply(const ConstTensorView& a, const ConstTensorView& b,
   aclTensor* const device_a = call.input("a", left.stored);
   aclTensor* const device_b = call.input("b", right.stored);
   aclTensor* const device_bias = bias ? call.input("bias", *bias) : nullptr;
-  call.run(call.acl().matmul, device_a, device_b, device_bias,
-           static_cast<std::int64_t>(options.activation), options.alpha, left.is_transposed,
-           right.is_transposed, call.output("out", c));
+  aclTensor* const device_c = call.output("out", c);
+  if (c.dtype() != DType::float32 && options.activation == Activation::none && b.size(0) > 0) {
+    call.run(call.acl().matmul_on_cubes, device_a, device_b, device_bias, left.is_transposed,
+             right.is_transposed, device_c);
+  } else {
+    call.run(call.acl().matmul, device_a, device_b, device_bias,
+             static_cast<std::int64_t>(options.activation), options.alpha, left.is_transposed,
+             right.is_transposed, device_c);
+  }
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "cpu/kernel_table.h"
 
 #include "cpu/elementwise/asin_grad_kernel.h"
+#include "cpu/elementwise/round_kernel.h"
 #include "cpu/elementwise/sigmoid_kernel.h"
 #include "cpu/gemm/thin_kernel.h"
 #include "cpu/gemm/tile_kernel.h"
@@ -33,6 +34,7 @@ constexpr Kernels plain{
                                 integer_sigmoid<std::int16_t, last_zero_to_nearest>,
                                 integer_sigmoid<std::int8_t, last_zero_to_nearest>,
                                 integer_sigmoid<std::uint8_t, last_zero_to_nearest>},
+            .narrow = {narrow_floats<Float32>, narrow_floats<Float16>, narrow_floats<BFloat16>},
         },
     .gemm =
         {
@@ -58,7 +60,6 @@ constexpr Kernels plain{
             .drop = drop,
             .add = add_floats,
             .multiply = multiply_floats,
-            .narrow = {narrow_floats<Float32>, narrow_floats<Float16>, narrow_floats<BFloat16>},
         },
     .probe_map = probe_map,
     .probe_read = probe_read,

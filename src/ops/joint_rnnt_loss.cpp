@@ -36,7 +36,7 @@ struct Factors {
                 "since B and D are those of encoder_out");
     check.shape(weight, {weight.view.size(0), features}, "since D is the last axis of encoder_out");
     if (!inputs.bias) return;
-    bias = &check.input("bias", *inputs.bias, bias_dtypes(weight.view.dtype()));
+    bias = &check.input("bias", *inputs.bias, float32_or(weight.view.dtype()));
     check.shape(*bias, {weight.view.size(0)}, "one value for each row of weight");
   }
 

@@ -36,13 +36,13 @@ void matmul(ConstTensorView a, ConstTensorView b, std::optional<ConstTensorView>
   const Argument& right = check.input("b", b, float_dtypes);
   check_factors(check, left, right);
   if (bias) {
-    const Argument& addend = check.input("bias", *bias, bias_dtypes(a.dtype()));
+    const Argument& addend = check.input("bias", *bias, float32_or(a.dtype()));
     check.shape(addend, {b.size(1)}, "one value for each column of b");
     bias = addend.view;
   }
   Dims product_shape = a.shape();
   product_shape[a.rank() - 1] = b.size(1);
-  check.shape(check.output("out", c, float32_only), product_shape, "which is [..., M, N]");
+  check.shape(check.output("out", c, float32_or(a.dtype())), product_shape, "which is [..., M, N]");
   if (check.can_run()) check.backend().matmul(left.view, right.view, bias, c, options, context);
 }
 

@@ -18,8 +18,8 @@ inline constexpr std::array sigmoid_dtypes{DType::float32, DType::float16, DType
 inline constexpr std::array int32_only{DType::int32};
 inline constexpr std::array index_dtypes{DType::int32, DType::int64};
 
-/// A bias is float32, or of the factors' type.
-inline DTypes bias_dtypes(DType factors) {
+/// The types of a bias, and of a product.
+inline DTypes float32_or(DType factors) {
   static constexpr DType choices[][2] = {
       {DType::float32}, {DType::float32, DType::float16}, {DType::float32, DType::bfloat16}};
   return {choices[static_cast<int>(factors)], factors == DType::float32 ? 1U : 2U};

@@ -1,17 +1,8 @@
-# What a program needs to call the operators: CANN and the installed package, or their stand-ins.
-set(WAVETILE_NPU_PACKAGE "" CACHE PATH "The installed package's op_api folder, to test on an NPU")
+# What a program needs to call the operators: the stand-ins for CANN and the installed package.
 add_library(wavetile_aclnn INTERFACE)
-if(WAVETILE_NPU_PACKAGE)
-  set(cann "$ENV{ASCEND_HOME_PATH}")
-  target_include_directories(wavetile_aclnn SYSTEM INTERFACE
-    "${WAVETILE_NPU_PACKAGE}/include" "${cann}/include" "${cann}/include/aclnn")
-  target_link_directories(wavetile_aclnn INTERFACE "${WAVETILE_NPU_PACKAGE}/lib" "${cann}/lib64")
-  target_link_libraries(wavetile_aclnn INTERFACE cust_opapi nnopbase acl_rt)
-else()
-  target_include_directories(wavetile_aclnn INTERFACE
-    "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/ascend/host")
-  target_link_libraries(wavetile_aclnn INTERFACE wavetile::wavetile)
-endif()
+target_include_directories(wavetile_aclnn INTERFACE
+  "${PROJECT_SOURCE_DIR}/sim/include" "${PROJECT_SOURCE_DIR}/src/ascend/host")
+target_link_libraries(wavetile_aclnn INTERFACE wavetile::wavetile)
 
 add_library(aclnn_test_device STATIC aclnn/device.cpp)
 target_link_libraries(aclnn_test_device PUBLIC wavetile_aclnn wavetile_test_tensor wavetile::wavetile)
@@ -21,14 +12,9 @@ add_executable(aclnn_tests
   aclnn/matmul_test.cpp
   aclnn/precision.cpp
   aclnn/transducer_test.cpp)
-add_executable(aclnn_timing aclnn/timing.cpp)
 add_executable(aclnn_example "${PROJECT_SOURCE_DIR}/examples/aclnn/asin_grad.cpp")
 target_link_libraries(aclnn_tests PRIVATE aclnn_test_device)
-target_link_libraries(aclnn_timing PRIVATE aclnn_test_device ${CMAKE_DL_LIBS})
 target_link_libraries(aclnn_example PRIVATE wavetile_aclnn)
-if(WAVETILE_NPU_PACKAGE)
-  return()
-endif()
 
 add_executable(ascend_tests
   package/call_test.cpp
@@ -45,7 +31,7 @@ add_executable(ascend_tests
   simulator/timeline_test.cpp)
 target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend")
 target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)
-wavetile_compile_quickly(aclnn_test_device aclnn_tests aclnn_timing ascend_tests)
+wavetile_compile_quickly(aclnn_test_device aclnn_tests ascend_tests)
 
 # The sanitizers would take its second copy of the simulator for a mistake.
 if(NOT WAVETILE_SANITIZE)
@@ -84,7 +70,6 @@ set_tests_properties(simulator_and_package PROPERTIES
   ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 add_test(NAME aclnn_example COMMAND aclnn_example)
 set_tests_properties(aclnn_example PROPERTIES PASS_REGULAR_EXPRESSION "z = 1 2.5 5")
-add_test(NAME aclnn_timing COMMAND aclnn_timing --small)
 
 foreach(soc Ascend910B1 Ascend910_9362) # An A2 with 48 vector cores, and an A3 with 40.
   add_test(NAME aclnn_${soc} COMMAND aclnn_tests --gtest_brief=1)

@@ -205,7 +205,7 @@ class Builder {
     add_floats(type_, {k, n}, 1.0 / 32);
     add_floats(coin() ? type_ : DType::float32, {n}, 1.0 / 32);
     maybe_leave_out();
-    add_output(DType::float32, result);
+    add_output(coin() ? type_ : DType::float32, result);
   }
 
   void choose_rnnt_options(Index classes) {

@@ -65,6 +65,8 @@ def on_tensors(function, moves_indices):
             if isinstance(value, np.ndarray):
                 tensors.setdefault(id(value), (value, placed(value, key in written)))
         passed = {key: tensors.get(id(value), (None, value))[1] for key, value in given.items()}
+        if isinstance(passed.get("out_dtype"), np.dtype):
+            passed["out_dtype"] = getattr(torch, passed["out_dtype"].name)
         positional = [passed.pop(place) for place in range(len(arguments))]
         results = function(*positional, **passed)
         arrays = {id(tensor): array for array, tensor in tensors.values()}

@@ -44,7 +44,7 @@ def slices_by_lane(trace):
 
 
 def test_a_trace_reports_its_launches_and_changes_no_result():
-    x = np.linspace(-9, 9, 1 << 20, dtype=np.float32)
+    x = np.linspace(-9, 9, 1 << 23, dtype=np.float32)
     expected = wt.sigmoid_(x.copy(), **SIM)
     with wt.sim.trace(soc="Ascend910B1") as trace:
         assert (trace.microseconds, trace.cores_used, trace.vector_instructions) == (0, 0, 0)
@@ -66,7 +66,7 @@ def test_a_trace_reports_its_launches_and_changes_no_result():
 
 
 def test_the_chip_can_be_chosen_and_a_run_repeats_exactly():
-    x = np.zeros(1 << 20, np.float16)
+    x = np.zeros(1 << 22, np.float16)
     first, again = (traced(wt.sigmoid_, x, soc="Ascend910B4") for _ in range(2))
     assert (first.soc, first.cores_used) == ("Ascend910B4", 40)
     assert first.launches == again.launches
@@ -108,7 +108,7 @@ def test_the_perfetto_trace_has_each_instruction_on_its_pipe():
     a = np.zeros((256, 256), np.float16)
     trace = traced(wt.matmul, a, a, activation="abs")
     lanes = slices_by_lane(trace)
-    assert {("cube core 0", "M"), ("cube core 0", "FIX"), ("vector core 1", "MTE3")} < set(lanes)
+    assert {("cube core 0", "M"), ("cube core 0", "FIX"), ("vector core 2", "MTE3")} < set(lanes)
     computed = [each for (_, pipe), slices in lanes.items() if pipe == "V" for each in slices]
     assert len(computed) == trace.vector_instructions
     assert any(e["name"] == "Abs" and "activation.h:" in e["args"]["source"] for e in computed)
@@ -154,6 +154,7 @@ def test_one_instruction_covers_many_short_rows_and_a_whole_diagonal():
         (["asin_grad", "--shape", "64,64", "--dtype", "bfloat16"], "totalNum 4096"),
         (["sigmoid", "--shape", "100", "--dtype", "int8"], "InplaceSigmoid"),
         (["matmul", "--activation", "sinh", "--soc", "Ascend910B3"], "of 20 cube"),
+        (["matmul", "--out-dtype=float16", "--transpose-b", "--soc=Ascend910B4-1"], "0 of 40 vec"),
         (["rnnt_loss", "--shape", "2,9,3,28", "--no-grad"], "OptimizedTransducer"),
     ],
 )

@@ -16,6 +16,7 @@ from wavetile._cli.errors import CommandError
 from wavetile._declarations import JointInputs, RnntInputs
 from wavetile._files import check_destination, replacing
 from wavetile._frameworks import NumpyArray
+from wavetile._reference import FLOAT_DTYPES
 from wavetile._transducer import JointActivation
 
 
@@ -94,6 +95,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         elif name == "matmul":
             command.add_argument("--activation", choices=["leaky_relu", "abs", "sinh"])
             command.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.001)")
+            command.add_argument(
+                "--out-dtype",
+                choices=[dtype.name for dtype in FLOAT_DTYPES],
+                help="float32, the default, or the factors' type",
+            )
         elif name.startswith("rnnt"):
             _add_rnnt_options(command)
             command.add_argument(

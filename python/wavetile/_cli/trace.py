@@ -30,10 +30,18 @@ def _sigmoid(sizes: list[int], dtype: DType, arguments: argparse.Namespace) -> N
 
 def _matmul(sizes: list[int], dtype: DType, arguments: argparse.Namespace) -> None:
     m, k, n = sizes
-    a, b, bias = np.zeros((m, k), dtype), np.zeros((k, n), dtype), np.zeros(n, np.float32)
+    a, bias = np.zeros((m, k), dtype), np.zeros(n, np.float32)
+    b = np.zeros((k, n), dtype, order="F" if arguments.transpose_b else "C")
     _native.skip_simulated_products(True)
     try:
-        wt.matmul(a, b, bias, activation=arguments.activation, backend=BACKEND)
+        wt.matmul(
+            a,
+            b,
+            bias,
+            activation=arguments.activation,
+            backend=BACKEND,
+            out_dtype=arguments.out_dtype,
+        )
     finally:
         _native.skip_simulated_products(False)
 
@@ -85,6 +93,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         if name == "matmul":
             command.add_argument("--activation", choices=("leaky_relu", "abs", "sinh"))
+            command.add_argument(
+                "--out-dtype",
+                choices=[dtype.name for dtype in FLOAT_DTYPES],
+                help="float32, the default, or the factors' type",
+            )
+            command.add_argument(
+                "--transpose-b", action="store_true", help="store B as [N, K], as Linear does"
+            )
         if name == "rnnt_loss":
             command.add_argument("--no-grad", action="store_true", help="the loss alone")
 

@@ -32,31 +32,34 @@ def _gradients(
     bias: Tensor | None,
     options: MatmulOptions,
 ) -> tuple[Tensor | None, ...]:
-    linear = MatmulOptions(backend=options.backend)
+    dtype = grad.dtype  # The result's, in which the gradient is multiplied.
 
-    def product(left: Tensor, right: Tensor, addend: Tensor | None = None) -> Tensor:
+    def product(
+        left: Tensor, right: Tensor, addend: Tensor | None = None, out_dtype: object = None
+    ) -> Tensor:
+        linear = MatmulOptions(backend=options.backend, out_dtype=out_dtype)
         result: Tensor = _MATMUL.dispatch(left, right, addend, linear)
         return result
 
     if options.activation == "leaky_relu":
         grad = torch.where(product(a, b, bias) > 0, grad, grad * options.alpha)
     elif options.activation == "abs":
-        grad = grad * product(a, b, bias).sign()
+        grad = grad * product(a, b, bias).sign().to(dtype)
     elif options.activation == "sinh":
         # cosh, from our sinh: PyTorch's overflows at 88.7, before the true value does.
-        grad = grad * torch.hypot(
-            _MATMUL.dispatch(a, b, bias, options), a.new_ones((), dtype=grad.dtype)
-        )
+        sinh = _MATMUL.dispatch(a, b, bias, options._replace(out_dtype=None))
+        grad = (grad * torch.hypot(sinh, a.new_ones((), dtype=sinh.dtype))).to(dtype)
 
     needs_a, needs_b, needs_bias = needed
     count = math.prod(a.shape[:-1])
     rows = grad.reshape(count, b.shape[1])  # `is_grads_batched` does not take `flatten`.
-    grad_a = product(grad, b.float().T).to(a.dtype) if needs_a else None
-    grad_b = product(a.float().flatten(0, -2).T, rows).to(b.dtype) if needs_b else None
+    grad_a = product(grad, b.to(dtype).T, None, dtype).to(a.dtype) if needs_a else None
+    columns = a.to(dtype).flatten(0, -2).T if needs_b else None
+    grad_b = None if columns is None else product(columns, rows, None, dtype).to(b.dtype)
     grad_bias = None
     if needs_bias and bias is not None:
         # As a product, since the order of PyTorch's sum depends on the threads and the layout.
-        grad_bias = product(a.new_ones(1, count, dtype=grad.dtype), rows)[0].to(bias.dtype)
+        grad_bias = product(a.new_ones(1, count, dtype=dtype), rows)[0].to(bias.dtype)
     return grad_a, grad_b, grad_bias
 
 

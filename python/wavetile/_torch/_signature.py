@@ -4,10 +4,28 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, get_args, get_origin
 
-from wavetile._arguments import CHECK_OF_TYPE
-from wavetile._declarations import INPUTS, OPTIONS, Indices, Seed, Written, without_none
+import torch
 
-_SCHEMA_TYPES = {int: "int", float: "float", bool: "bool", str: "str", list[bool]: "bool[]"}
+from wavetile._arguments import CHECK_OF_TYPE, refuse_type
+from wavetile._declarations import INPUTS, OPTIONS, Indices, ResultType, Seed, Written, without_none
+
+_SCHEMA_TYPES = {
+    int: "int",
+    float: "float",
+    bool: "bool",
+    str: "str",
+    list[bool]: "bool[]",
+    ResultType: "ScalarType",
+}
+
+
+def _dtype(operator: str, name: str, value: object) -> torch.dtype:
+    if not isinstance(value, torch.dtype):
+        refuse_type(operator, name, value, "a torch.dtype")
+    return value
+
+
+_CHECKS: dict[Any, Callable[[str, str, Any], Any]] = {**CHECK_OF_TYPE, ResultType: _dtype}
 
 
 class TensorParameter(NamedTuple):
@@ -59,7 +77,7 @@ class Signature:
         ]
         # A seed has no check here. Looked up now, since PyTorch 2.8 cannot trace annotations.
         self._settings = [
-            (name, CHECK_OF_TYPE.get(kind), is_optional)
+            (name, _CHECKS.get(kind), is_optional)
             for name, kind, is_optional in kinds[len(self.tensors) :]
         ]
         self.written = [place for place, each in enumerate(flat) if each.annotation == Written]

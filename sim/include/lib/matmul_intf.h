@@ -108,6 +108,16 @@ class Matmul {
     static_assert(Sync && C::pos == TPosition::GM);
     cube_.fetch(c.simulated(), {"GetTensorC", site});
   }
+  /// After Iterate<false>: the next tile in the workspace, for the kernel to copy in as it likes.
+  template <bool Sync = true>
+  GlobalTensor<Result> GetTensorC(uint8_t /*enAtomic*/ = 0, bool /*enSequentialWrite*/ = false,
+                                  sim::Site site = sim::Site()) {
+    static_assert(C::pos == TPosition::VECIN);
+    GlobalTensor<Result> tile;
+    const sim::Global place = cube_.await_tile_in_workspace({"GetTensorC", site});
+    tile.SetGlobalBuffer(reinterpret_cast<Result*>(place.address));  // NOLINT(*-int-to-ptr)
+    return tile;
+  }
   void End() { cube_.end(); }
 
   sim::Cube& simulated() { return cube_; }

@@ -1,6 +1,6 @@
 // Every constant of the timing model, in cycles unless its name says otherwise. Each is one of:
 //   published: from the source named;
-//   fitted:    set by the named row of benchmarks/ascend/published.cpp, and by no other;
+//   fitted:    set by the named rows of benchmarks/ascend, and by no other;
 //   assumed:   a guess.
 #pragma once
 
@@ -8,16 +8,17 @@
 
 namespace wavetile::sim::costs {
 
-// Assumed to be the one-off cost of a large load in the cost model of CANN's graph compiler
-// (hicann/ge).
-inline constexpr double launch = 1575;
-inline constexpr double launch_per_core = 32.7;
+// Fitted: the Add and Mul rows of built_in.cpp, by least squares on the logarithms of their times.
+// The published Add agrees: on 48 cores its task outlasts a core by about 240 cycles for each.
+inline constexpr double launch = 1300;
+inline constexpr double launch_per_core = 230;
 // Assumed: about two trips to memory each.
 inline constexpr double sync_all = 1000;
 inline constexpr double message_to_cube = 500;
 
-// Assumed: what the scalar unit spends to hand out an instruction.
-inline constexpr double dispatch = 6;
+// Fitted: Add, 1 core, to its scalar time. It is what the scalar unit spends to hand out an
+// instruction, with a simple loop's own arithmetic.
+inline constexpr double dispatch = 6.5;
 // Fitted: Add, scalar loop.
 inline constexpr double scalar_access = 11.3;
 

@@ -9,6 +9,7 @@
 #include "core/scratch.h"
 #include "core/strided.h"
 #include "cpu/dispatch.h"
+#include "cpu/elementwise/round.h"
 #include "cpu/gemm/factors.h"
 #include "cpu/gemm/problem.h"
 
@@ -48,8 +49,9 @@ class BlockedMatmul {
             RightFactor::bytes_for(kernel_, std::min(problem.shape.depth, kernel_.slice_depth),
                                    plan_.block_columns),
             problem.threads, problem.context),
-        staged_c_(problem.c.stride(-1) == 1 ? 0 : kernel_.tile_rows * kernel_.tile_columns,
-                  problem.threads, problem.context),
+        staged_c_(writes_in_place_ ? 0 : kernel_.tile_rows * kernel_.tile_columns, problem.threads,
+                  problem.context),
+        sums_so_far_(keeps_sums_apart_ ? problem.c.element_count() : 0, 1, problem.context),
         packed_bias_(plan_.block_columns, problem.threads, problem.context),
         progress_(blocks_, 1, problem.context) {
     std::uninitialized_value_construct_n(progress_.slot(), blocks_);
@@ -111,15 +113,17 @@ class BlockedMatmul {
   void multiply_band(const Slice& slice, Index first_row, Index end_row, int worker) const {
     problem_.rows.for_each_run(first_row, end_row, [&](StridedLoop::Offsets offsets, Index rows) {
       for (Index row = 0; row < rows; row += strip_rows_) {
-        multiply_strip(slice, offsets[MatmulProblem::a_operand] + row * problem_.a_row_stride(),
+        multiply_strip(slice, first_row + row,
+                       offsets[MatmulProblem::a_operand] + row * problem_.a_row_stride(),
                        offsets[MatmulProblem::c_operand] + row * problem_.c_row_stride(),
                        std::min(strip_rows_, rows - row), worker);
       }
+      first_row += rows;
     });
   }
 
-  void multiply_strip(const Slice& slice, Index a_offset, Index c_offset, Index rows,
-                      int worker) const {
+  void multiply_strip(const Slice& slice, Index first_row, Index a_offset, Index c_offset,
+                      Index rows, int worker) const {
     const Index tile_rows = kernel_.tile_rows;
     const Index tile_columns = kernel_.tile_columns;
     const Index element_bytes = size_of(problem_.a.dtype());
@@ -136,56 +140,66 @@ class BlockedMatmul {
     for (Index row = 0; row < rows; row += tile_rows) {
       Index upcoming_row = tile_rows;
       for (Index column = 0; column < slice.columns; column += tile_columns) {
-        TileJob tile{
-            .a = packed.at(row, 0),
-            .b = slice.b.at(0, column),
-            .c = problem_.c_at(c_offset + row * problem_.c_row_stride(), slice.column + column),
-            .c_row_stride = problem_.c_row_stride(),
-            .rows = std::min(tile_rows, rows - row),
-            .columns = std::min(tile_columns, slice.columns - column),
-            .depth = slice.depth,
-            .epilogue = slice.epilogue,
-            .upcoming = ahead_of(static_cast<const std::byte*>(a),
-                                 upcoming_row * problem_.a_row_stride() * element_bytes),
-            .upcoming_step_bytes = element_bytes};
+        TileJob tile{.a = packed.at(row, 0),
+                     .b = slice.b.at(0, column),
+                     .c = nullptr,
+                     .c_row_stride = 0,
+                     .rows = std::min(tile_rows, rows - row),
+                     .columns = std::min(tile_columns, slice.columns - column),
+                     .depth = slice.depth,
+                     .epilogue = slice.epilogue,
+                     .upcoming = ahead_of(static_cast<const std::byte*>(a),
+                                          upcoming_row * problem_.a_row_stride() * element_bytes),
+                     .upcoming_step_bytes = element_bytes};
         upcoming_row = std::min(upcoming_row + 1, 2 * tile_rows - 1);
         if (tile.epilogue.bias != nullptr) tile.epilogue.bias += column;
-        if (problem_.c.stride(-1) == 1) {
-          kernel_.multiply(tile);
-        } else {
-          multiply_scattered_tile(tile, staged_c_.slot(worker));
-        }
+        multiply_tile(
+            tile, slice,
+            problem_.c_offset(c_offset + row * problem_.c_row_stride(), slice.column + column),
+            (first_row + row) * problem_.shape.columns + slice.column + column, worker);
       }
     }
   }
 
-  /// For a C whose rows are not contiguous: the tile passes through `staged`.
-  void multiply_scattered_tile(const TileJob& tile, float* staged) const {
-    const Index column_stride = problem_.c.stride(-1);
-    const Index pitch = kernel_.tile_columns;
-    for (Index row = 0; tile.epilogue.bias == nullptr && row < tile.rows; ++row) {
-      copy_strided(tile.c + row * tile.c_row_stride, column_stride, staged + row * pitch, 1,
-                   tile.columns, sizeof(float));
+  /// Gives the tile a place for its sums. It starts at `c_offset` in C, and at `dense_offset` in a
+  /// contiguous matrix of that shape.
+  void multiply_tile(TileJob& tile, const Slice& slice, Index c_offset, Index dense_offset,
+                     int worker) const {
+    const TensorView& c = problem_.c;
+    const Index c_pitch = problem_.c_row_stride();
+    if (writes_in_place_) {
+      tile.c = static_cast<float*>(c.data()) + c_offset;
+      tile.c_row_stride = c_pitch;
+      return kernel_.multiply(tile);
     }
-    TileJob staged_tile = tile;
-    staged_tile.c = staged;
-    staged_tile.c_row_stride = pitch;
-    kernel_.multiply(staged_tile);
+    tile.c = keeps_sums_apart_ ? sums_so_far_.slot() + dense_offset : staged_c_.slot(worker);
+    tile.c_row_stride = keeps_sums_apart_ ? problem_.shape.columns : kernel_.tile_columns;
+    for (Index row = 0; !keeps_sums_apart_ && slice.k > 0 && row < tile.rows; ++row) {
+      copy_strided(static_cast<float*>(c.data()) + c_offset + row * c_pitch, c.stride(-1),
+                   tile.c + row * tile.c_row_stride, 1, tile.columns, sizeof(float));
+    }
+    kernel_.multiply(tile);
+    if (keeps_sums_apart_ && slice.k + slice.depth < problem_.shape.depth) return;
     for (Index row = 0; row < tile.rows; ++row) {
-      copy_strided(staged + row * pitch, 1, tile.c + row * tile.c_row_stride, column_stride,
-                   tile.columns, sizeof(float));
+      const float* sums = tile.c + row * tile.c_row_stride;
+      write_rounded({sums, sums + tile.columns}, c, c_offset + row * c_pitch);
     }
   }
 
   const MatmulProblem& problem_;
   const MicroKernel& kernel_ = problem_.kernel;
   const Index band_rows_ = round_up(min_band_rows, kernel_.tile_rows);
+  const bool writes_in_place_ = problem_.c.dtype() == DType::float32 && problem_.c.stride(-1) == 1;
+  // A 16-bit C cannot carry the sums from one slice to the next.
+  const bool keeps_sums_apart_ =
+      problem_.c.dtype() != DType::float32 && problem_.shape.depth > kernel_.slice_depth;
   MatmulPlan plan_;
   Index blocks_;
   Index strip_rows_;  // A transposed A is packed in whole vectors of rows.
   Scratch<std::byte> packed_a_;
   Scratch<std::byte> packed_b_;
   Scratch<float> staged_c_;
+  Scratch<float> sums_so_far_;
   Scratch<float> packed_bias_;
   Scratch<Progress> progress_;
 };

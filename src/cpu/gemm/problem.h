@@ -43,8 +43,8 @@ struct MatmulProblem {
             b.stride(0),
             b.stride(1)};
   }
-  float* c_at(Index row_offset, Index column) const {
-    return static_cast<float*>(c.data()) + row_offset + column * c.stride(-1);
+  Index c_offset(Index row_offset, Index column) const {
+    return row_offset + column * c.stride(-1);
   }
 
   /// Fills `packed` with the bias from `column` on, and with zeros where there is none. It is

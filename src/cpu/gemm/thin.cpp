@@ -3,7 +3,7 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "core/strided.h"
+#include "cpu/elementwise/round.h"
 #include "cpu/gemm/problem.h"
 
 namespace wavetile::cpu {
@@ -64,8 +64,7 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
     problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
       for (Index row = 0; row < rows; ++row, result += sums_pitch) {
         const Index offset = offsets[MatmulProblem::c_operand] + row * problem.c_row_stride();
-        copy_strided(result, 1, problem.c_at(offset, column), problem.c.stride(-1), columns,
-                     sizeof(float));
+        write_rounded({result, result + columns}, problem.c, problem.c_offset(offset, column));
       }
     });
   };

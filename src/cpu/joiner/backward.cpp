@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "cpu/elementwise/round.h"
 #include "cpu/joiner/sums.h"
 
 namespace wavetile::cpu {

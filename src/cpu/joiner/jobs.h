@@ -22,9 +22,8 @@ struct JoinerKernels {
   void (*join[float_type_count])(const HiddenJob&);
   /// Applies a cell's mask, from feature `first` on, to what `join` has written.
   void (*drop)(const HiddenJob&, transducer::RowMask mask, Index first);
-  MapKernel add;                       ///< Of float32.
-  MapKernel multiply;                  ///< Of float32.
-  MapKernel narrow[float_type_count];  ///< From float32.
+  MapKernel add;       ///< Of float32.
+  MapKernel multiply;  ///< Of float32.
 };
 
 }  // namespace wavetile::cpu

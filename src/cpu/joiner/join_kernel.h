@@ -66,32 +66,23 @@ template <class Type>
   }
 }
 
-template <class Type, class Combine>
+template <class Combine>
 WAVETILE_INLINE void combine_floats(const void* first, const void* second, void* output,
                                     Index count, bool stream, const Combine& combine) {
-  generate<Type>(static_cast<typename Type::Element*>(output), count, stream,
-                 [&](Index i, auto extent) {
-                   return combine(load<Float32>(static_cast<const float*>(first) + i, extent),
-                                  load<Float32>(static_cast<const float*>(second) + i, extent));
-                 });
+  generate<Float32>(static_cast<float*>(output), count, stream, [&](Index i, auto extent) {
+    return combine(load<Float32>(static_cast<const float*>(first) + i, extent),
+                   load<Float32>(static_cast<const float*>(second) + i, extent));
+  });
 }
 
 [[gnu::flatten]] inline void add_floats(const void* first, const void* second, void* output,
                                         Index count, bool stream) {
-  combine_floats<Float32>(first, second, output, count, stream,
-                          [](Floats x, Floats y) { return x + y; });
+  combine_floats(first, second, output, count, stream, [](Floats x, Floats y) { return x + y; });
 }
 
 [[gnu::flatten]] inline void multiply_floats(const void* first, const void* second, void* output,
                                              Index count, bool stream) {
-  combine_floats<Float32>(first, second, output, count, stream,
-                          [](Floats x, Floats y) { return x * y; });
-}
-
-template <class Type>
-[[gnu::flatten]] void narrow_floats(const void* input, const void* /*second*/, void* output,
-                                    Index count, bool stream) {
-  combine_floats<Type>(input, input, output, count, stream, [](Floats x, Floats) { return x; });
+  combine_floats(first, second, output, count, stream, [](Floats x, Floats y) { return x * y; });
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -5,9 +5,6 @@
 
 namespace wavetile::cpu {
 
-/// Rounds `values` into the view's last axis, from `offset` elements into the view.
-void write_rounded(std::span<const float> values, const TensorView& view, Index offset);
-
 /// Sums the gradient of encoder_out + predictor_out over positions for the one, and over frames for
 /// the other. Nodes arrive in the lattice's order, so only one frame's and one utterance's sums are
 /// ever open. Threads take separate features, which keeps each sum's order fixed.

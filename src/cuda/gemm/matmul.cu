@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "core/message.h"
+#include "core/overlap.h"
 #include "cuda/backend.h"
 #include "cuda/call.h"
 #include "cuda/elementwise/map.cuh"
@@ -170,6 +171,15 @@ void multiply(const ConstTensorView& a, const ConstTensorView& b,
   if (plan.c.is_copy) map_bits<Copy>(result, c, call.stream());
 }
 
+/// `sums` is contiguous.
+void round_into(const TensorView& c, const ConstTensorView& sums, Workspace& workspace) {
+  const TensorView dense = is_contiguous(c) ? c : workspace.tensor(c.dtype(), c.shape());
+  const Dims flat{c.element_count()};
+  copy_resized({sums.data(), sums.dtype(), flat}, {dense.data(), dense.dtype(), flat},
+               workspace.stream());
+  if (dense.data() != c.data()) map_bits<Copy>(dense, c, workspace.stream());
+}
+
 }  // namespace
 
 void matmul(const ConstTensorView& a, const ConstTensorView& b,
@@ -181,8 +191,12 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
   }
   Call call("matmul", c.device(), context);
   if (c.element_count() == 0) return;
+  const TensorView result = call.output(c);
+  const bool rounds = c.dtype() != DType::float32;
+  const TensorView sums = rounds ? call.workspace().tensor(DType::float32, c.shape()) : result;
   multiply(call.input(a), call.input(b), bias ? std::optional(call.input(*bias)) : std::nullopt,
-           call.output(c), options, call);
+           sums, options, call);
+  if (rounds) round_into(result, sums, call.workspace());
   call.finish();
 }
 

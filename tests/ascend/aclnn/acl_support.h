@@ -1,5 +1,4 @@
-// What every caller of acl needs. The functions are static, since a test on an NPU compiles them
-// against CANN, beside a library that has compiled them against the simulator.
+// What every caller of acl needs.
 #pragma once
 
 #include <memory>
@@ -17,7 +16,7 @@ using OwnedMemory = std::unique_ptr<void, aclError (*)(void*)>;
 using OwnedTensor = std::unique_ptr<aclTensor, aclnnStatus (*)(const aclTensor*)>;
 
 /// Throws std::bad_alloc, or std::runtime_error with the runtime's reason.
-static inline void check(int status) {
+inline void check(int status) {
   if (status == ACL_SUCCESS) return;
   if (status == ACL_ERROR_BAD_ALLOC) throw std::bad_alloc();
   const char* reason = aclGetRecentErrMsg();
@@ -25,7 +24,7 @@ static inline void check(int status) {
 }
 
 /// Null for no bytes.
-static inline OwnedMemory allocate(std::size_t bytes) {
+inline OwnedMemory allocate(std::size_t bytes) {
   void* address = nullptr;
   if (bytes > 0) check(aclrtMalloc(&address, bytes, ACL_MEM_MALLOC_HUGE_FIRST));
   return {address, aclrtFree};
@@ -33,9 +32,8 @@ static inline OwnedMemory allocate(std::size_t bytes) {
 
 /// A view that starts `offset` elements into `memory`, which has the shape `storage`. Null if acl
 /// cannot describe it.
-static inline OwnedTensor describe(void* memory, DType dtype, const Dims& storage,
-                                   const Dims& shape, const Dims& strides,
-                                   std::int64_t offset = 0) {
+inline OwnedTensor describe(void* memory, DType dtype, const Dims& storage, const Dims& shape,
+                            const Dims& strides, std::int64_t offset = 0) {
   return {aclCreateTensor(shape.begin(), static_cast<std::uint64_t>(shape.size()),
                           data_type_of(dtype), strides.begin(), offset, ACL_FORMAT_ND,
                           storage.begin(), static_cast<std::uint64_t>(storage.size()), memory),

@@ -1,7 +1,5 @@
 #include "device.h"
 
-#include <chrono>
-
 namespace wavetile::test {
 namespace {
 
@@ -40,17 +38,14 @@ const Tensor& OnDevice::fetch() const {
   return host_;
 }
 
-double Call::run(int launches) const {
+void Call::run(int launches) const {
   check(status);
   const ascend::OwnedMemory workspace = ascend::allocate(workspace_bytes);
   if (launches > 1) check(aclSetAclOpExecutorRepeatable(executor_));
-  const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < launches; ++i)
     check(run_(workspace.get(), workspace_bytes, executor_, stream));
   check(aclrtSynchronizeStream(stream));
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (launches > 1) check(aclDestroyAclOpExecutor(executor_));
-  return elapsed.count();
 }
 
 }  // namespace wavetile::test

@@ -1,4 +1,4 @@
-// This folder uses only acl and aclnn calls, so that it runs unchanged on an NPU.
+// This folder uses only acl and aclnn calls, as a program for an NPU would.
 #pragma once
 
 #include "acl_support.h"
@@ -55,8 +55,8 @@ class Call {
     status = prepare(arguments..., &workspace_bytes, &executor_);
   }
 
-  /// Launches it this many times, and returns the seconds until the last has finished.
-  double run(int launches = 1) const;
+  /// Launches it this many times, and waits.
+  void run(int launches = 1) const;
 
   aclnnStatus status;  ///< Of the first phase.
   uint64_t workspace_bytes = 0;

@@ -1,4 +1,5 @@
 #include "aclnn_optimized_transducer.h"
+#include "aclnn_optimized_transducer_v2.h"
 #include "device.h"
 #include "precision.h"
 #include "rnnt_reference.h"
@@ -207,6 +208,73 @@ TEST(OptimizedTransducer, StatusCodes) {
   EXPECT_PRED1(is_mismatch, status(OnDevice(Tensor(DType::int32, {2, 2})), loss));
   EXPECT_EQ(status(targets, loss, 5), tiling_failed);
   EXPECT_EQ(status(targets, loss, -6), tiling_failed);
+}
+
+/// The second version's tensors. The loss is a mean.
+struct TrainingStep {
+  enum Passes : int64_t { loss_only, loss_and_grad, forward, backward };
+  static constexpr int64_t mean = 2;
+
+  Call call(int64_t passes, const aclTensor* kept, const aclTensor* loss_out,
+            const aclTensor* grad_out, const aclTensor* lattice_out,
+            int64_t reduction = mean) const {
+    return {aclnnOptimizedTransducerV2GetWorkspaceSize,
+            aclnnOptimizedTransducerV2,
+            logits,
+            targets,
+            frames,
+            labels,
+            nullptr,
+            kept,
+            0,
+            -1.0,
+            true,
+            0.0,
+            0.0,
+            false,
+            reduction,
+            passes,
+            loss_out,
+            grad_out,
+            lattice_out};
+  }
+
+  Batch batch{9, 5, 19};
+  OnDevice logits{batch.logits};
+  OnDevice targets{batch.targets};
+  OnDevice frames{batch.logit_lengths};
+  OnDevice labels{batch.target_lengths};
+  OnDevice loss{Tensor(DType::float32, {1})};
+  OnDevice grad{batch.grad};
+  OnDevice lattice{
+      Tensor(DType::float32, {3, batch.grad.view().size(1), batch.grad.view().size(2), 4})};
+  OnDevice none{Tensor(DType::float32, {0})};
+};
+
+TEST(OptimizedTransducerV2, TheBackwardPassNeedsOnlyTheKeptLattice) {
+  const TrainingStep step;
+  step.call(TrainingStep::forward, nullptr, step.loss, step.none, step.lattice).run();
+  step.call(TrainingStep::backward, step.lattice, step.none, step.grad, step.none).run();
+  const Results expected(step.batch, {1.0 / 3, 1.0 / 3, 1.0 / 3});
+  double mean = 0;
+  for (const Exact& cost : expected.costs) mean += cost.value / 3;
+  expect_close(step.loss.fetch(), {{mean, loss_bound * mean}});
+  expect_close(step.grad.fetch(), expected.grad);
+}
+
+TEST(OptimizedTransducerV2, RefusesTensorsThatDoNotGoWithItsPasses) {
+  const TrainingStep step;
+  const OnDevice short_lattice(Tensor(DType::float32, {3, 1, 1, 4}));
+  for (const Call& refused :
+       {step.call(TrainingStep::backward, nullptr, step.none, step.grad, step.none),
+        step.call(TrainingStep::backward, short_lattice, step.none, step.grad, step.none),
+        step.call(TrainingStep::forward, nullptr, step.loss, step.none, short_lattice),
+        step.call(TrainingStep::loss_only, nullptr, step.loss, step.grad, step.none),
+        step.call(TrainingStep::loss_only, nullptr, step.loss, step.none, step.none, 0),
+        step.call(TrainingStep::loss_only, nullptr, step.loss, step.none, step.none, 3),
+        step.call(4, nullptr, step.loss, step.none, step.none)}) {
+    EXPECT_PRED1(is_mismatch, refused.status);
+  }
 }
 
 }  // namespace

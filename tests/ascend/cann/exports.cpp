@@ -1,7 +1,9 @@
 // The simulator behind CANN's C interface, for the ascend back end to find as it would find CANN.
 // It has two devices, which share their memory.
+#include <chrono>
 #include <cstddef>
 
+#include "aclnn_optimized_transducer.h"
 #include "ascend/acl.h"
 #include "stand_in.h"
 #include "tikicpulib.h"
@@ -9,6 +11,7 @@
 namespace {
 
 using Anything = void (*)();
+using Event = std::chrono::steady_clock::time_point;
 
 thread_local int32_t current_device = 0;
 StandInRecord record{};
@@ -28,16 +31,23 @@ aclnnStatus launch(decltype(&aclnnAsinGrad) phase, void* workspace, uint64_t byt
   [[gnu::used]] static Anything resolve_##name() { return reinterpret_cast<Anything>(function); } \
   [[gnu::ifunc("resolve_" #name)]] void name()
 #define EXPORT_AS_IT_IS(name) EXPORT(name, simulated_cann::name)
-#define EXPORT_OPERATOR(name)                                                               \
-  EXPORT(aclnnWavetile##name##GetWorkspaceSize, aclnn##name##GetWorkspaceSize);             \
-  aclnnStatus aclnnWavetile##name(void* workspace, uint64_t bytes, aclOpExecutor* executor, \
-                                  aclrtStream stream) {                                     \
-    return launch(aclnn##name, workspace, bytes, executor, stream);                         \
+#define EXPORT_OPERATOR_AS(exported_name, name)                                                  \
+  EXPORT(aclnn##exported_name##GetWorkspaceSize, simulated_cann::aclnn##name##GetWorkspaceSize); \
+  aclnnStatus aclnn##exported_name(void* workspace, uint64_t bytes, aclOpExecutor* executor,     \
+                                   aclrtStream stream) {                                         \
+    return launch(simulated_cann::aclnn##name, workspace, bytes, executor, stream);              \
   }
+#define EXPORT_OPERATOR(name) \
+  EXPORT_OPERATOR_AS(name, name) EXPORT_OPERATOR_AS(Wavetile##name, name)
 
 namespace exported {
 extern "C" {
 
+EXPORT_AS_IT_IS(aclInit);
+EXPORT_AS_IT_IS(aclFinalize);
+EXPORT_AS_IT_IS(aclrtResetDevice);
+EXPORT_AS_IT_IS(aclrtCreateStream);
+EXPORT_AS_IT_IS(aclrtDestroyStream);
 EXPORT_AS_IT_IS(aclrtPointerGetAttributes);
 EXPORT_AS_IT_IS(aclrtMalloc);
 EXPORT_AS_IT_IS(aclrtFree);
@@ -50,7 +60,19 @@ EXPORT_OPERATOR(AsinGrad)
 EXPORT_OPERATOR(InplaceSigmoid)
 EXPORT_OPERATOR(InplaceSigmoidNearest)
 EXPORT_OPERATOR(MatmulActivation)
+EXPORT_OPERATOR(MatmulBias)
+EXPORT_OPERATOR(OptimizedTransducer)
 EXPORT_OPERATOR(OptimizedTransducerV2)
+
+// Built-ins for `wavetile ascend check` to time. Only their arguments are true to life.
+EXPORT_OPERATOR_AS(Mul, AsinGrad)
+EXPORT(aclnnMm, simulated_cann::aclnnMatmulBias);
+aclnnStatus aclnnMmGetWorkspaceSize(const aclTensor* a, const aclTensor* b, const aclTensor* out,
+                                    int8_t /*math_type*/, uint64_t* bytes,
+                                    aclOpExecutor** executor) {
+  return simulated_cann::aclnnMatmulBiasGetWorkspaceSize(a, b, nullptr, false, false, out, bytes,
+                                                         executor);
+}
 
 aclTensor* aclCreateTensor(const int64_t* shape, uint64_t rank, aclDataType type,
                            const int64_t* strides, int64_t offset, aclFormat format,
@@ -72,6 +94,29 @@ aclError aclrtSetDevice(int32_t device) {
 
 aclError aclrtSynchronizeStream(aclrtStream /*stream*/) {
   ++record.waits;
+  return ACL_SUCCESS;
+}
+
+const char* aclrtGetSocName() { return wavetile::sim::settings().soc.name.data(); }
+
+// Work is done by the time that a launch returns, so the host's clock serves.
+aclError aclrtCreateEvent(Event** event) {
+  *event = new Event;
+  return ACL_SUCCESS;
+}
+
+aclError aclrtDestroyEvent(Event* event) {
+  delete event;
+  return ACL_SUCCESS;
+}
+
+aclError aclrtRecordEvent(Event* event, aclrtStream /*stream*/) {
+  *event = Event::clock::now();
+  return ACL_SUCCESS;
+}
+
+aclError aclrtEventElapsedTime(float* milliseconds, const Event* start, const Event* end) {
+  *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count();
   return ACL_SUCCESS;
 }
 

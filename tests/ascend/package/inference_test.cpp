@@ -18,8 +18,9 @@ ge::DataType type_of(Operator op, size_t output = 0) {
 }
 
 TEST(Definition, EveryOperatorIsForA2AndA3) {
-  for (const char* name : {"AsinGrad", "InplaceSigmoid", "InplaceSigmoidNearest",
-                           "MatmulActivation", "OptimizedTransducer"}) {
+  for (const char* name :
+       {"AsinGrad", "InplaceSigmoid", "InplaceSigmoidNearest", "MatmulActivation", "MatmulBias",
+        "OptimizedTransducer", "OptimizedTransducerV2"}) {
     EXPECT_EQ(sim::find_operator(name).ai_core.families,
               (std::vector<std::string>{"ascend910b", "ascend910_93"}));
   }
@@ -63,6 +64,10 @@ TEST(Inference, Matmul) {
   EXPECT_EQ(shape_of(of({3}, {3, 5})), std::nullopt);
   EXPECT_EQ(shape_of(of({2, 3}, {3, 5}, floats({4}))), std::nullopt);
   EXPECT_EQ(type_of(of({2, 3}, {3, 5})), ge::DT_FLOAT);
+
+  Operator on_cubes("MatmulBias", {halves({any, 3}), halves({5, 3}), std::nullopt});
+  EXPECT_EQ(shape_of(on_cubes.with("transpose_b", true)), (Shape{any, 5}));
+  EXPECT_EQ(type_of(on_cubes), ge::DT_FLOAT16);
 }
 
 TEST(Inference, Transducer) {

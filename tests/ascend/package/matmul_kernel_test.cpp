@@ -25,27 +25,29 @@ DeviceFloats packed_halves(int64_t count) {
 
 class MatmulKernel : public Simulator {
  protected:
-  /// `single` is a core's share.
-  void check(const Sizes& whole, const Sizes& single, const Sizes& base, int32_t order = 0,
-             int32_t step = 1) {
+  /// `single` is a cube core's share.
+  void check(const Sizes& whole, const Sizes& single, const Sizes& base, int32_t tiles_down = 3,
+             int32_t tiles_across = 1) {
     const auto [m, n, k] = whole;
     const int32_t cores = (m + single.m - 1) / single.m * ((n + single.n - 1) / single.n);
     const MatmulActivationTilingData data{
-        .cube = {cores, m,    n,    k,    k, single.m, single.n, single.k, base.m, base.n, base.k,
-                 step,  step, step, step, 1, 1,        1,        order,    2,      2,      1},
+        .cube = {cores, m, n, k, k, single.m, single.n, single.k, base.m, base.n, base.k,
+                 1,     1, 1, 1, 1, 1,        1,        0,        2,      2,      1},
         .depth = k,
         .sliceDepth = k,
-        .lineTiles = 3,
+        .panelRows = static_cast<uint32_t>(tiles_down * base.m),
+        .panelColumns = static_cast<uint32_t>(tiles_across * base.n),
         .stripLength = 2048,
         .activation = wavetile_ops::LEAKY_RELU,
-        .alpha = 0.5F};
+        .alpha = 0.5F,
+        .resultBytes = sizeof(float)};
     const auto words = std::bit_cast<std::array<float, sizeof data / sizeof(float)>>(data);
     const DeviceFloats tiling(std::vector(words.begin(), words.end()));
     const DeviceFloats a = packed_halves(int64_t{m} * k);
     const DeviceFloats b = packed_halves(int64_t{k} * n);
     const DeviceFloats c(static_cast<std::size_t>(m) * n);
-    const DeviceFloats tiles(std::size_t{data.lineTiles} * cores * base.m * base.n);
-    run((cores + 1) / 2, [&] {
+    const DeviceFloats tiles(std::size_t{2} * cores * data.panelRows * data.panelColumns);
+    run(cores, [&] {
       matmul_activation<0, false, false>(a.address(), b.address(), input.address(), c.address(),
                                          tiles.address(), tiling.address());
     });
@@ -68,14 +70,16 @@ TEST_F(MatmulKernel, TheVendorsTilings) {
   check({4096, 512, 70}, {1366, 256, 70}, {128, 256, 64});
 }
 
-TEST_F(MatmulKernel, BothOrdersAndAnyStep) {
-  for (const int32_t order : {0, 1}) {
-    for (const int32_t step : {1, 2, 3})
-      check({141, 107, 20}, {75, 59, 20}, {16, 16, 16}, order, step);
+TEST_F(MatmulKernel, PanelsOfAnyShape) {
+  for (const int32_t down : {1, 2, 3}) {
+    for (const int32_t across : {1, 3, 4})
+      check({141, 107, 20}, {75, 59, 20}, {16, 16, 16}, down, across);
   }
 }
 
-TEST_F(MatmulKernel, AnOddNumberOfCores) { check({100, 33, 7}, {34, 48, 7}, {32, 32, 16}); }
+TEST_F(MatmulKernel, AVectorCoreWithNoPanel) {
+  check({100, 33, 7}, {34, 48, 7}, {32, 32, 16}, 2, 2);
+}
 
 }  // namespace
 }  // namespace wavetile::test

@@ -8,6 +8,7 @@
 #include "aclnn_asin_grad.h"
 #include "aclnn_inplace_sigmoid.h"
 #include "aclnn_matmul_activation.h"
+#include "aclnn_matmul_bias.h"
 #include "aclnn_optimized_transducer.h"
 #include "register/op_def_registry.h"
 
@@ -26,7 +27,8 @@ namespace wavetile::test {
 
 /// Makes the linker take each OP_ADD from the static library.
 [[gnu::used]] inline const std::array entry_points{aclnnAsinGrad, aclnnInplaceSigmoid,
-                                                   aclnnMatmulActivation, aclnnOptimizedTransducer};
+                                                   aclnnMatmulActivation, aclnnMatmulBias,
+                                                   aclnnOptimizedTransducer};
 
 using gert::Shape;
 using gert::TensorInfo;

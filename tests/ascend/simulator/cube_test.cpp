@@ -182,6 +182,23 @@ TEST_F(Cube, ChecksAProductThatWorksAhead) {
   }
 }
 
+TEST_F(Cube, HandsOverATileInTheWorkspaceOnlyAfterWorkingAhead) {
+  expect_fault({"GetTensorC", "needs Iterate<false>"}, [&](bool broken) {
+    const DeviceFloats tiles(1536);
+    TPipe pipe;
+    Product product;
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &outer_product);
+    if (GetBlockIdx() == 1) return;
+    product.SetWorkspace(tiles.tensor());
+    product.SetTensorA(in);
+    product.SetTensorB(in);
+    if (!broken) product.Iterate<false>();
+    faults_next();
+    DataCopy(reserve(pipe, 256), product.GetTensorC<false>(), 256);
+    product.End();
+  });
+}
+
 TEST_F(Cube, RefusesUbOnACubeCore) {
   expect_fault({"InitBuffer", "a cube core has no UB"}, [&](bool broken) {
     KERNEL_TASK_TYPE_DEFAULT(broken ? KERNEL_TYPE_AIC_ONLY : KERNEL_TYPE_AIV_ONLY);

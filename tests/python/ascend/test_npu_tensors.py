@@ -16,6 +16,7 @@ def npu(stand_in):
 
     record = stand_in_torch_npu.RECORD
     record.launches = record.waits = stand_in.bytes_to_host = 0
+    stand_in_torch_npu.STREAM.queued_at = None
     yield stand_in_torch_npu
     assert stand_in_torch_npu.STREAM.npu_stream
 

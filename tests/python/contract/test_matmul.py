@@ -135,6 +135,29 @@ def test_the_bias_may_have_the_factors_type(ops, dtype, m):
         assert_same_bits(ops.matmul(a, b, view, activation="abs"), expected)
 
 
+@each_half
+@each_activation
+@pytest.mark.parametrize(
+    "sizes", [(1, 900, 131), (70, 33, 40), (50, 1000, 75), (30, 2500, 24), (30, 0, 5)], ids=str
+)
+def test_a_16_bit_result_is_the_float32_one_rounded_once(ops, dtype, activation, sizes):
+    rng = np.random.default_rng(0)
+    inputs = random_inputs(rng, *sizes, dtype, batch=(2,))
+    inputs[2][0] = 70_000  # Past float16.
+    result = ops.matmul(*inputs, activation=activation, out_dtype=dtype)
+    wide = ops.matmul(*inputs, activation=activation)
+    with np.errstate(over="ignore"):
+        if "ascend" in ops.backend and activation is None and sizes[1] > 2048:
+            # One chain over K, whose last bits may differ.
+            assert reference.ulp_error(result, wide.astype(np.float64))[abs(wide) > 0.01].max() < 1
+        else:
+            assert_same_bits(result, wide.astype(dtype))
+    out = Embedded(rng, np.full_like(result, np.nan))
+    ops.matmul(*inputs, activation=activation, out=out.view)
+    assert_same_bits(out.view, result)
+    out.assert_surroundings_untouched()
+
+
 @pytest.mark.parametrize(("dtype", "k"), [(BFLOAT16, 1024), (np.float16, 4096)])
 def test_sums_are_not_kept_in_16_bits(ops, dtype, k):
     assert (ops.matmul(np.ones((3, k), dtype), np.ones((k, 5), dtype)) == k).all()

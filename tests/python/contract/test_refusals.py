@@ -118,6 +118,12 @@ def test_sigmoid(ops, changes, pattern):
         ({"b": floats(3, 3, dtype=np.float16)}, "b has dtype float16; it must be float32, like a"),
         ({"bias": floats(3, dtype=np.float16)}, "bias has dtype float16; it must be float32"),
         ({"out": floats(3, 3, dtype=np.float16)}, "out has dtype float16; it must be float32"),
+        ({"out_dtype": BFLOAT16, "out": None}, "out_dtype is .*bfloat16; it must be .*float32"),
+        ({"out_dtype": "nothing", "out": None}, "out_dtype is "),
+        (
+            {"a": SQUARE.astype("f2"), "b": SQUARE.astype("f2"), "out_dtype": np.dtype("f2")},
+            "out has dtype .*float32; it must be out_dtype, which is .*float16",
+        ),
         ({"a": floats(3)}, r"a must be at least 2-D, \[..., M, K\]; it has shape \[3\]"),
         ({"a": floats(), "out": None}, "a must be at least 2-D"),
         ({"b": floats(1, 3, 3)}, r"b must be 2-D, \[K, N\]; it has shape \[1, 3, 3\]"),

@@ -46,6 +46,23 @@ def test_matmul_gradients(ops, dtype, activation, alpha):
     assert_gradients_match(inputs, exact)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_matmul_gradients_of_a_16_bit_result(ops, dtype, activation):
+    b = (randn(11, 19) / 4).to(dtype).requires_grad_()
+    inputs = randn(3, 7, 11, dtype=dtype, grad=True), b, randn(19, grad=True)
+    upstream = randn(3, 7, 19, dtype=dtype)
+    ops.matmul(*inputs, activation=activation, alpha=0.1, out_dtype=dtype).backward(upstream)
+    exact = doubles(*inputs)
+    sums = exact[0] @ exact[1] + exact[2]
+    (by_sum,) = torch.autograd.grad(
+        TORCH_ACTIVATIONS[activation](sums, 0.1), sums, upstream.double()
+    )
+    # It is rounded to 16 bits before the products, as PyTorch's is.
+    sums.backward(by_sum.to(dtype).double())
+    assert_gradients_match(inputs, exact)
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_matmul_gradients_at_zero_and_far_out(ops, activation):
     bias = torch.tensor([0.0, 89.3, -89.3], requires_grad=True)

@@ -30,7 +30,7 @@ def operator_samples(backend):
         "asin_grad_out": (y, randn(5, 4), torch.empty(5, 4), backend),
         "sigmoid": (randn(4, 5, grad=True), "trunc", backend),
         "sigmoid_": (randn(4, 5).T, "trunc", backend),
-        "matmul": (*factors, randn(5, grad=True), "leaky_relu", 0.1, backend),
+        "matmul": (*factors, randn(5, grad=True), "leaky_relu", 0.1, backend, factors[0].dtype),
         "matmul_out": (y, y.T, None, torch.empty(5, 5), None, 0.1, backend),
         "rnnt_loss": (*utterances(), *settings),
         "rnnt_loss_and_grad": (*batch, *settings),

@@ -58,6 +58,8 @@ class Cube {
   /// `packed` puts the tile first and at its own width, instead of at its place in C.
   void fetch(const Local& destination, bool packed, const Instruction& at);
   void fetch(const Global& c, const Instruction& at);
+  /// After `iterate_ahead`: waits for the next tile, and returns where it lies.
+  Global await_tile_in_workspace(const Instruction& at);
   void end();
 
  private:
@@ -86,7 +88,6 @@ class Cube {
   Rows rows_of(const Tile& tile, bool packed) const;
   void write_row(const Tile& tile, std::uint64_t row, const Bytes& to) const;
   std::uint32_t store(const Tile& tile, const Global& c, bool packed, const Issued& request);
-  void fetch_from_workspace(const Local& destination, const Instruction& at);
 
   Kind kind_;
   std::optional<AscendC::tiling::TCubeTiling> tiling_;
