@@ -58,7 +58,8 @@ test-python: cpp-programs .venv/.group-test
 	  -k 'not ascend and not cuda and not torch' || exit; done
 	WAVETILE_TEST_NATIVE=$(CURDIR)/$(TREE)/python/host_cuda_module.so $(PYTEST) \
 	  tests/python/contract tests/python/cuda/test_cuda_bindings.py -k cuda
-	$(ON_STAND_IN_NPU) $(PYTEST) tests/python/ascend/test_npu_tensors.py
+	$(ON_STAND_IN_NPU) $(PYTEST) tests/python/ascend/test_npu_tensors.py \
+	  tests/python/ascend/test_check.py
 
 # SANITIZED=fuzz takes Clang, and adds a short run of the fuzzer.
 SANITIZED ?= sanitize
@@ -111,19 +112,9 @@ gpu-check:
 gpu-bundle: .venv/.tools
 	"$(BIN)/python" tests/cuda/gpu_needs.py gather $(ARGS)
 
-# For a machine with an Atlas A2 or A3, after sourcing CANN's set_env.sh. It installs into build.
-NPU := $(CURDIR)/build/npu
-npu-check: .venv/.tools
-	@test -n "$$ASCEND_HOME_PATH" || \
-	  { echo "npu-check needs CANN and an NPU: source CANN's set_env.sh first." >&2; exit 1; }
-	cmake -S ascend -B "$(NPU)/package" -G"Unix Makefiles" -DCMAKE_BUILD_TYPE=Release
-	cmake --build "$(NPU)/package" --target binary package
-	"$(NPU)"/package/custom_opp_*.run --install-path="$(NPU)/opp"
-	cmake --preset test -B "$(NPU)/tests" -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
-	  -DWAVETILE_NPU_PACKAGE="$(NPU)/opp/vendors/wavetile/op_api"
-	cmake --build "$(NPU)/tests" --target aclnn_example aclnn_tests aclnn_timing
-	cd "$(NPU)/tests/tests/ascend" && bash -ec '. "$(NPU)/opp/vendors/wavetile/bin/set_env.bash"; \
-	  ./aclnn_example; ./aclnn_tests --vendor-precision; ./aclnn_timing'
+# For a machine with an Atlas A2 or A3, after sourcing CANN's set_env.sh.
+npu-check: .venv/.package
+	"$(BIN)/wavetile" ascend check $(ARGS)
 
 # clang-tidy reads what has changed since .ci/tidy-base, or with ARGS=--all every source.
 lint: cpp-programs .venv/.group-test .venv/.group-lint

@@ -85,6 +85,8 @@ def test_run_applies_each_operator_with_its_options():
     assert run("sigmoid", {"x": counts})["x"].tolist() == [0, 0, 1]
     assert run("sigmoid_", {"x": counts}, "--rounding", "nearest")["x"].tolist() == [0, 1, 1]
     assert_same_bits(run("matmul", {"a": a, "b": b})["c"], wt.matmul(a, b))
+    rounded = run("matmul", {"a": a, "b": b}, f"--out-dtype={a.dtype}")["c"].view(a.dtype)
+    assert_same_bits(rounded, wt.matmul(a, b).astype(a.dtype))
     assert_same_bits(
         run("matmul", {"a": a, "b": b, "bias": bias}, "--activation=leaky_relu", "--alpha=2")["c"],
         wt.matmul(a, b, bias, activation="leaky_relu", alpha=2),

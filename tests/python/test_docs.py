@@ -21,8 +21,8 @@ COMMANDS = sorted(
         line.partition("#")[0].strip()
         for _, code in blocks("sh")
         for line in code.splitlines()
-        # That one needs CANN, and is tested in ascend/test_install.py.
-        if line.startswith("wavetile ") and not line.startswith("wavetile ascend install")
+        # Those need CANN, and are tested in the folder ascend.
+        if line.startswith("wavetile ") and not line.startswith("wavetile ascend ")
     }
 )
 CHARTS = [
@@ -50,7 +50,9 @@ def test_the_command_succeeds(command, tmp_path, monkeypatch):
     Path("docs/charts").mkdir(parents=True)
     np.savez("layer.npz", a=np.eye(3, dtype="f"), b=np.eye(3, dtype="f"))
     _, name, *arguments = command.split()
-    if name == "bench":  # One short round of one small case.
+    if "--utterances" in arguments:
+        arguments = ["gelu", *arguments, "--utterances=1", "--quick"]
+    elif name == "bench":  # One short round of one small case.
         arguments = ["abs" if "matmul" in arguments else "2^16", *arguments, "--quick"]
     assert main([name, *arguments]) == 0
 

@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         ("run", run, "apply an operator to the arrays of an .npz file"),
         ("bench", bench, "time each operator beside its peers and the machine's limit"),
         ("trace", trace, "model an Ascend kernel's timeline on the simulator"),
-        ("ascend", ascend, "install the operators for an Ascend NPU"),
+        ("ascend", ascend, "install or check the operators on an Ascend NPU"),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)

@@ -8,7 +8,8 @@ import pytest
 
 import wavetile as wt
 from support import run_python
-from wavetile._cli import ascend, main
+from wavetile._cli import main
+from wavetile._cli.ascend import package
 
 # Notes its arguments, and leaves an installer that does the same.
 CMAKE = r"""#!/bin/sh
@@ -35,9 +36,10 @@ def log(tmp_path, monkeypatch):
     return tmp_path / "log"
 
 
-def test_without_cann_it_says_so_in_one_line(monkeypatch, capsys):
+@pytest.mark.parametrize("action", ["install", "check"])
+def test_without_cann_it_says_so_in_one_line(action, monkeypatch, capsys):
     monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
-    assert main(["ascend", "install"]) == 1
+    assert main(["ascend", action]) == 1
     assert re.fullmatch(r"wavetile: this needs CANN; .*\n", capsys.readouterr().err)
 
 
@@ -65,14 +67,14 @@ def test_a_failed_build_installs_nothing(log, monkeypatch, capsys):
 
 
 def test_every_operator_gets_the_prefix_and_still_finds_its_files(tmp_path):
-    ascend.write_prefixed_sources(tmp_path)
+    package.write_prefixed_sources(tmp_path)
     texts = {path: path.read_text() for path in tmp_path.rglob("*.*")}
     added = set(re.findall(r"OP_ADD\((\w+)\)", "".join(texts.values())))
     listed = re.findall(
         r"OP_TYPE (\w+) .* KERNEL_FILE (\w+)", texts[tmp_path / "op_kernel/CMakeLists.txt"]
     )
     assert {name for name, _ in listed} == added
-    assert len(added) == 6
+    assert len(added) == 7
     for name, kernel in listed:
         assert name.startswith("Wavetile")
         assert kernel == re.sub(r"(?<=.)(?=[A-Z])", "_", name).lower()
