@@ -52,7 +52,9 @@ def trained_joiner(
     from model import STEPS_PER_FRAME, Transducer
 
     saved = torch.load(checkpoint)
-    model = Transducer(saved["alphabet"]).eval()
+    if saved.get("loss") == "tdt":
+        sys.exit(f"error: {checkpoint} is a TDT model; train one with --loss exact")
+    model = Transducer(saved["alphabet"], saved.get("loss", "exact")).eval()
     model.load_state_dict(saved["weights"])
     utterances = [each for each in read_corpus(sounds, transcripts)[0] if each.is_held_out]
     shuffler = random.Random(0)

@@ -31,6 +31,7 @@ add_library(wavetile_objects OBJECT
   cpu/joiner/joint_rnnt_loss.cpp
   cpu/joiner/sums.cpp
   cpu/probes.cpp
+  cpu/transducer/lattice_loss.cpp
   cpu/transducer/passes.cpp
   cpu/transducer/rnnt_align.cpp
   cpu/transducer/rnnt_loss.cpp
@@ -44,6 +45,7 @@ add_library(wavetile_objects OBJECT
   ops/checks.cpp
   ops/info.cpp
   ops/joint_rnnt_loss.cpp
+  ops/lattice_loss.cpp
   ops/matmul.cpp
   ops/rnnt_align.cpp
   ops/rnnt_loss.cpp
@@ -51,7 +53,8 @@ add_library(wavetile_objects OBJECT
   ops/transducer_checks.cpp
   transducer/batch.cpp
   transducer/problem.cpp
-  transducer/reduction.cpp)
+  transducer/reduction.cpp
+  transducer/tdt.cpp)
 target_compile_options(wavetile_objects PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
 target_compile_definitions(wavetile_objects PRIVATE WAVETILE_VERSION="${PROJECT_VERSION}")
 target_include_directories(wavetile_objects PRIVATE

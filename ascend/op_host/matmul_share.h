@@ -71,7 +71,7 @@ inline double CubeCycles(const MatmulProblem& problem, const Share& share, int64
   // A fractal of floats takes two cycles.
   const double products =
       static_cast<double>(CeilDiv(rows.size, FRACTAL_SIDE) * CeilDiv(columns.size, FRACTAL_SIDE)) *
-      static_cast<double>(CeilDiv(k * bytes, FRACTAL_BYTES) * bytes / 2);
+      static_cast<double>(CeilDiv(k * bytes, FRACTAL_BYTES) * bytes) / 2;
   const double loads =
       static_cast<double>(columns.Tiles()) * CopyCycles(rows, k, bytes, problem.transposes.a) +
       static_cast<double>(rows.Tiles()) * CopyCycles(columns, k, bytes, !problem.transposes.b);

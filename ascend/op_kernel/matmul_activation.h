@@ -95,7 +95,7 @@ class MatmulActivationKernel {
 
   __aicore__ inline void FinishStrip(const Slice& slice, uint32_t row, const Window& packed) {
     const auto count = static_cast<int32_t>(packed.rows * packed.ubPitch);
-    const int64_t soFar = slice.place * cube_.baseM * cube_.baseN + row * packed.columns;
+    const auto soFar = static_cast<uint64_t>(slice.place * cube_.baseM * cube_.baseN + row * packed.columns);
     FloatTile sums = LoadSums(slice, row, packed);
     if (!slice.isFirst) {
       FloatTile earlier = earlierQueue_.AllocTensor<float>();
@@ -111,7 +111,7 @@ class MatmulActivationKernel {
                      sums, count);
     if constexpr (sizeof(T) < FLOAT_BYTES) {
       if (rounds)
-        AscendC::Cast(result.ReinterpretCast<T>(), sums, AscendC::RoundMode::CAST_RINT, count);
+        AscendC::Cast(result.ReinterpretCast<T>(), sums, AscendC::RoundMode::CAST_RINT, packed.rows * packed.ubPitch);
     }
     sumsQueue_.FreeTensor(sums);
     PassThrough(resultQueue_, result);

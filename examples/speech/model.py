@@ -1,7 +1,7 @@
 """A small character transducer: a convolutional encoder, and a predictor of two characters."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 import wavetile as wt
 from features import BANDS
+from wavetile.compat import k2
 
 BLANK = 0
 STEPS_PER_FRAME = 4
@@ -17,6 +18,9 @@ JOINER_WIDTH = 160
 # Two characters are enough to spell "ll", and too few to recite a transcript without listening.
 CONTEXT = 2
 MAX_CHARACTERS_PER_FRAME = 4
+# The settings of NeMo's TDT recipe, and of icefall's pruned one.
+DURATIONS, SIGMA = [0, 1, 2, 3, 4], 0.05
+S_RANGE, LM_ONLY_SCALE = 5, 0.25
 
 
 class Batch(NamedTuple):
@@ -47,19 +51,26 @@ class Block(nn.Module):
 
 
 class Transducer(nn.Module):
-    def __init__(self, alphabet: str) -> None:
+    def __init__(self, alphabet: str, loss: str = "exact") -> None:
         super().__init__()
         self.alphabet = alphabet
+        self.loss = loss
+        self.tokens = len(alphabet) + 1
+        self.tdt: dict[str, Any] = {"durations": DURATIONS, "sigma": SIGMA} if loss == "tdt" else {}
         self.subsample = nn.Conv1d(BANDS, WIDTH, 2 * STEPS_PER_FRAME, STEPS_PER_FRAME)
         self.blocks = nn.ModuleList(Block() for _ in range(5))
         self.encoder_end = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, JOINER_WIDTH))
         self.predictor = nn.Sequential(
-            nn.Embedding(len(alphabet) + 1, WIDTH // CONTEXT),
+            nn.Embedding(self.tokens, WIDTH // CONTEXT),
             nn.Flatten(-2),
             nn.Dropout(0.3),
             nn.Linear(WIDTH, JOINER_WIDTH),
         )
-        self.output = nn.Linear(JOINER_WIDTH, len(alphabet) + 1)
+        self.output = nn.Linear(JOINER_WIDTH, self.tokens + (len(DURATIONS) if self.tdt else 0))
+        if loss == "pruned":
+            self.simple_am, self.simple_lm = (
+                nn.Linear(JOINER_WIDTH, self.tokens) for _ in range(2)
+            )
 
     def make_batch(self, features: Sequence[Tensor], texts: Sequence[str]) -> Batch:
         labels = [torch.tensor([self.alphabet.index(each) + 1 for each in text]) for text in texts]
@@ -90,12 +101,14 @@ class Transducer(nn.Module):
         logits: Tensor = self.output(torch.tanh(encoder_out[:, :, None] + predictor_out[:, None]))
         return logits
 
-    def forward(self, batch: Batch, use_torchaudio: bool = False) -> Tensor:
-        """The sum of the utterances' costs."""
+    def forward(self, batch: Batch, warmth: float = 1.0) -> Tensor:
+        """The sum of the utterances' costs. `warmth` rises from 0 to 1 early in training."""
         encoder_out, lengths = self.encode(batch)
         predictor_out = self.predict(batch.targets)
         transcripts = batch.targets, lengths, batch.target_lengths
-        if use_torchaudio:
+        if self.loss == "pruned":
+            return self.pruned_loss(encoder_out, predictor_out, *transcripts, warmth)
+        if self.loss == "torchaudio":
             from torchaudio.functional import rnnt_loss
 
             logits = self.join(encoder_out, predictor_out)
@@ -109,24 +122,52 @@ class Transducer(nn.Module):
             *transcripts,
             BLANK,
             "sum",
+            **self.tdt,
         )
+
+    def pruned_loss(
+        self, am: Tensor, lm: Tensor, targets: Tensor, frames: Tensor, labels: Tensor, warmth: float
+    ) -> Tensor:
+        """A simple joiner finds a band of likely paths, and the real one runs only on that."""
+        boundary = torch.stack([0 * labels, 0 * frames, labels, frames], 1)
+        simple, posteriors = k2.rnnt_loss_smoothed(
+            self.simple_lm(lm),
+            self.simple_am(am),
+            targets,
+            BLANK,
+            LM_ONLY_SCALE,
+            0,
+            boundary,
+            reduction="sum",
+            return_grad=True,
+        )
+        ranges = k2.get_rnnt_prune_ranges(*posteriors, boundary, S_RANGE)
+        logits = self.output(torch.add(*k2.do_rnnt_pruning(am, lm, ranges)).tanh())
+        pruned = k2.rnnt_loss_pruned(logits, targets, ranges, BLANK, boundary, reduction="sum")
+        # The band is of little use until the simple joiner has learnt something.
+        loss: Tensor = (1 - 0.5 * warmth) * simple + (0.1 + 0.9 * warmth) * pruned
+        return loss
 
     @torch.no_grad()
     def transcribe(self, batch: Batch) -> list[str]:
         """Greedy decoding: at each step, every utterance takes its most likely class."""
         encoder_out, lengths = self.encode(batch)
         contexts = torch.full((len(lengths), CONTEXT), BLANK)
+        everyone = torch.arange(len(lengths))
+        t, in_frame = torch.zeros(2, len(lengths), dtype=torch.int64)
         emitted = []
-        for t, frame in enumerate(encoder_out.unbind(1)):
-            emits = t < lengths
-            for _ in range(MAX_CHARACTERS_PER_FRAME):
-                logits = self.join(frame[:, None], self.predictor(contexts)[:, None])
-                best = logits[:, 0, 0].argmax(-1)
-                emits &= best != BLANK
-                emitted.append(torch.where(emits, best, BLANK))
-                if not emits.any():
-                    break
-                contexts[emits] = torch.cat([contexts[:, 1:], best[:, None]], 1)[emits]
+        while (is_active := t < lengths).any():
+            frames = encoder_out[everyone, t.minimum(lengths - 1)]
+            logits = self.join(frames[:, None], self.predictor(contexts)[:, None])[:, 0, 0]
+            best = torch.where(is_active, logits[:, : self.tokens].argmax(1), BLANK)
+            emitted.append(best)
+            emits = best != BLANK
+            contexts[emits] = torch.cat([contexts[:, 1:], best[:, None]], 1)[emits]
+            jumps = (
+                torch.tensor(DURATIONS)[logits[:, self.tokens :].argmax(1)] if self.tdt else 0 * t
+            )
+            jumps = jumps.maximum(~emits | (in_frame + 1 == MAX_CHARACTERS_PER_FRAME))
+            t, in_frame = t + jumps, (in_frame + 1) * (jumps == 0)
         rows = torch.stack(emitted, 1).tolist()
         return ["".join(self.alphabet[each - 1] for each in row if each != BLANK) for row in rows]
 
@@ -135,4 +176,6 @@ class Transducer(nn.Module):
         """The frame and the posterior of each character."""
         encoder_out, lengths = self.encode(batch)
         logits = self.join(encoder_out, self.predict(batch.targets))
-        return wt.rnnt_align(logits, batch.targets, lengths, batch.target_lengths, BLANK)
+        return wt.rnnt_align(
+            logits, batch.targets, lengths, batch.target_lengths, BLANK, **self.tdt
+        )

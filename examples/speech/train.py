@@ -1,4 +1,4 @@
-"""Trains a small character transducer with wavetile's fused joiner, alone or under torchrun."""
+"""Trains a small character transducer with one of wavetile's losses, alone or under torchrun."""
 
 import argparse
 import io
@@ -19,6 +19,8 @@ from model import Batch, Transducer
 # Of padded audio. Smaller batches learn more from a minute's computing, until overheads take over.
 BATCH_SECONDS = 30
 PEAK_LEARNING_RATE = 3e-3
+# Of the steps. Over these the pruned loss takes over from the simple one.
+WARM_UP_SHARE = 0.2
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,7 +34,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("transcripts", type=Path, help="lines of 'name: text', for name.wav")
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the results")
     parser.add_argument("--steps", type=positive, default=3000, help="default: %(default)s")
-    parser.add_argument("--loss", choices=["wavetile", "torchaudio"], default="wavetile")
+    parser.add_argument(
+        "--loss",
+        choices=["exact", "tdt", "pruned", "torchaudio"],
+        type=lambda name: "exact" if name == "wavetile" else name,
+        default="exact",
+        help="default: %(default)s",
+    )
     parser.add_argument("--device", default="cpu", help="PyTorch's name for it, such as cuda")
     arguments = parser.parse_args()
     try:
@@ -76,13 +84,13 @@ def plan_steps(utterances: Sequence[Utterance], steps: int) -> list[list[Utteran
     return plan[:steps]
 
 
-def backpropagate(model: nn.Module, share: Batch, characters: int, use_torchaudio: bool) -> float:
+def backpropagate(model: nn.Module, share: Batch, characters: int, warmth: float = 1.0) -> float:
     """Return the loss per character of a batch, and leave its gradient in the model.
 
     Each process brings its own share of the batch, which has `characters` in all.
     """
     processes = rank_and_count()[1]
-    loss = model(share, use_torchaudio) / characters
+    loss = model(share, warmth) / characters
     (loss * processes).backward()  # DistributedDataParallel averages, and we want the sum.
     total = loss.detach()
     if processes > 1:
@@ -90,9 +98,7 @@ def backpropagate(model: nn.Module, share: Batch, characters: int, use_torchaudi
     return float(total)
 
 
-def train(
-    model: Transducer, plan: Sequence[Sequence[Utterance]], use_torchaudio: bool, console: Console
-) -> list[float]:
+def train(model: Transducer, plan: Sequence[Sequence[Utterance]], console: Console) -> list[float]:
     rank, processes = rank_and_count()
     shared = nn.parallel.DistributedDataParallel(model) if processes > 1 else model
     torch.manual_seed(1 + rank)
@@ -109,9 +115,8 @@ def train(
             mine = batch[rank::processes]
             share = model.make_batch([augment(x.features) for x in mine], [x.text for x in mine])
             optimizer.zero_grad()
-            losses.append(
-                backpropagate(shared, share, sum(len(x.text) for x in batch), use_torchaudio)
-            )
+            warmth = min(len(losses) / (WARM_UP_SHARE * len(plan)), 1)
+            losses.append(backpropagate(shared, share, sum(len(x.text) for x in batch), warmth))
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             schedule.step()
@@ -152,11 +157,13 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(0)
-    model = Transducer("".join(sorted(set(" ").union(*(each.text for each in utterances)))))
-    losses = train(model.to(arguments.device), plan, arguments.loss == "torchaudio", console)
+    model = Transducer(
+        "".join(sorted(set(" ").union(*(each.text for each in utterances)))), arguments.loss
+    )
+    losses = train(model.to(arguments.device), plan, console)
     if is_first:
         model.cpu()
-        saved = {"alphabet": model.alphabet, "weights": model.state_dict()}
+        saved = {"alphabet": model.alphabet, "loss": model.loss, "weights": model.state_dict()}
         torch.save(saved, arguments.out / "model.pt")
         report.plot_losses(losses, arguments.out / "loss.png")
         show_results(model.eval(), sets, arguments.out, console)

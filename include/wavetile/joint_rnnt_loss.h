@@ -49,6 +49,8 @@ struct JointOptions {
   double dropout = 0;
   /// Decides which are zeroed. Give each training step a new one, and both of its halves the same.
   std::uint64_t seed = 0;
+  std::vector<std::int64_t> durations{};
+  double sigma = 0;
 };
 
 /// `rnnt_loss` of the joiner's logits, which are never stored, and the gradients of the sum of
@@ -59,6 +61,8 @@ void joint_rnnt_loss(const JointInputs& inputs, TensorView costs,
 
 /// [B, T, U + 1, rnnt_lattice_width], for an `encoder_out` and a `predictor_out` of rank 3.
 Dims joint_lattice_shape(const JointInputs& inputs);
+/// The same for options that may have durations.
+Dims joint_lattice_shape(const JointInputs& inputs, const JointOptions& options);
 
 /// The first half of `joint_rnnt_loss`, for automatic differentiation. Also fills `lattice`, a
 /// contiguous float32 tensor that only `joint_rnnt_loss_backward` of the same release can read.

@@ -9,9 +9,11 @@ struct AlignOptions {
   std::int64_t blank = -1;
   bool fused_log_softmax = true;
   bool one_sym_per_frame = false;
+  std::vector<std::int64_t> durations{};
+  double sigma = 0;
 };
 
-/// Finds each transcript's most probable path, on the cpu back end.
+/// Finds each transcript's most probable path, on the cpu and cuda back ends.
 ///
 /// `frames` (int32) receives the frame at which that path emits each label, and `posteriors`
 /// (float32) the probability, over all the transcript's paths, that the label is emitted there.

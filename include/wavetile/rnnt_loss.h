@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "wavetile/context.h"
 #include "wavetile/tensor_view.h"
@@ -33,6 +34,11 @@ struct RnntOptions {
   double fastemit_lambda = 0;      ///< Weighs label arcs by 1 + lambda, in the gradient only.
   double delay_penalty = 0;        ///< When positive, rewards labels for coming early.
   bool one_sym_per_frame = false;  ///< A label takes up its frame, so a path needs T_b > U_b.
+  /// Unless empty, makes it the loss of a token-and-duration transducer (TDT), on cpu and cuda. The
+  /// last classes of a row score these numbers of frames, which are distinct and not negative, with
+  /// one at least above 0. `blank`, `clamp` and FastEmit then concern only the classes before them.
+  std::vector<std::int64_t> durations{};
+  double sigma = 0;  ///< With `durations`, is taken off every token's log-probability.
 };
 
 /// The transducer loss and, if `grad` is given, the gradient of the sum of `costs`.
@@ -43,11 +49,13 @@ struct RnntOptions {
 void rnnt_loss(const RnntInputs& inputs, TensorView costs, std::optional<TensorView> grad,
                const RnntOptions& options = {}, const Context& context = {});
 
-/// The floats that the forward call keeps for each row of logits.
+/// The floats that the forward call keeps for each row of logits, and one more for each duration.
 inline constexpr std::int64_t rnnt_lattice_width = 4;
 
 /// The shape of the lattice: the logits', with `rnnt_lattice_width` in place of V.
 Dims rnnt_lattice_shape(const Dims& logits_shape);
+/// The same for options that may have durations.
+Dims rnnt_lattice_shape(const Dims& logits_shape, const RnntOptions& options);
 
 /// The first half of `rnnt_loss`, for automatic differentiation. Also fills `lattice`, a contiguous
 /// float32 tensor that only `rnnt_loss_backward` of the same release and back end can read.

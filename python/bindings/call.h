@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <limits>
 #include <optional>
@@ -41,12 +42,16 @@ class Call {
   Value option(std::string_view name, nb::handle value) const {
     if constexpr (std::is_enum_v<Value>) {
       return choose<Value>(name, value);
+    } else if constexpr (std::is_same_v<Value, std::vector<std::int64_t>>) {
+      return nb::cast<Value>(python_checks().attr("integers")(refusal_.operator_name, name, value));
+    } else if constexpr (std::is_same_v<Value, std::vector<LatticeStep>>) {
+      return steps_from(option<std::vector<std::int64_t>>(name, value));
     } else {
       // Python converts or refuses what is not exactly an int, a float or a bool. Asking it about
       // every option would double the time of a small call.
       std::conditional_t<std::is_floating_point_v<Value>, double, Value> exact{};
       if (!nb::try_cast(value, exact, /*convert=*/false)) {
-        const nb::object checks = nb::module_::import_("wavetile._arguments").attr("CHECK_OF_TYPE");
+        const nb::object checks = python_checks().attr("CHECK_OF_TYPE");
         exact = nb::cast<decltype(exact)>(
             checks[nb::cast(exact).type()](refusal_.operator_name, name, value));
       }
@@ -65,6 +70,8 @@ class Call {
     } else if constexpr (std::is_same_v<Value, std::uint64_t>) {
       // A seed. PyTorch's integers are signed.
       return value.is_none() ? 0 : static_cast<Value>(option<std::int64_t>(name, value));
+    } else if constexpr (std::is_same_v<Value, std::vector<std::int64_t>>) {
+      return value.is_none() ? Value{} : option<Value>(name, value);
     } else {
       return value.is_none() ? Value{} : option<typename Value::value_type>(name, value);
     }
@@ -104,6 +111,16 @@ class Call {
   }
 
  private:
+  static nb::module_ python_checks() { return nb::module_::import_("wavetile._arguments"); }
+
+  std::vector<LatticeStep> steps_from(const std::vector<std::int64_t>& flat) const {
+    if (flat.size() % 2 != 0)
+      refusal_.fail("steps has ", flat.size(), " numbers; they must be pairs");
+    std::vector<LatticeStep> steps;
+    for (std::size_t i = 0; i < flat.size(); i += 2) steps.push_back({flat[i], flat[i + 1]});
+    return steps;
+  }
+
   template <class Enum>
   Enum choose(std::string_view name, nb::handle given) const {
     const nb::str text(given);

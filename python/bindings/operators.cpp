@@ -116,6 +116,13 @@ void call_joint_backward(const Declared<JointInputs>& inputs, Tensor lattice, Te
            call.reads("grad_costs", grad_costs), call.gradients(gradients));
 }
 
+void call_lattice_loss(const Declared<LatticeInputs>& inputs, Tensor costs, Tensor grad,
+                       const Declared<LatticeOptions>& options) {
+  TransducerCall call("lattice_loss", inputs, options);
+  call.run(lattice_loss, call.writes("costs", costs),
+           call.optional_output("grad", grad, float32_only));
+}
+
 /// None may stand for any tensor or word, so that a call can refuse it by name.
 template <class Parameter>
 auto argument() {
@@ -146,6 +153,7 @@ void bind_operators(nb::module_& module) {
   define(module, "joint_loss", call_joint_loss);
   define(module, "joint_forward", call_joint_forward);
   define(module, "joint_backward", call_joint_backward);
+  define(module, "lattice_loss", call_lattice_loss);
   module.def("are_in_host_memory", are_in_host_memory);
   module.attr("RNNT_LATTICE_WIDTH") = rnnt_lattice_width;
   module.attr("MAX_RANK") = max_rank;

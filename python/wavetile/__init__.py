@@ -7,6 +7,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from wavetile._lattice import lattice_loss, lattice_loss_and_grad
 from wavetile._native import VERSION, ArgumentError
 from wavetile._operators import asin_grad, matmul, sigmoid_
 from wavetile._runtime import Info, get_num_threads, gpus, info, set_num_threads
@@ -28,6 +29,8 @@ __all__ = [
     "info",
     "joint_rnnt_loss",
     "joint_rnnt_loss_and_grad",
+    "lattice_loss",
+    "lattice_loss_and_grad",
     "matmul",
     "rnnt_align",
     "rnnt_loss",

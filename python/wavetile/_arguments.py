@@ -24,6 +24,31 @@ def integer(operator: str, name: str, value: Any, bits: int = 64) -> int:
     return whole
 
 
+def _items(operator: str, name: str, values: Any, allowed: str) -> list[Any]:
+    try:
+        count = len(values)
+    except TypeError:
+        refuse_type(operator, name, values, allowed)
+    if count == 0:
+        raise ArgumentError(f"{operator}: {name} is empty; it must be {allowed}")
+    return list(values)
+
+
+def integers(operator: str, name: str, values: object) -> list[int]:
+    items = _items(operator, name, values, "a list of integers")
+    return [integer(operator, f"{name}[{place}]", each) for place, each in enumerate(items)]
+
+
+def flattened_pairs(operator: str, name: str, pairs: object) -> list[int]:
+    flat = []
+    for place, given in enumerate(_items(operator, name, pairs, "a list of pairs of integers")):
+        pair = integers(operator, f"{name}[{place}]", given)
+        if len(pair) != 2:
+            raise ArgumentError(f"{operator}: {name}[{place}] is {pair}; it must be a pair")
+        flat += pair
+    return flat
+
+
 def real(operator: str, name: str, value: object) -> float:
     if isinstance(value, (float, np.floating)):
         return float(value)

@@ -14,8 +14,12 @@ from wavetile._declarations import (
     AlignOptions,
     Float32,
     Floats,
+    Integers,
     JointInputs,
     JointOptions,
+    LatticeInputs,
+    LatticeOptions,
+    LossInputs,
     MatmulOptions,
     RnntInputs,
     RnntOptions,
@@ -40,6 +44,11 @@ def _joint_cells(encoder_out: Shape, predictor_out: Shape) -> Shape:
     """Likewise."""
     have_rank = len(encoder_out) == len(predictor_out) == 3
     return (*encoder_out[:2], predictor_out[1]) if have_rank else (0,)
+
+
+def lattice_width(durations: Integers | None) -> int:
+    """The floats that a forward pass keeps for each cell."""
+    return _native.RNNT_LATTICE_WIDTH + (0 if durations is None else len(durations))
 
 
 class Calls(ABC):
@@ -80,12 +89,14 @@ class Calls(ABC):
             )
         return a.dtype
 
-    def _loss(self, inputs: RnntInputs | JointInputs, options: RnntOptions | JointOptions) -> Any:
+    def _loss(
+        self, inputs: LossInputs, options: RnntOptions | JointOptions | LatticeOptions
+    ) -> Any:
         shape = _shape_of(inputs.logit_lengths)[:1] if str(options.reduction) == "none" else ()
         return self._empty(inputs[0], shape, self._float32)
 
-    def _lattice(self, operator: str, model: Any, cells: Shape) -> Any:
-        return self._result(operator, model, (*cells, _native.RNNT_LATTICE_WIDTH), self._float32)
+    def _lattice(self, operator: str, model: Any, cells: Shape, durations: Integers | None) -> Any:
+        return self._result(operator, model, (*cells, lattice_width(durations)), self._float32)
 
     def _gradients(self, inputs: JointInputs, wanted: Sequence[bool]) -> tuple[Any, ...]:
         return tuple(self._empty_like(inputs[i]) if wanted[i] else None for i in range(4))
@@ -150,7 +161,9 @@ class Calls(ABC):
 
     def rnnt_forward(self, inputs: RnntInputs, options: RnntOptions) -> tuple[Float32, Float32]:
         loss = self._loss(inputs, options)
-        lattice = self._lattice("rnnt_loss", inputs.logits, inputs.logits.shape[:-1])
+        lattice = self._lattice(
+            "rnnt_loss", inputs.logits, inputs.logits.shape[:-1], options.durations
+        )
         self._native.rnnt_forward(inputs, loss, lattice, options)
         return loss, lattice
 
@@ -184,7 +197,7 @@ class Calls(ABC):
     def joint_forward(self, inputs: JointInputs, options: JointOptions) -> tuple[Float32, Float32]:
         loss = self._loss(inputs, options)
         cells = _joint_cells(inputs.encoder_out.shape, inputs.predictor_out.shape)
-        lattice = self._lattice("joint_rnnt_loss", inputs.encoder_out, cells)
+        lattice = self._lattice("joint_rnnt_loss", inputs.encoder_out, cells, options.durations)
         self._native.joint_forward(inputs, loss, lattice, options)
         return loss, lattice
 
@@ -215,3 +228,18 @@ class Calls(ABC):
         """Only the wanted ones. Programs that the first release exported may call it."""
         found = self.joint_gradients(inputs, lattice, grad_loss, wanted, options)
         return list(compress(found, wanted))
+
+    def lattice_loss(self, inputs: LatticeInputs, options: LatticeOptions) -> Float32:
+        loss = self._loss(inputs, options)
+        self._native.lattice_loss(inputs, loss, None, options)
+        return loss
+
+    def lattice_forward(
+        self, inputs: LatticeInputs, options: LatticeOptions
+    ) -> tuple[Float32, Float32]:
+        """The loss, and the gradient of its sum."""
+        loss, grad = self._loss(inputs, options), self._empty_like(inputs.scores)
+        self._native.lattice_loss(inputs, loss, grad, options)
+        return loss, grad
+
+    lattice_loss_and_grad = lattice_forward

@@ -9,6 +9,7 @@ Exported programs hold the order of the fields, so a new one goes last, with its
 The build runs this file, so it imports nothing of the package.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
 # A NumPy array or a tensor. The note names the C++ list of the types that it may have.
@@ -19,6 +20,7 @@ Indices: TypeAlias = Annotated[Any, "index_dtypes"]
 Written: TypeAlias = Annotated[Any, "written"]
 # An integer; in PyTorch a tensor that holds one, which a compiler cannot take for a constant.
 Seed: TypeAlias = Annotated[Any, "seed"]
+Integers: TypeAlias = Sequence[int]
 # A type of NumPy's or PyTorch's.
 ResultType: TypeAlias = Annotated[Any, "result_type"]
 
@@ -46,6 +48,8 @@ class RnntOptions(NamedTuple):
     delay_penalty: float = 0.0
     one_sym_per_frame: bool = False
     backend: str | None = None
+    durations: Integers | None = None
+    sigma: float = 0.0
 
 
 class AlignOptions(NamedTuple):
@@ -53,6 +57,8 @@ class AlignOptions(NamedTuple):
     fused_log_softmax: bool = True
     one_sym_per_frame: bool = False
     backend: str | None = None
+    durations: Integers | None = None
+    sigma: float = 0.0
 
 
 class JointInputs(NamedTuple):
@@ -78,10 +84,26 @@ class JointOptions(NamedTuple):
     alpha: float = 0.01
     dropout: float = 0.0
     seed: Seed | None = None
+    durations: Integers | None = None
+    sigma: float = 0.0
 
 
-INPUTS = RnntInputs, JointInputs
-OPTIONS = MatmulOptions, RnntOptions, AlignOptions, JointOptions
+class LatticeInputs(NamedTuple):
+    scores: Float32
+    logit_lengths: Indices
+    target_lengths: Indices
+
+
+class LatticeOptions(NamedTuple):
+    steps: Integers
+    """The frames and then the labels of each."""
+    reduction: str = "mean"
+    backend: str | None = None
+
+
+LossInputs: TypeAlias = RnntInputs | JointInputs | LatticeInputs
+INPUTS = RnntInputs, JointInputs, LatticeInputs
+OPTIONS = MatmulOptions, RnntOptions, AlignOptions, JointOptions, LatticeOptions
 
 
 def without_none(annotation: Any) -> tuple[Any, bool]:

@@ -4,7 +4,7 @@ The demo and the tests measure errors with these. They share no code with the ke
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -118,41 +118,34 @@ def slope(x: Doubles, activation: str | None, alpha: float) -> Doubles:
     return derivative if activation == "sigmoid" else gate + x * derivative
 
 
-def _arc_posteriors(blank: Doubles, label: Doubles, advance: int) -> tuple[float, Doubles, Doubles]:
-    """The cost and the posteriors of [T, U+1] arcs, where a label moves `advance` frames on."""
-    frames, width = blank.shape
-    # The spare row and column are -inf, and serve the index -1 too.
-    alpha = np.full((frames + 1, width + 1), -np.inf)
-    beta = alpha.copy()
-    blank, label = (np.pad(arcs, (0, 1), constant_values=-np.inf) for arcs in (blank, label))
-    diagonals = []
-    for total in range(frames + width - 1):
-        u = np.arange(max(0, total - frames + 1), min(total + 1, width))
-        diagonals.append((total - u, u))
+def arc_posteriors(scores: Array, steps: Sequence[Sequence[int]]) -> tuple[float, Doubles]:
+    """The cost of one utterance's [T, U+1, A] scores, and each arc's posterior."""
+    frames, width, _ = scores.shape
+    end = frames * width
+    t, u = np.divmod(np.arange(end), width)
+    jumps, rises = np.transpose(steps)
+    to_t, to_u = t[:, None] + jumps, u[:, None] + rises
+    goes_on = (to_t < frames) & (to_u < width)
+    leads_to = np.where(goes_on, to_t * width + to_u, end)
+    ends = (to_t == frames) & (to_u == width - 1)
+    weights = np.where(goes_on | ends, scores.reshape(end, -1).astype(np.float64), -np.inf)
+    diagonals = np.split(np.argsort(t + u), np.cumsum(np.bincount(t + u))[:-1])
 
-    alpha[0, 0] = 0
-    for t, u in diagonals[1:]:
-        before = t - advance, u - 1
-        alpha[t, u] = np.logaddexp(alpha[t - 1, u] + blank[t - 1, u], alpha[before] + label[before])
-    last = frames - 1, width - 1
-    beta[last] = blank[last]
-    for t, u in reversed(diagonals[:-1]):
-        beta[t, u] = np.logaddexp(
-            blank[t, u] + beta[t + 1, u], label[t, u] + beta[t + advance, u + 1]
-        )
-    likelihood = float(beta[0, 0])
-    if likelihood == -np.inf:
-        return np.inf, np.zeros((frames, width)), np.zeros((frames, width))
+    alpha, beta = np.full((2, end + 1), -np.inf)
+    alpha[0] = beta[end] = 0
+    for nodes in diagonals:
+        np.logaddexp.at(alpha, leads_to[nodes], alpha[nodes, None] + weights[nodes])
+    for nodes in reversed(diagonals):
+        beta[nodes] = np.logaddexp.reduce(weights[nodes] + beta[leads_to[nodes]], 1)
+    if beta[0] == -np.inf:
+        return np.inf, np.zeros(scores.shape)
+    posteriors = np.exp(alpha[:end, None] - beta[0] + weights + beta[leads_to])
+    return -float(beta[0]), posteriors.reshape(scores.shape)
 
-    reach = alpha[:-1, :-1] - likelihood
-    after_blank = beta[1:, :-1].copy()
-    after_blank[last] = 0
-    after_label = beta[advance : frames + advance, 1:]
-    return (
-        -likelihood,
-        np.exp(reach + blank[:-1, :-1] + after_blank),
-        np.exp(reach + label[:-1, :-1] + after_label),
-    )
+
+def _log_softmax(logits: Doubles) -> Doubles:
+    shifted = logits - logits.max(-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(-1, keepdims=True)))
 
 
 def rnnt_loss_and_grad(
@@ -166,30 +159,46 @@ def rnnt_loss_and_grad(
     fastemit_lambda: float = 0.0,
     delay_penalty: float = 0.0,
     one_sym_per_frame: bool = False,
+    durations: Sequence[int] = (),
+    sigma: float = 0.0,
 ) -> tuple[Doubles, Doubles]:
     """The cost of each padded utterance, and the gradient of their sum."""
+    tokens = logits.shape[-1] - len(durations)
+    # Each arc's step, and the place of its duration.
+    arcs = [((d, rise), i) for i, d in enumerate(durations) for rise in (0, 1) if d + rise]
+    steps = [step for step, _ in arcs] or [(1, 0), (int(one_sym_per_frame), 1)]
+    takes = np.eye(len(durations))[[i for _, i in arcs]] if arcs else np.zeros((2, 0))
+    jumps, is_label = np.array(steps)[:, 0], np.array(steps)[:, 1] == 1
     costs = np.zeros(len(logits))
     gradient = np.zeros(logits.shape)
     for b, (frames, count) in enumerate(zip(logit_lengths, target_lengths, strict=True)):
-        log_probs = logits[b, :frames, : count + 1].astype(np.float64)
-        if fused_log_softmax:
-            log_probs -= log_probs.max(-1, keepdims=True)
-            log_probs -= np.log(np.exp(log_probs).sum(-1, keepdims=True))
-        emitted = np.s_[:, np.arange(count), targets[b, :count]]
-        label_arcs = np.full((frames, count + 1), -np.inf)
-        earliness = (frames - 1) / 2 - np.arange(frames)[:, None]
-        label_arcs[:, :count] = log_probs[emitted] + max(delay_penalty, 0) * earliness
-
-        costs[b], by_blank, by_label = _arc_posteriors(
-            log_probs[..., blank], label_arcs, int(one_sym_per_frame)
+        of_tokens, of_durations = (
+            _log_softmax(part) if fused_log_softmax and part.size else part
+            for part in np.split(logits[b, :frames, : count + 1].astype(np.float64), [tokens], -1)
         )
-        by_label *= 1 + fastemit_lambda
-        rows = gradient[b, :frames, : count + 1]
+        emitted = np.s_[:, np.arange(count), targets[b, :count]]
+        t = np.arange(frames)[:, None, None]
+        label = np.full((frames, count + 1, 1), -np.inf)
+        label[:, :count, 0] = of_tokens[emitted]
+        label += max(delay_penalty, 0) * ((frames - 1) / 2 - t)
+        label = np.where(t + jumps < frames, label, -np.inf)  # Only a blank ends a path.
+        scores = np.where(is_label, label, of_tokens[..., blank, None]) - sigma
+        if arcs:
+            scores += of_durations[..., [i for _, i in arcs]]
+        costs[b], posteriors = arc_posteriors(scores, steps)
+
+        by_token, by_duration = np.split(gradient[b, :frames, : count + 1], [tokens], -1)
+        by_blank = posteriors[..., ~is_label].sum(-1)
+        by_label = posteriors[..., is_label].sum(-1) * (1 + fastemit_lambda)
         if fused_log_softmax:
-            rows += (by_blank + by_label)[..., None] * np.exp(log_probs)
-        rows[..., blank] -= by_blank
-        rows[emitted] -= by_label[:, :count]
-    return costs, np.clip(gradient, -clamp, clamp) if clamp > 0 else gradient
+            by_token += (by_blank + by_label)[..., None] * np.exp(of_tokens)
+            by_duration += posteriors.sum(-1, keepdims=True) * np.exp(of_durations)
+        by_token[..., blank] -= by_blank
+        by_token[emitted] -= by_label[:, :count]
+        by_duration -= posteriors @ takes
+        if clamp > 0:
+            by_token.clip(-clamp, clamp, by_token)
+    return costs, gradient
 
 
 def joint_rnnt_loss_and_grad(

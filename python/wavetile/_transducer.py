@@ -1,5 +1,6 @@
 """The transducer's operators. Each hands its arguments to their framework."""
 
+from collections.abc import Sequence
 from typing import Literal, SupportsIndex, TypeAlias
 
 import wavetile
@@ -29,6 +30,8 @@ def rnnt_loss(
     delay_penalty: float = 0.0,
     one_sym_per_frame: bool = False,
     backend: str | None = None,
+    durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
 ) -> Array:
     """Return the transducer loss in float32; a drop-in for `torchaudio.functional.rnnt_loss`.
 
@@ -49,6 +52,10 @@ def rnnt_loss(
         delay_penalty: When positive, adds `delay_penalty * ((T_b - 1) / 2 - t)` to the label arcs.
         one_sym_per_frame: A label takes up its frame, so a path needs `T_b > U_b`.
         backend: "torch", or one of `info()["backends"]`. By default, `logits`'s device decides.
+        durations: Makes it the loss of a token-and-duration transducer (TDT). The last classes
+            score these numbers of frames, such as [0, 1, 2, 3, 4]. `blank`, `clamp` and FastEmit
+            then concern only the classes before them.
+        sigma: With `durations`, is taken off every token's log-probability.
 
     Raises:
         ArgumentError: An argument is not as above, or a label or a length is out of range. Where
@@ -65,6 +72,8 @@ def rnnt_loss(
         delay_penalty,
         one_sym_per_frame,
         backend,
+        durations,
+        sigma,
     )
     loss: Array = calls.rnnt_loss(inputs, options)
     return loss
@@ -88,6 +97,8 @@ def rnnt_loss_and_grad(
     one_sym_per_frame: bool = False,
     backend: str | None = None,
     out: Array | None = None,
+    durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
 ) -> tuple[Array, Array]:
     """Return `rnnt_loss` and its gradient with respect to `logits`, without autograd.
 
@@ -105,6 +116,8 @@ def rnnt_loss_and_grad(
         delay_penalty,
         one_sym_per_frame,
         backend,
+        durations,
+        sigma,
     )
     if out is not None:
         return calls.rnnt_loss_and_grad_out(inputs, out, options), out
@@ -121,17 +134,19 @@ def rnnt_align(
     *,
     one_sym_per_frame: bool = False,
     backend: str | None = None,
+    durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
 ) -> tuple[Array, Array]:
     """Return the frame at which the best path emits each label, and that emission's posterior.
 
     The arguments are those of `rnnt_loss`. The frames are int32 and the posteriors float32, both
     shaped as `targets`. A posterior is the probability, over all the transcript's paths, that the
     label is emitted at that frame. Padding, and an utterance with no path, get -1 and 0; the
-    labels of an utterance with NaN get -1 and NaN. It runs on "cpu" and "torch", with no gradient.
+    labels of an utterance with NaN get -1 and NaN. There is no gradient.
     """
     calls = framework_of("rnnt_align", "logits", logits)
     inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
-    options = AlignOptions(blank, fused_log_softmax, one_sym_per_frame, backend)
+    options = AlignOptions(blank, fused_log_softmax, one_sym_per_frame, backend, durations, sigma)
     return calls.rnnt_align(inputs, options)
 
 
@@ -156,12 +171,14 @@ def joint_rnnt_loss(
     alpha: float = 0.01,
     dropout: float = 0.0,
     seed: SupportsIndex | None = None,
+    durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
 ) -> Array:
     """Return `rnnt_loss` of a joiner's logits, without ever storing them.
 
     The logits are `dropout(activation(encoder_out[b, t] + predictor_out[b, u])) @ weight.T + bias`,
     in float32. In PyTorch the loss is differentiable in those four tensors, and autocast casts all
-    of them but `bias`. It runs on "cpu" and "torch". Arguments not listed are those of `rnnt_loss`.
+    of them but `bias`. Arguments not listed are those of `rnnt_loss`.
 
     Args:
         encoder_out: [B, T, D] in float32, float16 or bfloat16, with any strides and padding.
@@ -199,6 +216,8 @@ def joint_rnnt_loss(
         alpha,
         dropout,
         seed_for(calls, "joint_rnnt_loss", dropout, seed),
+        durations,
+        sigma,
     )
     loss: Array = calls.joint_rnnt_loss(inputs, options)
     return loss
@@ -225,6 +244,8 @@ def joint_rnnt_loss_and_grad(
     alpha: float = 0.01,
     dropout: float = 0.0,
     seed: SupportsIndex | None = None,
+    durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
 ) -> tuple[Array, tuple[Array, Array, Array, Array | None]]:
     """Return `joint_rnnt_loss` and its gradients in the first four arguments, without autograd.
 
@@ -248,6 +269,8 @@ def joint_rnnt_loss_and_grad(
         alpha,
         dropout,
         seed_for(calls, "joint_rnnt_loss", dropout, seed),
+        durations,
+        sigma,
     )
     loss, *found = calls.joint_rnnt_loss_and_grad(inputs, options)
     return loss, (found[0], found[1], found[2], None if bias is None else found[3])

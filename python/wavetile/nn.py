@@ -1,8 +1,12 @@
 """PyTorch modules. Importing this registers `torch.ops.wavetile`, which stored programs call."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 
 import wavetile._torch  # noqa: F401
+from wavetile._arguments import integers
 from wavetile._transducer import rnnt_loss
 
 __all__ = ["RNNTLoss"]
@@ -21,6 +25,8 @@ def _scriptable_rnnt_loss(
     delay_penalty: float = 0.0,
     one_sym_per_frame: bool = False,
     backend: str | None = None,
+    durations: list[int] | None = None,
+    sigma: float = 0.0,
 ) -> torch.Tensor:
     """What TorchScript compiles in place of `rnnt_loss`, whose keyword-only defaults it refuses."""
     loss: torch.Tensor = torch.ops.wavetile.rnnt_loss(
@@ -36,6 +42,8 @@ def _scriptable_rnnt_loss(
         delay_penalty,
         one_sym_per_frame,
         backend,
+        durations,
+        sigma,
     )
     return loss
 
@@ -50,6 +58,8 @@ class RNNTLoss(torch.nn.Module):
     clamp: float
     fastemit_lambda: float
     delay_penalty: float
+    sigma: float
+    durations: list[int] | None
 
     def __init__(
         self,
@@ -62,6 +72,8 @@ class RNNTLoss(torch.nn.Module):
         delay_penalty: float = 0.0,
         one_sym_per_frame: bool = False,
         backend: str | None = None,
+        durations: Sequence[int] | None = None,
+        sigma: float = 0.0,
     ) -> None:
         super().__init__()
         self.blank = blank
@@ -72,6 +84,14 @@ class RNNTLoss(torch.nn.Module):
         self.delay_penalty = delay_penalty
         self.one_sym_per_frame = one_sym_per_frame
         self.backend = backend
+        self.durations = (
+            None if durations is None else integers("rnnt_loss", "durations", durations)
+        )
+        self.sigma = sigma
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A module that the first release pickled has no durations."""
+        super().__setstate__({"durations": None, "sigma": 0.0, **state})
 
     def forward(
         self,
@@ -94,6 +114,8 @@ class RNNTLoss(torch.nn.Module):
             delay_penalty=self.delay_penalty,
             one_sym_per_frame=self.one_sym_per_frame,
             backend=self.backend,
+            durations=self.durations,
+            sigma=self.sigma,
         )
 
     def extra_repr(self) -> str:

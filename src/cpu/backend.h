@@ -1,6 +1,8 @@
 // The cpu back end. Its arguments have been checked.
 #pragma once
 
+#include <span>
+
 #include "transducer/joiner.h"
 #include "transducer/problem.h"
 #include "wavetile/wavetile.h"
@@ -28,5 +30,9 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
 void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
                      const transducer::Passes& passes, const JointGradients& gradients,
                      const Context& context);
+
+void lattice_loss(const ConstTensorView& scores, const transducer::Problem& problem,
+                  std::span<const LatticeStep> steps, const TensorView& costs,
+                  const std::optional<TensorView>& grad, const Context& context);
 
 }  // namespace wavetile::cpu

@@ -5,10 +5,13 @@ set(transducer_sources
   joiner/joiner.cu
   joiner/joint_rnnt_loss.cu
   transducer/batch.cu
+  transducer/lattice_loss.cu
   transducer/rnnt_align.cu
   transducer/rnnt_loss.cu
+  transducer/rnnt_sweep.cu
   transducer/score.cu
   transducer/spread.cu
+  transducer/sums.cu
   transducer/sweep.cu)
 set(sources
   call.cpp

@@ -1,6 +1,8 @@
 // The cuda back end. cpu/backend.h describes the arguments.
 #pragma once
 
+#include <span>
+
 #include "transducer/joiner.h"
 #include "transducer/problem.h"
 #include "wavetile/wavetile.h"
@@ -22,6 +24,9 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
 void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
                      const transducer::Passes& passes, const JointGradients& gradients,
                      const Context& context);
+void lattice_loss(const ConstTensorView& scores, const transducer::Problem& problem,
+                  std::span<const LatticeStep> steps, const TensorView& costs,
+                  const std::optional<TensorView>& grad, const Context& context);
 
 /// Managed memory counts as a GPU's, and pinned memory as the host's. So does an empty tensor, and
 /// every tensor where there is no GPU.

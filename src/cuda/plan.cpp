@@ -106,8 +106,8 @@ RowPlan plan_rows(const ConstTensorView& logits) {
           logits.stride(-1) == 1 ? access_bytes : strided_access};
 }
 
-int plan_sweep_threads(Index columns) {
-  const Index strips = ceil_div(columns, max_sweep_threads);
+int plan_sweep_threads(Index columns, int most) {
+  const Index strips = ceil_div(columns, most);
   return static_cast<int>(round_up(ceil_div(columns, strips), warp_lanes));
 }
 

@@ -61,9 +61,11 @@ RowPlan plan_rows(const ConstTensorView& logits);
 /// Any more would leave a thread too few registers for the arcs that it reads ahead. A lattice with
 /// more columns is swept in strips.
 inline constexpr int max_sweep_threads = 512;
+/// Likewise for the sweep of any steps, whose threads each hold several arcs.
+inline constexpr int max_step_sweep_threads = 256;
 
 /// For lattices of at most `columns`, which is U + 1.
-int plan_sweep_threads(Index columns);
+int plan_sweep_threads(Index columns, int most = max_sweep_threads);
 
 /// The features or classes that a thread of the joiner takes at once: a pack of a 16-bit type.
 inline constexpr int joiner_run = 8;

@@ -2,6 +2,7 @@
 
 #include "core/strided.h"
 #include "ops/transducer_checks.h"
+#include "transducer/cells.h"
 
 namespace wavetile {
 namespace {
@@ -75,7 +76,9 @@ transducer::Problem check_joint_problem(Checker& check, const JointInputs& input
        .reduction = options.reduction,
        .fastemit_lambda = options.fastemit_lambda,
        .delay_penalty = options.delay_penalty,
-       .one_sym_per_frame = options.one_sym_per_frame});
+       .one_sym_per_frame = options.one_sym_per_frame,
+       .durations = options.durations,
+       .sigma = options.sigma});
 }
 
 void run(const JointInputs& inputs, const transducer::Passes& wanted,
@@ -110,9 +113,11 @@ void joint_rnnt_loss(const JointInputs& inputs, TensorView costs, const JointGra
   run(inputs, {.costs = costs}, gradients, options, context);
 }
 
-Dims joint_lattice_shape(const JointInputs& inputs) {
+Dims joint_lattice_shape(const JointInputs& inputs) { return joint_lattice_shape(inputs, {}); }
+
+Dims joint_lattice_shape(const JointInputs& inputs, const JointOptions& options) {
   return {inputs.encoder_out.size(0), inputs.encoder_out.size(1), inputs.predictor_out.size(1),
-          rnnt_lattice_width};
+          transducer::lattice_width(std::ssize(options.durations))};
 }
 
 void joint_rnnt_loss_forward(const JointInputs& inputs, TensorView costs, TensorView lattice,

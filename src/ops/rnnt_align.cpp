@@ -11,7 +11,9 @@ void rnnt_align(const RnntInputs& inputs, TensorView frames, TensorView posterio
       check_stored_logits(check, inputs,
                           {.blank = options.blank,
                            .fused_log_softmax = options.fused_log_softmax,
-                           .one_sym_per_frame = options.one_sym_per_frame},
+                           .one_sym_per_frame = options.one_sym_per_frame,
+                           .durations = options.durations,
+                           .sigma = options.sigma},
                           INT32_MAX /* The type of `frames`. */);
   const Dims& shape = inputs.targets.shape();
   check.shape(check.output("posteriors", posteriors, float32_only), shape, "like targets");

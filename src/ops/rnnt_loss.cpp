@@ -1,16 +1,11 @@
 #include "wavetile/rnnt_loss.h"
 
-#include "core/strided.h"
 #include "ops/sweep.h"
 #include "ops/transducer_checks.h"
+#include "transducer/cells.h"
 
 namespace wavetile {
 namespace {
-
-ConstTensorView rows_within(const transducer::Geometry& geometry, const ConstTensorView& logits) {
-  if (geometry.is_packed) return logits;
-  return first_along(first_along(logits, 1, geometry.padded_frames), 2, geometry.padded_width);
-}
 
 void run(const RnntInputs& inputs, const transducer::Passes& wanted, std::optional<TensorView> grad,
          const RnntOptions& options, const Context& context) {
@@ -36,9 +31,12 @@ void rnnt_loss(const RnntInputs& inputs, TensorView costs, std::optional<TensorV
   run(inputs, {.costs = costs}, grad, options, context);
 }
 
-Dims rnnt_lattice_shape(const Dims& logits_shape) {
+Dims rnnt_lattice_shape(const Dims& logits_shape) { return rnnt_lattice_shape(logits_shape, {}); }
+
+Dims rnnt_lattice_shape(const Dims& logits_shape, const RnntOptions& options) {
   Dims shape = logits_shape;
-  if (shape.size() > 0) shape[shape.size() - 1] = rnnt_lattice_width;
+  if (shape.size() > 0)
+    shape[shape.size() - 1] = transducer::lattice_width(std::ssize(options.durations));
   return shape;
 }
 

@@ -7,7 +7,7 @@
 #include "core/overlap.h"
 #include "core/scratch.h"
 #include "core/strided.h"
-#include "transducer/rnnt.h"
+#include "transducer/cells.h"
 
 namespace wavetile {
 namespace {
@@ -20,55 +20,94 @@ using transducer::Problem;
 constexpr Index max_classes = Index{1} << 30;
 
 transducer::Transcripts check_transcripts(Checker& check, const LogitShape& logits,
-                                          const transducer::Transcripts& given) {
+                                          const GivenTranscripts& given) {
   const auto indices = [&](std::string_view name, const ConstTensorView& view) {
     return &check.input(name, view, index_dtypes, Freedom::on_host);
   };
-  const std::array tensors{indices("targets", given.targets),
-                           indices("logit_lengths", given.logit_lengths),
-                           indices("target_lengths", given.target_lengths)};
-  const auto [targets, logit_lengths, target_lengths] = tensors;
-  check.rank(*targets, 2, "[B, U]");
+  const Argument* targets = given.targets ? indices("targets", *given.targets) : nullptr;
+  const Argument* logit_lengths = indices("logit_lengths", given.logit_lengths);
+  const Argument* target_lengths = indices("target_lengths", given.target_lengths);
+  if (targets != nullptr) check.rank(*targets, 2, "[B, U]");
   check.rank(*logit_lengths, 1, "[B]");
   check.rank(*target_lengths, 1, "[B]");
 
+  const Argument* first = targets != nullptr ? targets : logit_lengths;
   const bool is_packed = logits.shape.size() == 2;
-  const Index size = is_packed ? targets->view.size(0) : logits.shape[0];
-  for (const Argument* tensor : tensors) {
+  const Index size = is_packed ? first->view.size(0) : logits.shape[0];
+  for (const Argument* tensor : {first, logit_lengths, target_lengths}) {
     if (tensor->view.size(0) != size) {
       check.fail("batch dimension mismatch: ", tensor->name, " has ", tensor->view.size(0),
                  " utterances; it must have ", size, ", like ",
-                 is_packed ? targets->name : logits.frames.tensor);
+                 is_packed ? first->name : logits.frames.tensor);
     }
   }
-  return {targets->view, logit_lengths->view, target_lengths->view};
+  return {targets != nullptr
+              ? targets->view
+              : ConstTensorView(nullptr, DType::int32, {size, 0}).on({DeviceType::host}),
+          logit_lengths->view, target_lengths->view};
 }
 
 Geometry check_geometry(const Checker& check, const LogitShape& logits,
-                        const ConstTensorView& targets) {
+                        const GivenTranscripts& given, Index durations) {
   const Dims& shape = logits.shape;
   const Index classes = shape[shape.size() - 1];
   if (classes > max_classes) {
     check.fail(logits.classes, " has ", classes, " classes; it must have at most ", max_classes);
   }
+  if (durations > 0 && classes <= durations) {
+    check.fail(logits.classes, " has ", classes, " classes; it must have the tokens', and then ",
+               durations, " for the durations");
+  }
   const bool is_packed = shape.size() == 2;
-  return {.size = targets.size(0),
-          .cells = is_packed ? shape[0] : shape[0] * shape[1] * shape[2],
-          .is_packed = is_packed,
-          .padded_frames = is_packed ? 0 : shape[1],
-          .padded_width = is_packed ? 1 : shape[2],
-          .max_labels = targets.size(1),
-          .classes = static_cast<std::int32_t>(classes)};
+  const Index most_positions = is_packed ? shape[0] : shape[2];
+  return {
+      .size = given.logit_lengths.size(0),
+      .cells = is_packed ? shape[0] : shape[0] * shape[1] * shape[2],
+      .is_packed = is_packed,
+      .padded_frames = is_packed ? 0 : shape[1],
+      .padded_width = is_packed ? 1 : shape[2],
+      .max_labels = given.targets ? given.targets->size(1) : std::max<Index>(most_positions - 1, 0),
+      .classes = static_cast<std::int32_t>(classes - durations),
+      .durations = static_cast<std::int32_t>(durations)};
 }
 
 bool fits_float32(double value) { return std::abs(value) <= static_cast<double>(FLT_MAX); }
+
+void check_durations(const Checker& check, const RnntOptions& options) {
+  if (!fits_float32(options.sigma)) {
+    check.fail("sigma is ", options.sigma, "; it must be finite, and fit in float32");
+  }
+  if (options.durations.empty()) {
+    if (options.sigma != 0) check.fail("sigma is ", options.sigma, "; it needs durations");
+    return;
+  }
+  std::vector<std::int64_t> sorted = options.durations;
+  std::ranges::sort(sorted);
+  for (const Index extreme : {sorted.front(), sorted.back()}) {
+    if (extreme < 0 || extreme > max_step_frames) {
+      check.fail("durations has ", extreme, "; each must be from 0 to ", max_step_frames);
+    }
+  }
+  if (const auto repeated = std::ranges::adjacent_find(sorted); repeated != sorted.end()) {
+    check.fail("durations has ", *repeated, " twice; they must be distinct");
+  }
+  if (sorted.back() == 0) check.fail("durations has only 0; one at least must be above it");
+  if (options.one_sym_per_frame) {
+    check.fail("one_sym_per_frame cannot go with durations; leave 0 out of them instead");
+  }
+  if (check.backend().lattice_loss == nullptr) {
+    check.fail("backend ", name_of(check.backend().backend),
+               " does not take durations; leave backend out, or name torch");
+  }
+}
 
 /// Returns the options with a non-negative blank.
 RnntOptions check_options(const Checker& check, RnntOptions options, Index classes,
                           std::string_view source) {
   if (options.blank < -classes || options.blank >= classes) {
     check.fail("blank must be within [", -classes, ", ", classes, "), since ", source, " has ",
-               classes, " classes; it is ", options.blank);
+               classes, options.durations.empty() ? " classes" : " classes before the durations",
+               "; it is ", options.blank);
   }
   if (options.blank < 0) options.blank += classes;
   if (options.reduction > Reduction::mean) {
@@ -105,14 +144,17 @@ void check_frames(const Checker& check, const Geometry& geometry, const LogitSha
   }
 }
 
-void check_label_count(const Checker& check, const Geometry& geometry, const LogitShape& logits,
+void check_label_count(const Checker& check, const Problem& problem, const LogitShape& logits,
                        Index b, Index labels) {
+  const Geometry& geometry = problem.geometry;
   if (labels < 0) {
     check.fail("utterance ", b, " has target_lengths ", labels, "; it must not be negative");
   }
   if (labels > geometry.max_labels) {
+    const bool has_targets = problem.transcripts.targets.size(1) == geometry.max_labels;
     check.fail("target length mismatch: utterance ", b, " has target_lengths ", labels,
-               "; it must be at most ", geometry.max_labels, ", the width of targets");
+               "; it must be at most ", geometry.max_labels,
+               has_targets ? ", the width of targets" : ", for the shape of scores");
   }
   if (!geometry.is_packed && labels >= geometry.padded_width) {
     check.fail("output length mismatch: utterance ", b, " has target_lengths ", labels,
@@ -124,7 +166,7 @@ void check_label_count(const Checker& check, const Geometry& geometry, const Log
 void check_labels(const Checker& check, const Problem& problem) {
   const auto& [targets, logit_lengths, target_lengths] = problem.transcripts;
   const Index classes = problem.geometry.classes;
-  for (Index b = 0; b < problem.geometry.size; ++b) {
+  for (Index b = 0; b < problem.geometry.size && targets.size(1) > 0; ++b) {
     for (Index u = 0, labels = index_at(target_lengths, b); u < labels; ++u) {
       const Index label = index_at(targets, b, u);
       if (label < 0 || label >= classes) {
@@ -135,18 +177,20 @@ void check_labels(const Checker& check, const Problem& problem) {
   }
 }
 
-[[noreturn]] void fail_packed_rows(const Checker& check, const Problem& problem, Index needed) {
+[[noreturn]] void fail_packed_rows(const Checker& check, const Problem& problem,
+                                   std::string_view name, Index needed) {
   const Index rows = problem.geometry.cells;
   for (Index b = 0, left = rows; needed > rows && b < problem.geometry.size; ++b) {
     const Index frames = index_at(problem.transcripts.logit_lengths, b);
     const Index width = index_at(problem.transcripts.target_lengths, b) + 1;
     if (frames > left / width) {
-      check.fail("utterance ", b, " needs T(U+1) = ", frames, " x ", width,
-                 " rows of the packed logits; only ", left, " are left");
+      check.fail("utterance ", b, " needs T(U+1) = ", frames, " x ", width, " rows of the packed ",
+                 name, "; only ", left, " are left");
     }
     left -= frames * width;
   }
-  check.fail("the packed logits has ", rows, " rows; it must have ", needed, ", the sum of T(U+1)");
+  check.fail("the packed ", name, " has ", rows, " rows; it must have ", needed,
+             ", the sum of T(U+1)");
 }
 
 /// Reading a device's values would mean waiting for it, so those are left to the kernels, and the
@@ -166,7 +210,7 @@ std::optional<Extent> check_lengths(const Checker& check, const Problem& problem
     const Index frames = reads_frames ? index_at(logit_lengths, b) : 0;
     const Index labels = reads_labels ? index_at(target_lengths, b) : 0;
     if (reads_frames) check_frames(check, geometry, logits, b, frames);
-    if (reads_labels) check_label_count(check, geometry, logits, b, labels);
+    if (reads_labels) check_label_count(check, problem, logits, b, labels);
     // More than there are cells is refused, however many more.
     extent = {std::max(extent.frames, frames), std::max(extent.labels, labels),
               std::min(extent.nodes + saturating_product(frames, labels + 1), geometry.cells + 1)};
@@ -190,15 +234,16 @@ void check_values_on_host(const Checker& check, Problem& problem, const LogitSha
   const Geometry& geometry = problem.geometry;
   problem.extent = check_lengths(check, problem, logits);
   const Index nodes = problem.extent ? std::min(problem.extent->nodes, geometry.cells) : 0;
-  check.work(nodes, geometry.classes, logits.features, "D");
+  const Index row_length = geometry.classes + geometry.durations;
+  check.work(nodes, row_length, logits.features, "D");
   ask_for_memory(problem.extent ? geometry.size : 0, nodes);
   // Reading a logit is work too, though it was not made here.
-  check.work(nodes, geometry.classes, 1, "D");
+  check.work(nodes, row_length, 1, "D");
   if (is_on_host(problem.transcripts.targets) && is_on_host(problem.transcripts.target_lengths)) {
     check_labels(check, problem);
   }
   if (geometry.is_packed && problem.extent && problem.extent->nodes != geometry.cells) {
-    fail_packed_rows(check, problem, problem.extent->nodes);
+    fail_packed_rows(check, problem, logits.classes, problem.extent->nodes);
   }
 }
 
@@ -213,10 +258,11 @@ void check_costs(const Checker& check, const Problem& problem, const Argument& c
 
 void check_lattice(const Checker& check, const Geometry& geometry, const Argument& lattice,
                    std::string_view reason) {
+  const Index width = transducer::lattice_width(geometry.durations);
   check.shape(lattice,
-              geometry.is_packed ? Dims{geometry.cells, rnnt_lattice_width}
-                                 : Dims{geometry.size, geometry.padded_frames,
-                                        geometry.padded_width, rnnt_lattice_width},
+              geometry.is_packed
+                  ? Dims{geometry.cells, width}
+                  : Dims{geometry.size, geometry.padded_frames, geometry.padded_width, width},
               reason);
   if (!is_contiguous(lattice.view)) {
     check.fail("lattice has strides ", lattice.view.strides(), "; it must be contiguous");
@@ -225,10 +271,12 @@ void check_lattice(const Checker& check, const Geometry& geometry, const Argumen
 
 }  // namespace
 
-Problem check_problem(Checker& check, const LogitShape& logits,
-                      const transducer::Transcripts& transcripts, const RnntOptions& options) {
+Problem check_problem(Checker& check, const LogitShape& logits, const GivenTranscripts& transcripts,
+                      const RnntOptions& options) {
   const transducer::Transcripts located = check_transcripts(check, logits, transcripts);
-  const Geometry geometry = check_geometry(check, logits, located.targets);
+  check_durations(check, options);
+  const Geometry geometry =
+      check_geometry(check, logits, transcripts, std::ssize(options.durations));
   Problem problem{geometry, located,
                   check_options(check, options, geometry.classes, logits.classes)};
   check_values_on_host(check, problem, logits);

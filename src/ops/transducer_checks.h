@@ -24,11 +24,20 @@ struct LogitShape {
   Index max_frames = std::numeric_limits<Index>::max();
 };
 
+/// As in RnntInputs. `lattice_loss` has no targets.
+struct GivenTranscripts {
+  std::optional<ConstTensorView> targets;
+  ConstTensorView logit_lengths;
+  ConstTensorView target_lengths;
+};
+
+/// Of a duration or a step. Sums of frames then cannot overflow, and a GPU holds it in one word.
+inline constexpr Index max_step_frames = INT32_MAX;
+
 /// Checks the options, and the labels and lengths against the shape of the logits. Throws
 /// std::bad_alloc if no memory could hold the lattices.
 transducer::Problem check_problem(Checker& check, const LogitShape& logits,
-                                  const transducer::Transcripts& transcripts,
-                                  const RnntOptions& options);
+                                  const GivenTranscripts& transcripts, const RnntOptions& options);
 
 struct StoredLogits {
   const Argument& logits;

@@ -15,7 +15,8 @@ Batch::Batch(const Problem& problem) : geometry_(problem.geometry) {
         geometry_.place(index_at(logit_lengths, b), index_at(target_lengths, b), cells);
     entries_.push_back({utterance, nodes_, std::ssize(labels_)});
     for (Index u = 0; u < utterance.labels; ++u) {
-      labels_.push_back(static_cast<std::int32_t>(index_at(targets, b, u)));
+      labels_.push_back(u < targets.size(1) ? static_cast<std::int32_t>(index_at(targets, b, u))
+                                            : no_label);
     }
     labels_.push_back(no_label);
     cells += geometry_.stored_cells(utterance);

@@ -1,5 +1,7 @@
 #include "transducer/problem.h"
 
+#include <algorithm>
+
 #include "core/strided.h"
 
 namespace wavetile::transducer {
@@ -8,7 +10,8 @@ Problem trimmed(Problem problem) {
   Geometry& geometry = problem.geometry;
   if (!problem.extent || geometry.size == 0) return problem;
   geometry.max_labels = problem.extent->labels;
-  problem.transcripts.targets = first_along(problem.transcripts.targets, 1, geometry.max_labels);
+  ConstTensorView& targets = problem.transcripts.targets;
+  targets = first_along(targets, 1, std::min(targets.size(1), geometry.max_labels));
   if (geometry.is_packed) return problem;
   geometry.padded_frames = problem.extent->frames;
   geometry.padded_width = problem.extent->labels + 1;
@@ -16,10 +19,15 @@ Problem trimmed(Problem problem) {
   return problem;
 }
 
+ConstTensorView rows_within(const Geometry& geometry, const ConstTensorView& rows) {
+  if (geometry.is_packed) return rows;
+  return first_along(first_along(rows, 1, geometry.padded_frames), 2, geometry.padded_width);
+}
+
 Problem packed(Problem problem) {
   Geometry& geometry = problem.geometry;
-  geometry = {geometry.size,       problem.extent->nodes, true, 0, 1,
-              geometry.max_labels, geometry.classes};
+  geometry = {geometry.size,    problem.extent->nodes, true, 0, 1, geometry.max_labels,
+              geometry.classes, geometry.durations};
   return problem;
 }
 

@@ -39,7 +39,8 @@ struct Geometry {
   Index padded_frames;  ///< These two are 0 and 1 if it is packed.
   Index padded_width;
   Index max_labels;
-  std::int32_t classes;
+  std::int32_t classes;        ///< The tokens, the blank among them.
+  std::int32_t durations = 0;  ///< The classes that follow those in a row.
 
   constexpr Utterance place(Index frames, Index labels, Index first_cell) const {
     return {frames, labels, first_cell, is_packed ? labels + 1 : padded_width};
@@ -49,7 +50,7 @@ struct Geometry {
   }
 };
 
-/// As in RnntInputs.
+/// As in RnntInputs. For `lattice_loss`, the targets have no columns.
 struct Transcripts {
   ConstTensorView targets;
   ConstTensorView logit_lengths;
@@ -75,7 +76,10 @@ struct Problem {
 /// memory on that. Its cells are numbered anew, so it cannot serve a lattice of the caller's.
 Problem trimmed(Problem problem);
 
-/// The same with no padding at all, for logits that are not stored. The lengths are on the host.
+/// The stored rows that a trimmed problem has.
+ConstTensorView rows_within(const Geometry& geometry, const ConstTensorView& rows);
+
+/// A problem with no padding at all, for logits that are not stored. The lengths are on the host.
 Problem packed(Problem problem);
 
 /// What a loss's two passes read and write. One call may run either, or both.

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <limits>
 
 #include "transducer/problem.h"
 #include "transducer/step.h"
@@ -15,6 +14,12 @@ namespace wavetile::transducer {
 struct alignas(2 * sizeof(double)) Arcs {
   double blank;
   double label;
+};
+
+/// Where the score stage leaves the nodes' log-probabilities.
+struct Scores {
+  Arcs* tokens;
+  double* durations;  ///< A run for each node, if there are any.
 };
 
 class Rnnt {
@@ -38,7 +43,7 @@ class Rnnt {
   /// The same, for a sweep in which any arc could end a path. Only a blank may.
   constexpr double label_bonus(const Utterance& utterance, Index t) const {
     const bool would_end = t + label_frames_ == utterance.frames;
-    return would_end ? -std::numeric_limits<double>::infinity() : delay_bonus(utterance, t);
+    return would_end ? impossible : delay_bonus(utterance, t);
   }
 
   /// The posteriors as the gradient weighs them, which is FastEmit's doing.
@@ -90,13 +95,6 @@ constexpr RowGradient row_gradient(const Softmax& softmax, const Arcs& probabili
   return {softmax.shift, weight, static_cast<float>(to_blank - posteriors.blank * others),
           static_cast<float>(-to_blank - posteriors.label * others)};
 }
-
-/// What is kept of a cell: the score stage writes its softmax, which the sweep then replaces.
-union LatticeCell {
-  RowGradient gradient;
-  Softmax softmax;
-};
-static_assert(sizeof(LatticeCell) == rnnt_lattice_width * sizeof(float));
 
 /// A gradient below this rounds to zero in float16, or is flushed in the other types.
 template <bool IsFloat16>

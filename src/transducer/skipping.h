@@ -4,7 +4,7 @@
 // follows.
 #pragma once
 
-#include "transducer/rnnt.h"
+#include "transducer/cells.h"
 
 namespace wavetile::transducer {
 
@@ -15,13 +15,17 @@ inline constexpr int highest_skip_exponent = -8;
 inline constexpr double highest_skip_below = 1.0 / (1 << -highest_skip_exponent);
 
 /// What one such cell adds to the allowance.
-constexpr double skip_allowance(const RowGradient& gradient, float clamp) {
+constexpr double skip_allowance(const Cells& cells, Index cell, float clamp) {
   constexpr double unit_roundoff = 0x1p-24;  // Of float32.
-  // The entries sum to zero, and only the arcs' can be negative. So this is half their 1-norm,
-  // which is at most the cell's occupancy.
+  // A softmax's entries sum to zero, and of the tokens' only the arcs' can be negative. So this is
+  // half their 1-norm, which is at most the cell's occupancy.
+  const RowGradient& gradient = cells[cell].gradient;
   const float negative = (gradient.at_blank < 0 ? -gradient.at_blank : 0) +
                          (gradient.at_label < 0 ? -gradient.at_label : 0);
-  return unit_roundoff * static_cast<double>(clamp > 0 && clamp < negative ? clamp : negative);
+  const float of_tokens = clamp > 0 && clamp < negative ? clamp : negative;
+  // With durations, a skipped cell loses that much from each of two softmaxes.
+  const double softmaxes = cells.duration_count() > 0 ? 2 : 1;
+  return unit_roundoff * static_cast<double>(of_tokens + cells.duration_norm(cell) / 2) / softmaxes;
 }
 
 }  // namespace wavetile::transducer

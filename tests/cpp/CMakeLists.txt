@@ -10,7 +10,8 @@ add_library(wavetile_contracts OBJECT
   elementwise_test.cpp
   joint_rnnt_loss_test.cpp
   matmul_test.cpp
-  rnnt_loss_test.cpp)
+  rnnt_loss_test.cpp
+  variants_test.cpp)
 target_link_libraries(wavetile_contracts PUBLIC wavetile_test_tensor)
 
 add_executable(wavetile_tests

@@ -1,4 +1,4 @@
-// The sweep alone, on steps that no operator uses yet, against listing every path.
+// The CPU's sweep alone, against listing every path.
 #include "cpu/transducer/sweep.h"
 
 #include <cmath>
@@ -10,10 +10,9 @@
 namespace wavetile::test {
 namespace {
 
+using transducer::impossible;
 using transducer::Step;
 using Arc = std::array<Index, 3>;  // The frame and position that it leaves, and its step.
-
-constexpr double impossible = -std::numeric_limits<double>::infinity();
 
 struct ListedPaths {
   ListedPaths(const std::vector<Step>& all_steps, Index frame_count, Index label_count)
@@ -58,7 +57,9 @@ struct ListedPaths {
 };
 
 void expect_agreement(ListedPaths& listed, cpu::Lattice& lattice) {
-  lattice.weigh([&](Index t, Index u) { return listed.weights_of(t, u); });
+  lattice.weigh([&](Index t, Index u, const auto& put) {
+    std::ranges::for_each(listed.weights_of(t, u), put);
+  });
   std::vector<Arc> best;
   lattice.trace_best_path([&](Index t, Index u, Index step) { best.push_back({t, u, step}); });
   EXPECT_EQ(best, listed.best);

@@ -44,7 +44,7 @@ class Builder {
   explicit Builder(std::span<const std::uint8_t> bytes) : bytes_(bytes), engine_(next()) {}
 
   Case build() {
-    case_.chosen = static_cast<Operator>(below(6));
+    case_.chosen = static_cast<Operator>(below(7));
     type_ = pick({DType::float32, DType::float16, DType::bfloat16});
     switch (case_.chosen) {
       case Operator::asin_grad: add_asin_grad(); break;
@@ -224,12 +224,47 @@ class Builder {
     case_.has_two_halves = coin();
   }
 
+  Index jump() { return rarely() ? pick<Index>({-1, INT32_MAX, INT64_MAX}) : below(5); }
+
+  /// Returns how many entries they add to a row.
+  Index choose_durations() {
+    std::vector<Index>& durations = case_.rnnt.durations;
+    for (Index count = coin() ? 1 + below(4) : 0; count > 0; --count) {
+      const Index frames = jump();
+      if (std::ranges::count(durations, frames) == 0 || rarely()) durations.push_back(frames);
+    }
+    if (durations.empty() && !rarely()) return 0;
+    case_.rnnt.sigma = number({0, 0.05});
+    case_.rnnt.one_sym_per_frame = rarely();
+    return std::ssize(durations);
+  }
+
+  void add_lattices(Dims shape, const std::vector<Index>& frames,
+                    const std::vector<Index>& labels) {
+    for (Index count = extent(7) % 12; count > 0; --count) {
+      const Index jumped = jump();
+      case_.steps.push_back({jumped, rarely() ? below(4) - 1 : (jumped == 0 ? 1 : below(2))});
+    }
+    shape[shape.size() - 1] = std::ssize(case_.steps);
+    add_floats(DType::float32, shape, 0.11);
+    add_indices({std::ssize(frames)}, frames);
+    add_indices({std::ssize(frames)}, labels);
+    add_costs(std::ssize(frames));
+    add_output(DType::float32, shape);
+    maybe_leave_out();
+  }
+
+  void add_costs(Index batch) {
+    add_output(DType::float32, case_.rnnt.reduction == Reduction::none ? Dims{batch} : Dims{});
+  }
+
   void add_transducer() {
     const Index batch = rarely() ? 0 : 1 + below(3);
     const Index max_frames = 1 + below(9);
-    const Index classes = extent(9);
-    const Index max_labels = below(classes < 10 && coin() ? 70 : 6);
-    choose_rnnt_options(classes);
+    const Index tokens = extent(9);
+    const Index max_labels = below(tokens < 10 && coin() ? 70 : 6);
+    choose_rnnt_options(tokens);
+    const Index classes = tokens + choose_durations();
     std::vector<Index> frames;
     std::vector<Index> labels;
     std::vector<Index> targets(batch * max_labels);
@@ -239,8 +274,7 @@ class Builder {
       labels.push_back(max_labels - below(max_labels + 1));
       rows += frames.back() * (labels.back() + 1);
     }
-    for (Index& label : targets)
-      label = static_cast<Index>(engine_() % std::max<Index>(classes, 1));
+    for (Index& label : targets) label = static_cast<Index>(engine_() % std::max<Index>(tokens, 1));
 
     const Index features = below(20);
     const std::array<Dims, 4> joiner{Dims{batch, max_frames, features},
@@ -248,6 +282,7 @@ class Builder {
                                      Dims{classes}};
     const Dims logits =
         coin() ? Dims{rows, classes} : Dims{batch, max_frames, max_labels + 1, classes};
+    if (case_.chosen == Operator::lattice_loss) return add_lattices(logits, frames, labels);
     if (case_.chosen == Operator::joiner) {
       for (const Dims& shape : joiner) add_floats(type_, shape, 1.0 / 16);
       maybe_leave_out();
@@ -262,7 +297,7 @@ class Builder {
       add_output(DType::int32, {batch, max_labels});
       return add_output(DType::float32, {batch, max_labels});
     }
-    add_output(DType::float32, case_.rnnt.reduction == Reduction::none ? Dims{batch} : Dims{});
+    add_costs(batch);
     if (case_.chosen == Operator::rnnt_loss) {
       add_output_like_first(logits);
       return maybe_leave_out();
@@ -328,6 +363,9 @@ void report(const Case& call, const std::string& finding) {
             << options.delay_penalty << ", one symbol " << options.one_sym_per_frame
             << "; activation " << static_cast<int>(call.matmul.activation) << ", alpha "
             << call.matmul.alpha << '\n';
+  for (const Index frames : options.durations) std::cerr << "duration " << frames << '\n';
+  for (const auto& [frames, labels] : call.steps)
+    std::cerr << "step " << frames << ", " << labels << '\n';
   for (const Operand& each : call.operands) {
     if (!each.is_present) continue;
     std::cerr << each.dtype << ' ' << each.shape << " with strides " << each.strides << " at "

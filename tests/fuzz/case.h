@@ -10,7 +10,15 @@
 
 namespace wavetile::fuzz {
 
-enum class Operator : std::uint8_t { asin_grad, sigmoid, matmul, rnnt_loss, rnnt_align, joiner };
+enum class Operator : std::uint8_t {
+  asin_grad,
+  sigmoid,
+  matmul,
+  rnnt_loss,
+  rnnt_align,
+  joiner,
+  lattice_loss
+};
 
 struct Operand {
   DType dtype;
@@ -23,10 +31,10 @@ struct Operand {
   bool is_absurd;  ///< Its sizes could not be those of any memory.
 };
 
-/// A copy owns its own memory, so each back end gets one.
 inline constexpr float joint_alpha = -0.5F;
 inline constexpr std::uint64_t dropout_seed = 7;
 
+/// A copy owns its own memory, so each back end gets one.
 struct Case {
   Operator chosen;
   std::vector<Operand> operands;  ///< In the order of the C++ call's arguments.
@@ -34,6 +42,7 @@ struct Case {
   Rounding rounding;
   MatmulOptions matmul;
   RnntOptions rnnt;
+  std::vector<LatticeStep> steps;
   JointActivation joint_activation;
   double dropout;
   std::optional<double> skip_below;

@@ -11,6 +11,10 @@
 namespace wavetile::fuzz {
 namespace {
 
+bool needs_oracle(const Case& call) {
+  return call.chosen == Operator::rnnt_align || call.chosen == Operator::joiner;
+}
+
 /// The sum of two back ends' bounds. The products' sums are exact.
 double tolerance(const Case& call, const Operand& output, double value) {
   const bool is_float32 = output.dtype == DType::float32;
@@ -18,8 +22,8 @@ double tolerance(const Case& call, const Operand& output, double value) {
   const double half_ulp = output.dtype == DType::float16 ? 0x1p-10 : 0x1p-7;
   const double smallest = output.dtype == DType::float16 ? 0x1p-24 : 0x1p-126;
   const double rounding = (is_float32 ? 8 * 0x1p-23 : 2 * half_ulp) * std::abs(value) + smallest;
-  if (call.chosen != Operator::rnnt_loss) return rounding;
-  const bool is_cost = &output == &call.operands[4];
+  if (call.chosen < Operator::rnnt_loss) return rounding;
+  const bool is_cost = &output == &call.operands[call.operands.size() - 2];
   // The costs of a batch can cancel, since log-probabilities that are given may be positive.
   return rounding + (is_cost ? 1.1e-5 * std::max(std::abs(value), 30.0) : 3.1e-4);
 }
@@ -36,7 +40,7 @@ void require_only_outputs_written(Case before, Case& after, bool was_refused) {
 }
 
 void require_agreement(Case& expected, Case& actual, std::string_view route) {
-  if (actual.chosen > Operator::rnnt_loss) {
+  if (needs_oracle(actual)) {
     // The oracle's bounds are not for factors that are rounded to 16 bits.
     const bool rounds =
         actual.chosen == Operator::joiner && actual.operands[0].dtype != DType::float32;
@@ -76,8 +80,9 @@ void compare(const Case& original) {
   Case threaded = original;
   run(threaded, {.num_threads = 3});
   if (threaded.buffers != expected.buffers) report(original, "the thread count changed its bits");
-  const bool is_on_ascend = original.chosen <= Operator::rnnt_loss;
-  if (!is_on_ascend && refusal.empty()) require_oracles_results(expected);
+  const bool is_on_ascend =
+      original.chosen <= Operator::rnnt_loss && original.rnnt.durations.empty();
+  if (needs_oracle(original) && refusal.empty()) require_oracles_results(expected);
 
   for (const Backend backend : {Backend::ascend_sim, Backend::cuda}) {
     if (backend == Backend::ascend_sim && !is_on_ascend) continue;

@@ -43,60 +43,107 @@ struct Lattice {
     targets.assign(first, first + labels);
   }
 
+  struct Arc {
+    Index to;
+    double weight;
+    bool is_label;
+    Index duration;  ///< Its class, or -1 if there are none.
+  };
+
   /// `rows` has one for each node, frame by frame.
   void sweep(std::vector<Values> rows) {
     log_probs = std::move(rows);
     for (Values& row : log_probs) {
-      const double sum = std::accumulate(row.begin(), row.end(), impossible, log_add);
-      for (double& value : row) value -= options.fused_log_softmax ? sum : 0;
+      normalise(std::span(row).first(tokens()));
+      normalise(std::span(row).subspan(tokens()));
     }
     reaching = finishing = Values((frames + 1) * (labels + 1), impossible);
-    best = reaching;
-    reaching[0] = best[0] = finishing.back() = 0;
+    reaching[0] = finishing.back() = 0;
     for (Index node = 0; node < std::ssize(log_probs); ++node) {
-      for (const auto& [to, weight] : arcs_of(node)) {
-        reaching[to] = log_add(reaching[to], reaching[node] + weight);
-        best[to] = std::max(best[to], best[node] + weight);
+      for (const Arc& arc : arcs_of(node)) {
+        reaching[arc.to] = log_add(reaching[arc.to], reaching[node] + arc.weight);
       }
     }
     for (Index node = std::ssize(log_probs) - 1; node >= 0; --node) {
-      for (const auto& [to, weight] : arcs_of(node)) {
-        finishing[node] = log_add(finishing[node], weight + finishing[to]);
+      for (const Arc& arc : arcs_of(node)) {
+        finishing[node] = log_add(finishing[node], arc.weight + finishing[arc.to]);
       }
     }
   }
 
-  Index blank() const { return options.blank + (options.blank < 0 ? std::ssize(log_probs[0]) : 0); }
+  void normalise(std::span<double> part) const {
+    const double sum = std::accumulate(part.begin(), part.end(), impossible, log_add);
+    for (double& value : part) value -= options.fused_log_softmax ? sum : 0;
+  }
 
-  /// Where the blank and the label lead, and their log-weights.
-  std::array<std::pair<Index, double>, 2> arcs_of(Index node) const {
+  Index tokens() const { return std::ssize(log_probs[0]) - std::ssize(options.durations); }
+  Index blank() const { return options.blank + (options.blank < 0 ? tokens() : 0); }
+
+  std::vector<Arc> arcs_of(Index node) const {
     const Index t = node / (labels + 1);
     const Index u = node % (labels + 1);
-    const Index rise = options.one_sym_per_frame ? 1 : 0;
-    const std::pair by_blank(node + labels + 1, log_probs[node][blank()]);
-    if (u == labels || t + rise == frames) return {by_blank, {by_blank.first, impossible}};
+    const Values& row = log_probs[node];
     const double early = static_cast<double>(frames - 1) / 2 - static_cast<double>(t);
-    return {by_blank,
-            {node + rise * (labels + 1) + 1,
-             log_probs[node][targets[u]] + std::max(options.delay_penalty, 0.0) * early}};
+    std::vector<Arc> arcs;
+    const auto add = [&](Index blank_frames, Index label_frames, Index duration) {
+      const double shared = duration < 0 ? 0 : row[duration] - options.sigma;
+      if (blank_frames > 0 && t + blank_frames <= frames) {
+        arcs.push_back(
+            {node + blank_frames * (labels + 1), row[blank()] + shared, false, duration});
+      }
+      if (u < labels && t + label_frames < frames) {
+        const double weight = row[targets[u]] + std::max(options.delay_penalty, 0.0) * early;
+        arcs.push_back({node + label_frames * (labels + 1) + 1, weight + shared, true, duration});
+      }
+    };
+    if (options.durations.empty()) add(1, options.one_sym_per_frame ? 1 : 0, -1);
+    Index duration = tokens();
+    for (const Index jump : options.durations) add(jump, jump, duration++);
+    return arcs;
   }
 
   bool has_path() const { return finishing[0] > impossible; }
-  double posterior(Index node, int arc) const {
-    const auto [to, weight] = arcs_of(node)[arc];
-    return has_path() ? std::exp(reaching[node] + weight + finishing[to] - finishing[0]) : 0;
+  double posterior(Index node, const Arc& arc) const {
+    return has_path() ? std::exp(reaching[node] + arc.weight + finishing[arc.to] - finishing[0])
+                      : 0;
+  }
+  double token_posterior(Index node, bool of_label) const {
+    double sum = 0;
+    for (const Arc& arc : arcs_of(node)) sum += arc.is_label == of_label ? posterior(node, arc) : 0;
+    return sum;
+  }
+
+  /// The weight of the best path; if `emitted` is given, of those whose labels are at its frames.
+  double best_weight(const double* emitted) const {
+    Values best(reaching.size(), impossible);
+    best[0] = 0;
+    for (Index node = 0; node < std::ssize(log_probs); ++node) {
+      const Index t = node / (labels + 1);
+      for (const Arc& arc : arcs_of(node)) {
+        const bool is_barred = emitted != nullptr && arc.is_label &&
+                               emitted[node % (labels + 1)] != static_cast<double>(t);
+        if (!is_barred) best[arc.to] = std::max(best[arc.to], best[node] + arc.weight);
+      }
+    }
+    return best.back();
   }
 
   /// Of a row's logits, and the posterior of its cell as the gradient weighs it.
   std::pair<Values, double> gradient(Index node) const {
-    const double by_blank = posterior(node, 0);
-    const double by_label = posterior(node, 1) * (1 + options.fastemit_lambda);
+    const double by_blank = token_posterior(node, false);
+    const double unweighed = token_posterior(node, true);
+    const double by_label = unweighed * (1 + options.fastemit_lambda);
     Values row = log_probs[node];
-    for (double& value : row) value = std::exp(value) * (by_blank + by_label);
+    for (Index v = 0; v < std::ssize(row); ++v) {
+      row[v] = std::exp(row[v]) * (by_blank + (v < tokens() ? by_label : unweighed));
+    }
     row[blank()] -= by_blank;
     if (const Index u = node % (labels + 1); u < labels) row[targets[u]] -= by_label;
-    for (double& value : row) {
-      if (options.clamp > 0) value = std::clamp<double>(value, -options.clamp, options.clamp);
+    for (const Arc& arc : arcs_of(node)) {
+      if (arc.duration >= 0) row[arc.duration] -= posterior(node, arc);
+    }
+    for (double& value : std::span(row).first(options.clamp > 0 ? tokens() : 0)) {
+      value = std::clamp<double>(value, -options.clamp, options.clamp);
     }
     return {row, by_blank + by_label};
   }
@@ -106,9 +153,8 @@ struct Lattice {
   Index labels;
   std::vector<Index> targets;
   std::vector<Values> log_probs;
-  Values reaching;  // These three have a further frame, where paths end.
+  Values reaching;  // These two have a further frame, where paths end.
   Values finishing;
-  Values best;
 };
 
 void require_near(const Case& call, std::string_view what, double actual, double exact,
@@ -120,19 +166,12 @@ void require_near(const Case& call, std::string_view what, double actual, double
 /// Rounding may break a tie either way, so the path is judged by its weight.
 void check_path(const Case& call, const Lattice& lattice, const double* frames,
                 const double* posteriors) {
-  double weight = 0;
-  for (Index node = 0; node < std::ssize(lattice.log_probs);) {
-    const Index t = node / (lattice.labels + 1);
-    const Index u = node % (lattice.labels + 1);
-    const bool emits = u < lattice.labels && frames[u] == static_cast<double>(t);
-    if (emits) require_near(call, "a posterior", posteriors[u], lattice.posterior(node, 1), 1e-5);
-    const auto [to, arc_weight] = lattice.arcs_of(node)[emits ? 1 : 0];
-    const bool ends_early = to >= std::ssize(lattice.log_probs) && u < lattice.labels;
-    weight += arc_weight;
-    if (ends_early) weight = impossible;
-    node = to;
+  require_near(call, "the path's weight", lattice.best_weight(frames), lattice.best_weight(nullptr),
+               1e-4);
+  for (Index u = 0; u < lattice.labels; ++u) {
+    const Index node = static_cast<Index>(frames[u]) * (lattice.labels + 1) + u;
+    require_near(call, "a posterior", posteriors[u], lattice.token_posterior(node, true), 1e-5);
   }
-  require_near(call, "the path's weight", weight, lattice.best.back(), 1e-4);
 }
 
 void check_alignment(Case& call) {

@@ -16,7 +16,7 @@ void run_loss(Case& call, const Context& context) {
   if (!call.has_two_halves || !grad || call.operands[0].is_absurd) {
     return rnnt_loss(inputs, costs, grad, call.rnnt, context);
   }
-  const Dims shape = rnnt_lattice_shape(inputs.logits.shape());
+  const Dims shape = rnnt_lattice_shape(inputs.logits.shape(), call.rnnt);
   std::vector<float> cells(
       static_cast<std::size_t>(TensorView(nullptr, {}, shape).element_count()));
   const TensorView lattice(cells.data(), DType::float32, shape);
@@ -47,7 +47,7 @@ void run_joiner(Case& call, const Context& context) {
                    call.optional_view(11)},
                   {loss.blank, loss.reduction, call.joint_activation, call.skip_below, loss.clamp,
                    loss.fastemit_lambda, loss.delay_penalty, loss.one_sym_per_frame, joint_alpha,
-                   call.dropout, dropout_seed},
+                   call.dropout, dropout_seed, loss.durations, loss.sigma},
                   context);
 }
 
@@ -63,10 +63,16 @@ std::string run(Case& call, const Context& context) try {
       break;
     case Operator::rnnt_loss: run_loss(call, context); break;
     case Operator::rnnt_align:
-      rnnt_align(rnnt_inputs(call), call.view(4), call.view(5),
-                 {loss.blank, loss.fused_log_softmax, loss.one_sym_per_frame}, context);
+      rnnt_align(
+          rnnt_inputs(call), call.view(4), call.view(5),
+          {loss.blank, loss.fused_log_softmax, loss.one_sym_per_frame, loss.durations, loss.sigma},
+          context);
       break;
     case Operator::joiner: run_joiner(call, context); break;
+    case Operator::lattice_loss:
+      lattice_loss({call.view(0), call.view(1), call.view(2)}, call.view(3), call.optional_view(4),
+                   {call.steps, loss.reduction}, context);
+      break;
   }
   return "";
 } catch (const ArgumentError& error) {

@@ -1,11 +1,25 @@
 """Oracles and assertions for the transducer loss."""
 
 import itertools
+import json
 import math
+import os
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 from wavetile import _reference as reference
+
+DATA = os.environ.get("WAVETILE_TEST_DATA")
+needs_data = pytest.mark.skipif(not DATA, reason="WAVETILE_TEST_DATA is not set")
+
+
+def known_answers(kind):
+    cases = json.loads(Path(DATA, "variant-known-answers.json").read_text())["cases"]
+    chosen = [case for case in cases if case["kind"] == kind]
+    assert chosen
+    return chosen
 
 
 def zero_utterance(frames, labels, classes, dtype=np.float32):
@@ -45,6 +59,16 @@ def enumerate_paths(logits, labels, blank, one_sym_per_frame=False, delay_penalt
         total += weight
         gradient += weight * slope
     return (-math.log(total), gradient / total) if total else (math.inf, gradient)
+
+
+def every_path(steps, frames, labels, t=0, u=0):
+    """Each as a list of its arcs: the t and u that one leaves, and its step."""
+    if (t, u) == (frames, labels):
+        yield []
+    elif t < frames and u <= labels:
+        for step, (jump, rise) in enumerate(steps):
+            for rest in every_path(steps, frames, labels, t + jump, u + rise):
+                yield [(t, u, step), *rest]
 
 
 def assert_costs_close(actual, exact):

@@ -13,7 +13,7 @@ import numpy as np
 
 import wavetile as wt
 from wavetile._cli.errors import CommandError
-from wavetile._declarations import JointInputs, RnntInputs
+from wavetile._declarations import JointInputs, LatticeInputs, RnntInputs
 from wavetile._files import check_destination, replacing
 from wavetile._frameworks import NumpyArray
 from wavetile._reference import FLOAT_DTYPES
@@ -39,6 +39,7 @@ def _joint_loss_and_grad(bias: Any = None, **arguments: Any) -> tuple[Any, ...]:
 
 _JOINT_INPUTS = tuple(name for name in JointInputs._fields if name != "bias")
 _JOINT_OUTPUTS = "loss", *(f"grad_{name}" for name in JointInputs._fields[:4])
+_LATTICE_INPUTS = *LatticeInputs._fields, "steps"
 OPERATORS = {
     "asin_grad": Operator(wt.asin_grad, ("y", "dy"), ("z",)),
     "sigmoid": Operator(wt.sigmoid_, ("x",), ("x",)),
@@ -49,16 +50,29 @@ OPERATORS = {
     "joint_rnnt_loss_and_grad": Operator(
         _joint_loss_and_grad, _JOINT_INPUTS, _JOINT_OUTPUTS, ("bias",)
     ),
+    "lattice_loss": Operator(wt.lattice_loss, _LATTICE_INPUTS, ("loss",)),
+    "lattice_loss_and_grad": Operator(wt.lattice_loss_and_grad, _LATTICE_INPUTS, ("loss", "grad")),
 }
+
+
+def integers(text: str) -> list[int]:
+    """argparse refuses a bad value by this name."""
+    return [int(each) for each in text.split(",")]
+
+
+def _add_reduction(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--reduction", choices=["mean", "sum", "none"], help="default: mean")
 
 
 def _add_rnnt_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--blank", type=int, help="the blank's class (default: the last)")
     parser.add_argument("--clamp", type=float, help="clip the gradient to this magnitude")
-    parser.add_argument("--reduction", choices=["mean", "sum", "none"], help="default: mean")
+    _add_reduction(parser)
     parser.add_argument("--fastemit-lambda", type=float, help="FastEmit's weight")
     parser.add_argument("--delay-penalty", type=float, help="the reward for early labels")
     parser.add_argument("--one-sym-per-frame", action="store_true", help="a label takes a frame")
+    parser.add_argument("--durations", type=integers, help="TDT's, such as 0,1,2,3,4")
+    parser.add_argument("--sigma", type=float, help="taken off each token's log-probability in TDT")
 
 
 def _add_joiner_options(parser: argparse.ArgumentParser) -> None:
@@ -111,6 +125,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         elif name.startswith("joint"):
             _add_rnnt_options(command)
             _add_joiner_options(command)
+        elif name.startswith("lattice"):
+            _add_reduction(command)
 
 
 def _native(array: NumpyArray) -> NumpyArray:

@@ -2,6 +2,7 @@
 
 from wavetile._torch import _version  # noqa: F401
 from wavetile._torch._elementwise import asin_grad, asin_grad_out, sigmoid_
+from wavetile._torch._lattice import lattice_loss, lattice_loss_and_grad
 from wavetile._torch._matmul import matmul, matmul_out
 from wavetile._torch._tensors import seed_tensor
 from wavetile._torch._transducer import (
@@ -18,6 +19,8 @@ __all__ = [
     "asin_grad_out",
     "joint_rnnt_loss",
     "joint_rnnt_loss_and_grad",
+    "lattice_loss",
+    "lattice_loss_and_grad",
     "matmul",
     "matmul_out",
     "rnnt_align",

@@ -32,7 +32,7 @@ class _Addresses:
         return start + int(tensor.storage_offset()) * tensor.element_size()
 
 
-def _without_autocast(device: str) -> AbstractContextManager[Any]:
+def without_autocast(device: str) -> AbstractContextManager[Any]:
     is_on = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
     return torch.autocast(device, enabled=False) if is_on else nullcontext()
 
@@ -55,7 +55,7 @@ def checked(function: Callable[..., None], needs_transcripts_on_host: bool) -> C
                     "a loss on backend torch waits for the device, so a CUDA graph cannot hold it"
                 )
             # The values of those on the host are checked too.
-            given = {name: getattr(first, name) for name in _TRANSCRIPTS}
+            given = {name: getattr(first, name) for name in _TRANSCRIPTS if name in first._fields}
             on_host = {
                 name: each.cpu()
                 for name, each in given.items()
@@ -63,7 +63,7 @@ def checked(function: Callable[..., None], needs_transcripts_on_host: bool) -> C
             }
             check(first._make(described)._replace(**on_host), *others)
             first = first._replace(**on_host)
-        with torch.no_grad(), _without_autocast((first[0] if is_transducer else first).device.type):
+        with torch.no_grad(), without_autocast((first[0] if is_transducer else first).device.type):
             function(first, *rest)
 
     return call

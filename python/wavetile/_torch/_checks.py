@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from wavetile._declarations import JointOptions
+from wavetile._declarations import OPTIONS, JointOptions
 from wavetile._torch._layouts import Layout, dtype_name
 
 
@@ -26,6 +26,8 @@ def as_meta(argument: Any, address_of: Callable[[Tensor], int] = lambda _: 0) ->
     """`argument`, with each tensor as the binding takes a meta one."""
     if isinstance(argument, JointOptions):
         return argument._replace(seed=None)
+    if isinstance(argument, OPTIONS):
+        return argument
     if isinstance(argument, tuple):
         return tuple(as_meta(each, address_of) for each in argument)
     if not isinstance(argument, Tensor):

@@ -113,6 +113,17 @@ def _on_its_device(function: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
+def _without_durations(
+    own: Callable[..., None], of_torch: Callable[..., None]
+) -> Callable[..., None]:
+    """The kernels have none. If the back end was named, the checks then refuse the call."""
+
+    def call(*arguments: Any) -> None:
+        (own if getattr(arguments[-1], "durations", None) is None else of_torch)(*arguments)
+
+    return call
+
+
 class AscendBackend(TorchBackend):
     """Stands in for `_native`. What the kernels lack is the torch back end's."""
 
@@ -120,4 +131,4 @@ class AscendBackend(TorchBackend):
         super().__init__()
         for each in (asin_grad, sigmoid_, matmul, rnnt_loss, rnnt_forward, rnnt_backward):
             function = checked(_on_its_device(each), needs_transcripts_on_host=False)
-            setattr(self, each.__name__, function)
+            setattr(self, each.__name__, _without_durations(function, getattr(self, each.__name__)))

@@ -6,8 +6,17 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 import torch
 
-from wavetile._arguments import CHECK_OF_TYPE, refuse_type
-from wavetile._declarations import INPUTS, OPTIONS, Indices, ResultType, Seed, Written, without_none
+from wavetile._arguments import CHECK_OF_TYPE, integers, refuse_type
+from wavetile._declarations import (
+    INPUTS,
+    OPTIONS,
+    Indices,
+    Integers,
+    ResultType,
+    Seed,
+    Written,
+    without_none,
+)
 
 _SCHEMA_TYPES = {
     int: "int",
@@ -15,6 +24,7 @@ _SCHEMA_TYPES = {
     bool: "bool",
     str: "str",
     list[bool]: "bool[]",
+    Integers: "int[]",
     ResultType: "ScalarType",
 }
 
@@ -25,7 +35,11 @@ def _dtype(operator: str, name: str, value: object) -> torch.dtype:
     return value
 
 
-_CHECKS: dict[Any, Callable[[str, str, Any], Any]] = {**CHECK_OF_TYPE, ResultType: _dtype}
+_CHECKS: dict[Any, Callable[[str, str, Any], Any]] = {
+    **CHECK_OF_TYPE,
+    Integers: integers,
+    ResultType: _dtype,
+}
 
 
 class TensorParameter(NamedTuple):

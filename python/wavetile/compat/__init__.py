@@ -1,5 +1,5 @@
 """Other libraries' interfaces on wavetile's operators, so that moving takes one import."""
 
-from wavetile.compat import optimized_transducer
+from wavetile.compat import k2, optimized_transducer
 
-__all__ = ["optimized_transducer"]
+__all__ = ["k2", "optimized_transducer"]

@@ -32,9 +32,9 @@ Index round_size(const Joiner& joiner) {
 
 class Backward {
  public:
-  Backward(const Joiner& joiner, const LatticeCell* lattice, std::span<const float> scales,
+  Backward(const Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
            const JointGradients& gradients)
-      : joiner_(joiner), lattice_(lattice), scales_(scales), gradients_(gradients) {}
+      : joiner_(joiner), cells_(cells), scales_(scales), gradients_(gradients) {}
 
   void run() {
     const ScopedFloatMode mode(Subnormals::flush);
@@ -48,9 +48,8 @@ class Backward {
       if (scale_of(b) == 0) continue;
       const Utterance& utterance = batch_.utterance(b);
       for (Index t = 0; t < utterance.frames; ++t) {
-        const LatticeCell* cells = lattice_ + utterance.cell(t, 0);
         for (Index u = 0; u <= utterance.labels; ++u) {
-          if (cells[u].gradient.reach() == 0) continue;
+          if (cells_.reach(utterance.cell(t, u)) == 0) continue;
           nodes_.slot()[count_++] = {b, t, u};
           if (count_ == capacity_) run_round();
         }
@@ -109,9 +108,8 @@ class Backward {
     float* const bias = block_biases_.slot() + block * class_pitch_;
     std::fill_n(bias, classes_, 0.0F);
     float* row = joiner_.logits(worker);
-    for (const auto& [b, t, u] : nodes) {
-      spread_in_place({row, row + classes_}, lattice_[batch_.utterance(b).cell(t, u)].gradient,
-                      batch_.labels(b)[u], scale_of(b), joiner_.options());
+    for (const Node& node : nodes) {
+      spread_in_place(row, batch_, node, cells_, scale_of(node.b), joiner_.options());
       if (gradients_.bias) row_kernels_.add(bias, row, bias, classes_, false);
       row += class_pitch_;
     }
@@ -168,7 +166,7 @@ class Backward {
   }
 
   const Joiner& joiner_;
-  const LatticeCell* lattice_;
+  ConstCells cells_;
   std::span<const float> scales_;
   const JointGradients& gradients_;
   const Context& context_ = joiner_.context();
@@ -210,9 +208,9 @@ class Backward {
 
 }  // namespace
 
-void differentiate(const Joiner& joiner, const LatticeCell* lattice, std::span<const float> scales,
+void differentiate(const Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
                    const JointGradients& gradients) {
-  Backward(joiner, lattice, scales, gradients).run();
+  Backward(joiner, cells, scales, gradients).run();
 }
 
 }  // namespace wavetile::cpu

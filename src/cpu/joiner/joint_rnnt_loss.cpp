@@ -9,7 +9,7 @@ namespace wavetile::cpu {
 namespace {
 
 /// Makes the rows of a block of nodes, and scores them while they are in cache.
-void score_block(const Joiner& joiner, Index first, Arcs* log_probs, LatticeCell* lattice,
+void score_block(const Joiner& joiner, Index first, const Scores& scores, const Cells& cells,
                  int worker) {
   const Batch& batch = joiner.batch();
   const Index count = std::min(block_nodes, batch.nodes() - first);
@@ -18,11 +18,11 @@ void score_block(const Joiner& joiner, Index first, Arcs* log_probs, LatticeCell
   joiner.compute({nodes, nodes + count}, nullptr, worker);
 
   RowScorer scorer(kernels().transducer.score[kernel_index(DType::float32)], batch,
-                   joiner.options(), log_probs, lattice);
+                   joiner.options(), scores, cells, first);
   for (Index i = 0; i < count; ++i) {
     const auto [b, t, u] = nodes[i];
     scorer.add(joiner.logits(worker) + i * padded_pitch(joiner.classes()), batch.labels(b)[u],
-               first + i, batch.utterance(b).cell(t, u));
+               batch.utterance(b).cell(t, u));
   }
   scorer.flush();
 }
@@ -34,14 +34,14 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
                      const Context& context) {
   const Batch batch(problem);
   const Joiner joiner(inputs, batch, problem.options, context);
-  const auto score = [&](Arcs* log_probs, LatticeCell* lattice) {
+  const auto score = [&](const Scores& scores, const Cells& cells) {
     parallel_for(ceil_div(batch.nodes(), block_nodes), joiner.threads(), Subnormals::flush,
                  [&](Index block, int worker) {
-                   score_block(joiner, block * block_nodes, log_probs, lattice, worker);
+                   score_block(joiner, block * block_nodes, scores, cells, worker);
                  });
   };
-  const auto spread = [&](const LatticeCell* lattice, std::span<const float> scales) {
-    differentiate(joiner, lattice, scales, gradients);
+  const auto spread = [&](const ConstCells& cells, std::span<const float> scales) {
+    differentiate(joiner, cells, scales, gradients);
   };
   run_passes({problem, batch, passes, transducer::wants_any(gradients), joiner.threads(), context},
              {score, spread});

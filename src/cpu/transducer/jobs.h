@@ -2,16 +2,19 @@
 
 #include "cpu/by_type.h"
 #include "transducer/batch.h"
-#include "transducer/rnnt.h"
+#include "transducer/cells.h"
 
 namespace wavetile::cpu {
 
 using transducer::Arcs;
 using transducer::Batch;
-using transducer::LatticeCell;
+using transducer::Cells;
+using transducer::ConstCells;
+using transducer::impossible;
 using transducer::no_label;
 using transducer::Node;
 using transducer::RowGradient;
+using transducer::Scores;
 using transducer::Step;
 using transducer::Utterance;
 
@@ -23,7 +26,8 @@ struct RowBlock {
   static constexpr Index capacity = 64;
 
   Index count;
-  Index classes;
+  Index classes;  ///< These two are as in Geometry.
+  Index durations;
   std::int32_t blank;
   bool fused_log_softmax;
   const void* rows[capacity];
@@ -32,6 +36,7 @@ struct RowBlock {
   // NaN or +inf, in one arc at least, if anything that counts in the row is NaN or +inf.
   double blank_arc[capacity];
   double label_arc[capacity];
+  double* duration_log_probs;  ///< Of the first row, and then of each other.
   double shift[capacity];
   double inverse_sum[capacity];
   double others[capacity];  ///< The sum of exp(logit - shift) over the classes that no arc uses.
@@ -76,6 +81,7 @@ struct GradientRow {
   const void* logits;
   void* grad;
   RowGradient gradient;
+  const float* at_durations;
   std::int32_t label;
   float scale;  ///< The upstream gradient.
 };
@@ -83,6 +89,7 @@ struct GradientRow {
 /// What the rows of a gradient share.
 struct GradientJob {
   Index classes;
+  Index durations;
   std::int32_t blank;
   bool fused_log_softmax;
   bool stream;
@@ -98,7 +105,7 @@ struct TransducerKernels {
   /// After `sum_paths`, if it found a finite sum: replaces each arc's weight with its posterior.
   void (*find_posteriors)(const SweepJob&);
   /// Replaces log-probabilities with probabilities.
-  void (*exponentiate)(Arcs* arcs, Index count);
+  void (*exponentiate)(double* values, Index count);
 
   void (*spread[float_type_count])(const GradientJob&, const GradientRow* rows, Index count);
 };

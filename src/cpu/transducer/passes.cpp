@@ -6,19 +6,20 @@ namespace wavetile::cpu {
 
 void run_passes(const LossCall& call, const LossStages& stages) {
   const auto& [costs, lattice_to_save, saved_lattice, grad_costs, skip_below] = call.passes;
-  const Scratch<LatticeCell> own(costs && call.wants_gradient ? call.problem.geometry.cells : 0, 1,
-                                 call.context);
-  auto* const lattice =
-      lattice_to_save ? static_cast<LatticeCell*>(lattice_to_save->data()) : own.slot();
+  const transducer::Geometry& geometry = call.problem.geometry;
+  const Index own_cells = costs && call.wants_gradient ? geometry.cells : 0;
+  const Scratch<float> own(
+      saturating_product(own_cells, transducer::lattice_width(geometry.durations)), 1,
+      call.context);
+  const Cells cells(lattice_to_save ? lattice_to_save->data() : own.slot(), geometry.durations);
   std::vector<double> utterance_costs;
   if (costs) {
     RnntSweep sweep(call.batch, call.problem.options, call.threads, call.context);
-    stages.score(sweep.log_probs(), lattice);
-    utterance_costs =
-        lattice != nullptr ? sweep.sum_with_gradients(lattice, skip_below) : sweep.sum();
+    stages.score(sweep.scores(), cells);
+    utterance_costs = cells.are_kept() ? sweep.sum_with_gradients(cells, skip_below) : sweep.sum();
   }
   if (call.wants_gradient) {
-    stages.spread(saved_lattice ? static_cast<const LatticeCell*>(saved_lattice->data()) : lattice,
+    stages.spread({saved_lattice ? saved_lattice->data() : own.slot(), geometry.durations},
                   transducer::gradient_scales(call.problem, grad_costs));
   }
   // Last, so that running out of memory leaves every output as it was.

@@ -16,10 +16,9 @@ struct LossCall {
 
 /// Each stage allocates before it writes.
 struct LossStages {
-  /// The lattice is null if only the costs are wanted.
-  FunctionRef<void(Arcs* log_probs, LatticeCell* lattice)> score;
+  FunctionRef<void(const Scores& scores, const Cells& cells)> score;
   /// `scales` is the upstream gradient of each utterance's cost.
-  FunctionRef<void(const LatticeCell* lattice, std::span<const float> scales)> spread;
+  FunctionRef<void(const ConstCells& cells, std::span<const float> scales)> spread;
 };
 
 void run_passes(const LossCall& call, const LossStages& stages);

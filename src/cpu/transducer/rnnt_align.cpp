@@ -16,25 +16,25 @@ T& element(const TensorView& view, Index b, Index u) {
 
 void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
                 const TensorView& frames, const TensorView& posteriors, const Context& context) {
-  constexpr Index label_arc = transducer::Rnnt::label_arc;
   using transducer::no_frame;
   const Batch batch(problem);
   const StoredRows rows{logits, batch, problem.options, context};
   const RnntSweep sweep(batch, problem.options, threads_for_rows(batch, batch.nodes(), context),
                         context);
-  score(rows, sweep.log_probs(), nullptr);
+  score(rows, sweep.scores(), {nullptr, 0});
   sweep.for_each([&](Index b, Lattice& lattice) {
     for (Index u = 0; u < frames.size(1); ++u) element<std::int32_t>(frames, b, u) = no_frame;
-    // The blank is the earlier step, so on a tie it comes later, and the label earlier.
+    // The blanks are the earlier steps, so on a tie they come later, and the label earlier.
     lattice.trace_best_path([&](Index t, Index u, Index step) {
-      if (step == label_arc) element<std::int32_t>(frames, b, u) = static_cast<std::int32_t>(t);
+      if (sweep.steps().begin()[step].labels > 0)
+        element<std::int32_t>(frames, b, u) = static_cast<std::int32_t>(t);
     });
     const bool is_nan = std::isnan(lattice.sum_with_posteriors());
     for (Index u = 0; u < frames.size(1); ++u) {
       const std::int32_t t = element<std::int32_t>(frames, b, u);
       const double unaligned = is_nan && u < batch.utterance(b).labels ? NAN : 0;
-      element<float>(posteriors, b, u) =
-          static_cast<float>(t == no_frame ? unaligned : lattice.posterior(t, u, label_arc));
+      element<float>(posteriors, b, u) = static_cast<float>(
+          t == no_frame ? unaligned : sweep.token_posteriors(lattice, t, u).label);
     }
   });
 }

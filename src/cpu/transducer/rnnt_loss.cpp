@@ -13,9 +13,9 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
   const int threads = threads_for_rows(batch, batch.nodes(), context);
   run_passes(
       {problem, batch, passes, grad.has_value(), threads, context},
-      {.score = [&](Arcs* log_probs, LatticeCell* lattice) { score(rows, log_probs, lattice); },
-       .spread = [&](const LatticeCell* lattice,
-                     std::span<const float> scales) { spread(rows, lattice, scales, *grad); }});
+      {.score = [&](const Scores& scores, const Cells& cells) { score(rows, scores, cells); },
+       .spread = [&](const ConstCells& cells,
+                     std::span<const float> scales) { spread(rows, cells, scales, *grad); }});
 }
 
 }  // namespace wavetile::cpu

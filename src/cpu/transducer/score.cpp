@@ -14,7 +14,7 @@ constexpr Index staged_logits = 4096;
 
 }  // namespace
 
-void score(const StoredRows& rows, Arcs* log_probs, LatticeCell* lattice) {
+void score(const StoredRows& rows, const Scores& scores, const Cells& cells) {
   const ConstTensorView& logits = rows.logits;
   const Batch& batch = rows.batch;
   const Index classes = logits.size(-1);
@@ -25,11 +25,9 @@ void score(const StoredRows& rows, Arcs* log_probs, LatticeCell* lattice) {
   const Scratch<std::byte> staged(gather ? staged_rows * row_bytes : 0, plan.threads, rows.context);
 
   for_each_task(plan, Order::forwards, [&](const RowTask& task, int worker) {
-    const Utterance utterance = batch.utterance(task.b);
-    const Index first_node = batch.first_node(task.b);
     const RowLocator locator(logits, batch, task.b);
-    RowScorer scorer(rows.kernels.score[kernel_index(logits.dtype())], batch, rows.options,
-                     log_probs, lattice);
+    RowScorer scorer(rows.kernels.score[kernel_index(logits.dtype())], batch, rows.options, scores,
+                     cells, batch.first_node(task.b) + task.begin);
     for_each_cell(batch, task, [&](const Cell& cell) {
       const void* row = locator.at(cell.t, cell.u);
       if (gather) {
@@ -38,7 +36,7 @@ void score(const StoredRows& rows, Arcs* log_probs, LatticeCell* lattice) {
         copy_strided(row, logits.stride(-1), copy, 1, classes, size_of(logits.dtype()));
         row = copy;
       }
-      scorer.add(row, cell.label, first_node + utterance.node(cell.t, cell.u), cell.index);
+      scorer.add(row, cell.label, cell.index);
     });
     scorer.flush();
   });

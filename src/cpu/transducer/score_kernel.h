@@ -139,6 +139,39 @@ inline void normalise_arcs(RowBlock& block) {
   }
 }
 
+/// The log-softmax of each row's last classes, with a row in each lane.
+template <class Type>
+[[gnu::flatten, gnu::noinline]] void score_durations(const RowBlock& block) {
+  for (Index first = 0; first < block.count; first += double_lanes) {
+    const Index rows = lesser(double_lanes, block.count - first);
+    double* const results = block.duration_log_probs + first * block.durations;
+    const auto logits = [&](Index place) {
+      alignas(Doubles) double values[double_lanes] = {};
+      for (Index r = 0; r < rows; ++r) {
+        const auto* row = static_cast<const typename Type::Element*>(block.rows[first + r]);
+        values[r] = static_cast<double>(load_one<Type>(row + block.classes + place));
+      }
+      return Doubles::load_aligned(values);
+    };
+    Doubles peak(0.0);
+    Doubles log_sum(0.0);
+    if (block.fused_log_softmax) {
+      // The two floors keep durations that are all masked at -inf.
+      peak = Doubles(-__DBL_MAX__);
+      for (Index place = 0; place < block.durations; ++place)
+        peak = xsimd::max(peak, logits(place));
+      Doubles sum(0.0);
+      for (Index place = 0; place < block.durations; ++place) sum += exp(logits(place) - peak);
+      log_sum = xsimd::log(at_least(sum, Doubles(1.0)));
+    }
+    for (Index place = 0; place < block.durations; ++place) {
+      alignas(Doubles) double values[double_lanes];
+      (logits(place) - peak - log_sum).store_aligned(values);
+      for (Index r = 0; r < rows; ++r) results[r * block.durations + place] = values[r];
+    }
+  }
+}
+
 template <class Type>
 [[gnu::flatten]] void score_rows(RowBlock& block) {
   const Index classes = block.classes;
@@ -169,6 +202,7 @@ template <class Type>
     block.label_arc[i] = static_cast<double>(label_logit) - block.shift[i];
   }
   if (block.fused_log_softmax) normalise_arcs(block);
+  if (block.durations > 0) score_durations<Type>(block);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

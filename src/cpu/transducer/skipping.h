@@ -1,12 +1,18 @@
-// Which cells the joiner's backward pass leaves out by default.
+// Which cells the joiner's backward pass leaves out.
 #pragma once
 
-#include "cpu/transducer/rnnt_sweep.h"
+#include "cpu/transducer/jobs.h"
 
 namespace wavetile::cpu {
 
-/// The largest power of two below which an utterance's cells change its logits' gradient by less
-/// than rounding to float32 might.
-double default_skip_below(const Swept& swept, float clamp);
+/// One utterance whose cells hold their rows' gradients.
+struct Settled {
+  const Utterance& utterance;
+  const Arcs* posteriors;  ///< By node, as the gradient weighs them.
+  Cells cells;
+};
+
+/// Zeroes the gradient of each node whose occupancy is below `skip_below`, as in Passes.
+void skip_nodes(const Settled& settled, std::optional<double> skip_below, float clamp);
 
 }  // namespace wavetile::cpu

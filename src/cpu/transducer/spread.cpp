@@ -11,14 +11,18 @@ namespace {
 // In shorter rows, too many of the cache lines are shared with a neighbour and cannot be streamed.
 constexpr Index min_streamed_row_bytes = 512;
 
-GradientJob job_for(Index classes, const RnntOptions& options, bool stream) {
-  return {classes, static_cast<std::int32_t>(options.blank), options.fused_log_softmax, stream,
+GradientJob job_for(const Batch& batch, const RnntOptions& options, bool stream) {
+  return {batch.geometry().classes,
+          batch.geometry().durations,
+          static_cast<std::int32_t>(options.blank),
+          options.fused_log_softmax,
+          stream,
           options.clamp};
 }
 
 }  // namespace
 
-void spread(const StoredRows& rows, const LatticeCell* lattice, std::span<const float> scales,
+void spread(const StoredRows& rows, const ConstCells& cells, std::span<const float> scales,
             const TensorView& grad) {
   const ConstTensorView& logits = rows.logits;
   const auto kernel = rows.kernels.spread[kernel_index(logits.dtype())];
@@ -32,7 +36,7 @@ void spread(const StoredRows& rows, const LatticeCell* lattice, std::span<const 
   const RowPlan plan = plan_rows(rows.batch, Rows::with_padding, rows.context);
   const Scratch<std::byte> staged(gather || scatter ? rows.row_bytes() : 0, plan.threads,
                                   rows.context);
-  const GradientJob job = job_for(classes, rows.options, stream);
+  const GradientJob job = job_for(rows.batch, rows.options, stream);
 
   // The rows that were scored last may still be in cache.
   for_each_task(plan, Order::backwards, [&](const RowTask& task, int worker) {
@@ -48,9 +52,12 @@ void spread(const StoredRows& rows, const LatticeCell* lattice, std::span<const 
       if (gather && cell.is_node) {
         copy_strided(row, logits.stride(-1), buffer, 1, classes, element_bytes);
       }
-      waiting[count++] = {gather ? buffer : row, scatter ? buffer : grad_row,
-                          cell.is_node ? lattice[cell.index].gradient : RowGradient{}, cell.label,
-                          scale};
+      waiting[count++] = {gather ? buffer : row,
+                          scatter ? buffer : grad_row,
+                          cell.is_node ? cells[cell.index].gradient : RowGradient{},
+                          cells.durations(cell.index),
+                          cell.label,
+                          cell.is_node ? scale : 0};
       if (gather || scatter || count == RowBlock::capacity) {
         kernel(job, waiting, std::exchange(count, 0));
       }
@@ -61,11 +68,14 @@ void spread(const StoredRows& rows, const LatticeCell* lattice, std::span<const 
   });
 }
 
-void spread_in_place(std::span<float> row, const RowGradient& gradient, std::int32_t label,
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes it, as `grad`.
+void spread_in_place(float* row, const Batch& batch, const Node& node, const ConstCells& cells,
                      float scale, const RnntOptions& options) {
-  const GradientRow only{row.data(), row.data(), gradient, label, scale};
-  kernels().transducer.spread[kernel_index(DType::float32)](
-      job_for(std::ssize(row), options, false), &only, 1);
+  const Index cell = batch.utterance(node.b).cell(node.t, node.u);
+  const GradientRow only{
+      row, row, cells[cell].gradient, cells.durations(cell), batch.labels(node.b)[node.u], scale};
+  kernels().transducer.spread[kernel_index(DType::float32)](job_for(batch, options, false), &only,
+                                                            1);
 }
 
 }  // namespace wavetile::cpu

@@ -9,11 +9,11 @@ namespace wavetile::cpu {
 
 /// Writes every row of `grad`, which may be the logits. `scales` is the upstream gradient of each
 /// utterance's cost. It allocates before it writes.
-void spread(const StoredRows& rows, const LatticeCell* lattice, std::span<const float> scales,
+void spread(const StoredRows& rows, const ConstCells& cells, std::span<const float> scales,
             const TensorView& grad);
 
-/// Replaces one row of logits with its gradient.
-void spread_in_place(std::span<float> row, const RowGradient& gradient, std::int32_t label,
+/// Replaces one node's row of logits with its gradient.
+void spread_in_place(float* row, const Batch& batch, const Node& node, const ConstCells& cells,
                      float scale, const RnntOptions& options);
 
 }  // namespace wavetile::cpu

@@ -42,6 +42,19 @@ template <class Type, bool IsFused, bool IsClamped>
   });
 }
 
+/// The sweep has worked out all of these.
+template <class Type>
+[[gnu::flatten, gnu::noinline]] void write_durations(const GradientJob job, const GradientRow* rows,
+                                                     Index count) {
+  for (const GradientRow* row = rows; row < rows + count; ++row) {
+    auto* grad = static_cast<typename Type::Element*>(row->grad) + job.classes;
+    generate<Type, 1>(grad, job.durations, false, [&](Index i, auto extent) {
+      return row->scale == 0 ? Floats(0.0F)
+                             : load<Float32>(row->at_durations + i, extent) * row->scale;
+    });
+  }
+}
+
 template <class Type>
 void spread_rows(const GradientJob& job, const GradientRow* rows, Index count) {
   if (!job.fused_log_softmax) {
@@ -51,6 +64,7 @@ void spread_rows(const GradientJob& job, const GradientRow* rows, Index count) {
   } else {
     write_gradients<Type, true, false>(job, rows, count);
   }
+  if (job.durations > 0) write_durations<Type>(job, rows, count);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

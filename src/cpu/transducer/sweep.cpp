@@ -9,7 +9,6 @@
 namespace wavetile::cpu {
 namespace {
 
-constexpr double impossible = -std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 template <class Measure>
@@ -44,24 +43,17 @@ void Lattice::trace_best_path(FunctionRef<void(Index, Index, Index)> visit) cons
   if (!is_sound_) return;
   kernels().transducer.weigh_best_paths(job_);
   if (!std::isfinite(at_end())) return;
-  for (Index t = utterance_.frames, u = utterance_.labels; t > 0 || u > 0;) {
-    const double tied = transducer::least_tied_weight(job_.nodes[place(t, u)], t + u);
-    for (Index step = 0;; ++step) {
-      const Index from_t = t - steps_.begin()[step].frames;
-      const Index from_u = u - steps_.begin()[step].labels;
-      if (from_t < 0 || from_t == utterance_.frames || from_u < 0) continue;
-      if (job_.nodes[place(from_t, from_u)] + arc(from_t, from_u, step) < tied) continue;
-      visit(t = from_t, u = from_u, step);
-      break;
-    }
-  }
+  transducer::trace_best_path(
+      utterance_, steps_,
+      [&](Index t, Index u, Index step) { return job_.nodes[place(t, u)] + arc(t, u, step); },
+      visit);
 }
 
 Sweeper::Sweeper(const Batch& batch, std::span<const Step> steps, int threads,
                  const Context& context)
     : batch_(batch),
       steps_(steps.begin(), steps.end()),
-      skew_(std::ranges::count(steps, 0, &Step::frames) > 0 ? 1 : 0),
+      skew_(transducer::skew_of(steps)),
       workers_(static_cast<int>(std::clamp<Index>(batch.size(), 1, threads))),
       pitch_(largest(batch, [](const Utterance& each) { return each.nodes(); }) + 1 +
              2 * lattice_margin),

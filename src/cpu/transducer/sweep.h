@@ -14,27 +14,25 @@ namespace wavetile::cpu {
 /// One utterance's lattice, stored by diagonals in a worker's scratch.
 class Lattice {
  public:
-  /// Comes first. `weights_of(t, u)` gives a range of the log-weights of the arcs that leave a
+  /// Comes first. `weigh_node(t, u, put)` calls `put` with the log-weight of each arc that leaves a
   /// node, in the order of the steps. -inf removes an arc.
-  template <class WeightsOf>
-  void weigh(const WeightsOf& weights_of) {
+  template <class WeighNode>
+  void weigh(const WeighNode& weigh_node) {
     const SweepJob job = job_;
     bool is_sound = true;
     for (Index t = 0; t < utterance_.frames; ++t) {
       for (Index u = 0; u <= utterance_.labels; ++u) {
         double* arc = job.arcs + place(t, u) - job.arc_pitch;
-        for (const double weight : weights_of(t, u)) {
+        weigh_node(t, u, [&](double weight) {
           is_sound &= weight < std::numeric_limits<double>::infinity();
           *(arc += job.arc_pitch) = weight;
-        }
+        });
       }
     }
     is_sound_ = is_sound;
   }
 
-  /// Calls `visit` with each arc of the heaviest path, from the last to the first, and the node
-  /// that it leaves. Where paths tie, the arc of the earlier step comes later. There are no calls
-  /// if `sum` would not be finite.
+  /// As its namesake in transducer/step.h. There are no calls if `sum` would not be finite.
   void trace_best_path(FunctionRef<void(Index t, Index u, Index step)> visit) const;
 
   /// The log of the summed weight of all paths: NaN if a weight is NaN or +inf.
@@ -70,6 +68,7 @@ class Sweeper {
   /// There is at least one step.
   Sweeper(const Batch& batch, std::span<const Step> steps, int threads, const Context& context);
 
+  std::span<const Step> steps() const { return steps_; }
   void for_each(FunctionRef<void(Index b, Lattice& lattice)> visit) const;
 
  private:
@@ -77,7 +76,6 @@ class Sweeper {
 
   const Batch& batch_;
   std::vector<Step> steps_;
-  /// Node (t, u) is on diagonal t + skew u. If every step takes a frame, the frames will do.
   Index skew_;
   std::vector<Hop> hops_;
   int workers_;

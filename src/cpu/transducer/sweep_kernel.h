@@ -131,18 +131,17 @@ WAVETILE_INLINE void sweep_backwards(const SweepJob job, const Hops& hops) {
   with_hops(job, [&](const auto& hops) { sweep_backwards(job, hops); });
 }
 
-[[gnu::flatten]] inline void exponentiate(Arcs* arcs, Index count) {
-  constexpr Index at_once = double_lanes / 2;
-  const auto replace = [](Arcs* first, Index nodes) {
-    const auto bytes = static_cast<std::size_t>(nodes) * sizeof(Arcs);
-    Doubles values(0.0);
-    std::memcpy(&values.data, first, bytes);
-    values = exp(values);
-    std::memcpy(first, &values.data, bytes);
+[[gnu::flatten]] inline void exponentiate(double* values, Index count) {
+  const auto replace = [](double* first, Index width) {
+    const auto bytes = static_cast<std::size_t>(width) * sizeof(double);
+    Doubles part(0.0);
+    std::memcpy(&part.data, first, bytes);
+    part = exp(part);
+    std::memcpy(first, &part.data, bytes);
   };
   Index i = 0;
-  for (; i + at_once <= count; i += at_once) replace(arcs + i, at_once);
-  if (i < count) replace(arcs + i, count - i);
+  for (; i + double_lanes <= count; i += double_lanes) replace(values + i, double_lanes);
+  if (i < count) replace(values + i, count - i);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -21,6 +21,7 @@ struct SpreadJob {
   const float* products;
   const float* bias;
   int classes;
+  int durations;
   Index padded_classes;
   int blank;
   float clamp;
@@ -47,10 +48,12 @@ __global__ void __launch_bounds__(block_threads)
     const RowSpread spread = job.rows[row].spread;
     spread.apply(values, first, job.blank, job.clamp);
     // Padding may have overflowed, and even a weight of zero would pass that on.
-    const int real = job.rows[row].is_padding() ? 0 : job.classes - first;
+    const bool is_padding = job.rows[row].is_padding();
+    const int tokens = is_padding ? 0 : job.classes - first;
+    const int durations = is_padding ? 0 : job.durations;
 #pragma unroll
     for (int i = 0; i < joiner_run; ++i) {
-      if (i >= real) values[i] = 0;
+      if (i >= tokens) values[i] = i - tokens < durations ? spread.at_duration(i - tokens) : 0;
       sums[i] += values[i];
     }
     write_run(by_logit + place, values);
@@ -199,6 +202,7 @@ class Backward {
                         static_cast<const float*>(products.data()),
                         joiner_.bias(),
                         swept_.batch.classes,
+                        swept_.batch.durations,
                         plan_.classes,
                         swept_.batch.blank,
                         clamp_,

@@ -23,7 +23,7 @@ struct SkipJob {
   bool has_threshold;
   double threshold;
   float clamp;
-  LatticeCell* lattice;
+  Cells cells;
 };
 
 /// By bisection of its exponent.
@@ -32,7 +32,7 @@ __device__ __forceinline__ double default_threshold(const SkipJob& job,
   double allowance = 0;
   for_own_nodes(utterance, [&](Index cell) {
     if (job.occupancies[cell] >= transducer::highest_skip_below) {
-      allowance += transducer::skip_allowance(job.lattice[cell].gradient, job.clamp);
+      allowance += transducer::skip_allowance(job.cells, cell, job.clamp);
     }
   });
   allowance = sum_in_block(allowance);
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(utterance_threads) skip_improbable_nodes(SkipJ
   const Utterance utterance = job.utterances[blockIdx.x];
   const double threshold = job.has_threshold ? job.threshold : default_threshold(job, utterance);
   for_own_nodes(utterance, [&](Index cell) {
-    if (job.occupancies[cell] < threshold) job.lattice[cell].gradient = {};
+    if (job.occupancies[cell] < threshold) job.cells.fill(cell, 0);
   });
 }
 
@@ -74,7 +74,8 @@ __global__ void __launch_bounds__(utterance_threads)
     const Index cell = utterance.first_cell + first + thread_in_block();
     // Even in float16, since the bias's gradient is summed before rounding.
     const bool is_chosen =
-        is_node && !swept.row_of(swept.batch.locate(cell, b)).is_negligible<false>();
+        is_node &&
+        !swept.row_of(swept.batch.locate(cell, b)).is_negligible<false>(swept.cells.reach(cell));
     const RunningSum sum = running_sum_in_block(is_chosen ? 1 : 0);
     if (is_node) chosen.rows[cell] = is_chosen ? count + sum.before : Chosen::no_row;
     if (is_chosen) chosen.cells[utterance.first_cell + count + sum.before] = cell;
@@ -96,10 +97,10 @@ __global__ void __launch_bounds__(warp_lanes) add_up_counts(Index* first_rows, I
 }  // namespace
 
 void skip_nodes(const Batch& batch, const double* occupancies, std::optional<double> skip_below,
-                float clamp, LatticeCell* lattice, cudaStream_t stream) {
+                float clamp, const Cells& cells, cudaStream_t stream) {
   launch(skip_improbable_nodes, {batch.size, utterance_threads}, stream,
          SkipJob{batch.utterances, occupancies, skip_below.has_value(), skip_below.value_or(0),
-                 clamp, lattice});
+                 clamp, cells});
 }
 
 Choice choose_nodes(const Swept& swept, Workspace& workspace) {

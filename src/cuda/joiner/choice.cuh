@@ -9,7 +9,7 @@ namespace wavetile::cuda {
 
 /// Zeroes the gradient of each node whose occupancy is below `skip_below`, as in Passes.
 void skip_nodes(const Batch& batch, const double* occupancies, std::optional<double> skip_below,
-                float clamp, LatticeCell* lattice, cudaStream_t stream);
+                float clamp, const Cells& cells, cudaStream_t stream);
 
 /// The nodes that have a gradient. Each is a row of the backward pass, in the order of their cells.
 struct Chosen {

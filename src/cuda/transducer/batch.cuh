@@ -5,16 +5,19 @@
 
 #include "cuda/elements.cuh"
 #include "cuda/workspace.h"
-#include "transducer/rnnt.h"
+#include "transducer/cells.h"
 
 namespace wavetile::cuda {
 
 using transducer::Arcs;
-using transducer::LatticeCell;
+using transducer::Cells;
+using transducer::ConstCells;
 using transducer::no_label;
 using transducer::Rnnt;
 using transducer::RowGradient;
+using transducer::Scores;
 using transducer::Softmax;
+using transducer::Step;
 using transducer::Utterance;
 
 /// Labels or lengths, in GPU memory.
@@ -44,6 +47,9 @@ struct Cell {
 
   __device__ bool is_node() const { return t < utterance.frames && u <= utterance.labels; }
   __device__ bool has_label() const { return t < utterance.frames && u < utterance.labels; }
+  __device__ Cell moved(Index frames, Index labels) const {
+    return {utterance.cell(t + frames, u + labels), b, t + frames, u + labels, utterance};
+  }
 };
 
 /// Of `count` ranges that follow each other, the one that holds `place`.
@@ -91,6 +97,12 @@ enum class Numbering : std::uint8_t {
 
 /// Queues the kernel that reads the lengths.
 Batch describe_batch(const transducer::Problem& problem, Numbering numbering, Workspace& workspace);
+
+/// Room for what a loss keeps of `count` cells.
+inline void* allocate_cells(const Batch& batch, Index count, Workspace& workspace) {
+  return workspace.allocate<float>(
+      saturating_product(count, transducer::lattice_width(batch.durations)));
+}
 
 /// The threads of a block, in groups of a power of two that each share a row.
 struct RowGroups {

@@ -20,7 +20,40 @@ struct Table {
   Index strides[2];
 };
 
+/// This and the next call `visit` with each cell where an utterance's best path emits a label.
+template <class Visit>
+__device__ __forceinline__ void follow_best_path(const RnntLattices& lattices, const Cell& start,
+                                                 const Visit& visit) {
+  const Utterance& utterance = start.utterance;
+  // On a tie it takes the blank, so that the label comes earlier.
+  for (Index t = utterance.frames - 1, u = utterance.labels; u > 0;) {
+    const double tied = transducer::least_tied_weight(lattices.best[utterance.cell(t, u)], t + u);
+    const Index above = utterance.cell(t - 1, u);
+    if (t > 0 && lattices.best[above] + lattices.arcs[above].blank >= tied) {
+      --t;
+      continue;
+    }
+    t -= lattices.label_frames;
+    visit(start.moved(t, --u));
+  }
+}
+
+template <class Visit>
+__device__ __forceinline__ void follow_best_path(const TdtLattices& lattices, const Cell& start,
+                                                 const Visit& visit) {
+  transducer::trace_best_path(
+      start.utterance, lattices.steps,
+      [&](Index t, Index u, Index place) {
+        const Cell from = start.moved(t, u);
+        return lattices.best[from.index] + lattices.weights(from, place, lattices.steps[place]);
+      },
+      [&](Index t, Index u, Index place) {
+        if (lattices.steps[place].labels > 0) visit(start.moved(t, u));
+      });
+}
+
 /// With a warp for each utterance, whose first thread follows the best path back from its end.
+template <class Lattices>
 __global__ void __launch_bounds__(warp_lanes)
     trace_paths(const __grid_constant__ Lattices lattices, Table<std::int32_t> frames,
                 Table<float> posteriors) {
@@ -33,21 +66,11 @@ __global__ void __launch_bounds__(warp_lanes)
     frames(b, u) = transducer::no_frame;
     posteriors(b, u) = is_label && std::isnan(log_likelihood) ? NAN : 0;
   }
-  if (thread_in_block() > 0) return;
-  // On a tie it takes the blank, so that the label comes earlier.
-  for (Index t = utterance.frames - 1, u = aligned; u > 0;) {
-    const double tied = transducer::least_tied_weight(lattices.best[utterance.cell(t, u)], t + u);
-    const Index above = utterance.cell(t - 1, u);
-    if (t > 0 && lattices.best[above] + lattices.arcs[above].blank >= tied) {
-      --t;
-      continue;
-    }
-    t -= lattices.label_frames;
-    --u;
-    frames(b, u) = static_cast<std::int32_t>(t);
-    posteriors(b, u) =
-        static_cast<float>(lattices.posteriors({utterance.cell(t, u), b, t, u, utterance}).label);
-  }
+  if (thread_in_block() > 0 || aligned == 0) return;
+  follow_best_path(lattices, {utterance.first_cell, b, 0, 0, utterance}, [&](const Cell& cell) {
+    frames(b, cell.u) = static_cast<std::int32_t>(cell.t);
+    posteriors(b, cell.u) = static_cast<float>(lattices.posteriors(cell).label);
+  });
 }
 
 }  // namespace
@@ -58,11 +81,15 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
   if (frames.element_count() == 0) return;
   const ConstTensorView rows = call.input(logits);
   const Batch batch = describe_batch(problem, Numbering::as_stored, call.workspace());
-  const Sweep sweep(batch, problem, Sweep::Finds::best_paths, call.workspace());
-  score(batch, problem.options, {rows}, sweep.lattices().arcs, nullptr, call.stream());
+  const Sweep sweep(batch, problem, Finds::best_paths, call.workspace());
+  score(batch, problem.options, {rows}, sweep.scores(), {nullptr, 0}, call.stream());
   sweep.run();
-  launch(trace_paths, {batch.size, warp_lanes}, call.stream(), sweep.lattices(),
-         Table<std::int32_t>(call.output(frames)), Table<float>(call.output(posteriors)));
+  std::visit(
+      [&]<class Lattices>(const Lattices& lattices) {
+        launch(trace_paths<Lattices>, {batch.size, warp_lanes}, call.stream(), lattices,
+               Table<std::int32_t>(call.output(frames)), Table<float>(call.output(posteriors)));
+      },
+      sweep.lattices());
   call.finish();
 }
 

@@ -15,20 +15,20 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
   const Batch batch = describe_batch(problem, Numbering::as_stored, workspace);
   const auto gradient = grad ? std::optional(call.output(*grad)) : std::nullopt;
   if (!passes.costs) {
-    const auto* lattice = static_cast<const LatticeCell*>(call.input(*passes.saved_lattice).data());
-    spread({batch, problem, lattice, call.input(*passes.grad_costs)}, problem.options, rows,
-           *gradient, call.stream());
+    spread(
+        {batch, problem, call.input(*passes.saved_lattice).data(), call.input(*passes.grad_costs)},
+        problem.options, rows, *gradient, call.stream());
     return call.finish();
   }
-  auto* const lattice = passes.lattice_to_save
-                            ? static_cast<LatticeCell*>(call.output(*passes.lattice_to_save).data())
-                            : workspace.allocate<LatticeCell>(grad ? batch.cells : 0);
+  void* const lattice = passes.lattice_to_save
+                            ? call.output(*passes.lattice_to_save).data()
+                            : allocate_cells(batch, grad ? batch.cells : 0, workspace);
+  const Cells cells(lattice, batch.durations);
   const TensorView costs = call.output(*passes.costs);
-  const Sweep sweep(batch, problem,
-                    lattice != nullptr ? Sweep::Finds::posteriors : Sweep::Finds::costs, workspace);
-  score(batch, problem.options, {rows}, sweep.lattices().arcs, lattice, call.stream());
+  const Sweep sweep(batch, problem, cells.are_kept() ? Finds::posteriors : Finds::costs, workspace);
+  score(batch, problem.options, {rows}, sweep.scores(), cells, call.stream());
   sweep.run();
-  if (lattice != nullptr) sweep.settle(lattice);
+  if (cells.are_kept()) sweep.settle(cells);
   sweep.write_costs(costs);
   if (gradient) {
     spread({batch, problem, lattice, std::nullopt}, problem.options, rows, *gradient,

@@ -1,5 +1,6 @@
 #include <cfloat>
 
+#include "core/strided.h"
 #include "cuda/collectives.cuh"
 #include "cuda/device.h"
 #include "cuda/transducer/score.cuh"
@@ -47,8 +48,8 @@ struct ScoreJob {
   const float* bias;
   bool fused_log_softmax;
   Rnnt rnnt;
-  Arcs* arcs;
-  LatticeCell* lattice;  ///< Null when no gradient will follow.
+  Scores scores;
+  Cells cells;
 };
 
 /// Eight 16-bit elements from any address, in five accesses that touch nothing else.
@@ -212,8 +213,8 @@ __device__ __forceinline__ void write_arcs(const ScoreJob& job, const Rows<const
                                                 : transducer::no_softmax();
   // The sweep itself knows that only a blank may end a path.
   arcs.label += job.rnnt.delay_bonus(cell.utterance, cell.t);
-  job.arcs[cell.index] = arcs;
-  if (job.lattice != nullptr) job.lattice[cell.index].softmax = softmax;
+  job.scores.tokens[cell.index] = arcs;
+  if (job.cells.are_kept()) job.cells[cell.index].softmax = softmax;
 }
 
 /// Four blocks to a multiprocessor leave a thread 64 registers. That is too few for 32 addresses,
@@ -247,6 +248,30 @@ __global__ void __launch_bounds__(block_threads, AccessBytes == strided_access |
   if (cell.is_node()) write_arcs<HasBias>(job, logits, cell, others);
 }
 
+/// The log-softmax of each row's last classes, with a thread for each row.
+template <class Element>
+__global__ void __launch_bounds__(block_threads)
+    score_durations(const __grid_constant__ ScoreJob job, Rows<const Element> logits) {
+  if (thread_in_grid() >= job.rows) return;
+  const Cell cell = job.batch.locate(logits.first_cell + thread_in_grid());
+  if (!cell.is_node()) return;
+  const int count = job.batch.durations;
+  double* const results = job.scores.durations + cell.index * count;
+  // The two floors keep durations that are all masked at -inf.
+  double peak = -DBL_MAX;
+  for (int place = 0; place < count; ++place) {
+    const int index = job.batch.classes + place;
+    const float stored = widen(logits.at(cell)[index * logits.class_stride]);
+    results[place] = static_cast<double>(job.bias != nullptr ? stored + job.bias[index] : stored);
+    peak = fmax(peak, results[place]);
+  }
+  if (!job.fused_log_softmax) return;
+  double sum = 0;
+  for (int place = 0; place < count; ++place) sum += exp(results[place] - peak);
+  const double log_sum = log(sum < 1 ? 1 : sum);
+  for (int place = 0; place < count; ++place) results[place] = results[place] - peak - log_sum;
+}
+
 template <class Element>
 auto score_kernel(int access_bytes, bool has_bias) {
   if constexpr (std::is_same_v<Element, float>) {
@@ -260,22 +285,24 @@ auto score_kernel(int access_bytes, bool has_bias) {
 
 }  // namespace
 
-void score(const Batch& batch, const RnntOptions& options, const ScoredRows& rows, Arcs* arcs,
-           LatticeCell* lattice, cudaStream_t stream) {
-  const RowPlan plan = plan_rows(rows.logits);
+void score(const Batch& batch, const RnntOptions& options, const ScoredRows& rows,
+           const Scores& scores, const Cells& cells, cudaStream_t stream) {
+  const RowPlan plan = plan_rows(first_along(rows.logits, rows.logits.rank() - 1, batch.classes));
   const ScoreJob job{batch,
                      RowGroups(options.fused_log_softmax ? plan.lanes : 1),
                      rows.logits.rank() == 2 ? rows.logits.size(0) : batch.cells,
                      rows.bias,
                      options.fused_log_softmax,
                      Rnnt(options),
-                     arcs,
-                     lattice};
+                     scores,
+                     cells};
   with_float_type(rows.logits.dtype(), [&](auto element) {
     using Element = decltype(element);
+    const auto logits = rows_of<const Element>(rows.logits, rows.first_cell);
     launch(score_kernel<Element>(plan.access_bytes, rows.bias != nullptr),
-           {job.groups.blocks_for(job.rows), block_threads}, stream, job,
-           rows_of<const Element>(rows.logits, rows.first_cell));
+           {job.groups.blocks_for(job.rows), block_threads}, stream, job, logits);
+    if (batch.durations == 0) return;
+    launch(score_durations<Element>, thread_for_each(job.rows), stream, job, logits);
   });
 }
 

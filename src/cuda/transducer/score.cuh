@@ -12,8 +12,8 @@ struct ScoredRows {
   const float* bias = nullptr;
 };
 
-/// Fills each node's arcs, and its softmax unless `lattice` is null.
-void score(const Batch& batch, const RnntOptions& options, const ScoredRows& rows, Arcs* arcs,
-           LatticeCell* lattice, cudaStream_t stream);
+/// Fills each node's scores, and its softmax if the cells are kept.
+void score(const Batch& batch, const RnntOptions& options, const ScoredRows& rows,
+           const Scores& scores, const Cells& cells, cudaStream_t stream);
 
 }  // namespace wavetile::cuda

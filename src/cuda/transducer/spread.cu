@@ -26,7 +26,7 @@ class RowWriter {
         logit_stride_(logits.class_stride),
         grad_stride_(grad.class_stride),
         row_(job.row_of(cell)) {
-    const bool is_dead = row_.is_negligible<std::is_same_v<Element, __half>>();
+    const bool is_dead = row_.is_negligible<std::is_same_v<Element, __half>>(row_.gradient.reach());
     reads_logits_ = job.fused_log_softmax && !is_dead;
     if (is_dead) row_ = {};
   }
@@ -110,16 +110,21 @@ __global__ void __launch_bounds__(block_threads)
     spread_rows(const __grid_constant__ GradientJob job, Rows<const Element> logits,
                 Rows<Element> grad) {
   const Index index = job.groups.own_row();
-  if (index < job.batch.cells)
-    RowWriter<Element>(job, job.batch.locate(index), logits, grad).write();
+  if (index >= job.batch.cells) return;
+  const Cell cell = job.batch.locate(index);
+  for (int place = job.groups.lane(); place < job.batch.durations; place += job.groups.lanes()) {
+    grad.at(cell)[(job.batch.classes + place) * grad.class_stride] =
+        narrow<Element>(job.row_of(cell).at_duration(place));
+  }
+  RowWriter<Element>(job, cell, logits, grad).write();
 }
 
 }  // namespace
 
-Swept::Swept(const Batch& described, const transducer::Problem& problem, const LatticeCell* settled,
+Swept::Swept(const Batch& described, const transducer::Problem& problem, const void* lattice,
              const std::optional<ConstTensorView>& grad_costs)
     : batch(described),
-      lattice(settled),
+      cells(lattice, batch.durations),
       upstream(grad_costs ? static_cast<const float*>(grad_costs->data()) : nullptr),
       upstream_stride(grad_costs ? cost_stride(problem, *grad_costs) : 0),
       divisor(static_cast<float>(cost_divisor(problem))) {}

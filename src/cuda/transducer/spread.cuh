@@ -9,17 +9,22 @@ namespace wavetile::cuda {
 /// All that is needed, beside its logits, to write one row.
 struct RowSpread {
   RowGradient gradient;
+  const float* at_durations;
   int label;
   float scale;
 
+  /// Of entries that are no larger than `reach`.
   template <bool IsFloat16>
-  __device__ bool is_negligible() const {
-    const float reach = gradient.reach();
+  __device__ bool is_negligible(float reach) const {
     return reach == 0 || scale == 0 ||
            reach * fabsf(scale) < transducer::negligible_gradient<IsFloat16>;
   }
 
-  /// Replaces the logits of the classes from `first` on with their gradient.
+  __device__ float at_duration(int place) const {
+    return scale == 0 ? 0 : at_durations[place] * scale;
+  }
+
+  /// Replaces the logits of the tokens from `first` on with their gradient.
   template <int Size>
   __device__ void apply(float (&values)[Size], int first, int blank, float clamp) const {
 #pragma unroll
@@ -48,16 +53,16 @@ struct RowSpread {
 /// What a backward pass starts from.
 struct Swept {
   /// An absent `grad_costs` stands for 1.
-  Swept(const Batch& described, const transducer::Problem& problem, const LatticeCell* settled,
+  Swept(const Batch& described, const transducer::Problem& problem, const void* lattice,
         const std::optional<ConstTensorView>& grad_costs);
 
   __device__ RowSpread row_of(const Cell& cell) const {
-    return {lattice[cell.index].gradient, batch.label_of(cell),
+    return {cells[cell.index].gradient, cells.durations(cell.index), batch.label_of(cell),
             (upstream != nullptr ? upstream[cell.b * upstream_stride] : 1) / divisor};
   }
 
   Batch batch;
-  const LatticeCell* lattice;
+  ConstCells cells;
   const float* upstream;
   Index upstream_stride;
   float divisor;

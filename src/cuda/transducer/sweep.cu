@@ -1,193 +1,57 @@
-#include <limits>
-
-#include "cuda/collectives.cuh"
-#include "cuda/device.h"
 #include "cuda/transducer/sweep.cuh"
-#include "transducer/reduction.h"
 
 namespace wavetile::cuda {
 namespace {
 
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-// A thread asks for this many steps' arcs while it computes the last as many. A step's chain of
-// float64 instructions is some 200 cycles, and a read from memory 600.
-constexpr int steps_ahead = 4;
-
-/// In the order of Sweep::Finds.
-enum class Value : std::uint8_t { alpha, beta, best };
-
-/// One thread's column of a lattice. Beta is alpha in a mirror, so both count frames i and columns
-/// j from the corner where they start.
-template <Value Kind>
-class Column {
- public:
-  __device__ Column(const Lattices& lattices, const Utterance& utterance, Index j)
-      : arcs_(lattices.arcs),
-        values_(is_beta ? lattices.beta : (Kind == Value::alpha ? lattices.alpha : lattices.best)),
-        origin_(is_beta ? utterance.cell(utterance.frames - 1, utterance.labels)
-                        : utterance.first_cell),
-        frame_step_(is_beta ? -utterance.stored_width : utterance.stored_width),
-        frames_(j <= utterance.labels ? utterance.frames : 0),
-        carried_(j == 0 ? 0 : never) {
-    if (frames_ > 0) origin_ += is_beta ? -j : j;
-  }
-
-  __device__ bool has(Index i) const { return i >= 0 && i < frames_; }
-
-  /// Of the frames from i on. One that it lacks gets another's, so that no load is predicated.
-  __device__ void read(Index i, Arcs (&arcs)[steps_ahead]) const {
-#pragma unroll
-    for (int k = 0; k < steps_ahead; ++k) arcs[k] = arcs_[cell(has(i + k) ? i + k : 0)];
-  }
-
-  /// Computes frame i from the one before and the column before. Returns what the next column
-  /// takes.
-  __device__ double advance(Index i, const Arcs& arcs, double handed) {
-    const double value =
-        is_beta ? join(carried_ + arcs.blank, handed + arcs.label) : join(carried_, handed);
-    values_[cell(i)] = value;
-    carried_ = is_beta ? value : value + arcs.blank;
-    return is_beta ? value : value + arcs.label;
-  }
-
-  /// What `advance` returned for frame i of the column before, which an earlier strip finished.
-  __device__ double handed_by_last_strip(Index i) const {
-    return is_beta ? values_[cell(i) + 1] : values_[cell(i) - 1] + arcs_[cell(i) - 1].label;
-  }
-
-  __device__ double carried() const { return carried_; }
-
- private:
-  static constexpr bool is_beta = Kind == Value::beta;
-
-  static __device__ double join(double a, double b) {
-    return Kind == Value::best ? fmax(a, b) : log_add(a, b);
-  }
-
-  __device__ Index cell(Index i) const { return origin_ + i * frame_step_; }
-
-  const Arcs* arcs_;
-  double* values_;
-  Index origin_;
-  Index frame_step_;
-  Index frames_;
-  double carried_;
+struct SettleJob {
+  const Arcs* tokens;
+  Rnnt rnnt;
+  bool fused_log_softmax;
+  Cells cells;
 };
 
-/// Two rows, so that one barrier a step is enough.
-using Handover = double[2][max_sweep_threads];
-static_assert(steps_ahead % 2 == 0);
-
-/// Sweeps the block's columns from `first` on. Each thread lags its neighbour by a frame, so that a
-/// step is an anti-diagonal; with one symbol a frame, no lag is needed. Returns what the thread's
-/// column carries out of its last frame, or NaN if one of its arcs is NaN or +inf.
-template <Value Kind>
-__device__ __forceinline__ double sweep_strip(const Lattices& lattices, const Utterance& utterance,
-                                              Index first, Handover& handover) {
-  const int lane = thread_in_block();
-  const Index last_lane =
-      utterance.labels - first < blockDim.x ? utterance.labels - first : Index{blockDim.x} - 1;
-  const Index lag = 1 - lattices.label_frames;
-  Column<Kind> column(lattices, utterance, first + lane);
-  bool is_sound = true;
-  Index i = -lag * lane;
-  Arcs arcs[steps_ahead];
-  column.read(i, arcs);
-  for (Index step = 0; step < utterance.frames + lag * last_lane; step += steps_ahead) {
-    Arcs next_arcs[steps_ahead];
-    column.read(i + steps_ahead, next_arcs);
-#pragma unroll
-    for (int k = 0; k < steps_ahead; ++k, ++i) {
-      if (column.has(i)) {
-        double handed = never;
-        if (i >= lattices.label_frames && first + lane > 0) {
-          handed = lane > 0 ? handover[(k + 1) % 2][lane - 1]
-                            : column.handed_by_last_strip(i - lattices.label_frames);
-        }
-        handover[k % 2][lane] = column.advance(i, arcs[k], handed);
-        is_sound &= arcs[k].blank + arcs[k].label < -never;
-      }
-      __syncthreads();
-    }
-#pragma unroll
-    for (int k = 0; k < steps_ahead; ++k) arcs[k] = next_arcs[k];
-  }
-  return is_sound ? column.carried() : not_a_number;
-}
-
-/// Each kind of value has a block for each utterance. Those of alpha also write the likelihoods.
-__global__ void __launch_bounds__(max_sweep_threads, 1)
-    sweep_lattices(const __grid_constant__ Lattices lattices) {
-  __shared__ Handover handover;
-  const auto kind = static_cast<Value>(blockIdx.x / lattices.batch.size);
-  const Index b = blockIdx.x % lattices.batch.size;
-  const Utterance utterance = lattices.batch.utterances[b];
-  bool is_sound = is_valid(utterance);
-  double carried = 0;
-  for (Index first = 0; is_valid(utterance) && first <= utterance.labels; first += blockDim.x) {
-    if (kind == Value::alpha) {
-      carried = sweep_strip<Value::alpha>(lattices, utterance, first, handover);
-    } else if (kind == Value::beta) {
-      sweep_strip<Value::beta>(lattices, utterance, first, handover);
-    } else {
-      sweep_strip<Value::best>(lattices, utterance, first, handover);
-    }
-    is_sound &= !std::isnan(carried);
-  }
-  is_sound = __syncthreads_and(is_sound ? 1 : 0) != 0;
-  if (kind == Value::alpha && thread_in_block() == utterance.labels % blockDim.x) {
-    lattices.log_likelihoods[b] = is_sound ? carried : not_a_number;
-  }
-}
-
 /// With a thread for each cell.
-__global__ void __launch_bounds__(block_threads, 4)
-    settle_cells(const __grid_constant__ Lattices lattices, Rnnt rnnt, bool fused_log_softmax,
-                 LatticeCell* lattice) {
+template <class Lattices>
+__global__ void __launch_bounds__(block_threads, std::is_same_v<Lattices, RnntLattices> ? 4 : 2)
+    settle_cells(const __grid_constant__ Lattices lattices, SettleJob job) {
   const Batch& batch = lattices.batch;
   const Index index = thread_in_grid();
   if (index >= batch.cells) return;
   const Cell cell = batch.locate(index);
-  const double log_likelihood = lattices.log_likelihoods[cell.b];
-  if (!cell.is_node() || !(log_likelihood > never)) {
-    const bool is_nan = std::isnan(log_likelihood) && (cell.is_node() || !is_valid(cell.utterance));
-    const float entry = is_nan ? NAN : 0;
-    lattice[index].gradient = {0, entry, entry, entry};
-    lattices.alpha[index] = static_cast<double>(entry);
+  if (!lattices.has_posteriors(cell)) {
+    job.cells.fill(index, lattices.filler(cell));
+    lattices.alpha[index] = static_cast<double>(lattices.filler(cell));
     return;
   }
-  const Arcs posteriors = rnnt.for_gradient(lattices.posteriors(cell));
-  Arcs probabilities{};
-  if (fused_log_softmax) {
-    const Arcs arcs = lattices.arcs[index];
-    probabilities = {exp(arcs.blank),
-                     exp(fmin(arcs.label - rnnt.delay_bonus(cell.utterance, cell.t), 0.0))};
+  const Arcs found = lattices.posteriors(cell);
+  if constexpr (std::is_same_v<Lattices, TdtLattices>) {
+    const double* log_probs = lattices.weights.durations_of(cell);
+    lattices.weights.tdt.duration_gradient(
+        [&](Index place) { return lattices.posterior(cell, place); },
+        [&](Index place) { return job.fused_log_softmax ? exp(log_probs[place]) : 0.0; },
+        found.blank + found.label, job.cells.durations(index));
   }
-  lattice[index].gradient = transducer::row_gradient(
-      lattice[index].softmax, probabilities, posteriors, batch.label_of(cell) == batch.blank);
+  const Arcs posteriors = job.rnnt.for_gradient(found);
+  Arcs probabilities{};
+  if (job.fused_log_softmax) {
+    const Arcs arcs = job.tokens[index];
+    probabilities = {exp(arcs.blank),
+                     exp(fmin(arcs.label - job.rnnt.delay_bonus(cell.utterance, cell.t), 0.0))};
+  }
+  job.cells[index].gradient = transducer::row_gradient(
+      job.cells[index].softmax, probabilities, posteriors, batch.label_of(cell) == batch.blank);
   lattices.alpha[index] = posteriors.blank + posteriors.label;
 }
 
-/// The costs, or the one that they reduce to.
-struct Costs {
-  float* data;
-  Index stride;
-  bool are_reduced;
-  double divisor;  ///< Of their sum.
-};
-
-/// With one warp.
-__global__ void __launch_bounds__(warp_lanes)
-    reduce_costs(const double* log_likelihoods, Index batch_size, Costs costs) {
-  double sum = 0;
-  for (Index b = thread_in_block(); b < batch_size; b += warp_lanes) {
-    sum -= log_likelihoods[b];
-    if (!costs.are_reduced)
-      costs.data[b * costs.stride] = static_cast<float>(0 - log_likelihoods[b]);
+Sweep::Lattices lattices_for(const Sums& sums, const Scores& scores, const RnntOptions& options,
+                             Workspace& workspace) {
+  if (options.durations.empty()) {
+    const Index label_frames = Rnnt(options).steps()[Rnnt::label_arc].frames;
+    return RnntLattices{sums, static_cast<int>(label_frames), scores.tokens};
   }
-  sum = sum_in_warp(sum);
-  if (costs.are_reduced && thread_in_block() == 0)
-    *costs.data = static_cast<float>(sum / costs.divisor);
+  const transducer::TdtSteps steps(options.durations);
+  const transducer::Tdt tdt(steps, upload(steps.places, workspace), options);
+  return TdtLattices{{sums, Steps(steps.steps, workspace), {tdt, scores, sums.batch.durations}}};
 }
 
 }  // namespace
@@ -195,33 +59,29 @@ __global__ void __launch_bounds__(warp_lanes)
 Sweep::Sweep(const Batch& batch, const transducer::Problem& problem, Finds finds,
              Workspace& workspace)
     : problem_(problem),
-      finds_(finds),
       stream_(workspace.stream()),
-      lattices_{batch,
-                static_cast<int>(Rnnt(problem.options).steps()[Rnnt::label_arc].frames),
-                workspace.allocate<Arcs>(batch.cells),
-                workspace.allocate<double>(batch.cells),
-                workspace.allocate<double>(finds >= Finds::posteriors ? batch.cells : 0),
-                workspace.allocate<double>(finds >= Finds::best_paths ? batch.cells : 0),
-                workspace.allocate<double>(batch.size)} {}
+      scores_{workspace.allocate<Arcs>(batch.cells),
+              workspace.allocate<double>(saturating_product(batch.cells, batch.durations))},
+      sums_(batch, finds, workspace),
+      lattices_(lattices_for(sums_, scores_, problem.options, workspace)) {}
 
 void Sweep::run() const {
-  const Batch& batch = lattices_.batch;
-  launch(sweep_lattices,
-         {(static_cast<int>(finds_) + 1) * batch.size, plan_sweep_threads(batch.max_labels + 1)},
-         stream_, lattices_);
+  std::visit([&](const auto& lattices) { run_sweep(lattices, stream_); }, lattices_);
 }
 
-const double* Sweep::settle(LatticeCell* lattice) const {
-  launch(settle_cells, thread_for_each(lattices_.batch.cells), stream_, lattices_,
-         Rnnt(problem_.options), problem_.options.fused_log_softmax, lattice);
-  return lattices_.alpha;
+const double* Sweep::settle(const Cells& cells) const {
+  const SettleJob job{scores_.tokens, Rnnt(problem_.options), problem_.options.fused_log_softmax,
+                      cells};
+  std::visit(
+      [&]<class Own>(const Own& lattices) {
+        launch(settle_cells<Own>, thread_for_each(sums_.batch.cells), stream_, lattices, job);
+      },
+      lattices_);
+  return sums_.alpha;
 }
 
 void Sweep::write_costs(const TensorView& costs) const {
-  launch(reduce_costs, {1, warp_lanes}, stream_, lattices_.log_likelihoods, lattices_.batch.size,
-         Costs{static_cast<float*>(costs.data()), cost_stride(problem_, costs),
-               problem_.options.reduction != Reduction::none, cost_divisor(problem_)});
+  sums_.write_costs(problem_, costs, stream_);
 }
 
 }  // namespace wavetile::cuda

@@ -1,59 +1,57 @@
-// The sweep stage, for RNN-T's two steps. alpha is the log-probability of reaching a node, and beta
-// that of finishing from it. Neither needs the other, so each has its own block.
+// The sweep with RNN-T's steps or TDT's, as the loss, the joiner and the aligner all use it.
 #pragma once
 
-#include "cuda/transducer/batch.cuh"
-#include "cuda/transducer/log_add.cuh"
+#include <variant>
+
+#include "cuda/transducer/rnnt_sweep.cuh"
+#include "cuda/transducer/step_sweep.cuh"
+#include "transducer/tdt.h"
 
 namespace wavetile::cuda {
 
-/// A value of each kind for every cell. Those that are not wanted are null.
-struct Lattices {
-  Batch batch;
-  /// The frames that a label takes up: 1 with one symbol a frame, and otherwise 0.
-  int label_frames;
-  Arcs* arcs;
-  double* alpha;
-  double* beta;
-  double* best;             ///< As alpha, but of the best path alone.
-  double* log_likelihoods;  ///< For each utterance.
+struct TdtWeights {
+  __device__ const double* durations_of(const Cell& cell) const {
+    return scores.durations + cell.index * durations;
+  }
+  __device__ double operator()(const Cell& cell, Index place, const Step& step) const {
+    return tdt.weight(place, scores.tokens[cell.index], durations_of(cell),
+                      cell.t + step.frames == cell.utterance.frames);
+  }
 
-  /// Of the two arcs that leave a node, in an utterance that has a path.
+  transducer::Tdt tdt;
+  Scores scores;
+  Index durations;
+};
+
+struct TdtLattices : StepLattices<TdtWeights> {
+  /// Of a node's blank and label, whatever their durations.
   __device__ Arcs posteriors(const Cell& cell) const {
-    const Utterance& utterance = cell.utterance;
-    const double reach = alpha[cell.index] - log_likelihoods[cell.b];
-    const auto posterior = [&](double arc, Index t, Index u, double outside) {
-      const bool is_inside = t < utterance.frames && u <= utterance.labels;
-      // The cap matters when logits near -1e30 leave even float64 no digits.
-      return exp(fmin(reach + (arc + (is_inside ? beta[utterance.cell(t, u)] : outside)), 0.0));
-    };
-    const Arcs own = arcs[cell.index];
-    return {posterior(own.blank, cell.t + 1, cell.u, cell.u == utterance.labels ? 0 : never),
-            posterior(own.label, cell.t + label_frames, cell.u + 1, never)};
+    return weights.tdt.token_posteriors([&](Index place) { return posterior(cell, place); });
   }
 };
 
 /// Construction does all the allocating, so that it can come before anything is written.
 class Sweep {
  public:
-  /// Each includes those before it.
-  enum class Finds : std::uint8_t { costs, posteriors, best_paths };
+  using Lattices = std::variant<RnntLattices, TdtLattices>;
 
   Sweep(const Batch& batch, const transducer::Problem& problem, Finds finds, Workspace& workspace);
 
-  /// The score stage fills their arcs.
+  /// For the score stage to fill. They are numbered as the cells are.
+  const Scores& scores() const { return scores_; }
   const Lattices& lattices() const { return lattices_; }
 
   void run() const;
   /// Replaces each node's softmax with its row's gradient, and zeroes the other cells. Returns the
   /// nodes' occupancies, which take the place of alpha.
-  const double* settle(LatticeCell* lattice) const;
+  const double* settle(const Cells& cells) const;
   void write_costs(const TensorView& costs) const;
 
  private:
   const transducer::Problem& problem_;
-  Finds finds_;
   cudaStream_t stream_;
+  Scores scores_;
+  Sums sums_;
   Lattices lattices_;
 };
 

@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnnt_support import (
+    DATA,
     assert_costs_close,
     assert_gradient_close,
     check_against_reference,
     enumerate_paths,
+    needs_data,
     pack,
 )
 from support import FLOATS, Embedded, assert_same_bits, each_float, random_utterances, seeds
 from wavetile import _reference as reference
-
-DATA = os.environ.get("WAVETILE_TEST_DATA")
-needs_data = pytest.mark.skipif(not DATA, reason="WAVETILE_TEST_DATA is not set")
 
 lengths = st.lists(st.tuples(st.integers(1, 24), st.integers(0, 20)), min_size=1, max_size=4)
 options = st.fixed_dictionaries(

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from torch_support import joiner, randn, utterances
+from torch_support import joiner, lattices, randn, utterances
 
 import wavetile as wt
 import wavetile._torch
@@ -23,6 +23,8 @@ def operator_samples(backend):
     joint_settings += 0.01, 0.2, torch.tensor(5)
     _, joint_lattice = torch.ops.wavetile.joint_forward(*joiner(grad=False), *joint_settings)
     joint_upstream = joint_lattice, randn(3), [True, False, True, True]
+    scores, _, *lengths = lattices()
+    lattice_settings = [1, 0, 0, 1, 2, 1], "none", None
     y, halves = randn(4, 5).tanh().T, torch.float16
     factors = randn(2, 3, 4, dtype=halves, grad=True), randn(4, 5, dtype=halves, grad=True)
     return {
@@ -38,6 +40,15 @@ def operator_samples(backend):
         "rnnt_forward": (*utterances(), *settings),
         "rnnt_backward": (*batch, lattice, randn(3), *settings),
         "rnnt_align": (*utterances(), -1, True, False, None),
+        "lattice_loss": (scores, *lengths, *lattice_settings),
+        "lattice_forward": (scores, *lengths, *lattice_settings),
+        "lattice_backward": (
+            scores.detach(),
+            *lengths,
+            randn(*scores.shape),
+            randn(3),
+            *lattice_settings,
+        ),
         "joint_rnnt_loss": (*joiner(), *joint_settings),
         "joint_rnnt_loss_and_grad": (*joiner(grad=False), *joint_settings),
         "joint_forward": (*joiner(), *joint_settings),
@@ -58,7 +69,9 @@ REGISTERED = sorted(
     [
         (backend, name)
         for name in REGISTERED
-        for backend in (["cpu"] if name.startswith(("joint", "rnnt_align")) else BACKENDS)
+        for backend in (
+            ["cpu"] if name.startswith(("joint", "lattice", "rnnt_align")) else BACKENDS
+        )
     ],
 )
 def test_opcheck(backend, name):

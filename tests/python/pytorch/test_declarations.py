@@ -11,7 +11,13 @@ from torch_support import joiner, randn, utterances
 import wavetile as wt
 import wavetile._torch
 from wavetile._cli import run
-from wavetile._declarations import AlignOptions, JointOptions, MatmulOptions, RnntOptions
+from wavetile._declarations import (
+    AlignOptions,
+    JointOptions,
+    LatticeOptions,
+    MatmulOptions,
+    RnntOptions,
+)
 
 
 def defaults_of(function):
@@ -25,6 +31,7 @@ def defaults_of(function):
         (MatmulOptions, [wt.matmul]),
         (RnntOptions, [wt.rnnt_loss, wt.rnnt_loss_and_grad, wt.nn.RNNTLoss]),
         (RnntOptions, [wt.nn._scriptable_rnnt_loss]),
+        (LatticeOptions, [wt.lattice_loss, wt.lattice_loss_and_grad]),
         (AlignOptions, [wt.rnnt_align]),
         (JointOptions, [wt.joint_rnnt_loss, wt.joint_rnnt_loss_and_grad]),
     ],
@@ -128,6 +135,8 @@ def rnnt_inputs(x, *shape):
         lambda x: wt.rnnt_loss(*rnnt_inputs(x, 3, 4, 3, 5)),
         lambda x: wt.rnnt_loss(*rnnt_inputs(x, 2, 4, 3, 5), blank=5),
         lambda x: wt.rnnt_loss_and_grad(*rnnt_inputs(x, 2, 4, 3, 5), reduction="max"),
+        lambda x: wt.rnnt_loss(*rnnt_inputs(x, 2, 4, 3, 5), durations=[1, 1]),
+        lambda x: wt.lattice_loss(x, [(1, 0)], *rnnt_inputs(x)[2:]),
         lambda x: wt.rnnt_align(*rnnt_inputs(x, 2, 4, 3, 5), backend="ascend-sim"),
         lambda x: wt.joint_rnnt_loss(x[None], x[None], x[:, :2], None, *rnnt_inputs(x)[1:]),
     ],

@@ -29,5 +29,11 @@ def joiner(dtype=torch.float32, frames=(7, 5, 6), grad=True, labels=(3, 4, 0)):
     return *floats, targets, logit_lengths, target_lengths
 
 
+def lattices(grad=True):
+    """The four inputs of `lattice_loss`."""
+    scores, _, *lengths = utterances(classes=3, grad=grad)
+    return scores, [(1, 0), (0, 1), (2, 1)], *lengths
+
+
 def as_arrays(tensors):
     return [(t.detach().double() if t.is_floating_point() else t).numpy() for t in tensors]

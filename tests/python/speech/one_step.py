@@ -19,7 +19,7 @@ def loss_and_gradients(folder, listing):
     shared = torch.nn.parallel.DistributedDataParallel(model) if processes > 1 else model
     mine = batch[rank::processes]
     share = model.make_batch([x.features for x in mine], [x.text for x in mine])
-    loss = train.backpropagate(shared, share, sum(len(x.text) for x in batch), use_torchaudio=False)
+    loss = train.backpropagate(shared, share, sum(len(x.text) for x in batch))
     return loss, {name: each.grad for name, each in model.named_parameters()}
 
 

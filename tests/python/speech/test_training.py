@@ -54,6 +54,13 @@ def test_two_processes_learn_the_tones_and_the_first_reports(trained):
     assert {each.name for each in out.iterdir()} == {"model.pt", "loss.png", "alignment.png"}
 
 
+@pytest.mark.parametrize("loss", ["tdt", "pruned"])
+def test_the_other_losses_learn_the_tones(corpus, tmp_path, loss):
+    printed = run(TRAIN, *corpus, "--out", tmp_path, "--steps", 200, "--loss", loss)
+    training, held_out = map(float, re.findall(r"character error rate ([\d.]+)%", printed))
+    assert max(training, held_out) < 15
+
+
 def test_an_earlier_result_is_not_overwritten(corpus, trained):
     assert "is not an empty folder" in run(TRAIN, *corpus, "--out", trained[0], status=2)
 
@@ -106,9 +113,9 @@ def test_a_device_that_is_not_there_is_refused(corpus, tmp_path):
 def test_the_first_steps_match_with_torchaudio_swapped_in(corpus):
     plan = train.plan_steps(read_corpus(*corpus)[0], 10)
     losses = []
-    for use_torchaudio in (False, True):
+    for loss in ("exact", "torchaudio"):
         torch.manual_seed(0)
-        losses.append(train.train(Transducer("abc"), plan, use_torchaudio, Console(quiet=True)))
+        losses.append(train.train(Transducer("abc", loss), plan, Console(quiet=True)))
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)
     assert losses[0][-1] < 0.9 * losses[0][0]
 

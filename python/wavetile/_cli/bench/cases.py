@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from wavetile._cli.bench import alone, contenders, joiner
+from wavetile._cli import samples
+from wavetile._cli.bench import alone, contenders, joiner, variants
 from wavetile._cli.timing import Contender
 from wavetile._reference import FLOAT_DTYPES
 
@@ -142,7 +143,7 @@ class _Cases:
     def joint_rnnt_loss(self, utterances: int) -> list[Case]:
         sizes = self.sizes(joiner.FEATURES, joiner.CLASSES)
         inputs = partial(joiner.librispeech_inputs, utterances, *sizes)
-        variants: list[tuple[str, dict[str, Any], Target | None]] = [
+        kinds: list[tuple[str, dict[str, Any], Target | None]] = [
             ("", {}, None),
             (" skip_below=0", {"skip_below": 0}, None),
             (
@@ -150,9 +151,10 @@ class _Cases:
                 {"activation": "gelu", "dropout": 0.2},
                 Target(joiner.PLAIN, 1 / 1.15),
             ),
+            (" TDT", {"durations": variants.DURATIONS}, Target(joiner.PLAIN, 1 / 1.25)),
         ]
         if self.torch is not None:
-            variants.append((" on torch", {"backend": "torch"}, Target(joiner.UNPADDED, 1.3)))
+            kinds.append((" on torch", {"backend": "torch"}, Target(joiner.UNPADDED, 1.3)))
         return [
             Case(
                 f"joiner {utterances} utterances{name}",
@@ -160,7 +162,27 @@ class _Cases:
                 target,
                 logits_bytes=lambda: joiner.logits_bytes(inputs()),
             )
-            for name, options, target in variants
+            for name, options, target in kinds
+        ]
+
+    def variants(self) -> list[Case]:
+        if (torch := self.torch) is None:
+            return []
+        size, *lengths = self.sizes(8, 200, 50)
+        sizes = self.sizes(joiner.FEATURES, joiner.CLASSES)
+        inputs = partial(samples.joiner_inputs, [(lengths[0], lengths[1])] * size, *sizes)
+        return [
+            Case(
+                "TDT loss 8,200,50,1025+5",
+                partial(variants.tdt_loss, torch, self.sizes(8, 200, 50, 1025)),
+                Target(variants.PLAIN_LOSS, 1 / 1.25),
+            ),
+            Case(
+                "pruned step 8,200,50,512,500",
+                lambda: variants.pruned(torch, inputs()),
+                Target(variants.FAST_RNNT, 1.5),
+                logits_bytes=lambda: joiner.logits_bytes(inputs()),
+            ),
         ]
 
 
@@ -197,6 +219,7 @@ def all_cases(is_odd: bool = False, utterances: int = DEFAULT_UTTERANCES) -> lis
         *cases.matmul(),
         *cases.rnnt_loss(),
         *cases.joint_rnnt_loss(utterances),
+        *cases.variants(),
         *_scaling_cases(),
         *_simulator_cases(),
     ]

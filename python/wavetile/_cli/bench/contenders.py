@@ -193,6 +193,17 @@ def matmul(
     return found if torch is None else found + _torch_matmuls(torch, a, b, bias, c, activation)
 
 
+def loss_traffic(logits: NumpyArray, grad: NumpyArray) -> Contender:
+    """Two reads of the logits and a write of their gradient."""
+    logit_words, grad_words = _words(logits), _words(grad)
+
+    def move() -> None:
+        _native.probe_read(logit_words)
+        _native.probe_map(logit_words, None, grad_words)
+
+    return Contender("memory", "limit", move)
+
+
 def rnnt_loss(
     torch: ModuleType | None, shape: tuple[int, ...], autograd: bool, scale: int
 ) -> list[Contender]:
@@ -202,11 +213,6 @@ def rnnt_loss(
     logits, grad, *indices = (
         _operand(torch, array) for array in (logits_array, grad_array, *batch[1:])
     )
-    logit_words, grad_words = _words(logits_array), _words(grad_array)
-
-    def two_reads_and_a_write() -> None:
-        _native.probe_read(logit_words)
-        _native.probe_map(logit_words, None, grad_words)
 
     def through_autograd(loss: Any) -> Any:
         return lambda: loss(logits.detach().requires_grad_(), *indices).backward()
@@ -217,7 +223,7 @@ def rnnt_loss(
             if autograd
             else lambda: wt.rnnt_loss_and_grad(logits, *indices, out=grad)
         ),
-        Contender("memory", "limit", two_reads_and_a_write),
+        loss_traffic(logits_array, grad_array),
     ]
     if torch is not None:
         found.append(Contender(TORCH_COPY, "yardstick", lambda: grad.copy_(logits)))

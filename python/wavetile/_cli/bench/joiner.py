@@ -26,7 +26,7 @@ LIBRISPEECH = (
 FEATURES, CLASSES = 512, 500
 BLANK = 0
 
-PLAIN = "tanh, no dropout"
+PLAIN = "the plain joiner"
 PRODUCTS = "three products"
 UNPADDED = "torch joiner"
 # The products take this many rows at a time, which is enough for a GEMM's full speed.
@@ -64,12 +64,12 @@ def unpadded(inputs: JointInputs) -> object:
 
 
 def products(
-    framework: ModuleType, inputs: JointInputs, rows: int = _PRODUCT_ROWS
+    framework: ModuleType, inputs: JointInputs, rows: int = _PRODUCT_ROWS, nodes: int | None = None
 ) -> Callable[[], None]:
     """Those of the ordinary route with nothing else: the logits, and the gradients of the weight
-    and of the hidden values."""
+    and of the hidden values. By default there is a row for each node."""
     weight = inputs.weight if framework is np else inputs.weight.detach()
-    nodes = int((inputs.logit_lengths * (inputs.target_lengths + 1)).sum())
+    nodes = nodes or int((inputs.logit_lengths * (inputs.target_lengths + 1)).sum())
     hidden = framework.tile(weight[0], (min(rows, nodes), 1))
     logits, by_weight, by_hidden = hidden @ weight.T, weight * 0, hidden * 0
 
@@ -104,12 +104,18 @@ def librispeech_inputs(utterances: int, features: int, classes: int) -> JointInp
 def contenders(
     torch: ModuleType | None, arrays: Callable[[], JointInputs], **options: Any
 ) -> list[Contender]:
-    inputs = arrays() if torch is None else as_leaves(arrays())
+    inputs = arrays()
+    # Durations come on top of the plain joiner's classes.
+    extra = len(options.get("durations", ()))
+    weight, bias = (np.concatenate([each, each[:extra]]) for each in inputs[2:4])  # type: ignore[index]
+    own = inputs._replace(weight=weight, bias=bias)
+    if torch is not None:
+        inputs, own = as_leaves(inputs), as_leaves(own)
     found = [
-        Contender("wavetile", "wavetile", partial(fused, inputs, **options)),
+        Contender("wavetile", "wavetile", partial(fused, own, **options)),
         Contender(PRODUCTS, "limit", products(torch or np, inputs)),
     ]
-    if "activation" in options:
+    if {"activation", "durations"} & options.keys():
         found.append(Contender(PLAIN, "yardstick", partial(fused, inputs)))
     elif torch is not None:
         found.append(Contender(UNPADDED, "peer", partial(unpadded, inputs)))

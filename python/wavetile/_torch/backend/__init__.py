@@ -16,6 +16,7 @@ _FUNCTIONS: list[Callable[..., None]] = [
     loss.rnnt_forward,
     loss.rnnt_backward,
     loss.rnnt_align,
+    loss.lattice_loss,
     joiner.joint_loss,
     joiner.joint_forward,
     joiner.joint_backward,

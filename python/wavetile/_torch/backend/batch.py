@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from wavetile._declarations import JointInputs, RnntInputs
+from wavetile._declarations import AlignOptions, JointInputs, JointOptions, RnntInputs, RnntOptions
 
 # Of float32 in a tile's widest tensor. On a CPU a few such stay in the caches; elsewhere a tile
 # must be long beside the dozens of launches that it costs.
@@ -14,6 +14,12 @@ _CPU_TILE_ELEMENTS = 1 << 19
 _DEVICE_TILE_ELEMENTS = 1 << 24
 # With fewer, a product would spend its time reading the weight.
 _LEAST_TILE_ROWS = 128
+
+
+def tile_slices(rows: int, row_length: int, device: torch.device) -> Iterator[slice]:
+    elements = _CPU_TILE_ELEMENTS if device.type == "cpu" else _DEVICE_TILE_ELEMENTS
+    size = max(_LEAST_TILE_ROWS, elements // row_length)
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,19 @@ class Tile:
 class Batch:
     """The transcripts of `inputs` are on the host, and have been checked."""
 
-    def __init__(self, inputs: RnntInputs | JointInputs, classes: int, blank: int) -> None:
+    def __init__(
+        self,
+        inputs: RnntInputs | JointInputs,
+        row_length: int,
+        options: RnntOptions | JointOptions | AlignOptions,
+    ) -> None:
+        self.durations = 0 if options.durations is None else len(options.durations)
+        self.tokens = row_length - self.durations
+        """A row has their classes, and then the durations'."""
         self.device: torch.device = inputs[0].device
         self.frames: Tensor = inputs.logit_lengths.long()
         self.labels: Tensor = inputs.target_lengths.long()
-        self.blank = int(blank) % classes
+        self.blank = int(options.blank) % self.tokens
         width = int(self.labels.max()) if len(self.labels) else 0
         is_label = torch.arange(width + 1, device="cpu") < self.labels[:, None]
         self.targets = torch.full(is_label.shape, self.blank, device="cpu")
@@ -52,11 +66,8 @@ class Batch:
 
     def tiles(self, row_length: int, chosen: Tensor | None = None) -> Iterator[Tile]:
         """All the nodes, or those whose numbers are `chosen`."""
-        elements = _CPU_TILE_ELEMENTS if self.device.type == "cpu" else _DEVICE_TILE_ELEMENTS
-        size = max(_LEAST_TILE_ROWS, elements // row_length)
         count = self.nodes if chosen is None else len(chosen)
-        for start in range(0, count, size):
-            part = slice(start, min(start + size, count))
+        for part in tile_slices(count, row_length, self.device):
             if chosen is None:
                 yield self._tile(part, torch.arange(part.start, part.stop, device=self.device))
             else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from wavetile import _native
+from wavetile._calls import lattice_width
 from wavetile._declarations import JointInputs, JointOptions, RnntOptions
 from wavetile._torch.backend import activations, stages
 from wavetile._torch.backend.batch import Batch, Tile
@@ -33,7 +33,7 @@ class _Joiner:
         self._dropout = None
         if options.dropout > 0:
             self._dropout = Dropout(float(options.dropout), int(options.seed or 0), *inputs[:2])
-        self.batch = Batch(inputs, len(self._weight), options.blank)
+        self.batch = Batch(inputs, len(self._weight), options)
 
     def _sums(self, tile: Tile) -> Tensor:
         sums: Tensor = self._inputs.encoder_out[tile.b, tile.t].float()
@@ -56,10 +56,14 @@ class _Joiner:
         if self._weight.dtype == torch.float32:
             return logits
         # The product has rounded its factor and its result to 16 bits. Along a path the arcs'
-        # errors would add up to most of the gradient's, so those two are worked out again.
+        # errors would add up to most of the gradient's, so those are worked out again.
+        tokens = self.batch.tokens
         arcs = self._weight[tile.classes].float().mul_(hidden[:, None]).sum(2)
+        durations = torch.mm(hidden, self._weight[tokens:].float().T)
         if self._inputs.bias is not None:
             arcs += self._inputs.bias[tile.classes]
+            durations += self._inputs.bias[tokens:]
+        logits[:, tokens:] = durations
         return logits.scatter_(1, tile.classes, arcs)
 
     def forward(self, costs: Tensor, lattice: Tensor | None) -> None:
@@ -108,7 +112,7 @@ def joint_loss(
     if all(each is None for each in gradients):
         joiner.forward(costs, None)
         return
-    lattice = costs.new_empty(joiner.batch.nodes, _native.RNNT_LATTICE_WIDTH)
+    lattice = costs.new_empty(joiner.batch.nodes, lattice_width(options.durations))
     joiner.forward(costs, lattice)
     joiner.backward(lattice, None, gradients)
 

@@ -1,10 +1,17 @@
-"""`rnnt_loss` and `rnnt_align`: the stages on stored logits."""
+"""`rnnt_loss` and `rnnt_align`, the stages on stored logits; and `lattice_loss`, the sweep alone."""
 
 import torch
 from torch import Tensor
 
 from wavetile import _native
-from wavetile._declarations import AlignOptions, RnntInputs, RnntOptions
+from wavetile._calls import lattice_width
+from wavetile._declarations import (
+    AlignOptions,
+    LatticeInputs,
+    LatticeOptions,
+    RnntInputs,
+    RnntOptions,
+)
 from wavetile._torch.backend import stages
 from wavetile._torch.backend.batch import Batch, Tile
 
@@ -14,7 +21,7 @@ class _StoredRows:
         self._logits: Tensor = inputs.logits
         self._classes = self._logits.size(-1)
         self._is_fused = bool(options.fused_log_softmax)
-        self.batch = Batch(inputs, self._classes, options.blank)
+        self.batch = Batch(inputs, self._classes, options)
 
     def _place(self, tile: Tile) -> tuple[slice | Tensor, ...]:
         return (tile.nodes,) if self._logits.dim() == 2 else (tile.b, tile.t, tile.u)
@@ -49,7 +56,7 @@ def rnnt_loss(inputs: RnntInputs, costs: Tensor, grad: Tensor | None, options: R
     if grad is None:
         stages.sweep(rows.score(None), costs, None, options)
         return
-    lattice = costs.new_empty(rows.batch.nodes, _native.RNNT_LATTICE_WIDTH)
+    lattice = costs.new_empty(rows.batch.nodes, lattice_width(options.durations))
     stages.sweep(rows.score(lattice), costs, lattice, options)
     rows.spread(lattice, None, grad, options)
 
@@ -79,3 +86,15 @@ def rnnt_align(
     _native.rnnt_align(scored, host_frames, host_posteriors, options)
     frames.copy_(host_frames)
     posteriors.copy_(host_posteriors)
+
+
+def lattice_loss(
+    inputs: LatticeInputs, costs: Tensor, grad: Tensor | None, options: LatticeOptions
+) -> None:
+    host_costs = torch.empty_like(costs, device="cpu")
+    host_grad = None if grad is None else torch.empty_like(grad, device="cpu")
+    on_host = inputs._replace(scores=inputs.scores.cpu())
+    _native.lattice_loss(on_host, host_costs, host_grad, options._replace(backend="cpu"))
+    costs.copy_(host_costs)
+    if grad is not None and host_grad is not None:
+        grad.copy_(host_grad)

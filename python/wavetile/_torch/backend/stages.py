@@ -1,7 +1,8 @@
 """The transducer's three stages: score and spread on the device, and the sweep on the host.
 
 Only a node's two arcs go to the host. There they become a row of three logits, for the label, the
-blank and all other classes together, and the cpu back end does the rest in float64.
+blank and all other tokens together, and the cpu back end does the rest in float64. The durations'
+logits, if there are any, go with them as they are.
 """
 
 import math
@@ -15,12 +16,13 @@ from wavetile._declarations import RnntInputs, RnntOptions
 from wavetile._torch.backend.batch import Batch, Tile
 
 # The columns of a row on the host, and of `Tile.classes`.
-_LABEL, BLANK, _OTHERS = range(3)
-# The columns of a lattice, which are the fields of RowGradient in transducer/rnnt.h.
-_SHIFT, _WEIGHT, _AT_BLANK, _AT_LABEL = range(4)
+_LABEL, BLANK, _OTHERS, _DURATIONS = range(4)
+# The columns of a lattice, which are the fields of RowGradient in transducer/rnnt.h, and then the
+# gradient at each duration.
+_SHIFT, _WEIGHT, _AT_BLANK, _AT_LABEL, _AT_DURATIONS = range(5)
 
 
-def _score_tile(rows: Tensor, classes: Tensor, is_fused: bool) -> tuple[Tensor, Tensor]:
+def score_rows_(rows: Tensor, classes: Tensor, is_fused: bool) -> tuple[Tensor, Tensor]:
     """The arcs' log-probabilities; and the shift and the log of the softmax's sum."""
     if is_fused:
         shift = rows.amax(1, keepdim=True)
@@ -41,17 +43,20 @@ def _score_tile(rows: Tensor, classes: Tensor, is_fused: bool) -> tuple[Tensor, 
 def score(
     batch: Batch, tiles: Iterable[tuple[Tile, Tensor]], is_fused: bool, lattice: Tensor | None
 ) -> RnntInputs:
-    """Return the batch in three classes, on the host. The tiles' float32 rows are overwritten.
+    """Return the batch in three tokens, on the host. The tiles' float32 rows are overwritten.
 
     The first two columns of `lattice` keep each node's softmax for `sweep`.
     """
-    arcs = torch.empty(batch.nodes, 2, dtype=torch.float32, device=batch.device)
+    arcs = torch.empty(batch.nodes, 2 + batch.durations, dtype=torch.float32, device=batch.device)
     for tile, rows in tiles:
-        arcs[tile.nodes], softmax = _score_tile(rows, tile.classes, is_fused)
+        arcs[tile.nodes, 2:] = rows[:, batch.tokens :]
+        arcs[tile.nodes, :2], softmax = score_rows_(rows[:, : batch.tokens], tile.classes, is_fused)
         if lattice is not None:
             lattice[tile.nodes, :2] = softmax
-    logits = torch.empty(batch.nodes, 3, dtype=torch.float32, device="cpu")
-    logits[:, :_OTHERS] = arcs.cpu()
+    logits = torch.empty(
+        batch.nodes, _DURATIONS + batch.durations, dtype=torch.float32, device="cpu"
+    )
+    logits[:, :_OTHERS], logits[:, _DURATIONS:] = arcs.cpu().tensor_split([2], 1)
     lower, higher = logits[:, :_OTHERS].aminmax(dim=1)
     logits[:, _OTHERS] = higher.expm1_().add_(lower.exp_()).neg_().clamp_(min=0).log_()
     targets = torch.where(batch.targets == batch.blank, BLANK, _LABEL)
@@ -60,7 +65,7 @@ def score(
 
 def nodes_of(lattice: Tensor, batch: Batch) -> Tensor:
     """The nodes are packed at its start, whatever its shape."""
-    return lattice.view(-1, _native.RNNT_LATTICE_WIDTH)[: batch.nodes]
+    return lattice.flatten(0, -2)[: batch.nodes]
 
 
 def sweep(
@@ -98,19 +103,27 @@ def has_gradient(lattice: Tensor, scales: Tensor) -> Tensor:
     return (lattice[:, _AT_BLANK:] != 0).any(1) & (scales != 0)
 
 
-def spread_(
-    rows: Tensor, tile: Tile, lattice: Tensor, scales: Tensor, options: RnntOptions
-) -> Tensor:
-    """Replace float32 rows of logits with their gradient. A NaN row stays NaN at a scale of 0."""
-    shift, weight, at_blank, at_label = lattice[tile.nodes].split(1, 1)
-    if options.fused_log_softmax:
+def spread_rows_(rows: Tensor, classes: Tensor, cells: Tensor, is_fused: bool) -> Tensor:
+    """Replace float32 rows of logits with the gradient that their cells of a lattice describe."""
+    shift, weight, at_blank, at_label = cells[:, :_AT_DURATIONS].split(1, 1)
+    if is_fused:
         rows.sub_(shift).exp_().mul_(weight)
     else:
         rows.copy_(weight)  # It is 0, or the utterance's NaN.
     # The blank's comes last, since it is the one that counts if the two are one class.
-    rows.scatter_(1, tile.classes[:, _LABEL, None], at_label)
-    rows.scatter_(1, tile.classes[:, BLANK, None], at_blank)
+    rows.scatter_(1, classes[:, _LABEL, None], at_label)
+    return rows.scatter_(1, classes[:, BLANK, None], at_blank)
+
+
+def spread_(
+    rows: Tensor, tile: Tile, lattice: Tensor, scales: Tensor, options: RnntOptions
+) -> Tensor:
+    """The same for a tile, with the options. A NaN row stays NaN at a scale of 0."""
+    cells = lattice[tile.nodes]
+    spread_rows_(rows, tile.classes, cells, options.fused_log_softmax)
     if options.clamp > 0:
         limit = min(float(options.clamp), torch.finfo(torch.float32).max)
         rows.clamp_(-limit, limit)
+    at_durations = cells[:, _AT_DURATIONS:]
+    rows[:, rows.size(1) - at_durations.size(1) :] = at_durations
     return rows.mul_(scales[tile.b, None])

@@ -1,0 +1,28 @@
+// The sweep stage for RNN-T's two steps, whose values pass from thread to thread.
+#pragma once
+
+#include "cuda/transducer/sums.cuh"
+
+namespace wavetile::cuda {
+
+struct RnntLattices : Sums {
+  /// Of the two arcs that leave a node, in an utterance that has a path.
+  __device__ Arcs posteriors(const Cell& cell) const {
+    const Utterance& utterance = cell.utterance;
+    const auto posterior = [&](double arc, Index t, Index u, double outside) {
+      const bool is_inside = t < utterance.frames && u <= utterance.labels;
+      return share_of(cell, arc + (is_inside ? beta[utterance.cell(t, u)] : outside));
+    };
+    const Arcs own = arcs[cell.index];
+    return {posterior(own.blank, cell.t + 1, cell.u, cell.u == utterance.labels ? 0 : never),
+            posterior(own.label, cell.t + label_frames, cell.u + 1, never)};
+  }
+
+  /// The frames that a label takes up: 1 with one symbol a frame, and otherwise 0.
+  int label_frames;
+  const Arcs* arcs;
+};
+
+void run_sweep(const RnntLattices& lattices, cudaStream_t stream);
+
+}  // namespace wavetile::cuda
