@@ -69,7 +69,7 @@ void expect_agreement(ListedPaths& listed, cpu::Lattice& lattice) {
     for (Index u = 0; u <= listed.labels; ++u) {
       for (Index step = 0; step < std::ssize(listed.steps); ++step) {
         const double exact = listed.total > 0 ? listed.through[{t, u, step}] / listed.total : 0;
-        EXPECT_NEAR(lattice.posterior(t, u, step), exact, 1e-9) << t << ' ' << u << ' ' << step;
+        EXPECT_NEAR(lattice.posteriors(t, u)(step), exact, 1e-9) << t << ' ' << u << ' ' << step;
       }
     }
   }

@@ -32,7 +32,7 @@ void write_gradient(const Lattice& lattice, double scale, const Batch& batch, In
   for_each_cell(batch, all, [&](const Cell& cell) {
     auto* row = static_cast<float*>(rows.at(cell.t, cell.u));
     for (Index step = 0; step < steps; ++step) {
-      const double posterior = cell.is_node ? lattice.posterior(cell.t, cell.u, step) : 0;
+      const double posterior = cell.is_node ? lattice.posteriors(cell.t, cell.u)(step) : 0;
       row[step * stride] = static_cast<float>(0 - scale * posterior);
     }
   });

@@ -11,7 +11,8 @@ namespace {
 using transducer::Rnnt;
 
 Arcs rnnt_posteriors(const Lattice& lattice, Index t, Index u) {
-  return {lattice.posterior(t, u, Rnnt::blank_arc), lattice.posterior(t, u, Rnnt::label_arc)};
+  const auto posterior = lattice.posteriors(t, u);
+  return {posterior(Rnnt::blank_arc), posterior(Rnnt::label_arc)};
 }
 
 /// Without a softmax, the gradient is as if every probability were 0.
@@ -72,7 +73,7 @@ void RnntSweep::for_each(FunctionRef<void(Index, Lattice&)> visit) const {
 
 Arcs RnntSweep::token_posteriors(const Lattice& lattice, Index t, Index u) const {
   if (!has_durations()) return rnnt_posteriors(lattice, t, u);
-  return tdt_.token_posteriors([&](Index step) { return lattice.posterior(t, u, step); });
+  return tdt_.token_posteriors(lattice.posteriors(t, u));
 }
 
 template <bool HasDurations>
@@ -88,7 +89,7 @@ void RnntSweep::settle(Index b, const Lattice& lattice, Cells cells) const {
     for (Index u = 0; u <= utterance.labels; ++u) {
       const Index node = utterance.node(t, u);
       const Index cell = utterance.cell(t, u);
-      const auto posterior = [&](Index step) { return lattice.posterior(t, u, step); };
+      const auto posterior = lattice.posteriors(t, u);
       const Arcs found =
           HasDurations ? tdt_.token_posteriors(posterior) : rnnt_posteriors(lattice, t, u);
       if constexpr (HasDurations) {

@@ -139,37 +139,41 @@ inline void normalise_arcs(RowBlock& block) {
   }
 }
 
-/// The log-softmax of each row's last classes, with a row in each lane.
-template <class Type>
-[[gnu::flatten, gnu::noinline]] void score_durations(const RowBlock& block) {
-  for (Index first = 0; first < block.count; first += double_lanes) {
-    const Index rows = lesser(double_lanes, block.count - first);
-    double* const results = block.duration_log_probs + first * block.durations;
-    const auto logits = [&](Index place) {
-      alignas(Doubles) double values[double_lanes] = {};
-      for (Index r = 0; r < rows; ++r) {
-        const auto* row = static_cast<const typename Type::Element*>(block.rows[first + r]);
-        values[r] = static_cast<double>(load_one<Type>(row + block.classes + place));
-      }
-      return Doubles::load_aligned(values);
-    };
-    Doubles peak(0.0);
-    Doubles log_sum(0.0);
-    if (block.fused_log_softmax) {
-      // The two floors keep durations that are all masked at -inf.
-      peak = Doubles(-__DBL_MAX__);
-      for (Index place = 0; place < block.durations; ++place)
-        peak = xsimd::max(peak, logits(place));
-      Doubles sum(0.0);
-      for (Index place = 0; place < block.durations; ++place) sum += exp(logits(place) - peak);
-      log_sum = xsimd::log(at_least(sum, Doubles(1.0)));
-    }
-    for (Index place = 0; place < block.durations; ++place) {
-      alignas(Doubles) double values[double_lanes];
-      (logits(place) - peak - log_sum).store_aligned(values);
-      for (Index r = 0; r < rows; ++r) results[r * block.durations + place] = values[r];
+/// Subtracts from each row's durations the log of their summed exponentials. None is above 0.
+inline void normalise_durations(const RowBlock& block) {
+  const Index count = block.durations;
+  double* const values = block.duration_log_probs;
+  alignas(Doubles) double column[RowBlock::capacity] = {};
+  alignas(Doubles) double sums[RowBlock::capacity] = {};
+  for (Index place = 0; place < count; ++place) {
+    for (Index i = 0; i < block.count; ++i) column[i] = values[i * count + place];
+    for (Index i = 0; i < block.count; i += double_lanes) {
+      (Doubles::load_aligned(sums + i) + exp(Doubles::load_aligned(column + i)))
+          .store_aligned(sums + i);
     }
   }
+  for (Index i = 0; i < block.count; i += double_lanes) {
+    xsimd::log(at_least(Doubles::load_aligned(sums + i), Doubles(1.0))).store_aligned(sums + i);
+  }
+  for (Index i = 0; i < block.count; ++i) {
+    for (Index place = 0; place < count; ++place) values[i * count + place] -= sums[i];
+  }
+}
+
+template <class Type>
+[[gnu::flatten, gnu::noinline]] void score_durations(const RowBlock& block) {
+  const Index count = block.durations;
+  for (Index i = 0; i < block.count; ++i) {
+    const auto* logits = static_cast<const typename Type::Element*>(block.rows[i]) + block.classes;
+    double* const values = block.duration_log_probs + i * count;
+    double peak = -__DBL_MAX__;  // Finite, so that durations that are all masked stay at -inf.
+    for (Index place = 0; place < count; ++place) {
+      values[place] = static_cast<double>(load_one<Type>(logits + place));
+      peak = peak > values[place] ? peak : values[place];
+    }
+    for (Index place = 0; place < count && block.fused_log_softmax; ++place) values[place] -= peak;
+  }
+  if (block.fused_log_softmax) normalise_durations(block);
 }
 
 template <class Type>

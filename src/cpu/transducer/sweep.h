@@ -40,8 +40,12 @@ class Lattice {
   /// The same. It also replaces the weights with the posteriors, so it comes last.
   double sum_with_posteriors() const;
 
-  /// Zero if there is no path, and NaN if the sum is.
-  double posterior(Index t, Index u, Index step) const { return arc(t, u, step); }
+  /// Of a node's arcs, as a function of the step. Zero if there is no path, and NaN if the sum is.
+  auto posteriors(Index t, Index u) const {
+    return [first = job_.arcs + place(t, u), pitch = job_.arc_pitch](Index step) {
+      return first[step * pitch];
+    };
+  }
 
  private:
   friend class Sweeper;

@@ -48,16 +48,42 @@ WAVETILE_INLINE Doubles within(const Diagonal& diagonal, Doubles positions, Doub
   return xsimd::select(inside, values, Doubles(-static_cast<double>(infinity)));
 }
 
-/// Folds `term(i)` over the hops.
-template <class Hops, class Combine, class Term>
-WAVETILE_INLINE Doubles over_hops(const Hops& hops, const Combine& combine, const Term& term) {
-  Doubles total = term(0);
-  for (Index i = 1; i < hops.count; ++i) total = combine(total, term(i));
-  return total;
+template <class Hops, class Term>
+WAVETILE_INLINE Doubles largest(const Hops& hops, const Term& term) {
+  Doubles peak = term(0);
+  for (Index i = 1; i < hops.count; ++i) peak = xsimd::max(peak, term(i));
+  return peak;
 }
 
-template <class Hops, class Combine>
-WAVETILE_INLINE void sweep_forwards(const SweepJob job, const Hops& hops, const Combine& combine) {
+/// The log of the sum of exp(term(i)). `visit(i, ratio)` gets each over exp(peak), which must be
+/// the largest. Unlike a chain of `log_add`, this takes one logarithm, and the rest overlaps.
+template <class Term, class Visit>
+WAVETILE_INLINE Doubles log_sum(const AnyHops& hops, Doubles peak, const Term& term,
+                                const Visit& visit) {
+  // The floor keeps -inf - -inf from becoming NaN.
+  const Doubles shift = at_least(peak, Doubles(-__DBL_MAX__));
+  Doubles sum(0.0);
+  for (Index i = 0; i < hops.count; ++i) {
+    const Doubles ratio = exp(term(i) - shift);
+    visit(i, ratio);
+    sum += ratio;
+  }
+  return peak + xsimd::log(at_least(sum, Doubles(1.0)));
+}
+
+template <class Term>
+WAVETILE_INLINE Doubles log_sum(const AnyHops& hops, const Term& term) {
+  return log_sum(hops, largest(hops, term), term, [](Index, Doubles) {});
+}
+
+template <class Term>
+WAVETILE_INLINE Doubles log_sum(const RnntHops& /*hops*/, const Term& term) {
+  return log_add(term(0), term(1));
+}
+
+/// `join(term)` is a node's value, from those of the paths that arrive by each hop.
+template <class Hops, class Join>
+WAVETILE_INLINE void sweep_forwards(const SweepJob job, const Hops& hops, const Join& join) {
   job.nodes[0] = 0;
   for (Index u = 1; u <= job.diagonals[0].last; ++u) job.nodes[u] = -static_cast<double>(infinity);
   for (Index index = 1; index <= job.last_diagonal; ++index) {
@@ -75,21 +101,46 @@ WAVETILE_INLINE void sweep_forwards(const SweepJob job, const Hops& hops, const 
                       Doubles::load_unaligned(job.nodes + node) +
                           Doubles::load_unaligned(job.arcs + i * job.arc_pitch + node));
       };
-      over_hops(hops, combine, arriving).store_unaligned(job.nodes + to.origin + u);
+      join(arriving).store_unaligned(job.nodes + to.origin + u);
     }
   }
 }
 
 [[gnu::flatten]] inline void sum_paths(const SweepJob& job) {
   with_hops(job, [&](const auto& hops) {
-    sweep_forwards(job, hops, [](Doubles a, Doubles b) { return log_add(a, b); });
+    sweep_forwards(job, hops, [&](const auto& term) { return log_sum(hops, term); });
   });
 }
 
 [[gnu::flatten]] inline void weigh_best_paths(const SweepJob& job) {
   with_hops(job, [&](const auto& hops) {
-    sweep_forwards(job, hops, [](Doubles a, Doubles b) { return xsimd::max(a, b); });
+    sweep_forwards(job, hops, [&](const auto& term) { return largest(hops, term); });
   });
+}
+
+/// The share of all paths that those of two such weights have. The cap matters when logits near
+/// -1e30 leave even float64 no digits.
+WAVETILE_INLINE Doubles share_of(Doubles reaching, Doubles finishing) {
+  return exp(xsimd::min(reaching + finishing, Doubles(0.0)));
+}
+
+/// Stores each arc's posterior, and returns the sum of the paths that finish from the node.
+template <class Finishing, class Store>
+WAVETILE_INLINE Doubles finish_node(const AnyHops& hops, Doubles reaching,
+                                    const Finishing& finishing, const Store& store) {
+  const Doubles peak = largest(hops, finishing);
+  const Doubles of_peak = share_of(reaching, peak);
+  return log_sum(hops, peak, finishing, [&](Index i, Doubles ratio) { store(i, ratio * of_peak); });
+}
+
+template <class Finishing, class Store>
+WAVETILE_INLINE Doubles finish_node(const RnntHops& /*hops*/, Doubles reaching,
+                                    const Finishing& finishing, const Store& store) {
+  const Doubles by_blank = finishing(0);
+  const Doubles by_label = finishing(1);
+  store(0, share_of(reaching, by_blank));
+  store(1, share_of(reaching, by_label));
+  return log_add(by_blank, by_label);
 }
 
 /// An arc's posterior follows from the paths that reach it and those that finish from it. Once a
@@ -107,21 +158,19 @@ WAVETILE_INLINE void sweep_backwards(const SweepJob job, const Hops& hops) {
       const Doubles positions = positions_from(u);
       const auto is_node = positions <= Doubles(static_cast<double>(from.last));
       const Doubles reaching = Doubles::load_unaligned(job.nodes + node);
-      const auto leaving = [&](Index i) {
+      const auto arcs = [&](Index i) { return job.arcs + i * job.arc_pitch + node; };
+      const auto finishing = [&](Index i) __attribute__((always_inline)) {
         const Hop hop = hops[i];
         const Diagonal to = hop.diagonals == 1 ? next : diagonal_at(job, index + hop.diagonals);
-        double* const arcs = job.arcs + i * job.arc_pitch + node;
-        const Doubles weights = Doubles::load_unaligned(arcs);
-        const Doubles finishing =
-            within(to, positions + static_cast<double>(hop.positions),
-                   weights + Doubles::load_unaligned(job.nodes + to.origin + u + hop.positions));
-        // The cap matters when logits near -1e30 leave even float64 no digits.
-        const Doubles posteriors = exp(xsimd::min(reaching - total + finishing, Doubles(0.0)));
-        xsimd::select(is_node, posteriors, weights).store_unaligned(arcs);
-        return finishing;
+        return within(to, positions + static_cast<double>(hop.positions),
+                      Doubles::load_unaligned(arcs(i)) +
+                          Doubles::load_unaligned(job.nodes + to.origin + u + hop.positions));
       };
-      const auto add = [](Doubles a, Doubles b) { return log_add(a, b); };
-      xsimd::select(is_node, over_hops(hops, add, leaving), reaching)
+      const auto store = [&](Index i, Doubles posteriors) {
+        xsimd::select(is_node, posteriors, Doubles::load_unaligned(arcs(i)))
+            .store_unaligned(arcs(i));
+      };
+      xsimd::select(is_node, finish_node(hops, reaching - total, finishing, store), reaching)
           .store_unaligned(job.nodes + node);
     }
   }

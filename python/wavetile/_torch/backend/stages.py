@@ -103,24 +103,19 @@ def has_gradient(lattice: Tensor, scales: Tensor) -> Tensor:
     return (lattice[:, _AT_BLANK:] != 0).any(1) & (scales != 0)
 
 
-def spread_rows_(rows: Tensor, classes: Tensor, cells: Tensor, is_fused: bool) -> Tensor:
-    """Replace float32 rows of logits with the gradient that their cells of a lattice describe."""
+def spread_(
+    rows: Tensor, tile: Tile, lattice: Tensor, scales: Tensor, options: RnntOptions
+) -> Tensor:
+    """Replace float32 rows of logits with their gradient. A NaN row stays NaN at a scale of 0."""
+    cells = lattice[tile.nodes]
     shift, weight, at_blank, at_label = cells[:, :_AT_DURATIONS].split(1, 1)
-    if is_fused:
+    if options.fused_log_softmax:
         rows.sub_(shift).exp_().mul_(weight)
     else:
         rows.copy_(weight)  # It is 0, or the utterance's NaN.
     # The blank's comes last, since it is the one that counts if the two are one class.
-    rows.scatter_(1, classes[:, _LABEL, None], at_label)
-    return rows.scatter_(1, classes[:, BLANK, None], at_blank)
-
-
-def spread_(
-    rows: Tensor, tile: Tile, lattice: Tensor, scales: Tensor, options: RnntOptions
-) -> Tensor:
-    """The same for a tile, with the options. A NaN row stays NaN at a scale of 0."""
-    cells = lattice[tile.nodes]
-    spread_rows_(rows, tile.classes, cells, options.fused_log_softmax)
+    rows.scatter_(1, tile.classes[:, _LABEL, None], at_label)
+    rows.scatter_(1, tile.classes[:, BLANK, None], at_blank)
     if options.clamp > 0:
         limit = min(float(options.clamp), torch.finfo(torch.float32).max)
         rows.clamp_(-limit, limit)

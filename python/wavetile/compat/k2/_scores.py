@@ -78,39 +78,33 @@ def of_sums(am: Tensor, lm: Tensor, classes: Tensor) -> Tensor:
 
 
 class _Rows(torch.autograd.Function):
-    """The torch back end's score stage, with its spread stage for a backward pass. Unlike
-    `log_softmax` and `gather`, they make no tensor of the logits' size but the gradient."""
+    """The torch back end's score stage. Unlike `log_softmax` and `gather`, it makes no tensor of
+    the logits' size but the gradient, and keeps what a confident model's probability lacks of 1."""
 
     @staticmethod
-    def forward(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
-        arcs, softmax = (logits.new_empty(len(logits), 2, dtype=torch.float32) for _ in range(2))
+    def forward(logits: Tensor, classes: Tensor) -> Tensor:
+        arcs = logits.new_empty(len(logits), 2, dtype=torch.float32)
         for part in tile_slices(len(logits), logits.size(1), logits.device):
             rows = logits[part].to(torch.float32, copy=True)
-            arcs[part], softmax[part] = stages.score_rows_(rows, classes[part], is_fused=True)
-        return arcs, softmax
+            arcs[part], _ = stages.score_rows_(rows, classes[part], is_fused=True)
+        return arcs
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, ...]) -> None:
-        ctx.mark_non_differentiable(output[1])
-        ctx.save_for_backward(*inputs, *output)
+    def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs, output)
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor, None]:
-        logits, classes, arcs, softmax = ctx.saved_tensors
-        shift, log_sum = softmax.split(1, 1)
-        weight = -grad.sum(1, keepdim=True) * log_sum.neg().exp()
-        # expm1 keeps what a confident model's probability lacks of 1.
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        logits, classes, arcs = ctx.saved_tensors
+        by_logit = logits.softmax(1, dtype=torch.float32).mul_(-grad.sum(1, keepdim=True))
         at_arcs = -grad * arcs.expm1() - grad.flip(1) * arcs.exp()
-        cells = torch.cat([shift, weight, at_arcs.flip(1)], 1)
-        # Such a row may be padding, and hold NaN.
-        is_unused = (grad == 0).all(1, keepdim=True)
-        by_logit = torch.empty_like(logits)
-        for part in tile_slices(len(logits), logits.size(1), logits.device):
-            rows = logits[part].to(torch.float32, copy=True)
-            stages.spread_rows_(rows, classes[part], cells[part], is_fused=True)
-            by_logit[part] = rows.masked_fill_(is_unused[part], 0)
-        return by_logit, None
+        # The blank's comes last, since it is the one that counts if the two are one class.
+        for places, entries in zip(classes.split(1, 1), at_arcs.split(1, 1), strict=True):
+            by_logit.scatter_(1, places, entries)
+        # A row that no path crosses may be padding, and hold anything.
+        by_logit[((grad == 0).all(1) & ~arcs[:, 1].isfinite()).nonzero()[:, 0]] = 0
+        return by_logit.to(logits.dtype), None
 
 
 def _with_labels_that_are_blank(label: Tensor, blank: Tensor, classes: Tensor) -> Tensor:
@@ -119,7 +113,7 @@ def _with_labels_that_are_blank(label: Tensor, blank: Tensor, classes: Tensor) -
 
 def of_rows(logits: Tensor, classes: Tensor) -> Tensor:
     """From [B, T, S, V] logits and [B, T, S, 2] classes."""
-    arcs, _ = _Rows.apply(logits.flatten(0, 2), classes.flatten(0, 2))
+    arcs = _Rows.apply(logits.flatten(0, 2), classes.flatten(0, 2))
     label, blank = arcs.view(classes.shape).unbind(3)
     return _with_labels_that_are_blank(label, blank, classes)
 
