@@ -28,7 +28,7 @@ CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src te
 
 .PHONY: demo bench bench-model test test-cpp test-python test-sanitized test-simulated test-slow \
   test-emulated test-install test-released test-oldest fuzz gpu-check gpu-bundle npu-check lint \
-  format clean cpp-programs test-device
+  format clean cpp-programs test-device test-clients
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -94,6 +94,13 @@ test-oldest: .venv/.package .venv/.group-test
 	$(PIP) --no-warn-conflicts --upgrade --target build/oldest \
 	  $$(grep -oE 'torch(audio)?>=[0-9.]+' pyproject.toml | sort -u | tr '>' =)
 	PYTHONPATH=$(CURDIR)/build/oldest $(PYTEST) tests/python/pytorch
+
+# Other toolkits' models. Their packages go into an environment of their own, which also sees .venv.
+test-clients: .venv/.package .venv/.group-test
+	"$(BIN)/python" -m venv --without-pip build/clients
+	realpath .venv/lib/*/site-packages > "$$(echo build/clients/lib/*/site-packages)/main.pth"
+	build/clients/bin/python -m pip install --quiet --no-compile --group clients
+	NUMBA_ENABLE_CUDASIM=1 HF_HUB_OFFLINE=1 build/clients/bin/python -m pytest -q tests/clients
 
 test-slow: .venv/.package .venv/.group-test
 	"$(BIN)/pytest" -q -m slow

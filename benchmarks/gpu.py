@@ -21,6 +21,7 @@ import wavetile as wt
 from wavetile._cli import samples
 from wavetile._cli.bench import joiner
 from wavetile._cli.bench.memory import peak_extra_bytes
+from wavetile._cli.bench.variants import DURATIONS
 from wavetile._cli.timing import TURN_SECONDS, Contender, format_seconds, race
 from wavetile._declarations import JointInputs
 
@@ -123,6 +124,9 @@ def transducer_cases(like: Tensor, shape: tuple[int, int, int, int]) -> Iterator
 
         rivals.append(Rival("torchaudio", partial(step, rnnt_loss), 3))
     yield Case(f"rnnt_loss and backward, {shape}", partial(step, wt.rnnt_loss), rivals)
+    targets %= classes - len(DURATIONS)
+    tdt = partial(step, partial(wt.rnnt_loss, durations=DURATIONS))
+    yield Case(f"TDT and backward, {shape}", tdt, [Rival("the plain loss", partial(step, wt.rnnt_loss))])
 
 
 def joiner_cases(like: Tensor, shape: tuple[int, int, int, int, int]) -> Iterator[Case]:

@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import matplotlib
 import torch
+from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -32,6 +34,7 @@ from wavetile._cli.bench.joiner import (
     unpadded,
 )
 from wavetile._cli.bench.memory import peak_extra_bytes
+from wavetile._cli.bench.report import describe_machine, summarise_machine
 from wavetile._cli.timing import Contender, Timing, format_seconds, race
 from wavetile._declarations import JointInputs
 
@@ -132,6 +135,27 @@ def tabulate(title: str, joiner: JointInputs, results: list[tuple[Timing, int | 
     return table
 
 
+def draw(title: str, results: list[tuple[Timing, int | None]], path: Path) -> None:
+    rows = [(timing, memory) for timing, memory in results if memory is not None and "skip" not in timing.name]
+    names = [timing.name for timing, _ in rows]
+    colours = ["#2a78c5", *["#9aa5b1"] * (len(rows) - 1)]
+    figure = Figure(figsize=(9, 0.9 + 0.36 * len(rows)), layout="constrained")
+    figure.suptitle(title, size=10)
+    times, sizes = figure.subplots(1, 2, sharey=True)
+    for axes, heading, values, unit in (
+        (times, "Forward and backward", [timing.seconds for timing, _ in rows], "{:.1f} s"),
+        (sizes, "Peak extra memory", [memory / 1e6 for _, memory in rows], "{:,.0f} MB"),
+    ):
+        axes.bar_label(axes.barh(names, values, color=colours), fmt=unit, padding=3)
+        axes.set_title(heading, loc="left", size=10, weight="bold")
+        axes.set(xticks=[], xlim=(0, 1.3 * max(values)))
+        axes.tick_params(left=False)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    times.invert_yaxis()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):  # Text stays text, and the file small.
+        figure.savefig(path)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", type=Path, help="a CSV file with the columns frames and tokens")
@@ -151,6 +175,7 @@ def main() -> None:
         metavar=("MODEL", "SOUNDS", "TRANSCRIPTS"),
         help="also time the speech example's model.pt, on its corpus",
     )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the random weights' results")
     arguments = parser.parse_args()
     with arguments.shapes.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))[: arguments.batch]
@@ -167,6 +192,9 @@ def main() -> None:
         joiner = as_leaves(inputs)
         results = list(measure(joiner, arguments.rounds, peers))
         console.print(tabulate(title, joiner, results))
+        if arguments.chart and inputs is cases[0][1]:
+            sizes = f"{len(shapes)} utterances, D = {FEATURES}, V = {CLASSES}"
+            draw(f"{sizes}, on {summarise_machine(describe_machine())}", results, arguments.chart)
 
 
 if __name__ == "__main__":

@@ -106,6 +106,18 @@ def test_run_applies_each_operator_with_its_options():
     assert_same_bits(written["grad"], grad)
 
 
+def test_run_applies_tdt_and_lattice_loss():
+    logits, targets, *lengths = random_utterances(np.random.default_rng(0), [5, 4], [2, 3], 6)
+    batch = dict(zip(RNNT_KEYS, (logits, targets % 4, *lengths), strict=True))
+    written = run("rnnt_loss", batch, "--durations=0,2", "--sigma=0.5")
+    assert written == {"loss": wt.rnnt_loss(**batch, durations=[0, 2], sigma=0.5)}
+    arrays = {"scores": logits[..., :2], "steps": np.array([[1, 0], [1, 1]])}
+    arrays |= zip(RNNT_KEYS[2:], lengths, strict=True)
+    written = run("lattice_loss_and_grad", arrays, "--reduction=none")
+    for actual, expected in zip(written.values(), wt.lattice_loss_and_grad(**arrays, reduction="none"), strict=True):
+        assert_same_bits(actual, expected)
+
+
 def test_run_applies_the_joiner():
     inputs = random_joiner(np.random.default_rng(0), [5, 4], [2, 3], 6, 7)
     names = "encoder_out", "predictor_out", "weight", "bias", *RNNT_KEYS[1:]

@@ -4,16 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from manual import PAGES, ROOT, blocks
 from wavetile._cli import main
-
-ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-
-
-def blocks(language):
-    pattern = re.compile(rf"^```(?:{language})\n(.*?)^```", re.M | re.S)
-    return [(page, code) for page in PAGES for code in pattern.findall(page.read_text("utf-8"))]
-
 
 EXAMPLES = [pytest.param(code, id=page.name) for page, code in blocks("python")]
 COMMANDS = sorted(

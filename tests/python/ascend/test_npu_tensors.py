@@ -106,3 +106,19 @@ def test_each_back_end_refuses_the_others_memory(npu):
         wt.sigmoid_(torch.zeros(3), backend="ascend")
     with pytest.raises(wt.ArgumentError, match="x is in an NPU's memory; backend cpu needs"):
         wt.sigmoid_(*on_npu(torch.zeros(3)), backend="cpu")
+
+
+def test_durations_and_lattice_loss_go_through_torch_unless_the_back_end_is_named(npu):
+    logits, targets, *lengths = utterances()
+    for call in (
+        lambda x, **named: wt.rnnt_loss(x, targets % 6, *lengths, durations=[0, 1], **named),
+        lambda x, **named: wt.lattice_loss(x[..., :2], [(1, 0), (0, 1)], *lengths, **named),
+    ):
+        results = []
+        for x in (logits, *on_npu(logits)):
+            loss = call(x)
+            results.append([each.detach().cpu() for each in (loss, *torch.autograd.grad(loss, x))])
+        torch.testing.assert_close(*results)
+        with pytest.raises(wt.ArgumentError, match="backend ascend does not"):
+            call(x, backend="ascend")
+    assert npu.RECORD.launches == 0

@@ -1,7 +1,6 @@
 """TDT and `lattice_loss` in PyTorch. Their values are tested in the folder contract."""
 
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from torch_support import as_arrays, joiner, lattices, utterances
 import wavetile as wt
 from rnnt_support import known_answers, needs_data, pack
 from support import FULL_BACKENDS
-from test_docs import blocks
+from manual import documented
 from wavetile import _reference as reference
 
 TDT = {"durations": [2, 0, 1], "sigma": 0.05}
@@ -108,13 +107,11 @@ def test_the_module_scripts_with_durations():
 
 @needs_data
 def test_the_manuals_multi_blank_loss_gives_nemos_answers():
-    (code,) = (code for _, code in blocks("python") if re.search("def multi_blank_loss", code))
-    exec(code, names := {})
     for case in known_answers("multiblank_loss"):
         given = case["inputs"]
         logits = torch.tensor(given["logits"], requires_grad=True)
         transcripts = (torch.tensor(given[key]) for key in ("targets", "T", "U"))
-        costs = names["multi_blank_loss"](
+        costs = documented("multi_blank_loss")(
             logits, *transcripts, given["big_blank_durations"], given["sigma"]
         )
         costs.sum().backward()

@@ -68,7 +68,9 @@ def test_an_earlier_result_is_not_overwritten(corpus, trained):
 def test_the_benchmark_takes_the_trained_model(corpus, trained, tmp_path):
     (tmp_path / "shapes.csv").write_text("frames,tokens\n60,7\n41,7\n")
     model = trained[0] / "model.pt"
-    printed = run(BENCHMARK, tmp_path / "shapes.csv", "--rounds", 1, "--trained", model, *corpus)
+    options = "--rounds", 1, "--chart", tmp_path / "chart.svg", "--trained", model, *corpus
+    printed = run(BENCHMARK, tmp_path / "shapes.csv", *options)
+    assert "Peak extra memory" in (tmp_path / "chart.svg").read_text()
     assert "Random weights: logits [2, 60, 8, 500]" in printed
     assert "Trained: logits [2, 60," in printed
     assert "torchaudio's loss" in printed
