@@ -126,7 +126,9 @@ def transducer_cases(like: Tensor, shape: tuple[int, int, int, int]) -> Iterator
     yield Case(f"rnnt_loss and backward, {shape}", partial(step, wt.rnnt_loss), rivals)
     targets %= classes - len(DURATIONS)
     tdt = partial(step, partial(wt.rnnt_loss, durations=DURATIONS))
-    yield Case(f"TDT and backward, {shape}", tdt, [Rival("the plain loss", partial(step, wt.rnnt_loss))])
+    yield Case(
+        f"TDT and backward, {shape}", tdt, [Rival("the plain loss", partial(step, wt.rnnt_loss))]
+    )
 
 
 def joiner_cases(like: Tensor, shape: tuple[int, int, int, int, int]) -> Iterator[Case]:

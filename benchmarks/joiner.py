@@ -136,7 +136,11 @@ def tabulate(title: str, joiner: JointInputs, results: list[tuple[Timing, int | 
 
 
 def draw(title: str, results: list[tuple[Timing, int | None]], path: Path) -> None:
-    rows = [(timing, memory) for timing, memory in results if memory is not None and "skip" not in timing.name]
+    rows = [
+        (timing, memory)
+        for timing, memory in results
+        if memory is not None and "skip" not in timing.name
+    ]
     names = [timing.name for timing, _ in rows]
     colours = ["#2a78c5", *["#9aa5b1"] * (len(rows) - 1)]
     figure = Figure(figsize=(9, 0.9 + 0.36 * len(rows)), layout="constrained")
@@ -175,7 +179,9 @@ def main() -> None:
         metavar=("MODEL", "SOUNDS", "TRANSCRIPTS"),
         help="also time the speech example's model.pt, on its corpus",
     )
-    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the random weights' results")
+    parser.add_argument(
+        "--chart", type=Path, metavar="FILE", help="draw the random weights' results"
+    )
     arguments = parser.parse_args()
     with arguments.shapes.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))[: arguments.batch]

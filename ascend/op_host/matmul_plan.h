@@ -9,7 +9,6 @@ namespace wavetile_ops {
 // The error bound, 2^-17 for K up to 4096, allows a sum to be rounded this many times.
 constexpr int64_t MAX_ROUNDINGS = 128;
 constexpr int64_t MAX_BOUNDED_DEPTH = 4096;
-constexpr int64_t VECTOR_CORES_PER_BLOCK = 2;
 // For an element, from the timing model: copying it in and out, and the series and exponentials.
 constexpr double VECTOR_COPY_CYCLES = 0.06;
 constexpr double SINH_CYCLES = 0.4;
@@ -46,8 +45,8 @@ inline void ChoosePanels(bool needsBoth, MatmulActivationTilingData& tiling) {
   for (int64_t down = 1; down <= MAX_PANEL_TILES; ++down) {
     for (int64_t across = 1; down * across <= MAX_PANEL_TILES; ++across) {
       const int64_t panels = CeilDiv(tilesDown, down) * CeilDiv(tilesAcross, across);
-      const std::pair<int64_t, int64_t> cost{
-          CeilDiv(panels, needsBoth ? VECTOR_CORES_PER_BLOCK : 1), down * across};
+      const std::pair<int64_t, int64_t> cost{CeilDiv(panels, needsBoth ? VECTORS_PER_CUBE : 1),
+                                             down * across};
       if (cost >= least) continue;
       least = cost;
       tiling.panelRows = static_cast<uint32_t>(down * cube.baseM);
@@ -73,7 +72,7 @@ inline bool PlanMatmul(const platform_ascendc::PlatformAscendC& platform,
   tiling.depth = static_cast<int32_t>(problem.k);
   tiling.sliceDepth = static_cast<int32_t>(ChooseSliceDepth(problem));
   tiling.resultBytes = static_cast<uint32_t>(problem.resultBytes);
-  const Epilogue epilogue{VECTOR_CORES_PER_BLOCK, FLOAT_SIZE,
+  const Epilogue epilogue{VECTORS_PER_CUBE, FLOAT_SIZE,
                           VECTOR_COPY_CYCLES + (tiling.activation == SINH ? SINH_CYCLES : 0)};
   const Share share = ShareSearch(problem, epilogue).Run(platform.GetCoreNumAic());
   if (!TileCube(platform, problem, share, tiling.sliceDepth, matmul_tiling::TPosition::VECIN,
@@ -92,9 +91,8 @@ inline bool PlanMatmul(const platform_ascendc::PlatformAscendC& platform,
 
 /// Each vector core has a panel of tiles, and with slices of K another of their sums so far.
 inline int64_t WorkspaceBytes(const MatmulActivationTilingData& tiling) {
-  return BlocksOf(tiling.cube) * VECTOR_CORES_PER_BLOCK *
-         (tiling.sliceDepth < tiling.depth ? 2 : 1) * FLOAT_SIZE * tiling.panelRows *
-         tiling.panelColumns;
+  return BlocksOf(tiling.cube) * VECTORS_PER_CUBE * (tiling.sliceDepth < tiling.depth ? 2 : 1) *
+         FLOAT_SIZE * tiling.panelRows * tiling.panelColumns;
 }
 
 }  // namespace wavetile_ops

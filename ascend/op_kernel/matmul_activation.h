@@ -7,8 +7,6 @@
 
 namespace wavetile_ops {
 
-constexpr int64_t VECTORS_PER_CUBE = 2;
-
 template <typename T, bool TRANSPOSE_A, bool TRANSPOSE_B>
 class MatmulActivationKernel {
   using Inputs = Factors<T, TRANSPOSE_A, TRANSPOSE_B>;
@@ -95,7 +93,8 @@ class MatmulActivationKernel {
 
   __aicore__ inline void FinishStrip(const Slice& slice, uint32_t row, const Window& packed) {
     const auto count = static_cast<int32_t>(packed.rows * packed.ubPitch);
-    const auto soFar = static_cast<uint64_t>(slice.place * cube_.baseM * cube_.baseN + row * packed.columns);
+    const auto soFar =
+        static_cast<uint64_t>(slice.place * cube_.baseM * cube_.baseN + row * packed.columns);
     FloatTile sums = LoadSums(slice, row, packed);
     if (!slice.isFirst) {
       FloatTile earlier = earlierQueue_.AllocTensor<float>();
@@ -111,7 +110,8 @@ class MatmulActivationKernel {
                      sums, count);
     if constexpr (sizeof(T) < FLOAT_BYTES) {
       if (rounds)
-        AscendC::Cast(result.ReinterpretCast<T>(), sums, AscendC::RoundMode::CAST_RINT, packed.rows * packed.ubPitch);
+        AscendC::Cast(result.ReinterpretCast<T>(), sums, AscendC::RoundMode::CAST_RINT,
+                      packed.rows * packed.ubPitch);
     }
     sumsQueue_.FreeTensor(sums);
     PassThrough(resultQueue_, result);

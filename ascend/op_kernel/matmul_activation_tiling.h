@@ -9,6 +9,7 @@ namespace wavetile_ops {
 /// The values of the attribute `activation`.
 enum ActivationKind : uint32_t { NO_ACTIVATION, LEAKY_RELU, ABS, SINH };
 
+constexpr int64_t VECTORS_PER_CUBE = 2;
 // Sinh's buffers, each as large as a strip.
 constexpr uint32_t SINH_SCRATCH_STRIPS = 3;
 

@@ -25,6 +25,8 @@ def integer(operator: str, name: str, value: Any, bits: int = 64) -> int:
 
 
 def _items(operator: str, name: str, values: Any, allowed: str) -> list[Any]:
+    if isinstance(values, (set, frozenset, dict)):  # Their order is no part of them.
+        refuse_type(operator, name, values, allowed)
     try:
         count = len(values)
     except TypeError:

@@ -91,7 +91,7 @@ class RNNTLoss(torch.nn.Module):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A module that the first release pickled has no durations."""
-        super().__setstate__({"durations": None, "sigma": 0.0, **state})
+        super().__setstate__({"durations": None, "sigma": 0.0, **state})  # type: ignore[no-untyped-call]
 
     def forward(
         self,
@@ -119,4 +119,5 @@ class RNNTLoss(torch.nn.Module):
         )
 
     def extra_repr(self) -> str:
-        return f"blank={self.blank}, clamp={self.clamp}, reduction={self.reduction!r}"
+        tdt = f", durations={self.durations}, sigma={self.sigma}" if self.durations else ""
+        return f"blank={self.blank}, clamp={self.clamp}, reduction={self.reduction!r}{tdt}"

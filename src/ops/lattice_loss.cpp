@@ -30,7 +30,12 @@ void lattice_loss(const LatticeInputs& inputs, TensorView costs, std::optional<T
   if (scores.view.rank() != 2) check.rank(scores, 4, "[B, T, U+1, A], or packed [cells, A]");
   check_steps(check, options.steps, scores);
   const transducer::Problem problem =
-      check_problem(check, {scores.view.shape(), {"scores", 1}, {"scores", 2}, "scores"},
+      check_problem(check,
+                    {.shape = scores.view.shape(),
+                     .frames = {"scores", 1},
+                     .positions = {"scores", 2},
+                     .classes = "scores",
+                     .label_limit = "for the shape of scores"},
                     {std::nullopt, inputs.logit_lengths, inputs.target_lengths},
                     {.reduction = options.reduction});
   costs = *check_passes(check, problem, {.costs = costs}, "").costs;

@@ -144,17 +144,14 @@ void check_frames(const Checker& check, const Geometry& geometry, const LogitSha
   }
 }
 
-void check_label_count(const Checker& check, const Problem& problem, const LogitShape& logits,
+void check_label_count(const Checker& check, const Geometry& geometry, const LogitShape& logits,
                        Index b, Index labels) {
-  const Geometry& geometry = problem.geometry;
   if (labels < 0) {
     check.fail("utterance ", b, " has target_lengths ", labels, "; it must not be negative");
   }
   if (labels > geometry.max_labels) {
-    const bool has_targets = problem.transcripts.targets.size(1) == geometry.max_labels;
     check.fail("target length mismatch: utterance ", b, " has target_lengths ", labels,
-               "; it must be at most ", geometry.max_labels,
-               has_targets ? ", the width of targets" : ", for the shape of scores");
+               "; it must be at most ", geometry.max_labels, ", ", logits.label_limit);
   }
   if (!geometry.is_packed && labels >= geometry.padded_width) {
     check.fail("output length mismatch: utterance ", b, " has target_lengths ", labels,
@@ -210,7 +207,7 @@ std::optional<Extent> check_lengths(const Checker& check, const Problem& problem
     const Index frames = reads_frames ? index_at(logit_lengths, b) : 0;
     const Index labels = reads_labels ? index_at(target_lengths, b) : 0;
     if (reads_frames) check_frames(check, geometry, logits, b, frames);
-    if (reads_labels) check_label_count(check, problem, logits, b, labels);
+    if (reads_labels) check_label_count(check, geometry, logits, b, labels);
     // More than there are cells is refused, however many more.
     extent = {std::max(extent.frames, frames), std::max(extent.labels, labels),
               std::min(extent.nodes + saturating_product(frames, labels + 1), geometry.cells + 1)};

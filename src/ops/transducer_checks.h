@@ -22,6 +22,7 @@ struct LogitShape {
   std::string_view classes = "logits";
   Index features = 0;  ///< The multiply-adds that make a logit.
   Index max_frames = std::numeric_limits<Index>::max();
+  std::string_view label_limit = "the width of targets";  ///< Why there can be no more labels.
 };
 
 /// As in RnntInputs. `lattice_loss` has no targets.

@@ -23,18 +23,26 @@ def setup_function():
 
 def assert_same_gradients(model, ours, theirs):
     names, parameters = zip(*model.named_parameters(), strict=True)
-    found, expected = (torch.autograd.grad(x, parameters, retain_graph=True) for x in (ours, theirs))
+    found, expected = (
+        torch.autograd.grad(x, parameters, retain_graph=True) for x in (ours, theirs)
+    )
     # Some gradients, such as a key's bias, are zero but for rounding.
     noise = torch.finfo(torch.float32).eps * max(each.abs().max() for each in expected)
     for name, actual, exact in zip(names, found, expected, strict=True):
-        assert (actual - exact).abs().max() <= JOINT_GRADIENT_BOUND * exact.abs().max() + noise, name
+        assert (actual - exact).abs().max() <= JOINT_GRADIENT_BOUND * exact.abs().max() + noise, (
+            name
+        )
 
 
 def test_transformers_parakeet_tdt():
     encoder = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     encoder |= {"intermediate_size": 48, "subsampling_conv_channels": 8, "initializer_range": 0.2}
     config = transformers.ParakeetTDTConfig(
-        vocab_size=10, blank_token_id=9, pad_token_id=2, decoder_hidden_size=24, encoder_config=encoder
+        vocab_size=10,
+        blank_token_id=9,
+        pad_token_id=2,
+        decoder_hidden_size=24,
+        encoder_config=encoder,
     )
     model = transformers.ParakeetForTDT(config).eval()
     inputs = {
@@ -64,7 +72,9 @@ def test_speechbrain():
     fractions = torch.tensor([1, 0.7]), TARGET_LENGTHS / 4
     logits = model.linear(Transducer_joint()(encoded[:, :, None], predicted[:, None]))
     theirs = layers.losses.transducer_loss(logits, TARGETS, *fractions, 0)
-    ours, reported = documented("speechbrain_loss")(encoded, predicted, model.linear, TARGETS, *fractions)
+    ours, reported = documented("speechbrain_loss")(
+        encoded, predicted, model.linear, TARGETS, *fractions
+    )
     torch.testing.assert_close(reported, theirs)
     assert_same_gradients(model, ours, theirs)
 

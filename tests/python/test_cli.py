@@ -114,7 +114,9 @@ def test_run_applies_tdt_and_lattice_loss():
     arrays = {"scores": logits[..., :2], "steps": np.array([[1, 0], [1, 1]])}
     arrays |= zip(RNNT_KEYS[2:], lengths, strict=True)
     written = run("lattice_loss_and_grad", arrays, "--reduction=none")
-    for actual, expected in zip(written.values(), wt.lattice_loss_and_grad(**arrays, reduction="none"), strict=True):
+    for actual, expected in zip(
+        written.values(), wt.lattice_loss_and_grad(**arrays, reduction="none"), strict=True
+    ):
         assert_same_bits(actual, expected)
 
 

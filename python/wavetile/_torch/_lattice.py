@@ -25,10 +25,11 @@ def lattice_backward(
     else:
         frames, labels = (each.to(gradient.device).long() for each in inputs[1:])
         # A search, since lengths on a GPU have not been checked and need not add up.
-        cells = torch.arange(len(gradient), device=gradient.device)
-        owners = torch.searchsorted((frames * (labels + 1)).cumsum(0)[:-1], cells, right=True)
+        cells = torch.arange(gradient.size(0), device=gradient.device)
+        counts = (frames * (labels + 1)).clamp(0, gradient.size(0))
+        owners = torch.searchsorted(counts.cumsum(0)[:-1], cells, right=True)
         scales = grad_loss[owners, None]
-    return (gradient * scales).masked_fill_(scales == 0, 0)
+    return torch.where((gradient == 0) | (scales == 0), 0, gradient * scales)
 
 
 _LOSS = Operator(Calls.lattice_loss, "lattice_loss")

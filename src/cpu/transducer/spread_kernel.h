@@ -49,8 +49,9 @@ template <class Type>
   for (const GradientRow* row = rows; row < rows + count; ++row) {
     auto* grad = static_cast<typename Type::Element*>(row->grad) + job.classes;
     generate<Type, 1>(grad, job.durations, false, [&](Index i, auto extent) {
-      return row->scale == 0 ? Floats(0.0F)
-                             : load<Float32>(row->at_durations + i, extent) * row->scale;
+      const Floats zero(0.0F);
+      const Floats entries = row->scale == 0 ? zero : load<Float32>(row->at_durations + i, extent);
+      return xsimd::select(entries == zero, zero, entries * row->scale);  // It may be infinite.
     });
   }
 }

@@ -21,7 +21,8 @@ struct RowSpread {
   }
 
   __device__ float at_duration(int place) const {
-    return scale == 0 ? 0 : at_durations[place] * scale;
+    const float entry = at_durations[place];
+    return entry == 0 || scale == 0 ? 0 : entry * scale;  // Either may be NaN.
   }
 
   /// Replaces the logits of the tokens from `first` on with their gradient.

@@ -70,6 +70,10 @@ def test_a_step_that_hangs_is_ended_and_the_rest_still_run(report, monkeypatch):
 
 
 @needs_cann
+def test_a_child_that_hangs_is_ended_with_its_step():
+    assert not check.Report().run(["sh", "-c", "sleep 9999; true"], os.environ, 0.2)
+
+
 def test_the_installed_back_end_agrees_with_the_cpu(capsys):
     assert pytorch.check()
     assert capsys.readouterr().out.count("pass ") == 5

@@ -227,6 +227,7 @@ def test_the_joiner_skips_cells_but_less_than_rounding(full_ops, tokens_are_cert
         ({"durations": []}, "durations is empty"),
         ({"durations": 3}, "durations is of type int; it must be a list of integers"),
         ({"durations": [0, 1.0]}, r"durations\[1\] is of type float"),
+        ({"durations": {0, 1}}, "durations is of type set"),
         ({"durations": [0]}, "durations has only 0"),
         ({"durations": [1, -1]}, "durations has -1; each must be from 0"),
         ({"durations": [1, 2**31]}, "durations has 2147483648"),

@@ -132,6 +132,21 @@ def test_a_band_without_a_path_costs_infinity_and_padding_is_not_read():
     assert torch.cat([lm.grad, am.grad], 1).isfinite().all()
 
 
+def test_the_simple_loss_takes_masks_and_keeps_nan_in_its_utterance():
+    lm, am = randn(3, 4, 6), randn(3, 5, 6)
+    am[0, 1, 3:] = lm[0, 1, :3] = am[2, 1] = -math.inf  # A cell with no class, and a whole frame.
+    am[1, 0, 0] = math.nan
+    inputs, shared = (lm.requires_grad_(), am.requires_grad_()), (SYMBOLS, 0, BOUNDARY)
+    results = []
+    for costs in (
+        k2.rnnt_loss_simple(*inputs, *shared, reduction="none"),
+        k2.rnnt_loss(am[:, :, None] + lm[:, None], *shared, reduction="none"),
+    ):
+        assert (costs[0].isfinite(), costs[1].isnan(), costs[2]) == (True, True, math.inf)
+        results.append((costs[0], torch.autograd.grad(costs[0], inputs)))
+    torch.testing.assert_close(*results)
+
+
 def check_case(case, loss, *leaves):
     torch.testing.assert_close(loss, torch.tensor(case["loss"]))
     expected = [torch.tensor(case["gradient"][name]) for name, _ in leaves]
@@ -224,10 +239,12 @@ def test_a_step_runs_on_a_device_without_float64(request):
                 lm, am = leaves = [each.to(device).requires_grad_() for each in (lm, am)]
                 symbols, boundary, ranges = (x.to(device) for x in (SYMBOLS, BOUNDARY, RANGES))
                 loss = sum(pruned_step(lm, am, symbols, boundary)).sum()
-                loss = loss + k2.rnnt_loss_smoothed(lm, am, symbols, 0, 0.1, 0.1, boundary, "constrained", 0.1)
+                options = boundary, "constrained", 0.1
+                loss += k2.rnnt_loss_smoothed(lm, am, symbols, 0, 0.1, 0.1, *options)
                 band = torch.add(*k2.do_rnnt_pruning(am, lm, ranges))
-                loss = loss + k2.rnnt_loss_pruned(band, symbols, ranges, 0, boundary, use_hat_loss=True)
-                results.append([x.detach().cpu() for x in (loss, *torch.autograd.grad(loss, leaves))])
+                loss += k2.rnnt_loss_pruned(band, symbols, ranges, 0, boundary, use_hat_loss=True)
+                gradients = torch.autograd.grad(loss, leaves)
+                results.append([each.detach().cpu() for each in (loss, *gradients)])
         torch.testing.assert_close(*results)
         print(loss.device.type)
     """)

@@ -22,15 +22,21 @@ def test_nemo(options):
     joint.activation = "relu"
     encoded, decoded = randn(2, 6, 5), randn(2, 7, 3)
     joint.eval()
-    sums = joint.project_encoder(encoded.mT)[:, :, None] + joint.project_prednet(decoded.mT)[:, None]
+    sums = (
+        joint.project_encoder(encoded.mT)[:, :, None] + joint.project_prednet(decoded.mT)[:, None]
+    )
     expected = wt.rnnt_loss(joint.joint_net(sums), *TRANSCRIPTS, **options)
     for is_training in (False, True):
-        loss = documented("nemo_loss")(joint.train(is_training), encoded, decoded, *TRANSCRIPTS, **options)
+        loss = documented("nemo_loss")(
+            joint.train(is_training), encoded, decoded, *TRANSCRIPTS, **options
+        )
         assert torch.isclose(loss, expected) != is_training
 
 
 def test_espnet():
-    joint = SimpleNamespace(lin_enc=nn.Linear(6, 8), lin_dec=nn.Linear(7, 8), lin_out=nn.Linear(8, 5))
+    joint = SimpleNamespace(
+        lin_enc=nn.Linear(6, 8), lin_dec=nn.Linear(7, 8), lin_out=nn.Linear(8, 5)
+    )
     outputs = randn(2, 5, 6), randn(2, 3, 7)
     sums = joint.lin_enc(outputs[0])[:, :, None] + joint.lin_dec(outputs[1])[:, None]
     expected = rnnt_loss(joint.lin_out(sums.tanh()), *TRANSCRIPTS, 0)
@@ -42,7 +48,9 @@ def test_icefalls_labels():
     assert found == [[[4, 5], [0, 0], [6, 0]], [[0, 4, 5], [0, 0, 0], [0, 6, 0]], [2, 0, 1]]
 
 
-@pytest.mark.parametrize(("name", "shift", "at_zero"), [("swoosh_l", 4, -0.01685), ("swoosh_r", 1, 0)])
+@pytest.mark.parametrize(
+    ("name", "shift", "at_zero"), [("swoosh_l", 4, -0.01685), ("swoosh_r", 1, 0)]
+)
 def test_icefalls_activations(name, shift, at_zero):
     x = torch.linspace(-100, 100, 201, requires_grad=True)
     y = documented(name)(x)

@@ -8,9 +8,9 @@ import torch
 from torch_support import as_arrays, joiner, lattices, utterances
 
 import wavetile as wt
+from manual import documented
 from rnnt_support import known_answers, needs_data, pack
 from support import FULL_BACKENDS
-from manual import documented
 from wavetile import _reference as reference
 
 TDT = {"durations": [2, 0, 1], "sigma": 0.05}
@@ -63,6 +63,21 @@ def test_a_backward_pass_scales_each_utterances_posteriors(name, is_packed):
         UPSTREAM
     )
     torch.testing.assert_close(scores.grad, expected)
+
+
+@each_backend
+def test_no_path_and_padding_keep_a_zero_gradient_under_an_infinite_upstream_one(name):
+    logits, targets, *lengths = utterances([2, 4], [3, 1])
+    for costs in (
+        wt.rnnt_loss(
+            logits, targets % 5, *lengths, reduction="none", durations=[1, 2], backend=name
+        ),
+        wt.lattice_loss(logits[..., :2], [(1, 0), (1, 1)], *lengths, "none", backend=name),
+    ):
+        (grad,) = torch.autograd.grad(costs, logits, torch.full((2,), torch.inf))
+        assert costs[0] == torch.inf
+        assert not grad[0].any()
+        assert not grad[1, :, 2:].any()
 
 
 def test_lattice_loss_refuses_a_second_derivative():

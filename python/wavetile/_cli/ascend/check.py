@@ -3,10 +3,12 @@
 import os
 import platform
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import Timer
 
@@ -18,6 +20,12 @@ from wavetile._files import check_destination, replacing
 # A step takes about a minute. One that takes this long has a kernel that waits for ever.
 STEP_SECONDS = 900
 _STEPS_ON_PACKAGE = ("precision", "speed", "graph")
+
+
+def _end_with_children(leader: int) -> None:
+    """A child that hangs, such as atc, would keep the step's output open."""
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
 
 
 class Report:
@@ -44,8 +52,9 @@ class Report:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
+            start_new_session=True,
         ) as process:
-            limit = Timer(seconds or 0, process.kill)
+            limit = Timer(seconds or 0, _end_with_children, [process.pid])
             if seconds is not None:
                 limit.start()
             try:
@@ -54,6 +63,8 @@ class Report:
                 process.wait()
             finally:
                 limit.cancel()
+                if process.returncode is None:
+                    _end_with_children(process.pid)
         if process.returncode < 0:
             self.say(f"It crashed or ran out of time, and ended on signal {-process.returncode}.")
         return process.returncode == 0

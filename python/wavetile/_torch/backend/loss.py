@@ -1,4 +1,4 @@
-"""`rnnt_loss` and `rnnt_align`, the stages on stored logits; and `lattice_loss`, the sweep alone."""
+"""`rnnt_loss` and `rnnt_align`: the stages on stored rows. `lattice_loss`: the sweep alone."""
 
 import torch
 from torch import Tensor

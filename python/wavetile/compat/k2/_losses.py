@@ -12,7 +12,7 @@ from wavetile._arguments import flag, integer
 from wavetile._declarations import LatticeInputs, LatticeOptions
 from wavetile._torch._lattice import lattice_forward
 from wavetile.compat.k2 import _scores
-from wavetile.compat.k2._checks import FLOATS, INDICES, Checker
+from wavetile.compat.k2._checks import FLOATS, INDICES, Checker, uncompiled
 
 
 class _Lattices:
@@ -74,10 +74,16 @@ class _Lattices:
         )
 
 
-def _without_padding(rows: Tensor, counts: Tensor) -> Tensor:
-    """A product would carry NaN from there into the gradient of the real rows."""
+def _sound_rows(rows: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """In float32, with zeros for padding, NaN and +inf, which a product would carry into gradients
+    that should be 0. Also, for each utterance, NaN if its own rows had one of those, or else 0."""
+    rows = rows.float()
     is_padding = torch.arange(rows.size(1), device="cpu") >= counts[:, None]
-    return rows.masked_fill(is_padding[:, :, None].to(rows.device), 0) if is_padding.any() else rows
+    if is_padding.any():
+        rows = rows.masked_fill(is_padding[:, :, None].to(rows.device), 0)
+    is_sound = rows.detach().amax((1, 2)) < math.inf
+    taint = torch.zeros_like(is_sound, dtype=torch.float32).masked_fill_(~is_sound, math.nan)
+    return rows if is_sound.all() else rows.nan_to_num(0, 0, -math.inf), taint
 
 
 def _smoothed_loss(
@@ -94,18 +100,18 @@ def _smoothed_loss(
     check.tensor("lm", lm, FLOATS, B=size, positions=symbols.size(1) + 1, V=classes)
     check.same_device("lm", lm, "am", am)
     lm_only, am_only = map(check.finite, ("lm_only_scale", "am_only_scale"), scales)
-    real_am = _without_padding(am.float(), lattices.frames)
-    real_lm = _without_padding(lm.float(), lattices.labels + 1)
+    real_am, am_taint = _sound_rows(am, lattices.frames)
+    real_lm, lm_taint = _sound_rows(lm, lattices.labels + 1)
 
     # A part with a scale of 0 is left out, since it may be -inf.
-    arcs = real_am.new_zeros(()).expand(size, am.size(1), lm.size(1), 2)
+    arcs = (am_taint + lm_taint).view(size, 1, 1, 1).expand(size, am.size(1), lm.size(1), 2)
     if joint := 1 - lm_only - am_only:
-        arcs = joint * _scores.of_sums(real_am, real_lm, lattices.classes)
+        arcs = arcs + joint * _scores.of_sums(real_am, real_lm, lattices.classes)
     if lm_only:
         arcs = arcs + lm_only * _scores.of_positions(real_lm.log_softmax(2), lattices.classes)
     if am_only:
         # k2 averages over the padding too. The floor keeps a masked class's gradient from NaN.
-        log_probs = lm.float().log_softmax(2).clamp(min=torch.finfo(torch.float32).min)
+        log_probs = lm.float().log_softmax(2).clamp(min=_scores.LOWEST)
         log_prior = log_probs.logsumexp((0, 1))
         arcs = arcs + am_only * _scores.of_frames(
             (real_am + log_prior).log_softmax(2), lattices.classes
@@ -113,7 +119,7 @@ def _smoothed_loss(
     return lattices.sweep(arcs, flag(check.operator, "return_grad", return_grad))
 
 
-@torch.compiler.disable
+@uncompiled
 def rnnt_loss_simple(
     lm: Tensor,
     am: Tensor,
@@ -140,7 +146,7 @@ def rnnt_loss_simple(
     )
 
 
-@torch.compiler.disable
+@uncompiled
 def rnnt_loss_smoothed(
     lm: Tensor,
     am: Tensor,
@@ -166,7 +172,7 @@ def rnnt_loss_smoothed(
     )
 
 
-@torch.compiler.disable
+@uncompiled
 def rnnt_loss(
     logits: Tensor,
     symbols: Tensor,
@@ -206,7 +212,7 @@ def rnnt_loss(
     return loss
 
 
-@torch.compiler.disable
+@uncompiled
 def rnnt_loss_pruned(
     logits: Tensor,
     symbols: Tensor,

@@ -7,14 +7,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from wavetile._arguments import integer
-from wavetile.compat.k2._checks import FLOATS, Checker
+from wavetile.compat.k2._checks import FLOATS, Checker, uncompiled
 
 
 def _least_from_here_on(values: Tensor) -> Tensor:
     return values.flip(1).cummin(1).values.flip(1)
 
 
-@torch.compiler.disable
+@uncompiled
 def get_rnnt_prune_ranges(
     px_grad: Tensor, py_grad: Tensor, boundary: Tensor, s_range: int
 ) -> Tensor:
@@ -60,7 +60,7 @@ def get_rnnt_prune_ranges(
     return (starts[:, :, None] + torch.arange(width, device="cpu")).to(py_grad.device)
 
 
-@torch.compiler.disable
+@uncompiled
 def do_rnnt_pruning(am: Tensor, lm: Tensor, ranges: Tensor) -> tuple[Tensor, Tensor]:
     """Return the joiner's two inputs for each cell of the band, both [B, T, s_range, D].
 

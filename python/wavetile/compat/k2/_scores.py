@@ -13,6 +13,7 @@ from wavetile._torch._checked import without_autocast
 from wavetile._torch.backend import stages
 from wavetile._torch.backend.batch import tile_slices
 
+LOWEST = torch.finfo(torch.float32).min
 # A term below 2^-126 is lost. Above this sum, 2^22 such terms are still under half an ulp of it.
 _LEAST_TRUSTED_SUM = 2.0**-80
 
@@ -36,7 +37,8 @@ class _Normalisers(torch.autograd.Function):
         normalisers = sums.log()
         for b, t, u in _cells_in_tiles(sums < _LEAST_TRUSTED_SUM, am.size(2)):
             normalisers[b, t, u] = (am[b, t] + lm[b, u]).logsumexp(1)
-        return normalisers
+        # A cell whose classes are all masked has no arcs. Any finite value keeps them at -inf.
+        return normalisers.masked_fill_(normalisers == -math.inf, 0)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
@@ -62,7 +64,7 @@ class _Normalisers(torch.autograd.Function):
 def of_frames(am: Tensor, classes: Tensor) -> Tensor:
     """From [B, T, V] and [B, U+1, 2] classes, the [B, T, U+1, 2] entries."""
     wanted = classes.flatten(1)[:, None].expand(-1, am.size(1), -1)
-    return am.gather(2, wanted).unflatten(2, classes.shape[1:])
+    return am.gather(2, wanted).view(*am.shape[:2], *classes.shape[1:])
 
 
 def of_positions(lm: Tensor, classes: Tensor) -> Tensor:
@@ -72,7 +74,7 @@ def of_positions(lm: Tensor, classes: Tensor) -> Tensor:
 
 def of_sums(am: Tensor, lm: Tensor, classes: Tensor) -> Tensor:
     """For the logits am[b, t] + lm[b, u], which are never made."""
-    am, lm = (each - each.detach().amax(2, keepdim=True) for each in (am, lm))
+    am, lm = (x - x.detach().amax(2, keepdim=True).clamp(min=LOWEST) for x in (am, lm))
     normalisers: Tensor = _Normalisers.apply(am, lm)
     return of_frames(am, classes) + of_positions(lm, classes) - normalisers[..., None]
 
