@@ -99,7 +99,7 @@ test-oldest: .venv/.package .venv/.group-test
 test-clients: .venv/.package .venv/.group-test
 	"$(BIN)/python" -m venv --without-pip build/clients
 	realpath .venv/lib/*/site-packages > "$$(echo build/clients/lib/*/site-packages)/main.pth"
-	build/clients/bin/python -m pip install --quiet --no-compile --group clients
+	build/clients/bin/python -m pip install --quiet --no-compile --no-warn-conflicts --group clients
 	NUMBA_ENABLE_CUDASIM=1 HF_HUB_OFFLINE=1 build/clients/bin/python -m pytest -q tests/clients
 
 test-slow: .venv/.package .venv/.group-test

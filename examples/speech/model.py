@@ -130,7 +130,7 @@ class Transducer(nn.Module):
     ) -> Tensor:
         """A simple joiner finds a band of likely paths, and the real one runs only on that."""
         boundary = torch.stack([0 * labels, 0 * frames, labels, frames], 1)
-        simple, posteriors = k2.rnnt_loss_smoothed(
+        simple, (px_grad, py_grad) = k2.rnnt_loss_smoothed(
             self.simple_lm(lm),
             self.simple_am(am),
             targets,
@@ -141,7 +141,7 @@ class Transducer(nn.Module):
             reduction="sum",
             return_grad=True,
         )
-        ranges = k2.get_rnnt_prune_ranges(*posteriors, boundary, S_RANGE)
+        ranges = k2.get_rnnt_prune_ranges(px_grad, py_grad, boundary, S_RANGE)
         logits = self.output(torch.add(*k2.do_rnnt_pruning(am, lm, ranges)).tanh())
         pruned = k2.rnnt_loss_pruned(logits, targets, ranges, BLANK, boundary, reduction="sum")
         # The band is of little use until the simple joiner has learnt something.
