@@ -20,6 +20,13 @@ GradientJob job_for(const Batch& batch, const RnntOptions& options, bool stream)
           options.clamp};
 }
 
+/// Padding gets zeros, whatever its cell holds.
+GradientRow row_for(const Cell& cell, const ConstCells& cells, float scale, const void* logits,
+                    void* grad) {
+  if (!cell.is_node) return {logits, grad, {}, nullptr, no_label, 0};
+  return {logits, grad, cells[cell.index].gradient, cells.durations(cell.index), cell.label, scale};
+}
+
 }  // namespace
 
 void spread(const StoredRows& rows, const ConstCells& cells, std::span<const float> scales,
@@ -52,12 +59,8 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
       if (gather && cell.is_node) {
         copy_strided(row, logits.stride(-1), buffer, 1, classes, element_bytes);
       }
-      waiting[count++] = {gather ? buffer : row,
-                          scatter ? buffer : grad_row,
-                          cell.is_node ? cells[cell.index].gradient : RowGradient{},
-                          cells.durations(cell.index),
-                          cell.label,
-                          cell.is_node ? scale : 0};
+      waiting[count++] =
+          row_for(cell, cells, scale, gather ? buffer : row, scatter ? buffer : grad_row);
       if (gather || scatter || count == RowBlock::capacity) {
         kernel(job, waiting, std::exchange(count, 0));
       }

@@ -62,7 +62,8 @@ struct StepLattices : Sums {
     const bool exists = cell.t >= step.frames && cell.u >= step.labels;
     const Cell from = exists ? cell.moved(-step.frames, -step.labels) : cell;
     const double weight = values<Kind>()[from.index] + weights(from, place, step);
-    return exists ? weight : never;
+    if (!exists) return never;
+    return weight;
   }
 
   __device__ double posterior(const Cell& cell, Index place) const {
