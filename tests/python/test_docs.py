@@ -43,7 +43,10 @@ def test_the_command_succeeds(command, tmp_path, monkeypatch):
     np.savez("layer.npz", a=np.eye(3, dtype="f"), b=np.eye(3, dtype="f"))
     _, name, *arguments = command.split()
     if "--utterances" in arguments:
-        arguments = ["gelu", *arguments, "--utterances=1", "--quick"]
+        arguments = ["joiner" if "TDT" in arguments else "gelu", *arguments]
+        arguments += "--utterances=1", "--quick"
+    elif "pruned" in arguments:
+        arguments.append("--quick")
     elif name == "bench":  # One short round of one small case.
         arguments = ["abs" if "matmul" in arguments else "2^16", *arguments, "--quick"]
     assert main([name, *arguments]) == 0
