@@ -224,6 +224,7 @@ def test_a_step_is_the_same_under(way):
     torch.testing.assert_close(actual, expected)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it cannot make a stand-in device")
 def test_a_step_runs_on_a_device_without_float64(request):
     printed = run_python(f"""
         import sys, warnings, torch

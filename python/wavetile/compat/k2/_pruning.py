@@ -39,9 +39,7 @@ def get_rnnt_prune_ranges(
     width = integer(check.operator, "s_range", s_range)
     if width < 1:
         check.fail(f"s_range is {width}; it must be at least 1")
-    needed = (
-        max(((labels - 1).clamp(min=0) // lengths + 2).tolist(), default=0) if is_regular else 0
-    )
+    needed = int(((labels - 1).clamp(min=0) // lengths).max()) + 2 if is_regular and size else 0
     if width < min(needed, positions):
         warnings.warn(f"s_range grows from {width} to {needed}, so that a path fits", stacklevel=1)
     width = min(max(width, needed), positions)
