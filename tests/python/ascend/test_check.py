@@ -69,11 +69,11 @@ def test_a_step_that_hangs_is_ended_and_the_rest_still_run(report, monkeypatch):
     assert re.search(r"ran out of time.*== pytorch.*Failed: graph", report.read_text(), re.S)
 
 
-@needs_cann
 def test_a_child_that_hangs_is_ended_with_its_step():
     assert not check.Report().run(["sh", "-c", "sleep 9999; true"], os.environ, 0.2)
 
 
+@needs_cann
 def test_the_installed_back_end_agrees_with_the_cpu(capsys):
     assert pytorch.check()
     assert capsys.readouterr().out.count("pass ") == 5

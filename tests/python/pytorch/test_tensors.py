@@ -139,9 +139,9 @@ def test_torch_set_num_threads_decides_how_many_threads_start(imports):
         {imports}
         x = torch.empty(1 << 22)
         def count_workers():
-            before = len(os.listdir("/proc/self/task"))
+            before = set(os.listdir("/proc/self/task"))  # The last caller may still be ending.
             wt.sigmoid_(x)
-            print(len(os.listdir("/proc/self/task")) - before)
+            print(len(set(os.listdir("/proc/self/task")) - before))
         for threads in (1, 5):
             torch.set_num_threads(threads)
             caller = threading.Thread(target=count_workers)
