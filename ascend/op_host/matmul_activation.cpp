@@ -11,7 +11,7 @@ struct MatmulAttributes {
   bool Read(const gert::RuntimeAttrs* attrs) {
     return attrs != nullptr && Take(attrs->GetInt(0), activation) &&
            Take(attrs->GetFloat(1), alpha) && transposes.Read(attrs, 2) &&
-           activation >= NO_ACTIVATION && activation <= SINH && std::isfinite(alpha);
+           activation >= NO_ACTIVATION && activation <= SILU && std::isfinite(alpha);
   }
 
   int64_t activation = 0;

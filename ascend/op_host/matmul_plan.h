@@ -9,9 +9,11 @@ namespace wavetile_ops {
 // The error bound, 2^-17 for K up to 4096, allows a sum to be rounded this many times.
 constexpr int64_t MAX_ROUNDINGS = 128;
 constexpr int64_t MAX_BOUNDED_DEPTH = 4096;
-// For an element, from the timing model: copying it in and out, and the series and exponentials.
+// For an element, from the timing model: copying it in and out, and one vector instruction.
 constexpr double VECTOR_COPY_CYCLES = 0.06;
-constexpr double SINH_CYCLES = 0.4;
+constexpr double INSTRUCTION_CYCLES = 0.02;
+// By ActivationKind: the instructions beyond the one that a copy takes too.
+constexpr int64_t FURTHER_INSTRUCTIONS[] = {0, 0, 0, 20, 0, 17, 6, 29, 8};
 // The cube core pauses between requests, so larger panels are faster. But only this many tiles
 // of a request are handed over as they are finished.
 constexpr int64_t MAX_PANEL_TILES = 13;
@@ -58,9 +60,9 @@ inline void ChoosePanels(bool needsBoth, MatmulActivationTilingData& tiling) {
 /// What UB has room for, in whole turns of the bank groups. Each queue has two strips.
 inline int64_t ChooseStripLength(int64_t room, const MatmulActivationTilingData& tiling) {
   int64_t strips = tiling.sliceDepth < tiling.depth ? 6 : 4;
-  if (tiling.activation == SINH) {
+  if (FURTHER_INSTRUCTIONS[tiling.activation] > 0) {
     room -= SELECT_BYTES + MAX_STRIP_LENGTH / 8 + FLOAT_SIZE * REPEAT_LENGTH;
-    strips += SINH_SCRATCH_STRIPS;
+    strips += SCRATCH_STRIPS;
   }
   return std::min(MAX_STRIP_LENGTH,
                   room / FLOAT_SIZE / strips / (2 * REPEAT_LENGTH) * (2 * REPEAT_LENGTH));
@@ -72,8 +74,10 @@ inline bool PlanMatmul(const platform_ascendc::PlatformAscendC& platform,
   tiling.depth = static_cast<int32_t>(problem.k);
   tiling.sliceDepth = static_cast<int32_t>(ChooseSliceDepth(problem));
   tiling.resultBytes = static_cast<uint32_t>(problem.resultBytes);
-  const Epilogue epilogue{VECTORS_PER_CUBE, FLOAT_SIZE,
-                          VECTOR_COPY_CYCLES + (tiling.activation == SINH ? SINH_CYCLES : 0)};
+  const Epilogue epilogue{
+      VECTORS_PER_CUBE, FLOAT_SIZE,
+      VECTOR_COPY_CYCLES +
+          INSTRUCTION_CYCLES * static_cast<double>(FURTHER_INSTRUCTIONS[tiling.activation])};
   const Share share = ShareSearch(problem, epilogue).Run(platform.GetCoreNumAic());
   if (!TileCube(platform, problem, share, tiling.sliceDepth, matmul_tiling::TPosition::VECIN,
                 tiling.cube)) {

@@ -7,11 +7,21 @@
 namespace wavetile_ops {
 
 /// The values of the attribute `activation`.
-enum ActivationKind : uint32_t { NO_ACTIVATION, LEAKY_RELU, ABS, SINH };
+enum ActivationKind : uint32_t {
+  NO_ACTIVATION,
+  LEAKY_RELU,
+  ABS,
+  SINH,
+  RELU,
+  TANH,
+  SIGMOID,
+  GELU,
+  SILU
+};
 
 constexpr int64_t VECTORS_PER_CUBE = 2;
-// Sinh's buffers, each as large as a strip.
-constexpr uint32_t SINH_SCRATCH_STRIPS = 3;
+// The buffers of an activation that takes several instructions, each as large as a strip.
+constexpr uint32_t SCRATCH_STRIPS = 3;
 
 }  // namespace wavetile_ops
 

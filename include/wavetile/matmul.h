@@ -8,7 +8,18 @@
 
 namespace wavetile {
 
-enum class Activation : std::uint8_t { none, leaky_relu, abs, sinh };
+/// gelu is the exact one, by erf.
+enum class Activation : std::uint8_t {
+  none,
+  leaky_relu,
+  abs,
+  sinh,
+  relu,
+  tanh,
+  sigmoid,
+  gelu,
+  silu,
+};
 
 struct MatmulOptions {
   Activation activation = Activation::none;

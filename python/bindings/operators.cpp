@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 
 #include "declarations.h"
+#include "ops/slopes.h"
 #include "ops/sweep.h"
 
 namespace wavetile::python {
@@ -23,14 +24,19 @@ void call_sigmoid(Tensor x, Word rounding, Word backend) {
   call.run(sigmoid_, call.output("x", x, sigmoid_dtypes), mode);
 }
 
-void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out,
+/// `slopes` may be None.
+void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out, Tensor slopes,
                  const Declared<MatmulOptions>& declared) {
   Call call("matmul", declared.backend());
   const MatmulOptions options = call.read(declared);
   const ConstTensorView a_view = call.input("a", a, float_dtypes);
   const ConstTensorView b_view = call.input("b", b, float_dtypes);
   const auto bias_view = call.optional_input("bias", bias, float_dtypes);
-  call.run(matmul, a_view, b_view, bias_view, call.output("out", out, float_dtypes), options);
+  const TensorView result = call.output("out", out, float_dtypes);
+  if (const auto kept = call.optional_output("slopes", slopes, float_dtypes)) {
+    return call.run(matmul_with_slopes, a_view, b_view, bias_view, result, *kept, options);
+  }
+  call.run(matmul, a_view, b_view, bias_view, result, options);
 }
 
 /// A call of a transducer operator, whose own tensors come between its inputs and its options.

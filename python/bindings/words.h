@@ -28,9 +28,16 @@ constexpr Words<Rounding, 2> words_of(Rounding /*type*/) {
   return {{{"trunc", Rounding::trunc}, {"nearest", Rounding::nearest}}};
 }
 
-constexpr Words<Activation, 3> words_of(Activation /*type*/) {
+constexpr Words<Activation, 8> words_of(Activation /*type*/) {
   using enum Activation;
-  return {{{"leaky_relu", leaky_relu}, {"abs", abs}, {"sinh", sinh}}};
+  return {{{"relu", relu},
+           {"leaky_relu", leaky_relu},
+           {"tanh", tanh},
+           {"sigmoid", sigmoid},
+           {"gelu", gelu},
+           {"silu", silu},
+           {"abs", abs},
+           {"sinh", sinh}}};
 }
 
 constexpr Words<Reduction, 3> words_of(Reduction /*type*/) {

@@ -89,6 +89,10 @@ class Calls(ABC):
             )
         return a.dtype
 
+    def _product(self, a: Floats, b: Floats, options: MatmulOptions) -> Any:
+        dtype = self._product_dtype(a, options.out_dtype)
+        return self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), dtype)
+
     def _loss(
         self, inputs: LossInputs, options: RnntOptions | JointOptions | LatticeOptions
     ) -> Any:
@@ -127,10 +131,28 @@ class Calls(ABC):
         bias: Floats | None = None,
         options: MatmulOptions = _MATMUL_DEFAULTS,
     ) -> Floats:
-        dtype = self._product_dtype(a, options.out_dtype)
-        out = self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), dtype)
-        self._native.matmul(a, b, bias, out, options)
+        out = self._product(a, b, options)
+        self._native.matmul(a, b, bias, out, None, options)
         return out
+
+    def matmul_forward(
+        self, a: Floats, b: Floats, bias: Floats | None, options: MatmulOptions
+    ) -> tuple[Floats, Floats]:
+        """Also returns the activation's slopes. They have no columns if there is no activation,
+        or if finding them would take a second product."""
+        out = self._product(a, b, options)
+        activation, backend = options.activation, options.backend
+        is_ascend = a.device.type == "npu" if backend is None else backend.startswith("ascend")
+        if activation is not None and not is_ascend:
+            slopes = self._empty_like(out)
+            self._native.matmul(a, b, bias, out, slopes, options)
+            return out, slopes
+        self._native.matmul(a, b, bias, out, None, options)
+        # Ascend's kernel has one result, but these two leave the sum's sign in it.
+        alpha = options.alpha if activation == "leaky_relu" else 0
+        if activation in ("relu", "leaky_relu") and alpha >= 0:
+            return out, self._empty_like(out).fill_(1).masked_fill_(out <= 0, alpha)
+        return out, self._empty(out, (*out.shape[:-1], 0), out.dtype)
 
     def matmul_out(
         self, a: Floats, b: Floats, bias: Floats | None, out: Written, options: MatmulOptions
@@ -141,7 +163,7 @@ class Calls(ABC):
                 raise _native.ArgumentError(
                     f"matmul: out has dtype {out.dtype}; it must be out_dtype, which is {dtype}"
                 )
-        self._native.matmul(a, b, bias, out, options)
+        self._native.matmul(a, b, bias, out, None, options)
 
     def rnnt_loss(self, inputs: RnntInputs, options: RnntOptions) -> Float32:
         return self.rnnt_loss_and_grad_out(inputs, None, options)

@@ -7,7 +7,9 @@ from numpy import ndarray
 from wavetile._declarations import MatmulOptions
 from wavetile._frameworks import ARRAYS, Array, framework_of
 
-Activation: TypeAlias = Literal["leaky_relu", "abs", "sinh"]
+Activation: TypeAlias = Literal[
+    "relu", "leaky_relu", "tanh", "sigmoid", "gelu", "silu", "abs", "sinh"
+]
 
 
 def asin_grad(
@@ -77,7 +79,8 @@ def matmul(
         a: [..., M, K] in float32, float16 or bfloat16. Transposed views cost no copy.
         b: [K, N], of the same type.
         bias: [N] in float32 or their type; under autocast, in any float type.
-        activation: "leaky_relu", "abs", "sinh" or None.
+        activation: "relu", "leaky_relu", "tanh", "sigmoid", "gelu" (by erf), "silu", "abs", "sinh"
+            or None.
         alpha: The slope of "leaky_relu" below zero.
         out: [..., M, N] in float32 or their type, sharing no memory with the inputs.
         backend: "torch", or one of `info()["backends"]`. By default, `a`'s device decides.

@@ -18,7 +18,8 @@ DType: TypeAlias = np.dtype[Any]
 FLOAT_DTYPES: list[DType] = [np.dtype(each) for each in ("float32", "float16", ml_dtypes.bfloat16)]
 INTEGER_DTYPES: list[DType] = [np.dtype(each) for each in ("int16", "int8", "uint8")]
 MATMUL_BOUND = 2.0**-17
-SINH_ULP_BOUND = 4
+ACTIVATION_ULP_BOUND = 4
+GATED_BOUND = 2.0**-22  # Of |x|, for "gelu" and "silu" where that is more.
 RNNT_LOSS_RELATIVE_BOUND = 1e-6
 RNNT_LOSS_ABSOLUTE_BOUND = 1e-5
 RNNT_GRADIENT_BOUND = 1e-5
@@ -106,10 +107,27 @@ def activate(x: Array, activation: str | None, alpha: float = 0.001) -> Doubles:
         return np.asarray(plain[activation](x))
 
 
+def activation_excess(
+    actual: Array, x: Array, activation: str | None, alpha: float = 0.001
+) -> Doubles:
+    """Each element's error as a share of its bound, so at most 1."""
+    with np.errstate(invalid="ignore"):
+        exact = activate(x, activation, alpha)
+        allowed: Doubles | float = (
+            0.5 if activation in (None, "relu", "leaky_relu", "abs") else ACTIVATION_ULP_BOUND
+        )
+        if activation in ("gelu", "silu"):
+            magnitude = np.nan_to_num(np.abs(x.astype(np.float64)), posinf=0)
+            allowed = np.fmax(allowed, GATED_BOUND * magnitude / ulp(exact, np.float32))
+    return ulp_error(actual, exact) / allowed
+
+
 def slope(x: Doubles, activation: str | None, alpha: float) -> Doubles:
-    """The derivative of one of the joiner's activations."""
+    """The activation's derivative."""
     if activation is None:
         return np.ones_like(x)
+    if activation in ("abs", "sinh"):
+        return np.sign(x) if activation == "abs" else np.cosh(x)
     if activation == "tanh":
         return np.asarray(np.cosh(np.clip(x, -300, 300)) ** -2)
     if activation in ("relu", "leaky_relu"):

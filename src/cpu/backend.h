@@ -17,6 +17,10 @@ void sigmoid_(const TensorView& x, Rounding rounding, const Context& context);
 void matmul(const ConstTensorView& a, const ConstTensorView& b,
             const std::optional<ConstTensorView>& bias, const TensorView& c,
             const MatmulOptions& options, const Context& context);
+void matmul_with_slopes(const ConstTensorView& a, const ConstTensorView& b,
+                        const std::optional<ConstTensorView>& bias, const TensorView& c,
+                        const TensorView& slopes, const MatmulOptions& options,
+                        const Context& context);
 
 /// A `grad` asks for the backward pass.
 void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem,

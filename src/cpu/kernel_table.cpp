@@ -4,6 +4,7 @@
 #include "cpu/elementwise/asin_grad_kernel.h"
 #include "cpu/elementwise/round_kernel.h"
 #include "cpu/elementwise/sigmoid_kernel.h"
+#include "cpu/gemm/finish_kernel.h"
 #include "cpu/gemm/thin_kernel.h"
 #include "cpu/gemm/tile_kernel.h"
 #include "cpu/joiner/join_kernel.h"
@@ -44,10 +45,13 @@ constexpr Kernels plain{
                         products<Widened<BFloat16>>(float32_micro_kernel)},
             .widen = {pack_whole_rows<Widened<Float32>>, pack_whole_rows<Widened<Float16>>,
                       pack_whole_rows<Widened<BFloat16>>},
+            .finish = finish,
         },
     .transducer =
         {
             .score = {score_rows<Float32>, score_rows<Float16>, score_rows<BFloat16>},
+            .score_part = score_part,
+            .finish_scores = finish_scores<Float32>,
             .sum_paths = sum_paths,
             .weigh_best_paths = weigh_best_paths,
             .find_posteriors = find_posteriors,

@@ -18,6 +18,7 @@ set(sources
   device.cpp
   elementwise/asin_grad.cu
   elementwise/sigmoid.cu
+  gemm/activation.cu
   gemm/float32.cu
   gemm/matmul.cu
   plan.cpp
@@ -31,7 +32,8 @@ if(NOT WAVETILE_CUDA)
   return()
 endif()
 
-set(nvcc_flags --expt-relaxed-constexpr -Xptxas=--warn-on-spills)
+# Fusing only where the source says so gives an element the same bits in every kernel.
+set(nvcc_flags --fmad=false --expt-relaxed-constexpr -Xptxas=--warn-on-spills)
 if(WAVETILE_WERROR)
   list(APPEND nvcc_flags --Werror=all-warnings -Xptxas=--warning-as-error)
 endif()
@@ -57,26 +59,25 @@ function(wavetile_add_cuda_objects target code)
   target_sources(wavetile PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-# Each takes up to three minutes to compile, so there is one for each generation, tile and type.
+# Each takes up to three minutes to compile, so there is one for each generation, tile and pair of types.
 foreach(generation IN LISTS generations)
   foreach(tile large small)
     foreach(type half nv_bfloat16)
-      set(target wavetile_sm${generation}_${tile}_${type})
-      wavetile_add_cuda_objects(${target} "${sm${generation}_code}" gemm/cutlass/sm${generation}.cu)
-      target_compile_definitions(${target} PRIVATE WAVETILE_ELEMENT=__${type} WAVETILE_TILE=${tile})
-      target_link_libraries(${target} PRIVATE wavetile_cutlass)
+      foreach(result float __${type})
+        set(target wavetile_sm${generation}_${tile}_${type}_to_${result})
+        wavetile_add_cuda_objects(${target} "${sm${generation}_code}" gemm/cutlass/sm${generation}.cu)
+        target_compile_definitions(${target} PRIVATE
+          WAVETILE_ELEMENT=__${type} WAVETILE_RESULT=${result} WAVETILE_TILE=${tile})
+        target_link_libraries(${target} PRIVATE wavetile_cutlass)
+      endforeach()
     endforeach()
   endforeach()
 endforeach()
 
 wavetile_add_cuda_objects(wavetile_cuda_objects "${sm80_code}" ${sources})
 target_compile_definitions(wavetile_cuda_objects PRIVATE "WAVETILE_HAS_SM90=$<IN_LIST:90,${generations}>")
-# Fusing only where the source says so gives an element the same bits in a pack as alone.
-set_source_files_properties(elementwise/asin_grad.cu elementwise/sigmoid.cu
-  PROPERTIES COMPILE_OPTIONS --fmad=false)
 # Keeping subnormals would double the instructions of each exponential.
-set_source_files_properties(${transducer_sources}
-  PROPERTIES COMPILE_OPTIONS "--fmad=false;--ftz=true")
+set_source_files_properties(${transducer_sources} PROPERTIES COMPILE_OPTIONS --ftz=true)
 
 # The static runtime opens the driver only when called, so the library loads without one.
 target_link_libraries(wavetile PRIVATE CUDA::cudart_static)

@@ -4,6 +4,7 @@
 #include "core/exp_fit.h"
 #include "core/normal_fit.h"
 #include "cuda/elements.cuh"
+#include "wavetile/matmul.h"
 
 namespace wavetile::cuda {
 
@@ -20,12 +21,13 @@ __device__ __forceinline__ float horner(float x, float c0, Rest... rest) {
 __device__ __forceinline__ float at_least(float x, float low) { return x < low ? low : x; }
 __device__ __forceinline__ float at_most(float x, float high) { return x > high ? high : x; }
 
-/// exp(x) as scale (1 + r quotient), for x from -88, where the scale is 0, to 88.
+/// 2^bias exp(x) as scale (1 + r quotient). Without a bias it is for x from -88, where the scale is
+/// 0, to 88.
 struct Exponential {
-  __device__ explicit Exponential(float x) {
+  __device__ explicit Exponential(float x, float bias = 0) {
     using namespace exp_fit;
     // Adding this leaves a whole number n, with the biased exponent of 2^n in its lowest bits.
-    constexpr float rounder = 0x1.8p23F + 127;
+    const float rounder = 0x1.8p23F + 127 + bias;
     const float rounded = fmaf(x, static_cast<float>(log2_e), rounder);
     const float n = rounded - rounder;
     scale = __uint_as_float(__float_as_uint(rounded) << 23U);
@@ -39,8 +41,8 @@ struct Exponential {
 };
 
 /// Within 1 ulp. CUDA's expf promises 2, which a division could stretch past an activation's 4.
-__device__ __forceinline__ float exp_in_range(float x) {
-  const Exponential power(x);
+__device__ __forceinline__ float exp_in_range(float x, float bias = 0) {
+  const Exponential power(x, bias);
   return fmaf(power.quotient, power.r, 1.0F) * power.scale;
 }
 
@@ -53,6 +55,25 @@ struct Tangent {
 /// For results that will be rounded to `Element`. Slopes stay exact where values have saturated.
 template <class Element>
 struct Activations {
+  /// Calls `apply` with a function from a float to its Tangent, unless the joiner lacks the
+  /// activation.
+  template <class Apply>
+  static __device__ __forceinline__ void choose(Activation activation, float alpha,
+                                                const Apply& apply) {
+    switch (activation) {
+      case Activation::none: return apply([](float x) { return Tangent{x, 1}; });
+      case Activation::relu:
+        return apply([](float x) { return x <= 0 ? Tangent{0, 0} : Tangent{x, 1}; });
+      case Activation::leaky_relu:
+        return apply([=](float x) { return Tangent{x < 0 ? x * alpha : x, x > 0 ? 1 : alpha}; });
+      case Activation::tanh: return apply([](float x) { return tanh(x); });
+      case Activation::sigmoid: return apply([](float x) { return sigmoid(x); });
+      case Activation::gelu: return apply([](float x) { return gelu(x); });
+      case Activation::silu: return apply([](float x) { return silu(x); });
+      default: return;
+    }
+  }
+
   static __device__ Tangent tanh(float x) {
     if constexpr (is_rough) {
       const float power = exp_of_negative(-2 * fabsf(x));
@@ -85,7 +106,7 @@ struct Activations {
   static __device__ Tangent gelu(float x) {
     using namespace normal_fit;
     const float bell = exp_of_negative(x * x * -0.5F);
-    const float t = reciprocal(fmaf(fabsf(x), stretch, 1.0F));
+    const float t = reciprocal(fmaf(fminf(fabsf(x), saturated), stretch, 1.0F));
     const float tail = bell * t * horner(t, c0, c1, c2, c3, c4, c5, c6, c7);
     return gated(x, {x < 0 ? tail : 1 - tail, bell * density_at_zero});
   }
@@ -93,17 +114,23 @@ struct Activations {
  private:
   /// 16 bits cannot show the errors of the special function units, which halve the instructions.
   static constexpr bool is_rough = sizeof(Element) == 2;
+  static constexpr float saturated = exp_fit::vanishes_by;
 
-  static __device__ float reciprocal(float x) { return is_rough ? __fdividef(1, x) : 1 / x; }
+  /// Of a finite x from 1 up. A division would call a function for the other cases, which a CUTLASS
+  /// kernel has no registers for.
+  static __device__ float reciprocal(float x) {
+    const float estimate = __fdividef(1, x);
+    return is_rough ? estimate : fmaf(estimate, fmaf(-x, estimate, 1.0F), estimate);
+  }
+  /// The bias lets it reach the subnormal numbers.
   static __device__ float exp_of_negative(float x) {
-    return is_rough ? __expf(x) : exp_in_range(at_least(x, -88));
+    return is_rough ? __expf(x) : exp_in_range(at_least(x, -saturated), 32) * 0x1p-32F;
   }
 
-  /// x gate(x), for a gate that is exactly 0 and 1 by -+100. The bounds keep an infinite x from
-  /// meeting a zero.
+  /// x gate(x), where the bounds keep an infinite x from meeting a zero.
   static __device__ Tangent gated(float x, const Tangent& gate) {
-    const float floored = at_least(x, -100);
-    return {floored * gate.value, fmaf(at_most(floored, 100), gate.slope, gate.value)};
+    const float floored = at_least(x, -saturated);
+    return {floored * gate.value, fmaf(at_most(floored, saturated), gate.slope, gate.value)};
   }
 };
 

@@ -146,9 +146,10 @@ MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
   const bool uses_tensor_cores = a.dtype() != DType::float32 && b.size(0) > 0;
   const Index step = uses_tensor_cores ? pack_bytes / size_of(a.dtype()) : 1;
   const Index m = c.element_count() / c.size(-1);
-  // A row of c is whole packs at half the length that one of b needs. If that is all that N has, b
-  // goes by columns, so that c can be written where it lies.
-  const bool needs_b_by_columns = uses_tensor_cores && b.size(1) % step == step / 2;
+  // A float32 row of c is whole packs at half the length that one of b needs. If that is all that N
+  // has, b goes by columns, so that c can be written where it lies.
+  const bool needs_b_by_columns =
+      uses_tensor_cores && c.dtype() == DType::float32 && b.size(1) % step == step / 2;
   const Index n = needs_b_by_columns ? b.size(1) : round_up(b.size(1), step);
   const Index k = round_up(b.size(0), step);
 

@@ -20,6 +20,7 @@ struct BackendTable {
   decltype(&cpu::asin_grad) asin_grad = nullptr;
   decltype(&cpu::sigmoid_) sigmoid_ = nullptr;
   decltype(&cpu::matmul) matmul = nullptr;
+  decltype(&cpu::matmul_with_slopes) matmul_with_slopes = nullptr;
   decltype(&cpu::rnnt_loss) rnnt_loss = nullptr;
   decltype(&cpu::rnnt_align) rnnt_align = nullptr;
   decltype(&cpu::joint_rnnt_loss) joint_rnnt_loss = nullptr;

@@ -7,6 +7,13 @@
 namespace wavetile {
 namespace {
 
+/// The two lists were released in different orders.
+Activation as_activation(JointActivation activation) {
+  using enum Activation;
+  constexpr Activation in_joiners_order[] = {none, relu, tanh, leaky_relu, sigmoid, gelu, silu};
+  return in_joiners_order[static_cast<std::size_t>(activation)];
+}
+
 void check_options(const Checker& check, const JointOptions& options) {
   if (options.activation > JointActivation::silu) {
     check.fail("activation is ", static_cast<int>(options.activation),
@@ -98,7 +105,7 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
       first_along(factors.predictor_out.view, 1, real.geometry.padded_width),
       factors.weight.view,
       factors.bias != nullptr ? std::optional(factors.bias->view) : std::nullopt,
-      options.activation,
+      as_activation(options.activation),
       options.alpha,
       transducer::Dropout(options.dropout, options.seed)};
   const bool stays_padded = passes.lattice_to_save || passes.saved_lattice || !problem.extent;

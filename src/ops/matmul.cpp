@@ -1,6 +1,8 @@
 #include "wavetile/matmul.h"
 
+#include "core/overlap.h"
 #include "ops/checks.h"
+#include "ops/slopes.h"
 
 namespace wavetile {
 namespace {
@@ -19,11 +21,31 @@ void check_factors(const Checker& check, const Argument& a, const Argument& b) {
 }
 
 void check_options(const Checker& check, const MatmulOptions& options) {
-  if (options.activation > Activation::sinh) {
+  if (options.activation > Activation::silu) {
     check.fail("activation is ", static_cast<int>(options.activation),
-               "; it must be none, leaky_relu, abs or sinh");
+               "; it must be none, leaky_relu, abs, sinh, relu, tanh, sigmoid, gelu or silu");
   }
   check.slope(options.alpha);
+}
+
+/// Sets the device of each view, and returns `c`.
+const Argument& check_product(Checker& check, ConstTensorView& a, ConstTensorView& b,
+                              std::optional<ConstTensorView>& bias, TensorView& c) {
+  const Argument& left = check.input("a", a, float_dtypes);
+  const Argument& right = check.input("b", b, float_dtypes);
+  check_factors(check, left, right);
+  a = left.view;
+  b = right.view;
+  if (bias) {
+    const Argument& addend = check.input("bias", *bias, float32_or(a.dtype()));
+    check.shape(addend, {b.size(1)}, "one value for each column of b");
+    bias = addend.view;
+  }
+  Dims product_shape = a.shape();
+  product_shape[a.rank() - 1] = b.size(1);
+  const Argument& result = check.output("out", c, float32_or(a.dtype()));
+  check.shape(result, product_shape, "which is [..., M, N]");
+  return result;
 }
 
 }  // namespace
@@ -32,18 +54,19 @@ void matmul(ConstTensorView a, ConstTensorView b, std::optional<ConstTensorView>
             const MatmulOptions& options, const Context& context) {
   Checker check("matmul", &BackendTable::matmul, context);
   check_options(check, options);
-  const Argument& left = check.input("a", a, float_dtypes);
-  const Argument& right = check.input("b", b, float_dtypes);
-  check_factors(check, left, right);
-  if (bias) {
-    const Argument& addend = check.input("bias", *bias, float32_or(a.dtype()));
-    check.shape(addend, {b.size(1)}, "one value for each column of b");
-    bias = addend.view;
-  }
-  Dims product_shape = a.shape();
-  product_shape[a.rank() - 1] = b.size(1);
-  check.shape(check.output("out", c, float32_or(a.dtype())), product_shape, "which is [..., M, N]");
-  if (check.can_run()) check.backend().matmul(left.view, right.view, bias, c, options, context);
+  check_product(check, a, b, bias, c);
+  if (check.can_run()) check.backend().matmul(a, b, bias, c, options, context);
+}
+
+void matmul_with_slopes(ConstTensorView a, ConstTensorView b, std::optional<ConstTensorView> bias,
+                        TensorView c, TensorView slopes, const MatmulOptions& options,
+                        const Context& context) {
+  Checker check("matmul", &BackendTable::matmul_with_slopes, context);
+  check_options(check, options);
+  const Argument& result = check_product(check, a, b, bias, c);
+  check.same_dtype_and_shape(check.output("slopes", slopes, float_dtypes), result);
+  if (!is_contiguous(c) || !is_contiguous(slopes)) check.fail("out and slopes must be contiguous");
+  if (check.can_run()) check.backend().matmul_with_slopes(a, b, bias, c, slopes, options, context);
 }
 
 }  // namespace wavetile

@@ -2,6 +2,7 @@
 
 #include "transducer/dropout.h"
 #include "wavetile/joint_rnnt_loss.h"
+#include "wavetile/matmul.h"
 
 namespace wavetile::transducer {
 
@@ -11,7 +12,7 @@ struct Joiner {
   ConstTensorView predictor_out;
   ConstTensorView weight;
   std::optional<ConstTensorView> bias;
-  JointActivation activation;
+  Activation activation;
   float alpha;
   Dropout dropout;
 };

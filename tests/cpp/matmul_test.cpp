@@ -66,8 +66,9 @@ TEST_P(Contract, MatmulActivations) {
 
 TEST_P(Contract, MatmulActivationsKeepNan) {
   const Tensor nan = Tensor::of(DType::float32, {1, 1}, {NAN});
-  for (const Activation activation :
-       {Activation::none, Activation::leaky_relu, Activation::abs, Activation::sinh}) {
+  for (const Activation activation : {Activation::none, Activation::leaky_relu, Activation::abs,
+                                      Activation::sinh, Activation::relu, Activation::tanh,
+                                      Activation::sigmoid, Activation::gelu, Activation::silu}) {
     const Tensor c(DType::float32, {1, 1});
     matmul(nan.view(), nan.view(), std::nullopt, c.view(), {.activation = activation}, context());
     EXPECT_TRUE(std::isnan(c[0]));

@@ -49,7 +49,7 @@ void multiply(const cpu::TileJob& job) {
   for (Index row = 0; row < job.rows; ++row) {
     for (Index column = 0; column < job.columns; ++column) {
       float& c = job.c[row * job.c_row_stride + column];
-      if (job.epilogue.bias != nullptr) c = job.epilogue.bias[column];
+      if (job.bias != nullptr) c = job.bias[column];
       for (Index k = 0; k < round_up(job.depth, 2); ++k) {
         c += from_bfloat16(a[place(row, k, tile_rows)]) *
              from_bfloat16(b[place(column, k, tile_columns)]);

@@ -5,6 +5,7 @@ namespace wavetile::test {
 namespace {
 
 TEST(Released, FieldsKeepTheirPlaces) {
+  static_assert(static_cast<int>(Activation::sinh) == 3);
   constexpr MatmulOptions matmul{Activation::sinh, 0.5F};
   static_assert(matmul.activation == Activation::sinh && matmul.alpha == 0.5F);
   constexpr RnntOptions loss{1, 2.0F, Reduction::sum, false, 3.0, 4.0, true};

@@ -193,7 +193,7 @@ class Builder {
   }
 
   void add_matmul() {
-    case_.matmul = {enumerator<Activation>(4), static_cast<float>(number({0.001, 0, -2}))};
+    case_.matmul = {enumerator<Activation>(9), static_cast<float>(number({0.001, 0, -2}))};
     Dims shape = pick({Dims{}, Dims{}, Dims{2}, Dims{3, 1, 2}, Dims{0}});
     shape.push_back(shape.size() == 0 ? extent(20) : 1 + below(9));
     Dims result = shape;

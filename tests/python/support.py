@@ -27,7 +27,7 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = reference.FLOAT_DTYPES
 HALVES = FLOATS[1:]
 INTEGERS = reference.INTEGER_DTYPES
-ACTIVATIONS = [None, "leaky_relu", "abs", "sinh"]
+ACTIVATIONS = [None, "relu", "leaky_relu", "tanh", "sigmoid", "gelu", "silu", "abs", "sinh"]
 
 each_float = pytest.mark.parametrize("dtype", FLOATS, ids=str)
 each_half = pytest.mark.parametrize("dtype", HALVES, ids=str)

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -308,8 +309,8 @@ def test_a_failed_write_leaves_nothing_behind(tmp_path, monkeypatch, capsys):
     [
         (["asin_grad", "bfloat16"], "torch.add"),
         (["sigmoid_", "int16"], "torch neg_"),
-        (["1024", "leaky_relu", "--odd"], "torch addmm or oneDNN"),
-        (["16,150,40,28"], "torchaudio"),
+        (["1024,256", "bfloat16", "autograd", "--odd"], "F.linear or F.linear float32"),
+        (["16,150,40,28", "autograd"], "torchaudio"),
         (["calls", "PyTorch"], "torch.add"),
     ],
 )
@@ -323,8 +324,16 @@ def test_bench_writes_its_table_json_and_chart(tmp_path, capsys, words, peer):
         == min(map(seconds.get, peer.split(" or "))) / seconds["wavetile"]
     )
     assert {"wavetile", "numpy", "torch"} <= set(report["machine"]["versions"])
-    assert case["name"] in capsys.readouterr().out
+    table = capsys.readouterr().out
+    assert case["name"] in table
+    assert "Targets" not in table
     assert case["name"] in "".join(ElementTree.parse("b.svg").getroot().itertext())
+
+
+def test_bench_shows_its_targets_when_asked(capsys):
+    assert main(["bench", "1,4096", "bfloat16", "--quick", "--targets"]) == 0
+    targets = capsys.readouterr().out.partition("Targets")[2]
+    assert re.search(r"the fastest peer +1.05x.*the limit +0.85x", targets, re.DOTALL)
 
 
 def test_bench_times_the_simulator_beside_the_cpu(tmp_path, capsys):

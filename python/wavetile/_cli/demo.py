@@ -104,7 +104,7 @@ def _matmul(dtype: reference.DType, activation: Activation | None, trial: Trial)
     )
     if activation == "sinh":
         error = reference.ulp_error(c, reference.activate(plain, activation)).max()
-        yield Row("matmul", f"{dtype} sinh", error, reference.SINH_ULP_BOUND, "ulp", seconds)
+        yield Row("matmul", f"{dtype} sinh", error, reference.ACTIVATION_ULP_BOUND, "ulp", seconds)
     else:  # These activations cannot magnify an error.
         exact, magnitude = reference.matmul(a, b, bias)
         error = (np.abs(c - reference.activate(exact, activation)) / magnitude).max()

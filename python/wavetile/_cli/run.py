@@ -16,6 +16,7 @@ from wavetile._cli.errors import CommandError
 from wavetile._declarations import JointInputs, LatticeInputs, RnntInputs
 from wavetile._files import check_destination, replacing
 from wavetile._frameworks import NumpyArray
+from wavetile._operators import Activation
 from wavetile._reference import FLOAT_DTYPES
 from wavetile._transducer import JointActivation
 
@@ -107,7 +108,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if name == "sigmoid":
             command.add_argument("--rounding", choices=["trunc", "nearest"], help="for integers")
         elif name == "matmul":
-            command.add_argument("--activation", choices=["leaky_relu", "abs", "sinh"])
+            command.add_argument("--activation", choices=get_args(Activation))
             command.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.001)")
             command.add_argument(
                 "--out-dtype",

@@ -24,6 +24,8 @@ class Contender:
     call: Callable[[], object]
     reset: Callable[[], object] = lambda: None
     """Restores what `call` overwrote. It is not timed."""
+    work: float = 1
+    """How many times the case's work a call does. Its time is divided by this."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def _take_turn(contender: Contender, seconds: float) -> float:
         start = time.perf_counter()
         contender.call()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[len(times) // 2 :])
+    return statistics.median(times[len(times) // 2 :]) / contender.work
 
 
 def race(

@@ -4,7 +4,7 @@ import argparse
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,6 +12,7 @@ import wavetile as wt
 from wavetile import _native
 from wavetile._cli.errors import CommandError
 from wavetile._files import check_destination
+from wavetile._operators import Activation
 from wavetile._reference import FLOAT_DTYPES, INTEGER_DTYPES, DType
 
 BACKEND = "ascend-sim"
@@ -92,7 +93,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help="write a Perfetto trace (.json) or a chart (.svg); may be repeated",
         )
         if name == "matmul":
-            command.add_argument("--activation", choices=("leaky_relu", "abs", "sinh"))
+            command.add_argument("--activation", choices=get_args(Activation))
             command.add_argument(
                 "--out-dtype",
                 choices=[dtype.name for dtype in FLOAT_DTYPES],

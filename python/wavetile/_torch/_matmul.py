@@ -9,8 +9,10 @@ from wavetile._declarations import MatmulOptions
 from wavetile._native import ArgumentError
 from wavetile._torch._batching import LeadingAxes
 from wavetile._torch._operator import Operator
+from wavetile._torch.backend.activations import slope
 
 _MATMUL = Operator(Calls.matmul, "matmul", autocasts=2, leading=LeadingAxes(("a",), 2))
+_FORWARD = Operator(Calls.matmul_forward, "matmul", leading=LeadingAxes(("a",), 2))
 _MATMUL_OUT = Operator(
     Calls.matmul_out, "matmul", autocasts=2, leading=LeadingAxes(("a", "out"), 2)
 )
@@ -27,6 +29,7 @@ def _refuse_gradient(*_: object) -> NoReturn:
 def _gradients(
     needed: list[bool],
     grad: Tensor,
+    slopes: Tensor,
     a: Tensor,
     b: Tensor,
     bias: Tensor | None,
@@ -41,21 +44,27 @@ def _gradients(
         result: Tensor = _MATMUL.dispatch(left, right, addend, linear)
         return result
 
-    if options.activation == "leaky_relu":
-        grad = torch.where(product(a, b, bias) > 0, grad, grad * options.alpha)
-    elif options.activation == "abs":
-        grad = grad * product(a, b, bias).sign().to(dtype)
-    elif options.activation == "sinh":
-        # cosh, from our sinh: PyTorch's overflows at 88.7, before the true value does.
-        sinh = _MATMUL.dispatch(a, b, bias, options._replace(out_dtype=None))
-        grad = (grad * torch.hypot(sinh, a.new_ones((), dtype=sinh.dtype))).to(dtype)
+    if options.activation is not None:
+        # The slopes that were kept are constants, so a second derivative needs them anew.
+        if slopes.shape != grad.shape or torch.is_grad_enabled():
+            slopes = slope(product(a, b, bias), options.activation, options.alpha).to(dtype)
+        if options.activation == "relu":  # Not a product, so that even an infinity becomes 0.
+            grad = torch.ops.aten.threshold_backward(grad, slopes, 0)
+        else:
+            grad = grad * slopes
 
     needs_a, needs_b, needs_bias = needed
     count = math.prod(a.shape[:-1])
     rows = grad.reshape(count, b.shape[1])  # `is_grads_batched` does not take `flatten`.
     grad_a = product(grad, b.to(dtype).T, None, dtype).to(a.dtype) if needs_a else None
-    columns = a.to(dtype).flatten(0, -2).T if needs_b else None
-    grad_b = None if columns is None else product(columns, rows, None, dtype).to(b.dtype)
+    grad_b = None
+    if needs_b:
+        inputs = a.to(dtype).flatten(0, -2)
+        # In the layout of b, or autograd would copy the gradient of a Linear's weight.
+        if b.stride(0) == 1:
+            grad_b = product(rows.T, inputs, None, dtype).to(b.dtype).T
+        else:
+            grad_b = product(inputs.T, rows, None, dtype).to(b.dtype)
     grad_bias = None
     if needs_bias and bias is not None:
         # As a product, since the order of PyTorch's sum depends on the threads and the layout.
@@ -63,5 +72,6 @@ def _gradients(
     return grad_a, grad_b, grad_bias
 
 
-_MATMUL.differentiate(_gradients)
+_MATMUL.when_recorded(lambda *arguments: _FORWARD.dispatch(*arguments)[0])
+_FORWARD.differentiate(_gradients)
 _MATMUL_OUT.when_recorded(_refuse_gradient)

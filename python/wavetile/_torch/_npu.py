@@ -81,10 +81,17 @@ def sigmoid_(x: Tensor, rounding: str, backend: object) -> None:
         x.copy_(dense)
 
 
-def matmul(a: Tensor, b: Tensor, bias: Tensor | None, out: Tensor, options: MatmulOptions) -> None:
+def matmul(
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None,
+    out: Tensor,
+    slopes: Tensor | None,
+    options: MatmulOptions,
+) -> None:
     wide_bias = None if bias is None else _dense(bias.float())
     with _writing(out) as result:
-        _native.matmul(_factor(a), _factor(b), wide_bias, result, options)
+        _native.matmul(_factor(a), _factor(b), wide_bias, result, slopes, options)
 
 
 def rnnt_loss(inputs: RnntInputs, costs: Tensor, grad: Tensor | None, options: RnntOptions) -> None:

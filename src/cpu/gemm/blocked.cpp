@@ -7,9 +7,7 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "core/strided.h"
 #include "cpu/dispatch.h"
-#include "cpu/elementwise/round.h"
 #include "cpu/gemm/factors.h"
 #include "cpu/gemm/problem.h"
 
@@ -20,10 +18,13 @@ namespace {
 // work.
 constexpr Index min_band_rows = 48;
 
+constexpr int nobody = -1;
+
 /// Counts a block's bands: all those of its first slice, then of its second, and so on.
 struct alignas(cache_line_bytes) Progress {
   std::atomic<Index> claimed = 0;
   std::atomic<Index> finished = 0;
+  std::atomic<int> owner = nobody;  ///< The worker that started the block.
 };
 
 /// One step of K over one block's columns.
@@ -33,7 +34,9 @@ struct Slice {
   Index column;
   Index columns;
   RightFactor b;
-  Epilogue epilogue;
+  const float* bias;  ///< Null after the first.
+  Index first_row;    ///< Of the block.
+  float* sums;        ///< The owner's `sums_`.
 };
 
 class BlockedMatmul {
@@ -49,9 +52,9 @@ class BlockedMatmul {
             RightFactor::bytes_for(kernel_, std::min(problem.shape.depth, kernel_.slice_depth),
                                    plan_.block_columns),
             problem.threads, problem.context),
-        staged_c_(writes_in_place_ ? 0 : kernel_.tile_rows * kernel_.tile_columns, problem.threads,
-                  problem.context),
-        sums_so_far_(keeps_sums_apart_ ? problem.c.element_count() : 0, 1, problem.context),
+        sums_(
+            sums_in_place_ ? 0 : (has_slices_ ? plan_.block_rows : kernel_.tile_rows) * sums_pitch_,
+            problem.threads, problem.context),
         packed_bias_(plan_.block_columns, problem.threads, problem.context),
         progress_(blocks_, 1, problem.context) {
     std::uninitialized_value_construct_n(progress_.slot(), blocks_);
@@ -62,7 +65,10 @@ class BlockedMatmul {
     const Index helpers = problem_.threads > 1 ? problem_.threads : 0;
     parallel_for(blocks_ + helpers, problem_.threads, Subnormals::keep,
                  [&](Index task, int worker) {
-                   if (task < blocks_) return work_on(task, worker);
+                   if (task < blocks_) {
+                     progress_.slot()[task].owner = worker;
+                     return work_on(task, worker);
+                   }
                    for (Index i = 0; i < blocks_; ++i) work_on((task + i) % blocks_, worker);
                  });
   }
@@ -77,11 +83,17 @@ class BlockedMatmul {
     // One even for K = 0, where C is the activated bias.
     const Index slices = std::max<Index>(1, ceil_div(shape.depth, kernel_.slice_depth));
     Progress& progress = progress_.slot()[block];
+    // No block is helped until every one has been taken, so an owner's sums serve one at a time.
+    const int owner = progress.owner;
+    if (owner == nobody) return;
+    float* const sums = sums_.slot(has_slices_ ? owner : worker);
     std::optional<Slice> slice;
     for (Index band = progress.claimed++; band < slices * bands; band = progress.claimed++) {
       const Index step = band / bands;
       if (const Index k = step * kernel_.slice_depth; !slice || slice->k != k) {
         slice.emplace(pack_slice(k, block / plan_.row_blocks * plan_.block_columns, worker));
+        slice->first_row = first_row;
+        slice->sums = sums;
       }
       // A slice adds to what the one before it left in C.
       while (progress.finished < step * bands) std::this_thread::yield();
@@ -105,9 +117,7 @@ class BlockedMatmul {
           b.stride(1) == 1 ? kernel_.tile_rows * b.stride(0) : line_floats * b.stride(1);
       packed.fill(0, 0, problem_.b_block(k, depth, column, columns), ahead);
     }
-    const Activation activation =
-        k + depth == shape.depth ? problem_.options.activation : Activation::none;
-    return {k, depth, column, columns, packed, {bias, activation, problem_.options.alpha}};
+    return {k, depth, column, columns, packed, bias, 0, nullptr};
   }
 
   void multiply_band(const Slice& slice, Index first_row, Index end_row, int worker) const {
@@ -147,59 +157,49 @@ class BlockedMatmul {
                      .rows = std::min(tile_rows, rows - row),
                      .columns = std::min(tile_columns, slice.columns - column),
                      .depth = slice.depth,
-                     .epilogue = slice.epilogue,
+                     .bias = slice.bias != nullptr ? slice.bias + column : nullptr,
                      .upcoming = ahead_of(static_cast<const std::byte*>(a),
                                           upcoming_row * problem_.a_row_stride() * element_bytes),
                      .upcoming_step_bytes = element_bytes};
         upcoming_row = std::min(upcoming_row + 1, 2 * tile_rows - 1);
-        if (tile.epilogue.bias != nullptr) tile.epilogue.bias += column;
         multiply_tile(
             tile, slice,
             problem_.c_offset(c_offset + row * problem_.c_row_stride(), slice.column + column),
-            (first_row + row) * problem_.shape.columns + slice.column + column, worker);
+            (first_row + row - slice.first_row) * sums_pitch_ + column);
       }
     }
   }
 
-  /// Gives the tile a place for its sums. It starts at `c_offset` in C, and at `dense_offset` in a
-  /// contiguous matrix of that shape.
-  void multiply_tile(TileJob& tile, const Slice& slice, Index c_offset, Index dense_offset,
-                     int worker) const {
-    const TensorView& c = problem_.c;
-    const Index c_pitch = problem_.c_row_stride();
-    if (writes_in_place_) {
-      tile.c = static_cast<float*>(c.data()) + c_offset;
-      tile.c_row_stride = c_pitch;
-      return kernel_.multiply(tile);
-    }
-    tile.c = keeps_sums_apart_ ? sums_so_far_.slot() + dense_offset : staged_c_.slot(worker);
-    tile.c_row_stride = keeps_sums_apart_ ? problem_.shape.columns : kernel_.tile_columns;
-    for (Index row = 0; !keeps_sums_apart_ && slice.k > 0 && row < tile.rows; ++row) {
-      copy_strided(static_cast<float*>(c.data()) + c_offset + row * c_pitch, c.stride(-1),
-                   tile.c + row * tile.c_row_stride, 1, tile.columns, sizeof(float));
+  /// Gives the tile a place for its sums. It starts at `c_offset` in C, and at `block_offset` in
+  /// its block's sums.
+  void multiply_tile(TileJob& tile, const Slice& slice, Index c_offset, Index block_offset) const {
+    if (sums_in_place_) {
+      tile.c = static_cast<float*>(problem_.c.data()) + c_offset;
+      tile.c_row_stride = problem_.c_row_stride();
+    } else {
+      tile.c = slice.sums + (has_slices_ ? block_offset : 0);
+      tile.c_row_stride = sums_pitch_;
     }
     kernel_.multiply(tile);
-    if (keeps_sums_apart_ && slice.k + slice.depth < problem_.shape.depth) return;
-    for (Index row = 0; row < tile.rows; ++row) {
-      const float* sums = tile.c + row * tile.c_row_stride;
-      write_rounded({sums, sums + tile.columns}, c, c_offset + row * c_pitch);
+    if (needs_finish_ && slice.k + slice.depth == problem_.shape.depth) {
+      problem_.finish(tile.c, tile.c_row_stride, tile.rows, tile.columns, c_offset);
     }
   }
 
   const MatmulProblem& problem_;
   const MicroKernel& kernel_ = problem_.kernel;
   const Index band_rows_ = round_up(min_band_rows, kernel_.tile_rows);
-  const bool writes_in_place_ = problem_.c.dtype() == DType::float32 && problem_.c.stride(-1) == 1;
-  // A 16-bit C cannot carry the sums from one slice to the next.
-  const bool keeps_sums_apart_ =
-      problem_.c.dtype() != DType::float32 && problem_.shape.depth > kernel_.slice_depth;
+  const bool sums_in_place_ = problem_.c.dtype() == DType::float32 && problem_.c.stride(-1) == 1;
+  const bool needs_finish_ = !sums_in_place_ || problem_.options.activation != Activation::none ||
+                             problem_.slopes != nullptr;
+  const bool has_slices_ = problem_.shape.depth > kernel_.slice_depth;
   MatmulPlan plan_;
   Index blocks_;
   Index strip_rows_;  // A transposed A is packed in whole vectors of rows.
+  Index sums_pitch_ = has_slices_ ? padded_pitch(plan_.block_columns) : kernel_.tile_columns;
   Scratch<std::byte> packed_a_;
   Scratch<std::byte> packed_b_;
-  Scratch<float> staged_c_;
-  Scratch<float> sums_so_far_;
+  Scratch<float> sums_;  // If C cannot hold them: a block's from slice to slice, or else a tile's.
   Scratch<float> packed_bias_;
   Scratch<Progress> progress_;
 };

@@ -5,7 +5,7 @@
 // elements of K there are from that one on.
 #pragma once
 
-#include "cpu/simd/storage.h"
+#include "cpu/simd/quad.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
@@ -27,8 +27,11 @@ struct Widened : Type {
     return load<Type>(values, extent);
   }
 
-  WAVETILE_INLINE static Floats multiply_add(Floats a, Floats b, Floats sum) {
-    return xsimd::fma(a, b, sum);
+  WAVETILE_INLINE static Quad quad(const Element* values) { return load_quad<Type>(values); }
+
+  template <class Vector>
+  WAVETILE_INLINE static Vector multiply_add(Vector a, Vector b, Vector sum) {
+    return in_order(xsimd::fma(a, b, sum));
   }
 };
 
@@ -47,6 +50,8 @@ struct Paired : DotProduct {
     read_part(values, count, pairs);
     return pairs;
   }
+
+  WAVETILE_INLINE static Quad quad(const Element* values) { return repeat_quad<Quad>(values); }
 
   template <class Extent>
   WAVETILE_INLINE static Floats across(const Element* values, Index depth_stride, Index depth_left,

@@ -17,6 +17,16 @@ struct MatrixSource {
   MatrixSource transposed() const {
     return {data, dtype, columns, rows, column_stride, row_stride};
   }
+  /// At most `count` of them.
+  MatrixSource rows_from(Index first, Index count) const {
+    const Index bytes = columns > 0 ? first * row_stride * size_of(dtype) : 0;
+    return {offset_by(data, bytes),
+            dtype,
+            count < rows - first ? count : rows - first,
+            columns,
+            row_stride,
+            column_stride};
+  }
 };
 
 /// Copies a matrix into the form in which a kernel reads it.
@@ -29,15 +39,6 @@ struct PackJob {
   Index prefetch_distance = 0;  ///< From each element that is read to one that is wanted soon.
 };
 
-/// What happens to one slice's sums on their way to C.
-struct Epilogue {
-  /// In the first slice, the bias, readable up to a whole vector. Null in later ones, which add to
-  /// C.
-  const float* bias;
-  Activation activation;  ///< `none` before the last slice.
-  float alpha;
-};
-
 /// At most one tile of C, over at most one slice of K.
 struct TileJob {
   const void* a;  ///< Packed. Either factor may be null if the depth is 0.
@@ -47,7 +48,8 @@ struct TileJob {
   Index rows;
   Index columns;
   Index depth;
-  Epilogue epilogue;
+  /// Starts the sums, and is readable up to a whole vector. If it is null, they are added to `c`.
+  const float* bias;
   /// Memory that a later job reads. The tile prefetches `depth` steps of it as it multiplies, since
   /// a burst of prefetches would stall as the loads themselves do.
   const void* upcoming;
@@ -73,36 +75,60 @@ struct MicroKernel {
   void (*multiply)(const TileJob&);
 };
 
+/// A dot product is summed in this many chains at a time, which take turns at the steps of K. So a
+/// *quad* of consecutive steps, 16 bytes when packed, adds one to each. tile_kernel.h has the whole
+/// order.
+inline constexpr Index quad_steps = 4;
+
 /// The chain, the slice and the total.
 inline constexpr Index thin_sum_levels = 3;
 
-/// A few rows of C over the whole of K, from a B that is not packed. One of its strides is 1.
+/// A few rows of C over the whole of K, from a B that is read where it lies.
 struct ThinJob {
-  const float* a;  ///< Packed, with a float's room for each step of K.
+  /// A float's room for each step of K. If the rows of B are contiguous, these are whole rows. If
+  /// its columns are, they are as `ThinKernel::interleave` leaves them.
+  const float* a;
   Index a_pitch;
   const void* b;
-  Index b_row_stride;
-  Index b_column_stride;
+  Index b_pitch;  ///< The stride that is not 1.
   Index rows;
   Index columns;
   Index depth;
+  const float* bias;  ///< Of `sums_pitch` values.
   /// Room for `thin_sum_levels * rows` aligned rows. The first `rows` receive the result.
   float* sums;
   Index sums_pitch;
-  Epilogue epilogue;  ///< With a bias of `sums_pitch` values.
 };
 
 struct ThinKernel {
   void (*pack_left)(const PackJob&);  ///< To whole rows, which start on whole vectors.
-  void (*multiply)(const ThinJob&);
+  void (*along_rows)(const ThinJob&);
+  /// Copies the job's whole rows of A to `quads`, which has room for `round_up(rows, quad_steps)`
+  /// of them.
+  void (*interleave)(const ThinJob&, float* quads);
+  void (*along_columns)(const ThinJob&);
 };
 
-/// What multiplies factors of one type. Its two kernels add in the same order.
+/// What multiplies factors of one type. All its kernels add in the same order.
 struct ProductKernels {
   const MicroKernel* tiles;
   ThinKernel thin;
   /// Does at least `count` multiply-adds in registers, for measuring the machine's limit.
   float (*probe)(Index count);
+};
+
+/// Activates complete sums, and rounds them into rows of `result`, which may be the sums.
+struct FinishJob {
+  const float* sums;
+  Index sums_pitch;
+  Index rows;
+  Index columns;
+  Activation activation;
+  float alpha;
+  DType dtype;
+  void* result;
+  void* slopes;  ///< Unless null, it gets the derivatives, and is laid out as `result` is.
+  Index pitch;
 };
 
 struct GemmKernels {
@@ -112,6 +138,7 @@ struct GemmKernels {
   ProductKernels by_type[float_type_count];
   /// To rows of float32, which start on whole vectors and are padded to them with zeros.
   void (*widen[float_type_count])(const PackJob&);
+  void (*finish)(const FinishJob&);
 };
 
 }  // namespace wavetile::cpu

@@ -3,6 +3,7 @@
 #include "core/parallel.h"
 #include "cpu/backend.h"
 #include "cpu/dispatch.h"
+#include "cpu/elementwise/round.h"
 #include "cpu/gemm/problem.h"
 
 namespace wavetile::cpu {
@@ -12,13 +13,36 @@ namespace {
 constexpr Index work_per_thread = Index{1} << 18;
 // Beyond this many rows, packing B costs less than keeping the sums in memory. A B of pairs
 // packs twice as fast, and so halves it.
-constexpr Index max_thin_rows = 16;
+constexpr Index max_rows_along_rows = 16;
+// Beyond this many, A would take more of the second-level cache than a packed B does.
+constexpr Index max_rows_along_columns = 48;
+
+bool is_thin(const MatmulProblem& problem) {
+  const Index rows = problem.shape.rows;
+  if (problem.shape.depth == 0) return false;
+  if (problem.b.stride(0) == 1) return rows <= max_rows_along_columns;
+  return problem.b.stride(1) == 1 && rows <= max_rows_along_rows / problem.kernel.depth_step;
+}
 
 Index work(const MatmulShape& shape, const MicroKernel& kernel) {
   // Saturates far above what any thread count needs. Fewer rows than a tile cost about as much.
   constexpr Index plenty = Index{1} << 31;
   return std::min(plenty, std::max(shape.rows, kernel.tile_rows) * shape.columns) *
          std::clamp<Index>(shape.depth, 1, plenty);
+}
+
+void multiply(const ConstTensorView& a, const ConstTensorView& b,
+              const std::optional<ConstTensorView>& bias, const TensorView& c, void* slopes,
+              const MatmulOptions& options, const Context& context) {
+  if (c.element_count() == 0) return;
+  const StridedLoop rows(std::array<ConstTensorView, 2>{c, a}, c.rank() - 1);
+  const MatmulShape shape{rows.size(), b.size(0), b.size(1)};
+  const ProductKernels& chosen = kernels().gemm.by_type[kernel_index(a.dtype())];
+  const MicroKernel& kernel = *chosen.tiles;
+  const int threads = threads_for(work(shape, kernel), work_per_thread, context);
+  const MatmulProblem problem{a,      b,    bias,  c,       options, context,
+                              kernel, rows, shape, threads, slopes};
+  is_thin(problem) ? multiply_thin(problem, chosen.thin) : multiply_blocked(problem);
 }
 
 }  // namespace
@@ -36,22 +60,35 @@ void MatmulProblem::pack_bias(Index column, std::span<float> packed) const {
   kernels().gemm.widen[kernel_index(part.dtype)]({part, packed.data(), std::ssize(packed)});
 }
 
+void MatmulProblem::finish(float* sums, Index pitch, Index count, Index columns,
+                           Index offset) const {
+  FinishJob job{sums,          pitch,          count, columns, options.activation,
+                options.alpha, DType::float32, sums,  nullptr, pitch};
+  const bool has_gaps = c.stride(-1) != 1 && shape.columns > 1;
+  if (!has_gaps) {
+    const Index bytes = offset * size_of(c.dtype());
+    job.dtype = c.dtype();
+    job.result = offset_by(c.data(), bytes);
+    job.slopes = slopes != nullptr ? offset_by(slopes, bytes) : nullptr;
+    job.pitch = c_row_stride();
+  }
+  kernels().gemm.finish(job);
+  for (Index row = 0; has_gaps && row < count; ++row, sums += pitch) {
+    write_rounded({sums, sums + columns}, c, offset + row * c_row_stride());
+  }
+}
+
 void matmul(const ConstTensorView& a, const ConstTensorView& b,
             const std::optional<ConstTensorView>& bias, const TensorView& c,
             const MatmulOptions& options, const Context& context) {
-  if (c.element_count() == 0) return;
-  const StridedLoop rows(std::array<ConstTensorView, 2>{c, a}, c.rank() - 1);
-  const MatmulShape shape{rows.size(), b.size(0), b.size(1)};
-  const ProductKernels& chosen = kernels().gemm.by_type[kernel_index(a.dtype())];
-  const MicroKernel& kernel = *chosen.tiles;
-  const int threads = threads_for(work(shape, kernel), work_per_thread, context);
-  const MatmulProblem problem{a, b, bias, c, options, context, kernel, rows, shape, threads};
-  if (shape.rows <= max_thin_rows / kernel.depth_step && shape.depth > 0 &&
-      (b.stride(0) == 1 || b.stride(1) == 1)) {
-    multiply_thin(problem, chosen.thin);
-  } else {
-    multiply_blocked(problem);
-  }
+  multiply(a, b, bias, c, nullptr, options, context);
+}
+
+void matmul_with_slopes(const ConstTensorView& a, const ConstTensorView& b,
+                        const std::optional<ConstTensorView>& bias, const TensorView& c,
+                        const TensorView& slopes, const MatmulOptions& options,
+                        const Context& context) {
+  multiply(a, b, bias, c, slopes.data(), options, context);
 }
 
 }  // namespace wavetile::cpu

@@ -13,7 +13,7 @@ void PackedProduct::run(Range rows, Range columns) const {
       tile.c_row_stride = c_row_stride;
       tile.columns = std::min(kernel.tile_columns, columns.end - column);
       tile.depth = std::min(kernel.slice_depth, depth - k);
-      tile.epilogue.bias = k == 0 && bias != nullptr ? bias + column : nullptr;
+      tile.bias = k == 0 && bias != nullptr ? bias + column : nullptr;
       // The tiles share out the prefetching of the next slice of the right factor.
       const std::byte* const upcoming = right.at(k + tile.depth, column);
       const std::byte* const slice = left.at(0, k);

@@ -10,7 +10,10 @@ namespace {
 
 // The packed block of B is read once for every tile of rows, so it has to stay in the second-level
 // cache while A and C pass through the rest.
-constexpr double cache_share_of_b = 0.6;
+constexpr double cache_share_of_b = 0.75;
+// A block's sums then stay in the last-level cache from slice to slice, and packing B again for
+// each adds under 1%.
+constexpr Index max_block_rows = 2304;
 // Packing an element that comes from memory takes as long as this many multiply-adds.
 constexpr double packing_cost = 16;
 
@@ -36,7 +39,9 @@ MatmulPlan plan_matmul(const MatmulShape& shape, int threads, const MicroKernel&
 
   MatmulPlan best{};
   double best_time = std::numeric_limits<double>::infinity();
-  for (Index row_blocks = 1; row_blocks <= threads; ++row_blocks) {
+  const Index fewest_row_blocks = ceil_div(shape.rows, max_block_rows);
+  for (Index row_blocks = fewest_row_blocks; row_blocks < fewest_row_blocks + threads;
+       ++row_blocks) {
     // Take as many column blocks as fit in the rounds that the threads must make anyway.
     const Index column_blocks = round_up(fewest_column_blocks * row_blocks, threads) / row_blocks;
     MatmulPlan plan{};

@@ -22,6 +22,7 @@ struct MatmulProblem {
   StridedLoop rows;  ///< The batch axes and M, as one.
   MatmulShape shape;
   int threads;
+  void* slopes = nullptr;  ///< Unless null, laid out as `c`, which is contiguous.
 
   Index a_row_stride() const { return rows.run_strides()[a_operand]; }
   Index c_row_stride() const { return rows.run_strides()[c_operand]; }
@@ -50,6 +51,10 @@ struct MatmulProblem {
   /// Fills `packed` with the bias from `column` on, and with zeros where there is none. It is
   /// whole, aligned vectors.
   void pack_bias(Index column, std::span<float> packed) const;
+
+  /// Activates complete sums, which it may overwrite, into C from `offset` on. Their rows must lie
+  /// in one run.
+  void finish(float* sums, Index pitch, Index count, Index columns, Index offset) const;
 };
 
 /// For any problem.

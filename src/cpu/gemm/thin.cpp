@@ -3,7 +3,6 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "cpu/elementwise/round.h"
 #include "cpu/gemm/problem.h"
 
 namespace wavetile::cpu {
@@ -11,8 +10,8 @@ namespace {
 
 // Two of the widest vectors: the fewest that keep two chains of multiply-adds in flight.
 constexpr Index column_granule = 2 * line_floats;
-// Each contiguous column is a stream from memory, and on Skylake 32 are a quarter slower than 16.
-constexpr Index streamed_columns = line_floats;
+// Of a B whose columns are contiguous: whole tiles and whole vectors.
+constexpr Index streamed_columns = 3 * line_floats;
 // A job's running sums take most of a first-level cache.
 constexpr Index max_job_sums = 8192;
 // A job prefetches the next one's columns, so a task is a run of jobs. This many even out the
@@ -20,7 +19,7 @@ constexpr Index max_job_sums = 8192;
 constexpr Index tasks_per_thread = 8;
 
 Index job_columns(const MatmulProblem& problem) {
-  if (problem.b.stride(1) != 1) return streamed_columns;
+  if (problem.b.stride(0) == 1) return streamed_columns;
   const auto& [rows, depth, columns] = problem.shape;
   const Index jobs = round_up(ceil_div(rows * columns, max_job_sums), problem.threads);
   return round_up(ceil_div(columns, jobs), column_granule);
@@ -33,7 +32,9 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   const Index width = job_columns(problem);
   const Index a_pitch = padded_pitch(ceil_div(shape.depth, problem.kernel.depth_step));
   const Index sums_pitch = padded_pitch(width);
-  const Scratch<float> packed_a(shape.rows * a_pitch, 1, problem.context);
+  const bool by_columns = problem.b.stride(0) == 1;
+  const Scratch<float> packed_a(saturating_product(round_up(shape.rows, quad_steps), a_pitch),
+                                by_columns ? 2 : 1, problem.context);
   const Scratch<float> sums((thin_sum_levels * shape.rows + 1) * sums_pitch, problem.threads,
                             problem.context);
 
@@ -44,28 +45,31 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
                       next_row, a_pitch});
     next_row += rows * a_pitch;
   });
+  ThinJob shared{};
+  shared.a = packed_a.slot();
+  shared.a_pitch = a_pitch;
+  shared.b_pitch = problem.b.stride(by_columns ? 1 : 0);
+  shared.rows = shape.rows;
+  shared.depth = shape.depth;
+  shared.sums_pitch = sums_pitch;
+  if (by_columns) {
+    kernel.interleave(shared, packed_a.slot(1));
+    shared.a = packed_a.slot(1);
+  }
 
   const auto run_job = [&](Index column, int worker) {
-    const Index columns = std::min(width, shape.columns - column);
     float* const bias = sums.slot(worker);
-    float* result = bias + sums_pitch;
-    problem.pack_bias(column, {bias, result});
-    kernel.multiply({.a = packed_a.slot(),
-                     .a_pitch = a_pitch,
-                     .b = problem.b_block(0, shape.depth, column, columns).data,
-                     .b_row_stride = problem.b.stride(0),
-                     .b_column_stride = problem.b.stride(1),
-                     .rows = shape.rows,
-                     .columns = columns,
-                     .depth = shape.depth,
-                     .sums = result,
-                     .sums_pitch = sums_pitch,
-                     .epilogue = {bias, problem.options.activation, problem.options.alpha}});
+    ThinJob job = shared;
+    job.columns = std::min(width, shape.columns - column);
+    job.b = problem.b_block(0, shape.depth, column, job.columns).data;
+    job.bias = bias;
+    job.sums = bias + sums_pitch;
+    problem.pack_bias(column, {bias, job.sums});
+    (by_columns ? kernel.along_columns : kernel.along_rows)(job);
     problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
-      for (Index row = 0; row < rows; ++row, result += sums_pitch) {
-        const Index offset = offsets[MatmulProblem::c_operand] + row * problem.c_row_stride();
-        write_rounded({result, result + columns}, problem.c, problem.c_offset(offset, column));
-      }
+      problem.finish(job.sums, sums_pitch, rows, job.columns,
+                     problem.c_offset(offsets[MatmulProblem::c_operand], column));
+      job.sums += rows * sums_pitch;
     });
   };
   const Index jobs = ceil_div(shape.columns, width);

@@ -1,8 +1,7 @@
-// The micro-kernels: a tile of C summed, biased and activated in registers.
+// The micro-kernels: a tile of C summed and biased in registers.
 #pragma once
 
 #include "cpu/gemm/pack_kernel.h"
-#include "cpu/simd/math.h"
 #include "cpu/simd/storage.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
@@ -10,11 +9,25 @@ namespace wavetile::cpu::WAVETILE_ISA {
 // Rounding errors grow with the length of a chain of additions, so a dot product is summed on three
 // levels: chains of 96 products, four chains to a slice, or eight of pairs, and then the slices.
 // For K = 4096 no term meets more than 96 + 3 + 11 or 96 + 7 + 6 roundings, inside the contract's
-// 128. The thin kernel keeps this order, so a row of the result does not depend on the rows beside
-// it, nor on the layout.
+// 128. Four chains at a time make a braid, in which they take turns at the steps of K. The thin
+// kernels keep this order, so a row of the result does not depend on the rows beside it, nor on the
+// layout.
 template <class Form>
 inline constexpr Index chain_steps = 96 / Form::depth_step;
+template <class Form>
+inline constexpr Index braid_steps = quad_steps* chain_steps<Form>;
 inline constexpr Index slice_steps = 384;
+
+/// Of the chain that starts at step `first`, and takes every fourth from there.
+template <class Form>
+WAVETILE_INLINE constexpr Index braid_end(Index first, Index steps) {
+  return lesser(steps, (first / braid_steps<Form> + 1) * braid_steps<Form>);
+}
+
+/// Where the one after it starts.
+WAVETILE_INLINE constexpr Index next_chain(Index first, Index end) {
+  return (first + 1) % quad_steps == 0 ? end : first + 1;
+}
 
 // With 2 or 4 vectors to a row, 6 rows of sums fill three quarters of 16 or 32 registers. The rest
 // hold a row of B and an element of A.
@@ -22,23 +35,10 @@ inline constexpr Index tile_rows = 6;
 inline constexpr Index tile_vectors = register_count / 8;
 inline constexpr Index tile_columns = tile_vectors * lanes;
 
-/// Calls `apply` with the activation as a function of Floats. All of them let NaN through.
-template <class Apply>
-WAVETILE_INLINE void with_activation(const Epilogue& epilogue, const Apply& apply) {
-  switch (epilogue.activation) {
-    case Activation::none: return apply([](Floats x) { return x; });
-    case Activation::abs: return apply([](Floats x) { return xsimd::abs(x); });
-    case Activation::sinh: return apply([](Floats x) { return sinh(x); });
-    case Activation::leaky_relu:
-      return apply([alpha = Floats(epilogue.alpha)](Floats x) {
-        return xsimd::select(x < Floats(0.0F), x * alpha, x);
-      });
-  }
-}
-
-template <class Form, Index Rows, Index Vectors>
-struct Tile {
-  Floats sums[Rows][Vectors];
+/// Sums that stay in registers.
+template <Index Rows, Index Vectors, class Vector = Floats>
+struct Registers {
+  Vector sums[Rows][Vectors];
 
   template <class Visit>
   WAVETILE_INLINE void for_each(const Visit& visit) {
@@ -48,6 +48,11 @@ struct Tile {
       for (Index v = 0; v < Vectors; ++v) visit(sums[row][v], row, v);
     }
   }
+};
+
+template <class Form, Index Rows, Index Vectors>
+struct Tile : Registers<Rows, Vectors> {
+  using Registers<Rows, Vectors>::for_each;
 
   WAVETILE_INLINE void add_products(const float* a, const float* b) {
     for_each([&](Floats& sum, Index row, Index v) {
@@ -56,25 +61,32 @@ struct Tile {
     });
   }
 
-  /// Sums steps [begin, end) of K. On the way it prefetches a row of C at each stop.
-  WAVETILE_INLINE void sum_chain(const TileJob& job, Index begin, Index end) {
+  /// Sums the chain that starts at step `first`. On the way it stops to prefetch a row of C.
+  WAVETILE_INLINE void sum_chain(const TileJob& job, Index first, Index end) {
     constexpr Index stop_steps = chain_steps<Form> / tile_rows;
     for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
-    const float* a = static_cast<const float*>(job.a) + begin;
-    const float* b = static_cast<const float*>(job.b) + begin * tile_columns;
+    const float* a = static_cast<const float*>(job.a) + first;
+    const float* b = static_cast<const float*>(job.b) + first * tile_columns;
     const auto* upcoming = static_cast<const std::byte*>(job.upcoming);
-    Index k = begin;
-    for (Index c_offset = 0; k + stop_steps <= end; k += stop_steps, c_offset += job.c_row_stride) {
-      prefetch_far(upcoming, k * Form::depth_step * job.upcoming_step_bytes);
-      if (begin == 0) {
+    // The four chains share out what is upcoming.
+    Index ahead = first + first % quad_steps * (stop_steps - 1);
+    Index c_offset = 0;
+    for (Index left = (end - first + quad_steps - 1) / quad_steps; left > 0; left -= stop_steps) {
+      prefetch_far(upcoming, ahead * Form::depth_step * job.upcoming_step_bytes);
+      ahead += quad_steps * stop_steps;
+      if (first == 2) {  // Late enough that C is still in cache when it is wanted.
         WAVETILE_UNROLL
         for (Index i = 0; i < Vectors * lanes; i += line_floats) prefetch_near(job.c, c_offset + i);
         prefetch_near(job.c, c_offset + Vectors * lanes - 1);  // A row may straddle one more line.
+        c_offset += job.c_row_stride;
       }
-#pragma GCC unroll 4
-      for (Index i = 0; i < stop_steps; ++i, b += tile_columns) add_products(a++, b);
+      const float* const stop = a + lesser(left, stop_steps) * quad_steps;
+      do {
+        add_products(a, b);
+        a += quad_steps;
+        b += quad_steps * tile_columns;
+      } while (a != stop);
     }
-    for (; k < end; ++k, b += tile_columns) add_products(a++, b);
   }
 };
 
@@ -83,19 +95,19 @@ template <class Form, Index Rows, Index Vectors>
   const Index steps = steps_in<Form>(job.depth);
   Tile<Form, Rows, Vectors> tile;
   alignas(Floats) float earlier_chains[Rows][Vectors][lanes];
-  for (Index k = 0;; k += chain_steps<Form>) {
-    tile.sum_chain(job, k, lesser(k + chain_steps<Form>, steps));
-    if (k > 0) {
+  for (Index first = 0;;) {
+    const Index end = braid_end<Form>(first, steps);
+    tile.sum_chain(job, first, end);
+    if (first > 0) {
       tile.for_each([&](Floats& sum, Index row, Index v) {
         sum += Floats::load_aligned(earlier_chains[row][v]);
       });
     }
-    if (k + chain_steps<Form> >= steps) break;
+    first = next_chain(first, end);
+    if (first >= steps) break;
     tile.for_each(
         [&](Floats& sum, Index row, Index v) { sum.store_aligned(earlier_chains[row][v]); });
-    // Or GCC keeps some in registers and spills them around each chain, which costs the short
-    // chains of pairs 3%. In float32, this would move spills into the inner loop.
-    if constexpr (Form::depth_step > 1) asm("" : "+m"(earlier_chains));
+    asm("" : "+m"(earlier_chains));  // Or GCC keeps some in registers, and spills others.
   }
 
   float* const c = job.c;
@@ -103,7 +115,7 @@ template <class Form, Index Rows, Index Vectors>
   // Only the last vector of a row can be ragged.
   const Part last{job.columns - (Vectors - 1) * lanes};
   const auto is_whole = [&](Index v) { return v + 1 < Vectors || last.count == lanes; };
-  if (const float* bias = job.epilogue.bias; bias != nullptr) {
+  if (const float* bias = job.bias; bias != nullptr) {
     tile.for_each([&](Floats& sum, Index, Index v) { sum += load<Float32>(bias + v * lanes); });
   } else {
     tile.for_each([&](Floats& sum, Index row, Index v) {
@@ -111,9 +123,6 @@ template <class Form, Index Rows, Index Vectors>
       sum += is_whole(v) ? load<Float32>(earlier_slices) : load<Float32>(earlier_slices, last);
     });
   }
-  with_activation(job.epilogue, [&](const auto& activate) {
-    tile.for_each([&](Floats& sum, Index, Index) { sum = activate(sum); });
-  });
   tile.for_each([&](Floats& sum, Index row, Index v) {
     float* result = c + row * c_row_stride + v * lanes;
     is_whole(v) ? store<Float32>(result, sum) : store<Float32>(result, sum, last);

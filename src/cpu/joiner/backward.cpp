@@ -1,7 +1,7 @@
-// The joiner's backward pass, a round of chosen nodes at a time. First, threads take blocks of
-// nodes and work out their logits' gradient G and their inputs' gradient. Then they take parts of
-// the results, and add the round to them: G^T hidden for the weight. Every sum therefore runs
-// through the nodes in order, whatever the threads and the size of a round.
+// The joiner's backward pass: for each band of classes, a round of chosen nodes at a time. First,
+// threads take blocks of nodes and work out their logits' gradient G and their inputs' gradient.
+// Then they take parts of the results, and add the round to them: G^T hidden for the weight. Every
+// sum therefore runs through the nodes in order, whatever the threads and the size of a round.
 #include "cpu/joiner/backward.h"
 
 #include <algorithm>
@@ -24,7 +24,7 @@ constexpr Index min_task_features = 64;
 
 /// Whole slices of the weight's product, and no more than there are nodes for.
 Index round_size(const Joiner& joiner) {
-  const Index node_floats = joiner.classes() + 2 * joiner.features();
+  const Index node_floats = joiner.max_classes() + 2 * joiner.features();
   const Index wanted = std::clamp(max_round_floats / node_floats, joiner.threads() * block_nodes,
                                   joiner.threads() * round_nodes_per_thread);
   return round_up(std::min(wanted, joiner.batch().nodes()), joiner.kernel().slice_depth);
@@ -32,17 +32,29 @@ Index round_size(const Joiner& joiner) {
 
 class Backward {
  public:
-  Backward(const Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
+  Backward(Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
            const JointGradients& gradients)
       : joiner_(joiner), cells_(cells), scales_(scales), gradients_(gradients) {}
 
   void run() {
     const ScopedFloatMode mode(Subnormals::flush);
     std::fill_n(zeros_.slot(), feature_pitch_, 0.0F);
-    if (for_inputs_) weight().fill(0, 0, joiner_.weight());
-    if (for_weight_) std::fill_n(weight_sums_.slot(), classes_ * feature_pitch_, 0.0F);
-    std::fill_n(bias_sums_.slot(), classes_, 0.0);
     input_sums_.start();
+    for (Index band = 0; band < joiner_.bands(); ++band) run_band(band);
+    input_sums_.finish();
+  }
+
+ private:
+  void run_band(Index band) {
+    joiner_.select(band);
+    classes_ = joiner_.classes();
+    previous_.reset();
+    std::fill_n(bias_sums_.slot(), classes_, 0.0);
+    for_class_groups([&](Index first, Index count) {
+      if (for_inputs_) weight().fill(first, 0, joiner_.weight().rows_from(first, count));
+      if (for_weight_)
+        std::fill_n(weight_sums_.slot() + first * feature_pitch_, count * feature_pitch_, 0.0F);
+    });
 
     for (Index b = 0; b < batch_.size(); ++b) {
       if (scale_of(b) == 0) continue;
@@ -59,7 +71,14 @@ class Backward {
     write_results();
   }
 
- private:
+  void for_class_groups(FunctionRef<void(Index first, Index count)> body) const {
+    parallel_for(ceil_div(classes_, min_task_classes), joiner_.threads(), Subnormals::flush,
+                 [&](Index group, int) {
+                   const Index first = group * min_task_classes;
+                   body(first, std::min(min_task_classes, classes_ - first));
+                 });
+  }
+
   float scale_of(Index b) const { return scales_[static_cast<std::size_t>(b)]; }
   RightFactor weight() const { return {kernel_, weight_.slot(), classes_}; }
   LeftFactor transposed_gradient() const {
@@ -109,7 +128,8 @@ class Backward {
     std::fill_n(bias, classes_, 0.0F);
     float* row = joiner_.logits(worker);
     for (const Node& node : nodes) {
-      spread_in_place(row, batch_, node, cells_, scale_of(node.b), joiner_.options());
+      spread_in_place({row, row + classes_}, joiner_.first_class(), batch_, node, cells_,
+                      scale_of(node.b), joiner_.options());
       if (gradients_.bias) row_kernels_.add(bias, row, bias, classes_, false);
       row += class_pitch_;
     }
@@ -146,16 +166,20 @@ class Backward {
   }
 
   void write_results() const {
-    if (previous_) input_sums_.finish(*previous_);
-    for (Index v = 0; for_weight_ && v < classes_; ++v) {
-      const float* row = weight_sums_.slot() + v * feature_pitch_;
-      write_rounded({row, row + features_}, *gradients_.weight, v * gradients_.weight->stride(0));
-    }
+    const Index skipped = joiner_.first_class();
+    if (previous_) input_sums_.end_band(*previous_);
+    for_class_groups([&](Index first, Index count) {
+      for (Index v = first; for_weight_ && v < first + count; ++v) {
+        const float* row = weight_sums_.slot() + v * feature_pitch_;
+        write_rounded({row, row + features_}, *gradients_.weight,
+                      (skipped + v) * gradients_.weight->stride(0));
+      }
+    });
     if (!gradients_.bias) return;
     float* const bias = joiner_.logits(0);
     std::transform(bias_sums_.slot(), bias_sums_.slot() + classes_, bias,
                    [](double sum) { return static_cast<float>(sum); });
-    write_rounded({bias, bias + classes_}, *gradients_.bias, 0);
+    write_rounded({bias, bias + classes_}, *gradients_.bias, skipped * gradients_.bias->stride(0));
   }
 
   Scratch<float> floats(bool is_needed, Index count, int slots = 1) const {
@@ -165,7 +189,7 @@ class Backward {
     return {is_needed ? count : 0, slots, context_};
   }
 
-  const Joiner& joiner_;
+  Joiner& joiner_;
   ConstCells cells_;
   std::span<const float> scales_;
   const JointGradients& gradients_;
@@ -173,7 +197,7 @@ class Backward {
   const Batch& batch_ = joiner_.batch();
   const MicroKernel& kernel_ = joiner_.kernel();
   const JoinerKernels& row_kernels_ = kernels().joiner;
-  const Index classes_ = joiner_.classes();
+  Index classes_ = joiner_.max_classes();  // Of the band; until the first, of the widest.
   const Index features_ = joiner_.features();
   const Index class_pitch_ = padded_pitch(classes_);
   const Index feature_pitch_ = padded_pitch(features_);
@@ -208,7 +232,7 @@ class Backward {
 
 }  // namespace
 
-void differentiate(const Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
+void differentiate(Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
                    const JointGradients& gradients) {
   Backward(joiner, cells, scales, gradients).run();
 }

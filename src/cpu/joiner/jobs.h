@@ -2,7 +2,7 @@
 
 #include "cpu/elementwise/jobs.h"
 #include "transducer/dropout.h"
-#include "wavetile/joint_rnnt_loss.h"
+#include "wavetile/matmul.h"
 
 namespace wavetile::cpu {
 
@@ -12,7 +12,7 @@ struct HiddenJob {
   const void* encoder;
   const void* predictor;
   Index count;
-  JointActivation activation;
+  Activation activation;
   float alpha;
   float* hidden;
   float* slopes;  ///< The activation's derivative, unless null.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/joiner/jobs.h"
-#include "cpu/simd/math.h"
+#include "cpu/simd/activation.h"
 #include "cpu/simd/storage.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
@@ -29,26 +29,8 @@ WAVETILE_INLINE void join_with(const HiddenJob job, const Activate& activate) {
 
 template <class Type>
 [[gnu::flatten]] void join(const HiddenJob& job) {
-  const Floats zero(0.0F);
-  const Floats one(1.0F);
-  switch (job.activation) {
-    case JointActivation::none:
-      return join_with<Type>(job, [=](Floats x) { return Tangent{x, one}; });
-    case JointActivation::tanh: return join_with<Type>(job, [](Floats x) { return tanh(x); });
-    case JointActivation::relu:
-      return join_with<Type>(job, [=](Floats x) {
-        return Tangent{at_least(x, zero), xsimd::select(x > zero, one, zero)};
-      });
-    case JointActivation::leaky_relu:
-      return join_with<Type>(job, [=, alpha = Floats(job.alpha)](Floats x) {
-        const Floats slope = xsimd::select(x > zero, one, alpha);
-        return Tangent{x * slope, slope};
-      });
-    case JointActivation::sigmoid:
-      return join_with<Type>(job, [](Floats x) { return sigmoid_and_slope(x); });
-    case JointActivation::gelu: return join_with<Type>(job, [](Floats x) { return gelu(x); });
-    case JointActivation::silu: return join_with<Type>(job, [](Floats x) { return silu(x); });
-  }
+  with_activation(job.activation, job.alpha,
+                  [&](const auto& activate) { join_with<Type>(job, activate); });
 }
 
 [[gnu::flatten]] inline void drop(const HiddenJob& job, transducer::RowMask mask, Index first) {

@@ -1,6 +1,7 @@
 #include "cpu/joiner/joiner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/parallel.h"
 #include "core/strided.h"
@@ -12,6 +13,15 @@ namespace {
 constexpr Index work_per_thread = Index{1} << 20;
 // A feature's activation, or a class's exponential, takes as long as this many multiply-adds.
 constexpr Index function_cost = 16;
+
+// A band's logits, their gradient and the hidden values of a block then about fill a second-level
+// cache. Each further band works out the activation again, which costs 1 to 2%.
+constexpr Index max_band_classes = 1536;
+
+/// The evenest bands, in whole panels.
+Index band_width(Index tokens, const MicroKernel& kernel) {
+  return round_up(ceil_div(tokens, ceil_div(tokens, max_band_classes)), kernel.tile_columns);
+}
 
 bool needs_copy(const ConstTensorView& rows) {
   return rows.stride(2) != 1 && rows.element_count() > 0;
@@ -41,26 +51,38 @@ Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, const RnntO
       options_(options),
       context_(context),
       threads_(threads_to_use(batch, inputs.weight, context)),
+      band_width_(band_width(batch.geometry().classes, kernel_)),
+      bands_(ceil_div(batch.geometry().classes, band_width_)),
+      max_classes_(std::min<Index>(band_width_, batch.geometry().classes) +
+                   batch.geometry().durations),
       encoder_(inputs.encoder_out, context),
       predictor_(inputs.predictor_out, context),
-      weight_(RightFactor::bytes_for(kernel_, features(), classes()), 1, context),
-      bias_(padded_pitch(classes()), 1, context),
+      weight_(RightFactor::bytes_for(kernel_, features(), max_classes_), 1, context),
+      bias_(padded_pitch(max_classes_), 1, context),
       hidden_(LeftFactor::bytes_for(kernel_, block_nodes, features()), threads_, context),
-      logits_(block_nodes * padded_pitch(classes()), threads_, context) {
-  const ScopedFloatMode mode(Subnormals::flush);
-  packed_weight().fill(0, 0, weight().transposed());
-  std::fill_n(bias_.slot(), padded_pitch(classes()), 0.0F);
-  if (const auto& bias = inputs.bias) {
+      logits_(block_nodes * padded_pitch(max_classes_), threads_, context) {}
+
+void Joiner::select(Index band) {
+  if (std::exchange(band_, band) == band) return;
+  const Index panel = kernel_.tile_columns;
+  parallel_for(ceil_div(classes(), panel), threads_, Subnormals::flush, [&](Index index, int) {
+    packed_weight().fill(0, index * panel, weight().rows_from(index * panel, panel).transposed());
+  });
+  std::fill_n(bias_.slot(), padded_pitch(max_classes_), 0.0F);
+  if (const auto& bias = inputs_.bias) {
+    const ScopedFloatMode mode(Subnormals::flush);
+    const MatrixSource column{bias->data(), bias->dtype(), bias->size(0), 1, bias->stride(0), 0};
     kernels().gemm.widen[kernel_index(bias->dtype())](
-        {{bias->data(), bias->dtype(), 1, classes(), 0, bias->stride(0)},
-         bias_.slot(),
-         padded_pitch(classes())});
+        {column.rows_from(first_class(), classes()).transposed(), bias_.slot(),
+         padded_pitch(max_classes_)});
   }
 }
 
 MatrixSource Joiner::weight() const {
   const ConstTensorView& view = inputs_.weight;
-  return {view.data(), view.dtype(), classes(), features(), view.stride(0), view.stride(1)};
+  const MatrixSource whole{view.data(), view.dtype(),   view.size(0),
+                           features(),  view.stride(0), view.stride(1)};
+  return whole.rows_from(first_class(), classes());
 }
 
 MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
@@ -94,8 +116,8 @@ void Joiner::compute(std::span<const Node> nodes, float* slopes, int worker) con
     }
     ++row;
   }
-  PackedProduct{kernel_,      packed,         packed_weight(),        depth,
-                bias_.slot(), logits(worker), padded_pitch(classes())}
+  PackedProduct{kernel_,      packed,         packed_weight(),           depth,
+                bias_.slot(), logits(worker), padded_pitch(max_classes_)}
       .run({0, row}, {0, classes()});
 }
 

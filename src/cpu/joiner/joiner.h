@@ -1,4 +1,5 @@
-// The joiner's logits, a block of nodes at a time, as both passes of joint_rnnt_loss need them.
+// The joiner's logits, for a block of nodes and a band of classes at a time, as both passes of
+// joint_rnnt_loss need them.
 #pragma once
 
 #include <span>
@@ -43,9 +44,21 @@ class Joiner {
   int threads() const { return threads_; }
 
   Index features() const { return inputs_.weight.size(1); }
-  /// The most that an utterance has: U + 1.
+  /// The most that an utterance has: T, and U + 1.
+  Index frames() const { return inputs_.encoder_out.size(1); }
   Index positions() const { return inputs_.predictor_out.size(1); }
-  Index classes() const { return inputs_.weight.size(0); }
+
+  /// A pass goes through all the nodes once for each band, so no buffer grows with the vocabulary.
+  /// The last band has the durations too.
+  Index bands() const { return bands_; }
+  Index max_classes() const { return max_classes_; }
+  /// Packs the band's weights, unless it is the current one. What follows is of that band.
+  void select(Index band);
+  Index first_class() const { return band_ * band_width_; }
+  Index classes() const {
+    return (band_ + 1 < bands_ ? first_class() + band_width_ : inputs_.weight.size(0)) -
+           first_class();
+  }
   MatrixSource weight() const;
 
   /// Fills the worker's `hidden` and `logits` for at most `block_nodes`. `slopes`, unless null,
@@ -55,7 +68,7 @@ class Joiner {
 
   /// The first `rows`, in the slice that starts at feature k.
   MatrixSource hidden(Index rows, Index k, int worker) const;
-  /// Rows are `padded_pitch(classes())` apart.
+  /// Rows are `padded_pitch(max_classes())` apart.
   float* logits(int worker) const { return logits_.slot(worker); }
 
  private:
@@ -70,6 +83,10 @@ class Joiner {
   const Context& context_;
   const MicroKernel& kernel_ = kernels().gemm.float32;
   int threads_;
+  Index band_width_;
+  Index bands_;
+  Index max_classes_;
+  Index band_ = -1;
   FeatureRows encoder_;
   FeatureRows predictor_;
   Scratch<std::byte> weight_;

@@ -80,7 +80,8 @@ inline void finish_streaming() { _mm_sfence(); }
 struct DotProduct {
   /// In assembly, since the intrinsic would need all of this object built for that extension.
   /// Unless it is volatile, GCC moves all of a tile's loads ahead of it, and spills the sums.
-  [[gnu::always_inline]] static Floats multiply_add(Floats a, Floats b, Floats sum) {
+  template <class Vector>
+  [[gnu::always_inline]] static Vector multiply_add(Vector a, Vector b, Vector sum) {
     asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum.data) : "v"(a.data), "v"(b.data));
     return sum;
   }

@@ -48,9 +48,10 @@ WAVETILE_INLINE Floats exp_near_zero(Floats r) {
   return xsimd::fma(exp_less_one_over(r), r, Floats(1.0F));
 }
 
-/// For x in [-88, 89].
-template <class Vector>
+/// 2^Bias exp(x). Without a bias it is for x in [-88, 89].
+template <int Bias = 0, class Vector>
 WAVETILE_INLINE Vector exp_in_range(Vector x) {
+  const auto biased = [](Vector n) { return Bias == 0 ? n : n + Bias; };
   if constexpr (Vector::size == 16) {
     // A table in one register halves the polynomial. The scaling ignores the fraction of n.
     const Vector powers(1.0F, 1.0442737F, 1.0905077F, 1.1387886F, 1.1892071F, 1.2418578F,
@@ -59,10 +60,10 @@ WAVETILE_INLINE Vector exp_in_range(Vector x) {
     const auto [n, r, steps] = reduce_by_ln2<16>(x);
     const Vector power = look_up(powers, steps);
     return times_power_of_two(
-        xsimd::fma(power * r, polynomial(r, 1.0F, 0.50001615F, 0.16666667F), power), n);
+        xsimd::fma(power * r, polynomial(r, 1.0F, 0.50001615F, 0.16666667F), power), biased(n));
   } else {
     const auto [n, r, steps] = reduce_by_ln2(x);
-    return times_power_of_two(exp_near_zero(r), n);
+    return times_power_of_two(exp_near_zero(r), biased(n));
   }
 }
 
@@ -111,8 +112,14 @@ WAVETILE_INLINE Floats sigmoid_for_16_bits(Floats x) {
   return divide(Floats(1.0F), power + 1.0F);
 }
 
+/// A function's value, and its derivative.
+struct Tangent {
+  Floats value;
+  Floats slope;
+};
+
 /// Within 4 ulp, and finite wherever the true value is.
-WAVETILE_INLINE Floats sinh(Floats x) {
+WAVETILE_INLINE Tangent sinh(Floats x) {
   const Floats magnitude = at_most(xsimd::abs(x), Floats(90.0F));
   // Below 1 the two exponentials cancel, so a series takes over. The floor keeps subnormals, which
   // are slow, out of terms that are too small to count.
@@ -124,16 +131,11 @@ WAVETILE_INLINE Floats sinh(Floats x) {
   // exp(|x|) / 4 still has an exponent to spare at the last finite result.
   const auto [n, r, steps] = reduce_by_ln2(floored);
   const Floats quarter = times_power_of_two(exp_near_zero(r), n - 2.0F);
-  const Floats large =
-      (quarter + quarter) - divide(Floats(0.125F), at_most(quarter, Floats(0x1p60F)));
-  return xsimd::select(magnitude < Floats(1.0F), small, large) | (x & Floats(-0.0F));
+  const Floats rising = quarter + quarter;
+  const Floats falling = divide(Floats(0.125F), at_most(quarter, Floats(0x1p60F)));
+  return {xsimd::select(magnitude < Floats(1.0F), small, rising - falling) | (x & Floats(-0.0F)),
+          rising + falling};
 }
-
-/// A function's value, and its derivative.
-struct Tangent {
-  Floats value;
-  Floats slope;
-};
 
 /// Both are within a few ulp: the value next to 0, and the slope as far as |x| = 20.
 WAVETILE_INLINE Tangent tanh(Floats x) {
@@ -147,27 +149,34 @@ WAVETILE_INLINE Tangent tanh(Floats x) {
   return {xsimd::fma(scale, rest, scale - 1.0F) * inverse, (power * inverse) * (inverse * 4.0F)};
 }
 
-/// The slope is within a few ulp too, where the value has saturated.
+inline constexpr float saturated = exp_fit::vanishes_by;
+
+/// The slope is within a few ulp too, where the value has saturated. The bias lets both reach the
+/// subnormal numbers.
 WAVETILE_INLINE Tangent sigmoid_and_slope(Floats x) {
-  const Floats power = exp_in_range(at_least(-xsimd::abs(x), Floats(-88.0F)));
+  const Floats power = exp_in_range<32>(at_least(-xsimd::abs(x), Floats(-saturated))) * 0x1p-32F;
   const Floats larger = divide(Floats(1.0F), power + 1.0F);
   const Floats smaller = power * larger;
   return {xsimd::select(x < Floats(0.0F), smaller, larger), smaller * larger};
 }
 
-/// x gate(x), for a gate that is exactly 0 and 1 by -+100 when subnormals are flushed. The bounds
-/// keep an infinite x from meeting a zero.
+/// x gate(x), for a gate that is exactly 0 and 1 by -+`saturated`. The bounds keep an infinite x
+/// from meeting a zero.
 WAVETILE_INLINE Tangent gated(Floats x, const Tangent& gate) {
-  const Floats floored = at_least(x, Floats(-100.0F));
+  const Floats floored = at_least(x, Floats(-saturated));
   return {floored * gate.value,
-          xsimd::fma(at_most(floored, Floats(100.0F)), gate.slope, gate.value)};
+          xsimd::fma(at_most(floored, Floats(saturated)), gate.slope, gate.value)};
 }
 
 WAVETILE_INLINE Tangent silu(Floats x) { return gated(x, sigmoid_and_slope(x)); }
 
 /// Within 2^-22 |x|, and within 1e-5 of itself far below zero too.
 WAVETILE_INLINE Tangent gelu(Floats x) {
-  const Floats bell = exp_in_range(at_least(x * x * -0.5F, Floats(-88.0F)));
+  // Zero where it would be subnormal, which is slow and too small to count.
+  const Floats exponent = x * x * -0.5F;
+  const Floats lowest(-87.0F);
+  const Floats bell =
+      xsimd::select(exponent < lowest, Floats(0.0F), exp_in_range(at_least(exponent, lowest)));
   using namespace normal_fit;
   const Floats t = divide(Floats(1.0F), xsimd::fma(xsimd::abs(x), Floats(stretch), Floats(1.0F)));
   const Floats tail = bell * t * polynomial(t, c0, c1, c2, c3, c4, c5, c6, c7);

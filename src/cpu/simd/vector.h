@@ -45,6 +45,19 @@ WAVETILE_INLINE xsimd::batch<T, Arch> bits_as(Vector values) {
   return __builtin_bit_cast(typename xsimd::batch<T, Arch>::register_type, values.data);
 }
 
+/// Stops the compiler from moving other instructions past the one that gave this value. GCC would
+/// start all of a tile's loads early, and spill its sums to make room for them.
+template <class Vector>
+WAVETILE_INLINE Vector in_order(Vector value) {
+  auto bits = value.data;
+#ifdef __x86_64__
+  asm volatile("" : "+v"(bits));
+#else
+  asm volatile("" : "+w"(bits));
+#endif
+  return bits;
+}
+
 template <class Vector>
 WAVETILE_INLINE Halves lower_halves(Vector bits) {
   return upper_halves(bits << 16);

@@ -44,6 +44,23 @@ struct RowBlock {
 
 using ScoreKernel = void (*)(RowBlock&);
 
+/// What is known of a row whose float32 logits arrive in parts.
+struct PartialScore {
+  double others = 0;  ///< As in RowBlock, for the shift that `peak` calls for.
+  float peak = static_cast<float>(impossible);
+  float shift = 0;
+  float blank_logit = static_cast<float>(impossible);
+  float label_logit = static_cast<float>(impossible);
+};
+
+/// `blank` and `label` count from the part's first class, and may lie outside it.
+struct RowPart {
+  const float* logits;
+  Index classes;
+  std::int32_t blank;
+  std::int32_t label;
+};
+
 // ---- Sweep
 
 /// Nodes that no arc joins to each other: positions u in [first, last], stored at `origin + u`.
@@ -98,6 +115,9 @@ struct GradientJob {
 
 struct TransducerKernels {
   ScoreKernel score[float_type_count];
+  void (*score_part)(const RowPart&, PartialScore&);
+  /// For a block that holds what those give. It reads only the rows' durations, which are float32.
+  ScoreKernel finish_scores;
 
   /// Give each node the log of the summed, or of the largest, weight of the paths that reach it.
   void (*sum_paths)(const SweepJob&);

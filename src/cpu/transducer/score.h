@@ -31,6 +31,17 @@ class RowScorer {
     if (block_.count == RowBlock::capacity) flush();
   }
 
+  /// The same for `finish_scores`. `last` is the row's last part, which its durations follow.
+  void add(const PartialScore& score, const RowPart& last, std::int32_t label, Index cell) {
+    const Index i = block_.count;
+    block_.classes = last.classes;
+    block_.shift[i] = score.shift;
+    block_.others[i] = score.others;
+    block_.blank_arc[i] = score.blank_logit - block_.shift[i];
+    block_.label_arc[i] = score.label_logit - block_.shift[i];
+    add(last.logits, label, cell);
+  }
+
   void flush() {
     kernel_(block_);
     for (Index i = 0; i < block_.count; ++i) {

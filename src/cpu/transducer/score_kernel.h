@@ -96,10 +96,9 @@ template <class Type>
 inline constexpr float lowest_plain_peak = -27;
 inline constexpr float highest_plain_peak = 41;
 
-/// The row's largest logit, or 0 if it needs none or all are -inf. A NaN in the row may give
-/// anything.
+/// A NaN in the row may give anything.
 template <class Type>
-WAVETILE_INLINE float safe_shift(const typename Type::Element* row, Index classes) {
+WAVETILE_INLINE float peak_of(const typename Type::Element* row, Index classes) {
   Floats largest[2] = {Floats(-infinity), Floats(-infinity)};  // Two chains, for the latency.
   for_each_vector(0, classes, [&](Index i, auto extent) {
     const Floats values = keep_lanes(load<Type>(row + i, extent), extent, -infinity);
@@ -107,7 +106,11 @@ WAVETILE_INLINE float safe_shift(const typename Type::Element* row, Index classe
     largest[0] = largest[1];
     largest[1] = larger;
   });
-  const float peak = xsimd::reduce_max(xsimd::max(largest[0], largest[1]));
+  return xsimd::reduce_max(xsimd::max(largest[0], largest[1]));
+}
+
+/// The row's largest logit, or 0 if it needs none or all are -inf.
+WAVETILE_INLINE float safe_shift(float peak) {
   const bool is_plain = peak >= lowest_plain_peak && peak <= highest_plain_peak;
   return is_plain || peak == -infinity ? 0.0F : peak;
 }
@@ -177,6 +180,12 @@ template <class Type>
 }
 
 template <class Type>
+void finish_scores(RowBlock& block) {
+  if (block.fused_log_softmax) normalise_arcs(block);
+  if (block.durations > 0) score_durations<Type>(block);
+}
+
+template <class Type>
 [[gnu::flatten]] void score_rows(RowBlock& block) {
   const Index classes = block.classes;
   const std::int32_t blank = block.blank;
@@ -197,7 +206,7 @@ template <class Type>
     const float label_logit = label == no_label ? -infinity : load_one<Type>(row + label);
     if (block.fused_log_softmax &&
         !(tries_plain && proves_plain(others[i], classes, blank_logit, label_logit))) {
-      shift = safe_shift<Type>(row, classes);
+      shift = safe_shift(peak_of<Type>(row, classes));
       others[i] =
           sum_other_classes<Type>(row, classes, blank, label, [=](Floats x) { return x - shift; });
     }
@@ -205,8 +214,20 @@ template <class Type>
     block.blank_arc[i] = static_cast<double>(blank_logit) - block.shift[i];
     block.label_arc[i] = static_cast<double>(label_logit) - block.shift[i];
   }
-  if (block.fused_log_softmax) normalise_arcs(block);
-  if (block.durations > 0) score_durations<Type>(block);
+  finish_scores<Type>(block);
+}
+
+[[gnu::flatten]] inline void score_part(const RowPart& part, PartialScore& score) {
+  const auto [logits, classes, blank, label] = part;
+  if (const float peak = peak_of<Float32>(logits, classes); peak > score.peak) score.peak = peak;
+  const float shift = safe_shift(score.peak);
+  // The shift only grows, once anything has been summed.
+  if (shift > score.shift) score.others *= __builtin_exp(static_cast<double>(score.shift) - shift);
+  score.shift = shift;
+  score.others += sum_other_classes<Float32>(logits, classes, blank, label,
+                                             [=](Floats x) { return x - shift; });
+  if (blank >= 0 && blank < classes) score.blank_logit = logits[blank];
+  if (label >= 0 && label < classes) score.label_logit = logits[label];
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

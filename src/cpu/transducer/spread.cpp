@@ -71,14 +71,21 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
   });
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes it, as `grad`.
-void spread_in_place(float* row, const Batch& batch, const Node& node, const ConstCells& cells,
-                     float scale, const RnntOptions& options) {
+void spread_in_place(std::span<float> logits, Index first, const Batch& batch, const Node& node,
+                     const ConstCells& cells, float scale, const RnntOptions& options) {
   const Index cell = batch.utterance(node.b).cell(node.t, node.u);
-  const GradientRow only{
-      row, row, cells[cell].gradient, cells.durations(cell), batch.labels(node.b)[node.u], scale};
-  kernels().transducer.spread[kernel_index(DType::float32)](job_for(batch, options, false), &only,
-                                                            1);
+  const auto skipped = static_cast<std::int32_t>(first);
+  GradientJob job = job_for(batch, options, false);
+  job.classes = std::min(job.classes - first, std::ssize(logits));
+  job.durations = std::ssize(logits) - job.classes;
+  job.blank -= skipped;
+  const GradientRow only{logits.data(),
+                         logits.data(),
+                         cells[cell].gradient,
+                         cells.durations(cell),
+                         batch.labels(node.b)[node.u] - skipped,
+                         scale};
+  kernels().transducer.spread[kernel_index(DType::float32)](job, &only, 1);
 }
 
 }  // namespace wavetile::cpu

@@ -12,8 +12,9 @@ namespace wavetile::cpu {
 void spread(const StoredRows& rows, const ConstCells& cells, std::span<const float> scales,
             const TensorView& grad);
 
-/// Replaces one node's row of logits with its gradient.
-void spread_in_place(float* row, const Batch& batch, const Node& node, const ConstCells& cells,
-                     float scale, const RnntOptions& options);
+/// Replaces the logits of one node's classes from `first` on with their gradient. Durations come
+/// whole, with the last token.
+void spread_in_place(std::span<float> logits, Index first, const Batch& batch, const Node& node,
+                     const ConstCells& cells, float scale, const RnntOptions& options);
 
 }  // namespace wavetile::cpu

@@ -1,28 +1,30 @@
 #pragma once
 
-#include <cuda_runtime.h>
-
-#include <cmath>
-
-#include "wavetile/matmul.h"
+#include "cuda/math.cuh"
 
 namespace wavetile::cuda {
+
+/// Calls `apply` with a function from a float to its Tangent. It is float32's for every type, since
+/// a 16-bit result is the float32 one, rounded.
+template <class Apply>
+__device__ __forceinline__ void with_activation(const MatmulOptions& options, const Apply& apply) {
+  if (options.activation == Activation::abs) {
+    apply([](float x) { return Tangent{fabsf(x), x > 0 ? 1.0F : (x < 0 ? -1.0F : 0.0F)}; });
+  } else if (options.activation == Activation::sinh) {
+    // NVIDIA gives each at most 3 ulp over the whole range.
+    apply([](float x) { return Tangent{sinhf(x), coshf(x)}; });
+  } else {
+    Activations<float>::choose(options.activation, options.alpha, apply);
+  }
+}
 
 /// Applies the activation to each of `Count` floats, choosing it once.
 template <int Count, class Values>
 __device__ __forceinline__ void activate(Values& values, const MatmulOptions& options) {
-  const auto apply = [&](auto function) {
+  with_activation(options, [&](auto function) {
 #pragma unroll
-    for (int i = 0; i < Count; ++i) values[i] = function(values[i]);
-  };
-  if (options.activation == Activation::leaky_relu) {
-    apply([&](float x) { return x < 0 ? x * options.alpha : x; });
-  } else if (options.activation == Activation::abs) {
-    apply([](float x) { return fabsf(x); });
-  } else if (options.activation == Activation::sinh) {
-    // NVIDIA gives sinhf 3 ulp over the whole range.
-    apply([](float x) { return sinhf(x); });
-  }
+    for (int i = 0; i < Count; ++i) values[i] = function(values[i]).value;
+  });
 }
 
 }  // namespace wavetile::cuda

@@ -95,7 +95,7 @@ const float* prepare_bias(const ConstTensorView& bias, Index n, Workspace& works
 }
 
 /// The part of `whole` whose result starts at a row and a column.
-Product piece_of(const Product& whole, Index row, Index column, DType dtype) {
+Product piece_of(const Product& whole, Index row, Index column, DType dtype, DType result_dtype) {
   Product piece = whole;
   piece.m = std::min(whole.m - row, max_product_side);
   piece.n = std::min(whole.n - column, max_product_side);
@@ -105,7 +105,8 @@ Product piece_of(const Product& whole, Index row, Index column, DType dtype) {
   }
   if (whole.bias != nullptr) piece.bias += column;
   piece.c.data =
-      static_cast<float*>(whole.c.data) + row * whole.c.row_stride + column * whole.c.column_stride;
+      offset_by(whole.c.data, (row * whole.c.row_stride + column * whole.c.column_stride) *
+                                  size_of(result_dtype));
   return piece;
 }
 
@@ -120,25 +121,31 @@ bool uses_hopper_kernels(const Call& call) {
   return call.capability() == hopper_capability && cap == "90";
 }
 
-template <class Element, TileSize Size>
+template <class Element, class Result, TileSize Size>
 void launch_tiles(const Product& product, const Call& call) {
   const bool is_for_hopper = uses_hopper_kernels(call);
   // CUTLASS takes the thread's last error for its launch's, though other code may have left it.
   cudaGetLastError();
   if constexpr (has_hopper_kernels) {
     if (is_for_hopper)
-      return launch_sm90_product<Element, Size>(product, call.device(), call.stream());
+      return launch_sm90_product<Element, Result, Size>(product, call.device(), call.stream());
   }
-  launch_sm80_product<Element, Size>(product, call.stream());
+  launch_sm80_product<Element, Result, Size>(product, call.stream());
+}
+
+template <class Element, class Result>
+void launch_on_tensor_cores(const Product& product, const Call& call) {
+  if (plan_tile_size(product.m, product.n) == TileSize::small) {
+    launch_tiles<Element, Result, TileSize::small>(product, call);
+  } else {
+    launch_tiles<Element, Result, TileSize::large>(product, call);
+  }
 }
 
 template <class Element>
-void launch_on_tensor_cores(const Product& product, const Call& call) {
-  if (plan_tile_size(product.m, product.n) == TileSize::small) {
-    launch_tiles<Element, TileSize::small>(product, call);
-  } else {
-    launch_tiles<Element, TileSize::large>(product, call);
-  }
+void launch_for_result(const Product& product, DType dtype, const Call& call) {
+  dtype == DType::float32 ? launch_on_tensor_cores<Element, float>(product, call)
+                          : launch_on_tensor_cores<Element, Element>(product, call);
 }
 
 void multiply(const ConstTensorView& a, const ConstTensorView& b,
@@ -158,33 +165,23 @@ void multiply(const ConstTensorView& a, const ConstTensorView& b,
                       options};
   for (Index row = 0; row < plan.m; row += max_product_side) {
     for (Index column = 0; column < plan.n; column += max_product_side) {
-      const Product piece = piece_of(whole, row, column, a.dtype());
+      const Product piece = piece_of(whole, row, column, a.dtype(), c.dtype());
       if (!plan.uses_tensor_cores) {
         launch_float32_product(piece, plan_float32_product(plan.m, plan.n, plan.k), workspace);
       } else if (a.dtype() == DType::float16) {
-        launch_on_tensor_cores<__half>(piece, call);
+        launch_for_result<__half>(piece, c.dtype(), call);
       } else {
-        launch_on_tensor_cores<__nv_bfloat16>(piece, call);
+        launch_for_result<__nv_bfloat16>(piece, c.dtype(), call);
       }
     }
   }
   if (plan.c.is_copy) map_bits<Copy>(result, c, call.stream());
 }
 
-/// `sums` is contiguous.
-void round_into(const TensorView& c, const ConstTensorView& sums, Workspace& workspace) {
-  const TensorView dense = is_contiguous(c) ? c : workspace.tensor(c.dtype(), c.shape());
-  const Dims flat{c.element_count()};
-  copy_resized({sums.data(), sums.dtype(), flat}, {dense.data(), dense.dtype(), flat},
-               workspace.stream());
-  if (dense.data() != c.data()) map_bits<Copy>(dense, c, workspace.stream());
-}
-
-}  // namespace
-
-void matmul(const ConstTensorView& a, const ConstTensorView& b,
-            const std::optional<ConstTensorView>& bias, const TensorView& c,
-            const MatmulOptions& options, const Context& context) {
+void run(const ConstTensorView& a, const ConstTensorView& b,
+         const std::optional<ConstTensorView>& bias, const TensorView& c,
+         const std::optional<TensorView>& slopes, const MatmulOptions& options,
+         const Context& context) {
   if (a.dtype() != DType::float32 && b.size(0) > max_tensor_core_k) {
     throw ArgumentError(message("matmul: K is ", b.size(0), "; for ", a.dtype(),
                                 " on backend cuda it must be at most ", max_tensor_core_k));
@@ -192,12 +189,39 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
   Call call("matmul", c.device(), context);
   if (c.element_count() == 0) return;
   const TensorView result = call.output(c);
-  const bool rounds = c.dtype() != DType::float32;
-  const TensorView sums = rounds ? call.workspace().tensor(DType::float32, c.shape()) : result;
-  multiply(call.input(a), call.input(b), bias ? std::optional(call.input(*bias)) : std::nullopt,
-           sums, options, call);
-  if (rounds) round_into(result, sums, call.workspace());
+  const auto multiply_into = [&](const TensorView& sums, const MatmulOptions& applied) {
+    multiply(call.input(a), call.input(b), bias ? std::optional(call.input(*bias)) : std::nullopt,
+             sums, applied, call);
+  };
+  // With K = 0 the tensor cores' kernels do not run, and only they write 16 bits.
+  if (slopes || (c.dtype() != DType::float32 && b.size(0) == 0)) {
+    Workspace& workspace = call.workspace();
+    const TensorView sums = workspace.tensor(DType::float32, c.shape());
+    const TensorView dense =
+        is_contiguous(result) ? result : workspace.tensor(c.dtype(), c.shape());
+    multiply_into(sums, {});
+    launch_activation(static_cast<const float*>(sums.data()), dense,
+                      slopes ? call.output(*slopes).data() : nullptr, options, call.stream());
+    if (dense.data() != result.data()) map_bits<Copy>(dense, result, call.stream());
+  } else {
+    multiply_into(result, options);
+  }
   call.finish();
+}
+
+}  // namespace
+
+void matmul(const ConstTensorView& a, const ConstTensorView& b,
+            const std::optional<ConstTensorView>& bias, const TensorView& c,
+            const MatmulOptions& options, const Context& context) {
+  run(a, b, bias, c, std::nullopt, options, context);
+}
+
+void matmul_with_slopes(const ConstTensorView& a, const ConstTensorView& b,
+                        const std::optional<ConstTensorView>& bias, const TensorView& c,
+                        const TensorView& slopes, const MatmulOptions& options,
+                        const Context& context) {
+  run(a, b, bias, c, slopes, options, context);
 }
 
 }  // namespace wavetile::cuda

@@ -34,16 +34,22 @@ struct Product {
   MatmulOptions options;
 };
 
-/// On the ordinary cores, without TF32. Takes any strides.
+/// On the ordinary cores, without TF32. Takes any strides, and a float32 c.
 void launch_float32_product(const Product& product, const Float32Plan& plan, Workspace& workspace);
 
-/// The tensor cores' kernels, for `__half` and `__nv_bfloat16`. Each matrix starts on 16 bytes, and
-/// has one stride of 1, which in c is between columns. Its size along that axis and its other
-/// stride are multiples of 16 bytes, and so is k, which is not zero. The bias starts on 16 bytes.
-template <class Element, TileSize Size>
+/// The tensor cores' kernels, for `__half` and `__nv_bfloat16`, and a c of that type or of float.
+/// Each matrix starts on 16 bytes, and has one stride of 1, which in c is between columns. Its size
+/// along that axis and its other stride are multiples of 16 bytes, and so is k, which is not zero.
+/// The bias starts on 16 bytes.
+template <class Element, class Result, TileSize Size>
 void launch_sm80_product(const Product& product, cudaStream_t stream);
 
-template <class Element, TileSize Size>
+template <class Element, class Result, TileSize Size>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream);
+
+/// Activates `sums` into `c`, and puts the derivatives in `slopes` unless that is null. All three
+/// are contiguous, and the last two have one type.
+void launch_activation(const float* sums, const TensorView& c, void* slopes,
+                       const MatmulOptions& options, cudaStream_t stream);
 
 }  // namespace wavetile::cuda

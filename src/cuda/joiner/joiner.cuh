@@ -30,24 +30,10 @@ struct Features {
     float others[joiner_run];
     read_run(static_cast<const Element*>(encoder_out) + row.frame * count + first, results);
     read_run(static_cast<const Element*>(predictor_out) + row.position * count + first, others);
-    const auto apply = [&](auto function) {
+    Activations<Element>::choose(activation, alpha, [&](auto function) {
 #pragma unroll
       for (int i = 0; i < joiner_run; ++i) results[i] = function(results[i] + others[i]).*Part;
-    };
-    using Math = Activations<Element>;
-    switch (activation) {
-      case JointActivation::none: apply([](float x) { return Tangent{x, 1}; }); break;
-      case JointActivation::relu:
-        apply([](float x) { return Tangent{at_least(x, 0), x > 0 ? 1.0F : 0.0F}; });
-        break;
-      case JointActivation::leaky_relu:
-        apply([&](float x) { return x > 0 ? Tangent{x, 1} : Tangent{x * alpha, alpha}; });
-        break;
-      case JointActivation::tanh: apply([](float x) { return Math::tanh(x); }); break;
-      case JointActivation::sigmoid: apply([](float x) { return Math::sigmoid(x); }); break;
-      case JointActivation::gelu: apply([](float x) { return Math::gelu(x); }); break;
-      case JointActivation::silu: apply([](float x) { return Math::silu(x); }); break;
-    }
+    });
     if (!dropout.drops_any()) return;
     const transducer::RowMask mask = row.mask;
 #pragma unroll
@@ -63,7 +49,7 @@ struct Features {
   Index frames;  ///< The rows that each has for an utterance.
   Index positions;
   Index count;  ///< In a row.
-  JointActivation activation;
+  Activation activation;
   float alpha;
   transducer::Dropout dropout;
 };

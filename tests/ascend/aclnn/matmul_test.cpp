@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "aclnn_matmul_activation.h"
 #include "aclnn_matmul_bias.h"
@@ -8,7 +9,17 @@
 namespace wavetile::test {
 namespace {
 
-enum Kind : int64_t { plain, leaky_relu, absolute, hyperbolic_sine };
+enum Kind : int64_t {
+  plain,
+  leaky_relu,
+  absolute,
+  hyperbolic_sine,
+  relu,
+  hyperbolic_tangent,
+  sigmoid,
+  gelu,
+  silu
+};
 constexpr double slope = 0.25;
 
 struct Case {
@@ -48,6 +59,14 @@ Exact activate(Kind activation, double x, double bound) {
   if (activation == leaky_relu) return {x < 0 ? x * slope : x, bound};
   if (activation == absolute) return {std::abs(x), bound};
   if (activation == plain) return {x, bound};
+  const double gate = 1 / (1 + std::exp(-x));
+  // No slope below is above 1.13, and their own errors are below 2^-21 (1 + |x|).
+  const double allowed = 1.13 * bound + 0x1p-21 * (1 + std::abs(x));
+  if (activation == relu) return {std::max(x, 0.0), bound};
+  if (activation == hyperbolic_tangent) return {std::tanh(x), allowed};
+  if (activation == sigmoid) return {gate, allowed};
+  if (activation == gelu) return {x * std::erfc(-x / std::numbers::sqrt2) / 2, allowed};
+  if (activation == silu) return {x * gate, allowed};
   return {std::sinh(x), bound * std::cosh(x) + 4 * ulp(std::sinh(x), DType::float32)};
 }
 
@@ -93,7 +112,8 @@ TEST(MatmulActivation, TheSpecifiedExample) {
 
 TEST(MatmulActivation, EveryTypeActivationAndTranspose) {
   for (const DType dtype : float_types) {
-    for (const Kind activation : {plain, leaky_relu, absolute, hyperbolic_sine}) {
+    for (const Kind activation : {plain, leaky_relu, absolute, hyperbolic_sine, relu,
+                                  hyperbolic_tangent, sigmoid, gelu, silu}) {
       check_matmul({17, 5, 9, activation}, dtype);
       check_matmul(
           {150, 77, 333, activation, activation != absolute, activation % 2 == 1, activation >= 2},
@@ -150,7 +170,7 @@ TEST(MatmulActivation, StatusCodes) {
   EXPECT_EQ(matmul(square, square, nullptr, halves).status, invalid_parameter);
   EXPECT_PRED1(is_mismatch, matmul(wide, square, nullptr, square).status);
   EXPECT_PRED1(is_mismatch, matmul(square, square, square, square).status);
-  EXPECT_PRED1(is_mismatch, matmul(square, square, nullptr, square, 4).status);
+  EXPECT_PRED1(is_mismatch, matmul(square, square, nullptr, square, silu + 1).status);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ double at(const Matrix<const void>& matrix, Index row, Index column) {
       matrix.data)[row * matrix.row_stride + column * matrix.column_stride]);
 }
 
-template <class Element>
+template <class Element, class Result>
 void multiply(const Product& product) {
   for (Index m = 0; m < product.m; ++m) {
     for (Index n = 0; n < product.n; ++n) {
@@ -38,42 +38,44 @@ void multiply(const Product& product) {
       for (Index k = 0; k < product.k; ++k) {
         sum += at<Element>(product.a, m, k) * at<Element>(product.b, k, n);
       }
-      float* result = static_cast<float*>(product.c.data) + m * product.c.row_stride + n;
-      *result = static_cast<float>(sum);
+      float result[] = {static_cast<float>(sum)};
       activate<1>(result, product.options);
+      static_cast<Result*>(product.c.data)[m * product.c.row_stride + n] = narrow<Result>(*result);
     }
   }
 }
 
 }  // namespace
 
-template <class Element, TileSize Size>
+template <class Element, class Result, TileSize Size>
 void launch_sm80_product(const Product& product, cudaStream_t stream) {
   require_whole_packs<Element>(product.a, product.m, product.k);
   require_whole_packs<Element>(product.b, product.k, product.n);
-  require_whole_packs<float>(product.c, product.m, product.n);
+  require_whole_packs<Result>(product.c, product.m, product.n);
   require(product.c.column_stride == 1 && misalignment(product.bias) == 0);
   require(product.m <= max_product_side && product.n <= max_product_side);
-  require(queue_work(stream, [=] { multiply<Element>(product); }) == cudaSuccess);
+  require(queue_work(stream, [=] { multiply<Element, Result>(product); }) == cudaSuccess);
   require(cudaGetLastError() == cudaSuccess);
 }
 
-template <class Element, TileSize Size>
+template <class Element, class Result, TileSize Size>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream) {
   require(device == 0);  // The stand-in's only Hopper.
   ++host_cuda_hopper_launches;
-  launch_sm80_product<Element, Size>(product, stream);
+  launch_sm80_product<Element, Result, Size>(product, stream);
 }
 
-template void launch_sm80_product<__half, TileSize::large>(const Product&, cudaStream_t);
-template void launch_sm80_product<__half, TileSize::small>(const Product&, cudaStream_t);
-template void launch_sm80_product<__nv_bfloat16, TileSize::large>(const Product&, cudaStream_t);
-template void launch_sm80_product<__nv_bfloat16, TileSize::small>(const Product&, cudaStream_t);
-template void launch_sm90_product<__half, TileSize::large>(const Product&, int, cudaStream_t);
-template void launch_sm90_product<__half, TileSize::small>(const Product&, int, cudaStream_t);
-template void launch_sm90_product<__nv_bfloat16, TileSize::large>(const Product&, int,
-                                                                  cudaStream_t);
-template void launch_sm90_product<__nv_bfloat16, TileSize::small>(const Product&, int,
-                                                                  cudaStream_t);
+#define WAVETILE_INSTANTIATE(...)                                               \
+  template void launch_sm80_product<__VA_ARGS__>(const Product&, cudaStream_t); \
+  template void launch_sm90_product<__VA_ARGS__>(const Product&, int, cudaStream_t)
+
+WAVETILE_INSTANTIATE(__half, float, TileSize::large);
+WAVETILE_INSTANTIATE(__half, float, TileSize::small);
+WAVETILE_INSTANTIATE(__half, __half, TileSize::large);
+WAVETILE_INSTANTIATE(__half, __half, TileSize::small);
+WAVETILE_INSTANTIATE(__nv_bfloat16, float, TileSize::large);
+WAVETILE_INSTANTIATE(__nv_bfloat16, float, TileSize::small);
+WAVETILE_INSTANTIATE(__nv_bfloat16, __nv_bfloat16, TileSize::large);
+WAVETILE_INSTANTIATE(__nv_bfloat16, __nv_bfloat16, TileSize::small);
 
 }  // namespace wavetile::cuda

@@ -108,6 +108,19 @@ def test_large_problems(full_ops, rng, activation, frames, labels, features, cla
     check_against_reference(full_ops, inputs, activation=activation)
 
 
+@each_float
+@pytest.mark.parametrize("options", [{}, {"blank": 1700, "durations": [0, 2, 1]}], ids=str)
+@pytest.mark.parametrize("shifts", [(0, 0, 0), (-np.inf, -300, -290), (50, -np.inf, 60), (-40, 0, -1e4)], ids=str)
+def test_a_vocabulary_of_several_bands(full_ops, rng, dtype, options, shifts):
+    inputs = [*random_joiner(rng, [9, 14], [5, 3], 20, 3300, dtype)]
+    # A band is 1152 classes here. A shift of -inf leaves only the labels and the blank.
+    offsets = np.repeat(shifts, 1152)[:3300]
+    offsets[[*inputs[4].ravel(), 1700, -3, -2, -1]] = max(shifts)
+    inputs[3] = (inputs[3] + offsets).astype(np.float32)
+    inputs[4] %= 3297
+    check_against_reference(full_ops, inputs, **options)
+
+
 def test_tiles_that_end_inside_a_frame_and_span_utterances(full_ops, rng):
     inputs = random_joiner(rng, [500, 3, 400, 300], [150, 2, 180, 40], 5, 6)
     check_against_reference(full_ops, inputs, skip_below=0)

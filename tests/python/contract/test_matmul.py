@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -34,8 +36,7 @@ def check_contract(ops, a, b, bias=None, activation=None, alpha=0.001):
     assert (np.abs(plain - exact) <= reference.MATMUL_BOUND * magnitude).all()
 
     result = ops.matmul(a, b, bias, activation=activation, alpha=alpha)
-    error = reference.ulp_error(result, reference.activate(plain, activation, alpha))
-    assert error.max(initial=0) <= (reference.SINH_ULP_BOUND if activation == "sinh" else 0.5)
+    assert reference.activation_excess(result, plain, activation, alpha).max(initial=0) <= 1
     return result
 
 
@@ -51,7 +52,7 @@ def activate(ops, values, activation, **options):
 
 
 @each_float
-@each_activation
+@pytest.mark.parametrize("activation", [None, "leaky_relu", "abs", "sinh"])
 def test_the_example_layer(ops, dtype, activation):
     inputs = random_inputs(np.random.default_rng(0), 1024, 256, 640, dtype)
     check_contract(ops, *inputs, activation)
@@ -80,17 +81,30 @@ def test_leaky_relu_slopes(ops, alpha):
     np.testing.assert_array_equal(result, np.array([-4 * alpha, 0, 4], np.float32))
 
 
-def test_sinh_of_every_magnitude(ops):
+@pytest.mark.parametrize("activation", ["tanh", "sigmoid", "gelu", "silu", "sinh"])
+def test_an_activation_of_every_magnitude(ops, activation):
     x = np.concatenate(
         [
             np.arange(0, 2**32, 9973, dtype=np.uint64).astype(np.uint32).view(np.float32),
             np.linspace(-2, 2, 200_001, dtype=np.float32),
-            np.linspace(-91, 91, 200_001, dtype=np.float32),
+            np.linspace(-110, 110, 200_001, dtype=np.float32),
         ]
     )
-    with np.errstate(invalid="ignore"):
-        exact = reference.activate(x, "sinh")
-    assert reference.ulp_error(activate(ops, x, "sinh"), exact).max() <= reference.SINH_ULP_BOUND
+    assert reference.activation_excess(activate(ops, x, activation), x, activation).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("activation", "low", "high"),
+    [
+        ("relu", 0, np.inf),
+        ("tanh", -1, 1),
+        ("sigmoid", 0, 1),
+        ("gelu", 0, np.inf),
+        ("silu", 0, np.inf),
+    ],
+)
+def test_an_activation_at_the_infinities(ops, activation, low, high):
+    assert activate(ops, [-np.inf, -3e38, np.inf], activation).tolist() == [low, low, high]
 
 
 def test_sinh_is_finite_as_far_as_the_true_value(ops):
@@ -136,7 +150,7 @@ def test_the_bias_may_have_the_factors_type(ops, dtype, m):
 
 
 @each_half
-@each_activation
+@pytest.mark.parametrize("activation", [None, "leaky_relu", "gelu", "sinh"])
 @pytest.mark.parametrize(
     "sizes", [(1, 900, 131), (70, 33, 40), (50, 1000, 75), (30, 2500, 24), (30, 0, 5)], ids=str
 )
@@ -156,6 +170,16 @@ def test_a_16_bit_result_is_the_float32_one_rounded_once(ops, dtype, activation,
     ops.matmul(*inputs, activation=activation, out=out.view)
     assert_same_bits(out.view, result)
     out.assert_surroundings_untouched()
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_blocks_keep_their_own_sums_between_slices_of_k(threads, request):
+    request.addfinalizer(partial(wt.set_num_threads, wt.get_num_threads()))
+    wt.set_num_threads(threads)
+    inputs = random_inputs(np.random.default_rng(0), 2500, 400, 1100, np.float16)
+    assert_same_bits(
+        wt.matmul(*inputs, out_dtype=np.float16), wt.matmul(*inputs).astype(np.float16)
+    )
 
 
 @pytest.mark.parametrize(("dtype", "k"), [(BFLOAT16, 1024), (np.float16, 4096)])
@@ -197,7 +221,7 @@ def test_every_tail_of_a_tile(ops, dtype, transposed):
 
 
 @each_float
-@pytest.mark.parametrize("k", [1, 15, 17, 95, 96, 97, 383, 384, 385, 768, 769, 4096])
+@pytest.mark.parametrize("k", [1, 3, 15, 17, 95, 96, 97, 383, 384, 385, 387, 768, 769, 4096])
 @pytest.mark.parametrize("m", [1, 3, 25])
 def test_every_tail_of_the_sum(ops, dtype, k, m):
     a, b, bias = random_inputs(np.random.default_rng(k), m, k, 75, dtype)
@@ -211,7 +235,7 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
     a, b, bias = random_inputs(np.random.default_rng(0), 70, 901, 1303, dtype)
     b = np.asarray(b, order=order)
     whole = check_contract(ops, a, b, bias, "sinh")
-    for rows in (*range(1, 20), 49):
+    for rows in (*range(1, 20), 33, 34, 35, 48, 49):
         ops.assert_repeats(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
 
 

@@ -135,7 +135,7 @@ def test_sigmoid(ops, changes, pattern):
         ({"a": SQUARE, "out": SQUARE}, "out overlaps a"),
         ({"b": SQUARE, "out": SQUARE}, "out overlaps b"),
         ({"bias": SQUARE[1], "out": SQUARE}, "out overlaps bias"),
-        ({"activation": "relu"}, "activation should be one of 'leaky_relu', .*; it is 'relu'"),
+        ({"activation": "elu"}, "activation should be one of 'relu', .*; it is 'elu'"),
         ({"alpha": "0.1"}, "alpha is of type str; it must be a number"),
         ({"alpha": np.nan}, "alpha is nan; it must be finite"),
         ({"alpha": 1e39}, "alpha is .*; it must be finite in float32"),

@@ -12,8 +12,12 @@ from wavetile import _reference as reference
 TORCH_ACTIVATIONS = {
     None: lambda x, alpha: x,
     "leaky_relu": torch.nn.functional.leaky_relu,
-    "abs": lambda x, alpha: x.abs(),
-    "sinh": lambda x, alpha: x.sinh(),
+    "gelu": lambda x, alpha: torch.nn.functional.gelu(x),
+    "silu": lambda x, alpha: torch.nn.functional.silu(x),
+    **{
+        name: lambda x, alpha, name=name: getattr(x, name)()
+        for name in ("relu", "tanh", "sigmoid", "abs", "sinh")
+    },
 }
 
 
@@ -55,11 +59,9 @@ def test_matmul_gradients_of_a_16_bit_result(ops, dtype, activation):
     ops.matmul(*inputs, activation=activation, alpha=0.1, out_dtype=dtype).backward(upstream)
     exact = doubles(*inputs)
     sums = exact[0] @ exact[1] + exact[2]
-    (by_sum,) = torch.autograd.grad(
-        TORCH_ACTIVATIONS[activation](sums, 0.1), sums, upstream.double()
-    )
-    # It is rounded to 16 bits before the products, as PyTorch's is.
-    sums.backward(by_sum.to(dtype).double())
+    (slopes,) = torch.autograd.grad(TORCH_ACTIVATIONS[activation](sums, 0.1).sum(), sums)
+    # The slopes are kept in 16 bits, and so is what enters the products.
+    sums.backward((slopes.to(dtype) * upstream).double())
     assert_gradients_match(inputs, exact)
 
 
@@ -81,15 +83,45 @@ def test_matmul_gradients_of_empty_factors(ops, shape):
     assert torch.equal(b.grad, torch.zeros(k, n))
 
 
-def test_second_derivatives_through_matmul_and_sigmoid(ops):
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_a_result_of_matmul_may_be_changed_in_place(ops, activation):
+    weight = randn(5, 3, grad=True)
+    ops.matmul(randn(4, 3), weight.T, activation=activation).mul_(-2).sum().backward()
+    (exact,) = doubles(weight)
+    (-2 * TORCH_ACTIVATIONS[activation](randn(4, 3).double() @ exact.T, 0.001)).sum().backward()
+    assert_gradients_match([weight], [exact])
+
+
+def test_relu_stops_an_infinite_gradient(ops):
+    bias = torch.tensor([-1.0, 4.0], requires_grad=True)
+    ops.matmul(
+        torch.zeros(1, 2), torch.zeros(2, 2), bias, activation="relu"
+    ).sqrt().sum().backward()
+    assert bias.grad.tolist() == [0, 0.25]
+
+
+@pytest.mark.parametrize("activation", ["relu", "gelu"])
+def test_the_backward_pass_of_matmul_makes_only_its_own_two_products(ops, activation):
+    result = ops.matmul(randn(4, 3, grad=True), randn(3, 5, grad=True), activation=activation)
+    with torch.profiler.profile() as profile:
+        result.backward(randn(4, 5))
+    products = sum(
+        event.name == "wavetile::matmul" and event.cpu_parent.name != event.name
+        for event in profile.events()
+    )
+    assert products == 2 + ("ascend" in ops.backend and activation == "gelu")
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_second_derivatives_through_matmul_and_sigmoid(ops, activation):
     def penalise_gradient(inputs, layer):
         (slope,) = torch.autograd.grad(layer(*inputs).sum(), inputs[0], create_graph=True)
         slope.square().sum().backward()
 
     inputs = randn(4, 3, grad=True), (randn(3, 5) / 2).requires_grad_()
     exact = doubles(*inputs)
-    penalise_gradient(inputs, lambda a, b: ops.sigmoid_(ops.matmul(a, b, activation="sinh")))
-    penalise_gradient(exact, lambda a, b: (a @ b).sinh().sigmoid())
+    penalise_gradient(inputs, lambda a, b: ops.sigmoid_(ops.matmul(a, b, activation=activation)))
+    penalise_gradient(exact, lambda a, b: TORCH_ACTIVATIONS[activation](a @ b, 0.001).sigmoid())
     assert_gradients_match(inputs, exact)
 
 

@@ -33,6 +33,7 @@ def operator_samples(backend):
         "sigmoid": (randn(4, 5, grad=True), "trunc", backend),
         "sigmoid_": (randn(4, 5).T, "trunc", backend),
         "matmul": (*factors, randn(5, grad=True), "leaky_relu", 0.1, backend, factors[0].dtype),
+        "matmul_forward": (*factors, randn(5, grad=True), "gelu", 0.1, backend, None),
         "matmul_out": (y, y.T, None, torch.empty(5, 5), None, 0.1, backend),
         "rnnt_loss": (*utterances(), *settings),
         "rnnt_loss_and_grad": (*batch, *settings),

@@ -15,7 +15,7 @@ CASES = {
     "sigmoid_ of a view": (lambda x: wt.sigmoid_((2 * x)[1:]), [randn(3, 4)]),
     **{
         f"matmul {name}": (lambda *each, name=name: wt.matmul(*each, activation=name), FACTORS)
-        for name in (None, "leaky_relu", "abs", "sinh")
+        for name in (None, "relu", "leaky_relu", "gelu", "sinh")
     },
     "rnnt_loss": (
         lambda logits: wt.rnnt_loss(logits, *INDICES, reduction="none"),

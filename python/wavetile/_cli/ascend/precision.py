@@ -30,7 +30,7 @@ def _cases() -> Iterator[Case]:
         yield partial(calls.sigmoid, count=_COUNTS[1], dtype=dtype, rounding=rounding)
     # With five sizes, each kind of product meets all four layouts.
     layouts = cycle(product((False, True), (False, True)))
-    activations = cycle(("leaky_relu", "abs", "sinh"))
+    activations = cycle(calls.ACTIVATIONS[1:])
     for dtype in FLOAT_DTYPES:
         kinds = [(np.dtype(np.float32), True)]
         kinds += [(dtype, True), (dtype, False)] if dtype != np.float32 else []

@@ -36,6 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_UTTERANCES,
         help=f"in the joiner's batch, up to {len(LIBRISPEECH)} (default: {DEFAULT_UTTERANCES})",
     )
+    parser.add_argument(
+        "--targets", action="store_true", help="also show the speeds that the developers aim for"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every measurement")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="write an .svg, .png or .pdf")
 
@@ -112,5 +115,5 @@ def execute(arguments: argparse.Namespace) -> int:
     try:
         _save(arguments, results, machine)
     finally:
-        report.print_tables(results, machine, rounds)
+        report.print_tables(results, machine, rounds, arguments.targets)
     return 0

@@ -1,8 +1,9 @@
 """What is timed, and the speed that the project holds itself to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from types import ModuleType
 from typing import Any, Literal
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from wavetile._cli import samples
 from wavetile._cli.bench import alone, contenders, joiner, variants
+from wavetile._cli.bench.layers import Layer
 from wavetile._cli.timing import Contender
-from wavetile._reference import FLOAT_DTYPES
+from wavetile._reference import FLOAT_DTYPES, DType
 
 FLOAT32, FLOAT16, BFLOAT16 = FLOAT_DTYPES
 SIMULATED_ELEMENTS = 1 << 22
@@ -20,14 +22,13 @@ DEFAULT_UTTERANCES = 4
 # What --odd adds to each size that is large enough to stay near where it was.
 NUDGES = (-1, 3, 1, -3)
 MIN_NUDGED_SIZE = 20
+# What a target may name in place of a contender.
+FASTEST_PEER, LIMIT = "the fastest peer", "the limit"
 
 
 @dataclass(frozen=True)
 class Target:
-    """wavetile runs at `ratio` times the rate of the contender named `versus`, or faster.
-
-    Several names with " or " between them mean the fastest of those.
-    """
+    """wavetile runs at `ratio` times the rate of the contender named `versus`, or faster."""
 
     versus: str
     ratio: float
@@ -37,7 +38,7 @@ class Target:
 class Case:
     name: str
     contenders: Callable[[], list[Contender]]
-    target: Target | None = None
+    targets: Sequence[Target] = ()
     table: Literal["speed", "scaling", "simulator"] = "speed"
     logits_bytes: Callable[[], int] | None = None
     """If set, memory is measured too, and given as a share of this."""
@@ -58,25 +59,35 @@ class _Cases:
         asin_grad = partial(contenders.asin_grad, self.torch)
         sigmoid = partial(contenders.sigmoid, self.torch)
         large, cached = self.sizes(1 << 24, 1 << 16)
-        step, add = Target(contenders.TORCH_NEG, 0.85), Target(contenders.TORCH_ADD, 0.9)
-        faster = partial(Target, contenders.TORCH_SIGMOID)
+        step, add = [Target(contenders.TORCH_NEG, 0.85)], Target(contenders.TORCH_ADD, 0.9)
+        full = [Target(contenders.TORCH_SIGMOID, 1.7)]
+        near_limit = Target(LIMIT, 0.8)
+        half = [Target(contenders.TORCH_SIGMOID, 2.2), near_limit]
         return [
             *(
-                Case(f"asin_grad 2^24 {each}", partial(asin_grad, large, each), add)
+                Case(
+                    f"asin_grad 2^24 {each}",
+                    partial(asin_grad, large, each),
+                    [add] if each == FLOAT32 else [add, near_limit],
+                )
                 for each in FLOAT_DTYPES
             ),
             Case(
                 "asin_grad 2^16 float32",
                 partial(asin_grad, cached, FLOAT32),
-                Target(contenders.TORCH_FORMULA, 1.5),
+                [Target(contenders.TORCH_FORMULA, 1.5)],
             ),
-            Case("sigmoid_ 2^24 float32", partial(sigmoid, large, FLOAT32), faster(1.7)),
-            Case("sigmoid_ 2^24 float16", partial(sigmoid, large, FLOAT16), faster(2.2)),
-            Case("sigmoid_ 2^24 bfloat16", partial(sigmoid, large, BFLOAT16), faster(2.2)),
+            Case("sigmoid_ 2^24 float32", partial(sigmoid, large, FLOAT32), full),
+            Case("sigmoid_ 2^24 float16", partial(sigmoid, large, FLOAT16), half),
+            Case("sigmoid_ 2^24 bfloat16", partial(sigmoid, large, BFLOAT16), half),
             Case("sigmoid_ 2^24 int16", partial(sigmoid, large, np.dtype(np.int16)), step),
             Case("sigmoid_ 2^24 int8", partial(sigmoid, large, np.dtype(np.int8)), step),
-            Case("sigmoid_ 2^24 float32 to 100", partial(sigmoid, large, FLOAT32, 25), faster(1.7)),
-            Case("sigmoid_ 2^16 float32", partial(sigmoid, cached, FLOAT32), faster(1.5)),
+            Case("sigmoid_ 2^24 float32 to 100", partial(sigmoid, large, FLOAT32, 25), full),
+            Case(
+                "sigmoid_ 2^16 float32",
+                partial(sigmoid, cached, FLOAT32),
+                [Target(contenders.TORCH_SIGMOID, 1.5)],
+            ),
         ]
 
     def tiny_calls(self) -> list[Case]:
@@ -84,43 +95,48 @@ class _Cases:
             Case(
                 "1000 calls of 16 NumPy",
                 partial(contenders.tiny_calls, None),
-                Target(contenders.NUMPY_ADD, 1 / 2),
+                [Target(contenders.NUMPY_ADD, 1 / 2)],
             )
         ]
         if self.torch is not None:
             build = partial(contenders.tiny_calls, self.torch)
             cases.append(
-                Case("1000 calls of 16 PyTorch", build, Target(contenders.TORCH_ADD, 1 / 3))
+                Case("1000 calls of 16 PyTorch", build, [Target(contenders.TORCH_ADD, 1 / 3)])
             )
         return cases
 
     def matmul(self) -> list[Case]:
-        layer = Target(f"{contenders.TORCH_ADDMM} or {contenders.ONEDNN}", 1.2)
-        square = Target(f"{contenders.TORCH_MM} or {contenders.ONEDNN} or NumPy", 1)
-        thin = Target(contenders.TORCH_MM, 1.7)
+        def case(
+            shape: tuple[int, ...],
+            dtype: DType,
+            activation: str | None,
+            notes: str,
+            *targets: Target,
+        ) -> Case:
+            layer = Layer(self.torch, self.sizes(*shape), dtype, activation, "B^T" in notes)
+            words = "matmul", ",".join(map(str, shape)), dtype.name, activation, notes
+            build = layer.training if "autograd" in notes else layer.forward
+            return Case(" ".join(filter(None, words)), build, targets)
+
+        ahead = partial(Target, FASTEST_PEER)
+        layers = [*product(((1024, 256, 640), (4096, 640, 1024)), FLOAT_DTYPES)]
         return [
-            Case(
-                f"matmul {','.join(map(str, shape))} {dtype} {activation or ''}".strip()
-                + (" B^T" if transposed else ""),
-                partial(
-                    contenders.matmul, self.torch, self.sizes(*shape), dtype, activation, transposed
-                ),
-                target,
-            )
-            for shape, dtype, activation, transposed, target in (
-                *(
-                    ((1024, 256, 640), FLOAT16, each, False, layer)
-                    for each in ("leaky_relu", "abs", "sinh")
-                ),
-                *(((2048, 2048, 2048), each, None, False, square) for each in FLOAT_DTYPES),
-                ((1024, 256, 640), BFLOAT16, None, False, None),
-                *(((m, 4096, 4096), BFLOAT16, None, True, None) for m in (1, 32)),
-                *(
-                    ((m, 4096, 4096), FLOAT16, None, each, thin)
-                    for m in (1, 8)
-                    for each in (False, True)
-                ),
-            )
+            *(case((1024, 256, 640), FLOAT16, each, "") for each in ("leaky_relu", "abs", "sinh")),
+            *(case(*layer, "gelu", "B^T", ahead(1.25)) for layer in layers),
+            *(case(*layer, "gelu", "B^T autograd", ahead(1.1)) for layer in layers if self.torch),
+            *(
+                case((2048, 2048, 2048), each, None, "", Target(LIMIT, 0.9))
+                for each in FLOAT_DTYPES
+            ),
+            *(
+                case((1, 4096, 4096), each, "relu", "B^T", ahead(1.05), Target(LIMIT, 0.85))
+                for each in FLOAT_DTYPES
+            ),
+            *(
+                case((m, 4096, 4096), each, "relu", "B^T", ahead(1.05))
+                for m, each in product((8, 32, 256, 2048), FLOAT_DTYPES)
+            ),
+            *(case((m, 4096, 4096), FLOAT16, None, "") for m in (1, 8)),
         ]
 
     def rnnt_loss(self) -> list[Case]:
@@ -129,15 +145,28 @@ class _Cases:
             return Case(
                 name + (" confident" if scale > 1 else ""),
                 partial(contenders.rnnt_loss, self.torch, self.sizes(*shape), autograd, scale),
-                Target(contenders.TORCHAUDIO, 50)
-                if autograd
-                else Target(contenders.TORCH_COPY, 1 / 1.9),
+                [
+                    Target(contenders.TORCHAUDIO, 50)
+                    if autograd
+                    else Target(contenders.TORCH_COPY, 1 / 1.6)
+                ],
             )
 
         large = [(8, 400, 90, 500), (1, 400, 90, 500), (4, 150, 20, 5000)]
-        cases = [*(case(shape, False) for shape in large), case(large[1], False, 30)]
+        short = 16, 150, 40, 28
+        cases = [
+            *(case(shape, False) for shape in large),
+            case(large[1], False, 30),
+            Case(
+                "rnnt_loss 16,150,40,28 out=",
+                partial(
+                    contenders.short_rows, self.torch, self.sizes(*short), self.sizes(*large[0])
+                ),
+                [Target(contenders.LONG_ROWS, 1 / 1.7)],
+            ),
+        ]
         if self.torch is not None:
-            cases += [case(shape, True) for shape in (*large, (16, 150, 40, 28))]
+            cases += [case(shape, True) for shape in (*large, short)]
         return cases
 
     def joint_rnnt_loss(self, utterances: int) -> list[Case]:
@@ -145,7 +174,7 @@ class _Cases:
         inputs = partial(joiner.librispeech_inputs, utterances, *sizes)
         kinds: list[tuple[str, dict[str, Any], Target | None]] = [
             ("", {}, None),
-            (" skip_below=0", {"skip_below": 0}, None),
+            (" skip_below=0", {"skip_below": 0}, Target(joiner.PEAK, 0.9)),
             (
                 " gelu dropout",
                 {"activation": "gelu", "dropout": 0.2},
@@ -159,10 +188,20 @@ class _Cases:
             Case(
                 f"joiner {utterances} utterances{name}",
                 partial(joiner.contenders, self.torch, inputs, **options),
-                target,
+                [target] if target else [],
                 logits_bytes=lambda: joiner.logits_bytes(inputs()),
             )
             for name, options, target in kinds
+        ]
+
+    def large_vocabularies(self) -> list[Case]:
+        return [
+            Case(
+                f"vocabulary of {thousands}k",
+                partial(joiner.large_vocabulary, *self.sizes(joiner.FEATURES, thousands * 1000)),
+                [Target(joiner.USUAL_VOCABULARY, 1 / 1.15)],
+            )
+            for thousands in (8, 32, 128)
         ]
 
     def variants(self) -> list[Case]:
@@ -175,12 +214,12 @@ class _Cases:
             Case(
                 "TDT loss 8,200,50,1025+5",
                 partial(variants.tdt_loss, torch, self.sizes(8, 200, 50, 1025)),
-                Target(variants.PLAIN_LOSS, 1 / 1.25),
+                [Target(variants.PLAIN_LOSS, 1 / 1.25)],
             ),
             Case(
                 "pruned step 8,200,50,512,500",
                 lambda: variants.pruned(torch, inputs()),
-                Target(variants.FAST_RNNT, 1.5),
+                [Target(variants.FAST_RNNT, 1.5)],
                 logits_bytes=lambda: joiner.logits_bytes(inputs()),
             ),
         ]
@@ -219,6 +258,7 @@ def all_cases(is_odd: bool = False, utterances: int = DEFAULT_UTTERANCES) -> lis
         *cases.matmul(),
         *cases.rnnt_loss(),
         *cases.joint_rnnt_loss(utterances),
+        *cases.large_vocabularies(),
         *cases.variants(),
         *_scaling_cases(),
         *_simulator_cases(),

@@ -3,6 +3,7 @@
 None spends work on padding. They take arrays, or tensors on any device.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
@@ -12,6 +13,7 @@ import numpy as np
 
 import wavetile as wt
 from wavetile._cli import samples
+from wavetile._cli.bench.layers import multiply_adds
 from wavetile._cli.timing import Contender
 from wavetile._declarations import JointInputs
 
@@ -29,6 +31,8 @@ BLANK = 0
 PLAIN = "the plain joiner"
 PRODUCTS = "three products"
 UNPADDED = "torch joiner"
+PEAK = "FMA peak"
+USUAL_VOCABULARY = "as many multiply-adds at V = 500"
 # The products take this many rows at a time, which is enough for a GEMM's full speed.
 _PRODUCT_ROWS = 1 << 13
 
@@ -63,13 +67,22 @@ def unpadded(inputs: JointInputs) -> object:
     return gradients(loss, inputs)
 
 
+def _nodes(inputs: JointInputs) -> int:
+    return int((inputs.logit_lengths * (inputs.target_lengths + 1)).sum())
+
+
+def _work(inputs: JointInputs) -> int:
+    """The multiply-adds of four products: the logits are made again for the backward pass."""
+    return 4 * _nodes(inputs) * math.prod(inputs.weight.shape)
+
+
 def products(
     framework: ModuleType, inputs: JointInputs, rows: int = _PRODUCT_ROWS, nodes: int | None = None
 ) -> Callable[[], None]:
     """Those of the ordinary route with nothing else: the logits, and the gradients of the weight
     and of the hidden values. By default there is a row for each node."""
     weight = inputs.weight if framework is np else inputs.weight.detach()
-    nodes = nodes or int((inputs.logit_lengths * (inputs.target_lengths + 1)).sum())
+    nodes = nodes or _nodes(inputs)
     hidden = framework.tile(weight[0], (min(rows, nodes), 1))
     logits, by_weight, by_hidden = hidden @ weight.T, weight * 0, hidden * 0
 
@@ -115,8 +128,26 @@ def contenders(
         Contender("wavetile", "wavetile", partial(fused, own, **options)),
         Contender(PRODUCTS, "limit", products(torch or np, inputs)),
     ]
+    if options.get("skip_below") == 0:
+        found.append(Contender(PEAK, "yardstick", multiply_adds(_work(inputs))))
     if {"activation", "durations"} & options.keys():
         found.append(Contender(PLAIN, "yardstick", partial(fused, inputs)))
     elif torch is not None:
         found.append(Contender(UNPADDED, "peer", partial(unpadded, inputs)))
     return found
+
+
+def large_vocabulary(features: int, classes: int) -> list[Contender]:
+    """One short utterance, beside a long one with the usual vocabulary. No cell is skipped."""
+    own = samples.joiner_inputs([(50, 19)], features, classes)
+    usual = librispeech_inputs(1, features, CLASSES)
+    return [
+        Contender("wavetile", "wavetile", partial(fused, own, skip_below=0)),
+        Contender(PEAK, "limit", multiply_adds(_work(own))),
+        Contender(
+            USUAL_VOCABULARY,
+            "yardstick",
+            partial(fused, usual, skip_below=0),
+            work=_work(usual) / _work(own),
+        ),
+    ]

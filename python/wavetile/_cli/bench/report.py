@@ -15,7 +15,7 @@ from rich.table import Table
 
 import wavetile as wt
 from wavetile._cli.bench.alone import GROWN, GROWTH, ONE_THREAD
-from wavetile._cli.bench.cases import Case
+from wavetile._cli.bench.cases import FASTEST_PEER, LIMIT, Case, Target
 from wavetile._cli.console import console_for_tables
 from wavetile._cli.timing import Timing, format_seconds
 
@@ -50,12 +50,11 @@ class Result:
     def named(self, name: str) -> Timing:
         return next(timing for timing in self.timings if timing.name == name)
 
-    @property
-    def yardstick(self) -> Timing | None:
-        """What the target names, if there is a target and that is installed."""
-        names = self.case.target.versus.split(" or ") if self.case.target else []
-        found = [timing for timing in self.timings if timing.name in names]
-        return min(found, key=lambda timing: timing.seconds, default=None)
+    def measure(self, target: Target) -> float | None:
+        """None if what it names is not installed."""
+        named = next((each for each in self.timings if each.name == target.versus), None)
+        other = {FASTEST_PEER: self.fastest_peer, LIMIT: self.limit}.get(target.versus, named)
+        return self.ratio_to(other) if other else None
 
     def ratio_to(self, other: Timing) -> float:
         """wavetile's rate over the other's. Pairing the rounds cancels the machine's drift."""
@@ -104,11 +103,26 @@ def _memory_table(results: list[Result]) -> Table:
     return table
 
 
-def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) -> None:
+def _target_table(results: list[Result]) -> Table:
+    table = _table("Targets", "case", "against", ">at least", ">measured", "result")
+    for result in results:
+        for target in result.case.targets:
+            outcome = ["", "not installed"]
+            if (ratio := result.measure(target)) is not None:
+                outcome = [
+                    f"{ratio:.2f}x",
+                    "[green]met" if ratio >= target.ratio else "[red]MISSED",
+                ]
+            table.add_row(result.case.name, target.versus, f"{target.ratio:.3g}x", *outcome)
+    return table
+
+
+def print_tables(
+    results: list[Result], machine: dict[str, Any], rounds: int, shows_targets: bool
+) -> None:
     speeds = _table(
         "Speed", "case", ">time", ">spread", "fastest peer", ">speed-up", "limit", ">reached"
     )
-    targets = _table("Targets", "case", "against", ">at least", ">measured", "result")
     scaling = _table(
         "Scaling", "case", ">time", ">spread", ">over one thread", f">an element's time at {GROWN}"
     )
@@ -123,7 +137,7 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
         if result.case.table == "simulator":
             simulator.add_row(*timed, f"{1 / result.ratio_to(result.limit):.0f}x")
             continue
-        peer, target, yardstick = result.fastest_peer, result.case.target, result.yardstick
+        peer = result.fastest_peer
         speeds.add_row(
             *timed,
             peer.name if peer else "none",
@@ -131,23 +145,12 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
             result.limit.name,
             f"{result.ratio_to(result.limit):.0%}",
         )
-        if target is None:
-            continue
-        outcome = ["", "not installed"]
-        if yardstick is not None:
-            ratio = result.ratio_to(yardstick)
-            outcome = [f"{ratio:.2f}x", "[green]met" if ratio >= target.ratio else "[red]MISSED"]
-        targets.add_row(
-            result.case.name,
-            yardstick.name if yardstick else target.versus,
-            f"{target.ratio:.3g}x",
-            *outcome,
-        )
 
     console = console_for_tables(TABLE_WIDTH)
     console.print(summarise_machine(machine))
     console.print(", ".join(f"{name} {version}" for name, version in machine["versions"].items()))
     console.print(f"Medians of {rounds} interleaved rounds; the spread is half their range.\n")
+    targets = _target_table(results if shows_targets else [])
     for table in (speeds, targets, _memory_table(results), scaling, simulator):
         if table.rows:
             console.print(table)
@@ -156,8 +159,8 @@ def print_tables(results: list[Result], machine: dict[str, Any], rounds: int) ->
 def as_json(results: list[Result], machine: dict[str, Any]) -> dict[str, Any]:
     cases = []
     for result in results:
-        peer, target, yardstick = result.fastest_peer, result.case.target, result.yardstick
-        measured = result.ratio_to(yardstick) if yardstick else None
+        peer = result.fastest_peer
+        targets = [{**vars(each), "measured": result.measure(each)} for each in result.case.targets]
         cases.append(
             {
                 "name": result.case.name,
@@ -165,7 +168,8 @@ def as_json(results: list[Result], machine: dict[str, Any]) -> dict[str, Any]:
                 "share_of_limit": None
                 if result.case.table == "scaling"
                 else result.ratio_to(result.limit),
-                "target": {**vars(target), "measured": measured} if target else None,
+                "target": next(iter(targets), None),
+                "further_targets": targets[1:],
                 "peak_bytes": result.peak_bytes,
                 "timings": [
                     {**vars(timing), "seconds": timing.seconds, "spread": timing.spread}

@@ -19,8 +19,7 @@ def _gate(x: Tensor, activation: str) -> Tensor:
 
 
 def _sigmoid_slope(x: Tensor) -> Tensor:
-    power = x.abs().neg_().exp_()
-    return power.div_((power + 1).square_())
+    return x.sigmoid() * x.neg().sigmoid_()
 
 
 def _sinh(x: Tensor) -> Tensor:
@@ -37,22 +36,28 @@ def activate_(x: Tensor, activation: str | None, alpha: float) -> Tensor:
         return torch.nn.functional.leaky_relu_(x, alpha)
     if activation == "sinh":
         return _sinh(x)
-    plain = {"abs": x.abs_, "relu": x.relu_, "sigmoid": x.sigmoid_, "tanh": x.tanh_}
+    if activation == "sigmoid":  # PyTorch's own is 0 where it should be subnormal.
+        return x.clamp(max=0).exp_().div_(x.abs_().neg_().exp_().add_(1))
+    plain = {"abs": x.abs_, "relu": x.relu_, "tanh": x.tanh_}
     return x if activation is None else plain[activation]()
 
 
 def slope(x: Tensor, activation: str | None, alpha: float) -> Tensor:
-    """Of one of the joiner's. It keeps its relative accuracy where the value has saturated."""
+    """It keeps its relative accuracy where the value has saturated, and is differentiable."""
     if activation is None:
         return torch.ones_like(x)
     if activation in ("relu", "leaky_relu"):
         return torch.ones_like(x).masked_fill_(x <= 0, 0 if activation == "relu" else alpha)
+    if activation == "abs":
+        return x.sign()
+    if activation == "sinh":  # PyTorch's cosh overflows at 88.7, before the true value does.
+        return (x * 0.5).sinh().square().mul_(2).add_(1)
     if activation == "sigmoid":
         return _sigmoid_slope(x)
     if activation == "tanh":
         return _sigmoid_slope(x * 2).mul_(4)
     x = x.clamp(-_SATURATED, _SATURATED)
     if activation == "silu":
-        return _gate(x, activation).addcmul_(x, _sigmoid_slope(x))
+        return _gate(x, activation).addcmul(x, _sigmoid_slope(x))
     bell = x.square().mul_(-0.5).exp_()
     return _gate(x, activation).addcmul_(x, bell, value=1 / math.sqrt(2 * math.pi))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from wavetile._declarations import MatmulOptions
-from wavetile._torch.backend.activations import activate_
+from wavetile._torch.backend.activations import activate_, slope
 
 # The largest integers whose truncated sigmoid is 0, as in core/integer_sigmoid.h.
 _LAST_ZERO = {torch.int16: 16, torch.int8: 8, torch.uint8: 8}
@@ -22,9 +22,18 @@ def sigmoid_(x: Tensor, rounding: str, _backend: object) -> None:
         x.copy_(x > (_LAST_ZERO[x.dtype] if str(rounding) == "trunc" else 0))
 
 
-def matmul(a: Tensor, b: Tensor, bias: Tensor | None, out: Tensor, options: MatmulOptions) -> None:
+def matmul(
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None,
+    out: Tensor,
+    slopes: Tensor | None,
+    options: MatmulOptions,
+) -> None:
     # A 16-bit product would round its result to 16 bits.
     sums = torch.mm(a.float().flatten(0, -2), b.float())
     if bias is not None:
         sums += bias
+    if slopes is not None:
+        slopes.copy_(slope(sums, options.activation, float(options.alpha)).view(out.shape))
     out.copy_(activate_(sums, options.activation, float(options.alpha)).view(out.shape))

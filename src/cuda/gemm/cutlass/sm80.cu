@@ -1,5 +1,8 @@
 // The product for Ampere, and for every later GPU but Hopper.
-#include <cutlass/gemm/device/gemm.h>
+#include <cutlass/gemm/device/gemm_universal_adapter.h>
+#include <cutlass/gemm/kernel/default_gemm_universal_with_visitor.h>
+
+#include <cutlass/epilogue/threadblock/fusion/visitors.hpp>
 
 #include "cuda/gemm/activation.cuh"
 #include "cuda/gemm/cutlass/support.cuh"
@@ -7,6 +10,7 @@
 namespace wavetile::cuda::sm80 {
 inline namespace WAVETILE_TILE {
 
+namespace fusion = cutlass::epilogue::threadblock;
 namespace gemm = cutlass::gemm;
 
 // A tile's depth is also the length of a chain of sums: see `UseStagedAccumulation` below.
@@ -21,41 +25,67 @@ using Instruction = gemm::GemmShape<16, 8, 16>;
 // cache.
 constexpr int band_tiles = 8;
 
-/// CUTLASS's source matrix is the bias, with a pitch of zero.
-class AddBiasAndActivate
-    : public cutlass::epilogue::thread::LinearCombination<float, result_alignment> {
- public:
-  using Values = FragmentOutput;
+/// A node of CUTLASS's epilogue tree. Its own for computing takes no arguments.
+struct AddBiasAndActivate {
+  struct SharedStorage {};
+  using Arguments = MatmulOptions;
+  using Params = MatmulOptions;
 
-  struct Params {
+  struct Callbacks : fusion::detail::EmptyCallbacks {
+    template <class Values>
+    __device__ Values visit(int /*step*/, int /*row*/, int /*column*/, int /*fragment*/,
+                            const Values& sums, const Values& bias) const {
+      Values values = cutlass::plus<Values>()(sums, bias);
+      activate<Values::kElements>(values, options);
+      return values;
+    }
+
     MatmulOptions options;
-    bool has_bias;
   };
 
-  __device__ explicit AddBiasAndActivate(const Params& params)
-      : LinearCombination(LinearCombination::Params()), params_(params) {}
-
-  __device__ bool is_source_needed() const { return params_.has_bias; }
-
-  __device__ Values operator()(Values values) const {
-    activate<kCount>(values, params_.options);
-    return values;
+  template <class Shape>
+  static constexpr Params to_underlying_arguments(const Shape& /*shape*/,
+                                                  const Arguments& arguments, void* /*workspace*/) {
+    return arguments;
   }
 
-  __device__ Values operator()(const Values& sums, const Values& bias) const {
-    return (*this)(cutlass::plus<Values>()(sums, bias));
+  template <class Shape>
+  static std::size_t get_workspace_size(const Shape& /*shape*/, const Arguments& /*arguments*/) {
+    return 0;
   }
 
- private:
-  Params params_;
+  AddBiasAndActivate() = default;
+  __host__ __device__ AddBiasAndActivate(const Params& params, const SharedStorage& /*shared*/)
+      : options(params) {}
+
+  template <class Shape>
+  __device__ Callbacks get_callbacks(gemm::GemmCoord /*tile*/, int /*thread*/,
+                                     Shape /*shape*/) const {
+    return {{}, options};
+  }
+
+  MatmulOptions options;
 };
 
-template <class Element, class LayoutA, class LayoutB>
-using Gemm = gemm::device::Gemm<Element, LayoutA, Element, LayoutB, float, RowMajor, float,
-                                cutlass::arch::OpClassTensorOp, cutlass::arch::Sm80, Tile, WarpTile,
-                                Instruction, AddBiasAndActivate,
-                                gemm::threadblock::GemmIdentityThreadblockSwizzle<band_tiles>,
-                                stages, factor_alignment, factor_alignment>;
+// A thread takes four sums at a time, whatever it rounds them to.
+using Threads = fusion::OutputTileThreadLayout<Tile, WarpTile, float, alignment_of<float>, 1>;
+using Bias =
+    fusion::VisitorRowBroadcast<Threads, float, cute::Stride<cute::_0, cute::_1, cute::_0>>;
+
+template <class Result>
+using Store = fusion::VisitorAuxStore<Threads, Result, cutlass::FloatRoundStyle::round_to_nearest,
+                                      cute::Stride<Index, cute::_1, cute::_0>>;
+
+template <class Result>
+using Fusion = fusion::Sm80EVT<Store<Result>, fusion::Sm80EVT<AddBiasAndActivate, Bias>>;
+
+template <class Element, class Result, class LayoutA, class LayoutB>
+using Gemm = gemm::device::GemmUniversalAdapter<typename gemm::kernel::DefaultGemmWithVisitor<
+    Element, LayoutA, cutlass::ComplexTransform::kNone, alignment_of<Element>, Element, LayoutB,
+    cutlass::ComplexTransform::kNone, alignment_of<Element>, float, RowMajor, alignment_of<float>,
+    float, float, cutlass::arch::OpClassTensorOp, cutlass::arch::Sm80, Tile, WarpTile, Instruction,
+    Fusion<Result>, gemm::threadblock::GemmIdentityThreadblockSwizzle<band_tiles>, stages,
+    cutlass::arch::OpMultiplyAdd>::GemmKernel>;
 
 }  // namespace WAVETILE_TILE
 }  // namespace wavetile::cuda::sm80
@@ -69,28 +99,30 @@ struct cutlass::arch::detail::UseStagedAccumulation<cutlass::gemm::warp::MmaTens
 
 namespace wavetile::cuda {
 
-template <class Element, TileSize Size>
+template <class Element, class Result, TileSize Size>
 void launch_sm80_product(const Product& product, cudaStream_t stream) {
   with_layouts(product, [&](auto a_layout, auto b_layout) {
-    using Factor = CutlassElement<Element>;
-    using LayoutA = decltype(a_layout);
-    using LayoutB = decltype(b_layout);
-    using Gemm = sm80::Gemm<Factor, LayoutA, LayoutB>;
+    using Stored = CutlassElement<Result>;
+    using Gemm =
+        sm80::Gemm<CutlassElement<Element>, Stored, decltype(a_layout), decltype(b_layout)>;
     static_assert(Gemm::GemmKernel::Mma::Detail::kStagedAccumulation);
 
+    // A node's arguments follow its children's.
+    const typename sm80::Fusion<Stored>::Arguments epilogue{
+        {{product.bias}, product.options},
+        {static_cast<Stored*>(product.c.data), {product.c.row_stride, {}, {}}}};
+    // There is one batch, so its strides are 0. The epilogue stands in for CUTLASS's C and D.
     const typename Gemm::Arguments arguments(
-        {static_cast<int>(product.m), static_cast<int>(product.n), static_cast<int>(product.k)},
-        {static_cast<const Factor*>(product.a.data), LayoutA(pitch_of(product.a))},
-        {static_cast<const Factor*>(product.b.data), LayoutB(pitch_of(product.b))},
-        {product.bias, RowMajor(0)},
-        {static_cast<float*>(product.c.data), RowMajor(product.c.row_stride)},
-        {product.options, product.bias != nullptr});
+        cutlass::gemm::GemmUniversalMode::kGemm,
+        {static_cast<int>(product.m), static_cast<int>(product.n), static_cast<int>(product.k)}, 1,
+        epilogue, product.a.data, product.b.data, nullptr, nullptr, 0, 0, 0, 0, pitch_of(product.a),
+        pitch_of(product.b), Index{0}, Index{0});
     check_status(Gemm::can_implement(arguments));
     check_status(Gemm()(arguments, nullptr, stream));
   });
 }
 
-template void launch_sm80_product<WAVETILE_ELEMENT, TileSize::WAVETILE_TILE>(const Product&,
-                                                                             cudaStream_t);
+template void launch_sm80_product<WAVETILE_ELEMENT, WAVETILE_RESULT, TileSize::WAVETILE_TILE>(
+    const Product&, cudaStream_t);
 
 }  // namespace wavetile::cuda

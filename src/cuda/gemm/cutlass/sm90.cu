@@ -38,15 +38,17 @@ struct AddBiasAndActivate {
   }
 };
 
-using Fusion = fusion::Sm90EVT<fusion::Sm90Compute<AddBiasAndActivate, float, float,
+template <class Result>
+using Fusion = fusion::Sm90EVT<fusion::Sm90Compute<AddBiasAndActivate, Result, float,
                                                    cutlass::FloatRoundStyle::round_to_nearest>,
                                fusion::Sm90AccFetch, fusion::Sm90RowBroadcast<0, Tile, float>>;
 
-using Epilogue = cutlass::epilogue::collective::CollectiveBuilder<
+template <class Result>
+using Epilogue = typename cutlass::epilogue::collective::CollectiveBuilder<
     cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Tile, Cluster,
-    cutlass::epilogue::collective::EpilogueTileAuto, float, float, void, RowMajor, result_alignment,
-    float, RowMajor, result_alignment, cutlass::epilogue::TmaWarpSpecializedCooperative,
-    Fusion>::CollectiveOp;
+    cutlass::epilogue::collective::EpilogueTileAuto, float, float, void, RowMajor,
+    alignment_of<Result>, Result, RowMajor, alignment_of<Result>,
+    cutlass::epilogue::TmaWarpSpecializedCooperative, Fusion<Result>>::CollectiveOp;
 
 /// CUTLASS builds its chaining main loop only for 8-bit floats, but nothing in it depends on the
 /// type. This swaps it for the plain one.
@@ -60,11 +62,12 @@ struct Chained<gemm::collective::CollectiveMma<
       gemm::MainloopSm90TmaGmmaWarpSpecializedFP8<Stages, Cluster, Schedule>, Rest...>;
 };
 
-template <class Element, class LayoutA, class LayoutB>
+template <class Element, class Result, class LayoutA, class LayoutB>
 using Mainloop = typename Chained<typename gemm::collective::CollectiveBuilder<
-    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Element, LayoutA, factor_alignment,
-    Element, LayoutB, factor_alignment, float, Tile, Cluster,
-    gemm::collective::StageCountAutoCarveout<static_cast<int>(sizeof(Epilogue::SharedStorage))>,
+    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Element, LayoutA, alignment_of<Element>,
+    Element, LayoutB, alignment_of<Element>, float, Tile, Cluster,
+    gemm::collective::StageCountAutoCarveout<static_cast<int>(
+        sizeof(typename Epilogue<Result>::SharedStorage))>,
     Schedule>::CollectiveOp>::Mainloop;
 
 /// CUTLASS's strides are a static 1, the pitch, and that of a batch, which is unused.
@@ -76,10 +79,11 @@ Stride stride_with(Index pitch) {
   return stride;
 }
 
-template <class Element, class LayoutA, class LayoutB>
+template <class Element, class Result, class LayoutA, class LayoutB>
 void launch(const Product& product, int device, cudaStream_t stream) {
-  using Kernel = gemm::kernel::GemmUniversal<cute::Shape<int, int, int>,
-                                             Mainloop<Element, LayoutA, LayoutB>, Epilogue>;
+  using Kernel =
+      gemm::kernel::GemmUniversal<cute::Shape<int, int, int>,
+                                  Mainloop<Element, Result, LayoutA, LayoutB>, Epilogue<Result>>;
   using Gemm = gemm::device::GemmUniversalAdapter<Kernel>;
 
   typename Gemm::Arguments arguments{};
@@ -92,7 +96,7 @@ void launch(const Product& product, int device, cudaStream_t stream) {
   arguments.mainloop.dB = stride_with<typename Kernel::StrideB>(pitch_of(product.b));
   arguments.mainloop.mma_promotion_interval = chain_instructions;
   arguments.epilogue.thread = {{}, {product.bias}, product.options};
-  arguments.epilogue.ptr_D = static_cast<float*>(product.c.data);
+  arguments.epilogue.ptr_D = static_cast<Result*>(product.c.data);
   arguments.epilogue.dD = stride_with<typename Kernel::StrideD>(product.c.row_stride);
   arguments.hw_info.device_id = device;
   arguments.hw_info.sm_count =
@@ -110,14 +114,15 @@ void launch(const Product& product, int device, cudaStream_t stream) {
 
 namespace wavetile::cuda {
 
-template <class Element, TileSize Size>
+template <class Element, class Result, TileSize Size>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream) {
   with_layouts(product, [&](auto a, auto b) {
-    sm90::launch<CutlassElement<Element>, decltype(a), decltype(b)>(product, device, stream);
+    sm90::launch<CutlassElement<Element>, CutlassElement<Result>, decltype(a), decltype(b)>(
+        product, device, stream);
   });
 }
 
-template void launch_sm90_product<WAVETILE_ELEMENT, TileSize::WAVETILE_TILE>(const Product&, int,
-                                                                             cudaStream_t);
+template void launch_sm90_product<WAVETILE_ELEMENT, WAVETILE_RESULT, TileSize::WAVETILE_TILE>(
+    const Product&, int, cudaStream_t);
 
 }  // namespace wavetile::cuda

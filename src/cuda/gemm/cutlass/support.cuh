@@ -1,6 +1,6 @@
 // What the two generations of CUTLASS kernels share. Their sources are compiled once for each
-// 16-bit type and size of tile, which WAVETILE_ELEMENT and WAVETILE_TILE name. Whatever depends on
-// the size is in a namespace of that name.
+// 16-bit type, type of result and size of tile, which WAVETILE_ELEMENT, WAVETILE_RESULT and
+// WAVETILE_TILE name. Whatever depends on the size is in a namespace of that name.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -18,8 +18,9 @@
 namespace wavetile::cuda {
 
 template <class Element>
-using CutlassElement =
-    std::conditional_t<std::is_same_v<Element, __half>, cutlass::half_t, cutlass::bfloat16_t>;
+using CutlassElement = std::conditional_t<
+    std::is_same_v<Element, float>, float,
+    std::conditional_t<std::is_same_v<Element, __half>, cutlass::half_t, cutlass::bfloat16_t>>;
 
 using cutlass::layout::ColumnMajor;
 using cutlass::layout::RowMajor;
@@ -27,8 +28,8 @@ using cutlass::layout::RowMajor;
 constexpr bool has_large_tiles = TileSize::WAVETILE_TILE == TileSize::large;
 
 /// Elements in one 16-byte access.
-inline constexpr int factor_alignment = 8;
-inline constexpr int result_alignment = 4;
+template <class Element>
+inline constexpr int alignment_of = pack_bytes / static_cast<int>(sizeof(Element));
 
 /// The stride that is not 1.
 template <class Void>

@@ -1,0 +1,196 @@
+// A few rows of A times a B whose columns are contiguous, as a Linear layer's weight has them.
+// These are plain dot products: each column is read from end to end, a quad at a time. Four lanes
+// hold the four chains of one element of C, so a vector has room for several rows.
+#pragma once
+
+#include "cpu/gemm/tile_kernel.h"
+
+namespace wavetile::cpu::WAVETILE_ISA {
+
+inline constexpr Index vector_rows = lanes / quad_steps;
+/// A panel of A is its rows' first quads side by side, in whole vectors, then their second ones,
+/// and so on.
+inline constexpr Index panel_rows = tile_vectors * vector_rows;
+// The tile is the packed kernel's, transposed. More columns would not fit in the ways of a
+// first-level cache, where those that are a power of two apart all compete for one set.
+inline constexpr Index dot_columns = tile_rows;
+
+// So few rows would leave a wide vector mostly idle, and a processor takes quads at a higher rate.
+inline constexpr Index max_rows_in_quads = 2;
+
+WAVETILE_INLINE constexpr Index vectors_for(Index rows) {
+  return (rows + vector_rows - 1) / vector_rows;
+}
+
+template <class Form>
+void interleave_quads(const ThinJob& job, float* quads) {
+  constexpr std::size_t quad_bytes = quad_steps * sizeof(float);
+  const Index steps = steps_in<Form>(job.depth);
+  for (Index first = 0; first < job.rows; first += panel_rows) {
+    const Index rows = lesser(panel_rows, job.rows - first);
+    const Index padded_rows = rows <= max_rows_in_quads ? rows : vectors_for(rows) * vector_rows;
+    const float* const panel = job.a + first * job.a_pitch;
+    float* next = quads + first * job.a_pitch;
+    for (Index k = 0; k < steps; k += quad_steps) {
+      // Spare lanes repeat the last row.
+      for (Index row = 0; row < padded_rows; ++row, next += quad_steps) {
+        std::memcpy(next, panel + lesser(row, rows - 1) * job.a_pitch + k, quad_bytes);
+      }
+    }
+  }
+}
+
+template <class Form, Index Vectors, class Vector>
+struct DotTile : Registers<dot_columns, Vectors, Vector> {
+  static constexpr Index width = Vector::size;
+  using Element = typename Form::Element;
+  static constexpr Index quad_elements = quad_steps * Form::depth_step;
+  /// Adding up its chains leaves a quarter of the vectors. Lane 4r + i of the nth then has row r of
+  /// the tile's vector 4n + i.
+  static constexpr Index folded_vectors = (dot_columns * Vectors + quad_steps - 1) / quad_steps;
+
+  /// `b(column)` is its quad, repeated.
+  template <class Quads>
+  WAVETILE_INLINE void add_quad(const float* a, const Quads& b) {
+    this->for_each([&](Vector& sum, Index column, Index v) {
+      sum = Form::multiply_add(Vector::load_aligned(a + v * width), b(column), sum);
+    });
+  }
+
+  /// Sums elements [k, end) of K. It prefetches `ahead` elements on from each that it reads.
+  WAVETILE_INLINE void sum_braid(const float* panel, const Element* const (&b)[dot_columns],
+                                 Index k, Index end, Index ahead) {
+    constexpr Index line = cache_line_bytes / Index{sizeof(Element)};
+    constexpr Index line_steps = line / Form::depth_step;
+    constexpr bool stages = line_steps > line_floats && width > quad_steps;
+    this->for_each([](Vector& sum, Index, Index) { sum = Vector(0.0F); });
+    const float* a = panel + k / quad_elements * Vectors * width;
+    alignas(Floats) float staged[dot_columns][line_steps];
+    const auto stage = [&](Index step, auto extent) {
+      const Index start = k + step * Form::depth_step;
+      WAVETILE_UNROLL
+      for (Index column = 0; column < dot_columns; ++column) {
+        Form::along(b[column] + start, end - start, extent).store_aligned(staged[column] + step);
+      }
+    };
+    for (; k + line <= end; k += line) {
+      WAVETILE_UNROLL
+      for (const Element* column : b) prefetch_far(column, k + ahead);
+      if constexpr (stages) {
+        // Widening takes as long for a quad as for a vector.
+        WAVETILE_UNROLL
+        for (Index step = 0; step < line_steps; step += lanes) stage(step, Whole{});
+        asm("" : "+m"(staged));  // Or the compiler would shuffle where loading is free.
+      }
+#pragma GCC unroll 4
+      for (Index step = 0; step < line_steps; step += quad_steps, a += Vectors * width) {
+        add_quad(a, [&](Index column) {
+          const Element* values = b[column] + k + step * Form::depth_step;
+          if constexpr (width == quad_steps) {
+            return Form::quad(values);
+          } else {
+            return stages ? repeat_quad<Vector>(staged[column] + step)
+                          : repeat_quad<Vector>(values);
+          }
+        });
+      }
+    }
+    const Index steps = steps_in<Form>(end - k);
+    for (Index step = 0; step < steps; step += lanes)
+      stage(step, Part{lesser(lanes, steps - step)});
+    for (Index step = 0; step < steps; step += quad_steps, a += Vectors * width) {
+      add_quad(a, [&](Index column) { return repeat_quad<Vector>(staged[column] + step); });
+    }
+  }
+
+  WAVETILE_INLINE void add_chains_to(float (&slice)[folded_vectors][width]) const {
+    WAVETILE_UNROLL
+    for (Index n = 0; n < folded_vectors; ++n) {
+      Vector chains[quad_steps];
+      WAVETILE_UNROLL
+      for (Index i = 0; i < quad_steps; ++i) {
+        const Index place = lesser(n * quad_steps + i, dot_columns * Vectors - 1);
+        chains[i] = this->sums[place / Vectors][place % Vectors];
+      }
+      transpose_quads(chains);
+      (Vector::load_aligned(slice[n]) + chains[0] + chains[1] + chains[2] + chains[3])
+          .store_aligned(slice[n]);
+    }
+  }
+};
+
+/// One panel of A from `first_row`, times at most `dot_columns` of B from `first_column`.
+template <class Form, Index Vectors, class Vector>
+[[gnu::flatten, gnu::noinline]] void multiply_dots(const ThinJob& job, Index first_row,
+                                                   Index first_column) {
+  using Dots = DotTile<Form, Vectors, Vector>;
+  constexpr Index rows_to_vector = Dots::width / quad_steps;
+  constexpr Index braid_depth = braid_steps<Form> * Form::depth_step;
+  const Index rows = lesser(panel_rows, job.rows - first_row);
+  const Index columns = lesser(dot_columns, job.columns - first_column);
+  const typename Form::Element* b[dot_columns];
+  WAVETILE_UNROLL
+  for (Index i = 0; i < dot_columns; ++i) {
+    // Spare columns repeat the last.
+    b[i] = static_cast<const typename Form::Element*>(job.b) +
+           (first_column + lesser(i, columns - 1)) * job.b_pitch;
+  }
+  alignas(Floats) float slice[Dots::folded_vectors][Dots::width] = {};
+  alignas(Floats) float total[Dots::folded_vectors][Dots::width];
+  const auto folded = [&](Index row, Index column) -> float& {
+    const Index place = column * Vectors + row / rows_to_vector;
+    return total[place / quad_steps][row % rows_to_vector * quad_steps + place % quad_steps];
+  };
+  WAVETILE_UNROLL
+  for (Index n = 0; n < Dots::folded_vectors; ++n) {
+    float biases[quad_steps];
+    WAVETILE_UNROLL
+    for (Index i = 0; i < quad_steps; ++i)
+      biases[i] = job.bias[first_column + (n * quad_steps + i) / Vectors];
+    repeat_quad<Vector>(biases).store_aligned(total[n]);
+  }
+
+  const Index depth = job.depth;
+  const Index ahead = dot_columns * job.b_pitch;  // The next tile's columns.
+  for (Index k = 0; k < depth; k += braid_depth) {
+    const Index end = lesser(depth, k + braid_depth);
+    Dots dots;
+    dots.sum_braid(job.a + first_row * job.a_pitch, b, k, end, ahead);
+    dots.add_chains_to(slice);
+    if (end % (slice_steps * Form::depth_step) != 0 && end < depth) continue;
+    WAVETILE_UNROLL
+    for (Index n = 0; n < Dots::folded_vectors; ++n) {
+      (Vector::load_aligned(slice[n]) + Vector::load_aligned(total[n])).store_aligned(total[n]);
+      Vector(0.0F).store_aligned(slice[n]);
+    }
+  }
+  for (Index row = 0; row < rows; ++row) {
+    float* const sums = job.sums + (first_row + row) * job.sums_pitch + first_column;
+    WAVETILE_UNROLL
+    for (Index column = 0; column < dot_columns; ++column) sums[column] = folded(row, column);
+  }
+}
+
+/// Picks the kernel of the panel's own size.
+template <class Form, Index Vectors, class Vector>
+WAVETILE_INLINE void multiply_panel(const ThinJob& job, Index row, Index column) {
+  if constexpr (Vectors > 1) {
+    if ((job.rows - row) * quad_steps <= (Vectors - 1) * Index{Vector::size})
+      return multiply_panel<Form, Vectors - 1, Vector>(job, row, column);
+  }
+  multiply_dots<Form, Vectors, Vector>(job, row, column);
+}
+
+/// The sums and the bias have room for a tile and a quad beyond the columns.
+template <class Form>
+void multiply_along_columns(const ThinJob& job) {
+  for (Index column = 0; column < job.columns; column += dot_columns) {
+    for (Index row = 0; row < job.rows; row += panel_rows) {
+      job.rows - row <= max_rows_in_quads
+          ? multiply_panel<Form, max_rows_in_quads, Quad>(job, row, column)
+          : multiply_panel<Form, tile_vectors, Floats>(job, row, column);
+    }
+  }
+}
+
+}  // namespace wavetile::cpu::WAVETILE_ISA
