@@ -22,6 +22,7 @@ add_library(wavetile_objects OBJECT
   cpu/elementwise/round.cpp
   cpu/elementwise/sigmoid.cpp
   cpu/gemm/blocked.cpp
+  cpu/gemm/lookahead.cpp
   cpu/gemm/matmul.cpp
   cpu/gemm/packed_product.cpp
   cpu/gemm/plan.cpp

@@ -45,7 +45,7 @@ constexpr Kernels plain{
                         products<Widened<BFloat16>>(float32_micro_kernel)},
             .widen = {pack_whole_rows<Widened<Float32>>, pack_whole_rows<Widened<Float16>>,
                       pack_whole_rows<Widened<BFloat16>>},
-            .finish = finish,
+            .choose_finish = choose_finish,
         },
     .transducer =
         {

@@ -43,7 +43,7 @@ void pack_right(const cpu::PackJob& job) {
   });
 }
 
-void multiply(const cpu::TileJob& job) {
+void multiply(cpu::TileJob& job) {
   const auto* a = static_cast<const std::uint16_t*>(job.a);
   const auto* b = static_cast<const std::uint16_t*>(job.b);
   for (Index row = 0; row < job.rows; ++row) {

@@ -1,9 +1,10 @@
-// A thread packs a slice of B into its second-level cache, and passes a strip of packed rows of A
-// at a time across it.
+// A thread packs a slice of B into its second-level cache, and passes a band of rows of A at a time
+// across it.
 #include <algorithm>
 #include <atomic>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "core/parallel.h"
 #include "core/scratch.h"
@@ -24,19 +25,26 @@ constexpr int nobody = -1;
 struct alignas(cache_line_bytes) Progress {
   std::atomic<Index> claimed = 0;
   std::atomic<Index> finished = 0;
-  std::atomic<int> owner = nobody;  ///< The worker that started the block.
+  std::atomic<int> owner = nobody;  ///< Whose `sums_` it uses.
 };
 
-/// One step of K over one block's columns.
-struct Slice {
-  Index k;
-  Index depth;
+/// The part of C that a task starts on.
+struct Block {
+  Index row;
+  Index rows;
   Index column;
   Index columns;
+};
+
+/// One step of K over one block.
+struct Slice {
+  Block block;
+  Index k;
   RightFactor b;
+  Index packed_columns;
   const float* bias;  ///< Null after the first.
-  Index first_row;    ///< Of the block.
-  float* sums;        ///< The owner's `sums_`.
+  float* sums;
+  TileJob tile;  ///< The last one, with the depth and what is left to prefetch.
 };
 
 class BlockedMatmul {
@@ -45,8 +53,7 @@ class BlockedMatmul {
       : problem_(problem),
         plan_(plan_matmul(problem.shape, problem.threads, kernel_, level2_cache_bytes())),
         blocks_(plan_.row_blocks * plan_.column_blocks),
-        strip_rows_(problem.a.stride(-1) == 1 ? kernel_.tile_rows : band_rows_),
-        packed_a_(LeftFactor::bytes_for(kernel_, strip_rows_, kernel_.slice_depth), problem.threads,
+        packed_a_(LeftFactor::bytes_for(kernel_, band_rows_, kernel_.slice_depth), problem.threads,
                   problem.context),
         packed_b_(
             RightFactor::bytes_for(kernel_, std::min(problem.shape.depth, kernel_.slice_depth),
@@ -58,6 +65,9 @@ class BlockedMatmul {
         packed_bias_(plan_.block_columns, problem.threads, problem.context),
         progress_(blocks_, 1, problem.context) {
     std::uninitialized_value_construct_n(progress_.slot(), blocks_);
+    // Helpers may then arrive before any block has been started.
+    for (int block = 0; blocks_ <= problem.threads && block < blocks_; ++block)
+      progress_.slot()[block].owner = block;
   }
 
   void run() const {
@@ -66,7 +76,7 @@ class BlockedMatmul {
     parallel_for(blocks_ + helpers, problem_.threads, Subnormals::keep,
                  [&](Index task, int worker) {
                    if (task < blocks_) {
-                     progress_.slot()[task].owner = worker;
+                     if (blocks_ > problem_.threads) progress_.slot()[task].owner = worker;
                      return work_on(task, worker);
                    }
                    for (Index i = 0; i < blocks_; ++i) work_on((task + i) % blocks_, worker);
@@ -74,120 +84,134 @@ class BlockedMatmul {
   }
 
  private:
-  /// Multiplies bands of a block until all are claimed.
-  void work_on(Index block, int worker) const {
+  Block block_at(Index index) const {
     const MatmulShape& shape = problem_.shape;
-    const Index first_row = block % plan_.row_blocks * plan_.block_rows;
-    const Index end_row = std::min(shape.rows, first_row + plan_.block_rows);
-    const Index bands = ceil_div(end_row - first_row, band_rows_);
+    const Index row = index % plan_.row_blocks * plan_.block_rows;
+    const Index column = index / plan_.row_blocks * plan_.block_columns;
+    return {row, std::min(plan_.block_rows, shape.rows - row), column,
+            std::min(plan_.block_columns, shape.columns - column)};
+  }
+
+  /// From that k on, and from that column of the block.
+  MatrixSource piece_of_b(const Block& block, Index k, Index column) const {
+    return problem_.b_block(k, std::min(kernel_.slice_depth, problem_.shape.depth - k),
+                            block.column + column,
+                            std::min(piece_columns_, block.columns - column));
+  }
+
+  Index tiles_in(Index rows, Index columns) const {
+    return ceil_div(rows, kernel_.tile_rows) * ceil_div(columns, kernel_.tile_columns);
+  }
+
+  /// Multiplies bands of a block until all are claimed.
+  void work_on(Index index, int worker) const {
+    const Block block = block_at(index);
+    const Index bands = ceil_div(block.rows, band_rows_);
     // One even for K = 0, where C is the activated bias.
-    const Index slices = std::max<Index>(1, ceil_div(shape.depth, kernel_.slice_depth));
-    Progress& progress = progress_.slot()[block];
+    const Index slices = std::max<Index>(1, ceil_div(problem_.shape.depth, kernel_.slice_depth));
+    Progress& progress = progress_.slot()[index];
     // No block is helped until every one has been taken, so an owner's sums serve one at a time.
     const int owner = progress.owner;
     if (owner == nobody) return;
-    float* const sums = sums_.slot(has_slices_ ? owner : worker);
     std::optional<Slice> slice;
     for (Index band = progress.claimed++; band < slices * bands; band = progress.claimed++) {
       const Index step = band / bands;
       if (const Index k = step * kernel_.slice_depth; !slice || slice->k != k) {
-        slice.emplace(pack_slice(k, block / plan_.row_blocks * plan_.block_columns, worker));
-        slice->first_row = first_row;
-        slice->sums = sums;
+        slice.emplace(start_slice(block, k, sums_.slot(has_slices_ ? owner : worker), worker));
       }
       // A slice adds to what the one before it left in C.
       while (progress.finished < step * bands) std::this_thread::yield();
-      const Index row = first_row + band % bands * band_rows_;
-      multiply_band(*slice, row, std::min(end_row, row + band_rows_), worker);
+      const Index row = band % bands * band_rows_;
+      multiply_band(*slice, row, std::min(block.rows, row + band_rows_), worker);
       ++progress.finished;
     }
   }
 
-  Slice pack_slice(Index k, Index column, int worker) const {
-    const MatmulShape& shape = problem_.shape;
-    const Index depth = std::min(kernel_.slice_depth, shape.depth - k);
-    const Index columns = std::min(plan_.block_columns, shape.columns - column);
+  Slice start_slice(const Block& block, Index k, float* sums, int worker) const {
+    TileJob tile{};
+    tile.depth = std::min(kernel_.slice_depth, problem_.shape.depth - k);
+    tile.c_row_stride = sums_in_place_ ? problem_.c_row_stride() : sums_pitch_;
     float* const bias = k == 0 ? packed_bias_.slot(worker) : nullptr;
-    if (bias != nullptr) problem_.pack_bias(column, {bias, bias + plan_.block_columns});
-    const RightFactor packed(kernel_, packed_b_.slot(worker), depth);
-    if (depth > 0) {
-      const ConstTensorView& b = problem_.b;
-      // The rows a few on, or the next vector's columns.
-      const Index ahead =
-          b.stride(1) == 1 ? kernel_.tile_rows * b.stride(0) : line_floats * b.stride(1);
-      packed.fill(0, 0, problem_.b_block(k, depth, column, columns), ahead);
-    }
-    return {k, depth, column, columns, packed, bias, 0, nullptr};
+    if (bias != nullptr) problem_.pack_bias(block.column, {bias, bias + plan_.block_columns});
+    return {block, k, {kernel_, packed_b_.slot(worker), tile.depth}, 0, bias, sums, tile};
   }
 
-  void multiply_band(const Slice& slice, Index first_row, Index end_row, int worker) const {
-    problem_.rows.for_each_run(first_row, end_row, [&](StridedLoop::Offsets offsets, Index rows) {
-      for (Index row = 0; row < rows; row += strip_rows_) {
-        multiply_strip(slice, first_row + row,
-                       offsets[MatmulProblem::a_operand] + row * problem_.a_row_stride(),
-                       offsets[MatmulProblem::c_operand] + row * problem_.c_row_stride(),
-                       std::min(strip_rows_, rows - row), worker);
+  /// Packs the next piece of B for these many rows, and has the tiles prefetch the one after it.
+  void pack_piece(Slice& slice, Index rows) const {
+    const Block& block = slice.block;
+    const Index depth = slice.tile.depth;
+    const Index column = std::exchange(slice.packed_columns, slice.packed_columns + piece_columns_);
+    if (depth == 0) return;
+    const MatrixSource piece = piece_of_b(block, slice.k, column);
+    // Rows that no tile has prefetched are wanted a few on.
+    slice.b.fill(0, column, piece,
+                 piece.column_stride == 1 ? kernel_.tile_rows * piece.row_stride : 0);
+    if (slice.packed_columns < block.columns) {
+      slice.tile.right_ahead = {piece_of_b(block, slice.k, slice.packed_columns),
+                                tiles_in(rows, piece.columns), depth};
+    } else if (slice.k + depth < problem_.shape.depth) {
+      slice.tile.right_ahead = {piece_of_b(block, slice.k + depth, 0),
+                                tiles_in(block.rows, piece.columns), depth};
+    }
+  }
+
+  /// These rows count from the block's first.
+  void multiply_band(Slice& slice, Index first_row, Index end_row, int worker) const {
+    const Index start = slice.block.row;
+    problem_.rows.for_each_run(
+        start + first_row, start + end_row, [&](StridedLoop::Offsets offsets, Index rows) {
+          const void* a = take_rows(slice, offsets[MatmulProblem::a_operand], rows, worker);
+          multiply_rows(slice, a, first_row, rows,
+                        problem_.c_offset(offsets[MatmulProblem::c_operand], slice.block.column));
+          first_row += rows;
+        });
+  }
+
+  /// These rows of A as the kernel takes them. It has the tiles prefetch as many more.
+  const void* take_rows(Slice& slice, Index a_offset, Index rows, int worker) const {
+    TileJob& tile = slice.tile;
+    if (tile.depth == 0) return nullptr;
+    const MatrixSource source = problem_.a_block(a_offset, rows, slice.k, tile.depth);
+    tile.a_row_bytes = source.row_stride * size_of(source.dtype);
+    MatrixSource next = source;
+    next.data = ahead_of(static_cast<const std::byte*>(source.data), rows * tile.a_row_bytes);
+    tile.left_ahead = {next, tiles_in(rows, slice.block.columns), tile.depth};
+    if (kernel_.plain_left == source.dtype && source.column_stride == 1 &&
+        tile.depth % kernel_.depth_step == 0)
+      return source.data;
+    const LeftFactor packed(kernel_, packed_a_.slot(worker), band_rows_);
+    packed.fill(0, source);
+    tile.a_row_bytes = packed.row_bytes();
+    return packed.at(0, 0);
+  }
+
+  void multiply_rows(Slice& slice, const void* a, Index first_row, Index rows,
+                     Index c_offset) const {
+    TileJob& tile = slice.tile;
+    const Index c_pitch = problem_.c_row_stride();
+    const Index c_step = problem_.c.stride(-1);
+    const bool finishes = needs_finish_ && slice.k + tile.depth == problem_.shape.depth;
+    for (Index column = 0; column < slice.block.columns; column += kernel_.tile_columns) {
+      if (column == slice.packed_columns) pack_piece(slice, rows);
+      tile.b = slice.b.at(0, column);
+      tile.columns = std::min(kernel_.tile_columns, slice.block.columns - column);
+      tile.bias = slice.bias != nullptr ? slice.bias + column : nullptr;
+      for (Index row = 0; row < rows; row += kernel_.tile_rows) {
+        const Index place = c_offset + row * c_pitch + column * c_step;
+        tile.a = offset_by(a, row * tile.a_row_bytes);
+        tile.rows = std::min(kernel_.tile_rows, rows - row);
+        tile.c = sums_in_place_
+                     ? static_cast<float*>(problem_.c.data()) + place
+                     : slice.sums + (has_slices_ ? (first_row + row) * sums_pitch_ + column : 0);
+        kernel_.multiply(tile);
+        if (finishes) finish_(tile.c, tile.c_row_stride, tile.rows, tile.columns, place);
       }
-      first_row += rows;
-    });
-  }
-
-  void multiply_strip(const Slice& slice, Index first_row, Index a_offset, Index c_offset,
-                      Index rows, int worker) const {
-    const Index tile_rows = kernel_.tile_rows;
-    const Index tile_columns = kernel_.tile_columns;
-    const Index element_bytes = size_of(problem_.a.dtype());
-    const LeftFactor packed(kernel_, packed_a_.slot(worker), strip_rows_);
-    const void* a = nullptr;
-    if (slice.depth > 0) {
-      // Each tile prefetches a row of the next strip. If they are too few, packing does it.
-      const bool tiles_prefetch =
-          strip_rows_ == tile_rows && 2 * slice.columns > tile_rows * tile_columns;
-      const MatrixSource strip = problem_.a_block(a_offset, rows, slice.k, slice.depth);
-      packed.fill(0, strip, tiles_prefetch ? 0 : strip_rows_ * strip.row_stride);
-      a = strip.data;
-    }
-    for (Index row = 0; row < rows; row += tile_rows) {
-      Index upcoming_row = tile_rows;
-      for (Index column = 0; column < slice.columns; column += tile_columns) {
-        TileJob tile{.a = packed.at(row, 0),
-                     .b = slice.b.at(0, column),
-                     .c = nullptr,
-                     .c_row_stride = 0,
-                     .rows = std::min(tile_rows, rows - row),
-                     .columns = std::min(tile_columns, slice.columns - column),
-                     .depth = slice.depth,
-                     .bias = slice.bias != nullptr ? slice.bias + column : nullptr,
-                     .upcoming = ahead_of(static_cast<const std::byte*>(a),
-                                          upcoming_row * problem_.a_row_stride() * element_bytes),
-                     .upcoming_step_bytes = element_bytes};
-        upcoming_row = std::min(upcoming_row + 1, 2 * tile_rows - 1);
-        multiply_tile(
-            tile, slice,
-            problem_.c_offset(c_offset + row * problem_.c_row_stride(), slice.column + column),
-            (first_row + row - slice.first_row) * sums_pitch_ + column);
-      }
-    }
-  }
-
-  /// Gives the tile a place for its sums. It starts at `c_offset` in C, and at `block_offset` in
-  /// its block's sums.
-  void multiply_tile(TileJob& tile, const Slice& slice, Index c_offset, Index block_offset) const {
-    if (sums_in_place_) {
-      tile.c = static_cast<float*>(problem_.c.data()) + c_offset;
-      tile.c_row_stride = problem_.c_row_stride();
-    } else {
-      tile.c = slice.sums + (has_slices_ ? block_offset : 0);
-      tile.c_row_stride = sums_pitch_;
-    }
-    kernel_.multiply(tile);
-    if (needs_finish_ && slice.k + slice.depth == problem_.shape.depth) {
-      problem_.finish(tile.c, tile.c_row_stride, tile.rows, tile.columns, c_offset);
     }
   }
 
   const MatmulProblem& problem_;
   const MicroKernel& kernel_ = problem_.kernel;
+  const Finisher finish_{problem_};
   const Index band_rows_ = round_up(min_band_rows, kernel_.tile_rows);
   const bool sums_in_place_ = problem_.c.dtype() == DType::float32 && problem_.c.stride(-1) == 1;
   const bool needs_finish_ = !sums_in_place_ || problem_.options.activation != Activation::none ||
@@ -195,7 +219,8 @@ class BlockedMatmul {
   const bool has_slices_ = problem_.shape.depth > kernel_.slice_depth;
   MatmulPlan plan_;
   Index blocks_;
-  Index strip_rows_;  // A transposed A is packed in whole vectors of rows.
+  // B is packed just before it is used, a piece at a time. Contiguous rows are read fastest whole.
+  Index piece_columns_ = problem_.b.stride(1) == 1 ? plan_.block_columns : kernel_.tile_columns;
   Index sums_pitch_ = has_slices_ ? padded_pitch(plan_.block_columns) : kernel_.tile_columns;
   Scratch<std::byte> packed_a_;
   Scratch<std::byte> packed_b_;

@@ -20,10 +20,12 @@ WAVETILE_INLINE void store_as(DType dtype, void* data, Index offset, Floats valu
 }
 
 template <bool HasSlopes, class Activate>
-[[gnu::flatten, gnu::noinline]] void finish_with(const FinishJob job, const Activate activate) {
+[[gnu::flatten]] void finish(const FinishJob& given) {
+  const FinishJob job = given;  // A copy, which no store can change.
+  const Floats alpha(job.alpha);
   for (Index row = 0; row < job.rows; ++row) {
-    const auto compute = [&](Index i, auto extent) {
-      return activate(load<Float32>(job.sums + row * job.sums_pitch + i, extent));
+    const auto compute = [&](Index i, auto extent) WAVETILE_INLINE_LAMBDA {
+      return Activate()(load<Float32>(job.sums + row * job.sums_pitch + i, extent), alpha);
     };
     const auto write = [&](Index i, const Tangent& tangent, auto extent) {
       const Index offset = row * job.pitch + i;
@@ -37,10 +39,15 @@ template <bool HasSlopes, class Activate>
   }
 }
 
-inline void finish(const FinishJob& job) {
-  with_activation(job.activation, job.alpha, [&](const auto& activate) {
-    job.slopes != nullptr ? finish_with<true>(job, activate) : finish_with<false>(job, activate);
-  });
+inline FinishKernel choose_finish(Activation activation, bool has_slopes) {
+  const auto kernel_of = [&]<class Activate>(Activate) {
+    return has_slopes ? finish<true, Activate> : finish<false, Activate>;
+  };
+  if (activation == Activation::gelu)
+    return kernel_of([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return quick_gelu(x); });
+  FinishKernel chosen = nullptr;
+  with_activation(activation, [&](auto activate) { chosen = kernel_of(activate); });
+  return chosen;
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

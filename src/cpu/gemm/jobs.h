@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "cpu/by_type.h"
 #include "wavetile/matmul.h"
 
@@ -39,9 +41,29 @@ struct PackJob {
   Index prefetch_distance = 0;  ///< From each element that is read to one that is wanted soon.
 };
 
+/// Memory that later jobs read. Tiles prefetch it as they multiply, a few lines at a time, since a
+/// burst of prefetches would stall as the loads themselves do.
+struct Lookahead {
+  /// A tile stops to prefetch about once in this much of K.
+  static constexpr Index stop_depth = 16;
+
+  Lookahead() = default;
+  /// For all of `source`, by the end of this many tiles of this depth.
+  Lookahead(const MatrixSource& source, Index tiles, Index depth);
+
+  const std::byte* run = nullptr;  ///< Of contiguous bytes. It may lie outside any array.
+  Index offset = 0;
+  Index run_bytes = 0;
+  Index run_stride = 0;
+  Index runs_left = 0;
+  Index lines_per_stop = 0;
+};
+
 /// At most one tile of C, over at most one slice of K.
 struct TileJob {
-  const void* a;  ///< Packed. Either factor may be null if the depth is 0.
+  /// Packed, or as `MicroKernel::plain_left` allows. Either factor may be null if the depth is 0.
+  const void* a;
+  Index a_row_bytes;
   const void* b;
   float* c;
   Index c_row_stride;
@@ -50,10 +72,8 @@ struct TileJob {
   Index depth;
   /// Starts the sums, and is readable up to a whole vector. If it is null, they are added to `c`.
   const float* bias;
-  /// Memory that a later job reads. The tile prefetches `depth` steps of it as it multiplies, since
-  /// a burst of prefetches would stall as the loads themselves do.
-  const void* upcoming;
-  Index upcoming_step_bytes;
+  Lookahead left_ahead;  ///< The tile moves these two on.
+  Lookahead right_ahead;
 };
 
 /// The innermost loops of a product, and all that the loops around them need to know.
@@ -72,7 +92,9 @@ struct MicroKernel {
   /// By the source's type.
   void (*pack_left[float_type_count])(const PackJob&);
   void (*pack_right[float_type_count])(const PackJob&);
-  void (*multiply)(const TileJob&);
+  void (*multiply)(TileJob&);
+  /// Contiguous rows of this type need no packing, if their depth is whole steps.
+  std::optional<DType> plain_left{};
 };
 
 /// A dot product is summed in this many chains at a time, which take turns at the steps of K. So a
@@ -123,13 +145,14 @@ struct FinishJob {
   Index sums_pitch;
   Index rows;
   Index columns;
-  Activation activation;
   float alpha;
   DType dtype;
   void* result;
   void* slopes;  ///< Unless null, it gets the derivatives, and is laid out as `result` is.
   Index pitch;
 };
+
+using FinishKernel = void (*)(const FinishJob&);
 
 struct GemmKernels {
   /// Multiplies in float32, whatever the source. A row of its left factor is plain floats as far as
@@ -138,7 +161,7 @@ struct GemmKernels {
   ProductKernels by_type[float_type_count];
   /// To rows of float32, which start on whole vectors and are padded to them with zeros.
   void (*widen[float_type_count])(const PackJob&);
-  void (*finish)(const FinishJob&);
+  FinishKernel (*choose_finish)(Activation, bool has_slopes);
 };
 
 }  // namespace wavetile::cpu

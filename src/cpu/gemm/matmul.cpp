@@ -60,21 +60,30 @@ void MatmulProblem::pack_bias(Index column, std::span<float> packed) const {
   kernels().gemm.widen[kernel_index(part.dtype)]({part, packed.data(), std::ssize(packed)});
 }
 
-void MatmulProblem::finish(float* sums, Index pitch, Index count, Index columns,
-                           Index offset) const {
-  FinishJob job{sums,          pitch,          count, columns, options.activation,
-                options.alpha, DType::float32, sums,  nullptr, pitch};
-  const bool has_gaps = c.stride(-1) != 1 && shape.columns > 1;
-  if (!has_gaps) {
-    const Index bytes = offset * size_of(c.dtype());
-    job.dtype = c.dtype();
-    job.result = offset_by(c.data(), bytes);
-    job.slopes = slopes != nullptr ? offset_by(slopes, bytes) : nullptr;
-    job.pitch = c_row_stride();
+Finisher::Finisher(const MatmulProblem& problem)
+    : c_(problem.c),
+      kernel_(kernels().gemm.choose_finish(problem.options.activation, problem.slopes != nullptr)),
+      whole_{nullptr,
+             0,
+             0,
+             0,
+             problem.options.alpha,
+             c_.dtype(),
+             c_.data(),
+             problem.slopes,
+             problem.c_row_stride()},
+      has_gaps_(c_.stride(-1) != 1 && problem.shape.columns > 1) {}
+
+void Finisher::operator()(float* sums, Index pitch, Index rows, Index columns, Index offset) const {
+  if (!has_gaps_) {
+    const Index bytes = offset * size_of(whole_.dtype);
+    return kernel_(
+        {sums, pitch, rows, columns, whole_.alpha, whole_.dtype, offset_by(whole_.result, bytes),
+         whole_.slopes != nullptr ? offset_by(whole_.slopes, bytes) : nullptr, whole_.pitch});
   }
-  kernels().gemm.finish(job);
-  for (Index row = 0; has_gaps && row < count; ++row, sums += pitch) {
-    write_rounded({sums, sums + columns}, c, offset + row * c_row_stride());
+  kernel_({sums, pitch, rows, columns, whole_.alpha, DType::float32, sums, nullptr, pitch});
+  for (Index row = 0; row < rows; ++row, sums += pitch) {
+    write_rounded({sums, sums + columns}, c_, offset + row * whole_.pitch);
   }
 }
 

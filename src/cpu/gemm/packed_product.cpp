@@ -14,15 +14,18 @@ void PackedProduct::run(Range rows, Range columns) const {
       tile.columns = std::min(kernel.tile_columns, columns.end - column);
       tile.depth = std::min(kernel.slice_depth, depth - k);
       tile.bias = k == 0 && bias != nullptr ? bias + column : nullptr;
-      // The tiles share out the prefetching of the next slice of the right factor.
-      const std::byte* const upcoming = right.at(k + tile.depth, column);
+      tile.a_row_bytes = left.row_bytes();
+      // The next slice of the right factor, or the next panel's first.
+      const Index floats =
+          kernel.slice_depth * kernel.tile_columns * kernel.element_bytes / size_of(DType::float32);
+      tile.right_ahead = {{right.at(k + tile.depth, column), DType::float32, 1, floats, 0, 1},
+                          std::max<Index>(1, ceil_div(rows.end - rows.begin, kernel.tile_rows)),
+                          tile.depth};
       const std::byte* const slice = left.at(0, k);
-      tile.upcoming_step_bytes = kernel.element_bytes;
-      for (Index row = rows.begin, done = 0; row < rows.end; row += kernel.tile_rows, ++done) {
+      for (Index row = rows.begin; row < rows.end; row += kernel.tile_rows) {
         tile.a = depth > 0 ? slice + row * left.row_bytes() : nullptr;
         tile.c = c + row * c_row_stride + column;
         tile.rows = std::min(kernel.tile_rows, rows.end - row);
-        tile.upcoming = ahead_of(upcoming, done * tile.depth * kernel.element_bytes);
         kernel.multiply(tile);
       }
       k += kernel.slice_depth;

@@ -51,10 +51,21 @@ struct MatmulProblem {
   /// Fills `packed` with the bias from `column` on, and with zeros where there is none. It is
   /// whole, aligned vectors.
   void pack_bias(Index column, std::span<float> packed) const;
+};
 
-  /// Activates complete sums, which it may overwrite, into C from `offset` on. Their rows must lie
-  /// in one run.
-  void finish(float* sums, Index pitch, Index count, Index columns, Index offset) const;
+/// Activates complete sums, and rounds them into C.
+class Finisher {
+ public:
+  explicit Finisher(const MatmulProblem& problem);
+
+  /// The rows lie in one run, from `offset` in C. It may overwrite the sums.
+  void operator()(float* sums, Index pitch, Index rows, Index columns, Index offset) const;
+
+ private:
+  const TensorView& c_;
+  FinishKernel kernel_;
+  FinishJob whole_;  // For C from its start.
+  bool has_gaps_;
 };
 
 /// For any problem.

@@ -57,6 +57,7 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
     shared.a = packed_a.slot(1);
   }
 
+  const Finisher finish(problem);
   const auto run_job = [&](Index column, int worker) {
     float* const bias = sums.slot(worker);
     ThinJob job = shared;
@@ -67,8 +68,8 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
     problem.pack_bias(column, {bias, job.sums});
     (by_columns ? kernel.along_columns : kernel.along_rows)(job);
     problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
-      problem.finish(job.sums, sums_pitch, rows, job.columns,
-                     problem.c_offset(offsets[MatmulProblem::c_operand], column));
+      finish(job.sums, sums_pitch, rows, job.columns,
+             problem.c_offset(offsets[MatmulProblem::c_operand], column));
       job.sums += rows * sums_pitch;
     });
   };

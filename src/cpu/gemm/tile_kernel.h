@@ -50,48 +50,81 @@ struct Registers {
   }
 };
 
+WAVETILE_INLINE void move_on(Lookahead& ahead) {
+  for (Index line = 0; line < ahead.lines_per_stop && ahead.runs_left > 0; ++line) {
+    prefetch_far(ahead.run, ahead.offset);
+    ahead.offset += cache_line_bytes;
+    if (ahead.offset < ahead.run_bytes) continue;
+    ahead.run = static_cast<const std::byte*>(ahead_of(ahead.run, ahead.run_stride));
+    ahead.offset = 0;
+    --ahead.runs_left;
+  }
+}
+
 template <class Form, Index Rows, Index Vectors>
 struct Tile : Registers<Rows, Vectors> {
   using Registers<Rows, Vectors>::for_each;
 
-  WAVETILE_INLINE void add_products(const float* a, const float* b) {
+  WAVETILE_INLINE void add_products(const std::byte* a, Index a_row_bytes, const float* b) {
     for_each([&](Floats& sum, Index row, Index v) {
-      sum = Form::multiply_add(Floats(a[row * slice_steps]), Floats::load_aligned(b + v * lanes),
-                               sum);
+      float step = 0;  // It may be a pair, in the caller's own array.
+      std::memcpy(&step, a + row * a_row_bytes, sizeof step);
+      sum = Form::multiply_add(Floats(step), Floats::load_aligned(b + v * lanes), sum);
     });
   }
 
-  /// Sums the chain that starts at step `first`. On the way it stops to prefetch a row of C.
-  WAVETILE_INLINE void sum_chain(const TileJob& job, Index first, Index end) {
-    constexpr Index stop_steps = chain_steps<Form> / tile_rows;
+  /// Sums the chain that starts at step `first`.
+  WAVETILE_INLINE void sum_chain(TileJob& job, Index first, Index end) {
+    constexpr Index stop_steps = Lookahead::stop_depth / Form::depth_step;
+    constexpr Index step_bytes = sizeof(float);
     for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
-    const float* a = static_cast<const float*>(job.a) + first;
+    const Index a_row_bytes = job.a_row_bytes;
+    const std::byte* a = static_cast<const std::byte*>(job.a) + first * step_bytes;
     const float* b = static_cast<const float*>(job.b) + first * tile_columns;
-    const auto* upcoming = static_cast<const std::byte*>(job.upcoming);
-    // The four chains share out what is upcoming.
-    Index ahead = first + first % quad_steps * (stop_steps - 1);
     Index c_offset = 0;
     for (Index left = (end - first + quad_steps - 1) / quad_steps; left > 0; left -= stop_steps) {
-      prefetch_far(upcoming, ahead * Form::depth_step * job.upcoming_step_bytes);
-      ahead += quad_steps * stop_steps;
-      if (first == 2) {  // Late enough that C is still in cache when it is wanted.
+      move_on(job.left_ahead);
+      move_on(job.right_ahead);
+      if (first == 2) {  // A row of C, late enough that it is still in cache when it is wanted.
         WAVETILE_UNROLL
         for (Index i = 0; i < Vectors * lanes; i += line_floats) prefetch_near(job.c, c_offset + i);
-        prefetch_near(job.c, c_offset + Vectors * lanes - 1);  // A row may straddle one more line.
+        prefetch_near(job.c, c_offset + Vectors * lanes - 1);  // It may straddle one more line.
         c_offset += job.c_row_stride;
       }
-      const float* const stop = a + lesser(left, stop_steps) * quad_steps;
+      const float* const stop = b + lesser(left, stop_steps) * quad_steps * tile_columns;
       do {
-        add_products(a, b);
-        a += quad_steps;
+        add_products(a, a_row_bytes, b);
+        a += quad_steps * step_bytes;
         b += quad_steps * tile_columns;
-      } while (a != stop);
+      } while (b != stop);
+    }
+  }
+
+  /// `last` is the extent of each row's last vector.
+  template <class Extent>
+  WAVETILE_INLINE void write(const TileJob& job, Extent last) const {
+    float* c = job.c;
+    const Index c_row_stride = job.c_row_stride;
+    const float* addend = job.bias != nullptr ? job.bias : c;
+    const Index addend_stride = job.bias != nullptr ? 0 : c_row_stride;
+    WAVETILE_UNROLL
+    for (Index row = 0; row < Rows; ++row) {
+      const auto add = [&](Index v, auto extent) {
+        store<Float32>(c + v * lanes,
+                       this->sums[row][v] + load<Float32>(addend + v * lanes, extent), extent);
+      };
+      WAVETILE_UNROLL
+      for (Index v = 0; v + 1 < Vectors; ++v) add(v, Whole{});
+      add(Vectors - 1, last);
+      if (row + 1 == Rows) break;
+      c += c_row_stride;
+      addend += addend_stride;
     }
   }
 };
 
 template <class Form, Index Rows, Index Vectors>
-[[gnu::flatten]] void multiply_sized_tile(const TileJob& job) {
+[[gnu::flatten]] void multiply_sized_tile(TileJob& job) {
   const Index steps = steps_in<Form>(job.depth);
   Tile<Form, Rows, Vectors> tile;
   alignas(Floats) float earlier_chains[Rows][Vectors][lanes];
@@ -110,28 +143,13 @@ template <class Form, Index Rows, Index Vectors>
     asm("" : "+m"(earlier_chains));  // Or GCC keeps some in registers, and spills others.
   }
 
-  float* const c = job.c;
-  const Index c_row_stride = job.c_row_stride;
-  // Only the last vector of a row can be ragged.
   const Part last{job.columns - (Vectors - 1) * lanes};
-  const auto is_whole = [&](Index v) { return v + 1 < Vectors || last.count == lanes; };
-  if (const float* bias = job.bias; bias != nullptr) {
-    tile.for_each([&](Floats& sum, Index, Index v) { sum += load<Float32>(bias + v * lanes); });
-  } else {
-    tile.for_each([&](Floats& sum, Index row, Index v) {
-      const float* earlier_slices = c + row * c_row_stride + v * lanes;
-      sum += is_whole(v) ? load<Float32>(earlier_slices) : load<Float32>(earlier_slices, last);
-    });
-  }
-  tile.for_each([&](Floats& sum, Index row, Index v) {
-    float* result = c + row * c_row_stride + v * lanes;
-    is_whole(v) ? store<Float32>(result, sum) : store<Float32>(result, sum, last);
-  });
+  last.count == lanes ? tile.write(job, Whole{}) : tile.write(job, last);
 }
 
 /// Picks the kernel of the tile's own size, so that edges waste no arithmetic.
 template <class Form, Index Rows = tile_rows, Index Vectors = tile_vectors>
-void multiply_tile(const TileJob& job) {
+void multiply_tile(TileJob& job) {
   if constexpr (Rows > 1) {
     if (job.rows < Rows) return multiply_tile<Form, Rows - 1, Vectors>(job);
   }
@@ -157,6 +175,7 @@ inline constexpr MicroKernel float32_micro_kernel{
     .pack_right = {pack_right<Widened<Float32>>, pack_right<Widened<Float16>>,
                    pack_right<Widened<BFloat16>>},
     .multiply = multiply_tile<Widened<Float32>>,
+    .plain_left = DType::float32,
 };
 
 /// For bfloat16 alone.
@@ -170,6 +189,7 @@ inline constexpr MicroKernel paired_micro_kernel{
     .pack_left = {nullptr, nullptr, pack_left<Paired<DotProduct>>},
     .pack_right = {nullptr, nullptr, pack_right<Paired<DotProduct>>},
     .multiply = multiply_tile<Paired<DotProduct>>,
+    .plain_left = DType::bfloat16,
 };
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

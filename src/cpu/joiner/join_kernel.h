@@ -11,12 +11,14 @@ template <class Type, class Activate>
 WAVETILE_INLINE void join_with(const HiddenJob job, const Activate& activate) {
   const auto* encoder = static_cast<const typename Type::Element*>(job.encoder);
   const auto* predictor = static_cast<const typename Type::Element*>(job.predictor);
-  const auto at = [&](Index i, auto extent) {
-    return activate(load<Type>(encoder + i, extent) + load<Type>(predictor + i, extent));
+  const auto at = [&](Index i, auto extent) WAVETILE_INLINE_LAMBDA {
+    return activate(load<Type>(encoder + i, extent) + load<Type>(predictor + i, extent),
+                    Floats(job.alpha));
   };
   if (job.slopes == nullptr) {
     generate<Float32>(job.hidden, job.count, false,
-                      [&](Index i, auto extent) { return at(i, extent).value; });
+                      [&](Index i, auto extent)
+                          WAVETILE_INLINE_LAMBDA { return at(i, extent).value; });
     return;
   }
   const auto keep = [&](Index i, const Tangent& tangent) {
@@ -29,8 +31,7 @@ WAVETILE_INLINE void join_with(const HiddenJob job, const Activate& activate) {
 
 template <class Type>
 [[gnu::flatten]] void join(const HiddenJob& job) {
-  with_activation(job.activation, job.alpha,
-                  [&](const auto& activate) { join_with<Type>(job, activate); });
+  with_activation(job.activation, [&](const auto& activate) { join_with<Type>(job, activate); });
 }
 
 [[gnu::flatten]] inline void drop(const HiddenJob& job, transducer::RowMask mask, Index first) {

@@ -6,30 +6,38 @@
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
-/// Calls `apply` with a function from Floats to their Tangent. Every value lets NaN through.
+/// Calls `apply` with a function from x and alpha to the Tangent at x. Every value lets NaN
+/// through.
 template <class Apply>
-WAVETILE_INLINE void with_activation(Activation activation, float alpha, const Apply& apply) {
-  const Floats zero(0.0F);
-  const Floats one(1.0F);
+WAVETILE_INLINE void with_activation(Activation activation, const Apply& apply) {
   switch (activation) {
-    case Activation::none: return apply([=](Floats x) { return Tangent{x, one}; });
+    case Activation::none:
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return Tangent{x, 1.0F}; });
     case Activation::relu:
-      return apply([=](Floats x) {
-        return Tangent{at_least(x, zero), xsimd::select(x <= zero, zero, one)};
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA {
+        const Floats zero(0.0F);
+        return Tangent{at_least(x, zero), xsimd::select(x <= zero, zero, Floats(1.0F))};
       });
     case Activation::leaky_relu:
-      return apply([=, below = Floats(alpha)](Floats x) {
-        return Tangent{xsimd::select(x < zero, x * below, x), xsimd::select(x > zero, one, below)};
+      return apply([](Floats x, Floats alpha) WAVETILE_INLINE_LAMBDA {
+        return Tangent{xsimd::select(x < 0.0F, x * alpha, x),
+                       xsimd::select(x > 0.0F, Floats(1.0F), alpha)};
       });
     case Activation::abs:
-      return apply([=](Floats x) {
-        return Tangent{xsimd::abs(x), xsimd::select(x == zero, zero, one | (x & Floats(-0.0F)))};
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA {
+        return Tangent{xsimd::abs(x),
+                       xsimd::select(x == 0.0F, Floats(0.0F), Floats(1.0F) | (x & Floats(-0.0F)))};
       });
-    case Activation::sinh: return apply([](Floats x) { return sinh(x); });
-    case Activation::tanh: return apply([](Floats x) { return tanh(x); });
-    case Activation::sigmoid: return apply([](Floats x) { return sigmoid_and_slope(x); });
-    case Activation::gelu: return apply([](Floats x) { return gelu(x); });
-    case Activation::silu: return apply([](Floats x) { return silu(x); });
+    case Activation::sinh:
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return sinh(x); });
+    case Activation::tanh:
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return tanh(x); });
+    case Activation::sigmoid:
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return sigmoid_and_slope(x); });
+    case Activation::gelu:
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return gelu(x); });
+    case Activation::silu:
+      return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return silu(x); });
   }
 }
 

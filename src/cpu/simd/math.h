@@ -183,4 +183,54 @@ WAVETILE_INLINE Tangent gelu(Floats x) {
   return gated(x, {xsimd::select(x < Floats(0.0F), tail, 1.0F - tail), bell * density_at_zero});
 }
 
+/// Also within 2^-22 |x|, in a third of the time where a table fits in a register. But far below
+/// zero it is within only 2e-4 of itself, and from -5.8 down it is 0.
+template <class Vector>
+WAVETILE_INLINE Tangent quick_gelu(Vector x) {
+  if constexpr (Vector::size == 16) {
+    // For each whole n, the normal distribution's tail beyond (n + t) / pieces_to_one as a
+    // polynomial in t, through its values at Chebyshev's points. A row has one power's
+    // coefficients.
+    constexpr float pieces_to_one = 2.5F;
+    alignas(Vector) static constexpr float powers[6][16] = {
+        {0.5F, 0.34457827F, 0.21185541F, 0.11506967F, 0.05479929F, 0.02275013F, 0.008197535F,
+         0.0025551303F, 0.0006871383F, 0.00015910891F, 3.1671407e-05F, 5.412604e-06F, 7.93345e-07F,
+         9.9648005e-08F, 1.0718263e-08F, 0.0F},
+        {-0.15957691F, -0.14730805F, -0.11587662F, -0.077674426F, -0.044368334F, -0.021596387F,
+         -0.008957812F, -0.0031661806F, -0.00095363526F, -0.0002447608F, -5.3532112e-05F,
+         -9.976999e-06F, -1.584523e-06F, -2.1444228e-07F, -2.4730657e-08F, 0.0F},
+        {-1.4598995e-08F, 0.011784252F, 0.018539844F, 0.018641736F, 0.014198009F, 0.008638748F,
+         0.004299851F, 0.0017730702F, 0.00061030017F, 0.0001762043F, 4.2813757e-05F, 8.775413e-06F,
+         1.519926e-06F, 2.2274968e-07F, 2.7649754e-08F, 0.0F},
+        {0.004255608F, 0.003299666F, 0.0011124415F, -0.000911332F, -0.001845699F, -0.0017277176F,
+         -0.0011370608F, -0.0005775206F, -0.00023497721F, -7.806081e-05F, -2.1411368e-05F,
+         -4.884022e-06F, -9.3103404e-07F, -1.4884621e-07F, -2.0009274e-08F, 0.0F},
+        {-1.1313307e-06F, -0.00044204845F, -0.000578964F, -0.00038641942F, -8.481314e-05F,
+         0.00011311543F, 0.0001571499F, 0.00011432665F, 5.919892e-05F, 2.3653452e-05F,
+         7.5501493e-06F, 1.9613408e-06F, 4.193547e-07F, 7.43488e-08F, 1.0987422e-08F, 0.0F},
+        {-0.00010016602F, -6.454694e-05F, 1.0361877e-05F, 5.8586043e-05F, 5.4706677e-05F,
+         2.3107525e-05F, -2.9216749e-06F, -1.1671452e-05F, -9.427576e-06F, -4.883275e-06F,
+         -1.8771468e-06F, -5.644887e-07F, -1.3629243e-07F, -2.6822892e-08F, -4.3448365e-09F, 0.0F}};
+    const Vector rounder(0x1.8p23F);
+    const Vector magnitude = at_most(xsimd::abs(x), Vector(15 / pieces_to_one));
+    const Vector piece = xsimd::fma(magnitude, Vector(pieces_to_one), rounder);
+    const Vector t = xsimd::fma(magnitude, Vector(pieces_to_one), rounder - piece);
+    const auto coefficient = [&](int power) {
+      return look_up(Vector::load_aligned(powers[power]), piece);
+    };
+    Vector derivative = coefficient(5);
+    Vector tail = xsimd::fma(derivative, t, coefficient(4));
+    WAVETILE_UNROLL
+    for (int power = 3; power >= 0; --power) {
+      derivative = xsimd::fma(derivative, t, tail);
+      tail = xsimd::fma(tail, t, coefficient(power));
+    }
+    const Vector slope_below = xsimd::fma(magnitude * pieces_to_one, derivative, tail);
+    return {xsimd::fnma(magnitude, tail, at_least(x, Vector(0.0F))),
+            xsimd::select(x < 0.0F, slope_below, 1.0F - slope_below)};
+  } else {
+    return gelu(x);
+  }
+}
+
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -21,6 +21,7 @@
 
 // Kernels keep arrays of vectors in registers, which needs every helper and loop spelt out.
 #define WAVETILE_INLINE [[gnu::always_inline]] inline
+#define WAVETILE_INLINE_LAMBDA __attribute__((always_inline))
 #define WAVETILE_UNROLL _Pragma("GCC unroll 32")
 
 namespace wavetile::cpu::WAVETILE_ISA {

@@ -37,9 +37,10 @@ struct RowBlock {
   double blank_arc[capacity];
   double label_arc[capacity];
   double* duration_log_probs;  ///< Of the first row, and then of each other.
-  double shift[capacity];
-  double inverse_sum[capacity];
+  float shift[capacity];
   double others[capacity];  ///< The sum of exp(logit - shift) over the classes that no arc uses.
+  float inverse_sum[capacity];  ///< These two are as in Softmax.
+  float others_share[capacity];
 };
 
 using ScoreKernel = void (*)(RowBlock&);
@@ -93,13 +94,17 @@ struct SweepJob {
 
 // ---- Spread
 
-/// `grad` may be `logits`. A row whose gradient or scale is zero gets zeros and is not read.
-struct GradientRow {
+/// The rows of consecutive cells. `grad` may be `logits`. A row whose gradient is zero gets zeros,
+/// whatever its logits. If the scale is zero, nothing is read.
+struct GradientRows {
+  Index count;
   const void* logits;
+  Index logit_step_bytes;
   void* grad;
-  RowGradient gradient;
-  const float* at_durations;
-  std::int32_t label;
+  Index grad_step_bytes;
+  const float* cells;  ///< As in Cells.
+  Index cell_floats;
+  const std::int32_t* labels;
   float scale;  ///< The upstream gradient.
 };
 
@@ -108,6 +113,7 @@ struct GradientJob {
   Index classes;
   Index durations;
   std::int32_t blank;
+  std::int32_t first_class;  ///< That of a row's first logit, from which `classes` counts too.
   bool fused_log_softmax;
   bool stream;
   float clamp;  ///< Off unless positive.
@@ -127,7 +133,7 @@ struct TransducerKernels {
   /// Replaces log-probabilities with probabilities.
   void (*exponentiate)(double* values, Index count);
 
-  void (*spread[float_type_count])(const GradientJob&, const GradientRow* rows, Index count);
+  void (*spread[float_type_count])(const GradientJob&, const GradientRows&);
 };
 
 }  // namespace wavetile::cpu

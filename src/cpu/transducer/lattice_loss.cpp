@@ -29,10 +29,10 @@ void write_gradient(const Lattice& lattice, double scale, const Batch& batch, In
   const Index steps = grad.size(-1);
   const Index stride = grad.stride(-1);
   const RowTask all{b, utterance.stored_width, 0, batch.geometry().stored_cells(utterance)};
-  for_each_cell(batch, all, [&](const Cell& cell) {
+  for_each_run(batch, all, 1, [&](const CellRun& cell) {
     auto* row = static_cast<float*>(rows.at(cell.t, cell.u));
     for (Index step = 0; step < steps; ++step) {
-      const double posterior = cell.is_node ? lattice.posteriors(cell.t, cell.u)(step) : 0;
+      const double posterior = cell.are_nodes ? lattice.posteriors(cell.t, cell.u)(step) : 0;
       row[step * stride] = static_cast<float>(0 - scale * posterior);
     }
   });

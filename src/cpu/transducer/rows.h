@@ -2,6 +2,7 @@
 // Rows are independent, so these use every core for any batch.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "core/parallel.h"
@@ -56,6 +57,7 @@ class RowLocator {
   Void* at(Index t, Index u) const {
     return offset_by(origin_, t * frame_bytes_ + u * position_bytes_);
   }
+  Index position_bytes() const { return position_bytes_; }
 
  private:
   Void* origin_;
@@ -63,24 +65,28 @@ class RowLocator {
   Index position_bytes_;
 };
 
-struct Cell {
-  Index index;  ///< Among the cells of the batch.
+/// Cells of one frame from position u on, which are all nodes or all padding.
+struct CellRun {
+  Index first;  ///< Among the cells of the batch.
   Index t;
   Index u;
-  bool is_node;
-  std::int32_t label;
+  Index count;
+  bool are_nodes;
 };
 
+/// No run is longer than `most`.
 template <class Visit>
-void for_each_cell(const Batch& batch, const RowTask& task, const Visit& visit) {
+void for_each_run(const Batch& batch, const RowTask& task, Index most, const Visit& visit) {
   const Utterance utterance = batch.utterance(task.b);
-  const std::int32_t* labels = batch.labels(task.b);
   Index t = task.begin / task.width;
   Index u = task.begin % task.width;
-  for (Index cell = task.begin; cell < task.end; ++cell) {
-    const bool is_node = t < utterance.frames && u <= utterance.labels;
-    visit(Cell{utterance.cell(t, u), t, u, is_node, is_node ? labels[u] : no_label});
-    if (++u == task.width) {
+  for (Index left = task.end - task.begin; left > 0;) {
+    const bool are_nodes = t < utterance.frames && u <= utterance.labels;
+    const Index count = std::min({most, left, (are_nodes ? utterance.labels + 1 : task.width) - u});
+    visit(CellRun{utterance.cell(t, u), t, u, count, are_nodes});
+    left -= count;
+    u += count;
+    if (u == task.width) {
       u = 0;
       ++t;
     }

@@ -28,15 +28,15 @@ void score(const StoredRows& rows, const Scores& scores, const Cells& cells) {
     const RowLocator locator(logits, batch, task.b);
     RowScorer scorer(rows.kernels.score[kernel_index(logits.dtype())], batch, rows.options, scores,
                      cells, batch.first_node(task.b) + task.begin);
-    for_each_cell(batch, task, [&](const Cell& cell) {
-      const void* row = locator.at(cell.t, cell.u);
+    for_each_run(batch, task, gather ? 1 : task.width, [&](const CellRun& run) {
+      const void* row = locator.at(run.t, run.u);
       if (gather) {
         if (scorer.count() == staged_rows) scorer.flush();
         void* copy = staged.slot(worker) + scorer.count() * row_bytes;
         copy_strided(row, logits.stride(-1), copy, 1, classes, size_of(logits.dtype()));
         row = copy;
       }
-      scorer.add(row, cell.label, cell.index);
+      scorer.add(row, locator.position_bytes(), batch.labels(task.b) + run.u, run.first, run.count);
     });
     scorer.flush();
   });

@@ -22,35 +22,43 @@ class RowScorer {
   /// The rows that are waiting.
   Index count() const { return block_.count; }
 
-  /// `row` must last until the next flush. `cell` is its place in the batch.
-  void add(const void* row, std::int32_t label, Index cell) {
-    const Index i = block_.count++;
-    block_.rows[i] = row;
-    block_.labels[i] = label;
-    places_[i] = cell;
-    if (block_.count == RowBlock::capacity) flush();
+  /// Takes the rows of `count` cells from `cell`, their place in the batch. They must last until
+  /// the next flush.
+  void add(const void* rows, Index step_bytes, const std::int32_t* labels, Index cell,
+           Index count) {
+    for (Index done = 0; done < count;) {
+      const Index end = std::min(RowBlock::capacity, block_.count + count - done);
+      for (Index i = block_.count; i < end; ++i, ++done) {
+        block_.rows[i] = offset_by(rows, done * step_bytes);
+        block_.labels[i] = labels[done];
+        places_[i] = cell + done;
+      }
+      block_.count = end;
+      if (end == RowBlock::capacity) flush();
+    }
   }
 
-  /// The same for `finish_scores`. `last` is the row's last part, which its durations follow.
+  /// Takes one row for `finish_scores`. `last` is the row's last part, which its durations follow.
   void add(const PartialScore& score, const RowPart& last, std::int32_t label, Index cell) {
     const Index i = block_.count;
     block_.classes = last.classes;
     block_.shift[i] = score.shift;
     block_.others[i] = score.others;
-    block_.blank_arc[i] = score.blank_logit - block_.shift[i];
-    block_.label_arc[i] = score.label_logit - block_.shift[i];
-    add(last.logits, label, cell);
+    block_.blank_arc[i] = static_cast<double>(score.blank_logit) - score.shift;
+    block_.label_arc[i] = static_cast<double>(score.label_logit) - score.shift;
+    add(last.logits, 0, &label, cell, 1);
   }
 
   void flush() {
     kernel_(block_);
-    for (Index i = 0; i < block_.count; ++i) {
-      tokens_[i] = {block_.blank_arc[i], block_.label_arc[i]};
-      if (!cells_.are_kept()) continue;
-      const transducer::Softmax softmax{
-          static_cast<float>(block_.shift[i]), static_cast<float>(block_.inverse_sum[i]),
-          static_cast<float>(block_.others[i] * block_.inverse_sum[i])};
-      cells_[places_[i]].softmax = block_.fused_log_softmax ? softmax : transducer::no_softmax();
+    const Index count = block_.count;
+    const Cells cells = cells_;
+    for (Index i = 0; i < count; ++i) tokens_[i] = {block_.blank_arc[i], block_.label_arc[i]};
+    for (Index i = 0; cells.are_kept() && i < count; ++i) {
+      cells[places_[i]].softmax =
+          block_.fused_log_softmax
+              ? transducer::Softmax{block_.shift[i], block_.inverse_sum[i], block_.others_share[i]}
+              : transducer::no_softmax();
     }
     tokens_ += block_.count;
     block_.duration_log_probs += block_.count * block_.durations;

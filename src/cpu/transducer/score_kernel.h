@@ -115,13 +115,24 @@ WAVETILE_INLINE float safe_shift(float peak) {
   return is_plain || peak == -infinity ? 0.0F : peak;
 }
 
-/// Whether a sum taken without a shift shows that `safe_shift` would be 0.
-WAVETILE_INLINE bool proves_plain(double others, Index classes, float blank_logit,
-                                  float label_logit) {
-  const float arc_peak = blank_logit < label_logit ? label_logit : blank_logit;
+/// Whether a sum taken without a shift shows that `safe_shift` would be 0. For a row, or for a
+/// vector of rows.
+template <class Value>
+WAVETILE_INLINE auto proves_plain(Value others, Index classes, Value blank_logit,
+                                  Value label_logit) {
+  const Value lowest(lowest_plain_peak);
+  const Value highest(highest_plain_peak);
   // These are about half of exp(highest_plain_peak), and twice exp(lowest_plain_peak).
-  return others <= 0x1p58 && arc_peak <= highest_plain_peak &&
-         (arc_peak >= lowest_plain_peak || others >= 0x1p-38 * static_cast<double>(classes));
+  const Value most_others(0x1p58);
+  const Value enough_others(0x1p-38 * static_cast<double>(classes));
+  return others <= most_others && blank_logit <= highest && label_logit <= highest &&
+         (blank_logit >= lowest || label_logit >= lowest || others >= enough_others);
+}
+
+WAVETILE_INLINE void store_as_floats(float* address, Doubles values) {
+  using Narrow [[gnu::vector_size(sizeof(Doubles) / 2)]] = float;
+  const Narrow narrow = __builtin_convertvector(values.data, Narrow);
+  std::memcpy(address, &narrow, sizeof narrow);
 }
 
 /// Turns the arcs' shifted logits into log-probabilities.
@@ -138,7 +149,9 @@ inline void normalise_arcs(RowBlock& block) {
     const Doubles log_sum = xsimd::log(positive_sum);
     (blank_logit - log_sum).store_unaligned(block.blank_arc + i);
     (label_logit - log_sum).store_unaligned(block.label_arc + i);
-    (Doubles(1.0) / positive_sum).store_unaligned(block.inverse_sum + i);
+    const Doubles inverse = Doubles(1.0) / positive_sum;
+    store_as_floats(block.inverse_sum + i, inverse);
+    store_as_floats(block.others_share + i, Doubles::load_unaligned(block.others + i) * inverse);
   }
 }
 
@@ -185,13 +198,37 @@ void finish_scores(RowBlock& block) {
   if (block.durations > 0) score_durations<Type>(block);
 }
 
+/// Takes the logits of a row's arcs, without a shift.
+template <class Type>
+WAVETILE_INLINE void read_arcs(RowBlock& block, Index i) {
+  const auto* row = static_cast<const typename Type::Element*>(block.rows[i]);
+  const std::int32_t label = block.labels[i];
+  block.shift[i] = 0;
+  block.blank_arc[i] = load_one<Type>(row + block.blank);
+  block.label_arc[i] = label == no_label ? -infinity : load_one<Type>(row + label);
+}
+
+/// Sums short rows without a shift. False if one may need it, or a spare lane looks so.
+template <class Type>
+WAVETILE_INLINE bool sum_plain_short_rows(RowBlock& block) {
+  sum_short_rows<Type>(block);
+  for (Index i = 0; i < block.count; ++i) read_arcs<Type>(block, i);
+  bool are_plain = true;
+  for (Index i = 0; i < block.count; i += double_lanes) {
+    are_plain &= xsimd::all(proves_plain(Doubles::load_unaligned(block.others + i), block.classes,
+                                         Doubles::load_unaligned(block.blank_arc + i),
+                                         Doubles::load_unaligned(block.label_arc + i)));
+  }
+  return are_plain;
+}
+
 template <class Type>
 [[gnu::flatten]] void score_rows(RowBlock& block) {
   const Index classes = block.classes;
   const std::int32_t blank = block.blank;
   double* const others = block.others;
   const bool are_short = block.fused_log_softmax && classes <= max_short_row;
-  if (are_short) sum_short_rows<Type>(block);
+  if (are_short && sum_plain_short_rows<Type>(block)) return finish_scores<Type>(block);
   float shift = 0;
   for (Index i = 0; i < block.count; ++i) {
     const auto* row = static_cast<const typename Type::Element*>(block.rows[i]);
@@ -202,17 +239,16 @@ template <class Type>
     if (tries_plain && !are_short) {
       others[i] = sum_other_classes<Type>(row, classes, blank, label, [](Floats x) { return x; });
     }
-    const float blank_logit = load_one<Type>(row + blank);
-    const float label_logit = label == no_label ? -infinity : load_one<Type>(row + label);
-    if (block.fused_log_softmax &&
-        !(tries_plain && proves_plain(others[i], classes, blank_logit, label_logit))) {
-      shift = safe_shift(peak_of<Type>(row, classes));
-      others[i] =
-          sum_other_classes<Type>(row, classes, blank, label, [=](Floats x) { return x - shift; });
-    }
+    read_arcs<Type>(block, i);
+    if (!block.fused_log_softmax ||
+        (tries_plain && proves_plain(others[i], classes, block.blank_arc[i], block.label_arc[i])))
+      continue;
+    shift = safe_shift(peak_of<Type>(row, classes));
+    others[i] =
+        sum_other_classes<Type>(row, classes, blank, label, [=](Floats x) { return x - shift; });
     block.shift[i] = shift;
-    block.blank_arc[i] = static_cast<double>(blank_logit) - block.shift[i];
-    block.label_arc[i] = static_cast<double>(label_logit) - block.shift[i];
+    block.blank_arc[i] -= shift;
+    block.label_arc[i] -= shift;
   }
   finish_scores<Type>(block);
 }

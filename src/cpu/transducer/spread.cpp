@@ -1,6 +1,6 @@
 #include "cpu/transducer/spread.h"
 
-#include <utility>
+#include <algorithm>
 
 #include "core/scratch.h"
 #include "core/strided.h"
@@ -15,16 +15,10 @@ GradientJob job_for(const Batch& batch, const RnntOptions& options, bool stream)
   return {batch.geometry().classes,
           batch.geometry().durations,
           static_cast<std::int32_t>(options.blank),
+          0,
           options.fused_log_softmax,
           stream,
           options.clamp};
-}
-
-/// Padding gets zeros, whatever its cell holds.
-GradientRow row_for(const Cell& cell, const ConstCells& cells, float scale, const void* logits,
-                    void* grad) {
-  if (!cell.is_node) return {logits, grad, {}, nullptr, no_label, 0};
-  return {logits, grad, cells[cell.index].gradient, cells.durations(cell.index), cell.label, scale};
 }
 
 }  // namespace
@@ -51,22 +45,22 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
     const RowLocator grad_rows(grad, rows.batch, task.b);
     const float scale = scales[static_cast<std::size_t>(task.b)];
     void* const buffer = staged.slot(worker);
-    GradientRow waiting[RowBlock::capacity];
-    Index count = 0;
-    for_each_cell(rows.batch, task, [&](const Cell& cell) {
-      const void* row = logit_rows.at(cell.t, cell.u);
-      void* grad_row = grad_rows.at(cell.t, cell.u);
-      if (gather && cell.is_node) {
+    for_each_run(rows.batch, task, gather || scatter ? 1 : task.width, [&](const CellRun& run) {
+      const void* row = logit_rows.at(run.t, run.u);
+      void* grad_row = grad_rows.at(run.t, run.u);
+      if (gather && run.are_nodes)
         copy_strided(row, logits.stride(-1), buffer, 1, classes, element_bytes);
-      }
-      waiting[count++] =
-          row_for(cell, cells, scale, gather ? buffer : row, scatter ? buffer : grad_row);
-      if (gather || scatter || count == RowBlock::capacity) {
-        kernel(job, waiting, std::exchange(count, 0));
-      }
+      kernel(job, {.count = run.count,
+                   .logits = gather ? buffer : row,
+                   .logit_step_bytes = logit_rows.position_bytes(),
+                   .grad = scatter ? buffer : grad_row,
+                   .grad_step_bytes = grad_rows.position_bytes(),
+                   .cells = cells.start_of(run.first),
+                   .cell_floats = transducer::lattice_width(cells.duration_count()),
+                   .labels = run.are_nodes ? rows.batch.labels(task.b) + run.u : nullptr,
+                   .scale = run.are_nodes ? scale : 0});
       if (scatter) copy_strided(buffer, 1, grad_row, grad.stride(-1), classes, element_bytes);
     });
-    kernel(job, waiting, count);
     if (stream) kernels().finish_streaming();
   });
 }
@@ -74,18 +68,13 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
 void spread_in_place(std::span<float> logits, Index first, const Batch& batch, const Node& node,
                      const ConstCells& cells, float scale, const RnntOptions& options) {
   const Index cell = batch.utterance(node.b).cell(node.t, node.u);
-  const auto skipped = static_cast<std::int32_t>(first);
   GradientJob job = job_for(batch, options, false);
+  job.first_class = static_cast<std::int32_t>(first);
   job.classes = std::min(job.classes - first, std::ssize(logits));
   job.durations = std::ssize(logits) - job.classes;
-  job.blank -= skipped;
-  const GradientRow only{logits.data(),
-                         logits.data(),
-                         cells[cell].gradient,
-                         cells.durations(cell),
-                         batch.labels(node.b)[node.u] - skipped,
-                         scale};
-  kernels().transducer.spread[kernel_index(DType::float32)](job, &only, 1);
+  kernels().transducer.spread[kernel_index(DType::float32)](
+      job, {1, logits.data(), 0, logits.data(), 0, cells.start_of(cell), 0,
+            batch.labels(node.b) + node.u, scale});
 }
 
 }  // namespace wavetile::cpu

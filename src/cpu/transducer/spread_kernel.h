@@ -8,64 +8,130 @@
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
-/// `entries(row)` gives the function of `generate` for a row that is not negligible.
-template <class Type, class Entries>
-WAVETILE_INLINE void write_rows(const GradientJob& job, const GradientRow* rows, Index count,
-                                const Entries& entries) {
+template <class Type>
+WAVETILE_INLINE typename Type::Element* gradient_row(const GradientRows& rows, Index row) {
+  return reinterpret_cast<typename Type::Element*>(static_cast<std::byte*>(rows.grad) +
+                                                   row * rows.grad_step_bytes);
+}
+
+WAVETILE_INLINE const RowGradient& cell_of(const GradientRows& rows, Index row) {
+  return *reinterpret_cast<const RowGradient*>(rows.cells + row * rows.cell_floats);
+}
+
+template <class Type>
+WAVETILE_INLINE bool is_negligible(const GradientRows& rows, Index row) {
   constexpr float negligible = transducer::negligible_gradient<std::is_same_v<Type, Float16>>;
-  for (const GradientRow* row = rows; row < rows + count; ++row) {
-    auto* grad = static_cast<typename Type::Element*>(row->grad);
-    const float reach = row->gradient.reach();
-    if (reach == 0 || row->scale == 0 || reach * __builtin_fabsf(row->scale) < negligible) {
-      generate<Type>(grad, job.classes, job.stream, [](Index, auto) { return Floats(0.0F); });
+  const float reach = cell_of(rows, row).reach();
+  return reach == 0 || reach * __builtin_fabsf(rows.scale) < negligible;
+}
+
+/// The function of `generate` for a row that is not negligible.
+template <class Type, bool IsFused, bool IsClamped>
+WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows, Index row) {
+  const auto* logits = reinterpret_cast<const typename Type::Element*>(
+      static_cast<const std::byte*>(rows.logits) + row * rows.logit_step_bytes);
+  const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
+  return [=, gradient = cell_of(rows, row), label = rows.labels[row], scale = rows.scale](
+             Index i, [[maybe_unused]] auto extent) WAVETILE_INLINE_LAMBDA {
+    const Ints classes = lane_numbers<Ints>() + static_cast<std::int32_t>(job.first_class + i);
+    const auto put = [&](std::int32_t place, float entry, Floats others) {
+      return xsimd::select(xsimd::batch_bool_cast<float>(classes == Ints(place)), Floats(entry),
+                           others);
+    };
+    Floats values(gradient.weight);  // Without the softmax it is 0, or the utterance's NaN.
+    if constexpr (IsFused) values *= exp(load_next<Type>(logits + i, extent) - gradient.shift);
+    values = put(job.blank, gradient.at_blank, put(label, gradient.at_label, values));
+    if constexpr (IsClamped) values = at_most(at_least(values, -limit), limit);
+    return values * scale;
+  };
+}
+
+/// The line that two rows share is not streamed, and waiting for it would hold up those that are.
+WAVETILE_INLINE void prefetch_seam(const GradientRows& rows, Index row) {
+  prefetch_near(static_cast<const std::byte*>(rows.grad), (row + 3) * rows.grad_step_bytes);
+}
+
+template <class Type>
+[[gnu::flatten, gnu::noinline]] void write_zeros(typename Type::Element* grad, Index count,
+                                                 bool stream) {
+  generate<Type, 1>(grad, count, stream, [](Index, auto) { return Floats(0.0F); });
+}
+
+template <class Type, bool IsFused, bool IsClamped>
+[[gnu::flatten, gnu::noinline]] void write_gradients(const GradientJob job,
+                                                     const GradientRows rows) {
+  for (Index row = 0; row < rows.count; ++row) {
+    auto* const grad = gradient_row<Type>(rows, row);
+    prefetch_seam(rows, row);
+    if (is_negligible<Type>(rows, row)) {
+      write_zeros<Type>(grad, job.classes, job.stream);
     } else {
-      generate<Type>(grad, job.classes, job.stream, entries(*row));
+      generate<Type>(grad, job.classes, job.stream,
+                     entries_of<Type, IsFused, IsClamped>(job, rows, row));
     }
   }
 }
 
-template <class Type, bool IsFused, bool IsClamped>
-[[gnu::flatten, gnu::noinline]] void write_gradients(const GradientJob job, const GradientRow* rows,
-                                                     Index count) {
-  const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
-  write_rows<Type>(job, rows, count, [&](const GradientRow& row) {
-    const RowGradient gradient = row.gradient;
-    [[maybe_unused]] const auto* logits = static_cast<const typename Type::Element*>(row.logits);
-    return [=, label = row.label, scale = row.scale](Index i, [[maybe_unused]] auto extent) {
-      Floats values(gradient.weight);  // Without the softmax it is 0, or the utterance's NaN.
-      if constexpr (IsFused) values *= exp(load_next<Type>(logits + i, extent) - gradient.shift);
-      values = xsimd::select(is_class(i, label), Floats(gradient.at_label), values);
-      values = xsimd::select(is_class(i, job.blank), Floats(gradient.at_blank), values);
-      if constexpr (IsClamped) values = at_most(at_least(values, -limit), limit);
-      return values * scale;
-    };
-  });
+/// For rows of this many vectors or fewer, where a loop would cost as much as the arithmetic.
+template <class Type, Index Vectors = max_short_row / lanes>
+[[gnu::flatten, gnu::noinline]] void write_short_gradients(const GradientJob job,
+                                                           const GradientRows rows) {
+  constexpr Index whole = (Vectors - 1) * lanes;
+  if constexpr (Vectors > 1) {
+    if (job.classes <= whole) return write_short_gradients<Type, Vectors - 1>(job, rows);
+  }
+  for (Index row = 0; row < rows.count; ++row) {
+    auto* const grad = gradient_row<Type>(rows, row);
+    if (is_negligible<Type>(rows, row)) {
+      write_zeros<Type>(grad, job.classes, false);
+      continue;
+    }
+    const auto entries = entries_of<Type, true, false>(job, rows, row);
+    const Part rest{job.classes - whole};
+    const Floats last = entries(whole, rest);
+    WAVETILE_UNROLL
+    for (Index i = 0; i < whole; i += lanes) {
+      prefetch_next(grad + i);
+      store<Type>(grad + i, entries(i, Whole{}));
+    }
+    prefetch_next(grad + whole);
+    store<Type>(grad + whole, last, rest);
+  }
 }
 
 /// The sweep has worked out all of these.
 template <class Type>
-[[gnu::flatten, gnu::noinline]] void write_durations(const GradientJob job, const GradientRow* rows,
-                                                     Index count) {
-  for (const GradientRow* row = rows; row < rows + count; ++row) {
-    auto* grad = static_cast<typename Type::Element*>(row->grad) + job.classes;
-    generate<Type, 1>(grad, job.durations, false, [&](Index i, auto extent) {
-      const Floats zero(0.0F);
-      const Floats entries = row->scale == 0 ? zero : load<Float32>(row->at_durations + i, extent);
-      return xsimd::select(entries == zero, zero, entries * row->scale);  // It may be infinite.
-    });
+[[gnu::flatten, gnu::noinline]] void write_durations(const GradientJob job,
+                                                     const GradientRows rows) {
+  for (Index row = 0; row < rows.count; ++row) {
+    const float* found = rows.cells + row * rows.cell_floats + rnnt_lattice_width;
+    generate<Type, 1>(gradient_row<Type>(rows, row) + job.classes, job.durations, false,
+                      [&](Index i, auto extent) {
+                        const Floats zero(0.0F);
+                        const Floats entries = load<Float32>(found + i, extent);
+                        return xsimd::select(entries == zero, zero,
+                                             entries * rows.scale);  // It may be infinite.
+                      });
   }
 }
 
 template <class Type>
-void spread_rows(const GradientJob& job, const GradientRow* rows, Index count) {
-  if (!job.fused_log_softmax) {
-    write_gradients<Type, false, true>(job, rows, count);
-  } else if (job.clamp > 0) {
-    write_gradients<Type, true, true>(job, rows, count);
-  } else {
-    write_gradients<Type, true, false>(job, rows, count);
+void spread_rows(const GradientJob& job, const GradientRows& rows) {
+  if (rows.scale == 0) {
+    for (Index row = 0; row < rows.count; ++row)
+      write_zeros<Type>(gradient_row<Type>(rows, row), job.classes + job.durations, job.stream);
+    return;
   }
-  if (job.durations > 0) write_durations<Type>(job, rows, count);
+  if (!job.fused_log_softmax) {
+    write_gradients<Type, false, true>(job, rows);
+  } else if (job.clamp > 0) {
+    write_gradients<Type, true, true>(job, rows);
+  } else if (job.classes <= max_short_row) {
+    write_short_gradients<Type>(job, rows);
+  } else {
+    write_gradients<Type, true, false>(job, rows);
+  }
+  if (job.durations > 0) write_durations<Type>(job, rows);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -159,7 +159,7 @@ WAVETILE_INLINE void sweep_backwards(const SweepJob job, const Hops& hops) {
       const auto is_node = positions <= Doubles(static_cast<double>(from.last));
       const Doubles reaching = Doubles::load_unaligned(job.nodes + node);
       const auto arcs = [&](Index i) { return job.arcs + i * job.arc_pitch + node; };
-      const auto finishing = [&](Index i) __attribute__((always_inline)) {
+      const auto finishing = [&](Index i) WAVETILE_INLINE_LAMBDA {
         const Hop hop = hops[i];
         const Diagonal to = hop.diagonals == 1 ? next : diagonal_at(job, index + hop.diagonals);
         return within(to, positions + static_cast<double>(hop.positions),

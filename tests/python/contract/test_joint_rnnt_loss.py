@@ -110,7 +110,9 @@ def test_large_problems(full_ops, rng, activation, frames, labels, features, cla
 
 @each_float
 @pytest.mark.parametrize("options", [{}, {"blank": 1700, "durations": [0, 2, 1]}], ids=str)
-@pytest.mark.parametrize("shifts", [(0, 0, 0), (-np.inf, -300, -290), (50, -np.inf, 60), (-40, 0, -1e4)], ids=str)
+@pytest.mark.parametrize(
+    "shifts", [(0, 0, 0), (-np.inf, -300, -290), (50, -np.inf, 60), (-40, 0, -1e4)], ids=str
+)
 def test_a_vocabulary_of_several_bands(full_ops, rng, dtype, options, shifts):
     inputs = [*random_joiner(rng, [9, 14], [5, 3], 20, 3300, dtype)]
     # A band is 1152 classes here. A shift of -inf leaves only the labels and the blank.
