@@ -13,8 +13,8 @@ template <class Type>
   generate<Type>(static_cast<Element*>(output), count, stream, [=](Index i, auto extent) {
     const Floats sine = load_next<Type>(y + i, extent);
     // Next to +-1 the small factor is exact, whereas rounding y * y would lose most of 1 - y * y.
-    const Floats cosine = square_root((Floats(1.0F) - sine) * (Floats(1.0F) + sine));
-    return divide(load_next<Type>(dy + i, extent), cosine);
+    return over_root(load_next<Type>(dy + i, extent),
+                     (Floats(1.0F) - sine) * (Floats(1.0F) + sine));
   });
 }
 

@@ -15,32 +15,38 @@ template <class Type>
   generate<Type, 2 * group_vectors>(
       static_cast<Element*>(output), count, stream, [=](Index i, auto extent) {
         const Floats values = load_next<Type>(x + i, extent);
-        return sizeof(Element) == sizeof(float) ? sigmoid(values) : sigmoid_for_16_bits(values);
+        return sizeof(Element) == sizeof(float) ? sigmoid(values)
+                                                : sigmoid_for_16_bits<false>(values);
       });
 }
 
 /// Two to a lane, which saves the shuffles that widen and narrow.
 [[gnu::flatten]] inline void bfloat16_sigmoid(const void* input, const void* /*second*/,
-                                              void* output, Index count, bool stream) {
+                                              void* output, Index count, bool /*stream*/) {
   const auto* x = static_cast<const std::uint16_t*>(input);
   auto* result = static_cast<std::uint16_t*>(output);
-  // A NaN here came from bfloat16, so it has no low bits to carry into its sign.
+  // Halves go up, since an estimate has no true ties. A NaN here came from bfloat16, so it has no
+  // low bits to carry into its sign.
   const auto rounded = [](Floats values) {
-    return bits_as<std::uint32_t>(BFloat16::rounded(sigmoid_for_16_bits(values)));
+    return bits_as<std::uint32_t>(sigmoid_for_16_bits<true>(values)) + 0x8000U;
   };
-  const Index done =
-      2 * map_whole_vectors(
-              0, count / 2,
-              [&](Index pair, Whole) {
-                prefetch_next(x + 2 * pair);
-                const Floats pairs = load_pairs(x + 2 * pair);
-                return bits_as<float>((rounded(BFloat16::first_of(pairs)) >> 16) |
-                                      (rounded(BFloat16::second_of(pairs)) & 0xFFFF0000U));
-              },
-              [&](Index pair, Floats pairs) {
-                std::memcpy(result + 2 * pair, &pairs.data, sizeof pairs);
-              });
-  float_sigmoid<BFloat16>(x + done, nullptr, result + done, count - done, stream);
+  const auto of_pairs = [&](Floats pairs) {
+    return bits_as<float>((rounded(BFloat16::first_of(pairs)) >> 16) |
+                          (rounded(BFloat16::second_of(pairs)) & 0xFFFF0000U));
+  };
+  const Index done = 2 * map_whole_vectors(
+                             0, count / 2,
+                             [&](Index pair, Whole) {
+                               prefetch_next(x + 2 * pair);
+                               return of_pairs(load_pairs(x + 2 * pair));
+                             },
+                             [&](Index pair, Floats pairs) {
+                               std::memcpy(result + 2 * pair, &pairs.data, sizeof pairs);
+                             });
+  if (done == count) return;
+  Floats tail;
+  read_part(x + done, count - done, tail);
+  write_part(result + done, count - done, of_pairs(tail));
 }
 
 template <class Integer, int LastZero>

@@ -14,8 +14,8 @@ constexpr Index work_per_thread = Index{1} << 20;
 // A feature's activation, or a class's exponential, takes as long as this many multiply-adds.
 constexpr Index function_cost = 16;
 
-// A band's logits, their gradient and the hidden values of a block then about fill a second-level
-// cache. Each further band works out the activation again, which costs 1 to 2%.
+// A thread's buffers for a band then take about a megabyte. Each further band works out the
+// activation again, which costs 1 to 2%, and narrower ones were no faster.
 constexpr Index max_band_classes = 1536;
 
 /// The evenest bands, in whole panels.

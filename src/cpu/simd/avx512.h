@@ -28,15 +28,18 @@ inline Doubles at_least(Doubles x, Doubles limit) { return _mm512_max_pd(limit, 
 inline Floats times_power_of_two(Floats x, Floats n) { return _mm512_scalef_ps(x, n); }
 inline Doubles times_power_of_two(Doubles x, Doubles n) { return _mm512_scalef_pd(x, n); }
 
+inline Floats rough_reciprocal(Floats x) { return _mm512_rcp14_ps(x); }
+
+/// An estimate and one step of Newton's, in half the time of the divider's two instructions.
+inline Floats over_root(Floats x, Floats y) {
+  const Floats estimate = _mm512_rsqrt14_ps(y);
+  const Floats lack = xsimd::fnma(y * estimate, estimate, Floats(1.0F));
+  return x * xsimd::select(y == 0.0F, estimate, xsimd::fma(estimate * 0.5F, lack, estimate));
+}
+
 /// The lane of `table` that the lowest four bits of each index name.
 inline Floats look_up(Floats table, Floats index) {
   return _mm512_permutexvar_ps(_mm512_castps_si512(index), table);
-}
-
-/// Scaling rounds its exponent down, and an infinity's fraction is zero.
-template <class Power>
-[[gnu::always_inline]] inline Floats split_power(Floats x, const Power& of_fraction) {
-  return times_power_of_two(of_fraction(_mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF)), x);
 }
 
 inline Ints to_upper_halves(Halves halves) { return Ints(_mm512_cvtepu16_epi32(halves)) << 16; }

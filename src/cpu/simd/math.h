@@ -103,13 +103,23 @@ WAVETILE_INLINE Floats sigmoid(Floats x) {
   return divide(Floats(1.0F), exp_in_range(negated) + 1.0F);
 }
 
-/// To 1e-5, which is a hundredth of an ulp in float16, in little over half the instructions.
+/// To 0.14 ulp in float16, or if it is for bfloat16 to 0.05 ulp there, in under half the time.
+template <bool IsForBFloat16>
 WAVETILE_INLINE Floats sigmoid_for_16_bits(Floats x) {
-  const Floats power = split_power(x * -1.442695F, [](Floats fraction) {
-    // 2^f for f in [0, 1].
-    return polynomial(fraction, 1.0F, 0.69304484F, 0.24128021F, 0.052242465F, 0.0134266885F);
-  });
-  return divide(Floats(1.0F), power + 1.0F);
+  // Adding this leaves a whole number n, with the biased exponent of 2^n in its lowest bits. Zen 4
+  // takes twice as long over AVX-512's own instructions for the fraction and the scaling.
+  const Floats rounder(0x1.8p23F + 127);
+  const Floats to_power(static_cast<float>(-exp_fit::log2_e));
+  const Floats bounded = at_most(at_least(x, Floats(-88.7F)), Floats(32.0F));
+  const Floats whole = xsimd::fma(bounded, to_power, rounder);
+  const Floats fraction = xsimd::fma(bounded, to_power, rounder - whole);
+  // 2^f for |f| <= 1/2.
+  const Floats power =
+      IsForBFloat16
+          ? polynomial(fraction, 1.0F, 0.69328296F, 0.24221113F, 0.055008743F)
+          : polynomial(fraction, 1.0F, 0.6931242F, 0.24024099F, 0.055906467F, 0.009582856F);
+  const Floats scale = bits_as<float>(bits_as<std::uint32_t>(whole) << 23);
+  return rough_reciprocal(xsimd::fma(power, scale, Floats(1.0F)));
 }
 
 /// A function's value, and its derivative.

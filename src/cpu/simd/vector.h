@@ -75,6 +75,18 @@ WAVETILE_INLINE Vector square_root(Vector x) {
   return xsimd::sqrt(x);
 }
 
+/// 1 / x, to 2^-14.
+template <class Vector>
+WAVETILE_INLINE Vector rough_reciprocal(Vector x) {
+  return divide(Vector(1.0F), x);
+}
+
+/// x / sqrt(y), to 2 ulp, for a y that is neither subnormal nor +inf.
+template <class Vector>
+WAVETILE_INLINE Vector over_root(Vector x, Vector y) {
+  return divide(x, square_root(y));
+}
+
 /// Reads only `count` elements, and zeroes the other lanes.
 template <class T, class Vector>
 WAVETILE_INLINE void read_part(const T* address, Index count, Vector& values) {
@@ -99,15 +111,6 @@ WAVETILE_INLINE xsimd::batch<T, Arch> times_power_of_two(xsimd::batch<T, Arch> x
   } else {
     return x * bits_as<T>(bits_as<std::uint64_t>(n + (0x1p52 + 1023)) << 52);
   }
-}
-
-/// 2^x, given `of_fraction` for 2^f with f in [0, 1]. Below 2^-64 it may give anything as small.
-template <class Vector, class Power>
-WAVETILE_INLINE Vector split_power(Vector x, const Power& of_fraction) {
-  const Vector rounder(0x1.8p23F);
-  const Vector bounded = at_most(at_least(x, Vector(-64.0F)), Vector(128.0F));
-  const Vector whole = ((bounded - 0.5F) + rounder) - rounder;
-  return times_power_of_two(of_fraction(bounded - whole), whole);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -139,7 +139,7 @@ def contenders(
 
 def large_vocabulary(features: int, classes: int) -> list[Contender]:
     """One short utterance, beside a long one with the usual vocabulary. No cell is skipped."""
-    own = samples.joiner_inputs([(50, 19)], features, classes)
+    own = samples.joiner_inputs([(100, 19)], features, classes)
     usual = librispeech_inputs(1, features, CLASSES)
     return [
         Contender("wavetile", "wavetile", partial(fused, own, skip_below=0)),
