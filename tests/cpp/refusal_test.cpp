@@ -39,8 +39,8 @@ TEST(Refusal, OptionsOutOfRange) {
   expect_refusal([&] { sigmoid_(x.view(), {}, {.backend = static_cast<Backend>(9)}); },
                  "backend unknown is not built in");
   expect_refusal([&] { sigmoid_(x.view(), {}, {.num_threads = -1}); }, "num_threads is -1");
-  expect_refusal([&] { matmul(x.view(), x.view(), {}, c.view(), {static_cast<Activation>(4)}); },
-                 "activation is 4");
+  expect_refusal([&] { matmul(x.view(), x.view(), {}, c.view(), {static_cast<Activation>(9)}); },
+                 "activation is 9");
   expect_refusal(
       [&] { rnnt_loss(batch.inputs(), c.view(), {}, {.reduction = static_cast<Reduction>(3)}); },
       "reduction should be one of");

@@ -61,8 +61,8 @@ TEST(LogAdd, IsWithinItsBoundAndTakesMinusInfinity) {
     const double gap = step / 1000.0;
     ASSERT_NEAR(cuda::log_add(-3 - gap, -3), -3 + std::log1p(std::exp(-gap)), 1e-11);
   }
-  EXPECT_EQ(cuda::log_add(2, cuda::never), 2);
-  EXPECT_EQ(cuda::log_add(cuda::never, cuda::never), cuda::never);
+  EXPECT_EQ(cuda::log_add(2, cuda::impossible), 2);
+  EXPECT_EQ(cuda::log_add(cuda::impossible, cuda::impossible), cuda::impossible);
 }
 
 TEST_F(Transducer, EachIndexTensorMayBeOnEitherSide) {

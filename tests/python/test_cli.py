@@ -360,8 +360,9 @@ def test_bench_times_one_thread_and_ten_times_the_size(capsys):
 
 
 def test_bench_without_torch_says_which_targets_it_could_not_judge():
-    printed = without_torch("bench", "1024", "abs", "--quick")
+    printed = without_torch("bench", "2^16", "--quick", "--targets")
     assert "NumPy" in printed
+    assert "NumPy float32" in without_torch("bench", "1024", "abs", "--quick")
     assert "not installed" in printed
 
 

@@ -11,17 +11,23 @@ namespace {
 
 // About 3 microseconds of multiply-adds, three times the cost of a parallel region.
 constexpr Index work_per_thread = Index{1} << 18;
-// Beyond this many rows, packing B costs less than keeping the sums in memory. A B of pairs
-// packs twice as fast, and so halves it.
-constexpr Index max_rows_along_rows = 16;
-// Beyond this many, A would take more of the second-level cache than a packed B does.
-constexpr Index max_rows_along_columns = 48;
+// Up to this many rows, packing B costs more than keeping the sums in memory. A B of pairs packs
+// twice as fast, and so halves it.
+constexpr Index max_thin_rows = 16;
+// Dot products stay ahead as far as this, while A fits in the second-level cache.
+constexpr Index max_dot_rows = 96;
+// But each ends in adding across lanes, which a short K does not pay for.
+constexpr Index min_depth_per_dot_row = 4;
 
 bool is_thin(const MatmulProblem& problem) {
-  const Index rows = problem.shape.rows;
-  if (problem.shape.depth == 0) return false;
-  if (problem.b.stride(0) == 1) return rows <= max_rows_along_columns;
-  return problem.b.stride(1) == 1 && rows <= max_rows_along_rows / problem.kernel.depth_step;
+  const auto& [rows, depth, columns] = problem.shape;
+  const MicroKernel& kernel = problem.kernel;
+  if (depth == 0) return false;
+  if (problem.b.stride(0) != 1)
+    return problem.b.stride(1) == 1 && rows <= max_thin_rows / kernel.depth_step;
+  const Index cached_rows = level2_cache_bytes() / kernel.element_bytes / depth;
+  return rows <= std::max(max_thin_rows,
+                          std::min({max_dot_rows, cached_rows, depth / min_depth_per_dot_row}));
 }
 
 Index work(const MatmulShape& shape, const MicroKernel& kernel) {

@@ -73,23 +73,26 @@ struct Tile : Registers<Rows, Vectors> {
     });
   }
 
-  /// Sums the chain that starts at step `first`.
-  WAVETILE_INLINE void sum_chain(TileJob& job, Index first, Index end) {
+  /// Sums the chain that starts at step `first`. It stops now and then to prefetch.
+  WAVETILE_INLINE void sum_chain(TileJob& job, Index first, Index end, Index& c_rows_ready) {
     constexpr Index stop_steps = Lookahead::stop_depth / Form::depth_step;
     constexpr Index step_bytes = sizeof(float);
     for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
+    // C is prefetched late, so that it is still in cache when it is wanted. A short K has few
+    // stops.
+    const Index c_rows_per_stop = end < braid_steps<Form> ? 2 : Index{first >= 2};
     const Index a_row_bytes = job.a_row_bytes;
     const std::byte* a = static_cast<const std::byte*>(job.a) + first * step_bytes;
     const float* b = static_cast<const float*>(job.b) + first * tile_columns;
-    Index c_offset = 0;
     for (Index left = (end - first + quad_steps - 1) / quad_steps; left > 0; left -= stop_steps) {
       move_on(job.left_ahead);
       move_on(job.right_ahead);
-      if (first == 2) {  // A row of C, late enough that it is still in cache when it is wanted.
+      for (Index i = 0; i < c_rows_per_stop && c_rows_ready < Rows; ++i) {
+        const Index row = c_rows_ready++ * job.c_row_stride;
         WAVETILE_UNROLL
-        for (Index i = 0; i < Vectors * lanes; i += line_floats) prefetch_near(job.c, c_offset + i);
-        prefetch_near(job.c, c_offset + Vectors * lanes - 1);  // It may straddle one more line.
-        c_offset += job.c_row_stride;
+        for (Index column = 0; column < Vectors * lanes; column += line_floats)
+          prefetch_near(job.c, row + column);
+        prefetch_near(job.c, row + Vectors * lanes - 1);  // It may straddle one more line.
       }
       const float* const stop = b + lesser(left, stop_steps) * quad_steps * tile_columns;
       do {
@@ -128,9 +131,10 @@ template <class Form, Index Rows, Index Vectors>
   const Index steps = steps_in<Form>(job.depth);
   Tile<Form, Rows, Vectors> tile;
   alignas(Floats) float earlier_chains[Rows][Vectors][lanes];
+  Index c_rows_ready = 0;
   for (Index first = 0;;) {
     const Index end = braid_end<Form>(first, steps);
-    tile.sum_chain(job, first, end);
+    tile.sum_chain(job, first, end, c_rows_ready);
     if (first > 0) {
       tile.for_each([&](Floats& sum, Index row, Index v) {
         sum += Floats::load_aligned(earlier_chains[row][v]);

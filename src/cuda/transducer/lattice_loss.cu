@@ -9,7 +9,7 @@ namespace {
 struct GivenWeights {
   __device__ double operator()(const Cell& cell, Index place, const Step& step) const {
     const auto score = static_cast<double>(scores.at(cell)[place * scores.class_stride]);
-    if (!transducer::stays_inside(step, cell.utterance, cell.t, cell.u)) return never;
+    if (!transducer::stays_inside(step, cell.utterance, cell.t, cell.u)) return impossible;
     return score;
   }
 

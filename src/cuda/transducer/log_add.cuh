@@ -6,10 +6,11 @@
 
 #include <cmath>
 
+#include "transducer/step.h"
+
 namespace wavetile::cuda {
 
-/// The logarithm of zero.
-inline constexpr double never = -HUGE_VAL;
+using transducer::impossible;
 
 /// c[0] + c[1] x + ..., by halving the terms at each step.
 template <int Count>

@@ -20,7 +20,7 @@ class Column {
                         : utterance.first_cell),
         frame_step_(is_beta ? -utterance.stored_width : utterance.stored_width),
         frames_(j <= utterance.labels ? utterance.frames : 0),
-        carried_(j == 0 ? 0 : never) {
+        carried_(j == 0 ? 0 : impossible) {
     if (frames_ > 0) origin_ += is_beta ? -j : j;
   }
 
@@ -88,13 +88,13 @@ __device__ __forceinline__ double sweep_strip(const RnntLattices& lattices,
 #pragma unroll
     for (int k = 0; k < steps_ahead; ++k, ++i) {
       if (column.has(i)) {
-        double handed = never;
+        double handed = impossible;
         if (i >= lattices.label_frames && first + lane > 0) {
           handed = lane > 0 ? handover[(k + 1) % 2][lane - 1]
                             : column.handed_by_last_strip(i - lattices.label_frames);
         }
         handover[k % 2][lane] = column.advance(i, arcs[k], handed);
-        is_sound &= arcs[k].blank + arcs[k].label < -never;
+        is_sound &= arcs[k].blank + arcs[k].label < -impossible;
       }
       __syncthreads();
     }

@@ -14,8 +14,8 @@ struct RnntLattices : Sums {
       return share_of(cell, arc + (is_inside ? beta[utterance.cell(t, u)] : outside));
     };
     const Arcs own = arcs[cell.index];
-    return {posterior(own.blank, cell.t + 1, cell.u, cell.u == utterance.labels ? 0 : never),
-            posterior(own.label, cell.t + label_frames, cell.u + 1, never)};
+    return {posterior(own.blank, cell.t + 1, cell.u, cell.u == utterance.labels ? 0 : impossible),
+            posterior(own.label, cell.t + label_frames, cell.u + 1, impossible)};
   }
 
   /// The frames that a label takes up: 1 with one symbol a frame, and otherwise 0.

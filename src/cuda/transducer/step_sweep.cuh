@@ -52,7 +52,8 @@ struct StepLattices : Sums {
     const double rest =
         beta[goes_on ? utterance.cell(cell.t + step.frames, cell.u + step.labels) : cell.index];
     const double weight = weights(cell, place, step);
-    return weight < -never ? weight + (goes_on ? rest : (is_inside ? 0 : never)) : not_a_number;
+    return weight < -impossible ? weight + (goes_on ? rest : (is_inside ? 0 : impossible))
+                                : not_a_number;
   }
 
   /// The weight of the paths, or of the best one, that reach a node by a step.
@@ -62,7 +63,7 @@ struct StepLattices : Sums {
     const bool exists = cell.t >= step.frames && cell.u >= step.labels;
     const Cell from = exists ? cell.moved(-step.frames, -step.labels) : cell;
     const double weight = values<Kind>()[from.index] + weights(from, place, step);
-    if (!exists) return never;
+    if (!exists) return impossible;
     return weight;
   }
 
@@ -79,7 +80,7 @@ template <Value Kind, int AtOnce, class Weights>
 __device__ __forceinline__ double join_arcs(const StepLattices<Weights>& lattices, const Cell& cell,
                                             bool& is_sound) {
   const Index count = lattices.steps.size();
-  double total = never;
+  double total = impossible;
 #pragma unroll 1
   for (Index first = 0; first < count; first += AtOnce) {
     double terms[AtOnce];
@@ -89,7 +90,7 @@ __device__ __forceinline__ double join_arcs(const StepLattices<Weights>& lattice
       const double term = Kind == Value::beta ? lattices.finishing(cell, place)
                                               : lattices.template arriving<Kind>(cell, place);
       is_sound &= !std::isnan(term);
-      terms[i] = first + i < count ? term : never;
+      terms[i] = first + i < count ? term : impossible;
     }
 #pragma unroll
     for (int distance = 1; distance < AtOnce; distance *= 2) {

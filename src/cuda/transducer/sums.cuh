@@ -30,7 +30,7 @@ struct Sums {
   }
 
   __device__ bool has_posteriors(const Cell& cell) const {
-    return cell.is_node() && log_likelihoods[cell.b] > never;
+    return cell.is_node() && log_likelihoods[cell.b] > impossible;
   }
 
   /// Of an arc from such a cell, given the weight of the paths that finish through it.

@@ -232,10 +232,10 @@ def test_every_tail_of_the_sum(ops, dtype, k, m):
 @each_float
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
-    a, b, bias = random_inputs(np.random.default_rng(0), 70, 901, 1303, dtype)
+    a, b, bias = random_inputs(np.random.default_rng(0), 100, 901, 1303, dtype)
     b = np.asarray(b, order=order)
     whole = check_contract(ops, a, b, bias, "sinh")
-    for rows in (*range(1, 20), 33, 34, 35, 48, 49):
+    for rows in (*range(1, 20), 33, 34, 35, 96, 97):
         ops.assert_repeats(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
 
 

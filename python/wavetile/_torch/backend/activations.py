@@ -60,4 +60,4 @@ def slope(x: Tensor, activation: str | None, alpha: float) -> Tensor:
     if activation == "silu":
         return _gate(x, activation).addcmul(x, _sigmoid_slope(x))
     bell = x.square().mul_(-0.5).exp_()
-    return _gate(x, activation).addcmul_(x, bell, value=1 / math.sqrt(2 * math.pi))
+    return _gate(x, activation).addcmul(x, bell, value=1 / math.sqrt(2 * math.pi))

@@ -59,11 +59,12 @@ class _Joiner:
         # errors would add up to most of the gradient's, so those are worked out again.
         tokens = self.batch.tokens
         arcs = self._weight[tile.classes].float().mul_(hidden[:, None]).sum(2)
-        durations = torch.mm(hidden, self._weight[tokens:].float().T)
-        if self._inputs.bias is not None:
-            arcs += self._inputs.bias[tile.classes]
-            durations += self._inputs.bias[tokens:]
-        logits[:, tokens:] = durations
+        bias = self._inputs.bias
+        if bias is not None:
+            arcs += bias[tile.classes]
+        if self.batch.durations > 0:
+            durations = torch.mm(hidden, self._weight[tokens:].float().T)
+            logits[:, tokens:] = durations if bias is None else durations.add_(bias[tokens:])
         return logits.scatter_(1, tile.classes, arcs)
 
     def forward(self, costs: Tensor, lattice: Tensor | None) -> None:

@@ -1,7 +1,8 @@
 """k2's four losses. Each scores its arcs in its own way, and `lattice_loss` sweeps them."""
 
 import math
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,21 +16,23 @@ from wavetile.compat.k2 import _scores
 from wavetile.compat.k2._checks import FLOATS, INDICES, Checker, uncompiled
 
 
+class _Shared(NamedTuple):
+    """The arguments that every loss takes, unchecked."""
+
+    symbols: Tensor
+    termination_symbol: int
+    boundary: Tensor | None
+    rnnt_type: str
+    delay_penalty: float
+    reduction: str
+
+
 class _Lattices:
     """What the losses share: the transcripts, the options and the sweep."""
 
-    def __init__(
-        self,
-        check: Checker,
-        scored: Tensor,
-        symbols: Tensor,
-        termination_symbol: int,
-        boundary: Tensor | None,
-        rnnt_type: str,
-        delay_penalty: float,
-        reduction: str,
-    ) -> None:
+    def __init__(self, check: Checker, scored: Tensor, shared: _Shared) -> None:
         """`scored` is [B, T, ..., V]."""
+        symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction = shared
         size, frames, classes = len(scored), scored.size(1), scored.size(-1)
         _, width = check.tensor("symbols", symbols, INDICES, B=size, U=None)
         self.blank = integer(check.operator, "termination_symbol", termination_symbol)
@@ -46,10 +49,13 @@ class _Lattices:
         labels = given.masked_fill(positions >= self.labels[:, None], self.blank)
         is_bad = (labels < 0) | (labels >= classes)
         check.none_of("symbols", labels, is_bad, f"it must be within [0, {classes})")
-        self.classes = torch.stack([labels, torch.full_like(labels, self.blank)], 2).to(
-            scored.device
-        )
+        self._symbols, self._device = labels, scored.device
+
+    @cached_property
+    def classes(self) -> Tensor:
         """[B, U+1, 2]: each position's label, or the blank if it has none, and the blank."""
+        blanks = torch.full_like(self._symbols, self.blank)
+        return torch.stack([self._symbols, blanks], 2).to(self._device)
 
     def sweep(self, arcs: Tensor, return_grad: bool = False) -> Any:
         """`arcs` is [B, T, U+1, 2], in the order of `classes`."""
@@ -90,14 +96,13 @@ def _smoothed_loss(
     check: Checker,
     lm: Tensor,
     am: Tensor,
-    symbols: Tensor,
+    shared: _Shared,
     scales: tuple[float, float],
     return_grad: bool,
-    *shared: Any,
 ) -> Any:
     size, _, classes = check.tensor("am", am, FLOATS, B=None, T=None, V=None)
-    lattices = _Lattices(check, am, symbols, *shared)
-    check.tensor("lm", lm, FLOATS, B=size, positions=symbols.size(1) + 1, V=classes)
+    lattices = _Lattices(check, am, shared)
+    check.tensor("lm", lm, FLOATS, B=size, positions=shared.symbols.size(1) + 1, V=classes)
     check.same_device("lm", lm, "am", am)
     lm_only, am_only = map(check.finite, ("lm_only_scale", "am_only_scale"), scales)
     real_am, am_taint = _sound_rows(am, lattices.frames)
@@ -140,10 +145,8 @@ def rnnt_loss_simple(
             posteriors of the labels' arcs, [B, U, T+1] for "regular" and otherwise [B, U, T]; and
             of the blanks', [B, U+1, T].
     """
-    shared = termination_symbol, boundary, rnnt_type, delay_penalty, reduction
-    return _smoothed_loss(
-        Checker("rnnt_loss_simple"), lm, am, symbols, (0, 0), return_grad, *shared
-    )
+    shared = _Shared(symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction)
+    return _smoothed_loss(Checker("rnnt_loss_simple"), lm, am, shared, (0, 0), return_grad)
 
 
 @uncompiled
@@ -165,11 +168,9 @@ def rnnt_loss_smoothed(
     `am` alone is weighed by the mean softmax of every row of `lm`. So with `am_only_scale` above 0,
     an utterance's loss depends on the rest of the batch and on its padding.
     """
-    shared = termination_symbol, boundary, rnnt_type, delay_penalty, reduction
+    shared = _Shared(symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction)
     scales = lm_only_scale, am_only_scale
-    return _smoothed_loss(
-        Checker("rnnt_loss_smoothed"), lm, am, symbols, scales, return_grad, *shared
-    )
+    return _smoothed_loss(Checker("rnnt_loss_smoothed"), lm, am, shared, scales, return_grad)
 
 
 @uncompiled
@@ -196,9 +197,8 @@ def rnnt_loss(
     """
     check = Checker("rnnt_loss")
     check.tensor("logits", logits, FLOATS, B=None, T=None, positions=None, V=None)
-    lattices = _Lattices(
-        check, logits, symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction
-    )
+    shared = _Shared(symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction)
+    lattices = _Lattices(check, logits, shared)
     check.tensor("logits", logits, FLOATS, B=None, T=None, positions=symbols.size(1) + 1, V=None)
     loss: Tensor
     if rnnt_type == "regular":
@@ -236,9 +236,8 @@ def rnnt_loss_pruned(
     size, frames, width, _ = check.tensor(
         "logits", logits, FLOATS, B=None, T=None, s_range=None, V=None
     )
-    lattices = _Lattices(
-        check, logits, symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction
-    )
+    shared = _Shared(symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction)
+    lattices = _Lattices(check, logits, shared)
     check.ranges(ranges, size, frames, width, symbols.size(1))
     is_hat = flag(check.operator, "use_hat_loss", use_hat_loss)
     if is_hat and (lattices.blank != 0 or logits.size(3) < 2):
