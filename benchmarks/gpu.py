@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import leaky_relu_
+from torch.nn.functional import gelu, leaky_relu_, linear
 from torch.profiler import ProfilerActivity, profile
 
 import wavetile as wt
@@ -107,6 +107,12 @@ def matmul_cases(like: Tensor, side: int) -> Iterator[Case]:
                 Rival("cuBLAS, bias, activation", partial(layer, right), 1 if is_half else None),
             ],
         )
+    narrow_bias = bias.to(a.dtype)
+    yield Case(
+        f"matmul, {side} cubed, GELU, a result of the factors' type",
+        partial(wt.matmul, a, b.T, bias, activation="gelu", out_dtype=a.dtype),
+        [Rival("F.linear and F.gelu", lambda: gelu(linear(a, b, narrow_bias)))],
+    )
 
 
 def transducer_cases(like: Tensor, shape: tuple[int, int, int, int]) -> Iterator[Case]:

@@ -148,10 +148,11 @@ class Calls(ABC):
             self._native.matmul(a, b, bias, out, slopes, options)
             return out, slopes
         self._native.matmul(a, b, bias, out, None, options)
-        # Ascend's kernel has one result, but these two leave the sum's sign in it.
+        # Ascend's kernel has one result, but these two leave the sum's sign in it. A sum that
+        # rounds to 0 counts as 0, as it does in PyTorch.
         alpha = options.alpha if activation == "leaky_relu" else 0
         if activation in ("relu", "leaky_relu") and alpha >= 0:
-            return out, self._empty_like(out).fill_(1).masked_fill_(out <= 0, alpha)
+            return out, self._empty_like(out).fill_(alpha).masked_fill_(out > 0, 1)
         return out, self._empty(out, (*out.shape[:-1], 0), out.dtype)
 
     def matmul_out(

@@ -59,7 +59,8 @@ function(wavetile_add_cuda_objects target code)
   target_sources(wavetile PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-# Each takes up to three minutes to compile, so there is one for each generation, tile and pair of types.
+# Each takes up to three minutes to compile, so there is one for each generation, tile and pair of
+# types.
 foreach(generation IN LISTS generations)
   foreach(tile large small)
     foreach(type half nv_bfloat16)

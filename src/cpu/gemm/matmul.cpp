@@ -64,6 +64,8 @@ void MatmulProblem::pack_bias(Index column, std::span<float> packed) const {
                           0,
                           stride};
   kernels().gemm.widen[kernel_index(part.dtype)]({part, packed.data(), std::ssize(packed)});
+  // With -0, the sign of a sum that underflows would depend on the kernel.
+  for (float& value : packed) value += 0.0F;
 }
 
 Finisher::Finisher(const MatmulProblem& problem)

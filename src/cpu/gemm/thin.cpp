@@ -33,8 +33,9 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   const Index a_pitch = padded_pitch(ceil_div(shape.depth, problem.kernel.depth_step));
   const Index sums_pitch = padded_pitch(width);
   const bool by_columns = problem.b.stride(0) == 1;
-  const Scratch<float> packed_a(saturating_product(round_up(shape.rows, quad_steps), a_pitch),
-                                by_columns ? 2 : 1, problem.context);
+  const Scratch<float> packed_a(shape.rows * a_pitch, 1, problem.context);
+  const Scratch<float> quads(by_columns ? round_up(shape.rows, quad_steps) * a_pitch : 0, 1,
+                             problem.context);
   const Scratch<float> sums((thin_sum_levels * shape.rows + 1) * sums_pitch, problem.threads,
                             problem.context);
 
@@ -53,8 +54,8 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   shared.depth = shape.depth;
   shared.sums_pitch = sums_pitch;
   if (by_columns) {
-    kernel.interleave(shared, packed_a.slot(1));
-    shared.a = packed_a.slot(1);
+    kernel.interleave(shared, quads.slot());
+    shared.a = quads.slot();
   }
 
   const Finisher finish(problem);

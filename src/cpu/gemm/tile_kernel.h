@@ -15,7 +15,7 @@ namespace wavetile::cpu::WAVETILE_ISA {
 template <class Form>
 inline constexpr Index chain_steps = 96 / Form::depth_step;
 template <class Form>
-inline constexpr Index braid_steps = quad_steps* chain_steps<Form>;
+inline constexpr Index braid_steps = Index{quad_steps} * chain_steps<Form>;
 inline constexpr Index slice_steps = 384;
 
 /// Of the chain that starts at step `first`, and takes every fourth from there.

@@ -25,8 +25,9 @@ WAVETILE_INLINE void with_activation(Activation activation, const Apply& apply) 
       });
     case Activation::abs:
       return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA {
-        return Tangent{xsimd::abs(x),
-                       xsimd::select(x == 0.0F, Floats(0.0F), Floats(1.0F) | (x & Floats(-0.0F)))};
+        return Tangent{
+            xsimd::abs(x),
+            xsimd::select(xsimd::abs(x) > 0.0F, Floats(1.0F) | (x & Floats(-0.0F)), Floats(0.0F))};
       });
     case Activation::sinh:
       return apply([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return sinh(x); });

@@ -33,14 +33,11 @@ WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows
   const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
   return [=, gradient = cell_of(rows, row), label = rows.labels[row], scale = rows.scale](
              Index i, [[maybe_unused]] auto extent) WAVETILE_INLINE_LAMBDA {
-    const Ints classes = lane_numbers<Ints>() + static_cast<std::int32_t>(job.first_class + i);
-    const auto put = [&](std::int32_t place, float entry, Floats others) {
-      return xsimd::select(xsimd::batch_bool_cast<float>(classes == Ints(place)), Floats(entry),
-                           others);
-    };
     Floats values(gradient.weight);  // Without the softmax it is 0, or the utterance's NaN.
     if constexpr (IsFused) values *= exp(load_next<Type>(logits + i, extent) - gradient.shift);
-    values = put(job.blank, gradient.at_blank, put(label, gradient.at_label, values));
+    values = xsimd::select(is_class(job.first_class + i, label), Floats(gradient.at_label), values);
+    values =
+        xsimd::select(is_class(job.first_class + i, job.blank), Floats(gradient.at_blank), values);
     if constexpr (IsClamped) values = at_most(at_least(values, -limit), limit);
     return values * scale;
   };

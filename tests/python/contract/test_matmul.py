@@ -239,6 +239,13 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
         ops.assert_repeats(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_nor_does_the_sign_of_a_sum_that_underflows(ops, order):
+    a, b = np.full((200, 2), 1e-30, np.float32), np.full((2, 3), -1e-30, np.float32, order)
+    bias = np.full(3, -0.0, np.float32)
+    ops.assert_repeats(ops.matmul(a[:1], b, bias), ops.matmul(a, b, bias)[:1])
+
+
 @each_activation
 @pytest.mark.parametrize(
     ("batch", "m", "k", "n"),

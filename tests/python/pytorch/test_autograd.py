@@ -92,6 +92,13 @@ def test_a_result_of_matmul_may_be_changed_in_place(ops, activation):
     assert_gradients_match([weight], [exact])
 
 
+@pytest.mark.parametrize("activation", ["leaky_relu", "abs"])
+def test_matmul_slopes_at_nan_are_pytorchs(ops, activation):
+    bias = torch.tensor([np.nan, -np.nan], requires_grad=True)
+    ops.matmul(torch.zeros(1, 2), torch.zeros(2, 2), bias, activation=activation).sum().backward()
+    assert bias.grad.tolist() == pytest.approx([0.001 if activation == "leaky_relu" else 0] * 2)
+
+
 def test_relu_stops_an_infinite_gradient(ops):
     bias = torch.tensor([-1.0, 4.0], requires_grad=True)
     ops.matmul(

@@ -1,4 +1,4 @@
-"""For the element-wise operators and the loss: wavetile, the peers that are installed, and the machine's limit.
+"""For the element-wise operators and the loss: wavetile, its peers, and the machine's limit.
 
 `torch` is None where PyTorch is not installed. Where it is, wavetile is timed on tensors, which
 costs more a call than NumPy arrays do.

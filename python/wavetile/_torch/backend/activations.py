@@ -46,8 +46,10 @@ def slope(x: Tensor, activation: str | None, alpha: float) -> Tensor:
     """It keeps its relative accuracy where the value has saturated, and is differentiable."""
     if activation is None:
         return torch.ones_like(x)
-    if activation in ("relu", "leaky_relu"):
-        return torch.ones_like(x).masked_fill_(x <= 0, 0 if activation == "relu" else alpha)
+    if activation == "relu":
+        return torch.ones_like(x).masked_fill_(x <= 0, 0)
+    if activation == "leaky_relu":
+        return torch.full_like(x, alpha).masked_fill_(x > 0, 1)
     if activation == "abs":
         return x.sign()
     if activation == "sinh":  # PyTorch's cosh overflows at 88.7, before the true value does.
