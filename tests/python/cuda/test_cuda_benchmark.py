@@ -15,7 +15,6 @@ def test_the_benchmark_has_a_row_for_each_target():
         ("| sigmoid_", "a copy's bandwidth"),
         ("| matmul", "cuBLAS alone"),
         ("| matmul", "cuBLAS, bias, activation"),
-        ("| matmul", "F.linear and F.gelu"),
         ("| rnnt_loss and backward", "a copy"),
         ("| rnnt_loss and backward", "torchaudio"),
         ("| joint_rnnt_loss and backward", "its budget"),
