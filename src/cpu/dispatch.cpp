@@ -10,6 +10,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
 #endif
 
 namespace wavetile::cpu {
@@ -18,7 +19,7 @@ namespace wavetile::cpu {
 // clang-format off
 namespace sse2 { extern const Kernels table; }
 namespace avx2 { extern const Kernels table; }
-namespace avx512 { extern const Kernels table, bf16_table; }
+namespace avx512 { extern const Kernels table, bf16_table, amx_table; }
 namespace neon { extern const Kernels table; }
 // clang-format on
 
@@ -28,6 +29,21 @@ struct InstructionSet {
   const Kernels* kernels;
   bool supported;
 };
+
+#if defined(__x86_64__)
+/// Linux lends the unit's registers only to a process that asks. Older compilers' and systems'
+/// headers lack these numbers.
+bool obtain_amx() {
+  constexpr unsigned bfloat16_and_tiles = 1U << 22 | 1U << 24;
+  constexpr long request_permission = 0x1023;
+  constexpr long tile_data = 18;
+  unsigned unused = 0;
+  unsigned features = 0;
+  __get_cpuid_count(7, 0, &unused, &unused, &unused, &features);
+  return (features & bfloat16_and_tiles) == bfloat16_and_tiles &&
+         syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+}
+#endif
 
 /// All that are built in, narrowest first.
 std::vector<InstructionSet> instruction_sets() {
@@ -45,13 +61,14 @@ std::vector<InstructionSet> instruction_sets() {
                           __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
   // AMD's bfloat16 dot product has twice the rate of its float32 multiply-add. Intel's is reported
-  // to have half, on the processors that also have AMX.
+  // to have half, and those processors have AMX instead.
   const bool has_fast_dot_product =
       has_avx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
   return {{&sse2::table, true},
           {&avx2::table, has_avx2},
           {&avx512::table, has_avx512},
-          {&avx512::bf16_table, has_fast_dot_product}};
+          {&avx512::bf16_table, has_fast_dot_product},
+          {&avx512::amx_table, has_avx512 && obtain_amx()}};
 #else
   return {{&neon::table, true}};
 #endif

@@ -5,6 +5,7 @@
 #include "cpu/elementwise/round_kernel.h"
 #include "cpu/elementwise/sigmoid_kernel.h"
 #include "cpu/gemm/finish_kernel.h"
+#include "cpu/gemm/matrix_thin_kernel.h"
 #include "cpu/gemm/thin_kernel.h"
 #include "cpu/gemm/tile_kernel.h"
 #include "cpu/joiner/join_kernel.h"
@@ -74,15 +75,21 @@ constexpr Kernels plain{
 extern const Kernels table;
 constinit const Kernels table = plain;
 
-#ifdef WAVETILE_DOT_PRODUCT
-extern const Kernels bf16_table;
-constinit const Kernels bf16_table = [] {
+#ifdef WAVETILE_MULTIPLIES_BFLOAT16
+static constexpr Kernels with_bfloat16(const char* name, const ProductKernels& bfloat16) {
   Kernels kernels = plain;
-  kernels.instruction_set = WAVETILE_ISA_NAME "_bf16";
-  kernels.gemm.by_type[kernel_index(DType::bfloat16)] =
-      products<Paired<DotProduct>>(paired_micro_kernel<DotProduct>);
+  kernels.instruction_set = name;
+  kernels.gemm.by_type[kernel_index(DType::bfloat16)] = bfloat16;
   return kernels;
-}();
+}
+
+extern const Kernels bf16_table;
+constinit const Kernels bf16_table = with_bfloat16(
+    WAVETILE_ISA_NAME "_bf16", products<Paired<DotProduct>>(paired_micro_kernel<DotProduct>));
+
+extern const Kernels amx_table;
+constinit const Kernels amx_table = with_bfloat16(
+    "amx_bf16", {&matrix_micro_kernel<Amx>, matrix_thin_kernel<Amx>, probe_matrix_unit<Amx>});
 #endif
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -2,7 +2,7 @@
 // work.
 #pragma once
 
-#include "cpu/gemm/form_kernel.h"
+#include "cpu/gemm/matrix_kernel.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
@@ -37,6 +37,25 @@ float probe_multiply_add(Index count) {
   WAVETILE_UNROLL
   for (Index i = 1; i < chains; ++i) sums[0] += sums[i];
   return sums[0].first();
+}
+
+template <class Unit>
+float probe_matrix_unit(Index count) {
+  constexpr int sums = 4;
+  // The factors' bits vary, since the unit's clock depends on the power that it draws.
+  alignas(cache_line_bytes) std::uint16_t factor[square_side * square_depth];
+  for (Index i = 0; i < square_side * square_depth; ++i)
+    factor[i] = static_cast<std::uint16_t>(0x3F00 | (i * i * 40503 & 0x80FF));
+  Unit::engage(true);
+  for_each_register<4>([&]<int I>() { Unit::template load<sums + I>(factor, square_row_bytes); });
+  for (Index done = 0; done < count; done += sums * square_side * square_side * square_depth) {
+    for_each_register<sums>(
+        []<int Sum>() { Unit::template multiply_add<Sum, sums + Sum / 2, sums + 2 + Sum % 2>(); });
+  }
+  alignas(cache_line_bytes) float result[square_side * square_side];
+  Unit::template store<0>(result, square_row_bytes);
+  Unit::engage(false);
+  return result[0];
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

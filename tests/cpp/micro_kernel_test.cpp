@@ -1,10 +1,10 @@
 // The loops around a micro-kernel know it only by its description. So they must also drive this
-// one, which has other sizes and orders its pairs of bfloat16 in its own way. The dot product's
-// kernels are tested here too, since most processors lack the instruction.
+// one, which has other sizes and orders its pairs of bfloat16 in its own way. The kernels for
+// bfloat16 instructions are tested here too, since most processors lack them.
 #include "cpu/gemm/packed_product.h"
 #include "cpu/gemm/problem.h"
 #include "halves.h"
-#include "plain_dot_product.h"
+#include "plain_bfloat16.h"
 #include "tensor.h"
 
 namespace wavetile::test {
@@ -112,9 +112,9 @@ TEST(MicroKernel, AnotherOneGivesTheSameProducts) {
   }
 }
 
-/// The rows of `c`, by the dot product's tiles or its thin kernel.
-void multiply_in_pairs(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& c,
-                       bool is_thin) {
+/// The rows of `c`, by the tiles or the thin kernel.
+void multiply_with(const cpu::ProductKernels& kernels, const Tensor& a, const Tensor& b,
+                   const Tensor& bias, const Tensor& c, bool is_thin) {
   const ConstTensorView left = a.view();
   const ConstTensorView right = b.view();
   const std::optional<ConstTensorView> addend = bias.view();
@@ -126,19 +126,19 @@ void multiply_in_pairs(const Tensor& a, const Tensor& b, const Tensor& bias, con
                                    c.view(),
                                    options,
                                    context,
-                                   *plain_dot_product.tiles,
+                                   *kernels.tiles,
                                    StridedLoop(std::array<ConstTensorView, 2>{c.view(), left}, 1),
                                    {left.size(0), right.size(0), right.size(1)},
                                    3};
-  is_thin ? cpu::multiply_thin(problem, plain_dot_product.thin) : cpu::multiply_blocked(problem);
+  is_thin ? cpu::multiply_thin(problem, kernels.thin) : cpu::multiply_blocked(problem);
 }
 
-TEST(DotProduct, GivesTheSameBitsOnEveryPathAndLayout) {
-  const bool has_instruction = info().instruction_set == "avx512_bf16";
-  for (const Index k : {1, 2, 7, 8, 33, 95, 96, 97, 767, 768, 769, 1601}) {
+void expect_same_bits_on_every_path(const cpu::ProductKernels& kernels,
+                                    std::string_view instruction_set,
+                                    std::initializer_list<cpu::MatmulShape> shapes) {
+  const bool has_instruction = info().instruction_set == instruction_set;
+  for (const auto [m, k, n] : shapes) {
     SCOPED_TRACE(k);
-    const Index m = 1 + k % 15;
-    const Index n = 1 + k % 37;
     const Tensor bias = Tensor::random(DType::float32, {n}, -1, 1);
     const Tensor usual(DType::float32, {m, n});
     std::vector<double> first;
@@ -146,9 +146,10 @@ TEST(DotProduct, GivesTheSameBitsOnEveryPathAndLayout) {
       const Tensor a = Tensor::random(DType::bfloat16, {m, k}, -1e3, 1e3, layout);
       const Tensor b = Tensor::random(DType::bfloat16, {k, n}, 0, 1e-3, layout);
       matmul(a.view(), b.view(), bias.view(), usual.view());
-      for (const bool is_thin : {false, layout != Layout::reversed_with_gaps}) {
+      const bool may_be_thin = b.view().stride(0) == 1 || (b.view().stride(1) == 1 && m <= 16);
+      for (const bool is_thin : {false, may_be_thin}) {
         const Tensor c(DType::float32, {m, n}, layout);
-        multiply_in_pairs(a, b, bias, c, is_thin);
+        multiply_with(kernels, a, b, bias, c, is_thin);
         if (first.empty()) first = c.values();
         EXPECT_EQ(c.values(), first);
       }
@@ -157,6 +158,36 @@ TEST(DotProduct, GivesTheSameBitsOnEveryPathAndLayout) {
     const double bound = has_instruction ? 0 : 0x1p-17 * static_cast<double>(k + 1);
     for (Index i = 0; i < usual.size(); ++i) ASSERT_NEAR(first[i], usual[i], bound);
   }
+}
+
+TEST(DotProduct, GivesTheSameBitsOnEveryPathAndLayout) {
+  expect_same_bits_on_every_path(plain_dot_product, "avx512_bf16",
+                                 {{2, 1, 2},
+                                  {3, 2, 3},
+                                  {8, 7, 8},
+                                  {9, 8, 9},
+                                  {4, 33, 34},
+                                  {6, 95, 22},
+                                  {7, 96, 23},
+                                  {8, 97, 24},
+                                  {3, 767, 28},
+                                  {4, 768, 29},
+                                  {5, 769, 30},
+                                  {12, 1601, 11}});
+}
+
+TEST(MatrixUnit, GivesTheSameBitsOnEveryPathAndLayout) {
+  expect_same_bits_on_every_path(plain_matrix_unit, "amx_bf16",
+                                 {{1, 1, 2},
+                                  {16, 2, 16},
+                                  {17, 31, 17},
+                                  {32, 32, 64},
+                                  {33, 33, 65},
+                                  {3, 543, 100},
+                                  {49, 544, 33},
+                                  {15, 545, 49},
+                                  {70, 1131, 19},
+                                  {2, 1700, 131}});
 }
 
 }  // namespace

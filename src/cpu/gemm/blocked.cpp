@@ -15,9 +15,9 @@
 namespace wavetile::cpu {
 namespace {
 
-// The rows that a thread claims at a time, rounded up to tiles: whole vectors, and under 0.1 ms of
-// work.
-constexpr Index min_band_rows = 48;
+// The rows that a thread claims at a time, rounded down to tiles: whole vectors, and under 0.1 ms
+// of work.
+constexpr Index usual_band_rows = 48;
 
 constexpr int nobody = -1;
 
@@ -75,6 +75,7 @@ class BlockedMatmul {
     const Index helpers = problem_.threads > 1 ? problem_.threads : 0;
     parallel_for(blocks_ + helpers, problem_.threads, Subnormals::keep,
                  [&](Index task, int worker) {
+                   const Engaged engaged(kernel_);
                    if (task < blocks_) {
                      if (blocks_ > problem_.threads) progress_.slot()[task].owner = worker;
                      return work_on(task, worker);
@@ -212,7 +213,8 @@ class BlockedMatmul {
   const MatmulProblem& problem_;
   const MicroKernel& kernel_ = problem_.kernel;
   const Finisher finish_{problem_};
-  const Index band_rows_ = round_up(min_band_rows, kernel_.tile_rows);
+  const Index band_rows_ =
+      std::max<Index>(1, usual_band_rows / kernel_.tile_rows) * kernel_.tile_rows;
   const bool sums_in_place_ = problem_.c.dtype() == DType::float32 && problem_.c.stride(-1) == 1;
   const bool needs_finish_ = !sums_in_place_ || problem_.options.activation != Activation::none ||
                              problem_.slopes != nullptr;

@@ -95,6 +95,27 @@ struct MicroKernel {
   void (*multiply)(TileJob&);
   /// Contiguous rows of this type need no packing, if their depth is whole steps.
   std::optional<DType> plain_left{};
+  /// A packed block of B has to stay in the second-level cache, while A and C pass through the
+  /// rest.
+  double cache_share_of_b = 0.75;
+  /// Unless null, a thread must call it before it multiplies, and again afterwards. See `Engaged`.
+  void (*engage)(bool is_starting) = nullptr;
+};
+
+/// Lets this thread run a kernel's `multiply`, and the thin kernels that go with it.
+class Engaged {
+ public:
+  explicit Engaged(const MicroKernel& kernel) : engage_(kernel.engage) {
+    if (engage_ != nullptr) engage_(true);
+  }
+  Engaged(const Engaged&) = delete;
+  Engaged& operator=(const Engaged&) = delete;
+  ~Engaged() {
+    if (engage_ != nullptr) engage_(false);
+  }
+
+ private:
+  void (*engage_)(bool);
 };
 
 /// A dot product is summed in this many chains at a time, which take turns at the steps of K. So a
@@ -107,8 +128,8 @@ inline constexpr Index thin_sum_levels = 3;
 
 /// A few rows of C over the whole of K, from a B that is read where it lies.
 struct ThinJob {
-  /// A float's room for each step of K. If the rows of B are contiguous, these are whole rows. If
-  /// its columns are, they are as `ThinKernel::interleave` leaves them.
+  /// A float's room for each element of K, or for each pair. If the rows of B are contiguous, these
+  /// are whole rows. If its columns are, they are as `ThinKernel::interleave` leaves them.
   const float* a;
   Index a_pitch;
   const void* b;
@@ -125,10 +146,16 @@ struct ThinJob {
 struct ThinKernel {
   void (*pack_left)(const PackJob&);  ///< To whole rows, which start on whole vectors.
   void (*along_rows)(const ThinJob&);
-  /// Copies the job's whole rows of A to `quads`, which has room for `round_up(rows, quad_steps)`
+  /// Copies the job's whole rows of A to `panels`, which has room for `round_up(rows, quad_steps)`
   /// of them.
-  void (*interleave)(const ThinJob&, float* quads);
+  void (*interleave)(const ThinJob&, float* panels);
   void (*along_columns)(const ThinJob&);
+  /// With more rows of A than these, it pays to pack B.
+  Index most_along_rows;
+  Index most_along_columns;
+  /// Along columns, each sum ends in moving across lanes, which a shorter K does not pay for.
+  Index least_depth_per_row;
+  Index row_step = 1;  ///< Wherever there is room for rows, their count is rounded up to this.
 };
 
 /// What multiplies factors of one type. All its kernels add in the same order.

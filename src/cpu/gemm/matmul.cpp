@@ -11,23 +11,18 @@ namespace {
 
 // About 3 microseconds of multiply-adds, three times the cost of a parallel region.
 constexpr Index work_per_thread = Index{1} << 18;
-// Up to this many rows, packing B costs more than keeping the sums in memory. A B of pairs packs
-// twice as fast, and so halves it.
+// Up to this many rows, dot products always beat packing a B whose columns are contiguous.
 constexpr Index max_thin_rows = 16;
-// Dot products stay ahead as far as this, while A fits in the second-level cache.
-constexpr Index max_dot_rows = 96;
-// But each ends in adding across lanes, which a short K does not pay for.
-constexpr Index min_depth_per_dot_row = 4;
 
-bool is_thin(const MatmulProblem& problem) {
+bool is_thin(const MatmulProblem& problem, const ThinKernel& thin) {
   const auto& [rows, depth, columns] = problem.shape;
   const MicroKernel& kernel = problem.kernel;
   if (depth == 0) return false;
-  if (problem.b.stride(0) != 1)
-    return problem.b.stride(1) == 1 && rows <= max_thin_rows / kernel.depth_step;
+  if (problem.b.stride(0) != 1) return problem.b.stride(1) == 1 && rows <= thin.most_along_rows;
+  // Every column of B meets all of A.
   const Index cached_rows = level2_cache_bytes() / kernel.element_bytes / depth;
-  return rows <= std::max(max_thin_rows,
-                          std::min({max_dot_rows, cached_rows, depth / min_depth_per_dot_row}));
+  return rows <= std::max(max_thin_rows, std::min({thin.most_along_columns, cached_rows,
+                                                   depth / thin.least_depth_per_row}));
 }
 
 Index work(const MatmulShape& shape, const MicroKernel& kernel) {
@@ -48,7 +43,7 @@ void multiply(const ConstTensorView& a, const ConstTensorView& b,
   const int threads = threads_for(work(shape, kernel), work_per_thread, context);
   const MatmulProblem problem{a,      b,    bias,  c,       options, context,
                               kernel, rows, shape, threads, slopes};
-  is_thin(problem) ? multiply_thin(problem, chosen.thin) : multiply_blocked(problem);
+  is_thin(problem, chosen.thin) ? multiply_thin(problem, chosen.thin) : multiply_blocked(problem);
 }
 
 }  // namespace

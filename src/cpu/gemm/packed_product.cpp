@@ -5,6 +5,7 @@
 namespace wavetile::cpu {
 
 void PackedProduct::run(Range rows, Range columns) const {
+  const Engaged engaged(kernel);
   for (Index column = columns.begin; column < columns.end; column += kernel.tile_columns) {
     Index k = 0;
     do {  // Once even for K = 0, where C is the bias.

@@ -29,14 +29,16 @@ Index job_columns(const MatmulProblem& problem) {
 
 void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   const MatmulShape& shape = problem.shape;
-  const Index width = job_columns(problem);
-  const Index a_pitch = padded_pitch(ceil_div(shape.depth, problem.kernel.depth_step));
-  const Index sums_pitch = padded_pitch(width);
   const bool by_columns = problem.b.stride(0) == 1;
-  const Scratch<float> packed_a(shape.rows * a_pitch, 1, problem.context);
-  const Scratch<float> quads(by_columns ? round_up(shape.rows, quad_steps) * a_pitch : 0, 1,
-                             problem.context);
-  const Scratch<float> sums((thin_sum_levels * shape.rows + 1) * sums_pitch, problem.threads,
+  const Index padded_rows = round_up(shape.rows, kernel.row_step);
+  const Index width = job_columns(problem);
+  const Index a_pitch =
+      padded_pitch(ceil_div(shape.depth * problem.kernel.element_bytes, size_of(DType::float32)));
+  const Index sums_pitch = padded_pitch(width);
+  const Scratch<float> packed_a(padded_rows * a_pitch, 1, problem.context);
+  const Scratch<float> panels(by_columns ? round_up(padded_rows, quad_steps) * a_pitch : 0, 1,
+                              problem.context);
+  const Scratch<float> sums((thin_sum_levels * padded_rows + 1) * sums_pitch, problem.threads,
                             problem.context);
 
   float* next_row = packed_a.slot();
@@ -54,8 +56,8 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   shared.depth = shape.depth;
   shared.sums_pitch = sums_pitch;
   if (by_columns) {
-    kernel.interleave(shared, quads.slot());
-    shared.a = quads.slot();
+    kernel.interleave(shared, panels.slot());
+    shared.a = panels.slot();
   }
 
   const Finisher finish(problem);
@@ -78,6 +80,7 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   const Index task_jobs = ceil_div(jobs, problem.threads * tasks_per_thread);
   parallel_for(ceil_div(jobs, task_jobs), problem.threads, Subnormals::keep,
                [&](Index task, int worker) {
+                 const Engaged engaged(problem.kernel);
                  const Index end = std::min(jobs, (task + 1) * task_jobs);
                  for (Index job = task * task_jobs; job < end; ++job) run_job(job * width, worker);
                });

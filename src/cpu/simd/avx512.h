@@ -11,6 +11,7 @@
 #include <xsimd/xsimd.hpp>
 
 #include "core/arithmetic.h"
+#include "cpu/simd/amx.h"
 
 namespace wavetile::cpu::avx512 {
 
@@ -43,8 +44,19 @@ inline Floats look_up(Floats table, Floats index) {
 }
 
 inline Ints to_upper_halves(Halves halves) { return Ints(_mm512_cvtepu16_epi32(halves)) << 16; }
-inline Halves upper_halves(Ints bits) { return _mm512_cvtepi32_epi16(bits >> 16); }
+inline Halves upper_halves(Ints bits) {
+  const Halves odd = _mm256_setr_epi16(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
+  return _mm512_castsi512_si256(_mm512_permutexvar_epi16(_mm512_zextsi256_si512(odd), bits));
+}
 inline Halves lower_halves(Ints bits) { return _mm512_cvtepi32_epi16(bits); }
+
+inline Ints round_to_upper_halves(Floats values) {
+  const Ints bits = _mm512_castps_si512(values);
+  const __mmask16 numbers = _mm512_cmp_ps_mask(values, values, _CMP_ORD_Q);
+  const __mmask16 odd = _mm512_test_epi32_mask(bits, Ints(0x10000));
+  return _mm512_mask_add_epi32(bits, numbers, bits,
+                               _mm512_mask_blend_epi32(odd, Ints(0x7FFF), Ints(0x8000)));
+}
 
 inline Floats from_float16(Halves halves) { return _mm512_cvtph_ps(halves); }
 inline Halves to_float16(Floats values) {
@@ -77,7 +89,7 @@ inline void write_streaming(void* address, Halves halves) {
 }
 inline void finish_streaming() { _mm_sfence(); }
 
-#define WAVETILE_DOT_PRODUCT
+#define WAVETILE_MULTIPLIES_BFLOAT16
 
 /// Needs AVX-512 BF16 too. It takes subnormal factors and sums as zero, in any floating-point mode.
 struct DotProduct {

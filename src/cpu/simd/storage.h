@@ -39,16 +39,11 @@ struct BFloat16 {
   WAVETILE_INLINE static Floats second_of(Floats pairs) {
     return bits_as<float>(bits_as<std::int32_t>(pairs) & Ints(-0x10000));
   }
-  /// To nearest even, in the upper half of each lane. The lower half is left over.
   WAVETILE_INLINE static Floats rounded(Floats values) {
-    const Ints bits = bits_as<std::int32_t>(values);
-    return bits_as<float>(bits + 0x7FFF + ((bits >> 16) & Ints(1)));
+    return bits_as<float>(round_numbers_to_upper_halves(values));
   }
   WAVETILE_INLINE static Halves narrow(Floats values) {
-    // Rounding could carry a NaN's payload into its sign. Arithmetic leaves NaNs quiet, so cutting
-    // one short keeps it a NaN.
-    return upper_halves(
-        bits_as<std::int32_t>(xsimd::select(xsimd::isnan(values), values, rounded(values))));
+    return upper_halves(round_to_upper_halves(values));
   }
 };
 

@@ -64,6 +64,20 @@ WAVETILE_INLINE Halves lower_halves(Vector bits) {
   return upper_halves(bits << 16);
 }
 
+/// To nearest even, in the upper half of each lane. The lower half is left over.
+WAVETILE_INLINE Ints round_numbers_to_upper_halves(Floats values) {
+  const Ints bits = bits_as<std::int32_t>(values);
+  return bits + 0x7FFF + ((bits >> 16) & Ints(1));
+}
+
+/// Rounding could carry a NaN's payload into its sign, so this leaves a NaN as it is. Arithmetic
+/// leaves NaNs quiet, so cutting one short keeps it a NaN.
+template <class Vector>
+WAVETILE_INLINE Ints round_to_upper_halves(Vector values) {
+  const Vector rounded = bits_as<float>(round_numbers_to_upper_halves(values));
+  return bits_as<std::int32_t>(xsimd::select(xsimd::isnan(values), values, rounded));
+}
+
 /// Correctly rounded, which xsimd's operator / and sqrt are not on every instruction set.
 template <class Vector>
 WAVETILE_INLINE Vector divide(Vector x, Vector y) {

@@ -131,8 +131,8 @@ def test_every_16_bit_value_is_widened_exactly(backend, ops, dtype):
     values, one = every_value(dtype), np.ones((1, 1), dtype)
     with np.errstate(invalid="ignore"):
         expected = values.astype(np.float32)
-        if backend == "cpu" and wt.info()["instruction_set"] == "avx512_bf16":
-            expected[abs(expected) < 2.0**-126] = 0  # The dot product flushes subnormals.
+        if backend == "cpu" and wt.info()["instruction_set"].endswith("_bf16"):
+            expected[abs(expected) < 2.0**-126] = 0  # These instructions flush subnormals.
     np.testing.assert_array_equal(ops.matmul(values[:, None], one)[:, 0], expected)
     np.testing.assert_array_equal(ops.matmul(one, values[None])[0], expected)
 

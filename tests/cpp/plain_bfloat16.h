@@ -1,10 +1,11 @@
+// The kernels for bfloat16 instructions, over stand-ins that any processor runs.
 #pragma once
 
 #include "cpu/gemm/jobs.h"
 
 namespace wavetile::test {
 
-/// The kernels of the bfloat16 dot product, over a stand-in for it that any processor runs.
 extern const cpu::ProductKernels plain_dot_product;
+extern const cpu::ProductKernels plain_matrix_unit;
 
 }  // namespace wavetile::test
