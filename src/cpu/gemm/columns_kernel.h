@@ -151,7 +151,7 @@ template <class Form, Index Vectors, class Vector>
   }
 
   const Index depth = job.depth;
-  const Index ahead = dot_columns * job.b_pitch;  // The next tile's columns.
+  const Index ahead = job.prefetches_columns ? dot_columns * job.b_pitch : 0;  // The next tile's.
   for (Index k = 0; k < depth; k += braid_depth) {
     const Index end = lesser(depth, k + braid_depth);
     Dots dots;

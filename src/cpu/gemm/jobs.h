@@ -95,9 +95,6 @@ struct MicroKernel {
   void (*multiply)(TileJob&);
   /// Contiguous rows of this type need no packing, if their depth is whole steps.
   std::optional<DType> plain_left{};
-  /// A packed block of B has to stay in the second-level cache, while A and C pass through the
-  /// rest.
-  double cache_share_of_b = 0.75;
   /// Unless null, a thread must call it before it multiplies, and again afterwards. See `Engaged`.
   void (*engage)(bool is_starting) = nullptr;
 };
@@ -141,6 +138,7 @@ struct ThinJob {
   /// Room for `thin_sum_levels * rows` aligned rows. The first `rows` receive the result.
   float* sums;
   Index sums_pitch;
+  bool prefetches_columns;
 };
 
 struct ThinKernel {

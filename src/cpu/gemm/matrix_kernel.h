@@ -143,7 +143,6 @@ inline constexpr MicroKernel matrix_micro_kernel{
     .pack_left = {nullptr, nullptr, pack_left_squares},
     .pack_right = {nullptr, nullptr, pack_right_squares<matrix_tile_columns>},
     .multiply = multiply_squares<Unit>,
-    .cache_share_of_b = 0.5,  // A and C pass ten times as fast as in the other kernels.
     .engage = Unit::engage,
 };
 

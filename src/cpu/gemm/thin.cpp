@@ -3,6 +3,7 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
+#include "cpu/dispatch.h"
 #include "cpu/gemm/problem.h"
 
 namespace wavetile::cpu {
@@ -55,6 +56,7 @@ void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
   shared.rows = shape.rows;
   shared.depth = shape.depth;
   shared.sums_pitch = sums_pitch;
+  shared.prefetches_columns = !follows_streams_well();
   if (by_columns) {
     kernel.interleave(shared, panels.slot());
     shared.a = panels.slot();
