@@ -28,13 +28,18 @@ file(CONFIGURE OUTPUT wavetile.py CONTENT "")
 nanobind_add_stub(native_stub MODULE _native OUTPUT _native.pyi INCLUDE_PRIVATE
   PATTERN_FILE "${CMAKE_CURRENT_SOURCE_DIR}/bindings/stub.pattern"
   PYTHON_PATH $<TARGET_FILE_DIR:_native> DEPENDS _native)
-add_custom_target(python_module DEPENDS native_stub)
+add_custom_target(python_module DEPENDS native_stub wavetile_sim)
 install(TARGETS _native LIBRARY DESTINATION wavetile COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/_native.pyi"
         DESTINATION wavetile COMPONENT python EXCLUDE_FROM_ALL)
 # For `wavetile ascend install`.
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/ascend/"
         DESTINATION wavetile/ascend_package COMPONENT python EXCLUDE_FROM_ALL)
+
+# For `wavetile sim`.
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/sim/include"
+        DESTINATION wavetile/simulator COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS wavetile_sim ARCHIVE DESTINATION wavetile/simulator COMPONENT python EXCLUDE_FROM_ALL)
 
 # For `make test-python`: the same objects, with the CUDA kernels run on the host.
 if(WAVETILE_BUILD_TESTS)

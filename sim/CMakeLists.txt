@@ -3,12 +3,19 @@ add_library(wavetile_sim_objects OBJECT
   src/access.cpp
   src/acl.cpp
   src/acl_tensor.cpp
+  src/checks.cpp
+  src/command/host_server.cpp
+  src/command/kernel_server.cpp
+  src/command/reports.cpp
   src/copies.cpp
+  src/cross_core.cpp
   src/cube.cpp
   src/cube_math.cpp
   src/direct_launch.cpp
   src/dump.cpp
   src/executor.cpp
+  src/formulas.cpp
+  src/host_helpers.cpp
   src/launch.cpp
   src/matmul_tiler.cpp
   src/memory.cpp
@@ -16,6 +23,7 @@ add_library(wavetile_sim_objects OBJECT
   src/model/cube_recorder.cpp
   src/model/memory_system.cpp
   src/model/perfetto.cpp
+  src/model/record.cpp
   src/model/recorder.cpp
   src/model/scheduler.cpp
   src/model/timeline.cpp
@@ -29,7 +37,8 @@ add_library(wavetile_sim_objects OBJECT
   src/vector_arithmetic.cpp
   src/vector_moves.cpp
   src/vector_reduce.cpp
-  src/vector_select.cpp)
+  src/vector_select.cpp
+  src/vector_shuffles.cpp)
 target_include_directories(wavetile_sim_objects PRIVATE include src)
 target_compile_options(wavetile_sim_objects PRIVATE ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC})
 target_precompile_headers(wavetile_sim_objects PRIVATE ${WAVETILE_COMMON_HEADERS})

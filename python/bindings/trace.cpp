@@ -4,6 +4,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "wavetile/error.h"
@@ -63,8 +64,24 @@ void bind_trace(nb::module_& module) {
             return all;
           },
           nb::sig("def launches(self) -> list[dict[str, typing.Any]]"))
+      .def("add_record",
+           [](sim::Trace& trace, const nb::bytes& record) {
+             trace.add_record({record.c_str(), record.size()});
+           })
       .def("summary", &sim::Trace::summary)
       .def("render", render);
+  module.def(
+      "simulated_soc",
+      [](std::optional<std::string_view> name) {
+        try {
+          return name ? sim::find_soc(*name).name : sim::settings().soc.name;
+        } catch (const std::invalid_argument& error) {
+          throw ArgumentError(error.what());
+        }
+      },
+      nb::arg("name").none());
+  module.def("simulator_checks",
+             [] { return std::vector(sim::check_names.begin(), sim::check_names.end()); });
   module.def("skip_simulated_products", [](bool skips) { sim::settings().skips_products = skips; });
 }
 

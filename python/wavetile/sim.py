@@ -1,7 +1,7 @@
-"""Modelled timelines of the `ascend-sim` back end. None of these times comes from an NPU."""
+"""Runs Ascend C operators on the simulator, and models their time. No time comes from an NPU."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,11 @@ from pathlib import Path
 from wavetile import _native
 from wavetile._files import replacing
 from wavetile._native import ArgumentError
+from wavetile._sim import process
+from wavetile._sim.errors import BuildError, Fault
+from wavetile._sim.operator import Operator
 
-__all__ = ["Launch", "Trace", "trace"]
+__all__ = ["BuildError", "Fault", "Launch", "Operator", "Trace", "load", "trace"]
 
 
 @dataclass(frozen=True)
@@ -76,14 +79,41 @@ class Trace:
 
 @contextmanager
 def trace(soc: str | None = None) -> Iterator[Trace]:
-    """Record this thread's `ascend-sim` launches, which meanwhile run on the chip `soc`.
+    """Record this thread's simulated launches, which meanwhile run on the chip `soc`.
 
     The default chip is the one that WAVETILE_SIM_SOC names, or else "Ascend910B1".
     """
     if not isinstance(soc, str | None):
         raise ArgumentError(f"trace: soc is {soc!r}; it must be a name such as 'Ascend910B1'")
     recording = _native.Trace(soc)
+    process.recording.trace = recording
     try:
         yield Trace(recording)
     finally:
+        process.recording.trace = None
         recording.stop()
+
+
+def load(
+    folder: str | os.PathLike[str],
+    name: str | None = None,
+    *,
+    allow: Sequence[str] = (),
+    pedantic: bool = False,
+    include: Sequence[str | os.PathLike[str]] = (),
+    define: Sequence[str] = (),
+) -> Operator:
+    """Build the Ascend C operator whose op_host and op_kernel are in `folder`.
+
+    `name` picks one, if there are several. `allow` names checks that only warn, and `pedantic` adds
+    those of what the manual forbids but the device gets right. `include` and `define` are as a
+    compiler's -I and -D. Raises BuildError if it does not compile; a call raises Fault if a check
+    fails.
+    """
+    for argument, value in (("allow", allow), ("include", include), ("define", define)):
+        if isinstance(value, str):
+            raise ArgumentError(
+                f"load: {argument} is {value!r}; it must be a list, such as [{value!r}]"
+            )
+    checks = process.Checks(tuple(allow), pedantic)
+    return Operator(Path(folder), name, checks, [Path(each) for each in include], define)

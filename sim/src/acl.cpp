@@ -5,6 +5,7 @@
 #include <csignal>
 #include <string_view>
 
+#include "checks.h"
 #include "memory.h"
 #include "status.h"
 #include "text.h"
@@ -33,6 +34,15 @@ aclError status_unless(bool condition, const Parts&... reason) {
   return condition ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
 }
 
+/// Nothing for the host's side.
+std::optional<Bytes> side_of_copy(const void* pointer, std::size_t count, bool is_on_device) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  if (is_on_device) return device_bytes(address, count);
+  if (address == 0 || find_allocation(address, 1))
+    throw Fault("aclrtMemcpy: the host's side is not host memory");
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string& recent_error() {
@@ -57,7 +67,8 @@ aclError aclInit(const char* /*configPath*/) {
 }
 
 aclError aclFinalize() {
-  if (!sim::is_initialised) return sim::status_unless(false, "aclInit was not called");
+  if (!sim::is_initialised)
+    return sim::status_unless(!sim::settings().is_pedantic, "aclInit was not called");
   sigaction(SIGSEGV, &sim::earlier_handler, nullptr);
   sim::is_initialised = false;
   return ACL_SUCCESS;
@@ -74,6 +85,20 @@ aclError aclrtSetDevice(int32_t deviceId) {
 }
 
 aclError aclrtResetDevice(int32_t deviceId) { return aclrtSetDevice(deviceId); }
+
+aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {
+  static char only_context;
+  if (context == nullptr)
+    return sim::status_unless(false, "aclrtCreateContext was given a null pointer");
+  *context = &only_context;
+  return aclrtSetDevice(deviceId);
+}
+
+aclError aclrtSetCurrentContext(aclrtContext context) {
+  return sim::status_unless(context != nullptr, "the context is null");
+}
+aclError aclrtDestroyContext(aclrtContext context) { return aclrtSetCurrentContext(context); }
+aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
 
 aclError aclrtCreateStream(aclrtStream* stream) {
   static char only_stream;  // Every call has finished when it returns, so streams are all alike.
@@ -100,6 +125,28 @@ aclError aclrtFree(void* devPtr) {
                             "aclrtFree was not given a live allocation");
 }
 
+aclError aclrtMallocHost(void** hostPtr, size_t size) {
+  if (hostPtr == nullptr || size == 0)
+    return sim::status_unless(false,
+                              "aclrtMallocHost needs a place for the pointer, and a size above 0");
+  return sim::status_of(ACL_ERROR_BAD_ALLOC, [&] { *hostPtr = new std::byte[size](); });
+}
+
+aclError aclrtFreeHost(void* hostPtr) {
+  if (hostPtr == nullptr || sim::find_allocation(reinterpret_cast<std::uintptr_t>(hostPtr), 1))
+    return sim::status_unless(false, "aclrtFreeHost was not given host memory");
+  delete[] static_cast<std::byte*>(hostPtr);
+  return ACL_SUCCESS;
+}
+
+aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
+  const std::vector<std::uint8_t> bytes(count, static_cast<std::uint8_t>(value));
+  const bool is_on_device =
+      sim::find_allocation(reinterpret_cast<std::uintptr_t>(devPtr), 1) != nullptr;
+  return aclrtMemcpy(devPtr, maxCount, bytes.data(), count,
+                     is_on_device ? ACL_MEMCPY_HOST_TO_DEVICE : ACL_MEMCPY_HOST_TO_HOST);
+}
+
 aclError aclrtPointerGetAttributes(const void* ptr, aclrtPtrAttributes* attributes) {
   if (attributes == nullptr)
     return sim::status_unless(false, "aclrtPointerGetAttributes was given a null pointer");
@@ -115,20 +162,36 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
                      aclrtMemcpyKind kind) {
   if (count == 0) return ACL_SUCCESS;
   return sim::status_of(ACL_ERROR_INVALID_PARAM, [&] {
-    const bool upload = kind == ACL_MEMCPY_HOST_TO_DEVICE;
-    const auto host = reinterpret_cast<std::uintptr_t>(upload ? src : dst);
     if (count > destMax) throw sim::Fault("aclrtMemcpy: count exceeds destMax");
-    if (host == 0 || sim::find_allocation(host, 1)) {
-      throw sim::Fault("aclrtMemcpy: the host's side is not host memory");
+    const sim::OpenMemory open;
+    const std::optional<sim::Bytes> to = sim::side_of_copy(
+        dst, count, kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE);
+    const std::optional<sim::Bytes> from =
+        sim::side_of_copy(src, count, kind >= ACL_MEMCPY_DEVICE_TO_HOST);
+    if (to) return from ? to->assign(*from, count) : to->assign(src, count);
+    if (from && !from->all_written(count) && !sim::settings().allows_unwritten) {
+      sim::report(sim::settings(), sim::Check::never_written, sim::Site(),
+                  sim::text("aclrtMemcpy: the source includes device memory that was never "
+                            "written, from its byte ",
+                            from->first_unwritten(count)));
     }
-    const sim::Bytes device =
-        sim::device_bytes(reinterpret_cast<std::uintptr_t>(upload ? dst : src), count);
-    if (upload) return device.assign(src, count);
-    if (!device.all_written(count)) {
-      throw sim::Fault("aclrtMemcpy: the source includes device memory that was never written");
-    }
-    std::memcpy(dst, device.values, count);
+    std::memcpy(dst, from ? from->values : src, count);
   });
+}
+
+aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
+                          aclrtMemcpyKind kind, aclrtStream /*stream*/) {
+  return aclrtMemcpy(dst, destMax, src, count, kind);
+}
+
+float aclFloat16ToFloat(aclFloat16 value) {
+  return static_cast<float>(sim::decode(sim::Type::half, &value));
+}
+
+aclFloat16 aclFloatToFloat16(float value) {
+  aclFloat16 bits = 0;
+  sim::encode(sim::Type::half, value, sim::Rounding::nearest_even, &bits);
+  return bits;
 }
 
 const char* aclGetRecentErrMsg() { return sim::recent_error().c_str(); }

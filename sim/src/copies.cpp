@@ -1,6 +1,5 @@
 // Copies between GM and UB.
-#include "core.h"
-#include "numbers.h"
+#include "repeats.h"
 
 namespace wavetile::sim {
 namespace {
@@ -15,7 +14,7 @@ bool check_shape(const Core& core, const Local& local, const CopyShape& shape,
     core.fault(at, "out of range: ", shape.blocks, " blocks of ", shape.block_bytes,
                " bytes; the limits are ", max_blocks, " and ", max_block_bytes);
   }
-  if (shape.block_bytes % size_of(local.type) != 0) {
+  if (shape.block_bytes % size_of(local.type) != 0 && core.grid.settings.is_pedantic) {
     core.fault(at, "out of range: blockLen is ", shape.block_bytes,
                " bytes, which is not a whole number of ", local.type);
   }
@@ -23,9 +22,10 @@ bool check_shape(const Core& core, const Local& local, const CopyShape& shape,
   return shape.blocks > 0 && shape.block_bytes > 0;
 }
 
-void fill(const Bytes& destination, std::uint64_t bytes, const Bytes& element, std::uint64_t size) {
+void repeat_element(const Bytes& destination, std::uint64_t bytes, const Bytes& element,
+                    std::uint64_t size) {
   for (std::uint64_t done = 0; done < bytes; done += size)
-    (destination + done).assign(element, size);
+    (destination + done).assign(element, std::min(size, bytes - done));
 }
 
 void record_transfer(Core& core, const Global& tensor, const CopyShape& shape, std::uint64_t gap,
@@ -33,6 +33,31 @@ void record_transfer(Core& core, const Global& tensor, const CopyShape& shape, s
   if (!core.recorder) return;
   const Rows rows{0, shape.blocks, shape.block_bytes, shape.block_bytes + gap};
   core.recorder->add_transfer(core.recorder->transfer(tensor, rows, is_write));
+}
+
+/// Combines each element with the one that is there.
+void store_atomically(const Core& core, const Bytes& to, const Bytes& from, std::uint64_t bytes,
+                      Type type, const Instruction& at) {
+  using enum Type;
+  require_type(type, {float32, half, bfloat16, int8, int16, int32}, {"atomic copy", at.site});
+  const std::uint64_t size = size_of(type);
+  for (std::uint64_t i = 0; i + size <= bytes; i += size) {
+    const double old = decode(type, to.values + i);
+    const double given = decode(type, from.values + i);
+    const double extreme =
+        core.registers.atomic == Atomic::max ? std::max(old, given) : std::min(old, given);
+    encode(type, core.registers.atomic == Atomic::add ? old + given : extreme,
+           Rounding::nearest_even, to.values + i);
+    (to + i).mark(size, (to + i).all_written(size) && (from + i).all_written(size));
+  }
+}
+
+/// How many of these bytes someone could take for results. The allocator's padding is not.
+std::uint64_t result_bytes(const Core& core, std::uintptr_t address, std::uint64_t count) {
+  if (core.grid.in_workspace(address) || core.grid.settings.allows_unwritten) return 0;
+  const std::shared_ptr<Allocation> allocation = find_allocation(address, 1);
+  const std::uintptr_t end = allocation->begin() + allocation->requested_bytes();
+  return address < end ? std::min(count, end - address) : 0;
 }
 
 }  // namespace
@@ -48,7 +73,8 @@ void copy_in(const Local& destination, const Global& source, const CopyShape& sh
   std::array<std::uint8_t, sizeof padding.value> pad_bytes{};
   std::array<std::uint8_t, sizeof padding.value> pad_written{};
   const Bytes pad_value{pad_bytes.data(), pad_written.data()};
-  if (padding.has_value) pad_value.assign(&padding.value, size);
+  if (const auto value = padding.has_value ? padding.value : core.registers.pad_value)
+    pad_value.assign(&*value, size);
 
   const Issued by = core.issue(Pipe::mte2, at);
   const std::uint64_t left = padding.left * size;
@@ -61,9 +87,9 @@ void copy_in(const Local& destination, const Global& source, const CopyShape& sh
                                  Access::write, by);
     // With no padding on either side, the device repeats the first element and ignores the value.
     const Bytes filler = padding.left + padding.right == 0 ? from : pad_value;
-    fill(to, left, filler, size);
+    repeat_element(to, left, filler, size);
     (to + left).assign(from, shape.block_bytes);
-    fill(to + data_end, padded - data_end, filler, size);
+    repeat_element(to + data_end, padded - data_end, filler, size);
   }
   record_transfer(core, source, shape, shape.source_gap, false);
 }
@@ -73,22 +99,49 @@ void copy_out(const Global& destination, const Local& source, const CopyShape& s
   Core& core = Core::current();
   if (!check_shape(core, source, shape, at)) return;
   const Issued by = core.issue(Pipe::mte3, at);
-  const bool is_result =
-      !core.grid.in_workspace(destination.address) && !core.grid.settings.allows_unwritten;
+  const bool is_atomic = core.registers.atomic != Atomic::none;
+  const std::uint64_t bytes = shape.block_bytes;
   for (std::uint64_t block = 0; block < shape.blocks; ++block) {
-    const Bytes from =
-        core.access(source, block * (whole_units(shape.block_bytes) + shape.source_gap),
-                    shape.block_bytes, Access::read, by);
-    if (is_result && !from.all_written(shape.block_bytes)) {
-      core.fault(at,
-                 "the result depends on memory that was never written; if that is only padding, "
-                 "leave it out with DataCopyPad, or set WAVETILE_SIM_ALLOW_UNWRITTEN=1");
+    const Bytes from = core.access(source, block * (whole_units(bytes) + shape.source_gap), bytes,
+                                   Access::read, by);
+    const std::uint64_t offset = block * (bytes + shape.destination_gap);
+    const Bytes to =
+        core.access(destination, offset, bytes, is_atomic ? Access::accumulate : Access::write, by);
+    if (!from.all_written(bytes) &&
+        !from.all_written(result_bytes(core, destination.address + offset, bytes)))
+      core.complain_of_unwritten(at, "the result",
+                                 "; if that is only padding, leave it out with DataCopyPad");
+    if (!is_atomic) {
+      to.assign(from, bytes);
+      continue;
     }
-    core.access(destination, block * (shape.block_bytes + shape.destination_gap), shape.block_bytes,
-                Access::write, by)
-        .assign(from, shape.block_bytes);
+    if (!to.all_written(bytes) &&
+        !to.all_written(result_bytes(core, destination.address + offset, bytes)))
+      core.complain(Check::never_written, at, "it is atomic, and meets GM that was never written");
+    store_atomically(core, to, from, bytes, core.registers.atomic_type.value_or(source.type), at);
   }
   record_transfer(core, destination, shape, shape.destination_gap, true);
+}
+
+void fill(const Global& destination, const void* value, std::uint64_t count,
+          const Instruction& at) {
+  if (count == 0) return;
+  Core& core = Core::current();
+  const std::uint64_t size = size_of(destination.type);
+  core.ordering.drain(Pipe::mte3);
+  const Bytes to =
+      core.access(destination, 0, count * size, Access::write, core.issue(Pipe::mte3, at));
+  for (std::uint64_t i = 0; i < count; ++i) (to + i * size).assign(value, size);
+  record_transfer(core, destination, {1, count * size, 0, 0}, 0, true);
+  // Its buffer is free again when it returns.
+  order(Pipe::mte3, Pipe::scalar);
+}
+
+void set_atomic(Atomic atomic) { Core::current().registers.atomic = atomic; }
+void set_atomic_type(Type type) { Core::current().registers.atomic_type = type; }
+
+void set_pad_value(const void* value, Type type) {
+  std::memcpy(&Core::current().registers.pad_value.emplace(0), value, size_of(type));
 }
 
 }  // namespace wavetile::sim

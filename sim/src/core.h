@@ -9,6 +9,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "checks.h"
 #include "memory.h"
 #include "model/recorder.h"
 #include "ordering.h"
@@ -27,7 +28,8 @@ constexpr std::uint64_t whole_units(std::uint64_t bytes) {
   return (bytes + unit_bytes - 1) / unit_bytes * unit_bytes;
 }
 
-/// A vector instruction may read what its own earlier repeats wrote only to `accumulate`.
+/// A vector instruction may read what its own earlier repeats wrote only to `accumulate`. In GM,
+/// that is an atomic write, which does not race with another.
 enum class Access : std::uint8_t { read, accumulate, write };
 
 struct Buffer {
@@ -76,6 +78,14 @@ struct GlobalAccess {
   std::uintptr_t end;
   std::uint32_t core;
   Issued by;
+  bool is_atomic = false;
+};
+
+/// A reduction's result so far.
+struct Reduced {
+  double value;
+  std::uint32_t lane = 0;
+  bool is_written = true;
 };
 
 /// The accesses to one page of GM since the last SyncAll.
@@ -101,6 +111,10 @@ struct Grid {
   std::unordered_map<std::uintptr_t, PageHistory> history{};
   /// The lines that SetValue has changed in some core's cache but not yet in GM.
   std::multimap<std::uintptr_t, std::pair<std::uint32_t, Instruction>> dirty_lines{};
+  /// The signals that no wait has taken, by what carries them, the sender and the receiver.
+  std::map<std::tuple<std::uintptr_t, std::uint32_t, std::uint32_t>, std::deque<Knowledge>>
+      channels{};
+  std::map<std::uint32_t, std::uint32_t> flag_groups{};  ///< How many cores share each flag.
 
   std::uint32_t cores_per_block() const { return type == KernelType::cube_and_two_vectors ? 2 : 1; }
   std::uint32_t cores() const { return blocks * cores_per_block(); }
@@ -114,6 +128,9 @@ struct Grid {
 /// For the launching thread: throws a Fault if its settings say to stop.
 void stop_if_asked();
 
+/// Pauses this core until other cores have made that true.
+void wait_until(const Instruction& at, const std::function<bool()>& is_ready);
+
 class Core {
  public:
   Core(Grid& shared, std::uint32_t block);
@@ -126,6 +143,15 @@ class Core {
     throw Fault(text("core ", index, ", ", at, ": ", parts...));
   }
 
+  /// As `fault`, unless the check is allowed.
+  template <class... Parts>
+  void complain(Check check, const Instruction& at, const Parts&... parts) const {
+    report(grid.settings, check, at.site, text("core ", index, ", ", at, ": ", parts...));
+  }
+  /// Of what the current instruction has read last, with where that came from.
+  void complain_of_unwritten(const Instruction& at, const char* what,
+                             const char* advice = "") const;
+
   void unwind_if_abandoned() const {
     if (is_abandoned) throw Abandoned{};
   }
@@ -133,6 +159,7 @@ class Core {
   Issued issue(Pipe pipe, const Instruction& at) {
     unwind_if_abandoned();
     const Issued issued = ordering.issue(pipe, at);
+    forget_unwritten();
     if (recorder) recorder->begin(issued, ordering.finished_before(pipe));
     return issued;
   }
@@ -146,14 +173,43 @@ class Core {
   std::shared_ptr<Allocation> locate(const Global& tensor, std::uint64_t offset,
                                      std::uint64_t count, const Instruction& at) const;
   void require_unit_alignment(const Local& tensor, const Instruction& at) const;
+  /// From `offset` on, whatever buffers lie there.
+  Local part_of_unified_buffer(std::uint64_t offset, Type type) {
+    return {&whole_, 0, offset, whole_.size - offset, type};
+  }
+  /// Makes bytes of UB unwritten, as those of a buffer that `at` has just given out.
+  void make_fresh(std::uint64_t begin, std::uint64_t count, const Instruction& at);
+  /// What is written from here on no longer depends on what has been read.
+  void forget_unwritten() { unwritten_read_ = {}; }
+
+  /// What is over, on any core, when a signal sent now on `pipe` arrives.
+  Knowledge signal(Pipe pipe) const;
+  void learn(const Knowledge& signal);
 
   void require_queues_empty() const;
   /// Refuses what would disturb the next kernel, and writes the data cache back.
   void finish();
 
+  /// What one instruction leaves for later ones.
+  struct Registers {
+    bool mask_counts = false;
+    std::array<std::uint64_t, 2> mask{UINT64_MAX, UINT64_MAX};
+    Storage comparison{16};
+    Reduced reduced{0};
+    std::array<std::uint32_t, 4> merged{};
+    std::optional<double> dequantising_scale;
+    std::optional<std::uint64_t> pad_value;
+    Atomic atomic = Atomic::none;
+    std::optional<Type> atomic_type;
+    std::pair<std::uintptr_t, std::uint64_t> last_polled;
+    int polls = 0;
+  };
+
   Grid& grid;
   std::uint32_t index;
   Ordering ordering;
+  Knowledge others_finished;
+  Registers registers;
   std::optional<Recorder> recorder;  ///< Only in a trace.
   Storage unified_buffer{whole_unified_buffer_bytes};
   std::uint64_t unified_buffer_used = 0;  ///< By the TPipe.
@@ -173,18 +229,34 @@ class Core {
  private:
   struct Abandoned {};
 
+  struct Record {
+    Issued by;
+    Clock over{};  ///< What has finished once it has.
+  };
+  /// Where unwritten bytes came from, as places in `issued_`.
+  struct Origin {
+    std::uint32_t left_by = 0;
+    std::uint32_t first_read_by = 0;
+  };
   /// The last accesses to a unit of UB, as places in `issued_`.
   struct UnitHistory {
     std::uint32_t write = 0;
     std::array<std::uint32_t, pipe_count> reads{};
+    Origin origin;
   };
 
-  void require_order(const Issued& earlier, const Issued& later, const char* memory) const;
-  void stall_scalar_pipe(std::uint64_t begin, std::uint64_t count, Access kind);
+  std::uint32_t place_of(const Issued& by);
+  void check_tensor(const Local& tensor, std::uint64_t end, const Instruction& at) const;
+  void require_order(const Issued& earlier, const Issued& later, const char* memory,
+                     std::uint64_t byte) const;
+  void wait_for_other_pipes(std::uint64_t begin, std::uint64_t count, Access kind);
+  void note_unwritten(std::uint64_t begin, std::uint64_t count, const Issued& by);
   void check_against(const std::vector<GlobalAccess>& earlier, const GlobalAccess& later,
-                     bool both_write) const;
+                     bool both_write, std::uintptr_t allocation) const;
 
-  std::vector<Issued> issued_{Issued{}};
+  Buffer whole_{0, whole_unified_buffer_bytes, nullptr, Buffer::State::held, {"", Site()}};
+  std::vector<Record> issued_{Record{}};
+  std::optional<Origin> unwritten_read_;
   std::vector<UnitHistory> units_ =
       std::vector<UnitHistory>(whole_unified_buffer_bytes / unit_bytes);
 };

@@ -44,10 +44,10 @@ void Cube::attach(const TCubeTiling& tiling, bool is_cube_only, const Instructio
   std::optional<KernelType>& type = core.grid.type;
   if (is_cube_only && type != KernelType::vector_only) type = KernelType::cube_only;
   if (!type) type = KernelType::cube_and_two_vectors;
-  require(type == KernelType::cube_and_two_vectors || type == KernelType::cube_only,
-          "deadlock: a vector kernel has no cube core", at);
+  require(type >= KernelType::cube_and_two_vectors, "deadlock: a vector kernel has no cube core",
+          at);
   check_tiling(tiling, static_cast<std::int64_t>(size_of(kind_.factors)), at);
-  if (type == KernelType::cube_and_two_vectors) {
+  if (type != KernelType::cube_only) {
     require(core.grid.workspace.size() >= system_workspace_bytes,
             "out of bounds: the workspace lacks the GetLibApiWorkSpaceSize bytes that Matmul uses",
             at);

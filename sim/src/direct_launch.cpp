@@ -34,7 +34,8 @@ void launch_directly(const char* name, std::uint32_t blocks, const std::function
   const std::unique_ptr<void, bool (*)(const void*)> workspace(
       allocate_device_memory(system_workspace_bytes), free_device_memory);
   direct_launch_details().name = name;
-  find_host_writes();
+  const OpenMemory open;
+  find_direct_writes();
   try {
     launch(blocks, kernel, {static_cast<std::uint8_t*>(workspace.get()), system_workspace_bytes},
            direct_launch_details());
@@ -42,6 +43,7 @@ void launch_directly(const char* name, std::uint32_t blocks, const std::function
     if (saves && std::filesystem::exists(path)) explain_keeping(path, "the kernel has a fault");
     throw;
   }
+  if (!settings().is_pedantic) find_direct_writes();
   if (!saves) return;
   std::cerr << describe(requested->launches().back(), requested->soc());
   is_protected(path) ? explain_keeping(path, "it is read-only") : requested->save(path);

@@ -99,7 +99,7 @@ gert::Operands check_operands(const ops::OpDef& op, Tensors tensors,
 }
 
 void tile(const ops::OpDef& op, std::span<const KernelEntry> kernels, gert::TilingContext& tiling) {
-  const char* family = tiling.soc.name.starts_with("Ascend910B") ? "ascend910b" : "ascend910_93";
+  const char* family = family_of(tiling.soc);
   if (std::ranges::find(op.ai_core.families, family) == op.ai_core.families.end()) {
     fail(ACLNN_ERR_INNER_FIND_KERNEL_ERROR, op, "the operator is not configured for ", family);
   }
@@ -135,6 +135,7 @@ void plan_staging(const ops::OpDef& op, Tensors tensors, aclOpExecutor& call) {
 }
 
 void run(const aclOpExecutor& call, uint8_t* workspace) {
+  const OpenMemory open;
   const gert::RawTilingData& raw = call.tiling->raw_tiling_data;
   const std::span<const std::byte> tiling(raw.bytes.data(), raw.size);
   const std::unique_ptr<void, bool (*)(const void*)> device_tiling(

@@ -1,5 +1,5 @@
-// Runs the cores of a launch one at a time, in order, each as far as its next SyncAll. That keeps
-// every run, and so every fault, the same.
+// Runs the cores of a launch one at a time, in order, each as far as its next wait for another.
+// That keeps every run, and so every fault, the same.
 #include <chrono>
 #include <condition_variable>
 #include <exception>
@@ -57,24 +57,32 @@ class Block {
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
-  /// Runs on to the next SyncAll, and returns it; or to the end, and returns nothing.
-  std::optional<Instruction> advance() {
+  /// What a core that has paused is waiting for. With no condition, that is a SyncAll.
+  struct Wait {
+    Instruction at;
+    std::function<bool()> is_over;
+  };
+
+  /// Runs on to the next wait, or else to the end.
+  void advance() {
+    wait.reset();
     resumed_.release();
     do {
       stop_if_asked();
     } while (!paused_.try_acquire_for(stop_check_interval));
     if (error_) std::rethrow_exception(error_);
-    return finished_ ? std::nullopt : waiting_at_;
   }
 
-  void pause(const Instruction& at) {
-    waiting_at_ = at;
+  void pause(const Wait& reason) {
+    if (core.recorder) core.recorder->close();
+    wait = reason;
     paused_.release();
     await_resumption();
   }
 
   static thread_local Block* running;
   Core core;
+  std::optional<Wait> wait;
 
  private:
   void await_resumption() {
@@ -91,43 +99,71 @@ class Block {
     } catch (...) {
       error_ = std::current_exception();
     }
-    finished_ = true;
     paused_.release();
   }
 
   Semaphore resumed_;
   Semaphore paused_;
-  std::optional<Instruction> waiting_at_;
   std::exception_ptr error_;
-  bool finished_ = false;
   std::thread thread_;
 };
 
 thread_local Block* Block::running = nullptr;
 
-/// Advances each core once, and leaves only those that wait at a SyncAll, which is all or none.
-void run_to_barrier(std::vector<std::unique_ptr<Block>>& blocks, Grid& grid,
-                    const std::function<void()>& kernel) {
-  std::optional<Instruction> barrier;
-  const Core* waiter = nullptr;
-  std::optional<std::uint32_t> leaver;
-  // The first core to run may declare the kernel mixed, which adds cores.
-  for (std::uint32_t index = 0; index < grid.cores(); ++index) {
-    blocks.resize(grid.cores());
-    std::unique_ptr<Block>& block = blocks[index];
-    if (!block) block = std::make_unique<Block>(grid, index, kernel);
-    if (const std::optional<Instruction> at = block->advance()) {
-      barrier = at;
-      waiter = &block->core;
-    } else {
-      leaver = index;
-      block.reset();
+/// The cores of a launch, in rounds.
+class Blocks {
+ public:
+  Blocks(Grid& grid, const std::function<void()>& kernel) : grid_(grid), kernel_(kernel) {}
+
+  /// Advances each core that can go on. False once all have ended.
+  bool run_round() {
+    // Those that this round frees wait for the next, so that the timeline has them after it.
+    std::vector<bool> can_go;
+    for (const auto& block : blocks_)
+      can_go.push_back(block && block->wait->is_over && block->wait->is_over());
+    if (!blocks_.empty() && std::count(can_go.begin(), can_go.end(), true) == 0) {
+      pass_barrier();
+      can_go.flip();
     }
-    if (waiter != nullptr && leaver) {
-      waiter->fault(*barrier, "deadlock: core ", *leaver, " ends without reaching this barrier");
+    // The first core to run may declare the kernel mixed, which adds cores.
+    for (std::uint32_t index = 0; index < grid_.cores(); ++index) {
+      if (index == blocks_.size()) {
+        blocks_.push_back(std::make_unique<Block>(grid_, index, kernel_));
+      } else if (!can_go[index]) {
+        continue;
+      }
+      blocks_[index]->advance();
+      if (!blocks_[index]->wait) blocks_[index].reset();
     }
+    return std::ranges::any_of(blocks_, [](const auto& block) { return block != nullptr; });
   }
-  if (leaver) blocks.clear();
+
+ private:
+  /// Nothing else can go on, so every core must be at a SyncAll.
+  void pass_barrier() {
+    const auto leaver = std::find(blocks_.begin(), blocks_.end(), nullptr);
+    for (const auto& block : blocks_) {
+      if (block && block->wait->is_over)
+        block->core.fault(block->wait->at, "deadlock: no core will send what it waits for");
+      if (block && leaver != blocks_.end()) {
+        block->core.fault(block->wait->at, "deadlock: core ", leaver - blocks_.begin(),
+                          " ends without reaching this barrier");
+      }
+    }
+    grid_.history.clear();
+  }
+
+  Grid& grid_;
+  const std::function<void()>& kernel_;
+  std::vector<std::unique_ptr<Block>> blocks_;  // One that has ended is null.
+};
+
+void require_all_running(const Core& core, const Instruction& at) {
+  const Soc& soc = core.grid.settings.soc;
+  if (core.grid.cores() > soc.vector_cores) {
+    core.fault(at, "deadlock: ", core.grid.cores(), " blocks cannot all run at once on the ",
+               soc.vector_cores, " vector cores of ", soc.name);
+  }
 }
 
 }  // namespace
@@ -152,14 +188,15 @@ Core& Core::current() {
 
 void Core::require_queues_empty() const {
   for (const Buffer& buffer : buffers) {
-    if (buffer.is_in_flight())
-      fault(buffer.last_change, "queue misuse: this tensor is never freed");
+    if (buffer.is_in_flight() && grid.settings.is_pedantic)
+      complain(Check::queue_misuse, buffer.last_change, "queue misuse: this tensor is never freed");
   }
 }
 
 void Core::finish() {
   for (const auto& [event, flag] : flags) {
-    fault(flag.set_at, "the flag is never waited for, and would disturb the next kernel");
+    complain(Check::missing_synchronisation, flag.set_at,
+             "the flag is never waited for, and would disturb the next kernel");
   }
   require_queues_empty();
   if (!has_matmul) grid.finished_without_matmul = index;
@@ -195,14 +232,17 @@ void sync_all(const Instruction& at) {
   }
   require(core.grid.type != KernelType::cube_only, "deadlock: it is a barrier for vector cores",
           at);
-  const Soc& soc = core.grid.settings.soc;
-  if (core.grid.cores() > soc.vector_cores) {
-    core.fault(at, "deadlock: ", core.grid.cores(), " blocks cannot all run at once on the ",
-               soc.vector_cores, " vector cores of ", soc.name);
-  }
+  require_all_running(core, at);
   core.ordering.drain_all();
-  if (core.recorder) core.recorder->close();
-  Block::running->pause(at);
+  Block::running->pause({at, nullptr});
+}
+
+void wait_until(const Instruction& at, const std::function<bool()>& is_ready) {
+  require_all_running(Core::current(), at);
+  // Another core may take what this one was woken for.
+  do {
+    Block::running->pause({at, is_ready});
+  } while (!is_ready());
 }
 
 void launch(std::uint32_t blocks, const std::function<void()>& kernel,
@@ -213,12 +253,12 @@ void launch(std::uint32_t blocks, const std::function<void()>& kernel,
   Grid grid{settings(), blocks, workspace, details.tiling_key, details.type};
   std::optional<Timeline> timeline;
   if (Trace::State* trace = active_trace()) grid.program = &timeline.emplace(*trace).program;
-  std::vector<std::unique_ptr<Block>> waiting;
-  do {
-    run_to_barrier(waiting, grid, kernel);
-    grid.history.clear();
-    if (timeline) timeline->advance(!waiting.empty());
-  } while (!waiting.empty());
+  const OpenMemory open;
+  Blocks cores(grid, kernel);
+  for (bool goes_on = true; goes_on;) {
+    goes_on = cores.run_round();
+    if (timeline) timeline->advance(goes_on);
+  }
   if (timeline) timeline->finish(details);
 }
 

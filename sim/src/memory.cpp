@@ -15,12 +15,14 @@ namespace {
 // Reserved after each allocation, so that an overrun does not land in a neighbour.
 constexpr std::uint64_t gap_bytes = std::uint64_t{1} << 20U;
 
-// Shared memory starts as this, which is NaN in each float type. What differs has been written.
+// Memory that a pointer can reach starts as this, which is NaN in each float type. What differs has
+// been written.
 constexpr std::uint64_t untouched = 0xFFA5'7FC3'FF96'7FE1;
 constexpr std::uint64_t word_bytes = sizeof untouched;
 
 std::atomic<std::uint64_t> allocations_made = 0;
 std::mutex allocations_mutex;
+int openings = 0;
 
 std::map<std::uintptr_t, std::shared_ptr<Allocation>>& allocations() {
   static std::map<std::uintptr_t, std::shared_ptr<Allocation>> by_address;
@@ -34,45 +36,86 @@ const std::shared_ptr<Allocation>* holder_of(std::uintptr_t address, std::uint64
   return address < candidate->end() && count <= candidate->end() - address ? &candidate : nullptr;
 }
 
-void* add_allocation(std::uint64_t size, bool is_shared) {
-  const auto allocation = std::make_shared<Allocation>(size, is_shared);
+/// The runtime's manual has aclrtMalloc round up to 32 bytes, and add 32 more.
+std::uint64_t spare_bytes_after(std::uint64_t size) {
+  constexpr std::uint64_t granule = 32;
+  return settings().is_pedantic || size > UINT64_MAX / 2
+             ? 0
+             : (granule - size % granule) % granule + granule;
+}
+
+void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach) {
+  const auto allocation = std::make_shared<Allocation>(size, spare_bytes, reach);
   const std::lock_guard lock(allocations_mutex);
+  allocation->open_to_kernels(openings > 0);
   allocations().emplace(allocation->begin(), allocation);
   return allocation->pointer();
 }
 
 }  // namespace
 
-Allocation::Allocation(std::uint64_t size, bool is_shared)
-    : storage_(size),
-      pages_(mmap(nullptr, size + gap_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)),
-      is_shared_(is_shared),
+Allocation::Allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach)
+    : storage_(size + spare_bytes),
+      pages_(mmap(nullptr, storage_.size() + gap_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                  0)),
+      requested_bytes_(size),
+      reach_(reach),
       serial_(allocations_made++) {
   if (pages_ == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-  if (!is_shared) return;
-  if (mprotect(pages_, size, PROT_READ | PROT_WRITE) != 0) {
-    munmap(pages_, size + gap_bytes);
+  if (reach == Reach::nobody) return;
+  if (mprotect(pages_, storage_.size(), PROT_READ | PROT_WRITE) != 0) {
+    munmap(pages_, storage_.size() + gap_bytes);
     throw std::bad_alloc();
   }
-  std::fill_n(static_cast<std::uint64_t*>(pages_), (size + word_bytes - 1) / word_bytes, untouched);
+  std::fill_n(static_cast<std::uint64_t*>(pages_), (storage_.size() + word_bytes - 1) / word_bytes,
+              untouched);
 }
 
 Allocation::~Allocation() { munmap(pages_, storage_.size() + gap_bytes); }
 
-void Allocation::find_host_writes() {
-  for (std::uintptr_t word = begin(); is_shared_ && word < end(); word += word_bytes) {
+void Allocation::find_direct_writes(std::uintptr_t from, std::uintptr_t to) {
+  if (reach_ == Reach::nobody || at(from).all_written(to - from)) return;
+  for (std::uintptr_t word = from / word_bytes * word_bytes; word < to; word += word_bytes) {
     const Bytes bytes = at(word);
-    if (std::memcmp(bytes.values, &untouched, word_bytes) != 0)
-      bytes.mark(std::min(word_bytes, end() - word), true);
+    const std::uint64_t count = std::min(word_bytes, end() - word);
+    // Unless the host has had its turn, a word that a copy has written in part is as it was left.
+    const bool is_unmarked = reach_ == Reach::everyone ||
+                             std::all_of(bytes.written, bytes.written + count, std::logical_not());
+    if (is_unmarked && std::memcmp(bytes.values, &untouched, word_bytes) != 0)
+      bytes.mark(count, true);
   }
 }
 
-void* allocate_device_memory(std::uint64_t size) { return add_allocation(size, false); }
-void* allocate_shared_memory(std::uint64_t size) { return add_allocation(size, true); }
+void Allocation::open_to_kernels(bool is_open) {
+  if (reach_ == Reach::kernels)
+    mprotect(pages_, storage_.size(), is_open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
 
-void find_host_writes() {
+OpenMemory::OpenMemory() {
   const std::lock_guard lock(allocations_mutex);
-  for (const auto& [address, allocation] : allocations()) allocation->find_host_writes();
+  if (openings++ > 0) return;
+  for (const auto& [address, allocation] : allocations()) allocation->open_to_kernels(true);
+}
+
+OpenMemory::~OpenMemory() {
+  const std::lock_guard lock(allocations_mutex);
+  if (--openings > 0) return;
+  for (const auto& [address, allocation] : allocations()) allocation->open_to_kernels(false);
+}
+
+void* allocate_device_memory(std::uint64_t size) {
+  return add_allocation(size, spare_bytes_after(size),
+                        settings().is_pedantic ? Reach::nobody : Reach::kernels);
+}
+
+void* allocate_shared_memory(std::uint64_t size) {
+  return add_allocation(size, spare_bytes_after(size), Reach::everyone);
+}
+
+void find_direct_writes() {
+  const std::lock_guard lock(allocations_mutex);
+  for (const auto& [address, allocation] : allocations())
+    allocation->find_direct_writes(allocation->begin(), allocation->end());
 }
 
 bool free_device_memory(const void* pointer) {

@@ -23,6 +23,12 @@ struct Bytes {
     return count == 0 ||
            (*written == all_bits && std::memcmp(written, written + 1, count - 1) == 0);
   }
+  /// `count` if there is none.
+  std::uint64_t first_unwritten(std::uint64_t count) const {
+    return static_cast<std::uint64_t>(
+        std::find_if(written, written + count, [](std::uint8_t bits) { return bits != all_bits; }) -
+        written);
+  }
   void mark(std::uint64_t count, bool is_written) const {
     std::memset(written, is_written ? all_bits : 0, count);
   }
@@ -52,10 +58,14 @@ class Storage {
   std::unique_ptr<std::uint8_t, void (*)(void*)> bytes_;
 };
 
-/// A block of device memory. Its addresses are pages that the host may not touch, unless shared.
+/// Who may use a pointer to device memory. What they write through one is found afterwards.
+enum class Reach : std::uint8_t { nobody, kernels, everyone };
+
+/// A block of device memory.
 class Allocation {
  public:
-  Allocation(std::uint64_t size, bool is_shared);
+  /// It has `spare_bytes` more than were asked for.
+  Allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach);
   ~Allocation();
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -63,28 +73,43 @@ class Allocation {
   void* pointer() const { return pages_; }
   std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(pages_); }
   std::uintptr_t end() const { return begin() + storage_.size(); }
+  std::uint64_t requested_bytes() const { return requested_bytes_; }
   /// Unlike an address, never used again.
   std::uint64_t serial() const { return serial_; }
   Bytes at(std::uintptr_t address) {
     const Bytes stored = storage_.at(address - begin());
-    if (!is_shared_) return stored;
+    if (reach_ == Reach::nobody) return stored;
     return {static_cast<std::uint8_t*>(pages_) + (address - begin()), stored.written};
   }
 
-  void find_host_writes();
+  /// Marks as written what has been changed through a pointer, between those addresses.
+  void find_direct_writes(std::uintptr_t from, std::uintptr_t to);
+  void open_to_kernels(bool is_open);
 
  private:
   Storage storage_;
   void* pages_;
-  bool is_shared_;
+  std::uint64_t requested_bytes_;
+  Reach reach_;
   std::uint64_t serial_;
 };
 
+/// While one exists, the simulator and its kernels can reach all device memory.
+class OpenMemory {
+ public:
+  OpenMemory();
+  ~OpenMemory();
+  OpenMemory(const OpenMemory&) = delete;
+  OpenMemory& operator=(const OpenMemory&) = delete;
+};
+
+/// Unless the settings are pedantic, it is padded as the device's allocator pads it, and kernels
+/// may use pointers to it.
 void* allocate_device_memory(std::uint64_t size);
 /// Device memory that the host reads and writes directly.
 void* allocate_shared_memory(std::uint64_t size);
-/// Marks as written what the host has changed in shared memory.
-void find_host_writes();
+/// Marks as written all that has been changed through pointers.
+void find_direct_writes();
 /// False if `pointer` is not the start of an allocation.
 bool free_device_memory(const void* pointer);
 /// Null unless one allocation holds all of the bytes.

@@ -114,12 +114,14 @@ double decode(Type type, const void* element) {
     case Type::half: return half_value(read<std::uint16_t>(element));
     case Type::bfloat16:
       return std::bit_cast<float>(std::uint32_t{read<std::uint16_t>(element)} << 16U);
+    case Type::int4:
     case Type::int8: return read<std::int8_t>(element);
     case Type::uint8: return read<std::uint8_t>(element);
     case Type::int16: return read<std::int16_t>(element);
     case Type::uint16: return read<std::uint16_t>(element);
     case Type::int32: return read<std::int32_t>(element);
     case Type::uint32: return read<std::uint32_t>(element);
+    case Type::uint64: return static_cast<double>(read<std::uint64_t>(element));
     case Type::int64: break;
   }
   return static_cast<double>(read<std::int64_t>(element));
@@ -136,12 +138,14 @@ void encode(Type type, double value, Rounding rounding, void* element) {
       const auto bits = std::bit_cast<std::uint32_t>(round_to_float(type, value, rounding));
       return write(element, static_cast<std::uint16_t>(bits >> 16U));
     }
+    case Type::int4:
     case Type::int8: return write_saturated<std::int8_t>(element, value, rounding);
     case Type::uint8: return write_saturated<std::uint8_t>(element, value, rounding);
     case Type::int16: return write_saturated<std::int16_t>(element, value, rounding);
     case Type::uint16: return write_saturated<std::uint16_t>(element, value, rounding);
     case Type::int32: return write_saturated<std::int32_t>(element, value, rounding);
     case Type::uint32: return write_saturated<std::uint32_t>(element, value, rounding);
+    case Type::uint64: return write_saturated<std::uint64_t>(element, value, rounding);
     case Type::int64: return write_saturated<std::int64_t>(element, value, rounding);
   }
 }

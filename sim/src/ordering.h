@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "wavetile/sim/instructions.h"
 
@@ -15,6 +16,13 @@ constexpr std::size_t index_of(Pipe pipe) { return static_cast<std::size_t>(pipe
 
 /// For each pipe, how many of its instructions are known to have finished.
 using Clock = std::array<std::uint64_t, pipe_count>;
+
+inline void merge(Clock& clock, const Clock& other) {
+  for (std::size_t i = 0; i < pipe_count; ++i) clock[i] = std::max(clock[i], other[i]);
+}
+
+/// A clock for each core that something is known of.
+using Knowledge = std::map<std::uint32_t, Clock>;
 
 /// An instruction as it was issued. `number` counts from 1 on its pipe, and 0 is no instruction.
 struct Issued {
@@ -54,10 +62,6 @@ class Ordering {
   void drain_all() { finished_.fill(issued_); }
 
  private:
-  static void merge(Clock& clock, const Clock& other) {
-    for (std::size_t i = 0; i < pipe_count; ++i) clock[i] = std::max(clock[i], other[i]);
-  }
-
   Clock issued_{};
   std::array<Clock, pipe_count> finished_{};
 };

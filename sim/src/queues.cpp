@@ -17,18 +17,27 @@ void claim_up_to(Core& core, std::uint64_t end, std::uint64_t capacity, const In
   most = std::max(most, end);
 }
 
-Buffer& carve(Core& core, Queue* queue, std::uint32_t bytes, const Instruction& at) {
+Buffer& carve(Core& core, Queue* queue, std::uint32_t bytes, Pool* pool, const Instruction& at) {
   const std::uint64_t size = whole_units(bytes);
-  if (size == 0) core.fault(at, "out of range: a buffer must not be empty");
-  claim_up_to(core, core.unified_buffer_used + size, unified_buffer_bytes, at);
+  const bool is_pedantic = core.grid.settings.is_pedantic;
+  if (size == 0 && is_pedantic) core.fault(at, "out of range: a buffer must not be empty");
+  std::uint64_t& used = pool != nullptr ? pool->used : core.unified_buffer_used;
+  const std::uint64_t begin = (pool != nullptr ? pool->begin : 0) + used;
+  if (pool != nullptr && used + size > pool->size)
+    core.fault(at, "UB overflow: the pool's buffers need ", used + size, " bytes, and it has ",
+               pool->size);
+  // Only Matmul uses the bytes that the system keeps.
+  claim_up_to(core, begin + size,
+              is_pedantic || core.has_matmul ? unified_buffer_bytes : whole_unified_buffer_bytes,
+              at);
   const auto is_live = [](const Buffer& each) { return each.state != Buffer::State::retired; };
-  if (std::ranges::count_if(core.buffers, is_live) == max_buffers) {
+  if (pool == nullptr && std::ranges::count_if(core.buffers, is_live) >= max_buffers) {
     core.fault(at, "out of range: a kernel has at most ", max_buffers, " buffers");
   }
   const auto state = queue != nullptr ? Buffer::State::free : Buffer::State::held;
-  core.buffers.push_back({core.unified_buffer_used, size, queue, state, at});
-  core.unified_buffer.at(core.unified_buffer_used).mark(size, false);
-  core.unified_buffer_used += size;
+  core.buffers.push_back({begin, size, queue, state, at});
+  if (pool == nullptr) core.make_fresh(begin, size, at);
+  used += size;
   return core.buffers.back();
 }
 
@@ -45,12 +54,15 @@ Queue& initialised(const Core& core, Queue* queue, const Instruction& at) {
 Buffer& hand_on(Core& core, const Queue& queue, const Local& tensor, Buffer::State state, Pipe pipe,
                 const Instruction& at) {
   Buffer* buffer = tensor.buffer;
-  if (buffer == nullptr || buffer->queue != &queue) {
+  const bool is_pedantic = core.grid.settings.is_pedantic;
+  if (buffer == nullptr || buffer->queue == nullptr || (buffer->queue != &queue && is_pedantic)) {
     core.fault(at, "queue misuse: the tensor does not come from this queue");
   }
-  if (buffer->state != Buffer::State::held || buffer->lease != tensor.lease) {
-    core.fault(at, "queue misuse: the tensor's buffer was already handed on by ",
-               buffer->last_change);
+  if (is_pedantic ? buffer->state != Buffer::State::held || buffer->lease != tensor.lease
+                  : buffer->state == state) {
+    core.complain(Check::queue_misuse, at,
+                  "queue misuse: the tensor's buffer was already handed on by ",
+                  buffer->last_change);
   }
   buffer->state = state;
   buffer->last_change = at;
@@ -65,11 +77,14 @@ Local take(Core& core, Buffer& buffer, Pipe waiting_pipe, const Instruction& at)
   return tensor_of(buffer);
 }
 
+void retire(Buffer& buffer, const Instruction& at) {
+  buffer.state = Buffer::State::retired;
+  buffer.last_change = at;
+}
+
 void retire_free_buffers(Core& core, const Instruction& at) {
   for (Buffer& buffer : core.buffers) {
-    if (buffer.is_in_flight()) continue;
-    buffer.state = Buffer::State::retired;
-    buffer.last_change = at;
+    if (!buffer.is_in_flight() || !core.grid.settings.is_pedantic) retire(buffer, at);
   }
   core.unified_buffer_used = 0;
 }
@@ -91,6 +106,11 @@ void open_pipe(const Instruction& at) {
 void reset_pipe(const Instruction& at) {
   Core& core = Core::current();
   core.require_queues_empty();
+  // It waits for the flags that freeing each buffer set.
+  for (const Buffer& buffer : core.buffers) {
+    if (buffer.state == Buffer::State::free && !core.grid.settings.is_pedantic)
+      core.ordering.wait(buffer.queue->producer, buffer.signal);
+  }
   retire_free_buffers(core, at);
 }
 
@@ -102,27 +122,56 @@ void close_pipe() noexcept {
 }
 
 Queue* make_queue(Pipe producer, Pipe consumer, int depth, std::uint32_t buffers,
-                  std::uint32_t bytes, const Instruction& at) {
+                  std::uint32_t bytes, Pool* pool, const Instruction& at) {
   Core& core = Core::current();
   std::size_t at_position = buffers;
   for (const Queue& other : core.queues) {
     if (other.producer == producer && !other.is_retired()) at_position += other.buffers.size();
   }
-  if (buffers == 0 || at_position > event_ids) {
+  if (buffers == 0 || (at_position > event_ids && core.grid.settings.is_pedantic)) {
     core.fault(at, "out of range: the queues of one position must have from 1 to ", event_ids,
                " buffers, and would have ", at_position);
   }
   Queue& queue =
       core.queues.emplace_back(Queue{producer, consumer, static_cast<std::size_t>(depth)});
   while (queue.buffers.size() < buffers) {
-    Buffer& buffer = *queue.buffers.emplace_back(&carve(core, &queue, bytes, at));
+    Buffer& buffer = *queue.buffers.emplace_back(&carve(core, &queue, bytes, pool, at));
     if (buffers > 1) buffer.ordinal = static_cast<std::uint8_t>(queue.buffers.size());
   }
   return &queue;
 }
 
-Local make_buffer(std::uint32_t bytes, const Instruction& at) {
-  return tensor_of(carve(Core::current(), nullptr, bytes, at));
+Local make_buffer(std::uint32_t bytes, Pool* pool, const Instruction& at) {
+  return tensor_of(carve(Core::current(), nullptr, bytes, pool, at));
+}
+
+Local part_of(Local buffer, std::uint64_t offset, std::uint64_t bytes, const Instruction& at) {
+  const Core& core = Core::current();
+  if (offset + bytes > buffer.size && core.grid.settings.is_pedantic)
+    core.complain(Check::out_of_bounds, at, "out of bounds: the TBuf is too small");
+  buffer.offset += offset;
+  buffer.size = bytes;
+  return buffer;
+}
+
+void reset_pool(Pool& pool, const Instruction& at) {
+  Core& core = Core::current();
+  for (Buffer& buffer : core.buffers) {
+    const bool is_inside = pool.begin <= buffer.offset && buffer.offset < pool.begin + pool.used;
+    if (is_inside && buffer.queue != nullptr) retire(buffer, at);
+  }
+  pool.used = 0;
+  core.ordering.drain_all();
+}
+
+Local spare_buffer(const Instruction& at) {
+  Core& core = Core::current();
+  // It stops short of what Select keeps.
+  constexpr std::uint64_t limit = std::uint64_t{184} * 1024;
+  require(core.unified_buffer_used < limit, "UB overflow: the buffers leave nothing spare", at);
+  Local rest = core.part_of_unified_buffer(core.unified_buffer_used, Type::uint8);
+  rest.size = limit - rest.offset;
+  return rest;
 }
 
 Local place(std::uint64_t address, std::uint64_t bytes, const Instruction& at) {
@@ -139,28 +188,39 @@ Local allocate(Queue* queue, const Instruction& at) {
     Buffer& buffer = *from.buffers[from.next_buffer++ % from.buffers.size()];
     if (buffer.state != Buffer::State::free) continue;
     ++buffer.lease;
-    core.unified_buffer.at(buffer.offset).mark(buffer.size, false);
+    if (core.grid.settings.is_pedantic) core.make_fresh(buffer.offset, buffer.size, at);
     return take(core, buffer, from.producer, at);
   }
   core.fault(at, "deadlock: all ", from.buffers.size(), " buffers of the queue are in use");
 }
 
-void enqueue(Queue* queue, const Local& tensor, const Instruction& at) {
+void enqueue(Queue* queue, const Local& tensor, const Instruction& at, const Pipe* producer) {
   Core& core = Core::current();
   Queue& to = initialised(core, queue, at);
   if (to.queued.size() == to.depth) {
-    core.fault(at, "queue misuse: the queue already holds its depth of ", to.depth);
+    if (core.grid.settings.is_pedantic)
+      core.complain(Check::queue_misuse, at, "queue misuse: the queue already holds its depth of ",
+                    to.depth);
+    to.queued.pop_front();  // The device writes over it.
   }
-  to.queued.push_back(&hand_on(core, to, tensor, Buffer::State::queued, to.producer, at));
+  to.queued.push_back(&hand_on(core, to, tensor, Buffer::State::queued,
+                               producer != nullptr ? *producer : to.producer, at));
 }
 
-Local dequeue(Queue* queue, const Instruction& at) {
+Local dequeue(Queue* queue, const Instruction& at, const Pipe* consumer) {
   Core& core = Core::current();
   Queue& from = initialised(core, queue, at);
   if (from.queued.empty()) core.fault(at, "deadlock: the queue is empty");
   Buffer& buffer = *from.queued.front();
   from.queued.pop_front();
-  return take(core, buffer, from.consumer, at);
+  return take(core, buffer, consumer != nullptr ? *consumer : from.consumer, at);
+}
+
+QueueState state_of(Queue* queue, const Instruction& at) {
+  const Queue& asked = initialised(Core::current(), queue, at);
+  const auto idle = std::ranges::count(asked.buffers, Buffer::State::free, &Buffer::state);
+  return {static_cast<int>(asked.queued.size()), static_cast<int>(asked.depth),
+          static_cast<int>(idle)};
 }
 
 void release(Queue* queue, const Local& tensor, const Instruction& at) {
@@ -182,7 +242,7 @@ void release_event_id(Pipe from, Pipe to, std::int32_t id) {
   Core::current().taken_event_ids.erase({from, to, id});
 }
 
-void set_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
+void raise_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
   Core& core = Core::current();
   check_event_id(core, id, at);
   const auto [flag, is_new] =
@@ -191,7 +251,7 @@ void set_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
     core.fault(at, "the flag is still set from ", flag->second.set_at, ", and is one bit");
 }
 
-void wait_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
+void await_flag(Pipe from, Pipe to, std::int32_t id, const Instruction& at) {
   Core& core = Core::current();
   check_event_id(core, id, at);
   const auto flag = core.flags.extract({from, to, id});
@@ -207,7 +267,8 @@ void order(Pipe from, Pipe to) {
 
 void drain(Pipe pipe, const Instruction& at) {
   Core& core = Core::current();
-  if (pipe == Pipe::scalar) core.fault(at, "out of range: the scalar pipe has no barrier");
+  if (pipe == Pipe::scalar && core.grid.settings.is_pedantic)
+    core.fault(at, "out of range: the scalar pipe has no barrier");
   core.ordering.drain(pipe);
 }
 

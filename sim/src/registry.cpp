@@ -4,20 +4,33 @@
 
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "register/op_def_registry.h"
+#include "register/tilingdata_base.h"
 #include "text.h"
 
-int ge::simulated::GetSizeByDataType(DataType type) {
-  switch (type) {
-    case DT_INT8:
-    case DT_UINT8: return 1;
-    case DT_FLOAT16:
-    case DT_BF16:
-    case DT_INT16: return 2;
-    case DT_FLOAT:
-    case DT_INT32: return 4;
-    case DT_INT64: return 8;
-    default: return -1;
-  }
+namespace {
+
+struct TypeFacts {
+  ge::DataType type;
+  const char* name;
+  int bytes;
+};
+
+const TypeFacts& facts_of(ge::DataType type) {
+#define WAVETILE_SIM_FACTS(name, code, bytes) {ge::DT_##name, "DT_" #name, bytes},
+  static constexpr TypeFacts all[] = {WAVETILE_SIM_DATA_TYPES(WAVETILE_SIM_FACTS)};
+  const TypeFacts* found = std::ranges::find(all, type, &TypeFacts::type);
+  return found != std::end(all) ? *found : facts_of(ge::DT_UNDEFINED);
+}
+
+}  // namespace
+
+int ge::simulated::GetSizeByDataType(DataType type) { return facts_of(type).bytes; }
+std::string ge::TypeUtils::DataTypeToSerialString(DataType type) { return facts_of(type).name; }
+
+std::string ge::TypeUtils::FormatToSerialString(Format format) {
+#define WAVETILE_SIM_PAIR(name, code) {FORMAT_##name, #name},
+  static const std::map<Format, const char*> names{WAVETILE_SIM_FORMATS(WAVETILE_SIM_PAIR)};
+  return names.at(names.contains(format) ? format : FORMAT_RESERVED);
 }
 
 namespace wavetile::sim {
@@ -36,7 +49,28 @@ bool add_operator(const ops::OpDef& definition) {
 
 const ops::OpDef& find_operator(std::string_view name) { return operators().at(std::string(name)); }
 
-std::uint64_t pack_tiling_key(const std::vector<KeyField>& fields,
+const std::map<std::string, ops::OpDef>& all_operators() { return operators(); }
+
+const char* family_of(const Soc& soc) {
+  return soc.name.starts_with("Ascend910B") ? "ascend910b" : "ascend910_93";
+}
+
+HostFunctions& host_functions(const std::string& name) {
+  static std::map<std::string, HostFunctions> by_name;
+  return by_name[name];
+}
+
+std::vector<TilingField>& tiling_fields() {
+  static std::vector<TilingField> all;
+  return all;
+}
+
+std::map<std::string, std::string>& tiling_classes() {
+  static std::map<std::string, std::string> by_operator;
+  return by_operator;
+}
+
+std::uint64_t pack_tiling_key(std::span<const KeyField> fields,
                               std::initializer_list<std::uint64_t> arguments) {
   if (arguments.size() != fields.size()) {
     throw Fault(
@@ -46,9 +80,11 @@ std::uint64_t pack_tiling_key(const std::vector<KeyField>& fields,
   unsigned shift = 0;
   const std::uint64_t* argument = arguments.begin();
   for (const KeyField& field : fields) {
-    const auto place = static_cast<std::uint64_t>(std::ranges::find(field.values, *argument) -
-                                                  field.values.begin());
-    if (place == field.values.size() || place >> field.bits != 0) {
+    std::uint64_t place = 0;
+    while (field.argument_at(place) != *argument && field.argument_at(place) != UINT64_MAX &&
+           place >> field.bits == 0)
+      ++place;
+    if (field.argument_at(place) != *argument || place >> field.bits != 0) {
       throw Fault(text("the tiling key argument ", *argument,
                        " is not declared, or its field is too narrow"));
     }

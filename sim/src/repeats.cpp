@@ -7,10 +7,67 @@ constexpr std::int64_t max_repeats = 255;
 
 }  // namespace
 
-void require_type(Type type, std::initializer_list<Type> allowed, const Instruction& at) {
-  if (!is_among(type, allowed)) {
+void require_type(Type type, Types allowed, const Instruction& at) {
+  if (!allowed.has(type))
     Core::current().fault(at, "unsupported type: Atlas A2 has no ", at.name, " for ", type);
+}
+
+void require_apart(const Local& destination, std::uint64_t destination_bytes, const Local& source,
+                   std::uint64_t source_bytes, const Instruction& at) {
+  if (destination.offset < source.offset + source_bytes &&
+      source.offset < destination.offset + destination_bytes) {
+    Core::current().complain(Check::overlap, at,
+                             "forbidden overlap: its tensors must all be apart");
   }
+}
+
+void set_mask_mode(bool counts) { Core::current().registers.mask_counts = counts; }
+
+void set_mask(const Extent& mask) {
+  Core::Registers& registers = Core::current().registers;
+  registers.mask = mask.mask;
+  if (registers.mask_counts || mask.form != Extent::Form::first_lanes) return;
+  const auto lowest = [](std::uint64_t count) {
+    return count >= 64 ? UINT64_MAX : (std::uint64_t{1} << count) - 1;
+  };
+  registers.mask = {lowest(mask.mask[0]), lowest(std::max<std::uint64_t>(mask.mask[0], 64) - 64)};
+}
+
+Extent masked(const Extent& mask, bool sets) {
+  if (sets) set_mask(mask);
+  const Core::Registers& registers = Core::current().registers;
+  if (registers.mask_counts)
+    return {Extent::Form::strided_count, static_cast<std::int64_t>(registers.mask[0]), {}};
+  return sets ? mask : Extent{Extent::Form::mask_register, mask.number, registers.mask};
+}
+
+Extent counted(std::int64_t count, bool sets) {
+  Core::Registers& registers = Core::current().registers;
+  if (!sets && registers.mask_counts)
+    return Extent::of(static_cast<std::int64_t>(registers.mask[0]));
+  registers.mask_counts = false;
+  registers.mask = {UINT64_MAX, UINT64_MAX};
+  return Extent::of(count);
+}
+
+Pass::Pass(std::uint64_t bytes, const costs::Vector& cost, const Instruction& at)
+    : by_(core.issue(Pipe::vector, at)) {
+  const auto repeats =
+      static_cast<double>(ceil_div(static_cast<std::int64_t>(bytes), repeat_bytes));
+  if (core.recorder) core.recorder->add_cycles(cost.start + cost.per_repeat * repeats);
+}
+
+Storage Pass::read(const Local& source, std::uint64_t offset, std::uint64_t count) {
+  core.require_unit_alignment(source, by_.at);
+  const Bytes bytes = core.access(source, offset, count, Access::accumulate, by_);
+  Storage copy(std::max<std::uint64_t>(count, 1));
+  copy.at(0).assign(bytes, count);
+  return copy;
+}
+
+Bytes Pass::write(const Local& destination, std::uint64_t offset, std::uint64_t count) {
+  core.require_unit_alignment(destination, by_.at);
+  return core.access(destination, offset, count, Access::write, by_);
 }
 
 void Register::fill(const void* element) {
@@ -25,7 +82,7 @@ Repeats::Repeats(const Extent& extent, std::size_t element_bytes, const costs::V
       cost_(cost),
       lanes_per_repeat_(repeat_bytes / element_bytes) {
   by_.at = at;
-  if (extent.form == Extent::Form::count) {
+  if (extent.is_count()) {
     if (extent.number < 0) core.fault(at, "out of range: the count is ", extent.number);
     const auto lanes = static_cast<std::int64_t>(lanes_per_repeat_);
     repeats_ = (extent.number + lanes - 1) / lanes;
@@ -37,6 +94,7 @@ Repeats::Repeats(const Extent& extent, std::size_t element_bytes, const costs::V
                  max_repeats);
     }
     find_runs(extent);
+    if (run_count_ == 0) repeats_ = 0;
   }
   if (repeats_ == 0) return;
   by_ = core.issue(Pipe::vector, at);
@@ -44,16 +102,21 @@ Repeats::Repeats(const Extent& extent, std::size_t element_bytes, const costs::V
 }
 
 void Repeats::find_runs(const Extent& extent) {
+  // The device ignores the bits of lanes that the type lacks, and skips an instruction with none
+  // on.
+  const bool is_exact =
+      core.grid.settings.is_pedantic && extent.form != Extent::Form::mask_register;
+  const std::size_t reach = is_exact ? SIZE_MAX : lanes_per_repeat_;
   if (extent.form == Extent::Form::first_lanes) {
-    if (extent.mask[0] > 0) runs_[run_count_++] = {0, extent.mask[0]};
+    if (extent.mask[0] > 0) runs_[run_count_++] = {0, std::min<std::size_t>(extent.mask[0], reach)};
   } else {
-    for (std::size_t lane = 0; lane < max_lanes; ++lane) {
+    for (std::size_t lane = 0; lane < std::min(max_lanes, reach); ++lane) {
       if ((extent.mask.at(lane / 64) >> lane % 64 & 1U) == 0) continue;
       if (run_count_ == 0 || lanes() != lane) runs_[run_count_++].begin = lane;
       runs_[run_count_ - 1].end = lane + 1;
     }
   }
-  if (run_count_ == 0 || lanes() > lanes_per_repeat_) {
+  if (is_exact && (run_count_ == 0 || lanes() > lanes_per_repeat_)) {
     core.fault(by_.at, "out of range: the mask must choose from 1 to ", lanes_per_repeat_,
                " lanes");
   }
@@ -81,7 +144,8 @@ bool Repeats::next() {
     core.recorder->add_cycles(cost_.per_repeat * share * bank_cycles());
   }
   readings_.clear();
-  if (++index_ == repeats_ - 1 && extent_.form == Extent::Form::count) {
+  if (index_ + 1 < repeats_) core.forget_unwritten();
+  if (++index_ == repeats_ - 1 && extent_.is_count()) {
     runs_[0].end = static_cast<std::uint64_t>(extent_.number) - index() * lanes_per_repeat_;
   }
   return index_ < repeats_;
@@ -92,13 +156,13 @@ bool Repeats::is_on(std::size_t lane) const {
                      [&](const Run& run) { return run.begin <= lane && lane < run.end; });
 }
 
-std::uint64_t Repeats::start_of(const Strided& operand) const {
+std::uint64_t Repeats::start_of(const Strided& operand, std::uint64_t dense_bytes) const {
   core.require_unit_alignment(operand.tensor, by_.at);
   if (operand.block_stride < 0 || operand.repeat_stride < 0) {
     core.fault(by_.at, "out of range: a stride is negative");
   }
   return index() * (extent_.form == Extent::Form::count
-                        ? lanes_per_repeat_ * size_of(operand.tensor.type)
+                        ? dense_bytes
                         : static_cast<std::uint64_t>(operand.repeat_stride) * unit_bytes);
 }
 
@@ -163,10 +227,14 @@ void Repeats::require_no_overlap(const Reading& writing) const {
     const bool alike = reading.start == writing.start &&
                        reading.block_stride == writing.block_stride &&
                        reading.element_bytes >= writing.element_bytes;
-    if (apart || alike) continue;
-    core.fault(by_.at, "forbidden overlap: dst must be apart from ",
-               reading.element_bytes == 0 ? "this instruction's sources"
-                                          : "a source, or start with it and be no wider");
+    // Widening a source that ends where dst does overwrites only lanes that have been read.
+    const bool trails =
+        reading.element_bytes > 0 && reading.element_bytes < writing.element_bytes &&
+        reading.block_stride == 1 && writing.block_stride == 1 && writing.end <= reading.end;
+    if (apart || alike || trails) continue;
+    core.complain(Check::overlap, by_.at, "forbidden overlap: dst must be apart from ",
+                  reading.element_bytes == 0 ? "this instruction's sources"
+                                             : "a source, or start with it and be no wider");
   }
 }
 

@@ -13,6 +13,7 @@ namespace wavetile::sim {
 
 inline constexpr std::size_t repeat_bytes = 256;
 inline constexpr std::size_t max_lanes = repeat_bytes / 2;
+inline constexpr std::size_t blocks_per_repeat = repeat_bytes / unit_bytes;
 
 /// One operand's share of a repeat.
 class Register {
@@ -57,6 +58,11 @@ class Repeats {
   /// For an operand that is not laid out by lanes. It may not overlap the destination at all.
   Bytes read_bytes(const Local& source, std::uint64_t offset, std::uint64_t count);
   Bytes write_bytes(const Local& destination, std::uint64_t offset, std::uint64_t count);
+  /// Lets what this repeat has read so far be overwritten in any way.
+  void forget_readings() { readings_.clear(); }
+  /// Where this repeat's share of an operand starts in it, if a plain count makes that
+  /// `dense_bytes` long.
+  std::uint64_t start_of(const Strided& operand, std::uint64_t dense_bytes) const;
 
   Core& core;
 
@@ -76,7 +82,9 @@ class Repeats {
   };
 
   void find_runs(const Extent& extent);
-  std::uint64_t start_of(const Strided& operand) const;
+  std::uint64_t start_of(const Strided& operand) const {
+    return start_of(operand, lanes_per_repeat_ * size_of(operand.tensor.type));
+  }
   /// Calls `visit(offset in the register, offset in the tensor, bytes)` for each contiguous piece.
   template <class Visit>
   void for_each_piece(const Strided& operand, const Visit& visit) const;
@@ -95,8 +103,41 @@ class Repeats {
   std::vector<Reading> readings_;
 };
 
+/// An instruction that does not go lane by lane. It reads all its sources before it writes.
+class Pass {
+ public:
+  /// It costs as many repeats as `bytes` fill.
+  Pass(std::uint64_t bytes, const costs::Vector& cost, const Instruction& at);
+
+  /// A copy, so that the destination may overlap it.
+  Storage read(const Local& source, std::uint64_t offset, std::uint64_t count);
+  Bytes write(const Local& destination, std::uint64_t offset, std::uint64_t count);
+
+  Core& core = Core::current();
+
+ private:
+  Issued by_;
+};
+
+/// A set of element types.
+struct Types {
+  constexpr Types(std::initializer_list<Type> members) {
+    for (const Type type : members) bits |= 1U << static_cast<unsigned>(type);
+  }
+  constexpr bool has(Type type) const { return (bits >> static_cast<unsigned>(type) & 1U) != 0; }
+  constexpr Types operator|(Types other) const {
+    other.bits |= bits;
+    return other;
+  }
+
+  unsigned bits = 0;
+};
+
 /// Faults unless `type` is one of `allowed`.
-void require_type(Type type, std::initializer_list<Type> allowed, const Instruction& at);
+void require_type(Type type, Types allowed, const Instruction& at);
+/// For an instruction whose destination may not even coincide with a source.
+void require_apart(const Local& destination, std::uint64_t destination_bytes, const Local& source,
+                   std::uint64_t source_bytes, const Instruction& at);
 
 template <class T>
 bool is_among(T value, std::initializer_list<T> choices) {

@@ -39,8 +39,9 @@ void write_back(Core& core, std::uintptr_t address, CacheLine& line) {
   const Issued by = issue_access(core, *line.dirtied_at);
   const Bytes memory = core.access(Global{address}, 0, line.size, Access::write, by);
   if (std::memcmp(memory.values, line.as_loaded.at(0).values, line.size) != 0) {
-    core.fault(by.at,
-               "stale data: writing back its 64-byte line would undo a later write to that line");
+    core.complain(
+        Check::stale_data, by.at,
+        "stale data: writing back its 64-byte line would undo a later write to that line");
   }
   memory.assign(line.bytes.at(0), line.size);
   record_line(core, address, line.size, true);
@@ -52,7 +53,7 @@ void write_back(Core& core, std::uintptr_t address, CacheLine& line) {
 void read_written(const Core& core, const Bytes& source, void* value, std::uint64_t size,
                   const Instruction& at) {
   if (!source.all_written(size))
-    core.fault(at, "the value depends on memory that was never written");
+    core.complain(Check::never_written, at, "the value depends on memory that was never written");
   std::memcpy(value, source.values, size);
 }
 
@@ -62,7 +63,9 @@ void get_value(const Local& element, void* value, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t size = size_of(element.type);
   const Issued by = issue_access(core, at);
-  read_written(core, core.access(element, 0, size, Access::read, by), value, size, at);
+  const Bytes source = core.access(element, 0, size, Access::read, by);
+  if (!source.all_written(size)) core.complain_of_unwritten(at, "the value");
+  std::memcpy(value, source.values, size);
 }
 
 void set_value(const Local& element, const void* value, const Instruction& at) {
@@ -78,15 +81,16 @@ void get_value(const Global& element, void* value, const Instruction& at) {
   const Bytes memory = core.access(element, 0, size, Access::read, issue_access(core, at));
   CacheLine& line = load_line(core, element, at);
   if (std::memcmp(memory.values, line.as_loaded.at(offset).values, size) != 0) {
-    core.fault(
-        at, "stale data: GM has changed since this line was cached; call DataCacheCleanAndInvalid");
+    core.complain(
+        Check::stale_data, at,
+        "stale data: GM has changed since this line was cached; call DataCacheCleanAndInvalid");
   }
   const auto [first, last] = core.grid.dirty_lines.equal_range(line_of(element));
   for (auto dirty = first; dirty != last; ++dirty) {
     if (dirty->second.first == core.index) continue;
-    core.fault(at, "stale data: core ", dirty->second.first,
-               " has not written back this line since ", dirty->second.second,
-               "; call DataCacheCleanAndInvalid there");
+    core.complain(Check::stale_data, at, "stale data: core ", dirty->second.first,
+                  " has not written back this line since ", dirty->second.second,
+                  "; call DataCacheCleanAndInvalid there");
   }
   read_written(core, line.bytes.at(offset), value, size, at);
 }
@@ -100,6 +104,35 @@ void set_value(const Global& element, const void* value, const Instruction& at) 
   line.dirtied_at = at;
 }
 
+void* expose(const Local& tensor, std::uint64_t bytes) {
+  Storage& all = Core::current().unified_buffer;
+  const std::uint64_t begin = std::min(tensor.offset, all.size());
+  all.at(begin).mark(std::min(bytes, all.size() - begin), true);
+  return all.at(begin).values;
+}
+
+Local at_address(std::uint64_t pointer, Type type, const Instruction& at) {
+  Core& core = Core::current();
+  const std::uint64_t offset =
+      pointer - reinterpret_cast<std::uintptr_t>(core.unified_buffer.at(0).values);
+  require(offset < core.unified_buffer.size(), "out of bounds: an address is not in UB", at);
+  return core.part_of_unified_buffer(offset, type);
+}
+
+void* refer_to(const Local& element, const Instruction& at) {
+  Core& core = Core::current();
+  core.access(element, 0, size_of(element.type), Access::read, issue_access(core, at));
+  return expose(element, size_of(element.type));
+}
+
+void* refer_to(const Global& element, const Instruction& at) {
+  Core& core = Core::current();
+  issue_access(core, at);
+  const Bytes memory = core.locate(element, 0, size_of(element.type), at)->at(element.address);
+  memory.mark(size_of(element.type), true);
+  return memory.values;
+}
+
 void flush_data_cache(const Global* element, const Instruction& at) {
   Core& core = Core::current();
   if (element == nullptr) {
@@ -107,7 +140,7 @@ void flush_data_cache(const Global* element, const Instruction& at) {
     core.data_cache.clear();
     return;
   }
-  core.locate(*element, 0, size_of(element->type), at);
+  if (core.grid.settings.is_pedantic) core.locate(*element, 0, size_of(element->type), at);
   auto line = core.data_cache.extract(line_of(*element));
   if (!line.empty()) write_back(core, line.key(), line.mapped());
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 
@@ -12,13 +13,25 @@ std::string_view variable_or(const char* name, const char* otherwise) {
   return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
-int number_in(const char* name) {
-  const std::string_view digits = variable_or(name, "0");
+int number_in(const char* name, const char* otherwise = "0") {
+  const std::string_view digits = variable_or(name, otherwise);
   int number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
   if (error != std::errc() || end != digits.end())
     throw std::invalid_argument(text(name, " is '", digits, "'; it must be a whole number"));
   return number;
+}
+
+decltype(Settings::allowed) checks_in(const char* name) {
+  decltype(Settings::allowed) checks;
+  std::istringstream words{std::string(variable_or(name, ""))};
+  for (std::string word; std::getline(words, word, ',');) {
+    const auto* found = std::ranges::find(check_names, word);
+    if (found == check_names.end())
+      throw std::invalid_argument(text(name, " has '", word, "', which is not a check's name"));
+    checks.set(static_cast<std::size_t>(found - check_names.begin()));
+  }
+  return checks;
 }
 
 }  // namespace
@@ -40,9 +53,11 @@ const Soc& find_soc(std::string_view name) {
 }
 
 Settings& settings() {
-  thread_local Settings current{find_soc(variable_or("WAVETILE_SIM_SOC", "Ascend910B1")),
-                                number_in("WAVETILE_SIM_INEXACT_ULPS"),
-                                number_in("WAVETILE_SIM_ALLOW_UNWRITTEN") != 0};
+  thread_local Settings current{.soc = find_soc(variable_or("WAVETILE_SIM_SOC", "Ascend910B1")),
+                                .inexact_ulps = number_in("WAVETILE_SIM_INEXACT_ULPS"),
+                                .allows_unwritten = number_in("WAVETILE_SIM_ALLOW_UNWRITTEN") != 0,
+                                .allowed = checks_in("WAVETILE_SIM_ALLOW"),
+                                .is_pedantic = number_in("WAVETILE_SIM_PEDANTIC", "1") != 0};
   return current;
 }
 

@@ -13,8 +13,9 @@ inline std::ostream& operator<<(std::ostream& stream, const Instruction& at) {
 }
 
 inline std::ostream& operator<<(std::ostream& stream, Type type) {
-  constexpr const char* names[] = {"float",   "half",     "bfloat16_t", "int8_t",   "uint8_t",
-                                   "int16_t", "uint16_t", "int32_t",    "uint32_t", "int64_t"};
+  constexpr const char* names[] = {"float",    "half",    "bfloat16_t", "int8_t",
+                                   "uint8_t",  "int16_t", "uint16_t",   "int32_t",
+                                   "uint32_t", "int64_t", "uint64_t",   "int4b_t"};
   return stream << names[static_cast<int>(type)];
 }
 

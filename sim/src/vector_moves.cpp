@@ -4,12 +4,32 @@
 namespace wavetile::sim {
 namespace {
 
-constexpr std::size_t blocks_per_repeat = repeat_bytes / unit_bytes;
-
 std::size_t movable_size(Type type, const Instruction& at) {
   using enum Type;
   require_type(type, {float32, half, bfloat16, int16, uint16, int32, uint32}, at);
   return size_of(type);
+}
+
+constexpr std::size_t offset_bytes = sizeof(std::uint32_t);
+
+/// This repeat's. It has them before it writes, so the destination may cover them.
+Bytes read_offsets(Repeats& repeat, const Local& offsets, std::size_t per_repeat,
+                   std::size_t count) {
+  const Bytes bytes =
+      repeat.read_bytes(offsets, repeat.index() * per_repeat * offset_bytes, count * offset_bytes);
+  repeat.forget_readings();
+  return bytes;
+}
+
+std::uint64_t checked_offset(const Bytes& given, std::uint64_t base, std::size_t multiple,
+                             const Instruction& at) {
+  const Core& core = Core::current();
+  if (!given.all_written(offset_bytes)) core.complain_of_unwritten(at, "an offset");
+  const auto offset = static_cast<std::uint32_t>(
+      base + static_cast<std::uint64_t>(decode(Type::uint32, given.values)));
+  if (offset % multiple != 0)
+    core.fault(at, "misaligned: the offset ", offset, " is not a multiple of ", multiple, " bytes");
+  return offset;
 }
 
 }  // namespace
@@ -76,25 +96,46 @@ void copy_within(const Local& destination, const Local& source, const CopyShape&
   }
 }
 
-void gather(const Local& destination, const Local& source, const Local& byte_offsets,
-            std::uint64_t base, std::int64_t count, const Instruction& at) {
+void copy_lanes(const Strided& destination, const Strided& source, const Extent& extent,
+                const Instruction& at) {
+  Register elements(source.tensor.type);
+  for (Repeats repeat(extent, movable_size(elements.type, at), costs::simple, at); repeat.next();) {
+    repeat.read(source, elements);
+    repeat.write(destination, elements);
+  }
+}
+
+void gather(const Strided& destination, const Local& source, const Local& byte_offsets,
+            std::uint64_t base, const Extent& extent, const Instruction& at) {
   const std::size_t size = movable_size(source.type, at);
-  Register offsets(Type::uint32);
   Register result(source.type);
-  for (Repeats repeat(Extent::of(count), size_of(offsets.type), costs::gather, at);
-       repeat.next();) {
-    repeat.read({byte_offsets}, offsets);
-    if (!offsets.is_written(0, repeat.lanes()))
-      repeat.core.fault(at, "an offset depends on memory that was never written");
+  costs::Vector cost = costs::gather;
+  cost.per_repeat *= static_cast<double>(offset_bytes) / static_cast<double>(size);
+  for (Repeats repeat(extent, size, cost, at); repeat.next();) {
+    const Bytes offsets =
+        read_offsets(repeat, byte_offsets, repeat.lanes_per_repeat(), repeat.lanes());
     for (std::size_t i = 0; i < repeat.lanes(); ++i) {
-      const auto offset =
-          base + static_cast<std::uint64_t>(decode(offsets.type, offsets.lane(i).values));
-      if (offset % size != 0)
-        repeat.core.fault(at, "misaligned: the offset ", offset, " is not a multiple of ", size,
-                          " bytes");
+      if (!repeat.is_on(i)) continue;
+      const std::uint64_t offset = checked_offset(offsets + i * offset_bytes, base, size, at);
       result.lane(i).assign(repeat.read_bytes(source, offset, size), size);
     }
-    repeat.write({destination}, result);
+    repeat.write(destination, result);
+  }
+}
+
+void gather_blocks(const Strided& destination, const Local& source, const Local& byte_offsets,
+                   std::int64_t repeats, const Instruction& at) {
+  const std::size_t size = movable_size(source.type, at);
+  Register result(source.type);
+  for (Repeats repeat(Extent::of(repeat_bytes / size, repeats), size, costs::simple, at);
+       repeat.next();) {
+    const Bytes offsets = read_offsets(repeat, byte_offsets, blocks_per_repeat, blocks_per_repeat);
+    for (std::size_t i = 0; i < blocks_per_repeat; ++i) {
+      const std::uint64_t offset = checked_offset(offsets + i * offset_bytes, 0, unit_bytes, at);
+      (result.lane(0) + i * unit_bytes)
+          .assign(repeat.read_bytes(source, offset, unit_bytes), unit_bytes);
+    }
+    repeat.write(destination, result);
   }
 }
 

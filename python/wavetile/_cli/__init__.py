@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 import wavetile as wt
-from wavetile._cli import ascend, bench, demo, info, run, trace
+from wavetile._cli import ascend, bench, demo, info, run, sim, trace
 from wavetile._cli.errors import CommandError
 
 
@@ -27,13 +27,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         ("run", run, "apply an operator to the arrays of an .npz file"),
         ("bench", bench, "time each operator beside its peers and the machine's limit"),
         ("trace", trace, "model an Ascend kernel's timeline on the simulator"),
+        ("sim", sim, "run your own Ascend C program or operator on the simulator"),
         ("ascend", ascend, "install or check the operators on an Ascend NPU"),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
 
-    arguments = parser.parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    # What follows -- is for the simulated program. argparse would take it for more sources.
+    end = words.index("--") if words[:1] == ["sim"] and "--" in words else len(words)
+    arguments = parser.parse_args(words[:end])
+    if arguments.command == "sim":
+        arguments.passed_on = words[end + 1 :]
     try:
         status: int = arguments.execute(arguments)
     except (CommandError, RuntimeError, OSError) as error:  # wt.ArgumentError is a RuntimeError.

@@ -2,20 +2,14 @@
 
 import argparse
 import sys
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-import ml_dtypes
-import numpy as np
-
 import wavetile as wt
-from wavetile._cli.errors import CommandError
+from wavetile._cli import npz
 from wavetile._declarations import JointInputs, LatticeInputs, RnntInputs
-from wavetile._files import check_destination, replacing
-from wavetile._frameworks import NumpyArray
 from wavetile._operators import Activation
 from wavetile._reference import FLOAT_DTYPES
 from wavetile._transducer import JointActivation
@@ -130,51 +124,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             _add_reduction(command)
 
 
-def _native(array: NumpyArray) -> NumpyArray:
-    # The format has no name for bfloat16, and stores it as two anonymous bytes.
-    if array.dtype == np.dtype("V2"):
-        return np.asarray(array.view(ml_dtypes.bfloat16))
-    return np.asarray(array, array.dtype.newbyteorder("="))
-
-
-def _read_arrays(path: Path, operator: Operator) -> dict[str, NumpyArray]:
-    wanted = operator.inputs + operator.optional_inputs
-    with path.open("rb") as file:
-        if not zipfile.is_zipfile(file):
-            raise CommandError(f"{path} is not an .npz file, or is cut short; np.savez writes one")
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                held = list(archive)
-                arrays = {key: _native(np.asarray(archive[key])) for key in wanted if key in held}
-        except Exception as error:  # Damage surfaces as an error of zipfile, zlib or NumPy.
-            raise CommandError(f"cannot read {path}: {error}") from error
-    if missing := [key for key in operator.inputs if key not in arrays]:
-        raise CommandError(
-            f"{path} has no array named {' or '.join(missing)}; "
-            f"it holds {', '.join(held) or 'nothing'}"
-        )
-    if unused := [key for key in held if key not in wanted]:
-        print(f"wavetile: ignoring {', '.join(unused)} in {path}", file=sys.stderr)
-    return arrays
-
-
 def execute(arguments: argparse.Namespace) -> int:
     operator: Operator = arguments.chosen
     source: Path = arguments.input
     destination: Path = arguments.output
-    check_destination(destination)
-    if destination.exists() and destination.samefile(source):
-        raise CommandError(f"the output would replace the input, {source}; give it another name")
+    npz.check_files(source, destination)
 
     not_options = {"command", "execute", "operator", "chosen", "input", "output"}
     options = {key: value for key, value in vars(arguments).items() if key not in not_options}
     if "alpha" in options and options.get("activation") != "leaky_relu":
         print("wavetile: ignoring --alpha, which only leaky_relu takes", file=sys.stderr)
-    result = operator.function(**_read_arrays(source, operator), **options)
+    wanted = operator.inputs + operator.optional_inputs
+    result = operator.function(
+        **npz.read_arrays(source, wanted.__contains__, operator.inputs), **options
+    )
     values = result if isinstance(result, tuple) else (result,)
     outputs = {k: v for k, v in zip(operator.outputs, values, strict=True) if v is not None}
-    with replacing(destination) as file:
-        np.savez(file, **outputs)
-    summary = ", ".join(f"{key} {value.dtype}{list(value.shape)}" for key, value in outputs.items())
-    print(f"wrote {destination}: {summary}")
+    npz.write_arrays(destination, outputs)
     return 0

@@ -2,7 +2,8 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -71,6 +72,31 @@ OPERATORS = {
 }
 
 
+def add_timeline_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--soc", help="default: Ascend910B1")
+    parser.add_argument(
+        "-o",
+        "--save",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="write a Perfetto trace (.json) or a chart (.svg); may be repeated",
+    )
+
+
+@contextmanager
+def tracing(arguments: argparse.Namespace) -> Iterator["wt.sim.Trace"]:
+    """Records the launches inside it, and then saves them as those arguments say."""
+    with wt.sim.trace(arguments.soc) as trace:
+        for path in arguments.save:
+            check_destination(path)
+            trace.render(path)  # Refuses an unknown ending before the work.
+        yield trace
+    for path in arguments.save:
+        trace.save(path)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     operators = parser.add_subparsers(dest="operator", required=True)
     for name, operator in OPERATORS.items():
@@ -82,16 +108,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         command.add_argument(
             "--dtype", default=operator.dtype, choices=DTYPES, help="default: %(default)s"
         )
-        command.add_argument("--soc", help="default: Ascend910B1")
-        command.add_argument(
-            "-o",
-            "--save",
-            type=Path,
-            action="append",
-            default=[],
-            metavar="FILE",
-            help="write a Perfetto trace (.json) or a chart (.svg); may be repeated",
-        )
+        add_timeline_arguments(command)
         if name == "matmul":
             command.add_argument("--activation", choices=get_args(Activation))
             command.add_argument(
@@ -121,12 +138,7 @@ def _sizes(shape: str, axes: str | None) -> list[int]:
 def execute(arguments: argparse.Namespace) -> int:
     operator = OPERATORS[arguments.operator]
     sizes = _sizes(arguments.shape, operator.axes)
-    with wt.sim.trace(arguments.soc) as trace:
-        for path in arguments.save:
-            check_destination(path)
-            trace.render(path)  # Refuses an unknown ending before the work.
+    with tracing(arguments) as trace:
         operator.call(sizes, DTYPES[arguments.dtype], arguments)
-    for path in arguments.save:
-        trace.save(path)
     print(trace)
     return 0

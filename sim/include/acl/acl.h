@@ -9,8 +9,11 @@ inline namespace simulated_cann {
 
 using aclError = int;
 using aclrtStream = void*;
+using aclrtContext = void*;
+using aclFloat16 = uint16_t;
 
 inline constexpr aclError ACL_SUCCESS = 0;
+inline constexpr aclError ACL_ERROR_NONE = 0;
 inline constexpr aclError ACL_ERROR_INVALID_PARAM = 100000;
 inline constexpr aclError ACL_ERROR_BAD_ALLOC = 200000;
 
@@ -27,8 +30,17 @@ enum aclDataType : int32_t {
   ACL_BF16 = 27,
 };
 enum aclFormat : int32_t { ACL_FORMAT_ND = 2 };
-enum aclrtMemMallocPolicy : int32_t { ACL_MEM_MALLOC_HUGE_FIRST };
-enum aclrtMemcpyKind : int32_t { ACL_MEMCPY_HOST_TO_DEVICE = 1, ACL_MEMCPY_DEVICE_TO_HOST = 2 };
+enum aclrtMemMallocPolicy : int32_t {
+  ACL_MEM_MALLOC_HUGE_FIRST,
+  ACL_MEM_MALLOC_HUGE_ONLY,
+  ACL_MEM_MALLOC_NORMAL_ONLY
+};
+enum aclrtMemcpyKind : int32_t {
+  ACL_MEMCPY_HOST_TO_HOST,
+  ACL_MEMCPY_HOST_TO_DEVICE,
+  ACL_MEMCPY_DEVICE_TO_HOST,
+  ACL_MEMCPY_DEVICE_TO_DEVICE
+};
 enum aclrtMemLocationType : int32_t {
   ACL_MEM_LOCATION_TYPE_DEVICE = 1,
   ACL_MEM_LOCATION_TYPE_UNREGISTERED = 2
@@ -50,6 +62,10 @@ aclError aclFinalize();
 aclError aclrtGetDevice(int32_t* deviceId);
 aclError aclrtSetDevice(int32_t deviceId);
 aclError aclrtResetDevice(int32_t deviceId);
+aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);
+aclError aclrtSetCurrentContext(aclrtContext context);
+aclError aclrtDestroyContext(aclrtContext context);
+aclError aclrtSynchronizeDevice();
 aclError aclrtCreateStream(aclrtStream* stream);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
@@ -57,10 +73,18 @@ aclError aclrtSynchronizeStream(aclrtStream stream);
 /// The address cannot be dereferenced on the host.
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
 aclError aclrtFree(void* devPtr);
+aclError aclrtMallocHost(void** hostPtr, size_t size);
+aclError aclrtFreeHost(void* hostPtr);
+aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count);
 aclError aclrtPointerGetAttributes(const void* ptr, aclrtPtrAttributes* attributes);
 /// Copying back bytes that nothing has written is an error.
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
                      aclrtMemcpyKind kind);
+aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
+                          aclrtMemcpyKind kind, aclrtStream stream);
+
+float aclFloat16ToFloat(aclFloat16 value);
+aclFloat16 aclFloatToFloat16(float value);
 
 /// Why this thread's last failed call failed.
 const char* aclGetRecentErrMsg();

@@ -133,6 +133,8 @@ class Matmul {
 namespace matmul = AscendC;
 
 #ifdef ASCENDC_CUBE_ONLY
+#undef g_coreType
+#define g_coreType ::AscendC::AIC
 #define WAVETILE_SIM_IS_CUBE_ONLY true
 #else
 #define WAVETILE_SIM_IS_CUBE_ONLY false

@@ -1,99 +1,68 @@
-// What an operator's host functions are given. As on a device, they see no tensor's values.
+// What an operator's host functions are given. The members in snake case are the simulator's side.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <initializer_list>
+#include <memory>
 #include <optional>
-#include <variant>
-#include <vector>
 
-#include "wavetile/sim/simulator.h"
-
-namespace ge {
-inline namespace simulated {
-
-using graphStatus = uint32_t;
-inline constexpr graphStatus GRAPH_SUCCESS = 0;
-inline constexpr graphStatus GRAPH_FAILED = 0xFFFFFFFF;
-inline constexpr int64_t UNKNOWN_DIM = -1;
-inline constexpr int64_t UNKNOWN_DIM_NUM = -2;
-
-enum DataType : int32_t {
-  DT_FLOAT = 0,
-  DT_FLOAT16 = 1,
-  DT_INT8 = 2,
-  DT_INT32 = 3,
-  DT_UINT8 = 4,
-  DT_INT16 = 6,
-  DT_INT64 = 9,
-  DT_BF16 = 27,
-  DT_UNDEFINED = 28,
-};
-enum Format : int32_t { FORMAT_ND = 2 };
-
-/// In bytes, or -1 for a type not listed above.
-int GetSizeByDataType(DataType type);
-
-}  // namespace simulated
-}  // namespace ge
+#include "exe_graph/runtime/runtime_attrs.h"
+#include "exe_graph/runtime/shape.h"
+#include "platform/platform_infos_def.h"
 
 namespace gert {
 inline namespace simulated {
 
-class Shape {
- public:
-  Shape() = default;
-  Shape(std::initializer_list<int64_t> dims) : dims_(dims) {}
+/// The tensors that stand for one parameter of the definition: any number for a dynamic one.
+struct AnchorInstanceInfo {
+  size_t GetInstanceStart() const { return first; }
+  size_t GetInstanceNum() const { return count; }
 
-  size_t GetDimNum() const { return dims_.size(); }
-  int64_t GetDim(size_t axis) const { return dims_.at(axis); }
-  void SetDim(size_t axis, int64_t size) { dims_.at(axis) = size; }
-  void SetDimNum(size_t rank) { dims_.resize(rank); }
-  void AppendDim(int64_t size) { dims_.push_back(size); }
-  int64_t GetShapeSize() const {
-    int64_t count = 1;
-    for (const int64_t size : dims_) count *= size;
-    return count;
-  }
-  bool operator==(const Shape&) const = default;
-
- private:
-  std::vector<int64_t> dims_;
+  size_t first;
+  size_t count;
 };
 
-/// Serves as both the shape and the description of a tensor.
-struct TensorInfo {
-  const Shape& GetStorageShape() const { return shape; }
-  const Shape& GetOriginShape() const { return shape; }
-  ge::DataType GetDataType() const { return type; }
-
-  Shape shape;
-  ge::DataType type = ge::DT_UNDEFINED;
-};
-using StorageShape = TensorInfo;
-using CompileTimeTensorDesc = TensorInfo;
-
-using Attribute = std::variant<int64_t, float, bool>;
-
-/// An attribute of another type, like an index out of range, gives null.
-struct RuntimeAttrs {
-  const int64_t* GetInt(size_t i) const { return find<int64_t>(i); }
-  const float* GetFloat(size_t i) const { return find<float>(i); }
-  const bool* GetBool(size_t i) const { return find<bool>(i); }
-
-  template <class T>
-  const T* find(size_t i) const {
-    return i < values.size() ? std::get_if<T>(&values[i]) : nullptr;
-  }
-  std::vector<Attribute> values;
-};
-
-/// The members in snake case are the simulator's side. An absent tensor gives null.
+/// An absent tensor gives null. Calls named Optional, Required or Dynamic count the definition's
+/// parameters, and the others count tensors.
 struct Operands {
   using Tensors = std::vector<std::optional<TensorInfo>>;
 
+  const char* GetNodeName() const { return name.c_str(); }
+  const char* GetNodeType() const { return name.c_str(); }
   const RuntimeAttrs* GetAttrs() const { return &attributes; }
+  const Operands* GetComputeNodeInfo() const { return this; }
+  size_t GetInputsNum() const { return inputs.size(); }
+  size_t GetOutputsNum() const { return outputs.size(); }
+  size_t GetComputeNodeInputNum() const { return inputs.size(); }
+  size_t GetComputeNodeOutputNum() const { return outputs.size(); }
+  size_t GetIrInputsNum() const { return input_instances.size(); }
+  const AnchorInstanceInfo* GetInputInstanceInfo(size_t i) const {
+    return i < input_instances.size() ? &input_instances[i] : nullptr;
+  }
+  const AnchorInstanceInfo* GetOutputInstanceInfo(size_t i) const {
+    return i < output_instances.size() ? &output_instances[i] : nullptr;
+  }
+  const AnchorInstanceInfo* GetIrInputInstanceInfo(size_t i) const {
+    return GetInputInstanceInfo(i);
+  }
+  const AnchorInstanceInfo* GetIrOutputInstanceInfo(size_t i) const {
+    return GetOutputInstanceInfo(i);
+  }
+
+  const TensorInfo* GetInputDesc(size_t i) const { return find(inputs, i); }
+  const TensorInfo* GetOutputDesc(size_t i) const { return find(outputs, i); }
+  const TensorInfo* GetDynamicInputDesc(size_t i, size_t instance) const {
+    if (input_instances.empty()) return instance == 0 ? find(inputs, i) : nullptr;
+    const AnchorInstanceInfo* run = GetInputInstanceInfo(i);
+    return run != nullptr && instance < run->count ? find(inputs, run->first + instance) : nullptr;
+  }
+  const TensorInfo* GetOptionalInputDesc(size_t i) const { return GetDynamicInputDesc(i, 0); }
+  const TensorInfo* GetRequiredInputDesc(size_t i) const { return GetDynamicInputDesc(i, 0); }
+  const Tensor* GetInputTensor(size_t i) const { return GetInputDesc(i); }
+  const Tensor* GetDynamicInputTensor(size_t i, size_t instance) const {
+    return GetDynamicInputDesc(i, instance);
+  }
+  const Tensor* GetOptionalInputTensor(size_t i) const { return GetDynamicInputDesc(i, 0); }
+  const Tensor* GetRequiredInputTensor(size_t i) const { return GetDynamicInputDesc(i, 0); }
 
   static const TensorInfo* find(const Tensors& tensors, size_t i) {
     return i < tensors.size() && tensors[i] ? &*tensors[i] : nullptr;
@@ -102,85 +71,155 @@ struct Operands {
   Tensors inputs;
   Tensors outputs;
   RuntimeAttrs attributes{};
+  /// If they are empty, each parameter has one place.
+  std::vector<AnchorInstanceInfo> input_instances{};
+  std::vector<AnchorInstanceInfo> output_instances{};
+  std::string name{};
 };
+using ExtendedKernelContext = Operands;
+using ComputeNodeInfo = Operands;
 
 struct InferShapeContext : Operands {
-  const Shape* GetInputShape(size_t i) const {
-    return find(inputs, i) != nullptr ? &inputs[i]->shape : nullptr;
+  const Shape* GetInputShape(size_t i) const { return shape_of(GetInputDesc(i)); }
+  const Shape* GetDynamicInputShape(size_t i, size_t instance) const {
+    return shape_of(GetDynamicInputDesc(i, instance));
   }
-  const Shape* GetOptionalInputShape(size_t i) const { return GetInputShape(i); }
+  const Shape* GetOptionalInputShape(size_t i) const { return GetDynamicInputShape(i, 0); }
+  const Shape* GetRequiredInputShape(size_t i) const { return GetDynamicInputShape(i, 0); }
   Shape* GetOutputShape(size_t i) {
     return find(outputs, i) != nullptr ? &outputs[i]->shape : nullptr;
+  }
+
+  static const Shape* shape_of(const TensorInfo* tensor) {
+    return tensor != nullptr ? &tensor->shape : nullptr;
   }
 };
 
 struct InferDataTypeContext : Operands {
-  ge::DataType GetInputDataType(size_t i) const {
-    return find(inputs, i) != nullptr ? inputs[i]->type : ge::DT_UNDEFINED;
+  ge::DataType GetInputDataType(size_t i) const { return type_of(GetInputDesc(i)); }
+  ge::DataType GetDynamicInputDataType(size_t i, size_t instance) const {
+    return type_of(GetDynamicInputDesc(i, instance));
   }
+  ge::DataType GetOptionalInputDataType(size_t i) const { return GetDynamicInputDataType(i, 0); }
+  ge::DataType GetRequiredInputDataType(size_t i) const { return GetDynamicInputDataType(i, 0); }
+  ge::DataType GetOutputDataType(size_t i) const { return type_of(GetOutputDesc(i)); }
   ge::graphStatus SetOutputDataType(size_t i, ge::DataType type) {
     if (find(outputs, i) == nullptr) return ge::GRAPH_FAILED;
     outputs[i]->type = type;
     return ge::GRAPH_SUCCESS;
   }
+
+  static ge::DataType type_of(const TensorInfo* tensor) {
+    return tensor != nullptr ? tensor->type : ge::DT_UNDEFINED;
+  }
+};
+
+template <class T>
+struct Range {
+  T* GetMin() const { return least; }
+  T* GetMax() const { return most; }
+
+  T* least;
+  T* most;
+};
+
+/// Only a graph with unknown sizes has ranges, so an operator's function for them is never called.
+struct InferShapeRangeContext : Operands {
+  const Range<Shape>* GetInputShapeRange(size_t i) const;
+  const Range<Shape>* GetOptionalInputShapeRange(size_t i) const;
+  const Range<Shape>* GetRequiredInputShapeRange(size_t i) const;
+  const Range<Tensor>* GetInputTensorRange(size_t i) const;
+  Range<Shape>* GetOutputShapeRange(size_t i);
+};
+
+/// For what an operator works out once from the chip, and then has at each tiling.
+struct TilingParseContext : Operands {
+  explicit TilingParseContext(const Operands& operands) : Operands(operands) {}
+
+  fe::PlatFormInfos* GetPlatformInfo() const { return &soc; }
+  template <class T>
+  T* GetCompiledInfo() const {
+    return static_cast<T*>(compile_info.get());
+  }
+  static const char* GetCompiledJson() { return "{}"; }
+
+  mutable fe::PlatFormInfos soc = wavetile::sim::settings().soc;
+  std::shared_ptr<void> compile_info;
 };
 
 struct RawTilingData {
   static constexpr size_t capacity = 2048;
 
   void* GetData() { return bytes.data(); }
+  const void* GetData() const { return bytes.data(); }
   size_t GetCapacity() const { return bytes.size(); }
   size_t GetDataSize() const { return size; }
   void SetDataSize(size_t used) { size = used; }
+  template <class T>
+  ge::graphStatus Append(const T& value) {
+    if (size + sizeof value > bytes.size()) return ge::GRAPH_FAILED;
+    std::memcpy(bytes.data() + size, &value, sizeof value);
+    size += sizeof value;
+    return ge::GRAPH_SUCCESS;
+  }
 
   std::vector<std::byte> bytes{capacity};
   size_t size = 0;
 };
+using TilingData = RawTilingData;
 
-struct TilingContext : Operands {
-  explicit TilingContext(const Operands& operands) : Operands(operands) {}
+struct TilingContext : TilingParseContext {
+  explicit TilingContext(const Operands& operands) : TilingParseContext(operands) {}
 
-  const StorageShape* GetInputShape(size_t i) const { return find(inputs, i); }
-  const StorageShape* GetOptionalInputShape(size_t i) const { return find(inputs, i); }
-  const CompileTimeTensorDesc* GetOptionalInputDesc(size_t i) const { return find(inputs, i); }
-  const StorageShape* GetOutputShape(size_t i) const { return find(outputs, i); }
-  const CompileTimeTensorDesc* GetInputDesc(size_t i) const { return find(inputs, i); }
-  const CompileTimeTensorDesc* GetOutputDesc(size_t i) const { return find(outputs, i); }
-  const wavetile::sim::Soc* GetPlatformInfo() const { return &soc; }
+  const StorageShape* GetInputShape(size_t i) const { return GetInputDesc(i); }
+  const StorageShape* GetDynamicInputShape(size_t i, size_t instance) const {
+    return GetDynamicInputDesc(i, instance);
+  }
+  const StorageShape* GetOptionalInputShape(size_t i) const { return GetDynamicInputDesc(i, 0); }
+  const StorageShape* GetRequiredInputShape(size_t i) const { return GetDynamicInputDesc(i, 0); }
+  const StorageShape* GetOutputShape(size_t i) const { return GetOutputDesc(i); }
+  template <class T = void>
+  const T* GetCompileInfo() const {
+    return GetCompiledInfo<T>();
+  }
+  static int32_t GetDeterministic() { return 0; }
 
+  /// Null if it does not fit.
   template <class T>
   T* GetTilingData() {
-    static_assert(sizeof(T) <= RawTilingData::capacity);
+    if (sizeof(T) > raw_tiling_data.GetCapacity()) return nullptr;
     raw_tiling_data.SetDataSize(sizeof(T));
     return static_cast<T*>(raw_tiling_data.GetData());
   }
-  RawTilingData* GetRawTilingData() { return &raw_tiling_data; }
-  ge::graphStatus SetBlockDim(uint32_t count) {
-    blocks = count;
-    return ge::GRAPH_SUCCESS;
-  }
-  ge::graphStatus SetTilingKey(uint64_t key) {
-    tiling_key = key;
-    return ge::GRAPH_SUCCESS;
-  }
+  RawTilingData* GetRawTilingData() const { return &raw_tiling_data; }
+  uint32_t GetBlockDim() const { return blocks; }
+  ge::graphStatus SetBlockDim(uint32_t count) { return set(blocks, count); }
+  ge::graphStatus SetSimdNumBlocks(uint32_t count) { return set(blocks, count); }
+  uint64_t GetTilingKey() const { return tiling_key; }
+  ge::graphStatus SetTilingKey(uint64_t key) { return set(tiling_key, key); }
   /// 1 starts the blocks only when all of them can run, as SyncAll needs.
-  ge::graphStatus SetScheduleMode(uint32_t mode) {
-    schedule_mode = mode;
-    return ge::GRAPH_SUCCESS;
-  }
-  size_t* GetWorkspaceSizes(size_t count) { return count == 1 ? &workspace_bytes : nullptr; }
+  ge::graphStatus SetScheduleMode(uint32_t mode) { return set(schedule_mode, mode); }
+  /// Has the outputs that declare an InitValue filled with it.
+  static ge::graphStatus SetNeedAtomic(bool /*isNeeded*/) { return ge::GRAPH_SUCCESS; }
+  static ge::graphStatus SetLocalMemorySize(uint32_t /*bytes*/) { return ge::GRAPH_SUCCESS; }
+  size_t* GetWorkspaceSizes(size_t count) const { return count == 1 ? &workspace_bytes : nullptr; }
+  static size_t GetWorkspaceNum() { return 1; }
 
   template <class T>
   const T& tiling_as() const {
     return *reinterpret_cast<const T*>(raw_tiling_data.bytes.data());
   }
+  template <class T>
+  static ge::graphStatus set(T& member, T value) {
+    member = value;
+    return ge::GRAPH_SUCCESS;
+  }
 
-  wavetile::sim::Soc soc = wavetile::sim::settings().soc;
-  RawTilingData raw_tiling_data;
+  mutable RawTilingData raw_tiling_data;
   uint32_t blocks = 0;
   uint32_t schedule_mode = 0;
   uint64_t tiling_key = 0;
-  size_t workspace_bytes = 0;
+  mutable size_t workspace_bytes = 0;
 };
 
 }  // namespace simulated

@@ -1,11 +1,15 @@
 // The older style of tiling data. The vendor's build makes a host class and a kernel struct from
 // one definition. Here one struct serves as both, so a kernel's source must see that definition.
+// `wavetile sim` instead has the host list its fields, and writes the kernel's struct from those.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <map>
 #include <stdexcept>
+#include <string>
+#include <vector>
 
 namespace wavetile::sim {
 
@@ -15,11 +19,42 @@ void save_tiling(const Data& data, void* buffer, std::size_t capacity) {
   std::memcpy(buffer, &data, sizeof data);
 }
 
+struct TilingField {
+  const char* owner;
+  std::string type;
+  const char* name;
+  std::size_t length;  ///< 0 unless it is an array.
+};
+std::vector<TilingField>& tiling_fields();
+/// Each operator's struct, and that of an operator and a key, as Operator_key.
+std::map<std::string, std::string>& tiling_classes();
+
+/// As a kernel can spell it, where the host may have used a name of its own.
+template <class T>
+std::string type_name(const char* as_written) {
+  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>)
+    return (std::is_signed_v<T> ? "int" : "uint") + std::to_string(8 * sizeof(T)) + "_t";
+  return as_written;
+}
+
 }  // namespace wavetile::sim
+
+#ifdef WAVETILE_SIM_LISTS_TILING_DATA
+#define WAVETILE_SIM_LIST(name, action) \
+  static inline const bool simulated_##name = ((action), true);
+#else
+#define WAVETILE_SIM_LIST(name, action)
+#endif
+#define WAVETILE_SIM_LIST_FIELD(Type, name, length)     \
+  WAVETILE_SIM_LIST(                                    \
+      name, ::wavetile::sim::tiling_fields().push_back( \
+                {simulated_struct, ::wavetile::sim::type_name<Type>(#Type), #name, length}))
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define BEGIN_TILING_DATA_DEF(Name)                               \
   struct Name {                                                   \
+    static constexpr const char* simulated_struct = #Name;        \
+                                                                  \
     std::size_t GetDataSize() const { return sizeof *this; }      \
     void SaveToBuffer(void* buffer, std::size_t capacity) const { \
       ::wavetile::sim::save_tiling(*this, buffer, capacity);      \
@@ -27,17 +62,23 @@ void save_tiling(const Data& data, void* buffer, std::size_t capacity) {
 #define TILING_DATA_FIELD_DEF(Type, name)       \
   void set_##name(Type value) { name = value; } \
   Type get_##name() const { return name; }      \
-  Type name{};
+  Type name{};                                  \
+  WAVETILE_SIM_LIST_FIELD(Type, name, 0)
 #define TILING_DATA_FIELD_DEF_ARR(Type, length, name)                        \
   void set_##name(const Type* values) { std::copy_n(values, length, name); } \
   Type* get_##name() { return name; }                                        \
-  Type name[length]{};
-#define TILING_DATA_FIELD_DEF_STRUCT(Type, name) Type name{};
+  Type name[length]{};                                                       \
+  WAVETILE_SIM_LIST_FIELD(Type, name, length)
+#define TILING_DATA_FIELD_DEF_STRUCT(Type, name) \
+  Type name{};                                   \
+  WAVETILE_SIM_LIST_FIELD(Type, name, 0)
 #define END_TILING_DATA_DEF \
   }                         \
   ;
-#define REGISTER_TILING_DATA_CLASS(Operator, Name) \
-  inline namespace simulated_##Operator {          \
-    using SimulatedTiling = Name;                  \
+#define REGISTER_TILING_DATA_CLASS(Operator, Name)                                           \
+  inline namespace simulated_##Operator {                                                    \
+    using SimulatedTiling = Name;                                                            \
+    WAVETILE_SIM_LIST(listed,                                                                \
+                      ::wavetile::sim::tiling_classes()[#Operator] = Name::simulated_struct) \
   }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -5,6 +5,7 @@
 #include "kernel_tiling/kernel_tiling.h"
 #include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
+#include "tiling/scratch_sizes.h"
 
 namespace matmul_tiling {
 inline namespace simulated {

@@ -37,6 +37,9 @@ inline constexpr Vector cast{20, 1};
 inline constexpr Vector select{44, 1};
 inline constexpr Vector reduce{32, 7};
 inline constexpr Vector gather{15, 64 / 5.0, true};
+// Assumed: the manual gives no rate for these.
+inline constexpr Vector transpose{24, 2};
+inline constexpr Vector sort{32, 16};
 // Published: the manual's UB has this many bank groups, each of which gives 32 bytes a cycle.
 inline constexpr std::uint64_t bank_groups = 16;
 

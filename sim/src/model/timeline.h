@@ -1,6 +1,8 @@
 // Times one launch of a trace.
 #pragma once
 
+#include <set>
+
 #include "model/scheduler.h"
 
 namespace wavetile::sim {
@@ -13,6 +15,7 @@ struct Trace::State {
   std::optional<MemorySystem> memory;  ///< Gone once the trace has stopped.
   double cycles = 0;
   std::vector<Launch> launches;
+  std::set<std::string> names;  ///< What the launches of another process point to.
 };
 
 /// The trace that is recording this thread, if any.

@@ -12,8 +12,14 @@ inline namespace simulated {
 struct DataCopyParams {
   uint16_t blockCount = 1;
   uint16_t blockLen = 0;
-  uint16_t srcStride = 0;
-  uint16_t dstStride = 0;
+  union {
+    uint16_t srcStride = 0;
+    uint16_t srcGap;
+  };
+  union {
+    uint16_t dstStride = 0;
+    uint16_t dstGap;
+  };
 
   sim::CopyShape simulated() const {
     constexpr uint64_t unit = ONE_BLK_SIZE;
@@ -49,7 +55,7 @@ struct DataCopyPadParams {
 /// As on the device, a count that does not fill its last 32 bytes is silently rounded down.
 template <class T>
 constexpr sim::CopyShape whole_units(uint32_t count) {
-  return {1, count * sizeof(T) / ONE_BLK_SIZE * ONE_BLK_SIZE, 0, 0};
+  return {1, simulated_bytes<T>(count) / ONE_BLK_SIZE * ONE_BLK_SIZE, 0, 0};
 }
 
 template <class T>
@@ -124,6 +130,46 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Pa
                  sim::Site site = sim::Site()) {
   DataCopyPad(dst, src, {params.blockCount, params.blockLen, params.srcStride, params.dstStride},
               site);
+}
+
+template <class T, TPosition = TPosition::VECIN>
+void SetPadValue(T value) {
+  sim::set_pad_value(&value, sim::type_of<T>());
+}
+
+// Until it is switched off, each copy to GM is atomic.
+template <class T>
+void SetAtomicType() {
+  sim::set_atomic_type(sim::type_of<T>());
+}
+#define WAVETILE_SIM_ATOMIC(Name, atomic) \
+  template <class T>                      \
+  void SetAtomic##Name() {                \
+    SetAtomicType<T>();                   \
+    sim::set_atomic(sim::Atomic::atomic); \
+  }
+WAVETILE_SIM_ATOMIC(Add, add)
+WAVETILE_SIM_ATOMIC(Max, max)
+WAVETILE_SIM_ATOMIC(Min, min)
+#undef WAVETILE_SIM_ATOMIC
+inline void SetAtomicNone() { sim::set_atomic(sim::Atomic::none); }
+inline void DisableDmaAtomic() { SetAtomicNone(); }
+
+// Three names for filling GM with one value.
+template <class T>
+void Fill(const GlobalTensor<T>& dst, uint64_t count, std::type_identity_t<T> value,
+          sim::Site site = sim::Site()) {
+  sim::fill(dst.simulated(), &value, count, {"Fill", site});
+}
+template <class T>
+void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t count, std::type_identity_t<T> value,
+                      sim::Site site = sim::Site()) {
+  sim::fill(dst.simulated(), &value, count, {"InitGlobalMemory", site});
+}
+template <class T>
+void InitOutput(const GlobalTensor<T>& dst, uint32_t count, std::type_identity_t<T> value = {},
+                sim::Site site = sim::Site()) {
+  sim::fill(dst.simulated(), &value, count, {"InitOutput", site});
 }
 
 }  // namespace simulated

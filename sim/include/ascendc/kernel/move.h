@@ -9,15 +9,15 @@ inline namespace simulated {
 template <class T>
 void Duplicate(const LocalTensor<T>& dst, const Exactly<T>& scalar, const int32_t& count,
                sim::Site site = sim::Site()) {
-  sim::duplicate({dst.simulated()}, &scalar, sim::Extent::of(count), {"Duplicate", site});
+  sim::duplicate({dst.simulated()}, &scalar, sim::counted(count), {"Duplicate", site});
 }
 
-template <class T, class Mask>
+template <class T, bool SetsMask = true, class Mask>
 void Duplicate(const LocalTensor<T>& dst, const Exactly<T>& scalar, const Mask& mask,
                uint8_t repeatTime, uint16_t dstBlockStride, uint8_t dstRepeatStride,
                sim::Site site = sim::Site()) {
   sim::duplicate({dst.simulated(), dstBlockStride, dstRepeatStride}, &scalar,
-                 simulated_extent(mask, repeatTime), {"Duplicate", site});
+                 simulated_extent<SetsMask>(mask, repeatTime), {"Duplicate", site});
 }
 
 struct BrcbRepeatParams {
@@ -46,7 +46,7 @@ void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint3
 
 template <class T, int32_t Rank, int32_t Axis, bool ReusesSource = false>
 void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape,
-               const uint32_t* srcShape, LocalTensor<uint8_t>& /*scratch*/,
+               const uint32_t* srcShape, const LocalTensor<uint8_t>& /*scratch*/,
                sim::Site site = sim::Site()) {
   Broadcast<T, Rank, Axis>(dst, src, dstShape, srcShape, site);
 }
@@ -60,7 +60,7 @@ void BroadCast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint3
 
 template <class T, int32_t Rank, int32_t Axis, bool ReusesSource = false>
 void BroadCast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape,
-               const uint32_t* srcShape, LocalTensor<uint8_t>& /*scratch*/,
+               const uint32_t* srcShape, const LocalTensor<uint8_t>& /*scratch*/,
                sim::Site site = sim::Site()) {
   Broadcast<T, Rank, Axis>(dst, src, dstShape, srcShape, site);
 }
@@ -69,8 +69,78 @@ template <class T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint32_t>& byteOffsets, uint32_t baseBytes, uint32_t count,
             sim::Site site = sim::Site()) {
-  sim::gather(dst.simulated(), src.simulated(), byteOffsets.simulated(), baseBytes, count,
-              {"Gather", site});
+  sim::gather({dst.simulated()}, src.simulated(), byteOffsets.simulated(), baseBytes,
+              sim::counted(count), {"Gather", site});
+}
+
+template <class T, class Mask>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+            const LocalTensor<uint32_t>& byteOffsets, uint32_t baseBytes, const Mask& mask,
+            uint8_t repeatTime, uint16_t dstRepStride, sim::Site site = sim::Site()) {
+  sim::gather({dst.simulated(), 1, dstRepStride}, src.simulated(), byteOffsets.simulated(),
+              baseBytes, simulated_extent(mask, repeatTime), {"Gather", site});
+}
+
+struct GatherRepeatParams {
+  uint8_t dstBlkStride = 1;
+  uint16_t dstRepStride = 8;
+};
+
+template <class T>
+void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+             const LocalTensor<uint32_t>& byteOffsets, uint8_t repeatTime,
+             const GatherRepeatParams& strides, sim::Site site = sim::Site()) {
+  sim::gather_blocks({dst.simulated(), strides.dstBlkStride, strides.dstRepStride}, src.simulated(),
+                     byteOffsets.simulated(), repeatTime, {"Gatherb", site});
+}
+
+struct CopyRepeatParams {
+  uint16_t dstStride = 1;
+  uint16_t srcStride = 1;
+  uint16_t dstRepeatSize = 8;
+  uint16_t srcRepeatSize = 8;
+};
+
+template <class T, bool SetsMask = true, class Mask>
+void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Mask& mask,
+          uint8_t repeatTime, const CopyRepeatParams& strides, sim::Site site = sim::Site()) {
+  sim::copy_lanes({dst.simulated(), strides.dstStride, strides.dstRepeatSize},
+                  {src.simulated(), strides.srcStride, strides.srcRepeatSize},
+                  simulated_extent<SetsMask>(mask, repeatTime), {"Copy", site});
+}
+
+struct GatherMaskParams {
+  uint8_t src0BlockStride = 1;
+  uint16_t repeatTimes = 0;
+  uint16_t src0RepeatStride = 8;
+  uint8_t src1RepeatStride = 8;
+};
+
+inline uint64_t simulate_gather_mask(const sim::Local& dst, const sim::Local& src,
+                                     const sim::Sieve& sieve, bool counts, uint32_t mask,
+                                     const GatherMaskParams& params, sim::Site site) {
+  const auto lanes = static_cast<int64_t>(ONE_REPEAT_BYTE_SIZE / sim::size_of(src.type));
+  SetMaskNorm();
+  return sim::compact(dst, {src, params.src0BlockStride, params.src0RepeatStride}, sieve,
+                      params.repeatTimes, counts ? mask : lanes, {"GatherMask", site});
+}
+
+/// `kept` gets how many elements were.
+template <class T, class U>
+void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& bits,
+                bool reduceMode, uint32_t mask, const GatherMaskParams& params, uint64_t& kept,
+                sim::Site site = sim::Site()) {
+  kept = simulate_gather_mask(dst.simulated(), src.simulated(),
+                              {{bits.simulated(), 1, params.src1RepeatStride}}, reduceMode, mask,
+                              params, site);
+}
+
+template <class T>
+void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern,
+                bool reduceMode, uint32_t mask, const GatherMaskParams& params, uint64_t& kept,
+                sim::Site site = sim::Site()) {
+  kept = simulate_gather_mask(dst.simulated(), src.simulated(), {{}, pattern}, reduceMode, mask,
+                              params, site);
 }
 
 }  // namespace simulated

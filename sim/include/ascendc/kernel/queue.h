@@ -1,27 +1,44 @@
 #pragma once
 
+#include <optional>
+
 #include "ascendc/kernel/sync.h"
 #include "ascendc/kernel/tensor.h"
 
 namespace AscendC {
 inline namespace simulated {
 
-/// From VECIN to VECOUT, it orders a copy in against a copy out, with no computing between.
-template <TPosition Source, TPosition Destination, int32_t Depth>
-class TQueBind {
-  static_assert(Depth > 0 && ((Source == TPosition::GM && Destination == TPosition::VECIN) ||
-                              (Source == TPosition::VECOUT && Destination == TPosition::GM) ||
-                              (Source == TPosition::VECIN && Destination == TPosition::VECOUT)),
-                "the simulator has queues at VECIN and VECOUT; use a TBuf for VECCALC");
+/// The pipe that fills a buffer going from one position to another, and the pipe that reads it.
+constexpr sim::Pipe simulated_producer(TPosition source, TPosition destination) {
+  return source != TPosition::GM && destination == TPosition::GM ? sim::Pipe::vector
+                                                                 : sim::Pipe::mte2;
+}
+constexpr sim::Pipe simulated_consumer(TPosition source) {
+  return source == TPosition::GM ? sim::Pipe::vector : sim::Pipe::mte3;
+}
 
+/// Between two positions in UB, it orders a copy in against a copy out, with no computing between.
+/// With a depth of 0, the caller keeps its tensors itself.
+template <TPosition Source, TPosition Destination, int32_t Depth, auto Mask = 0>
+class TQueBind {
  public:
   template <class T>
   LocalTensor<T> AllocTensor(sim::Site site = sim::Site()) {
     return LocalTensor<T>(sim::allocate(queue_, {"AllocTensor", site}));
   }
   template <class T>
+  void AllocTensor(LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
+    tensor = AllocTensor<T>(site);
+  }
+  template <class T>
   bool EnQue(const LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
     sim::enqueue(queue_, tensor.simulated(), {"EnQue", site});
+    return true;
+  }
+  template <TPosition From, TPosition To, class T>
+  bool EnQue(const LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
+    const sim::Pipe producer = simulated_producer(From, To);
+    sim::enqueue(queue_, tensor.simulated(), {"EnQue", site}, &producer);
     return true;
   }
   template <class T>
@@ -29,18 +46,37 @@ class TQueBind {
     return LocalTensor<T>(sim::dequeue(queue_, {"DeQue", site}));
   }
   template <class T>
+  void DeQue(LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
+    tensor = DeQue<T>(site);
+  }
+  template <TPosition From, TPosition To, class T>
+  LocalTensor<T> DeQue(sim::Site site = sim::Site()) {
+    const sim::Pipe consumer = simulated_consumer(From);
+    return LocalTensor<T>(sim::dequeue(queue_, {"DeQue", site}, &consumer));
+  }
+  template <class T>
   void FreeTensor(LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
     sim::release(queue_, tensor.simulated(), {"FreeTensor", site});
   }
+  void FreeAllEvent() {}
+
+  int32_t GetTensorCountInQue(sim::Site site = sim::Site()) { return state(site).queued; }
+  bool HasTensorInQue(sim::Site site = sim::Site()) { return state(site).queued > 0; }
+  bool VacantInQue(sim::Site site = sim::Site()) { return state(site).queued < state(site).depth; }
+  bool HasIdleBuffer(sim::Site site = sim::Site()) { return state(site).idle > 0; }
 
  private:
-  friend class TPipe;
+  friend class BufferSource;
+  sim::QueueState state(sim::Site site) { return sim::state_of(queue_, {"TQue", site}); }
+
   sim::Queue* queue_ = nullptr;
 };
 
-template <TPosition Position, int32_t Depth>
-class TQue : public TQueBind<Position == TPosition::VECIN ? TPosition::GM : Position,
-                             Position == TPosition::VECIN ? Position : TPosition::GM, Depth> {};
+/// The manual has no queue at VECCALC. The library takes one as from VECIN to VECOUT.
+template <TPosition Position, int32_t Depth, auto Mask = 0>
+class TQue
+    : public TQueBind<Position == TPosition::VECIN ? TPosition::GM : Position,
+                      Position == TPosition::VECOUT ? TPosition::GM : Position, Depth, Mask> {};
 
 /// Scratch, which synchronises nothing.
 template <TPosition Position = TPosition::VECCALC>
@@ -56,31 +92,79 @@ class TBuf {
   }
   template <class T>
   LocalTensor<T> GetWithOffset(uint32_t count, uint32_t offsetBytes, sim::Site site = sim::Site()) {
-    sim::Local part = bytes_;
-    part.offset += offsetBytes;
-    part.size = count * sizeof(T);
-    sim::require(offsetBytes + part.size <= bytes_.size, "out of bounds: the TBuf is too small",
-                 {"TBuf::Get", site});
-    return LocalTensor<T>(part);
+    return LocalTensor<T>(
+        sim::part_of(bytes_, offsetBytes, simulated_bytes<T>(count), {"TBuf::Get", site}));
   }
 
+  // So that it can stand where a queue would.
+  template <class T>
+  LocalTensor<T> AllocTensor() {
+    return Get<T>();
+  }
+  template <class T>
+  LocalTensor<T> DeQue() {
+    return Get<T>();
+  }
+  template <class T>
+  void EnQue(const LocalTensor<T>& /*tensor*/) {}
+  template <class T>
+  void FreeTensor(LocalTensor<T>& /*tensor*/) {}
+
  private:
-  friend class TPipe;
+  friend class BufferSource;
   sim::Local bytes_;
+};
+
+/// What a TPipe and a TBufPool share.
+class BufferSource {
+ public:
+  template <TPosition Source, TPosition Destination, int32_t Depth, auto Mask>
+  bool InitBuffer(TQueBind<Source, Destination, Depth, Mask>& queue, uint8_t buffers,
+                  uint32_t bytes, sim::Site site = sim::Site()) {
+    queue.queue_ =
+        sim::make_queue(simulated_producer(Source, Destination), simulated_consumer(Source),
+                        Depth > 0 ? Depth : buffers, buffers, bytes, pool(), {"InitBuffer", site});
+    return true;
+  }
+  template <TPosition Position>
+  bool InitBuffer(TBuf<Position>& buffer, uint32_t bytes, sim::Site site = sim::Site()) {
+    buffer.bytes_ = sim::make_buffer(bytes, pool(), {"InitBuffer", site});
+    return true;
+  }
+  bool InitBufPool(BufferSource& part, uint32_t bytes, sim::Site site = sim::Site()) {
+    const sim::Local room = sim::make_buffer(bytes, pool(), {"InitBufPool", site});
+    part.pool_ = {room.offset, room.size};
+    return true;
+  }
+  /// The new pool lies over `shared`.
+  static bool InitBufPool(BufferSource& part, uint32_t bytes, const BufferSource& shared,
+                          sim::Site site = sim::Site()) {
+    sim::require(shared.pool_ && bytes <= shared.pool_->size,
+                 "UB overflow: the shared pool is smaller", {"InitBufPool", site});
+    part.pool_ = {shared.pool_->begin, AlignUp(bytes, ONE_BLK_SIZE)};
+    return true;
+  }
+
+ protected:
+  sim::Pool* pool() { return pool_ ? &*pool_ : nullptr; }
+
+  std::optional<sim::Pool> pool_;
+};
+
+/// Part of UB, which one stage of a kernel can cut up in its own way.
+template <TPosition Position, uint32_t BufferCount = 4>
+class TBufPool : public BufferSource {
+ public:
+  TBufPool() { pool_.emplace(); }
+  void Reset(sim::Site site = sim::Site()) { sim::reset_pool(*pool_, {"TBufPool::Reset", site}); }
 };
 
 using TEventID = int8_t;
 
-class TPipe {
+class TPipe : public BufferSource {
  public:
-  explicit TPipe(sim::Site site = sim::Site()) {
-    sim::open_pipe({"TPipe", site});
-    current = this;
-  }
-  ~TPipe() {
-    sim::close_pipe();
-    current = nullptr;
-  }
+  explicit TPipe(sim::Site site = sim::Site()) { Init(site); }
+  ~TPipe() { Destroy(); }
   TPipe(const TPipe&) = delete;
   TPipe& operator=(const TPipe&) = delete;
 
@@ -88,19 +172,15 @@ class TPipe {
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.
   void Reset(sim::Site site = sim::Site()) { sim::reset_pipe({"TPipe::Reset", site}); }
 
-  template <TPosition Source, TPosition Destination, int32_t Depth>
-  bool InitBuffer(TQueBind<Source, Destination, Depth>& queue, uint8_t buffers, uint32_t bytes,
-                  sim::Site site = sim::Site()) {
-    queue.queue_ =
-        sim::make_queue(Source == TPosition::VECOUT ? sim::Pipe::vector : sim::Pipe::mte2,
-                        Destination == TPosition::VECIN ? sim::Pipe::vector : sim::Pipe::mte3,
-                        Depth, buffers, bytes, {"InitBuffer", site});
-    return true;
+  void Init(sim::Site site = sim::Site()) {
+    if (current != this) sim::open_pipe({"TPipe", site});
+    current = this;
   }
-  template <TPosition Position>
-  bool InitBuffer(TBuf<Position>& buffer, uint32_t bytes, sim::Site site = sim::Site()) {
-    buffer.bytes_ = sim::make_buffer(bytes, {"InitBuffer", site});
-    return true;
+  /// Another TPipe may then be made.
+  void Destroy() {
+    if (current != this) return;
+    sim::close_pipe();
+    current = nullptr;
   }
 
   // NOLINTBEGIN(readability-convert-member-functions-to-static): the vendor's signatures.
@@ -108,6 +188,10 @@ class TPipe {
   TEventID FetchEventID(HardEvent event, sim::Site site = sim::Site()) {
     return static_cast<TEventID>(
         sim::free_event_id(setter_of(event), waiter_of(event), false, {"FetchEventID", site}));
+  }
+  template <HardEvent Event>
+  TEventID FetchEventID(sim::Site site = sim::Site()) {
+    return FetchEventID(Event, site);
   }
   template <HardEvent Event>
   TEventID AllocEventID(sim::Site site = sim::Site()) {
@@ -125,6 +209,12 @@ class TPipe {
 };
 
 inline TPipe* GetTPipePtr() { return TPipe::current; }
+
+template <class T, TPosition>
+bool PopStackBuffer(LocalTensor<T>& rest, sim::Site site = sim::Site()) {
+  rest = LocalTensor<T>(sim::spare_buffer({"PopStackBuffer", site}));
+  return true;
+}
 
 }  // namespace simulated
 }  // namespace AscendC

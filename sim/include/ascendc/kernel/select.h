@@ -7,50 +7,106 @@ namespace AscendC {
 inline namespace simulated {
 
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };  // As sim::Comparison.
-enum class SELMODE : uint8_t { VSEL_TENSOR_SCALAR_MODE = 1, VSEL_TENSOR_TENSOR_MODE };
+enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
 
-template <class T>
-void Compare(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src0,
-             const LocalTensor<T>& src1, CMPMODE mode, uint32_t count,
+template <class T, class U, bool SetsMask = true, class Mask>
+void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
+             CMPMODE mode, const Mask& mask, uint8_t repeatTime, const BinaryRepeatParams& strides,
              sim::Site site = sim::Site()) {
-  const sim::Strided sources[] = {{src0.simulated()}, {src1.simulated()}};
-  sim::compare(static_cast<sim::Comparison>(mode), dst.simulated(), {sources}, count,
-               {"Compare", site});
+  sim::compare(static_cast<sim::Comparison>(mode), &dst.simulated(),
+               {strides.of_sources(src0.simulated(), src1.simulated())},
+               simulated_extent<SetsMask>(mask, repeatTime), {"Compare", site});
+}
+
+template <class T, class U>
+void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
+             CMPMODE mode, uint32_t count, sim::Site site = sim::Site()) {
+  sim::compare(static_cast<sim::Comparison>(mode), &dst.simulated(),
+               {BinaryRepeatParams().of_sources(src0.simulated(), src1.simulated())},
+               sim::Extent::of(count), {"Compare", site});
+}
+
+/// One repeat, into the core's own bits.
+template <class T, bool SetsMask = true, class Mask>
+void Compare(const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode, const Mask& mask,
+             const BinaryRepeatParams& strides, sim::Site site = sim::Site()) {
+  sim::compare(static_cast<sim::Comparison>(mode), nullptr,
+               {strides.of_sources(src0.simulated(), src1.simulated())},
+               simulated_extent<SetsMask>(mask, 1), {"Compare", site});
 }
 
 template <class T>
-void CompareScalar(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src0, T src1,
-                   CMPMODE mode, uint32_t count, sim::Site site = sim::Site()) {
-  const sim::Strided sources[] = {{src0.simulated()}};
-  sim::compare(static_cast<sim::Comparison>(mode), dst.simulated(), {sources, &src1}, count,
-               {"CompareScalar", site});
+void GetCmpMask(const LocalTensor<T>& dst, sim::Site site = sim::Site()) {
+  sim::store_comparison(dst.simulated(), {"GetCmpMask", site});
+}
+template <class T>
+void SetCmpMask(const LocalTensor<T>& src, sim::Site site = sim::Site()) {
+  sim::load_comparison(src.simulated(), {"SetCmpMask", site});
 }
 
-/// CompareScalar's newer name.
-template <class T>
-void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src0, T src1, CMPMODE mode,
-              uint32_t count, sim::Site site = sim::Site()) {
-  CompareScalar(dst, src0, src1, mode, count, site);
+#define WAVETILE_SIM_COMPARE_SCALAR(Name)                                                         \
+  template <class T, class U>                                                                     \
+  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src0, Exactly<T> src1, CMPMODE mode, \
+            uint32_t count, sim::Site site = sim::Site()) {                                       \
+    const sim::Strided sources[] = {{src0.simulated()}};                                          \
+    sim::compare(static_cast<sim::Comparison>(mode), &dst.simulated(), {sources, &src1},          \
+                 sim::Extent::of(count), {#Name, site});                                          \
+  }                                                                                               \
+  template <class T, class U, bool SetsMask = true, class Mask>                                   \
+  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src0, Exactly<T> src1, CMPMODE mode, \
+            const Mask& mask, uint8_t repeatTime, const UnaryRepeatParams& strides,               \
+            sim::Site site = sim::Site()) {                                                       \
+    const sim::Strided sources[] = {strides.of_src(src0.simulated())};                            \
+    sim::compare(static_cast<sim::Comparison>(mode), &dst.simulated(), {sources, &src1},          \
+                 simulated_extent<SetsMask>(mask, repeatTime), {#Name, site});                    \
+  }
+WAVETILE_SIM_COMPARE_SCALAR(CompareScalar)
+WAVETILE_SIM_COMPARE_SCALAR(Compares)  // Its newer name.
+#undef WAVETILE_SIM_COMPARE_SCALAR
+
+/// A bit of 1 picks `src0`. The other source is a tensor or a scalar.
+template <class T, class Other>
+void simulate_select(const LocalTensor<T>& dst, const sim::Local* bits, const LocalTensor<T>& src0,
+                     const Other& src1, SELMODE mode, const sim::Extent& extent,
+                     const BinaryRepeatParams& strides, sim::Site site) {
+  const sim::Instruction at{"Select", site};
+  const sim::Choice choice =
+      mode == SELMODE::VSEL_CMPMASK_SPR ? sim::Choice::same_bits : sim::Choice::next_bits;
+  if constexpr (std::is_same_v<Other, LocalTensor<T>>) {
+    sim::require(mode != SELMODE::VSEL_TENSOR_SCALAR_MODE,
+                 "out of range: two tensors need VSEL_TENSOR_TENSOR_MODE", at);
+    sim::select(strides.of_dst(dst.simulated()), bits, choice,
+                {strides.of_sources(src0.simulated(), src1.simulated())}, extent, at);
+  } else {
+    sim::require(mode == SELMODE::VSEL_TENSOR_SCALAR_MODE,
+                 "out of range: a scalar needs VSEL_TENSOR_SCALAR_MODE", at);
+    const sim::Strided sources[] = {strides.of_src(src0.simulated())};
+    const auto scalar = static_cast<T>(src1);
+    sim::select(strides.of_dst(dst.simulated()), bits, choice, {sources, &scalar}, extent, at);
+  }
 }
 
-/// A bit of 1 picks `src0`.
-template <class T>
-void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0,
-            const LocalTensor<T>& src1, SELMODE mode, uint32_t count,
-            sim::Site site = sim::Site()) {
-  sim::require(mode == SELMODE::VSEL_TENSOR_TENSOR_MODE,
-               "out of range: two tensors need VSEL_TENSOR_TENSOR_MODE", {"Select", site});
-  const sim::Strided sources[] = {{src0.simulated()}, {src1.simulated()}};
-  sim::select(dst.simulated(), bits.simulated(), {sources}, count, {"Select", site});
+template <class T, class U, class Other>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0,
+            const Other& src1, SELMODE mode, uint32_t count, sim::Site site = sim::Site()) {
+  simulate_select(dst, &bits.simulated(), src0, src1, mode, sim::counted(count), {}, site);
 }
 
-template <class T>
-void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0,
-            T src1, SELMODE mode, uint32_t count, sim::Site site = sim::Site()) {
-  sim::require(mode == SELMODE::VSEL_TENSOR_SCALAR_MODE,
-               "out of range: a scalar needs VSEL_TENSOR_SCALAR_MODE", {"Select", site});
-  const sim::Strided sources[] = {{src0.simulated()}};
-  sim::select(dst.simulated(), bits.simulated(), {sources, &src1}, count, {"Select", site});
+template <class T, class U, bool SetsMask = true, class Other, class Mask>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0,
+            const Other& src1, SELMODE mode, const Mask& mask, uint8_t repeatTime,
+            const BinaryRepeatParams& strides, sim::Site site = sim::Site()) {
+  simulate_select(dst, &bits.simulated(), src0, src1, mode,
+                  simulated_extent<SetsMask>(mask, repeatTime), strides, site);
+}
+
+/// By the core's own bits, under the mask register.
+template <class T, SELMODE Mode>
+void Select(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
+            uint8_t repeatTime, const BinaryRepeatParams& strides, sim::Site site = sim::Site()) {
+  static_assert(Mode == SELMODE::VSEL_CMPMASK_SPR, "the simulator lacks this form of Select");
+  simulate_select(dst, nullptr, src0, src1, Mode, simulated_extent<false>(0, repeatTime), strides,
+                  site);
 }
 
 }  // namespace simulated

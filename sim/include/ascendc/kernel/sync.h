@@ -1,9 +1,20 @@
 #pragma once
 
-#include "ascendc/kernel/language.h"
+#include "ascendc/kernel/tensor.h"
 
 inline namespace simulated_cann {
-enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };  // As sim::Pipe.
+/// The first four are as sim::Pipe. The last three are a cube core's.
+enum pipe_t : uint8_t {
+  PIPE_S,
+  PIPE_V,
+  PIPE_MTE2,
+  PIPE_MTE3,
+  PIPE_ALL,
+  PIPE_M,
+  PIPE_MTE1,
+  PIPE_FIX
+};
+enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 enum event_t : uint8_t {
   EVENT_ID0,
   EVENT_ID1,
@@ -25,14 +36,17 @@ enum class HardEvent : uint8_t {
   S_MTE2 = 0x02,
   S_MTE3 = 0x03,
   V_S = 0x10,
+  V_V = 0x11,
   V_MTE2 = 0x12,
   V_MTE3 = 0x13,
   MTE2_S = 0x20,
   MTE2_V = 0x21,
+  MTE2_MTE2 = 0x22,
   MTE2_MTE3 = 0x23,
   MTE3_S = 0x30,
   MTE3_V = 0x31,
   MTE3_MTE2 = 0x32,
+  MTE3_MTE3 = 0x33,
 };
 
 constexpr sim::Pipe setter_of(HardEvent event) {
@@ -44,31 +58,95 @@ constexpr sim::Pipe waiter_of(HardEvent event) {
 
 template <HardEvent Event>
 void SetFlag(int32_t id, sim::Site site = sim::Site()) {
-  sim::set_flag(setter_of(Event), waiter_of(Event), id, {"SetFlag", site});
+  sim::raise_flag(setter_of(Event), waiter_of(Event), id, {"SetFlag", site});
 }
 
 template <HardEvent Event>
 void WaitFlag(int32_t id, sim::Site site = sim::Site()) {
-  sim::wait_flag(setter_of(Event), waiter_of(Event), id, {"WaitFlag", site});
+  sim::await_flag(setter_of(Event), waiter_of(Event), id, {"WaitFlag", site});
 }
 
 template <pipe_t Which>
 void PipeBarrier(sim::Site site = sim::Site()) {
   if constexpr (Which == PIPE_ALL) {
     sim::drain_all();
-  } else {
+  } else if constexpr (Which < PIPE_ALL) {
     sim::drain(static_cast<sim::Pipe>(Which), {"PipeBarrier", site});
   }
 }
 
+template <pipe_t From, pipe_t To>
+struct TQueSync {
+  static constexpr auto event = static_cast<HardEvent>(From * 16 + To);
+  void SetFlag(int32_t id, sim::Site site = sim::Site()) { AscendC::SetFlag<event>(id, site); }
+  void WaitFlag(int32_t id, sim::Site site = sim::Site()) { AscendC::WaitFlag<event>(id, site); }
+};
+
+/// The scalar unit's own accesses are in order already.
+template <MemDsbT>
+void DataSyncBarrier() {}
+// One launch ends before the next begins.
+inline void SetNextTaskStart() {}
+inline void WaitPreTaskEnd() {}
+
+/// The cube cores only serve Matmul, so they need no place at the barrier.
 template <bool VectorCoresOnly = true>
 void SyncAll(sim::Site site = sim::Site()) {
-  static_assert(VectorCoresOnly, "the simulated cube cores only serve Matmul");
   sim::sync_all({"SyncAll", site});
+}
+
+template <uint8_t Mode, pipe_t Pipe>
+void CrossCoreSetFlag(uint16_t id, sim::Site site = sim::Site()) {
+  const sim::Instruction at{"CrossCoreSetFlag", site};
+  sim::require(PIPE_S < Pipe && Pipe < PIPE_ALL,
+               "out of range: a vector core sets it on V, MTE2 or MTE3", at);
+  sim::set_cross_core_flag(Mode, static_cast<sim::Pipe>(Pipe), id, at);
+}
+
+template <uint8_t Mode = 0, pipe_t = PIPE_S>
+void CrossCoreWaitFlag(uint16_t id, sim::Site site = sim::Site()) {
+  sim::wait_cross_core_flag(id, {"CrossCoreWaitFlag", site});
+}
+
+// The library keeps the state of these in the two workspaces. The simulator keeps its own.
+template <bool VectorCoresOnly = true>
+void SyncAll(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
+             int32_t usedCores = 0, sim::Site site = sim::Site()) {
+  sim::meet(static_cast<uint32_t>(usedCores > 0 ? usedCores : GetBlockNum() * GetTaskRatio()),
+            {"SyncAll", site});
+}
+
+template <bool VectorCoresOnly = true>
+void IBSet(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/, int32_t block,
+           int32_t id) {
+  sim::post_event(static_cast<uint32_t>(block), static_cast<uint32_t>(id));
+}
+
+template <bool VectorCoresOnly = true>
+void IBWait(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/, int32_t block,
+            int32_t id, sim::Site site = sim::Site()) {
+  sim::await_event(static_cast<uint32_t>(block), static_cast<uint32_t>(id), {"IBWait", site});
+}
+
+/// No IBSet's.
+inline constexpr uint32_t simulated_turn_event = 1U << 16U;
+
+inline void InitDetermineComputeWorkspace(const GlobalTensor<int32_t>& /*gm*/,
+                                          const LocalTensor<int32_t>& /*ub*/) {}
+inline void NotifyNextBlock(const GlobalTensor<int32_t>& /*gm*/,
+                            const LocalTensor<int32_t>& /*ub*/) {
+  sim::post_event(sim::block_index(), simulated_turn_event);
+}
+inline void WaitPreBlock(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
+                         sim::Site site = sim::Site()) {
+  if (sim::block_index() > 0)
+    sim::await_event(sim::block_index() - 1, simulated_turn_event, {"WaitPreBlock", site});
 }
 
 }  // namespace simulated
 }  // namespace AscendC
 
-// The older spelling.
+// The older spellings.
 #define pipe_barrier(pipe) ::AscendC::PipeBarrier<pipe>()
+#define set_flag(from, to, id) ::AscendC::TQueSync<from, to>().SetFlag(id)
+#define wait_flag(from, to, id) ::AscendC::TQueSync<from, to>().WaitFlag(id)

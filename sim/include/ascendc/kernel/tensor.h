@@ -2,34 +2,60 @@
 
 #include <algorithm>
 
-#include "ascendc/kernel/language.h"
+#include "ascendc/kernel/constants.h"
+#include "ascendc/kernel/scalar.h"
 
 namespace AscendC {
 inline namespace simulated {
 
-inline constexpr uint32_t ONE_BLK_SIZE = 32;
-inline constexpr int32_t DEFAULT_C0_SIZE = 32;
-inline constexpr uint32_t ONE_REPEAT_BYTE_SIZE = 256;
-
 enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC, LCM = VECCALC };
 using QuePosition = TPosition;
 enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
+enum class CacheRwMode : uint8_t { READ, WRITE, RW };
+enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC };
+
+/// A label for the kernel's own use. No instruction here reads it.
+struct ShapeInfo {
+  ShapeInfo() = default;
+  ShapeInfo(uint8_t rank, const uint32_t* sizes, DataFormat format = DataFormat::ND)
+      : ShapeInfo(rank, sizes, rank, sizes, format) {}
+  ShapeInfo(uint8_t rank, const uint32_t* sizes, uint8_t originalRank,
+            const uint32_t* originalSizes, DataFormat format)
+      : shapeDim(rank), originalShapeDim(originalRank), dataFormat(format) {
+    std::copy_n(sizes, rank, shape);
+    std::copy_n(originalSizes, originalRank, originalShape);
+  }
+
+  uint8_t shapeDim = 0;
+  uint8_t originalShapeDim = 0;
+  uint32_t shape[8] = {};
+  uint32_t originalShape[8] = {};
+  DataFormat dataFormat = DataFormat::ND;
+};
+
+/// The bytes of so many elements.
+template <class T>
+constexpr uint64_t simulated_bytes(uint64_t count) {
+  return std::is_same_v<T, int4b_t> ? count / 2 : count * sizeof(T);
+}
 
 template <class T>
 class LocalTensor {
  public:
+  using PrimType = T;
+
   LocalTensor() = default;
   explicit LocalTensor(const sim::Local& bytes) : local_(bytes) { local_.type = sim::type_of<T>(); }
   /// At a byte address in UB that the kernel chooses.
   LocalTensor(TPosition /*position*/, uint32_t address, uint32_t count,
               sim::Site site = sim::Site())
-      : LocalTensor(sim::place(address, count * sizeof(T), {"LocalTensor", site})) {}
+      : LocalTensor(sim::place(address, simulated_bytes<T>(count), {"LocalTensor", site})) {}
 
   /// The tensor from an element on. Going past the end is reported when the result is used.
   LocalTensor operator[](uint32_t index) const {
     sim::Local rest = local_;
-    rest.offset += index * sizeof(T);
-    rest.size -= std::min<uint64_t>(rest.size, index * sizeof(T));
+    rest.offset += simulated_bytes<T>(index);
+    rest.size -= std::min(rest.size, simulated_bytes<T>(index));
     return LocalTensor(rest);
   }
 
@@ -38,7 +64,22 @@ class LocalTensor {
     return LocalTensor<U>(local_);
   }
 
-  uint32_t GetSize() const { return static_cast<uint32_t>(local_.size / sizeof(T)); }
+  uint32_t GetSize() const {
+    return static_cast<uint32_t>(2 * local_.size / simulated_bytes<T>(2));
+  }
+  uint32_t GetLength() const { return static_cast<uint32_t>(local_.size); }
+  void SetSize(uint32_t count) { local_.size = simulated_bytes<T>(count); }
+  void SetShapeInfo(const ShapeInfo& shape) { shape_ = shape; }
+  ShapeInfo GetShapeInfo() const { return shape_; }
+  void SetUserTag(int32_t tag) { tag_ = tag; }
+  int32_t GetUserTag() const { return tag_; }
+  T* GetPhyAddr(uint32_t index = 0) const {
+    const sim::Local rest = (*this)[index].local_;
+    return static_cast<T*>(sim::expose(rest, rest.size));
+  }
+  T& operator()(uint32_t index, sim::Site site = sim::Site()) const {
+    return *static_cast<T*>(sim::refer_to((*this)[index].local_, {"LocalTensor()", site}));
+  }
 
   T GetValue(uint32_t index, sim::Site site = sim::Site()) const {
     T value{};
@@ -53,30 +94,52 @@ class LocalTensor {
 
  private:
   sim::Local local_;
+  ShapeInfo shape_;
+  int32_t tag_ = 0;
 };
 
 template <class T>
 class GlobalTensor {
  public:
+  using PrimType = T;
+
   void SetGlobalBuffer(T* address) {
     global_ = {.address = reinterpret_cast<uintptr_t>(address), .type = sim::type_of<T>()};
   }
   void SetGlobalBuffer(T* address, uint64_t count) {
     SetGlobalBuffer(address);
-    global_.size = count * sizeof(T);
+    global_.size = simulated_bytes<T>(count);
   }
 
   /// 0 unless SetGlobalBuffer was given a length.
   uint64_t GetSize() const { return global_.size > INT64_MAX ? 0 : global_.size / sizeof(T); }
 
+  T* GetPhyAddr(uint64_t index = 0) const {
+    return reinterpret_cast<T*>((*this)[index].global_.address);  // NOLINT(*-int-to-ptr)
+  }
+  T& operator()(uint64_t index, sim::Site site = sim::Site()) const {
+    return *static_cast<T*>(sim::refer_to((*this)[index].global_, {"GlobalTensor()", site}));
+  }
+  void SetShapeInfo(const ShapeInfo& shape) { shape_ = shape; }
+  ShapeInfo GetShapeInfo() const { return shape_; }
+
+  template <class U>
+  GlobalTensor<U> ReinterpretCast() const {
+    GlobalTensor<U> other;
+    other.SetGlobalBuffer(reinterpret_cast<U*>(GetPhyAddr()));
+    return other;
+  }
+
   /// It changes only the timeline.
+  template <CacheRwMode = CacheRwMode::RW>
   void SetL2CacheHint(CacheMode mode) {
     global_.bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
   }
 
   GlobalTensor operator[](uint64_t index) const {
     GlobalTensor rest;
-    rest.global_ = sim::advanced(global_, static_cast<int64_t>(index));
+    rest.global_ = sim::advanced(
+        global_, static_cast<int64_t>(std::is_same_v<T, int4b_t> ? index / 2 : index));
     return rest;
   }
 
@@ -93,6 +156,7 @@ class GlobalTensor {
 
  private:
   sim::Global global_;
+  ShapeInfo shape_;
 };
 
 enum class Hardware : uint8_t { UB };
@@ -111,19 +175,45 @@ class LocalMemAllocator {
   LocalTensor<T> Alloc(sim::Site site = sim::Site()) {
     return Alloc<T>(Count, site);
   }
+  template <TPosition, class T>
+  LocalTensor<T> Alloc(uint32_t count, sim::Site site = sim::Site()) {
+    return Alloc<T>(count, site);
+  }
+  template <TPosition, class T, uint32_t Count>
+  LocalTensor<T> Alloc(sim::Site site = sim::Site()) {
+    return Alloc<T>(Count, site);
+  }
+  uint32_t GetCurAddr() const { return used_; }
 
  private:
   uint32_t used_ = 0;
 };
 
 enum class CacheLine : uint8_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
-enum class DcciDst : uint8_t { CACHELINE_OUT };
+enum class DcciDst : uint8_t { CACHELINE_OUT, CACHELINE_ALL, CACHELINE_ATOMIC };
 
 template <class T, CacheLine Lines, DcciDst = DcciDst::CACHELINE_OUT>
 void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, sim::Site site = sim::Site()) {
   sim::flush_data_cache(Lines == CacheLine::SINGLE_CACHE_LINE ? &tensor.simulated() : nullptr,
                         {"DataCacheCleanAndInvalid", site});
 }
+
+template <class T>
+void WriteGmByPassDCache(T* address, std::type_identity_t<T> value, sim::Site site = sim::Site()) {
+  sim::write_past_cache(address, sim::type_of<T>(), &value, {"WriteGmByPassDCache", site});
+}
+
+template <class T>
+T ReadGmByPassDCache(const T* address, sim::Site site = sim::Site()) {
+  T value{};
+  sim::read_past_cache(address, sim::type_of<T>(), &value, {"ReadGmByPassDCache", site});
+  return value;
+}
+
+// Hints, which the model does not time.
+template <class T>
+void DataCachePreload(const GlobalTensor<uint64_t>& /*src*/, T /*offset*/) {}
+inline void ICachePreLoad(int64_t /*length*/) {}
 
 }  // namespace simulated
 }  // namespace AscendC

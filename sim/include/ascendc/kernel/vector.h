@@ -18,6 +18,15 @@ struct UnaryRepeatParams {
   uint16_t srcBlkStride = 1;
   uint8_t dstRepStride = 8;
   uint8_t srcRepStride = 8;
+  bool halfBlock = false;
+  uint32_t blockNumber = 8;
+
+  sim::Strided of_dst(const sim::Local& tensor) const {
+    return {tensor, dstBlkStride, dstRepStride};
+  }
+  sim::Strided of_src(const sim::Local& tensor) const {
+    return {tensor, srcBlkStride, srcRepStride};
+  }
 };
 
 struct BinaryRepeatParams {
@@ -27,112 +36,144 @@ struct BinaryRepeatParams {
   uint8_t dstRepStride = 8;
   uint8_t src0RepStride = 8;
   uint8_t src1RepStride = 8;
+  uint32_t blockNumber = 8;
+
+  sim::Strided of_dst(const sim::Local& tensor) const {
+    return {tensor, dstBlkStride, dstRepStride};
+  }
+  sim::Strided of_src(const sim::Local& tensor) const {
+    return {tensor, src0BlkStride, src0RepStride};
+  }
+  std::array<sim::Strided, 2> of_sources(const sim::Local& src0, const sim::Local& src1) const {
+    return {of_src(src0), {src1, src1BlkStride, src1RepStride}};
+  }
 };
 
-template <class Mask>
+template <bool SetsMask = true, class Mask>
 sim::Extent simulated_extent(const Mask& mask, int64_t repeats) {
-  if constexpr (std::is_integral_v<Mask>) {
-    return sim::Extent::of(static_cast<uint64_t>(mask), repeats);
+  if constexpr (std::is_array_v<Mask> || std::is_pointer_v<Mask>) {
+    // One of a single word is for a type that has no more lanes.
+    const uint64_t bits[] = {mask[0],
+                             std::extent_v<Mask> == 1 ? 0 : mask[std::extent_v<Mask> != 1]};
+    return sim::masked(sim::Extent::of(bits, repeats), SetsMask);
   } else {
-    return sim::Extent::of(&mask[0], repeats);
+    return sim::masked(sim::Extent::of(static_cast<uint64_t>(mask), repeats), SetsMask);
   }
 }
 
-inline void simulate(sim::Arithmetic arithmetic, const sim::Local& dst, const sim::Local& src,
+// The mask register, for the instructions whose `isSetMask` is false.
+enum class MaskMode : uint8_t { NORMAL, COUNTER };
+
+inline void SetMaskCount() { sim::set_mask_mode(true); }
+inline void SetMaskNorm() { sim::set_mask_mode(false); }
+template <class T, MaskMode = MaskMode::NORMAL>
+void SetVectorMask(uint64_t maskHigh, uint64_t maskLow) {
+  sim::set_mask({sim::Extent::Form::lane_bits, 0, {maskLow, maskHigh}});
+}
+template <class T, MaskMode Mode = MaskMode::NORMAL>
+void SetVectorMask(int32_t len) {
+  const auto lanes = static_cast<uint64_t>(len);
+  Mode == MaskMode::COUNTER ? SetVectorMask<T>(0, lanes) : sim::set_mask(sim::Extent::of(lanes, 0));
+}
+inline void ResetMask() { SetVectorMask<half>(FULL_MASK, FULL_MASK); }
+
+inline void simulate(sim::Operation operation, const sim::Local& dst, const sim::Local& src,
                      const void* scalar, const sim::Extent& extent,
                      const UnaryRepeatParams& strides, const sim::Instruction& at) {
-  const sim::Strided sources[] = {{src, strides.srcBlkStride, strides.srcRepStride}};
-  sim::compute(arithmetic, {dst, strides.dstBlkStride, strides.dstRepStride}, {sources, scalar},
-               extent, at);
+  const sim::Strided sources[] = {strides.of_src(src)};
+  sim::compute(operation, strides.of_dst(dst), {sources, scalar}, extent, at);
 }
 
-inline void simulate(sim::Arithmetic arithmetic, const sim::Local& dst, const sim::Local& src0,
+inline void simulate(sim::Operation operation, const sim::Local& dst, const sim::Local& src0,
                      const sim::Local& src1, const sim::Extent& extent,
                      const BinaryRepeatParams& strides, const sim::Instruction& at) {
-  const sim::Strided sources[] = {{src0, strides.src0BlkStride, strides.src0RepStride},
-                                  {src1, strides.src1BlkStride, strides.src1RepStride}};
-  sim::compute(arithmetic, {dst, strides.dstBlkStride, strides.dstRepStride}, {sources}, extent,
-               at);
+  sim::compute(operation, strides.of_dst(dst), {strides.of_sources(src0, src1)}, extent, at);
 }
 
-#define WAVETILE_SIM_COMMA ,
+// `Types` declares T, the destination's type, and `U` names the sources'.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define WAVETILE_SIM_FORMS(Name, arithmetic, Strides, second_parameter, second_argument)     \
-  template <class T>                                                                         \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                            \
-            second_parameter const int32_t& count, sim::Site site = sim::Site()) {           \
-    simulate(sim::Arithmetic::arithmetic, dst.simulated(), src.simulated(), second_argument, \
-             sim::Extent::of(count), Strides(), {#Name, site});                              \
-  }                                                                                          \
-  template <class T, class Mask>                                                             \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                            \
-            second_parameter const Mask& mask, uint8_t repeatTime, const Strides& strides,   \
-            sim::Site site = sim::Site()) {                                                  \
-    simulate(sim::Arithmetic::arithmetic, dst.simulated(), src.simulated(), second_argument, \
-             simulated_extent(mask, repeatTime), strides, {#Name, site});                    \
+#define WAVETILE_SIM_COMMA ,
+#define WAVETILE_SIM_FORMS(Name, Types, U, Strides, second_parameter, second_argument)     \
+  template <Types, bool SetsMask = true>                                                   \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
+            second_parameter const int32_t& count, sim::Site site = sim::Site()) {         \
+    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
+             sim::counted(count, SetsMask), Strides(), {#Name, site});                     \
+  }                                                                                        \
+  template <Types, bool SetsMask = true, class Mask>                                       \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
+            second_parameter const Mask& mask, uint8_t repeatTime, const Strides& strides, \
+            sim::Site site = sim::Site()) {                                                \
+    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
+             simulated_extent<SetsMask>(mask, repeatTime), strides, {#Name, site});        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-#define WAVETILE_SIM_UNARY(Name, arithmetic) \
-  WAVETILE_SIM_FORMS(Name, arithmetic, UnaryRepeatParams, , nullptr)
-#define WAVETILE_SIM_BINARY(Name, arithmetic)              \
-  WAVETILE_SIM_FORMS(Name, arithmetic, BinaryRepeatParams, \
+
+// The table's forms.
+#define WAVETILE_SIM_UNARY(Name) WAVETILE_SIM_FORMS(Name, class T, T, UnaryRepeatParams, , nullptr)
+#define WAVETILE_SIM_BINARY(Name)                          \
+  WAVETILE_SIM_FORMS(Name, class T, T, BinaryRepeatParams, \
                      const LocalTensor<T>& src1 WAVETILE_SIM_COMMA, src1.simulated())
-#define WAVETILE_SIM_WITH_SCALAR(Name, arithmetic)        \
-  WAVETILE_SIM_FORMS(Name, arithmetic, UnaryRepeatParams, \
+#define WAVETILE_SIM_FOLDING WAVETILE_SIM_BINARY
+#define WAVETILE_SIM_BINARY_ONTO WAVETILE_SIM_BINARY
+#define WAVETILE_SIM_MIXED_ONTO(Name)                                                 \
+  WAVETILE_SIM_FORMS(Name, class T WAVETILE_SIM_COMMA class U, U, BinaryRepeatParams, \
+                     const LocalTensor<U>& src1 WAVETILE_SIM_COMMA, src1.simulated())
+#define WAVETILE_SIM_NARROWING WAVETILE_SIM_MIXED_ONTO
+#define WAVETILE_SIM_SCALAR(Name)                         \
+  WAVETILE_SIM_FORMS(Name, class T, T, UnaryRepeatParams, \
                      const Exactly<T>& scalar WAVETILE_SIM_COMMA, &scalar)
+#define WAVETILE_SIM_SHIFT WAVETILE_SIM_SCALAR
+#define WAVETILE_SIM_SCALAR_ONTO(Name)                                               \
+  WAVETILE_SIM_FORMS(Name, class T WAVETILE_SIM_COMMA class U, U, UnaryRepeatParams, \
+                     const Exactly<U>& scalar WAVETILE_SIM_COMMA, &scalar)
 
-WAVETILE_SIM_UNARY(Exp, exp)
-WAVETILE_SIM_UNARY(Ln, ln)
-WAVETILE_SIM_UNARY(Sqrt, sqrt)
-WAVETILE_SIM_UNARY(Abs, abs)
-WAVETILE_SIM_BINARY(Add, add)
-WAVETILE_SIM_BINARY(Sub, sub)
-WAVETILE_SIM_BINARY(Mul, mul)
-WAVETILE_SIM_BINARY(Div, div)
-WAVETILE_SIM_BINARY(Max, max)
-WAVETILE_SIM_BINARY(Min, min)
-WAVETILE_SIM_WITH_SCALAR(Adds, add)
-WAVETILE_SIM_WITH_SCALAR(Muls, mul)
-WAVETILE_SIM_WITH_SCALAR(Maxs, max)
-WAVETILE_SIM_WITH_SCALAR(Mins, min)
-WAVETILE_SIM_WITH_SCALAR(LeakyRelu, leaky_relu)
-
-template <class T>
-void Relu(const LocalTensor<T>& dst, const LocalTensor<T>& src, const int32_t& count,
-          sim::Site site = sim::Site()) {
-  const T zero{};
-  simulate(sim::Arithmetic::max, dst.simulated(), src.simulated(), &zero, sim::Extent::of(count),
-           {}, {"Relu", site});
-}
-
-#undef WAVETILE_SIM_UNARY
-#undef WAVETILE_SIM_BINARY
-#undef WAVETILE_SIM_WITH_SCALAR
-#undef WAVETILE_SIM_FORMS
-#undef WAVETILE_SIM_COMMA
-
-/// In the order of sim::Rounding.
-enum class RoundMode : uint8_t {
-  CAST_NONE,
-  CAST_RINT,
-  CAST_FLOOR,
-  CAST_CEIL,
-  CAST_ROUND,
-  CAST_TRUNC,
-  CAST_ODD
-};
+#define WAVETILE_SIM_DECLARE(Name, form, ...) WAVETILE_SIM_##form(Name)
+WAVETILE_SIM_BASIC_TABLE(WAVETILE_SIM_DECLARE)
 
 template <class To, class From>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, const RoundMode& mode,
           uint32_t count, sim::Site site = sim::Site()) {
-  sim::cast(dst.simulated(), src.simulated(), static_cast<sim::Rounding>(mode), count,
+  sim::cast({dst.simulated()}, {src.simulated()}, static_cast<sim::Rounding>(mode),
+            sim::counted(count), {"Cast", site});
+}
+
+template <class To, class From, bool SetsMask = true, class Mask>
+void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, const RoundMode& mode,
+          const Mask& mask, uint8_t repeatTime, const UnaryRepeatParams& strides,
+          sim::Site site = sim::Site()) {
+  sim::cast(strides.of_dst(dst.simulated()), strides.of_src(src.simulated()),
+            static_cast<sim::Rounding>(mode), simulated_extent<SetsMask>(mask, repeatTime),
             {"Cast", site});
 }
 
+inline void SetDeqScale(half scale) { sim::set_dequantising_scale(scale); }
+
 template <class T>
-void CreateVecIndex(const LocalTensor<T>& dst, const T& firstValue, uint32_t count,
+void CreateVecIndex(const LocalTensor<T>& dst, const Exactly<T>& firstValue, uint32_t count,
                     sim::Site site = sim::Site()) {
-  sim::count_up(dst.simulated(), &firstValue, count, {"CreateVecIndex", site});
+  sim::count_up({dst.simulated()}, firstValue, 1, sim::counted(count), {"CreateVecIndex", site});
+}
+
+template <class T, class Mask>
+void CreateVecIndex(const LocalTensor<T>& dst, const Exactly<T>& firstValue, const Mask& mask,
+                    uint8_t repeatTime, uint16_t dstBlkStride, uint8_t dstRepStride,
+                    sim::Site site = sim::Site()) {
+  sim::count_up({dst.simulated(), dstBlkStride, dstRepStride}, firstValue, 1,
+                simulated_extent(mask, repeatTime), {"CreateVecIndex", site});
+}
+
+template <class T>
+void Arange(const LocalTensor<T>& dst, Exactly<T> firstValue, Exactly<T> diffValue, int32_t count,
+            sim::Site site = sim::Site()) {
+  sim::count_up({dst.simulated()}, firstValue, diffValue, sim::counted(count), {"Arange", site});
+}
+
+/// Arange's older name.
+template <class T>
+void ArithProgression(const LocalTensor<T>& dst, Exactly<T> firstValue, Exactly<T> diffValue,
+                      int32_t count, sim::Site site = sim::Site()) {
+  Arange(dst, firstValue, diffValue, count, site);
 }
 
 }  // namespace simulated

@@ -1,11 +1,24 @@
 #pragma once
 
-#include "wavetile/sim/simulator.h"
+#include "platform/platform_infos_def.h"
 
 namespace platform_ascendc {
 inline namespace simulated {
 
-enum class CoreMemType : uint8_t { UB, L1, L2 };
+using CoreMemType = fe::LocalMemType;
+enum class SocVersion : uint8_t {
+  ASCEND910,
+  ASCEND910B,
+  ASCEND310P,
+  ASCEND310B,
+  ASCEND950,
+  ASCEND910_95 = ASCEND950,
+  ASCEND910_55,
+  ASCEND910_93,
+  KIRINX90,
+  KIRIN9030,
+  RESERVED_VERSION
+};
 
 class PlatformAscendC {
  public:
@@ -14,16 +27,21 @@ class PlatformAscendC {
   uint32_t GetCoreNumAic() const { return soc_.cube_cores; }
   uint32_t GetCoreNumAiv() const { return soc_.vector_cores; }
   uint32_t GetCoreNum() const { return soc_.vector_cores; }
-  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.
-  uint32_t GetLibApiWorkSpaceSize() const { return wavetile::sim::system_workspace_bytes; }
   void GetCoreMemSize(CoreMemType memory, uint64_t& bytes) const {
-    const uint64_t sizes[] = {wavetile::sim::unified_buffer_bytes, wavetile::sim::l1_bytes,
-                              soc_.l2_bytes()};
-    bytes = sizes[static_cast<int>(memory)];
+    soc_.GetLocalMemSize(memory, bytes);
+  }
+  static uint32_t GetLibApiWorkSpaceSize() { return wavetile::sim::system_workspace_bytes; }
+  /// As in CANN, an A3 gives the same.
+  static SocVersion GetSocVersion() { return SocVersion::ASCEND910B; }
+  static NpuArch GetCurNpuArch() { return NpuArch::DAV_2201; }
+  /// The blocks of a mixed kernel that has so many parts for vector cores.
+  static uint32_t CalcTschBlockDim(uint32_t parts, uint32_t cubeCores, uint32_t vectorCores) {
+    const uint32_t ratio = cubeCores == 0 ? 1 : std::max(1U, vectorCores / cubeCores);
+    return (parts + ratio - 1) / ratio;
   }
 
  private:
-  wavetile::sim::Soc soc_;
+  fe::PlatFormInfos soc_;
 };
 
 struct PlatformAscendCManager {

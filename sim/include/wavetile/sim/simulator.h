@@ -1,6 +1,8 @@
 // The simulator's own controls. Kernels and operator host code do not include this.
 #pragma once
 
+#include <array>
+#include <bitset>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -43,6 +45,21 @@ inline constexpr std::int64_t bias_table_bytes = 1024;
 /// The start of a workspace, which Matmul and SyncAll use.
 inline constexpr std::uint32_t system_workspace_bytes = 16U << 20U;
 
+/// The checks after which a launch can go on.
+enum class Check : std::uint8_t {
+  never_written,
+  out_of_bounds,
+  missing_synchronisation,
+  race,
+  overlap,
+  queue_misuse,
+  stale_data,
+  refused_call
+};
+inline constexpr std::array<std::string_view, 8> check_names{
+    "never-written", "out-of-bounds", "missing-synchronisation", "race", "overlap", "queue-misuse",
+    "stale-data",    "refused-call"};
+
 struct Settings {
   Soc soc;
   /// Moves each result of Exp, Ln, Sqrt and Div this many ulp away from zero, or towards it if
@@ -54,9 +71,13 @@ struct Settings {
   bool skips_products = false;
   /// If set, a launch asks it often, on the launching thread, and ends in a Fault once it says so.
   std::function<bool()> should_stop{};
+  /// By Check. One that is allowed prints a warning, once for each line of source.
+  std::bitset<check_names.size()> allowed{};
+  /// Also refuses what the manual forbids but the device gets right. docs/simulator.md lists it.
+  bool is_pedantic = true;
 };
 
-/// The calling thread's settings. The first three start as the WAVETILE_SIM_ variables say.
+/// The calling thread's settings. They start as the WAVETILE_SIM_ variables say.
 Settings& settings();
 
 struct LaunchDetails {

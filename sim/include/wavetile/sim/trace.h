@@ -23,7 +23,7 @@ constexpr bool is_on_cube_core(Unit unit) { return unit >= Unit::cube_mte2; }
 
 /// Times are microseconds from the start of the trace.
 struct Span {
-  Instruction at;
+  Instruction at{"", Site()};
   double start;
   double end;
   /// Which of a queue's buffers it used, counting from 1, or 0 if the queue has only one.
@@ -82,6 +82,11 @@ class Trace {
   std::string render(const std::filesystem::path& path) const;
   /// Writes that. Throws std::system_error if it cannot.
   void save(const std::filesystem::path& path) const;
+
+  /// The launches as bytes, which a trace of the same chip, in the same release, can add to its
+  /// own.
+  std::string record() const;
+  void add_record(std::string_view record);
 
   struct State;
 

@@ -1,36 +1,103 @@
-// Tiling keys as template arguments, for flags and for lists of unsigned values.
+// Tiling keys as template arguments. The host packs a key, and a kernel's build unpacks it.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <initializer_list>
-#include <vector>
+#include <span>
+
+#include "graph/types.h"
 
 namespace wavetile::sim {
 
+/// A field of a key holds its argument's place in a list, or with no list the argument itself.
 struct KeyField {
+  /// Given as so many ranges, each from its first to its last, and then single values.
+  struct List {
+    std::uint64_t ranges = 0;
+    std::array<std::uint64_t, 256> given{};
+    std::uint64_t count = 0;
+  };
+
+  /// `numbers` starts with how many ranges there are, unless `kind` is ASCENDC_TPL_UI_LIST.
+  static constexpr KeyField of_list(unsigned bits, int kind,
+                                    std::initializer_list<std::uint64_t> numbers) {
+    const std::size_t skipped = kind == 1 ? 0 : 1;
+    KeyField field{bits, {kind == 1 ? 0 : *numbers.begin(), {}, numbers.size() - skipped}};
+    std::copy(numbers.begin() + skipped, numbers.end(), field.list.given.begin());
+    return field;
+  }
+
+  /// UINT64_MAX beyond the list's end.
+  constexpr std::uint64_t argument_at(std::uint64_t place) const {
+    if (list.count == 0) return place;
+    for (std::uint64_t range = 0; range < list.ranges; ++range) {
+      const std::uint64_t first = list.given[2 * range];
+      const std::uint64_t length = list.given[2 * range + 1] - first + 1;
+      if (place < length) return first + place;
+      place -= length;
+    }
+    return 2 * list.ranges + place < list.count ? list.given[2 * list.ranges + place] : UINT64_MAX;
+  }
+
   unsigned bits;
-  std::vector<std::uint64_t> values;
+  List list{};
 };
 
-/// Packs the place of each argument in its field's list, from bit 0 up. Throws Fault for a value
-/// that was not declared, or a list too long for its bits.
-std::uint64_t pack_tiling_key(const std::vector<KeyField>& fields,
+/// Packs the fields from bit 0 up. Throws Fault for a value that was not declared, or a list too
+/// long for its bits.
+std::uint64_t pack_tiling_key(std::span<const KeyField> fields,
                               std::initializer_list<std::uint64_t> arguments);
+
+template <class... Arguments>
+std::uint64_t pack_arguments(std::span<const KeyField> fields, const Arguments&... arguments) {
+  return pack_tiling_key(fields, {static_cast<std::uint64_t>(arguments)...});
+}
+
+constexpr std::uint64_t unpack_argument(std::span<const KeyField> fields, std::size_t index,
+                                        std::uint64_t key) {
+  for (const KeyField& earlier : fields.first(index)) key >>= earlier.bits;
+  return fields[index].argument_at(key & ((std::uint64_t{1} << fields[index].bits) - 1));
+}
 
 }  // namespace wavetile::sim
 
+inline namespace simulated_cann {
+#define WAVETILE_SIM_ENUMERATOR(name, code, bytes) C_DT_##name = (code),
+enum C_DataType : uint8_t { WAVETILE_SIM_DATA_TYPES(WAVETILE_SIM_ENUMERATOR) };
+#undef WAVETILE_SIM_ENUMERATOR
+#define WAVETILE_SIM_ENUMERATOR(name, code) C_FORMAT_##name = (code),
+enum C_Format : uint8_t { WAVETILE_SIM_FORMATS(WAVETILE_SIM_ENUMERATOR) };
+#undef WAVETILE_SIM_ENUMERATOR
+}  // namespace simulated_cann
+
+#define ASCENDC_TPL_1_BW 1
 #define ASCENDC_TPL_2_BW 2
 #define ASCENDC_TPL_4_BW 4
 #define ASCENDC_TPL_8_BW 8
-#define ASCENDC_TPL_UINT_DECL(name, bits, ASCENDC_TPL_UI_LIST, ...) \
-  ::wavetile::sim::KeyField {                                       \
-    bits, { __VA_ARGS__ }                                           \
-  }
-#define ASCENDC_TPL_BOOL_DECL(name, ...) ASCENDC_TPL_UINT_DECL(name, 1, , 0, 1)
+#define ASCENDC_TPL_UI_RANGE 0
+#define ASCENDC_TPL_UI_LIST 1
+#define ASCENDC_TPL_UI_MIX 2
+#define ASCENDC_TPL_AIV_ONLY 0
+#define ASCENDC_TPL_AIC_ONLY 1
+#define ASCENDC_TPL_MIX_AIV_1_0 4
+#define ASCENDC_TPL_MIX_AIC_1_0 5
+#define ASCENDC_TPL_MIX_AIC_1_1 6
+#define ASCENDC_TPL_MIX_AIC_1_2 7
+#define ASCENDC_TPL_UINT_DECL(name, bits, kind, ...) \
+  ::wavetile::sim::KeyField::of_list(bits, kind, {__VA_ARGS__})
+#define ASCENDC_TPL_BOOL_DECL(name, ...) \
+  ::wavetile::sim::KeyField { 1 }
+#define ASCENDC_TPL_DTYPE_DECL(name, ...) \
+  ::wavetile::sim::KeyField { 8 }
+#define ASCENDC_TPL_DATATYPE_DECL ASCENDC_TPL_DTYPE_DECL
+#define ASCENDC_TPL_FORMAT_DECL ASCENDC_TPL_DTYPE_DECL
+#define ASCENDC_TPL_KERNEL_TYPE_DECL ASCENDC_TPL_DTYPE_DECL
 #define ASCENDC_TPL_ARGS_DECL(op, ...) \
-  static const std::vector<::wavetile::sim::KeyField> simulated_key_fields { __VA_ARGS__ }
+  [[maybe_unused]] static constexpr ::wavetile::sim::KeyField simulated_key_fields[]{__VA_ARGS__};
 // The selection tells the vendor's build which kernels to compile. Here the caller of the kernel
 // does.
-#define ASCENDC_TPL_SEL(...) static_assert(true)
-#define GET_TPL_TILING_KEY(...) \
-  ::wavetile::sim::pack_tiling_key(simulated_key_fields, {__VA_ARGS__})
+#define ASCENDC_TPL_SEL(...) static_assert(true);
+#define GET_TPL_TILING_KEY(...) ::wavetile::sim::pack_arguments(simulated_key_fields, __VA_ARGS__)
+#define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))

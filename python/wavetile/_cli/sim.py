@@ -1,0 +1,143 @@
+"""`wavetile sim`"""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import wavetile as wt
+from wavetile._cli import npz
+from wavetile._cli.errors import CommandError
+from wavetile._cli.trace import add_timeline_arguments, tracing
+from wavetile._sim import headers
+from wavetile._sim.build import Builder, Unit
+from wavetile._sim.process import CHECKS, Checks, process
+
+# A dynamic parameter's arrays are named x_0, x_1 and so on.
+_IN_A_LIST = re.compile(r"(.+)_(\d+)")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s [options] FILE... [-- ARGS]\n"
+        "       %(prog)s [options] FOLDER IN.npz OUT.npz [--attr NAME=VALUE]..."
+    )
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="a program's sources; or an operator's folder, its inputs and where to write its outputs",
+    )
+    parser.add_argument(
+        "--attr",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an operator's attribute; a list has commas",
+    )
+    parser.add_argument("--operator", metavar="NAME", help="which one, if the folder has several")
+    add_timeline_arguments(parser)
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        choices=CHECKS,
+        metavar="CHECK",
+        help=f"make it a warning: {', '.join(CHECKS)}",
+    )
+    parser.add_argument(
+        "--pedantic",
+        action="store_true",
+        help="also refuse what the manual forbids but the device gets right",
+    )
+    parser.add_argument(
+        "-I",
+        dest="include",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FOLDER",
+        help="look for headers there too",
+    )
+    parser.add_argument(
+        "-D",
+        dest="define",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="define a macro",
+    )
+
+
+def _run_program(arguments: argparse.Namespace) -> int:
+    if arguments.attr or arguments.operator:
+        raise CommandError("--attr and --operator are for an operator's folder")
+    if absent := [path for path in arguments.paths if not path.is_file()]:
+        raise CommandError(f"{absent[0]} is neither a file nor an operator's folder")
+    builder = Builder(", ".join(map(str, arguments.paths)), arguments.include, arguments.define)
+    program = builder.build([Unit(path, headers.PROGRAM_PRELUDE) for path in arguments.paths])
+    with process() as run:
+        return run.run(program, Checks(arguments.allow, arguments.pedantic), arguments.passed_on)
+
+
+def _attributes(settings: list[str]) -> dict[str, str]:
+    if bare := [each for each in settings if "=" not in each]:
+        raise CommandError(f"--attr is {bare[0]!r}; it must be NAME=VALUE")
+    return {name: value for name, _, value in (each.partition("=") for each in settings)}
+
+
+def _read_operands(path: Path, names: set[str]) -> dict[str, Any]:
+    def list_of(key: str) -> str | None:
+        found = _IN_A_LIST.fullmatch(key)
+        return found[1] if found and found[1] in names and key not in names else None
+
+    arrays = npz.read_arrays(path, lambda key: key in names or list_of(key) is not None)
+    operands: dict[str, Any] = {key: array for key, array in arrays.items() if key in names}
+    for name in filter(None, map(list_of, arrays)):
+        keys = [f"{name}_{index}" for index in range(sum(list_of(key) == name for key in arrays))]
+        if gaps := [key for key in keys if key not in arrays]:
+            raise CommandError(f"{path} has no array named {gaps[0]}, though it has a later one")
+        operands[name] = [arrays[key] for key in keys]
+    return operands
+
+
+def _run_operator(arguments: argparse.Namespace) -> None:
+    if len(arguments.paths) != 3 or arguments.passed_on:
+        raise CommandError("an operator's folder must be followed by IN.npz and OUT.npz alone")
+    folder, source, destination = arguments.paths
+    npz.check_files(source, destination)
+    attributes = _attributes(arguments.attr)
+    operator = wt.sim.load(
+        folder,
+        arguments.operator,
+        allow=arguments.allow,
+        pedantic=arguments.pedantic,
+        include=arguments.include,
+        define=arguments.define,
+    )
+    result = operator(**_read_operands(source, {*operator.inputs, *operator.outputs}) | attributes)
+    arrays = {}
+    for name, value in zip(
+        operator.outputs, result if isinstance(result, tuple) else [result], strict=True
+    ):
+        arrays |= (
+            {f"{name}_{i}": each for i, each in enumerate(value)}
+            if isinstance(value, list)
+            else {name: value}
+        )
+    npz.write_arrays(destination, arrays)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    is_operator = arguments.paths[0].is_dir()
+    status = 0
+    with tracing(arguments) as trace:
+        if is_operator:
+            _run_operator(arguments)
+        else:
+            status = _run_program(arguments)
+    # A program's standard output is its own.
+    print(trace, file=sys.stdout if is_operator else sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""Builds and runs other people's Ascend C on the simulator."""

@@ -1,0 +1,110 @@
+// The library's element-wise routines. Each may be given scratch, and a count.
+#pragma once
+
+#include "ascendc/kernel/vector.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+/// What follows a routine's operands. Without a count, it covers all of `size` elements.
+struct RoutineEnding {
+  explicit RoutineEnding(uint32_t size) : count(size) {}
+  RoutineEnding(uint32_t /*size*/, uint32_t given) : count(given) {}
+  RoutineEnding(uint32_t size, const LocalTensor<uint8_t>& scratch)
+      : RoutineEnding(size, scratch, size) {}
+  RoutineEnding(uint32_t /*size*/, const LocalTensor<uint8_t>& scratch, uint32_t given)
+      : count(given), details{&scratch.simulated()} {}
+
+  uint32_t count;
+  sim::RoutineDetails details{};
+};
+
+/// A routine's destination, which also tells where it was called, since its last parameters cannot.
+template <class T>
+struct Placed {
+  Placed(const LocalTensor<T>& given, sim::Site caller = sim::Site())
+      : tensor(given.simulated()), site(caller) {}
+  sim::Local tensor;
+  sim::Site site;
+};
+
+template <class T>
+void simulate(sim::Operation operation, const char* name, const Placed<T>& dst,
+              std::initializer_list<sim::Strided> sources, const void* scalar,
+              const RoutineEnding& ending) {
+  sim::run_routine(operation, dst.tensor, {sources, scalar}, ending.count, ending.details,
+                   {name, dst.site});
+}
+
+// The table's forms.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define WAVETILE_SIM_ROUTINE(Name, ...)                                      \
+  template <class T, bool ReusesSource = false, bool = false, class... Rest> \
+  void Name(const Exactly<Placed<T>>& dst, __VA_ARGS__, const Rest&... rest)
+#define WAVETILE_SIM_APART(Name)                                             \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src) {                    \
+    simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, nullptr, \
+             RoutineEnding(src.GetSize(), rest...));                         \
+  }
+#define WAVETILE_SIM_IN_PLACE WAVETILE_SIM_APART
+#define WAVETILE_SIM_SCALED(Name)                                            \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, uint32_t count,      \
+                       const Exactly<T>& scalar) {                           \
+    simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, &scalar, \
+             RoutineEnding(count, rest...));                                 \
+  }
+#define WAVETILE_SIM_WITH_SCALAR(Name)                                              \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const Exactly<T>& scalar) { \
+    simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, &scalar,        \
+             RoutineEnding(src.GetSize(), rest...));                                \
+  }
+#define WAVETILE_SIM_LIMITED(Name)                                                           \
+  WAVETILE_SIM_WITH_SCALAR(Name)                                                             \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch, \
+                       const Exactly<T>& scalar) {                                           \
+    Name<T>(dst, src, scalar, scratch, rest...);                                             \
+  }
+#define WAVETILE_SIM_PAIR(Name)                                                                   \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src0, const LocalTensor<T>& src1) {            \
+    simulate(sim::Operation::Name, #Name, dst, {{src0.simulated()}, {src1.simulated()}}, nullptr, \
+             RoutineEnding(src0.GetSize(), rest...));                                             \
+  }
+#define WAVETILE_SIM_GATED(Name)                                                                   \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src0, const LocalTensor<T>& src1, float beta) { \
+    RoutineEnding ending(src0.GetSize(), rest...);                                                 \
+    ending.details.parameter = beta;                                                               \
+    simulate(sim::Operation::Name, #Name, dst, {{src0.simulated()}, {src1.simulated()}}, nullptr,  \
+             ending);                                                                              \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+WAVETILE_SIM_MATHS_TABLE(WAVETILE_SIM_DECLARE)
+
+// Either of Power's operands may be a scalar.
+WAVETILE_SIM_WITH_SCALAR(Power)
+WAVETILE_SIM_ROUTINE(Power, const Exactly<T>& base, const LocalTensor<T>& src) {
+  RoutineEnding ending(src.GetSize(), rest...);
+  ending.details.scalar_comes_first = true;
+  simulate(sim::Operation::Power, "Power", dst, {{src.simulated()}}, &base, ending);
+}
+
+/// The library's Exp adds terms of a series. The simulator's is exact without them.
+template <class T, uint8_t Terms, bool ReusesSource>
+void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
+         sim::Site site = sim::Site()) {
+  Exp(dst, src, static_cast<int32_t>(count), site);
+}
+template <class T, uint8_t Terms, bool ReusesSource = false>
+void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+         const LocalTensor<uint8_t>& /*scratch*/, uint32_t count, sim::Site site = sim::Site()) {
+  Exp(dst, src, static_cast<int32_t>(count), site);
+}
+
+template <class T, class U, bool ReusesSource = false>
+void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const Exactly<U>& scalar,
+          const LocalTensor<uint8_t>& /*scratch*/, uint32_t count, sim::Site site = sim::Site()) {
+  Axpy(dst, src, scalar, static_cast<int32_t>(count), site);
+}
+
+}  // namespace simulated
+}  // namespace AscendC

@@ -1,0 +1,107 @@
+// Sorting, from the highest score down. A sorted record is 8 bytes: a score, and then its index.
+#pragma once
+
+#include "ascendc/kernel/vector.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+/// The scores that one repeat sorts.
+inline constexpr int64_t simulated_sort_run = 32;
+
+template <class T>
+constexpr uint32_t GetSortLen(uint32_t records) {
+  return records * 8 / sizeof(T);
+}
+template <class T>
+constexpr uint32_t GetSortOffset(uint32_t records) {
+  return GetSortLen<T>(records);
+}
+
+template <class T>
+void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& scores,
+            const LocalTensor<uint32_t>& indices, int32_t repeatTime,
+            sim::Site site = sim::Site()) {
+  sim::sort_runs(dst.simulated(), scores.simulated(), indices.simulated(),
+                 repeatTime * simulated_sort_run, simulated_sort_run, {"Sort32", site});
+}
+
+/// Atlas A2 sorts scores as they are, so `concat` becomes `src` itself.
+template <class T>
+void Concat(LocalTensor<T>& concat, const LocalTensor<T>& src, const LocalTensor<T>& /*scratch*/,
+            int32_t /*repeatTime*/) {
+  concat = src;
+}
+
+template <class T, bool IsFullSort>
+void Sort(const LocalTensor<T>& dst, const LocalTensor<T>& scores,
+          const LocalTensor<uint32_t>& indices, const LocalTensor<T>& /*scratch*/,
+          int32_t repeatTime, sim::Site site = sim::Site()) {
+  const int64_t count = repeatTime * simulated_sort_run;
+  sim::sort_runs(dst.simulated(), scores.simulated(), indices.simulated(), count,
+                 IsFullSort ? count : simulated_sort_run, {"Sort", site});
+}
+
+template <class T>
+void Extract(const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices,
+             const LocalTensor<T>& sorted, int32_t repeatTime, sim::Site site = sim::Site()) {
+  sim::split_records(scores.simulated(), indices.simulated(), sorted.simulated(),
+                     repeatTime * simulated_sort_run, {"Extract", site});
+}
+
+template <class T>
+struct MrgSortSrcList {
+  MrgSortSrcList() = default;
+  MrgSortSrcList(const LocalTensor<T>& first, const LocalTensor<T>& second,
+                 const LocalTensor<T>& third, const LocalTensor<T>& fourth)
+      : src1(first), src2(second), src3(third), src4(fourth) {}
+
+  LocalTensor<T> src1;
+  LocalTensor<T> src2;
+  LocalTensor<T> src3;
+  LocalTensor<T> src4;
+};
+
+struct MrgSort4Info {
+  MrgSort4Info() = default;
+  MrgSort4Info(const uint16_t* lengths, bool stopsAtFirstEnd, uint16_t lists, uint16_t repeats)
+      : elementLengths{lengths[0], lengths[1], lengths[2], lengths[3]},
+        ifExhaustedSuspension(stopsAtFirstEnd),
+        validBit(lists),
+        repeatTimes(static_cast<uint8_t>(repeats)) {}
+
+  uint16_t elementLengths[MRG_SORT_ELEMENT_LEN] = {};
+  bool ifExhaustedSuspension = false;
+  uint16_t validBit = 0;  ///< A bit for each list that takes part.
+  uint8_t repeatTimes = 1;
+};
+
+template <class T>
+void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const MrgSort4Info& params,
+             sim::Site site = sim::Site()) {
+  const sim::Instruction at{"MrgSort", site};
+  const uint16_t lists = params.validBit;
+  sim::require(lists == 3 || lists == 7 || lists == 15, "out of range: validBit must be 3, 7 or 15",
+               at);
+  std::array<uint32_t, MRG_SORT_ELEMENT_LEN> lengths{};
+  std::copy_n(params.elementLengths, std::popcount(lists), lengths.begin());
+  sim::merge(
+      dst.simulated(),
+      {src.src1.simulated(), src.src2.simulated(), src.src3.simulated(), src.src4.simulated()},
+      lengths, params.ifExhaustedSuspension, params.repeatTimes, at);
+}
+
+template <class T, bool StopsAtFirstEnd = false>
+void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const uint16_t* lengths,
+             uint32_t* taken, uint16_t validBit, int32_t repeatTime, sim::Site site = sim::Site()) {
+  MrgSort(dst, src, {lengths, StopsAtFirstEnd, validBit, static_cast<uint16_t>(repeatTime)}, site);
+  if (StopsAtFirstEnd) std::ranges::copy(sim::last_merge(), taken);
+}
+
+inline void GetMrgSortResult(uint16_t& first, uint16_t& second, uint16_t& third, uint16_t& fourth) {
+  const auto taken = [](size_t list) { return static_cast<uint16_t>(sim::last_merge()[list]); };
+  std::tie(first, second, third, fourth) = std::tuple(taken(0), taken(1), taken(2), taken(3));
+}
+
+}  // namespace simulated
+}  // namespace AscendC

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "ascendc/kernel/vector.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+/// Of 16 by 16 elements.
+template <class T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, sim::Site site = sim::Site()) {
+  const sim::Instruction at{"Transpose", site};
+  sim::require(sizeof(T) == 2, "unsupported type: its elements must have 2 bytes", at);
+  sim::transpose(dst.simulated(), src.simulated(), 1, BLOCK_CUBE, BLOCK_CUBE, at);
+}
+
+enum class TransposeType : uint8_t {
+  TRANSPOSE_ND2ND_B16,
+  TRANSPOSE_NCHW2NHWC,
+  TRANSPOSE_NHWC2NCHW
+};
+
+struct TransposeParamsExt {
+  uint16_t nSize = 0;
+  uint16_t cSize = 0;
+  uint16_t hSize = 0;
+  uint16_t wSize = 0;
+  TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
+};
+
+template <class T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+               const LocalTensor<uint8_t>& /*scratch*/, const TransposeParamsExt& params,
+               sim::Site site = sim::Site()) {
+  if (params.transposeType == TransposeType::TRANSPOSE_ND2ND_B16) return Transpose(dst, src, site);
+  const sim::Instruction at{"Transpose", site};
+  int64_t rows = params.cSize;
+  int64_t columns = int64_t{params.hSize} * params.wSize;
+  sim::require(simulated_bytes<T>(static_cast<uint64_t>(columns)) % ONE_BLK_SIZE == 0,
+               "misaligned: H times W must fill whole 32-byte blocks", at);
+  if (params.transposeType == TransposeType::TRANSPOSE_NHWC2NCHW) std::swap(rows, columns);
+  sim::transpose(dst.simulated(), src.simulated(), params.nSize, rows, columns, at);
+}
+
+struct TransDataTo5HDParams {
+  bool dstHighHalf = false;
+  bool srcHighHalf = false;
+  uint8_t repeatTimes = 1;
+  uint16_t dstRepStride = 0;
+  uint16_t srcRepStride = 0;
+};
+
+/// `block(list, i)` is that one of the sixteen.
+template <class List, class Block>
+void simulate_transposing(const List& dst, const List& src, const TransDataTo5HDParams& params,
+                          const sim::Instruction& at, const Block& block) {
+  sim::BlockList to{{}, params.dstRepStride, params.dstHighHalf};
+  sim::BlockList from{{}, params.srcRepStride, params.srcHighHalf};
+  for (uint32_t i = 0; i < to.blocks.size(); ++i) {
+    to.blocks[i] = block(dst, i);
+    from.blocks[i] = block(src, i);
+  }
+  sim::transpose_blocks(to, from, params.repeatTimes, at);
+}
+
+template <class T>
+void TransDataTo5HD(const LocalTensor<T>* dstList, const LocalTensor<T>* srcList,
+                    const TransDataTo5HDParams& params, sim::Site site = sim::Site()) {
+  simulate_transposing(dstList, srcList, params, {"TransDataTo5HD", site},
+                       [](const LocalTensor<T>* list, uint32_t i) { return list[i].simulated(); });
+}
+
+/// With addresses from GetPhyAddr.
+template <class T>
+void TransDataTo5HD(const uint64_t* dstList, const uint64_t* srcList,
+                    const TransDataTo5HDParams& params, sim::Site site = sim::Site()) {
+  const sim::Instruction at{"TransDataTo5HD", site};
+  simulate_transposing(dstList, srcList, params, at, [&](const uint64_t* list, uint32_t i) {
+    return sim::at_address(list[i], sim::type_of<T>(), at);
+  });
+}
+
+template <class T>
+void TransDataTo5HD(const LocalTensor<uint64_t>& dstList, const LocalTensor<uint64_t>& srcList,
+                    const TransDataTo5HDParams& params, sim::Site site = sim::Site()) {
+  TransDataTo5HD<T>(&dstList(0, site), &srcList(0, site), params, site);
+}
+
+}  // namespace simulated
+}  // namespace AscendC

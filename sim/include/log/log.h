@@ -1,0 +1,82 @@
+// An operator's log. Its errors are kept, to say why a host function failed, and the rest dropped.
+#pragma once
+
+#include <cstdio>
+#include <sstream>
+
+#include "register/contexts.h"
+
+namespace wavetile::sim {
+
+void log_error(const std::string& message, Site site = Site());
+
+template <class... Arguments>
+std::string formatted(const char* format, const Arguments&... arguments) {
+  std::array<char, 1024> line{};
+  // A spare argument, or compilers would warn of a format with none.
+  std::snprintf(line.data(), line.size(), format, arguments..., 0);
+  return line.data();
+}
+
+template <class... Parts>
+std::string listed(const char* problem, const Parts&... parts) {
+  std::ostringstream line;
+  line << problem;
+  ((line << ": " << parts), ...);
+  return line.str();
+}
+
+}  // namespace wavetile::sim
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define OP_LOGD(...) static_cast<void>(0)
+#define OP_LOGI OP_LOGD
+#define OP_LOGW OP_LOGD
+#define OP_LOGE(name, ...) ::wavetile::sim::log_error(::wavetile::sim::formatted(__VA_ARGS__))
+#define OP_LOGE_WITHOUT_REPORT OP_LOGE
+#define OP_CHECK_IF(condition, log, action) \
+  do {                                      \
+    if (condition) {                        \
+      log;                                  \
+      action;                               \
+    }                                       \
+  } while (false)
+#define OP_CHECK_NULL_WITH_CONTEXT(context, pointer)                          \
+  OP_CHECK_IF((pointer) == nullptr, OP_LOGE(context, "%s is null", #pointer), \
+              return ge::GRAPH_FAILED)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// Each takes the operator, and then a parameter's name, what it was, and what it must be or why
+// not.
+#define WAVETILE_SIM_INVALID(name, ...) \
+  ::wavetile::sim::log_error(::wavetile::sim::listed("invalid", __VA_ARGS__))
+#define OP_LOGE_FOR_INVALID_SHAPE WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPE_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPES_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPEDIM WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPEDIM_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPEDIMS_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPESIZE WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPESIZE_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_SHAPESIZES_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_FORMAT WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_FORMAT_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_FORMATS_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_DTYPE WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_DTYPE_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_DTYPES_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_VALUE WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_VALUE_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_VALUES_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_LISTSIZE WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_LISTSIZE_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_TENSORNUM WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_TENSORNUMS_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_ARGUMENT_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_WITH_INVALID_ATTR WAVETILE_SIM_INVALID
+#define OP_LOGE_WITH_INVALID_ATTR_SIZE WAVETILE_SIM_INVALID
+#define OP_LOGE_WITH_INVALID_INPUT WAVETILE_SIM_INVALID
+#define OP_LOGE_WITH_INVALID_INPUT_SHAPE WAVETILE_SIM_INVALID
+#define OP_LOGE_WITH_INVALID_INPUT_SHAPESIZE WAVETILE_SIM_INVALID
+#define OP_LOGE_WITH_INVALID_INPUT_FORMAT WAVETILE_SIM_INVALID
+#define OP_LOGE_WITH_INVALID_INPUT_DTYPE WAVETILE_SIM_INVALID

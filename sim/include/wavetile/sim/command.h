@@ -1,0 +1,45 @@
+// What `wavetile sim` and `wt.sim.load` build around an author's code. Each build is a program of
+// its own, which reports through files in the folder that WAVETILE_SIM_REPORTS names.
+#pragma once
+
+#include <string>
+
+#include "acl/acl.h"
+#include "tikicpulib.h"
+
+namespace wavetile::sim {
+
+/// From here on, the launches are recorded, and a fault or a crash is reported and ends the
+/// program.
+void start_reporting();
+
+/// Reports a call that the runtime has refused.
+aclError checked(aclError status, const Instruction& at);
+
+/// `kernel<<<blocks, l2, stream>>>(arguments)` becomes `launcher(name, call, blocks, l2,
+/// stream)(arguments)`. The arguments are evaluated once, and each core gets its own copy.
+template <class Call>
+auto launcher(const char* name, Call call, std::uint32_t blocks, const void* /*l2*/ = nullptr,
+              aclrtStream /*stream*/ = nullptr) {
+  return [=](auto... arguments) { launch_directly(name, blocks, [&] { call(arguments...); }); };
+}
+
+/// Launches the kernel as the request on standard input says. Its arguments are all addresses.
+int serve_kernel(const std::function<void(std::span<std::uint8_t* const>)>& kernel);
+
+template <class... Address>
+int serve_kernel(void (*kernel)(Address...)) {
+  return serve_kernel([&](std::span<std::uint8_t* const> addresses) {
+    if (sizeof...(Address) > addresses.size())
+      throw Fault("the kernel takes more than its inputs, outputs, workspace and tiling");
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      kernel(reinterpret_cast<Address>(addresses[I])...);
+    }
+    (std::index_sequence_for<Address...>());
+  });
+}
+
+/// Answers the request on standard input from the operators that are linked in.
+int serve_host();
+
+}  // namespace wavetile::sim

@@ -1,0 +1,18 @@
+#include "checks.h"
+
+#include <iostream>
+#include <mutex>
+#include <set>
+
+namespace wavetile::sim {
+
+void report(const Settings& settings, Check check, const Site& site, const std::string& message) {
+  if (!settings.allowed[static_cast<std::size_t>(check)]) throw Fault(message);
+  static std::mutex mutex;
+  static std::set<std::tuple<Check, std::string, int>> warned;
+  const std::lock_guard lock(mutex);
+  if (warned.emplace(check, site.file, site.line).second)
+    std::cerr << "wavetile: warning: " << message << '\n';
+}
+
+}  // namespace wavetile::sim
