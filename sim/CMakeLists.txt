@@ -35,6 +35,7 @@ add_library(wavetile_sim_objects OBJECT
   src/scalar_unit.cpp
   src/settings.cpp
   src/vector_arithmetic.cpp
+  src/vector_matrices.cpp
   src/vector_moves.cpp
   src/vector_reduce.cpp
   src/vector_select.cpp

@@ -11,6 +11,7 @@
 #include "ascendc/kernel/queue.h"
 #include "ascendc/kernel/reduce.h"
 #include "ascendc/kernel/select.h"
+#include "ascendc/kernel/softmax.h"
 #include "ascendc/kernel/sort.h"
 #include "ascendc/kernel/sync.h"
 #include "ascendc/kernel/tensor.h"

@@ -12,7 +12,7 @@ constexpr std::uintptr_t history_page_bytes = 4096;
 void record(std::vector<GlobalAccess>& history, const GlobalAccess& now) {
   for (auto other = history.rbegin(); other != history.rend() && other->core == now.core; ++other) {
     if (other->by.pipe == now.by.pipe && other->begin == now.begin && other->end == now.end &&
-        other->is_atomic == now.is_atomic) {
+        other->kind == now.kind) {
       *other = now;
       return;
     }
@@ -152,13 +152,15 @@ std::shared_ptr<Allocation> Core::locate(const Global& tensor, std::uint64_t off
     complain(Check::out_of_bounds, at, "out of bounds: it needs ", offset + count,
              " bytes of a GlobalTensor that has ", tensor.size);
   }
-  std::shared_ptr<Allocation> allocation = find_allocation(tensor.address, offset + count);
-  if (!allocation) {
-    const std::shared_ptr<Allocation> begun = find_allocation(tensor.address, 1);
-    fault(at, "out of bounds: the bytes lie outside every device allocation",
-          begun ? text("; they end at byte ", tensor.address - begun->begin() + offset + count,
-                       " of one of ", begun->requested_bytes())
-                : "");
+  std::shared_ptr<Allocation> allocation = find_allocation(tensor.address, 1);
+  constexpr const char* outside = "out of bounds: the bytes lie outside every device allocation";
+  if (!allocation) fault(at, outside);
+  const std::uint64_t size = allocation->requested_bytes();
+  const std::uint64_t end = tensor.address - allocation->begin() + offset + count;
+  if (end > size + padding_after(size, grid.settings)) {
+    const std::string reason = text(outside, "; they reach byte ", end, " of one of ", size);
+    if (end > allocation->end() - allocation->begin()) fault(at, reason);
+    complain(Check::out_of_bounds, at, reason);
   }
   if (tensor.address % size_of(tensor.type) != 0) {
     fault(at, "misaligned: a GM operand of ", tensor.type, " must start on a multiple of ",
@@ -171,12 +173,13 @@ void Core::check_against(const std::vector<GlobalAccess>& earlier, const GlobalA
                          bool both_write, std::uintptr_t allocation) const {
   for (const GlobalAccess& other : earlier) {
     if (other.end <= later.begin || later.end <= other.begin) continue;
-    if (other.is_atomic && later.is_atomic) continue;
+    if (other.kind == Access::accumulate && later.kind == Access::accumulate) continue;
     const std::uint64_t first = std::max(other.begin, later.begin) - allocation;
     if (other.core == index) {
       require_order(other.by, later.by, "GM", first);
       continue;
     }
+    if (later.kind == Access::rewrite && both_write && other.kind != Access::accumulate) continue;
     const auto known = others_finished.find(other.core);
     if (known != others_finished.end() && other.by.number <= known->second[index_of(other.by.pipe)])
       continue;
@@ -201,8 +204,7 @@ void Core::check_against(const std::vector<GlobalAccess>& earlier, const GlobalA
 Bytes Core::access(const Global& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
                    const Issued& by) {
   const std::shared_ptr<Allocation> allocation = locate(tensor, offset, count, by.at);
-  const GlobalAccess now{tensor.address + offset, tensor.address + offset + count, index, by,
-                         kind == Access::accumulate};
+  const GlobalAccess now{tensor.address + offset, tensor.address + offset + count, index, by, kind};
   const bool writes = kind != Access::read;
   if (by.pipe != Pipe::scalar) {
     const auto dirty = grid.dirty_lines.lower_bound(now.begin - now.begin % data_cache_line_bytes);

@@ -117,7 +117,8 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/
     return sim::status_unless(false,
                               "aclrtMalloc needs a place for the pointer, and a size above 0");
   }
-  return sim::status_of(ACL_ERROR_BAD_ALLOC, [&] { *devPtr = sim::allocate_device_memory(size); });
+  return sim::status_of(ACL_ERROR_INVALID_PARAM,
+                        [&] { *devPtr = sim::allocate_device_memory(size); });
 }
 
 aclError aclrtFree(void* devPtr) {

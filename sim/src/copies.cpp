@@ -52,6 +52,15 @@ void store_atomically(const Core& core, const Bytes& to, const Bytes& from, std:
   }
 }
 
+/// Cores that each work out one result race, but cannot get it wrong.
+Access kind_of_store(const Core& core, const Global& tensor, std::uint64_t offset,
+                     const void* values, std::uint64_t count, const Instruction& at) {
+  if (core.grid.settings.is_pedantic) return Access::write;
+  const Bytes now = core.locate(tensor, offset, count, at)->at(tensor.address + offset);
+  return now.all_written(count) && std::memcmp(now.values, values, count) == 0 ? Access::rewrite
+                                                                               : Access::write;
+}
+
 /// How many of these bytes someone could take for results. The allocator's padding is not.
 std::uint64_t result_bytes(const Core& core, std::uintptr_t address, std::uint64_t count) {
   if (core.grid.in_workspace(address) || core.grid.settings.allows_unwritten) return 0;
@@ -106,7 +115,10 @@ void copy_out(const Global& destination, const Local& source, const CopyShape& s
                                    Access::read, by);
     const std::uint64_t offset = block * (bytes + shape.destination_gap);
     const Bytes to =
-        core.access(destination, offset, bytes, is_atomic ? Access::accumulate : Access::write, by);
+        core.access(destination, offset, bytes,
+                    is_atomic ? Access::accumulate
+                              : kind_of_store(core, destination, offset, from.values, bytes, at),
+                    by);
     if (!from.all_written(bytes) &&
         !from.all_written(result_bytes(core, destination.address + offset, bytes)))
       core.complain_of_unwritten(at, "the result",
@@ -128,10 +140,13 @@ void fill(const Global& destination, const void* value, std::uint64_t count,
   if (count == 0) return;
   Core& core = Core::current();
   const std::uint64_t size = size_of(destination.type);
+  core.locate(destination, 0, count * size, at);
+  Storage values(count * size);
+  for (std::uint64_t i = 0; i < count; ++i) values.at(i * size).assign(value, size);
   core.ordering.drain(Pipe::mte3);
-  const Bytes to =
-      core.access(destination, 0, count * size, Access::write, core.issue(Pipe::mte3, at));
-  for (std::uint64_t i = 0; i < count; ++i) (to + i * size).assign(value, size);
+  const Access kind = kind_of_store(core, destination, 0, values.at(0).values, values.size(), at);
+  core.access(destination, 0, values.size(), kind, core.issue(Pipe::mte3, at))
+      .assign(values.at(0), values.size());
   record_transfer(core, destination, {1, count * size, 0, 0}, 0, true);
   // Its buffer is free again when it returns.
   order(Pipe::mte3, Pipe::scalar);

@@ -11,6 +11,7 @@
 
 #include "checks.h"
 #include "memory.h"
+#include "model/costs.h"
 #include "model/recorder.h"
 #include "ordering.h"
 #include "text.h"
@@ -29,8 +30,9 @@ constexpr std::uint64_t whole_units(std::uint64_t bytes) {
 }
 
 /// A vector instruction may read what its own earlier repeats wrote only to `accumulate`. In GM,
-/// that is an atomic write, which does not race with another.
-enum class Access : std::uint8_t { read, accumulate, write };
+/// that is an atomic write, which does not race with another. Nor does a write that leaves GM as
+/// another core's did, which is to `rewrite` it.
+enum class Access : std::uint8_t { read, accumulate, write, rewrite };
 
 struct Buffer {
   enum class State : std::uint8_t { free, held, queued, retired };
@@ -78,7 +80,7 @@ struct GlobalAccess {
   std::uintptr_t end;
   std::uint32_t core;
   Issued by;
-  bool is_atomic = false;
+  Access kind = Access::read;
 };
 
 /// A reduction's result so far.
@@ -160,7 +162,13 @@ class Core {
     unwind_if_abandoned();
     const Issued issued = ordering.issue(pipe, at);
     forget_unwritten();
+    if (pipe != Pipe::scalar) registers.flushes_in_a_row = 0;
     if (recorder) recorder->begin(issued, ordering.finished_before(pipe));
+    return issued;
+  }
+  Issued issue_scalar_access(const Instruction& at) {
+    const Issued issued = issue(Pipe::scalar, at);
+    if (recorder) recorder->add_cycles(costs::scalar_access);
     return issued;
   }
 
@@ -203,6 +211,7 @@ class Core {
     std::optional<Type> atomic_type;
     std::pair<std::uintptr_t, std::uint64_t> last_polled;
     int polls = 0;
+    int flushes_in_a_row = 0;
   };
 
   Grid& grid;

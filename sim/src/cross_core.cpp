@@ -81,6 +81,7 @@ void post_event(std::uint32_t from, std::uint32_t id) {
 
 void await_event(std::uint32_t from, std::uint32_t id, const Instruction& at) {
   Core& core = Core::current();
+  core.ordering.drain_all();
   std::deque<Knowledge>& pending = core.grid.channels[{first_event + id, from, 0}];
   wait_until(at, [&] { return !pending.empty(); });
   core.learn(pending.front());
@@ -99,7 +100,7 @@ void meet(std::uint32_t cores, const Instruction& at) {
 void write_past_cache(void* address, Type type, const void* value, const Instruction& at) {
   Core& core = Core::current();
   const Global word = word_at(address, type);
-  core.issue(Pipe::scalar, at);
+  core.issue_scalar_access(at);
   core.locate(word, 0, size_of(type), at)->at(word.address).assign(value, size_of(type));
   core.grid.channels[{word.address, 0, 0}] = {core.signal(Pipe::scalar)};
 }
@@ -107,7 +108,7 @@ void write_past_cache(void* address, Type type, const void* value, const Instruc
 void read_past_cache(const void* address, Type type, void* value, const Instruction& at) {
   Core& core = Core::current();
   const Global word = word_at(address, type);
-  core.issue(Pipe::scalar, at);
+  core.issue_scalar_access(at);
   const Bytes memory = core.locate(word, 0, size_of(type), at)->at(word.address);
   const auto now = [&] {
     std::pair<std::uintptr_t, std::uint64_t> seen{word.address, 0};

@@ -20,6 +20,7 @@ enum class Form : std::uint8_t {
   SCALAR_ONTO,
   APART,
   IN_PLACE,
+  TOLERANT,  ///< The manual forbids it in place, but it reads its source only before it writes.
   SCALED,
   LIMITED,
   PAIR,

@@ -66,6 +66,23 @@ bool GetConstIntToShape(const gert::Operands* context, int64_t input, gert::Shap
   return true;
 }
 
+ge::graphStatus reduce_axes(const gert::Shape& shape, const std::vector<int64_t>& axes,
+                            bool keeps_them, gert::Shape& result) {
+  const auto rank = static_cast<int64_t>(shape.GetDimNum());
+  if (!std::ranges::all_of(
+          axes, [&](int64_t axis) { return CheckAxisBounds(std::max<int64_t>(rank, 1), axis); }))
+    return ge::GRAPH_FAILED;
+  gert::Shape left;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const bool is_reduced =
+        std::ranges::any_of(axes, [&](int64_t each) { return (each + rank) % rank == axis; });
+    if (!is_reduced || keeps_them)
+      left.AppendDim(is_reduced ? 1 : shape[static_cast<size_t>(axis)]);
+  }
+  result = left;
+  return ge::GRAPH_SUCCESS;
+}
+
 ge::graphStatus TilingBaseClass::DoTiling() {
   using Self = TilingBaseClass;
   ge::graphStatus status = ge::GRAPH_SUCCESS;

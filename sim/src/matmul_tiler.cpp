@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "tiling/tiling_api.h"
 
@@ -32,15 +33,21 @@ int32_t choose_base(int64_t fixed, int64_t best, int64_t share) {
 }  // namespace
 
 // The grid of cores with the least work for each, and then the least to load. As in the vendor's
-// tiler, a share of M need not be aligned, and a share of N can be wider than the matrix.
+// tiler, a share of M need not be aligned, and a share of N can be wider than the matrix. Kernels
+// rely on two more of its habits when M fills a tile: it keeps a wide N's shares a whole tile wide,
+// and splits a narrow N before M.
 void MultiCoreMatmulTiling::split_among_cores(TCubeTiling& tiling) const {
-  std::pair<int64_t, int64_t> least{INT64_MAX, 0};
+  std::tuple<bool, int64_t, int64_t> least{true, INT64_MAX, 0};
   for (int32_t down = 1; down <= cores_; ++down) {
     const int32_t m = ceil_div(shape_.m, down);
     const int64_t n =
         std::min<int64_t>(whole_fractals(ceil_div(shape_.n, cores_ / down)), INT32_MAX);
-    const std::pair cost(whole_fractals(m) * n, whole_fractals(m) + n);
-    if (cost >= least) continue;
+    const bool is_habit = shape_.n >= best_base_n ? n >= best_base_n
+                                                  : n == whole_fractals(ceil_div(shape_.n, cores_));
+    const bool fits = fixed_base_.m <= whole_fractals(m) && fixed_base_.n <= n;
+    const std::tuple cost(!(shape_.m >= best_base_m && is_habit && fits), whole_fractals(m) * n,
+                          whole_fractals(m) + n);
+    if (cost > least || (cost == least && shape_.m < best_base_m)) continue;
     least = cost;
     tiling.singleCoreM = m;
     tiling.singleCoreN = static_cast<int32_t>(n);

@@ -36,12 +36,13 @@ const std::shared_ptr<Allocation>* holder_of(std::uintptr_t address, std::uint64
   return address < candidate->end() && count <= candidate->end() - address ? &candidate : nullptr;
 }
 
-/// The runtime's manual has aclrtMalloc round up to 32 bytes, and add 32 more.
+/// What an allowed overrun lands in.
+constexpr std::uint64_t overrun_bytes = std::uint64_t{64} << 10U;
+
 std::uint64_t spare_bytes_after(std::uint64_t size) {
-  constexpr std::uint64_t granule = 32;
-  return settings().is_pedantic || size > UINT64_MAX / 2
-             ? 0
-             : (granule - size % granule) % granule + granule;
+  if (size > UINT64_MAX / 2) return 0;
+  const bool may_overrun = settings().allowed[static_cast<std::size_t>(Check::out_of_bounds)];
+  return padding_after(size, settings()) + (may_overrun ? overrun_bytes : 0);
 }
 
 void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach) {
@@ -53,6 +54,11 @@ void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach)
 }
 
 }  // namespace
+
+std::uint64_t padding_after(std::uint64_t size, const Settings& settings) {
+  constexpr std::uint64_t granule = 32;
+  return settings.is_pedantic ? 0 : (granule - size % granule) % granule + granule;
+}
 
 Allocation::Allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach)
     : storage_(size + spare_bytes),

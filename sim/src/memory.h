@@ -58,6 +58,11 @@ class Storage {
   std::unique_ptr<std::uint8_t, void (*)(void*)> bytes_;
 };
 
+struct Settings;
+
+/// The runtime's manual has aclrtMalloc round a size up to 32 bytes, and add 32 more.
+std::uint64_t padding_after(std::uint64_t size, const Settings& settings);
+
 /// Who may use a pointer to device memory. What they write through one is found afterwards.
 enum class Reach : std::uint8_t { nobody, kernels, everyone };
 

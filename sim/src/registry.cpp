@@ -27,7 +27,9 @@ const TypeFacts& facts_of(ge::DataType type) {
 int ge::simulated::GetSizeByDataType(DataType type) { return facts_of(type).bytes; }
 std::string ge::TypeUtils::DataTypeToSerialString(DataType type) { return facts_of(type).name; }
 
-std::string ge::TypeUtils::FormatToSerialString(Format format) {
+std::string ge::TypeUtils::FormatToSerialString(Format format) { return GetFormatName(format); }
+
+const char* ge::simulated::GetFormatName(Format format) {
 #define WAVETILE_SIM_PAIR(name, code) {FORMAT_##name, #name},
   static const std::map<Format, const char*> names{WAVETILE_SIM_FORMATS(WAVETILE_SIM_PAIR)};
   return names.at(names.contains(format) ? format : FORMAT_RESERVED);

@@ -10,12 +10,6 @@ std::uintptr_t line_of(const Global& element) {
   return element.address - element.address % data_cache_line_bytes;
 }
 
-Issued issue_access(Core& core, const Instruction& at) {
-  const Issued issued = core.issue(Pipe::scalar, at);
-  if (core.recorder) core.recorder->add_cycles(costs::scalar_access);
-  return issued;
-}
-
 void record_line(Core& core, std::uintptr_t address, std::uint64_t size, bool is_write) {
   if (core.recorder)
     core.recorder->add_transfer(core.recorder->transfer({address}, {0, 1, size}, is_write));
@@ -36,7 +30,7 @@ CacheLine& load_line(Core& core, const Global& element, const Instruction& at) {
 
 void write_back(Core& core, std::uintptr_t address, CacheLine& line) {
   if (!line.dirtied_at) return;
-  const Issued by = issue_access(core, *line.dirtied_at);
+  const Issued by = core.issue_scalar_access(*line.dirtied_at);
   const Bytes memory = core.access(Global{address}, 0, line.size, Access::write, by);
   if (std::memcmp(memory.values, line.as_loaded.at(0).values, line.size) != 0) {
     core.complain(
@@ -62,7 +56,7 @@ void read_written(const Core& core, const Bytes& source, void* value, std::uint6
 void get_value(const Local& element, void* value, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t size = size_of(element.type);
-  const Issued by = issue_access(core, at);
+  const Issued by = core.issue_scalar_access(at);
   const Bytes source = core.access(element, 0, size, Access::read, by);
   if (!source.all_written(size)) core.complain_of_unwritten(at, "the value");
   std::memcpy(value, source.values, size);
@@ -71,14 +65,14 @@ void get_value(const Local& element, void* value, const Instruction& at) {
 void set_value(const Local& element, const void* value, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t size = size_of(element.type);
-  core.access(element, 0, size, Access::write, issue_access(core, at)).assign(value, size);
+  core.access(element, 0, size, Access::write, core.issue_scalar_access(at)).assign(value, size);
 }
 
 void get_value(const Global& element, void* value, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t size = size_of(element.type);
   const std::uint64_t offset = element.address - line_of(element);
-  const Bytes memory = core.access(element, 0, size, Access::read, issue_access(core, at));
+  const Bytes memory = core.access(element, 0, size, Access::read, core.issue_scalar_access(at));
   CacheLine& line = load_line(core, element, at);
   if (std::memcmp(memory.values, line.as_loaded.at(offset).values, size) != 0) {
     core.complain(
@@ -97,7 +91,7 @@ void get_value(const Global& element, void* value, const Instruction& at) {
 
 void set_value(const Global& element, const void* value, const Instruction& at) {
   Core& core = Core::current();
-  issue_access(core, at);
+  core.issue_scalar_access(at);
   CacheLine& line = load_line(core, element, at);
   line.bytes.at(element.address - line_of(element)).assign(value, size_of(element.type));
   if (!line.dirtied_at) core.grid.dirty_lines.emplace(line_of(element), std::pair(core.index, at));
@@ -121,13 +115,13 @@ Local at_address(std::uint64_t pointer, Type type, const Instruction& at) {
 
 void* refer_to(const Local& element, const Instruction& at) {
   Core& core = Core::current();
-  core.access(element, 0, size_of(element.type), Access::read, issue_access(core, at));
+  core.access(element, 0, size_of(element.type), Access::read, core.issue_scalar_access(at));
   return expose(element, size_of(element.type));
 }
 
 void* refer_to(const Global& element, const Instruction& at) {
   Core& core = Core::current();
-  issue_access(core, at);
+  core.issue_scalar_access(at);
   const Bytes memory = core.locate(element, 0, size_of(element.type), at)->at(element.address);
   memory.mark(size_of(element.type), true);
   return memory.values;
@@ -135,6 +129,11 @@ void* refer_to(const Global& element, const Instruction& at) {
 
 void flush_data_cache(const Global* element, const Instruction& at) {
   Core& core = Core::current();
+  constexpr int most_flushes_in_a_row = 1000000;  // Far more than a kernel has use for.
+  require(++core.registers.flushes_in_a_row < most_flushes_in_a_row,
+          "deadlock: it polls GM for another core, and cores take turns here only at a wait; poll "
+          "with ReadGmByPassDCache",
+          at);
   if (element == nullptr) {
     for (auto& [address, line] : core.data_cache) write_back(core, address, line);
     core.data_cache.clear();

@@ -195,8 +195,11 @@ void run_routine(Operation operation, const Local& destination, const Sources& s
   const Type type = destination.type;
   require_type(type, row.types, at);
   const std::uint64_t bytes = static_cast<std::uint64_t>(count) * size_of(type);
+  const bool may_be_in_place =
+      row.form == Form::IN_PLACE || (is_among(row.form, {Form::TOLERANT, Form::LIMITED}) &&
+                                     !Core::current().grid.settings.is_pedantic);
   for (const Strided& source : sources.tensors) {
-    if (row.form != Form::IN_PLACE) require_apart(destination, bytes, source.tensor, bytes, at);
+    if (!may_be_in_place) require_apart(destination, bytes, source.tensor, bytes, at);
     if (details.scratch != nullptr)
       require_apart(*details.scratch, details.scratch->size, source.tensor, bytes, at);
   }

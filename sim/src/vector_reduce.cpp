@@ -1,39 +1,11 @@
 // Sums, maxima and minima. A sum is a tree within a repeat, and runs on from one repeat to the
 // next.
 #include <bit>
-#include <cmath>
 
-#include "repeats.h"
+#include "reduced.h"
 
 namespace wavetile::sim {
 namespace {
-
-Reduced combine(Reduction reduction, Type type, const Reduced& left, const Reduced& right) {
-  const bool is_better =
-      reduction == Reduction::min ? right.value < left.value : right.value > left.value;
-  Reduced result = is_better || std::isnan(right.value) ? right : left;
-  if (reduction == Reduction::sum) {
-    std::uint32_t rounded = 0;
-    encode(type, left.value + right.value, Rounding::nearest_even, &rounded);
-    result.value = decode(type, &rounded);
-  }
-  result.is_written = left.is_written && right.is_written;
-  return result;
-}
-
-Reduced identity_of(Reduction reduction) {
-  if (reduction == Reduction::sum) return {0};
-  return {reduction == Reduction::min ? HUGE_VAL : -HUGE_VAL};
-}
-
-Reduced element_at(const Bytes& element, Type type, std::uint32_t lane = 0) {
-  return {decode(type, element.values), lane, element.all_written(size_of(type))};
-}
-
-void put(const Reduced& result, Type type, const Bytes& element) {
-  encode(type, result.value, Rounding::nearest_even, element.values);
-  element.mark(size_of(type), result.is_written);
-}
 
 /// Of `width` lanes from `first` on, which is a power of two.
 Reduced reduce_lanes(Reduction reduction, Register& elements, std::size_t first, std::size_t width,
@@ -80,40 +52,6 @@ void store(const Reduced& result, Report report, const Local& destination, std::
   }
   to.mark(bytes, result.is_written);
 }
-
-/// The elements of a matrix, which it checks and reads.
-class Elements {
- public:
-  Elements(const Matrix& matrix, const costs::Vector& cost, const Instruction& at)
-      : pass(bytes_of(matrix, at), cost, at),
-        matrix_(matrix),
-        bytes_(pass.read(matrix.tensor, 0, bytes_of(matrix, at))) {}
-
-  std::uint64_t offset(std::int64_t row, std::int64_t column) const {
-    return static_cast<std::uint64_t>(row * matrix_.pitch + column) * size_of(matrix_.tensor.type);
-  }
-  /// The `place`th of a row, or else of a column.
-  Reduced along(bool is_row, std::int64_t line, std::int64_t place) {
-    return element_at(bytes_.at(is_row ? offset(line, place) : offset(place, line)),
-                      matrix_.tensor.type);
-  }
-
-  Pass pass;
-
- private:
-  static std::uint64_t bytes_of(const Matrix& matrix, const Instruction& at) {
-    require_type(matrix.tensor.type, {Type::float32, Type::half}, at);
-    require(matrix.rows > 0 && 0 < matrix.columns && matrix.columns <= matrix.pitch,
-            "out of range: a size is 0, or the rows overlap", at);
-    const std::uint64_t size = size_of(matrix.tensor.type);
-    require(static_cast<std::uint64_t>(matrix.pitch) * size % unit_bytes == 0,
-            "misaligned: each row must start on a multiple of 32 bytes", at);
-    return static_cast<std::uint64_t>((matrix.rows - 1) * matrix.pitch + matrix.columns) * size;
-  }
-
-  const Matrix& matrix_;
-  Storage bytes_;
-};
 
 }  // namespace
 
@@ -177,38 +115,6 @@ double last_reduction(std::uint32_t* index, const Instruction& at) {
     core.complain(Check::never_written, at, "the result depends on memory that was never written");
   if (index != nullptr) *index = result.lane;
   return result.value;
-}
-
-void reduce_matrix(Reduction reduction, const Local& destination, const Matrix& source,
-                   bool by_rows, double scale, const Instruction& at) {
-  Elements elements(source, by_rows ? costs::reduce : costs::simple, at);
-  const std::int64_t lines = by_rows ? source.rows : source.columns;
-  const std::uint64_t size = size_of(destination.type);
-  const Bytes results =
-      elements.pass.write(destination, 0, static_cast<std::uint64_t>(lines) * size);
-  for (std::int64_t line = 0; line < lines; ++line) {
-    Reduced total = identity_of(reduction);
-    for (std::int64_t place = 0; place < (by_rows ? source.columns : source.rows); ++place)
-      total = combine(reduction, Type::float32, total, elements.along(by_rows, line, place));
-    total.value *= scale;
-    put(total, destination.type, results + static_cast<std::uint64_t>(line) * size);
-  }
-}
-
-void sum_cumulatively(const Local& destination, const Matrix& source, bool along_rows,
-                      const Instruction& at) {
-  Elements elements(source, along_rows ? costs::reduce : costs::simple, at);
-  const Bytes results =
-      elements.pass.write(destination, 0, elements.offset(source.rows - 1, source.columns));
-  for (std::int64_t line = 0; line < (along_rows ? source.rows : source.columns); ++line) {
-    Reduced total{0};
-    for (std::int64_t place = 0; place < (along_rows ? source.columns : source.rows); ++place) {
-      total =
-          combine(Reduction::sum, Type::float32, total, elements.along(along_rows, line, place));
-      put(total, destination.type,
-          results + (along_rows ? elements.offset(line, place) : elements.offset(place, line)));
-    }
-  }
 }
 
 }  // namespace wavetile::sim

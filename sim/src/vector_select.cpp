@@ -34,18 +34,17 @@ Extent whole_repeats(const Extent& extent, std::size_t lanes, const Instruction&
   return Extent::of(extent.number / width * width);
 }
 
-void leave_room_for_state(Repeats& repeat, const Instruction& at) {
-  Core& core = repeat.core;
+void leave_room_for_state(const Instruction& at) {
+  Core& core = Core::current();
   const std::uint64_t used = std::max(core.unified_buffer_used, core.placed.size);
   if (used <= select_limit_bytes) return;
   if (core.grid.settings.is_pedantic) {
     core.fault(at, "UB overflow: the buffers take ", used,
                " bytes, and with Select they must fit in ", select_limit_bytes);
   }
-  repeat
-      .write_bytes(core.part_of_unified_buffer(select_limit_bytes, Type::uint8), 0,
-                   sizeof(std::uint64_t))
-      .mark(sizeof(std::uint64_t), false);
+  Pass(0, {}, {"Select's own state, at 184 KiB of UB,", at.site})
+      .write(core.part_of_unified_buffer(select_limit_bytes, Type::uint8), 0, sizeof(std::uint32_t))
+      .mark(sizeof(std::uint32_t), false);
 }
 
 }  // namespace
@@ -81,11 +80,11 @@ void select(const Strided& destination, const Local* bits, Choice choice, const 
             const Extent& extent, const Instruction& at) {
   const Type type = destination.tensor.type;
   require_type(type, {Type::float32, Type::half}, at);
+  if (choice == Choice::next_bits) leave_room_for_state(at);
   Repeats repeat(extent, size_of(type), costs::select, at);
   Register result(type);
   Register other(type);
   while (repeat.next()) {
-    if (choice == Choice::next_bits && repeat.index() == 0) leave_room_for_state(repeat, at);
     repeat.read(sources, result, other);
     const std::uint64_t start =
         choice == Choice::next_bits ? repeat.index() * repeat.lanes_per_repeat() / 8 : 0;

@@ -22,12 +22,17 @@ add_executable(ascend_tests
   package/matmul_kernel_test.cpp
   package/tiling_test.cpp
   simulator/cores_test.cpp
+  simulator/cross_core_test.cpp
   simulator/cube_test.cpp
   simulator/fidelity_test.cpp
+  simulator/host_test.cpp
+  simulator/leniency_test.cpp
   simulator/memory_test.cpp
   simulator/parameter_test.cpp
   simulator/pipes_test.cpp
   simulator/rig.cpp
+  simulator/shuffle_test.cpp
+  simulator/table_test.cpp
   simulator/timeline_test.cpp)
 target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend")
 target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)

@@ -62,3 +62,10 @@ def _restore_thread_count():
     yield
     if wt.get_num_threads() != before:
         wt.set_num_threads(before)
+
+
+@pytest.fixture
+def build_cache(tmp_path_factory, monkeypatch, worker_id):
+    """Keeps `wavetile sim`'s builds out of the user's cache. The workers share them."""
+    base = tmp_path_factory.getbasetemp()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(base if worker_id == "master" else base.parent))

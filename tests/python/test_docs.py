@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -31,14 +32,18 @@ def test_the_chart_is_what_its_command_draws(command, chart, tmp_path):
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_the_example_runs_and_its_assertions_hold(code, tmp_path, monkeypatch):
+def test_the_example_runs_and_its_assertions_hold(code, tmp_path, monkeypatch, build_cache):
+    (tmp_path / "scaled_sum").symlink_to(ROOT / "examples/simulator/scaled_sum")
     monkeypatch.chdir(tmp_path)
     exec(code, {})
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_command_succeeds(command, tmp_path, monkeypatch):
+def test_the_command_succeeds(command, tmp_path, monkeypatch, build_cache):
     monkeypatch.chdir(tmp_path)
+    for source in (ROOT / "examples/simulator").iterdir():
+        Path(source.name).symlink_to(source)
+    np.savez("in.npz", x=np.ones(3, "f"), y=np.ones(3, "f"))
     Path("docs/charts").mkdir(parents=True)
     np.savez("layer.npz", a=np.eye(3, dtype="f"), b=np.eye(3, dtype="f"))
     _, name, *arguments = command.split()
@@ -56,7 +61,11 @@ def test_the_command_succeeds(command, tmp_path, monkeypatch):
     "code", [pytest.param(code, id=page.name) for page, code in blocks("cpp|cmake")]
 )
 def test_the_compiled_example_is_quoted_from_one_that_is_built(code):
-    sources = [*ROOT.glob("examples/*/*.cpp"), *ROOT.glob("examples/*/CMakeLists.txt")]
+    sources = [
+        *ROOT.glob("examples/*/*.cpp"),
+        *ROOT.glob("examples/*/*.asc"),
+        *ROOT.glob("examples/*/CMakeLists.txt"),
+    ]
     built = {line.strip() for path in sources for line in path.read_text("utf-8").splitlines()}
     assert {line.strip() for line in code.splitlines()} <= built
 
@@ -65,3 +74,15 @@ def test_the_compiled_example_is_quoted_from_one_that_is_built(code):
 def test_links_within_the_project_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_page_of_covered_api_is_what_the_table_gives():
+    page = (ROOT / "docs/simulator-api.md").read_text("utf-8")
+    assert runpy.run_path(str(ROOT / "sim/describe_api.py"))["updated"](page) == page
+
+
+def test_the_simulator_has_each_name_that_its_page_lists():
+    page = (ROOT / "docs/simulator-api.md").read_text("utf-8").partition("## What it lacks")[0]
+    rows = "".join(line for line in page.splitlines() if line.startswith("|"))
+    headers = "".join(path.read_text("utf-8") for path in (ROOT / "sim/include").rglob("*.h"))
+    assert [name for name in re.findall(r"`(\w+)`", rows) if name not in headers] == []

@@ -80,6 +80,7 @@ class Unit:
 class _Outcome:
     object: Path | None = None
     errors: str = ""
+    may_be_absent: bool = False
     missing_headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -101,6 +102,8 @@ class Builder:
         self._theirs = [*(f"-I{folder}" for folder in include), *(f"-D{macro}" for macro in define)]
         self._prelude_lock = threading.Lock()
         self._is_slow = threading.Event()
+        self.left_out = ""
+        """Why some sources of the last build were."""
 
     def _run(self, *arguments: object, text: str = "") -> tuple[bool, str, str]:
         done = subprocess.run(
@@ -113,7 +116,7 @@ class Builder:
 
     def _announce(self, step: str) -> None:
         if self._is_slow.is_set():
-            print(f"wavetile: {step}", file=sys.stderr, flush=True)
+            sys.stderr.write(f"wavetile: {step}\n")  # In one piece, since threads share it.
 
     def _precompile(self, prelude: Path) -> None:
         compiled = prelude.with_suffix(".h.gch")
@@ -167,14 +170,19 @@ class Builder:
         outcome = _Outcome()
         prelude = _kept(f"// {self._identity}\n{unit.prelude}", "prelude.h")
         preprocessed = self._preprocess(unit, prelude, outcome)
-        if preprocessed is None or (outcome.missing_headers and unit.is_optional):
+        outcome.may_be_absent = unit.is_optional or (
+            unit.prelude == headers.HOST_PRELUDE
+            and any(name.startswith(headers.OF_OTHER_CHIPS) for name in outcome.missing_headers)
+        )
+        if preprocessed is None:
             return outcome
         code = translate(preprocessed)
         code += f'\n#line 1 "{unit.source}"\n{unit.after(code)}'
         kept = cache_folder() / f"{digest(str(prelude), code)}.o"
         if not kept.exists():
             self._precompile(prelude)
-            self._announce(f"compiling {unit.source.name}{place}")
+            if place:
+                self._announce(f"compiling {unit.source.name}{place}")
             with making(kept) as partial:
                 _, _, outcome.errors = self._run(
                     *_FLAGS,
@@ -191,6 +199,12 @@ class Builder:
         # An object that needed nothing of a missing header is as good as any.
         outcome.object = kept if kept.exists() else None
         return outcome
+
+    def _explain(self, outcomes: list[_Outcome]) -> str:
+        missing = {name: place for each in outcomes for name, place in each.missing_headers.items()}
+        return diagnostics.explain(
+            self._subject, "".join(each.errors for each in outcomes), missing
+        )
 
     def _link(self, objects: list[Path], flags: Sequence[str]) -> Path:
         program = cache_folder() / digest(objects, flags)
@@ -221,16 +235,9 @@ class Builder:
                 outcomes = list(pool.map(self._compile, units, places))
         finally:
             timer.cancel()
-        failed = [
-            each
-            for unit, each in zip(units, outcomes, strict=True)
-            if not (each.object or unit.is_optional)
-        ]
+        failed = [each for each in outcomes if not (each.object or each.may_be_absent)]
         if failed:
-            missing = {
-                name: place for each in failed for name, place in each.missing_headers.items()
-            }
-            raise BuildError(
-                diagnostics.explain(self._subject, "".join(each.errors for each in failed), missing)
-            )
+            raise BuildError(self._explain(failed))
+        absent = [each for each in outcomes if not each.object]
+        self.left_out = self._explain(absent) if absent else ""
         return self._link([each.object for each in outcomes if each.object], link_flags)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from wavetile._sim.headers import INCLUDE
 
 _MOST_OTHER_ERRORS = 5
-_PLACED = re.compile(r"^(.+?):(\d+):(?:\d+:)?\s+(?:(fatal error|error|note): )?(.*)$", re.M)
+_PLACED = re.compile(r"^(.+?):(\d+):(?:\d+:)? +(?:(fatal error|error|note): )?(.*)$", re.M)
 _MISSING_HEADER = re.compile(r"(\S+): No such file or directory|'(.+)' file not found")
 _UNKNOWN_NAME = re.compile(
     r"'(?:\w+::)*(\w+)' (?:was not declared|has not been declared|is not a member of"
@@ -28,18 +28,23 @@ def missing_header(output: str) -> tuple[str, str] | None:
     return None
 
 
+def _is_the_authors(file: str) -> bool:
+    return not file.startswith(str(INCLUDE)) and "/include/c++/" not in file
+
+
 def _errors(output: str) -> Iterable[tuple[str, str]]:
-    """Each with the author's line, even if it lies in a macro or a template of the simulator's."""
+    """Each with the author's line, even if it lies in a library's macro or template."""
     lines = _PLACED.findall(output)
     for index, (_, _, kind, message) in enumerate(lines):
         if kind.endswith("error"):
+            # GCC tells where a template was used before the error, and Clang after it.
             nearby = [
                 lines[index],
                 *lines[max(index - 2, 0) : index],
                 *lines[index + 1 : index + 3],
             ]
             file, line, *_ = next(
-                (each for each in nearby if not each[0].startswith(str(INCLUDE))), lines[index]
+                (each for each in nearby if _is_the_authors(each[0])), lines[index]
             )
             yield f"{file}:{line}", message
 
@@ -51,7 +56,7 @@ def explain(subject: str, output: str, headers: dict[str, str]) -> str:
     for place, message in _errors(output):
         if found := _UNKNOWN_NAME.search(message):
             lacking.setdefault(next(filter(None, found.groups())), place)
-        elif found := _UNKNOWN_FORM.search(message):
+        elif (found := _UNKNOWN_FORM.search(message)) and "to 'std::" not in message:
             lacking.setdefault(f"{found[1]} with these arguments", place)
         else:
             others.append(f"{place}: {message}")

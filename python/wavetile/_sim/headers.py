@@ -18,6 +18,7 @@ _CONTEXTS = """
 _HELPERS = """
     util/math_util util/platform_util util/shape_util util/const_util util/opbase_export
     tiling_base_util tiling_base_class infershape_elewise_util infershape_broadcast_util
+    infershape_reduce_util
 """
 
 
@@ -56,14 +57,18 @@ ALIASES = {
     "tiling/platform/platform_ascendc.h": [
         "platform/platform_ascendc.h",
         "platform/platform_info.h",
+        "platform/platform_info_def.h",
         "platform/soc_spec.h",
     ],
-    "log/log.h": ["op_common/log/log.h"],
+    "log/log.h": ["op_common/log/log.h", "log/error_code.h", "op_common/log/error_code.h"],
     "op_common/host_helpers.h": _spellings(
         _HELPERS, "{}.h", "op_host/{}.h", "op_common/op_host/{}.h"
     ),
     "op_common/integers.h": _spellings("math_util platform_util", "op_kernel/{}.h"),
 }
+
+# A host source that needs one of these tiles for a later chip, and is left out.
+OF_OTHER_CHIPS = ("atvoss/", "op_common/atvoss/")
 
 _STANDARD = """
     algorithm array cmath cstdint cstdio cstring functional iostream limits map memory numeric set
@@ -88,6 +93,7 @@ PROGRAM_PRELUDE = f"""{_OF_KERNELS}
 #include <fstream>
 #include <random>
 #include "securec.h"
+#include "graph/types.h"
 {"".join(_spellings(_RUNTIME_CALLS, _CHECKED_CALL))}
 """
 KERNEL_PRELUDE = f"""{_OF_KERNELS}
@@ -99,4 +105,6 @@ HOST_PRELUDE = f"""{_OF_ALL}
 #include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"
 #include "securec.h"
+// CANN's headers leak these, and operators rely on it.
+using std::map, std::string, std::vector;
 """

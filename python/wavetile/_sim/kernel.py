@@ -11,7 +11,7 @@ from wavetile._sim.errors import BuildError
 _CODES = {each.name: code for code, each in TYPES.items()} | {
     "INT4": 29, "COMPLEX32": 33, "HIFLOAT8": 34, "FLOAT8_E5M2": 35, "FLOAT8_E4M3FN": 36,
 }  # fmt: skip
-_GIVEN_STRUCTS = {"TCubeTiling"}
+_GIVEN_STRUCTS = {"TCubeTiling", "SoftMaxTiling"}
 _ENTRY = re.compile(
     r"(?:\btemplate\s*<(?P<parameters>[^;{}]*?)>[^;{}<>]*?)?\bsimulated_entry\b[^;{}]*?\bvoid\s+(?P<name>\w+)\s*\("
 )

@@ -67,10 +67,12 @@ class Layout:
 
     @property
     def host_include(self) -> list[Path]:
-        own = [self.folder / "op_host", self.folder / "op_kernel", self.folder]
+        here = self.folder.resolve()
         borrowed = dict.fromkeys(path.parent for path in self.borrowed_host_sources)
-        root = self._repository
-        return [*own, *borrowed, *([root / "common" / "inc", root] if root else [])]
+        folders = [here / "op_host", here / "op_kernel", here, here.parent, *borrowed]
+        if root := self._repository:
+            folders += [root / "common" / "inc", root / "common" / "inc" / "op_host", root]
+        return folders
 
     @property
     def kernel_include(self) -> list[Path]:

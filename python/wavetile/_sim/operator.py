@@ -63,6 +63,7 @@ class Operator:
         ]
         builder = Builder(f"{folder}'s host code", [*include, *layout.host_include], define)
         self._host = builder.build(units, _HOST_MAIN, _HOST_LINK_FLAGS)
+        self._left_out = builder.left_out
         self._definitions: dict[str, Definition] = {}
         with process() as host:
             rows, fields, registered = self._ask(host, request("describe"))
@@ -245,7 +246,9 @@ class Operator:
                 f"{self.name}: its definition has no AddConfig for {_native.simulated_soc(None)}"
             )
         if not definition.has_tiling:
-            raise BuildError(f"{self.name} has no tiling function for Atlas A2 or A3")
+            raise BuildError(
+                self._left_out or f"{self.name} has no tiling function for Atlas A2 or A3"
+            )
         call = Call.bind(definition, inputs, named)
         with process() as run:
             self._settle_outputs(run, call)

@@ -7,7 +7,7 @@ _LITERAL = (
     r"""R"(?P<fence>\w*)\((?s:.*?)\)(?P=fence)"|"(?:\\.|[^"\\\n])*"|'(?:\\.\w*|[^'\\\n])'|^#.*"""
 )
 _KERNEL_TYPES = {
-    "__vector__": "vector_only",
+    "__vector__": "",  # The compiler adds what a barrier needs.
     "__cube__": "cube_only",
     "__mix__(0,1)": "vector_with_barrier",
     "__mix__(1,0)": "cube_only",
@@ -47,9 +47,9 @@ def _qualifiers(code: str) -> Iterator[Edit]:
     for found in re.finditer(
         r"\b(?:__vector__|__cube__|__mix__\s*\([^)]*\))(?=[^;{]*([;{]))", code
     ):
-        if kind := _KERNEL_TYPES.get("".join(found[0].split())):
+        if (kind := _KERNEL_TYPES.get("".join(found[0].split()))) is not None:
             yield found.start(), found.end(), ""
-            if found[1] == "{":
+            if kind and found[1] == "{":
                 call = f"::wavetile::sim::declare_kernel_type(::wavetile::sim::KernelType::{kind});"
                 yield found.end(1), found.end(1), call
 

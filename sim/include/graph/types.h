@@ -6,25 +6,39 @@
 
 // NAME(name, code, bytes). The codes are CANN's. Some are types that Atlas A2 lacks, which
 // operators name for other chips.
-#define WAVETILE_SIM_DATA_TYPES(NAME)                                                            \
-  NAME(FLOAT, 0, 4)                                                                              \
-  NAME(FLOAT16, 1, 2)                                                                            \
-  NAME(INT8, 2, 1) NAME(INT32, 3, 4) NAME(UINT8, 4, 1) NAME(INT16, 6, 2) NAME(UINT16, 7, 2)      \
-      NAME(UINT32, 8, 4) NAME(INT64, 9, 8) NAME(UINT64, 10, 8) NAME(DOUBLE, 11, 8)               \
-          NAME(BOOL, 12, 1) NAME(STRING, 13, -1) NAME(COMPLEX64, 16, 8) NAME(COMPLEX128, 17, 16) \
-              NAME(QINT8, 18, 1) NAME(QINT16, 19, 2) NAME(QINT32, 20, 4) NAME(QUINT8, 21, 1)     \
-                  NAME(QUINT16, 22, 2) NAME(BF16, 27, 2) NAME(UNDEFINED, 28, -1)                 \
-                      NAME(INT4, 29, 1004) NAME(UINT1, 30, 1001) NAME(COMPLEX32, 33, 4)          \
-                          NAME(HIFLOAT8, 34, 1) NAME(FLOAT8_E5M2, 35, 1)                         \
-                              NAME(FLOAT8_E4M3FN, 36, 1) NAME(FLOAT8_E8M0, 37, 1)                \
-                                  NAME(FLOAT4_E2M1, 40, 1004) NAME(FLOAT4_E1M2, 41, 1004)        \
-                                      NAME(MAX, 43, -1)
-#define WAVETILE_SIM_FORMATS(NAME)                                               \
-  NAME(NCHW, 0)                                                                  \
-  NAME(NHWC, 1)                                                                  \
-  NAME(ND, 2) NAME(NC1HWC0, 3) NAME(FRACTAL_Z, 4) NAME(HWCN, 16) NAME(NDHWC, 27) \
-      NAME(FRACTAL_NZ, 29) NAME(NCDHW, 30) NAME(DHWCN, 31) NAME(NDC1HWC0, 32)    \
-          NAME(FRACTAL_Z_3D, 33) NAME(RESERVED, 40) NAME(NCL, 47) NAME(MAX, 255)
+#define WAVETILE_SIM_DATA_TYPES(NAME)                                                      \
+  NAME(FLOAT, 0, 4)                                                                        \
+  NAME(FLOAT16, 1, 2)                                                                      \
+  NAME(INT8, 2, 1)                                                                         \
+  NAME(INT32, 3, 4)                                                                        \
+  NAME(UINT8, 4, 1)                                                                        \
+  NAME(INT16, 6, 2)                                                                        \
+  NAME(UINT16, 7, 2)                                                                       \
+  NAME(UINT32, 8, 4)                                                                       \
+  NAME(INT64, 9, 8)                                                                        \
+  NAME(UINT64, 10, 8)                                                                      \
+  NAME(DOUBLE, 11, 8)                                                                      \
+  NAME(BOOL, 12, 1)                                                                        \
+  NAME(STRING, 13, -1)                                                                     \
+  NAME(COMPLEX64, 16, 8)                                                                   \
+  NAME(COMPLEX128, 17, 16)                                                                 \
+  NAME(QINT8, 18, 1) NAME(QINT16, 19, 2) NAME(QINT32, 20, 4) NAME(QUINT8, 21, 1)           \
+      NAME(QUINT16, 22, 2) NAME(BF16, 27, 2) NAME(UNDEFINED, 28, -1) NAME(INT4, 29, 1004)  \
+          NAME(UINT1, 30, 1001) NAME(COMPLEX32, 33, 4) NAME(HIFLOAT8, 34, 1)               \
+              NAME(FLOAT8_E5M2, 35, 1) NAME(FLOAT8_E4M3FN, 36, 1) NAME(FLOAT8_E8M0, 37, 1) \
+                  NAME(FLOAT4_E2M1, 40, 1004) NAME(FLOAT4_E1M2, 41, 1004) NAME(MAX, 43, -1)
+#define WAVETILE_SIM_FORMATS(NAME) \
+  NAME(NCHW, 0)                    \
+  NAME(NHWC, 1)                    \
+  NAME(ND, 2)                      \
+  NAME(NC1HWC0, 3)                 \
+  NAME(FRACTAL_Z, 4)               \
+  NAME(HWCN, 16)                   \
+  NAME(NDHWC, 27)                  \
+  NAME(FRACTAL_NZ, 29)             \
+  NAME(NCDHW, 30)                  \
+  NAME(DHWCN, 31)                  \
+  NAME(NDC1HWC0, 32) NAME(FRACTAL_Z_3D, 33) NAME(RESERVED, 40) NAME(NCL, 47) NAME(MAX, 255)
 
 namespace ge {
 inline namespace simulated {
@@ -49,9 +63,27 @@ enum Format : int32_t { WAVETILE_SIM_FORMATS(WAVETILE_SIM_ENUMERATOR) };
 
 /// In bytes, or 1000 and the bits for a smaller type, or -1.
 int GetSizeByDataType(DataType type);
+inline int64_t GetSizeInBytes(int64_t count, DataType type) {
+  const int size = GetSizeByDataType(type);
+  return size > 1000 ? (count * (size - 1000) + 7) / 8 : count * size;
+}
 constexpr int32_t GetPrimaryFormat(int32_t format) { return format & 0xFF; }
 
+const char* GetFormatName(Format format);
+
+struct AscendString {
+  AscendString(const char* characters = "") : text(characters) {}
+  const char* GetString() const { return text.c_str(); }
+  std::string text;
+};
+
 struct TypeUtils {
+  static AscendString DataTypeToAscendString(DataType type) {
+    return DataTypeToSerialString(type).c_str();
+  }
+  static AscendString FormatToAscendString(Format format) {
+    return FormatToSerialString(format).c_str();
+  }
   static bool GetDataTypeLength(DataType type, uint32_t& bytes) {
     if (GetSizeByDataType(type) < 0) return false;
     bytes = static_cast<uint32_t>(GetSizeByDataType(type));
@@ -59,11 +91,6 @@ struct TypeUtils {
   }
   static std::string DataTypeToSerialString(DataType type);
   static std::string FormatToSerialString(Format format);
-};
-
-struct AscendString : std::string {
-  using std::string::string;
-  const char* GetString() const { return c_str(); }
 };
 
 }  // namespace simulated

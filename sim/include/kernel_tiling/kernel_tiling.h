@@ -29,14 +29,29 @@ TILING_DATA_FIELD_DEF(int32_t, iterateOrder)  ///< 0 goes down M first, and 1 al
 TILING_DATA_FIELD_DEF(int32_t, dbL0A)
 TILING_DATA_FIELD_DEF(int32_t, dbL0B)
 TILING_DATA_FIELD_DEF(int32_t, dbL0C)
+// Nothing here reads these.
+TILING_DATA_FIELD_DEF(int32_t, transLength)
+TILING_DATA_FIELD_DEF(int32_t, shareMode)
+TILING_DATA_FIELD_DEF(int32_t, shareL1Size)
+TILING_DATA_FIELD_DEF(int32_t, shareL0CSize)
+TILING_DATA_FIELD_DEF(int32_t, shareUbSize)
+END_TILING_DATA_DEF
+
+/// The matrix's sizes. The vendor's also says how its routine cuts the matrix up.
+BEGIN_TILING_DATA_DEF(SoftMaxTiling)
+TILING_DATA_FIELD_DEF(uint32_t, srcM)
+TILING_DATA_FIELD_DEF(uint32_t, srcK)
+TILING_DATA_FIELD_DEF(uint32_t, srcSize)
 END_TILING_DATA_DEF
 
 }  // namespace simulated
 }  // namespace AscendC::tiling
 
 // NOLINTBEGIN(misc-unused-using-decls): its older names, in kernels and on the host.
+using AscendC::tiling::SoftMaxTiling;
 using AscendC::tiling::TCubeTiling;
 namespace optiling {
+using AscendC::tiling::SoftMaxTiling;
 using AscendC::tiling::TCubeTiling;
-}
+}  // namespace optiling
 // NOLINTEND(misc-unused-using-decls)

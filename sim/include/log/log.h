@@ -28,12 +28,35 @@ std::string listed(const char* problem, const Parts&... parts) {
 
 }  // namespace wavetile::sim
 
+namespace Ops::Base {
+inline namespace simulated {
+
+inline std::string ToString(ge::DataType type) {
+  return ge::TypeUtils::DataTypeToSerialString(type);
+}
+inline std::string ToString(ge::Format format) {
+  return ge::TypeUtils::FormatToSerialString(format);
+}
+std::string ToString(const gert::Shape& shape);
+
+}  // namespace simulated
+}  // namespace Ops::Base
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
+#ifndef unlikely
+#define unlikely(condition) (condition)
+#define likely(condition) (condition)
+#endif
 #define OP_LOGD(...) static_cast<void>(0)
 #define OP_LOGI OP_LOGD
 #define OP_LOGW OP_LOGD
 #define OP_LOGE(name, ...) ::wavetile::sim::log_error(::wavetile::sim::formatted(__VA_ARGS__))
 #define OP_LOGE_WITHOUT_REPORT OP_LOGE
+#define D_OP_LOGD OP_LOGD
+#define D_OP_LOGI OP_LOGD
+#define D_OP_LOGW OP_LOGD
+#define D_OP_LOGE OP_LOGE
+#define REPORT_INNER_ERR_MSG OP_LOGD
 #define OP_CHECK_IF(condition, log, action) \
   do {                                      \
     if (condition) {                        \
@@ -73,6 +96,7 @@ std::string listed(const char* problem, const Parts&... parts) {
 #define OP_LOGE_FOR_INVALID_TENSORNUM WAVETILE_SIM_INVALID
 #define OP_LOGE_FOR_INVALID_TENSORNUMS_WITH_REASON WAVETILE_SIM_INVALID
 #define OP_LOGE_FOR_INVALID_ARGUMENT_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_CONFIG_WITH_REASON WAVETILE_SIM_INVALID
 #define OP_LOGE_WITH_INVALID_ATTR WAVETILE_SIM_INVALID
 #define OP_LOGE_WITH_INVALID_ATTR_SIZE WAVETILE_SIM_INVALID
 #define OP_LOGE_WITH_INVALID_INPUT WAVETILE_SIM_INVALID

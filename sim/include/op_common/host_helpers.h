@@ -32,14 +32,6 @@ bool IsFloatEqual(T x, T y) {
   return x == y || std::abs(x - y) <= std::numeric_limits<T>::epsilon();
 }
 
-inline std::string ToString(ge::DataType type) {
-  return ge::TypeUtils::DataTypeToSerialString(type);
-}
-inline std::string ToString(ge::Format format) {
-  return ge::TypeUtils::FormatToSerialString(format);
-}
-std::string ToString(const gert::Shape& shape);
-
 const gert::Shape& EnsureNotScalar(const gert::Shape& shape);
 inline void SetUnknownRank(gert::Shape& shape) { shape = {ge::UNKNOWN_DIM_NUM}; }
 inline bool IsUnknownRank(const gert::Shape& shape) {
@@ -75,6 +67,33 @@ bool GetConstInt(const gert::Operands* context, int64_t input, T& value) {
   value = static_cast<T>(values[0]);
   return true;
 }
+
+/// The shape that is left when those axes are reduced. Fails for one that `shape` lacks.
+ge::graphStatus reduce_axes(const gert::Shape& shape, const std::vector<int64_t>& axes,
+                            bool keeps_them, gert::Shape& result);
+template <class T>
+ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* shape, const T* axes, int32_t count,
+                                       gert::Shape* result) {
+  return reduce_axes(*shape, {axes, axes + count}, true, *result);
+}
+template <class T>
+ge::graphStatus ReduceDimsWithoutKeepDims(const gert::Shape* shape, const T* axes, int32_t count,
+                                          gert::Shape* result) {
+  return reduce_axes(*shape, {axes, axes + count}, false, *result);
+}
+
+struct CompileInfoCommon {
+  uint32_t aivNum;
+  uint32_t aicNum;
+  uint64_t ubSize;
+  uint64_t l1Size;
+  uint64_t l0aSize;
+  uint64_t l0bSize;
+  uint64_t l0cSize;
+  uint64_t l2CacheSize;
+  int64_t coreNum;
+  int32_t socVersion;
+};
 
 struct AiCoreParams {
   uint64_t ubSize = 0;

@@ -31,6 +31,18 @@ struct PlatFormInfos : wavetile::sim::Soc {
   uint32_t GetCoreNumByType(const std::string& type) const {
     return type == "AiCore" ? cube_cores : vector_cores;
   }
+  /// It knows only the chip's names.
+  bool GetPlatformRes(const std::string& /*section*/, const std::string& key,
+                      std::string& value) const {
+    if (key == "SoC_version") value = name;
+    if (key == "Short_SoC_version")
+      value = name.starts_with("Ascend910B") ? "Ascend910B" : "Ascend910_93";
+    return key.ends_with("SoC_version");
+  }
+  bool GetPlatformResWithLock(const std::string& section, const std::string& key,
+                              std::string& value) const {
+    return GetPlatformRes(section, key, value);
+  }
   void GetLocalMemSize(LocalMemType memory, uint64_t& bytes) const {
     namespace sim = wavetile::sim;
     const uint64_t sizes[] = {
@@ -38,6 +50,23 @@ struct PlatFormInfos : wavetile::sim::Soc {
         sim::l0_operand_bytes,     sim::l0_operand_bytes, sim::l0_result_bytes,
         sim::bias_table_bytes};
     bytes = sizes[static_cast<int>(memory)];
+  }
+};
+
+/// The older description, for host code that has no context to ask.
+struct PlatformInfo {
+  struct {
+    std::string short_soc_version;
+  } str_info;
+};
+struct OptionalInfo {};
+
+struct PlatformInfoManager {
+  static PlatformInfoManager Instance() { return {}; }
+  static uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& info, OptionalInfo& /*more*/) {
+    PlatFormInfos(wavetile::sim::settings().soc)
+        .GetPlatformRes("version", "Short_SoC_version", info.str_info.short_soc_version);
+    return 0;
   }
 };
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "graph/operator.h"
 #include "register/op_impl_registry.h"
 
 // A setting that matters only to a graph or to the vendor's build.
@@ -21,6 +22,24 @@ inline namespace simulated {
 enum Option : uint8_t { OPTIONAL, REQUIRED, DYNAMIC, IGNORE, VIRTUAL };
 enum class DependScope : uint8_t { ALL, TILING };
 enum class FollowType : uint8_t { ALL, DTYPE, FORMAT, SHAPE };
+enum class ScalarType : uint8_t {
+  UINT64,
+  INT64,
+  UINT32,
+  INT32,
+  UINT16,
+  INT16,
+  UINT8,
+  INT8,
+  FLOAT32,
+  FLOAT16
+};
+
+struct ScalarVar {
+  template <class Number>
+  ScalarVar(ScalarType /*type*/, Number value) : is_zero(value == 0) {}
+  bool is_zero;
+};
 
 struct OpParamDef {
   OpParamDef& ParamType(Option choice) { return set(option, choice); }
@@ -38,6 +57,10 @@ struct OpParamDef {
     return set(has_values, choice != IGNORE);
   }
   OpParamDef& InitValue(uint64_t value) { return set(starts_as_zero, value == 0); }
+  OpParamDef& InitValue(const ScalarVar& value) { return set(starts_as_zero, value.is_zero); }
+  OpParamDef& InitValue(const std::vector<ScalarVar>& values) {
+    return set(starts_as_zero, std::ranges::all_of(values, &ScalarVar::is_zero));
+  }
   OpParamDef& OutputShapeDependOnCompute() { return set(is_sized_by_kernel, true); }
   OpParamDef& Follow(const char* input, FollowType what = FollowType::ALL) {
     if (what == FollowType::ALL || what == FollowType::SHAPE) shaped_like = input;
@@ -146,6 +169,9 @@ struct OpAICoreDef {
     configs[family] = config;
     return *this;
   }
+  static std::nullptr_t GetCheckSupport() { return nullptr; }
+  WAVETILE_SIM_IGNORED(OpAICoreDef, SetCheckSupport)
+  WAVETILE_SIM_IGNORED(OpAICoreDef, SetOpSelectFormat)
   WAVETILE_SIM_IGNORED(OpAICoreDef, LaunchWithZeroEleOutputTensors)
 
   ge::graphStatus (*tiling)(gert::TilingContext*) = nullptr;

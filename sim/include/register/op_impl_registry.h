@@ -57,6 +57,10 @@ class OpImplRegisterV2 {
       std::initializer_list<TilingPlacement> /*where*/ = {}) {
     return InputsDataDependency(inputs);
   }
+  template <class... Value>
+  OpImplRegisterV2& PrivateAttr(const char* /*name*/, const Value&... /*value*/) {
+    return *this;
+  }
   OpImplRegisterV2& OutputShapeDependOnCompute(std::initializer_list<int32_t> /*outputs*/) {
     return *this;
   }

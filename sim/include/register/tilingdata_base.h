@@ -59,15 +59,15 @@ std::string type_name(const char* as_written) {
     void SaveToBuffer(void* buffer, std::size_t capacity) const { \
       ::wavetile::sim::save_tiling(*this, buffer, capacity);      \
     }
-#define TILING_DATA_FIELD_DEF(Type, name)       \
-  void set_##name(Type value) { name = value; } \
-  Type get_##name() const { return name; }      \
-  Type name{};                                  \
+#define TILING_DATA_FIELD_DEF(Type, name)             \
+  void set_##name(Type value) { this->name = value; } \
+  Type get_##name() const { return name; }            \
+  Type name{};                                        \
   WAVETILE_SIM_LIST_FIELD(Type, name, 0)
-#define TILING_DATA_FIELD_DEF_ARR(Type, length, name)                        \
-  void set_##name(const Type* values) { std::copy_n(values, length, name); } \
-  Type* get_##name() { return name; }                                        \
-  Type name[length]{};                                                       \
+#define TILING_DATA_FIELD_DEF_ARR(Type, length, name)                              \
+  void set_##name(const Type* values) { std::copy_n(values, length, this->name); } \
+  Type* get_##name() { return name; }                                              \
+  Type name[length]{};                                                             \
   WAVETILE_SIM_LIST_FIELD(Type, name, length)
 #define TILING_DATA_FIELD_DEF_STRUCT(Type, name) \
   Type name{};                                   \

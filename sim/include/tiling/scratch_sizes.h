@@ -2,33 +2,11 @@
 // use none.
 #pragma once
 
-#include <numeric>
 #include <tuple>
-#include <vector>
 
+#include "graph/operator.h"
+#include "kernel_tiling/kernel_tiling.h"
 #include "wavetile/sim/instruction_table.h"
-
-namespace ge {
-inline namespace simulated {
-
-class Shape {
- public:
-  Shape() = default;
-  explicit Shape(std::vector<int64_t> dims) : dims_(std::move(dims)) {}
-
-  size_t GetDimNum() const { return dims_.size(); }
-  int64_t GetDim(size_t axis) const { return dims_.at(axis); }
-  const std::vector<int64_t>& GetDims() const { return dims_; }
-  int64_t GetShapeSize() const {
-    return std::reduce(dims_.begin(), dims_.end(), int64_t{1}, std::multiplies());
-  }
-
- private:
-  std::vector<int64_t> dims_;
-};
-
-}  // namespace simulated
-}  // namespace ge
 
 namespace AscendC {
 inline namespace simulated {
@@ -77,6 +55,34 @@ WAVETILE_SIM_ONE_REPEAT(BroadCast)
 WAVETILE_SIM_ONE_REPEAT(Arange)
 WAVETILE_SIM_ONE_REPEAT(ArithProgression)
 #undef WAVETILE_SIM_ONE_REPEAT
+
+inline uint32_t GetGeluMinTmpSize(const TensorShape& /*shape*/, uint32_t /*typeSize*/) {
+  return 256;
+}
+inline void GetSwishTmpSize(const TensorShape& shape, uint32_t /*typeSize*/, bool /*reusesSource*/,
+                            uint32_t& most, uint32_t& least) {
+  GetSwishMaxMinTmpSize(shape, most, least);
+}
+
+#define WAVETILE_SIM_SOFTMAX_SIZES(Name)                                                 \
+  template <class... Rest>                                                               \
+  uint32_t Get##Name##MinTmpSize(const TensorShape& shape, const Rest&... /*rest*/) {    \
+    return static_cast<uint32_t>(shape.GetDims().back()) * sizeof(float);                \
+  }                                                                                      \
+  template <class... Rest>                                                               \
+  uint32_t Get##Name##MaxTmpSize(const TensorShape& shape, const Rest&... /*rest*/) {    \
+    return static_cast<uint32_t>(shape.GetShapeSize()) * sizeof(float);                  \
+  }                                                                                      \
+  inline void Name##TilingFunc(const TensorShape& shape, uint32_t /*typeSize*/,          \
+                               uint32_t /*scratchBytes*/, tiling::SoftMaxTiling& tiling, \
+                               bool /*isFront*/ = false) {                               \
+    tiling.srcSize = static_cast<uint32_t>(shape.GetShapeSize());                        \
+    tiling.srcK = static_cast<uint32_t>(shape.GetDims().back());                         \
+    tiling.srcM = tiling.srcSize / std::max(tiling.srcK, 1U);                            \
+  }
+WAVETILE_SIM_SOFTMAX_SIZES(SoftMax)
+WAVETILE_SIM_SOFTMAX_SIZES(SoftMaxGrad)
+#undef WAVETILE_SIM_SOFTMAX_SIZES
 
 template <class Platform>
 uint32_t GetConcatTmpSize(const Platform& /*platform*/, uint32_t /*count*/, uint32_t /*typeSize*/) {

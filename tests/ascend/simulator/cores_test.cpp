@@ -78,7 +78,7 @@ TEST_F(Simulator, FindsAnOutdatedLineInTheDataCache) {
 }
 
 TEST_F(Simulator, FindsABarrierThatACoreSkips) {
-  expect_fault({"SyncAll", "deadlock: core 2 ends without reaching", 3, 1}, [&](bool broken) {
+  expect_fault({"SyncAll", "deadlock: core 2 ends without reaching", 3, 0}, [&](bool broken) {
     if (broken && core() == 2) return;
     faults_next();
     SyncAll();

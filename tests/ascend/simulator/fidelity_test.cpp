@@ -7,22 +7,6 @@
 namespace wavetile::test {
 namespace {
 
-using Floats = std::vector<float>;
-
-template <class T>
-Floats first(const LocalTensor<T>& tensor, uint32_t count) {
-  Floats values;
-  for (uint32_t i = 0; i < count; ++i) values.push_back(static_cast<float>(tensor.GetValue(i)));
-  return values;
-}
-
-template <class T = float>
-LocalTensor<T> tensor_of(TPipe& pipe, const Floats& values) {
-  const LocalTensor<T> tensor = filled<T>(pipe, 64);
-  for (uint32_t i = 0; i < values.size(); ++i) tensor.SetValue(i, static_cast<T>(values[i]));
-  return tensor;
-}
-
 TEST_F(Simulator, RoundsACopyDownToWholeBlocks) {
   run(1, [&] {
     TPipe pipe;

@@ -118,7 +118,7 @@ TEST_F(Simulator, FollowsUnwrittenValuesFromGmThroughASum) {
 }
 
 TEST_F(Simulator, LetsPaddingIntoTheUserWorkspace) {
-  expect_fault({"DataCopy", "WAVETILE_SIM_ALLOW_UNWRITTEN"}, [&](bool broken) {
+  expect_fault({"DataCopy", "if that is only padding"}, [&](bool broken) {
     TPipe pipe;
     if (!broken) GetUserWorkspace(output.address());
     faults_next();

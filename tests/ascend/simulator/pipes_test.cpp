@@ -58,14 +58,15 @@ TEST_F(Simulator, FindsACopyThatCanOvertakeAnother) {
 }
 
 TEST_F(Simulator, FindsGmReadBackTooEarly) {
-  expect_fault({"DataCopy", "the same GM; order them with a queue or the event MTE3_MTE2"},
-               [&](bool broken) {
-                 TPipe pipe;
-                 DataCopy(out, filled(pipe, 64), 64);
-                 if (!broken) synchronise<HardEvent::MTE3_MTE2>();
-                 faults_next();
-                 DataCopy(reserve(pipe, 64), out, 64);
-               });
+  expect_fault(
+      {"DataCopy", "the same GM, from byte 0; order them with a queue or the event MTE3_MTE2"},
+      [&](bool broken) {
+        TPipe pipe;
+        DataCopy(out, filled(pipe, 64), 64);
+        if (!broken) synchronise<HardEvent::MTE3_MTE2>();
+        faults_next();
+        DataCopy(reserve(pipe, 64), out, 64);
+      });
 }
 
 TEST_F(Simulator, CarriesOrderThroughAThirdPipe) {

@@ -46,6 +46,15 @@ void Simulator::run(uint32_t blocks, const std::function<void()>& kernel) const 
               {workspace.address(), sim::system_workspace_bytes + gm_floats * sizeof(float)});
 }
 
+std::string Simulator::fault_of(uint32_t blocks, const std::function<void()>& kernel) const {
+  try {
+    run(blocks, kernel);
+  } catch (const sim::Fault& fault) {
+    return fault.what();
+  }
+  return "";
+}
+
 void Simulator::expect_fault(const Expected& expected, const std::function<void(bool)>& kernel) {
   EXPECT_NO_THROW(run(expected.blocks, [&] { kernel(false); }));
   try {

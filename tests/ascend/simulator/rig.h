@@ -52,6 +52,32 @@ LocalTensor<T> filled(TPipe& pipe, uint32_t count, T value = T(1)) {
   return tensor;
 }
 
+using Floats = std::vector<float>;
+
+template <class T>
+Floats first(const LocalTensor<T>& tensor, uint32_t count) {
+  Floats values;
+  for (uint32_t i = 0; i < count; ++i) values.push_back(static_cast<float>(tensor.GetValue(i)));
+  return values;
+}
+
+/// Ones follow the values, up to a repeat of floats.
+template <class T = float>
+LocalTensor<T> tensor_of(TPipe& pipe, const Floats& values) {
+  const LocalTensor<T> tensor =
+      filled<T>(pipe, std::max(64U, static_cast<uint32_t>(values.size())));
+  for (uint32_t i = 0; i < values.size(); ++i) tensor.SetValue(i, static_cast<T>(values[i]));
+  return tensor;
+}
+
+/// 0, 1, 2 and so on.
+template <class T = float>
+LocalTensor<T> counting_up(TPipe& pipe, uint32_t count) {
+  const LocalTensor<T> tensor = reserve<T>(pipe, count);
+  for (uint32_t i = 0; i < count; ++i) tensor.SetValue(i, static_cast<T>(i));
+  return tensor;
+}
+
 template <HardEvent Event>
 void synchronise() {
   SetFlag<Event>(EVENT_ID0);
@@ -76,6 +102,8 @@ class Simulator : public testing::Test {
   void faults_next(sim::Site site = sim::Site()) { blamed_ = site; }
   /// `kernel(false)` must run cleanly, and `kernel(true)` must be stopped.
   void expect_fault(const Expected& expected, const std::function<void(bool broken)>& kernel);
+  /// Empty if it has none.
+  std::string fault_of(uint32_t blocks, const std::function<void()>& kernel) const;
   void run(uint32_t blocks, const std::function<void()>& kernel) const;
 
   DeviceFloats input;  ///< 0, 1, 2 and so on.

@@ -125,6 +125,13 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Pa
               padding, site);
 }
 
+/// The older padding tells that a list before it is of the older form.
+template <class T, class Pad, class = std::enable_if_t<std::is_same_v<Pad, DataCopyPadParams>>>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const uint16_t (&list)[4],
+                 const Pad& pad, sim::Site site = sim::Site()) {
+  DataCopyPad(dst, src, DataCopyParams{list[0], list[1], {list[2]}, {list[3]}}, pad, site);
+}
+
 template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, DataCopyParams>>>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Params& params,
                  sim::Site site = sim::Site()) {

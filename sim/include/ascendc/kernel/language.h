@@ -73,7 +73,8 @@ enum KernelMetaType : uint8_t {
   KERNEL_TYPE_MIX_AIC_1_2,
   KERNEL_TYPE_AIC_ONLY,
   KERNEL_TYPE_MIX_AIC_1_1,
-  KERNEL_TYPE_MIX_AIC_1_0
+  KERNEL_TYPE_MIX_AIC_1_0,
+  KERNEL_TYPE_MIX_VECTOR_CORE = KERNEL_TYPE_MIX_AIV_1_0  // An older chip's.
 };
 
 constexpr wavetile::sim::KernelType simulated_kernel_type(KernelMetaType type) {

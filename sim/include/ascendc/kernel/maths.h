@@ -41,23 +41,33 @@ void simulate(sim::Operation operation, const char* name, const Placed<T>& dst,
 #define WAVETILE_SIM_ROUTINE(Name, ...)                                      \
   template <class T, bool ReusesSource = false, bool = false, class... Rest> \
   void Name(const Exactly<Placed<T>>& dst, __VA_ARGS__, const Rest&... rest)
+// As in vector.h, this form is for a kernel that takes the function's address.
+#define WAVETILE_SIM_ADDRESSABLE(Name, arguments, ...)                \
+  template <class T, bool ReusesSource = false, class Void>           \
+  Void Name(const LocalTensor<T>& dst, __VA_ARGS__, uint32_t count) { \
+    Name<T> arguments;                                                \
+  }
 #define WAVETILE_SIM_APART(Name)                                             \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src) {                    \
     simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, nullptr, \
              RoutineEnding(src.GetSize(), rest...));                         \
-  }
+  }                                                                          \
+  WAVETILE_SIM_ADDRESSABLE(Name, (dst, src, count), const LocalTensor<T>& src)
 #define WAVETILE_SIM_IN_PLACE WAVETILE_SIM_APART
+#define WAVETILE_SIM_TOLERANT WAVETILE_SIM_APART
 #define WAVETILE_SIM_SCALED(Name)                                            \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, uint32_t count,      \
                        const Exactly<T>& scalar) {                           \
     simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, &scalar, \
              RoutineEnding(count, rest...));                                 \
   }
-#define WAVETILE_SIM_WITH_SCALAR(Name)                                              \
-  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const Exactly<T>& scalar) { \
-    simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, &scalar,        \
-             RoutineEnding(src.GetSize(), rest...));                                \
-  }
+#define WAVETILE_SIM_WITH_SCALAR(Name)                                                 \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const Exactly<T>& scalar) {    \
+    simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, &scalar,           \
+             RoutineEnding(src.GetSize(), rest...));                                   \
+  }                                                                                    \
+  WAVETILE_SIM_ADDRESSABLE(Name, (dst, src, scalar, count), const LocalTensor<T>& src, \
+                           const T& scalar)
 #define WAVETILE_SIM_LIMITED(Name)                                                           \
   WAVETILE_SIM_WITH_SCALAR(Name)                                                             \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch, \
@@ -68,7 +78,9 @@ void simulate(sim::Operation operation, const char* name, const Placed<T>& dst,
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src0, const LocalTensor<T>& src1) {            \
     simulate(sim::Operation::Name, #Name, dst, {{src0.simulated()}, {src1.simulated()}}, nullptr, \
              RoutineEnding(src0.GetSize(), rest...));                                             \
-  }
+  }                                                                                               \
+  WAVETILE_SIM_ADDRESSABLE(Name, (dst, src0, src1, count), const LocalTensor<T>& src0,            \
+                           const LocalTensor<T>& src1)
 #define WAVETILE_SIM_GATED(Name)                                                                   \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src0, const LocalTensor<T>& src1, float beta) { \
     RoutineEnding ending(src0.GetSize(), rest...);                                                 \

@@ -45,6 +45,7 @@ class TQueBind {
   LocalTensor<T> DeQue(sim::Site site = sim::Site()) {
     return LocalTensor<T>(sim::dequeue(queue_, {"DeQue", site}));
   }
+  void DeQue(sim::Site site = sim::Site()) { DeQue<uint8_t>(site); }
   template <class T>
   void DeQue(LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
     tensor = DeQue<T>(site);
@@ -165,8 +166,11 @@ class TPipe : public BufferSource {
  public:
   explicit TPipe(sim::Site site = sim::Site()) { Init(site); }
   ~TPipe() { Destroy(); }
-  TPipe(const TPipe&) = delete;
-  TPipe& operator=(const TPipe&) = delete;
+  /// A copy gives out the same buffers, and leaves them to the original.
+  TPipe(const TPipe& other) : BufferSource(other) {}
+  TPipe& operator=(const TPipe& /*other*/) {
+    return *this;
+  }  // NOLINT(bugprone-unhandled-self-assignment)
 
   /// Frees every buffer, so that the next stage of a kernel has all of UB.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.
@@ -174,7 +178,7 @@ class TPipe : public BufferSource {
 
   void Init(sim::Site site = sim::Site()) {
     if (current != this) sim::open_pipe({"TPipe", site});
-    current = this;
+    if (current == nullptr) current = this;
   }
   /// Another TPipe may then be made.
   void Destroy() {
@@ -218,3 +222,5 @@ bool PopStackBuffer(LocalTensor<T>& rest, sim::Site site = sim::Site()) {
 
 }  // namespace simulated
 }  // namespace AscendC
+
+using AscendC::GetTPipePtr;  // NOLINT(misc-unused-using-decls): the vendor has it outside too.

@@ -110,6 +110,10 @@ template <class T>
 T GetAccVal(sim::Site site = sim::Site()) {
   return static_cast<T>(sim::last_reduction(nullptr, {"GetAccVal", site}));
 }
+/// The older form gives the bits of a float.
+inline int64_t GetAccVal(sim::Site site = sim::Site()) {
+  return std::bit_cast<uint32_t>(GetAccVal<float>(site));
+}
 template <class T>
 T GetReduceRepeatSumSpr(sim::Site site = sim::Site()) {
   return GetAccVal<T>(site);

@@ -31,19 +31,20 @@ namespace AscendC {
 inline namespace simulated {
 
 namespace Std {
-using std::add_const, std::add_const_t, std::add_lvalue_reference, std::add_lvalue_reference_t,
-    std::add_pointer, std::add_pointer_t, std::add_rvalue_reference, std::add_rvalue_reference_t,
-    std::bool_constant, std::conditional, std::conditional_t, std::declval, std::enable_if,
-    std::enable_if_t, std::false_type, std::forward, std::get, std::index_sequence,
-    std::integer_sequence, std::integral_constant, std::is_array, std::is_array_v, std::is_base_of,
-    std::is_base_of_v, std::is_const, std::is_const_v, std::is_convertible, std::is_convertible_v,
-    std::is_integral, std::is_integral_v, std::is_pointer, std::is_pointer_v, std::is_reference,
-    std::is_reference_v, std::is_same, std::is_same_v, std::is_void, std::is_void_v,
-    std::make_index_sequence, std::make_tuple, std::max, std::min, std::move, std::remove_const,
-    std::remove_const_t, std::remove_cv, std::remove_cv_t, std::remove_cvref, std::remove_cvref_t,
-    std::remove_pointer, std::remove_pointer_t, std::remove_reference, std::remove_reference_t,
-    std::remove_volatile, std::remove_volatile_t, std::true_type, std::tuple, std::tuple_element,
-    std::tuple_size, std::tuple_size_v;
+using std::add_cv, std::add_cv_t, std::add_volatile, std::add_volatile_t, std::add_const,
+    std::add_const_t, std::add_lvalue_reference, std::add_lvalue_reference_t, std::add_pointer,
+    std::add_pointer_t, std::add_rvalue_reference, std::add_rvalue_reference_t, std::bool_constant,
+    std::conditional, std::conditional_t, std::declval, std::enable_if, std::enable_if_t,
+    std::false_type, std::forward, std::get, std::index_sequence, std::integer_sequence,
+    std::integral_constant, std::is_array, std::is_array_v, std::is_base_of, std::is_base_of_v,
+    std::is_const, std::is_const_v, std::is_convertible, std::is_convertible_v, std::is_integral,
+    std::is_integral_v, std::is_pointer, std::is_pointer_v, std::is_reference, std::is_reference_v,
+    std::is_same, std::is_same_v, std::is_void, std::is_void_v, std::make_index_sequence,
+    std::make_tuple, std::max, std::min, std::move, std::remove_const, std::remove_const_t,
+    std::remove_cv, std::remove_cv_t, std::remove_cvref, std::remove_cvref_t, std::remove_pointer,
+    std::remove_pointer_t, std::remove_reference, std::remove_reference_t, std::remove_volatile,
+    std::remove_volatile_t, std::true_type, std::tuple, std::tuple_element, std::tuple_size,
+    std::tuple_size_v;
 template <class T>
 inline constexpr bool is_floating_point_v =
     std::is_floating_point_v<T> || std::is_same_v<std::remove_cv_t<T>, half> ||
@@ -55,6 +56,8 @@ using is_floating_point = bool_constant<is_floating_point_v<T>>;
 
 template <class T, class U>
 struct IsSameType : std::is_same<T, U> {};
+template <bool Condition, class T, class U>
+struct Conditional : std::conditional<Condition, T, U> {};
 template <class T, class... Choices>
 constexpr bool SupportType() {
   return (std::is_same_v<T, Choices> || ...);

@@ -14,7 +14,6 @@ enum pipe_t : uint8_t {
   PIPE_MTE1,
   PIPE_FIX
 };
-enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 enum event_t : uint8_t {
   EVENT_ID0,
   EVENT_ID1,
@@ -82,6 +81,8 @@ struct TQueSync {
   void WaitFlag(int32_t id, sim::Site site = sim::Site()) { AscendC::WaitFlag<event>(id, site); }
 };
 
+enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
+
 /// The scalar unit's own accesses are in order already.
 template <MemDsbT>
 void DataSyncBarrier() {}
@@ -128,6 +129,32 @@ void IBWait(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*u
   sim::await_event(static_cast<uint32_t>(block), static_cast<uint32_t>(id), {"IBWait", site});
 }
 
+enum class PipeMode : uint8_t { MTE3_MODE };
+
+/// Some cores arrive, and others wait for all of those.
+template <PipeMode>
+class GroupBarrier {
+ public:
+  GroupBarrier(uint8_t* workspace, uint32_t arriving, uint32_t waiting)
+      : first_event_(static_cast<uint32_t>(reinterpret_cast<uintptr_t>(workspace) >> 8U) << 8U |
+                     1U << 30U),
+        arriving_(arriving),
+        waiting_(waiting) {}
+
+  void Arrive(uint32_t index) const {
+    for (uint32_t to = 0; to < waiting_; ++to) sim::post_event(index, first_event_ + to);
+  }
+  void Wait(uint32_t index, sim::Site site = sim::Site()) const {
+    for (uint32_t from = 0; from < arriving_; ++from)
+      sim::await_event(from, first_event_ + index, {"GroupBarrier::Wait", site});
+  }
+
+ private:
+  uint32_t first_event_;  // From its workspace, which tells it from other barriers and events.
+  uint32_t arriving_;
+  uint32_t waiting_;
+};
+
 /// No IBSet's.
 inline constexpr uint32_t simulated_turn_event = 1U << 16U;
 
@@ -139,6 +166,7 @@ inline void NotifyNextBlock(const GlobalTensor<int32_t>& /*gm*/,
 }
 inline void WaitPreBlock(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
                          sim::Site site = sim::Site()) {
+  PipeBarrier<PIPE_ALL>();
   if (sim::block_index() > 0)
     sim::await_event(sim::block_index() - 1, simulated_turn_event, {"WaitPreBlock", site});
 }

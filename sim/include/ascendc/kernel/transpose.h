@@ -79,6 +79,14 @@ void TransDataTo5HD(const uint64_t* dstList, const uint64_t* srcList,
   });
 }
 
+/// The library's inner name, which operators call with pointers.
+template <class T>
+void TransDataTo5HDImpl(T* const* dstList, T* const* srcList, const TransDataTo5HDParams& params,
+                        sim::Site site = sim::Site()) {
+  TransDataTo5HD<T>(reinterpret_cast<const uint64_t*>(dstList),
+                    reinterpret_cast<const uint64_t*>(srcList), params, site);
+}
+
 template <class T>
 void TransDataTo5HD(const LocalTensor<uint64_t>& dstList, const LocalTensor<uint64_t>& srcList,
                     const TransDataTo5HDParams& params, sim::Site site = sim::Site()) {

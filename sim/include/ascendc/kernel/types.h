@@ -71,6 +71,8 @@ inline namespace simulated_cann {
 
 using half = wavetile::sim::NarrowFloat<10>;
 using bfloat16_t = wavetile::sim::NarrowFloat<7>;
+using float16_t = half;
+using float32_t = float;
 
 }  // namespace simulated_cann
 

@@ -75,7 +75,23 @@ void SetVectorMask(int32_t len) {
   const auto lanes = static_cast<uint64_t>(len);
   Mode == MaskMode::COUNTER ? SetVectorMask<T>(0, lanes) : sim::set_mask(sim::Extent::of(lanes, 0));
 }
-inline void ResetMask() { SetVectorMask<half>(FULL_MASK, FULL_MASK); }
+/// The library's inner names for those, which operators use too.
+struct AscendCUtils {
+  template <class T, class... Mask>
+  static void SetMask(Mask... mask) {
+    SetVectorMask<T>(mask...);
+  }
+  template <class T>
+  static void SetMaskCount() {
+    sim::set_mask_mode(true);
+  }
+  template <class T>
+  static void SetMaskNorm() {
+    sim::set_mask_mode(false);
+  }
+  static void ResetMask() { SetVectorMask<half>(FULL_MASK, FULL_MASK); }
+};
+inline void ResetMask() { AscendCUtils::ResetMask(); }
 
 inline void simulate(sim::Operation operation, const sim::Local& dst, const sim::Local& src,
                      const void* scalar, const sim::Extent& extent,
@@ -90,7 +106,8 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
   sim::compute(operation, strides.of_dst(dst), {strides.of_sources(src0, src1)}, extent, at);
 }
 
-// `Types` declares T, the destination's type, and `U` names the sources'.
+// `Types` declares T, the destination's type, and `U` names the sources'. The form that returns
+// `Void` is for a kernel that takes the function's address. No call can choose it.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WAVETILE_SIM_COMMA ,
 #define WAVETILE_SIM_FORMS(Name, Types, U, Strides, second_parameter, second_argument)     \
@@ -99,6 +116,12 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
             second_parameter const int32_t& count, sim::Site site = sim::Site()) {         \
     simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
              sim::counted(count, SetsMask), Strides(), {#Name, site});                     \
+  }                                                                                        \
+  template <Types, bool SetsMask = true, class Void>                                       \
+  Void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
+            second_parameter const int32_t& count) {                                       \
+    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
+             sim::counted(count, SetsMask), Strides(), {#Name, sim::Site()});              \
   }                                                                                        \
   template <Types, bool SetsMask = true, class Mask>                                       \
   void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \

@@ -76,6 +76,8 @@ struct TensorInfo {
     return static_cast<const T*>(values);
   }
 
+  bool operator==(const TensorInfo& other) const { return shape == other.shape; }
+
   Shape shape;
   ge::DataType type = ge::DT_UNDEFINED;
   ge::Format format = ge::FORMAT_ND;

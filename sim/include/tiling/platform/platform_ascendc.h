@@ -30,6 +30,8 @@ class PlatformAscendC {
   void GetCoreMemSize(CoreMemType memory, uint64_t& bytes) const {
     soc_.GetLocalMemSize(memory, bytes);
   }
+  /// Only an older chip has cores of that kind.
+  static uint32_t GetCoreNumVector() { return 0; }
   static uint32_t GetLibApiWorkSpaceSize() { return wavetile::sim::system_workspace_bytes; }
   /// As in CANN, an A3 gives the same.
   static SocVersion GetSocVersion() { return SocVersion::ASCEND910B; }

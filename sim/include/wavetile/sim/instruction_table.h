@@ -59,20 +59,20 @@
   ROW(Sin,          APART,    floats,         routine(28, 0),  std::sin(x))                   \
   ROW(Sinh,         APART,    floats,         routine(5, 2),   std::sinh(x))                  \
   ROW(Tan,          APART,    floats,         routine(34, 1),  std::tan(x))                   \
-  ROW(Tanh,         APART,    floats,         routine(5, 2),   std::tanh(x))                  \
+  ROW(Tanh,         TOLERANT, floats,         routine(5, 2),   std::tanh(x))                  \
   ROW(Erf,          APART,    floats,         routine(23, 1),  std::erf(x))                   \
   ROW(Erfc,         APART,    floats,         routine(37, 3),  std::erfc(x))                  \
   ROW(Lgamma,       APART,    floats,         routine(52, 10), std::lgamma(x))                \
-  ROW(Log,          APART,    floats,         routine(0, 1),   std::log(x))                   \
-  ROW(Log2,         APART,    floats,         routine(1, 1),   std::log2(x))                  \
-  ROW(Log10,        APART,    floats,         routine(1, 1),   std::log10(x))                 \
-  ROW(Ceil,         APART,    floats,         routine(1, 0),   std::ceil(x))                  \
-  ROW(Floor,        APART,    floats,         routine(1, 0),   std::floor(x))                 \
+  ROW(Log,          TOLERANT, floats,         routine(0, 1),   std::log(x))                   \
+  ROW(Log2,         TOLERANT, floats,         routine(1, 1),   std::log2(x))                  \
+  ROW(Log10,        TOLERANT, floats,         routine(1, 1),   std::log10(x))                 \
+  ROW(Ceil,         TOLERANT, floats,         routine(1, 0),   std::ceil(x))                  \
+  ROW(Floor,        TOLERANT, floats,         routine(1, 0),   std::floor(x))                 \
   ROW(Round,        IN_PLACE, floats,         routine(1, 0),   std::nearbyint(x))             \
   ROW(Trunc,        IN_PLACE, floats,         routine(1, 0),   std::trunc(x))                 \
   ROW(Frac,         APART,    floats,         routine(2, 0),   x - std::trunc(x))             \
   ROW(Sign,         APART,    floats,         routine(6, 0),   (x > 0) - (x < 0))             \
-  ROW(Sigmoid,      APART,    floats,         routine(3, 2),   logistic(x))                   \
+  ROW(Sigmoid,      TOLERANT, floats,         routine(3, 2),   logistic(x))                   \
   ROW(Silu,         APART,    floats,         routine(2, 2),   x * logistic(x))               \
   ROW(Gelu,         IN_PLACE, floats,         routine(10, 3),  tanh_gelu(x))                  \
   ROW(FasterGelu,   IN_PLACE, floats,         routine(2, 2),   x * logistic(1.702 * x))       \

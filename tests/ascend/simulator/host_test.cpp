@@ -1,0 +1,62 @@
+// What operators' host code calls.
+#include <gtest/gtest.h>
+
+#include "ascendc/host_api/tiling/template_argument.h"
+#include "op_common/host_helpers.h"
+#include "tiling/tiling_api.h"
+
+namespace wavetile::test {
+namespace {
+
+using namespace Ops::Base;
+
+ASCENDC_TPL_ARGS_DECL(Test,
+                      ASCENDC_TPL_UINT_DECL(a, 4, ASCENDC_TPL_UI_MIX, 2, 0, 2, 10, 11, 50, 40),
+                      ASCENDC_TPL_BOOL_DECL(b, 0, 1), ASCENDC_TPL_DATATYPE_DECL(c, C_DT_BF16))
+
+TEST(TilingKey, HoldsAPlaceInAListAndATypeItself) {
+  constexpr uint64_t key = 6 | 1 << 4 | 27 << 5;
+  EXPECT_EQ(GET_TPL_TILING_KEY(40, true, ge::DT_BF16), key);
+  static_assert(sim::unpack_argument(simulated_key_fields, 0, key) == 40);
+  static_assert(sim::unpack_argument(simulated_key_fields, 0, 4) == 11);
+  static_assert(sim::unpack_argument(simulated_key_fields, 2, key) == 27);
+  EXPECT_THROW(GET_TPL_TILING_KEY(3, true, 0), sim::Fault);
+}
+
+TEST(HostHelpers, WorkOutSizesAndShapes) {
+  static_assert(CeilDiv(7, 2) == 4 && CeilDiv(-7, 2) == -3 && CeilDiv(7, 0) == 7);
+  static_assert(CeilAlign(7U, 4U) == 8 && FloorAlign(7, 4) == 4);
+  const gert::Shape column{3, 1};
+  const gert::Shape cube{2, 1, 5};
+  gert::Shape result;
+  EXPECT_TRUE(BroadcastShape(&column, &cube, &result));
+  EXPECT_EQ(ToString(result), "[2, 3, 5]");
+  EXPECT_FALSE(BroadcastShape({&result, &column, &column, nullptr}, &result));
+  const int32_t axes[] = {-1, 0, 3};
+  EXPECT_EQ(ReduceDimsWithKeepDims(&result, axes, 3, &result), ge::GRAPH_FAILED);
+  ReduceDimsWithKeepDims(&result, axes, 1, &result);
+  EXPECT_EQ(ToString(result), "[2, 3, 1]");
+  ReduceDimsWithoutKeepDims(&result, axes, 2, &result);
+  EXPECT_EQ(ToString(result), "[3]");
+}
+
+// The expected shares are what the vendor's tiler gives.
+TEST(MatmulTiler, SplitsANarrowNFirstAndKeepsAWideOneWide) {
+  for (const auto [cores, m, n, share_m, share_n] :
+       std::initializer_list<std::array<int32_t, 5>>{{2, 512, 128, 512, 64},
+                                                     {2, 1024, 640, 512, 640},
+                                                     {8, 512, 640, 128, 320},
+                                                     {2, 1024, 1024, 512, 1024}}) {
+    matmul_tiling::MultiCoreMatmulTiling tiler;
+    tiler.SetDim(cores);
+    tiler.SetOrgShape(m, n, 128);
+    tiler.SetShape(m, n, 128);
+    tiler.SetFixSplit(128, 64);
+    TCubeTiling tiling;
+    ASSERT_EQ(tiler.GetTiling(tiling), 0);
+    EXPECT_EQ(std::pair(tiling.singleCoreM, tiling.singleCoreN), std::pair(share_m, share_n));
+  }
+}
+
+}  // namespace
+}  // namespace wavetile::test
