@@ -10,6 +10,7 @@ add_library(wavetile_sim_objects OBJECT
   src/copies.cpp
   src/cross_core.cpp
   src/cube.cpp
+  src/cube_layout.cpp
   src/cube_math.cpp
   src/direct_launch.cpp
   src/dump.cpp
@@ -32,6 +33,7 @@ add_library(wavetile_sim_objects OBJECT
   src/queues.cpp
   src/registry.cpp
   src/repeats.cpp
+  src/routine.cpp
   src/scalar_unit.cpp
   src/settings.cpp
   src/vector_arithmetic.cpp

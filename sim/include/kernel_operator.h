@@ -4,12 +4,17 @@
 #pragma once
 
 #include "ascendc/kernel/copy.h"
+#include "ascendc/kernel/filter.h"
 #include "ascendc/kernel/language.h"
+#include "ascendc/kernel/layout.h"
 #include "ascendc/kernel/maths.h"
 #include "ascendc/kernel/move.h"
+#include "ascendc/kernel/normalise.h"
 #include "ascendc/kernel/print.h"
+#include "ascendc/kernel/quantise.h"
 #include "ascendc/kernel/queue.h"
 #include "ascendc/kernel/reduce.h"
+#include "ascendc/kernel/reshape.h"
 #include "ascendc/kernel/select.h"
 #include "ascendc/kernel/softmax.h"
 #include "ascendc/kernel/sort.h"

@@ -77,8 +77,8 @@ void Core::note_unwritten(std::uint64_t begin, std::uint64_t count, const Issued
     unwritten_read_->first_read_by = place_of(by);
 }
 
-void Core::complain_of_unwritten(const Instruction& at, const char* what,
-                                 const char* advice) const {
+void Core::complain_of_unwritten(const Instruction& at, const char* what, const char* advice,
+                                 bool may_be_harmless) const {
   const Origin origin = unwritten_read_.value_or(Origin{});
   const Issued& source = issued_[origin.left_by].by;
   std::string story = "UB that nothing had written";
@@ -88,8 +88,10 @@ void Core::complain_of_unwritten(const Instruction& at, const char* what,
   }
   if (origin.first_read_by != 0)
     story += text(", first read by ", issued_[origin.first_read_by].by.at);
-  complain(Check::never_written, at, what, " depends on memory that was never written: ", story,
-           advice);
+  report(grid.settings, Check::never_written, at.site,
+         text("core ", index, ", ", at, ": ", what,
+              " depends on memory that was never written: ", story, advice),
+         may_be_harmless);
 }
 
 void Core::check_tensor(const Local& tensor, std::uint64_t end, const Instruction& at) const {

@@ -174,7 +174,8 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
       sim::report(sim::settings(), sim::Check::never_written, sim::Site(),
                   sim::text("aclrtMemcpy: the source includes device memory that was never "
                             "written, from its byte ",
-                            from->first_unwritten(count)));
+                            from->first_unwritten(count)),
+                  from->lacks_only_padding(count));
     }
     std::memcpy(dst, from ? from->values : src, count);
   });

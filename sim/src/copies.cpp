@@ -36,18 +36,18 @@ void record_transfer(Core& core, const Global& tensor, const CopyShape& shape, s
 }
 
 /// Combines each element with the one that is there.
-void store_atomically(const Core& core, const Bytes& to, const Bytes& from, std::uint64_t bytes,
-                      Type type, const Instruction& at) {
+void store_atomically(const Bytes& to, const Bytes& from, std::uint64_t bytes,
+                      const Core::Merging& merging, const Instruction& at) {
   using enum Type;
+  const auto [atomic, type] = merging;
   require_type(type, {float32, half, bfloat16, int8, int16, int32}, {"atomic copy", at.site});
   const std::uint64_t size = size_of(type);
   for (std::uint64_t i = 0; i + size <= bytes; i += size) {
     const double old = decode(type, to.values + i);
     const double given = decode(type, from.values + i);
-    const double extreme =
-        core.registers.atomic == Atomic::max ? std::max(old, given) : std::min(old, given);
-    encode(type, core.registers.atomic == Atomic::add ? old + given : extreme,
-           Rounding::nearest_even, to.values + i);
+    const double extreme = atomic == Atomic::max ? std::max(old, given) : std::min(old, given);
+    encode(type, atomic == Atomic::add ? old + given : extreme, Rounding::nearest_even,
+           to.values + i);
     (to + i).mark(size, (to + i).all_written(size) && (from + i).all_written(size));
   }
 }
@@ -70,6 +70,19 @@ std::uint64_t result_bytes(const Core& core, std::uintptr_t address, std::uint64
 }
 
 }  // namespace
+
+void Core::store(const Global& tensor, std::uint64_t offset, const Bytes& from, std::uint64_t count,
+                 const Merging& merging, const Issued& by) {
+  if (merging.atomic == Atomic::none) {
+    const Access kind = kind_of_store(*this, tensor, offset, from.values, count, by.at);
+    return access(tensor, offset, count, kind, by).assign(from, count);
+  }
+  const Bytes to = access(tensor, offset, count, Access::accumulate, by);
+  if (!to.all_written(count) &&
+      !to.all_written(result_bytes(*this, tensor.address + offset, count)))
+    complain(Check::never_written, by.at, "it is atomic, and meets GM that was never written");
+  store_atomically(to, from, count, merging, by.at);
+}
 
 void copy_in(const Local& destination, const Global& source, const CopyShape& shape,
              const Padding& padding, const Instruction& at) {
@@ -108,45 +121,34 @@ void copy_out(const Global& destination, const Local& source, const CopyShape& s
   Core& core = Core::current();
   if (!check_shape(core, source, shape, at)) return;
   const Issued by = core.issue(Pipe::mte3, at);
-  const bool is_atomic = core.registers.atomic != Atomic::none;
+  const Core::Merging merging{core.registers.atomic,
+                              core.registers.atomic_type.value_or(source.type)};
   const std::uint64_t bytes = shape.block_bytes;
   for (std::uint64_t block = 0; block < shape.blocks; ++block) {
     const Bytes from = core.access(source, block * (whole_units(bytes) + shape.source_gap), bytes,
                                    Access::read, by);
     const std::uint64_t offset = block * (bytes + shape.destination_gap);
-    const Bytes to =
-        core.access(destination, offset, bytes,
-                    is_atomic ? Access::accumulate
-                              : kind_of_store(core, destination, offset, from.values, bytes, at),
-                    by);
+    core.store(destination, offset, from, bytes, merging, by);
     if (!from.all_written(bytes) &&
         !from.all_written(result_bytes(core, destination.address + offset, bytes)))
       core.complain_of_unwritten(at, "the result",
-                                 "; if that is only padding, leave it out with DataCopyPad");
-    if (!is_atomic) {
-      to.assign(from, bytes);
-      continue;
-    }
-    if (!to.all_written(bytes) &&
-        !to.all_written(result_bytes(core, destination.address + offset, bytes)))
-      core.complain(Check::never_written, at, "it is atomic, and meets GM that was never written");
-    store_atomically(core, to, from, bytes, core.registers.atomic_type.value_or(source.type), at);
+                                 "; if that is only padding, leave it out with DataCopyPad",
+                                 from.lacks_only_padding(bytes));
   }
   record_transfer(core, destination, shape, shape.destination_gap, true);
 }
 
 void fill(const Global& destination, const void* value, std::uint64_t count,
           const Instruction& at) {
-  if (count == 0) return;
   Core& core = Core::current();
+  // The library does nothing on a cube core.
+  if (count == 0 || core.grid.type == KernelType::cube_only) return;
   const std::uint64_t size = size_of(destination.type);
   core.locate(destination, 0, count * size, at);
   Storage values(count * size);
   for (std::uint64_t i = 0; i < count; ++i) values.at(i * size).assign(value, size);
   core.ordering.drain(Pipe::mte3);
-  const Access kind = kind_of_store(core, destination, 0, values.at(0).values, values.size(), at);
-  core.access(destination, 0, values.size(), kind, core.issue(Pipe::mte3, at))
-      .assign(values.at(0), values.size());
+  core.store(destination, 0, values.at(0), values.size(), {}, core.issue(Pipe::mte3, at));
   record_transfer(core, destination, {1, count * size, 0, 0}, 0, true);
   // Its buffer is free again when it returns.
   order(Pipe::mte3, Pipe::scalar);

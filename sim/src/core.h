@@ -151,8 +151,8 @@ class Core {
     report(grid.settings, check, at.site, text("core ", index, ", ", at, ": ", parts...));
   }
   /// Of what the current instruction has read last, with where that came from.
-  void complain_of_unwritten(const Instruction& at, const char* what,
-                             const char* advice = "") const;
+  void complain_of_unwritten(const Instruction& at, const char* what, const char* advice = "",
+                             bool may_be_harmless = false) const;
 
   void unwind_if_abandoned() const {
     if (is_abandoned) throw Abandoned{};
@@ -177,6 +177,14 @@ class Core {
                const Issued& by);
   Bytes access(const Global& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
                const Issued& by);
+  /// How a store meets what GM holds, and as which type.
+  struct Merging {
+    Atomic atomic = Atomic::none;
+    Type type = Type::uint8;
+  };
+  /// Checks a write to GM, and makes it.
+  void store(const Global& tensor, std::uint64_t offset, const Bytes& from, std::uint64_t count,
+             const Merging& merging, const Issued& by);
   /// The bounds check alone.
   std::shared_ptr<Allocation> locate(const Global& tensor, std::uint64_t offset,
                                      std::uint64_t count, const Instruction& at) const;
@@ -224,6 +232,7 @@ class Core {
   std::uint64_t unified_buffer_used = 0;  ///< By the TPipe.
   /// Holds the tensors that the kernel has placed itself, and is as long as they reach.
   Buffer placed{0, 0, nullptr, Buffer::State::held, {"", Site()}};
+  std::map<const void*, std::uint64_t> arrays;  ///< Where those start, by their declaration.
   /// The launch has ended without it, after a fault elsewhere or an interrupt.
   std::atomic<bool> is_abandoned = false;
   bool has_pipe = false;

@@ -11,7 +11,6 @@
 namespace wavetile::sim {
 namespace {
 
-constexpr std::int64_t max_short_row = 65535;
 // Working ahead, the cube core signals only this many tiles singly, and the rest all at once.
 constexpr std::size_t signalled_tiles = 13;
 
@@ -34,19 +33,35 @@ void await(std::uint32_t stores, const Instruction& at) {
   core.recorder->wait_for(Unit::fixpipe, stores);
 }
 
+TCubeTiling with_constants(const TCubeTiling* given, const TCubeTiling& constants,
+                           const Instruction& at) {
+  require(given != nullptr || constants.singleCoreM > 0,
+          "the tiling is null, and the object's configuration has no sizes", at);
+  TCubeTiling tiling = given != nullptr ? *given : constants;
+  using T = TCubeTiling;
+  for (const auto field : {&T::singleCoreM, &T::singleCoreN, &T::singleCoreK, &T::baseM, &T::baseN,
+                           &T::baseK, &T::depthA1, &T::depthB1, &T::stepM, &T::stepN, &T::stepKa,
+                           &T::stepKb, &T::dbL0A, &T::dbL0B, &T::dbL0C}) {
+    if (constants.*field > 0) tiling.*field = constants.*field;
+  }
+  return tiling;
+}
+
 }  // namespace
 
 Cube::Cube(const Kind& kind) : kind_(kind) {}
 Cube::~Cube() { end(); }
 
-void Cube::attach(const TCubeTiling& tiling, bool is_cube_only, const Instruction& at) {
+void Cube::attach(const TCubeTiling* given, const TCubeTiling& constants, bool is_cube_only,
+                  const Instruction& at) {
+  const TCubeTiling tiling = with_constants(given, constants, at);
   Core& core = Core::current();
   std::optional<KernelType>& type = core.grid.type;
   if (is_cube_only && type != KernelType::vector_only) type = KernelType::cube_only;
   if (!type) type = KernelType::cube_and_two_vectors;
   require(type >= KernelType::cube_and_two_vectors, "deadlock: a vector kernel has no cube core",
           at);
-  check_tiling(tiling, static_cast<std::int64_t>(size_of(kind_.factors)), at);
+  check_tiling(tiling, kind_.a.type, at);
   if (type != KernelType::cube_only) {
     require(core.grid.workspace.size() >= system_workspace_bytes,
             "out of bounds: the workspace lacks the GetLibApiWorkSpaceSize bytes that Matmul uses",
@@ -63,9 +78,8 @@ void Cube::attach(const TCubeTiling& tiling, bool is_cube_only, const Instructio
 
 void Cube::require_idle(const Instruction& at) {
   require(tiling_.has_value(), "REGIST_MATMUL_OBJ was not called for this object", at);
-  const bool is_done = stored_ahead_.empty()
-                           ? rounds_done_ == 0 || (rounds_done_ == tile_count() && !ready_)
-                           : fetched_ahead_ == stored_ahead_.size();
+  const bool is_done = stored_ahead_.empty() ? rounds_done_ == tiles_.size() && !ready_
+                                             : fetched_ahead_ == stored_ahead_.size();
   require(is_done, "a product is under way; get its tiles, or call End", at);
   end();
 }
@@ -77,14 +91,14 @@ void Cube::set_whole_sizes(const WholeSizes& sizes, const Instruction& at) {
 
 void Cube::set_a(const Global& a, bool transposed, const Instruction& at) {
   require_idle(at);
-  require(!transposed || kind_.may_transpose_a,
+  require(!transposed || kind_.a.may_transpose,
           "out of range: A's MatmulType does not allow a transpose", at);
   a_ = {a, transposed};
 }
 
 void Cube::set_b(const Global& b, bool transposed, const Instruction& at) {
   require_idle(at);
-  require(!transposed || kind_.may_transpose_b,
+  require(!transposed || kind_.b.may_transpose,
           "out of range: B's MatmulType does not allow a transpose", at);
   b_ = {b, transposed};
 }
@@ -99,7 +113,7 @@ void Cube::set_tail(std::int64_t m, std::int64_t n, std::int64_t k, const Instru
   require_idle(at);
   const auto set = [&](std::int64_t& size, std::int64_t tail, std::int64_t limit) {
     if (tail == -1) return;
-    if (tail < 1 || tail > limit)
+    if (tail < 1 || (tail > limit && Core::current().grid.settings.is_pedantic))
       Core::current().fault(at, "out of range: a tail is ", tail, "; it must be from 1 to ", limit);
     size = tail;
   };
@@ -108,106 +122,86 @@ void Cube::set_tail(std::int64_t m, std::int64_t n, std::int64_t k, const Instru
   set(k_, k, tiling_->singleCoreK);
 }
 
-std::int64_t Cube::tile_count() const {
-  return ceil_div(m_, tiling_->baseM) * ceil_div(n_, tiling_->baseN);
-}
-
-// Going down M first, the order is, outermost first: groups of stepN columns of tiles, M, and the
-// columns of the group. Going along N first mirrors that.
-Cube::Tile Cube::tile_of(std::int64_t round) const {
-  const bool m_first = tiling_->iterateOrder == 0;
-  std::int64_t along = ceil_div(m_, tiling_->baseM);
-  std::int64_t across = ceil_div(n_, tiling_->baseN);
-  if (!m_first) std::swap(along, across);
-  const std::int64_t step = m_first ? tiling_->stepN : tiling_->stepM;
-  const std::int64_t group_start = round / (along * step) * step;
-  const std::int64_t width = std::min(step, across - group_start);
-  std::int64_t row = round % (along * step) / width;
-  std::int64_t column = group_start + round % (along * step) % width;
-  if (!m_first) std::swap(row, column);
-  row *= tiling_->baseM;
-  column *= tiling_->baseN;
-  return {row, column, std::min<std::int64_t>(tiling_->baseM, m_ - row),
-          std::min<std::int64_t>(tiling_->baseN, n_ - column)};
-}
-
-PanelShape Cube::panel_of_a(const Tile& tile) const {
-  if (a_->transposed) return {advanced(a_->elements, tile.row), whole_.m, tile.rows, false};
-  return {advanced(a_->elements, tile.row * whole_.ka), whole_.ka, tile.rows, true};
-}
-
-PanelShape Cube::panel_of_b(const Tile& tile) const {
-  if (!b_->transposed) return {advanced(b_->elements, tile.column), whole_.n, tile.columns, false};
-  return {advanced(b_->elements, tile.column * whole_.kb), whole_.kb, tile.columns, true};
-}
-
-void Cube::check_factors(const Instruction& at) const {
-  require(a_ && b_, "SetTensorA and SetTensorB must come first", at);
-  require(
-      std::max(panel_of_a({}).pitch, panel_of_b({}).pitch) <= max_short_row || kind_.has_long_rows,
-      "out of range: rows of more than 65535 elements need intrinsicsCheck", at);
-}
-
-void Cube::multiply(const Tile& tile, const Issued& request, bool is_one_request) {
-  PanelShape a = panel_of_a(tile);
-  PanelShape b = panel_of_b(tile);
+void Cube::multiply(const Operands& operands, const Tile& tile, const Issued& request,
+                    bool is_one_request) {
+  const auto panel = [&](const StoredMatrix& factor, std::int64_t first, std::int64_t breadth,
+                         bool k_is_contiguous) {
+    return PanelShape{
+        k_is_contiguous ? factor.from(first, tile.first_term) : factor.from(tile.first_term, first),
+        breadth, k_is_contiguous};
+  };
+  PanelShape a = panel(operands.a, tile.row, tile.rows, !a_->transposed);
+  PanelShape b = panel(operands.b, tile.column, tile.columns, b_->transposed);
+  // The index has a byte for 8 terms, and is NZ in strips of 8 bytes.
+  if (sparse_index_) {
+    const std::int64_t pitch = ceil_div(whole_.n, fractal_side) * fractal_side * 8;
+    b.places = StoredMatrix{*sparse_index_, pitch, 8}.from(tile.column, 0);
+  }
   // In either order, a panel's first tile is on the edge of the product.
-  a.is_checked = is_one_request && tile.column > 0;
-  b.is_checked = is_one_request && tile.row > 0;
-  sums_ = multiply_panels(
-      a, b, k_, bias_ ? std::optional(advanced(*bias_, tile.column)) : std::nullopt, request);
+  a.is_checked = is_one_request && kind_.part == Part::whole && tile.column > 0;
+  b.is_checked = is_one_request && kind_.part == Part::whole && tile.row > 0;
+  std::optional<Global> bias;
+  if (operands.bias && tile.first_term == 0) bias = advanced(*operands.bias, tile.column);
+  sums_ = multiply_panels(a, b, tile.terms, bias, request);
+  quantise(sums_, tile.column, tile.columns, quantisation_, kind_.c.type, request);
   std::optional<Recorder>& recorder = Core::current().recorder;
   if (!recorder) return;
   if (!recorder_)
     recorder_ = std::make_unique<CubeRecorder>(*recorder, kind_, *tiling_, request.at.site);
-  recorder_->multiply(a, b, k_);
+  recorder_->multiply(a, b, tile.terms);
 }
 
-/// Where a tile's rows go in C, or in a tensor that has nothing else if `packed`.
-Rows Cube::rows_of(const Tile& tile, bool packed) const {
-  const std::int64_t pitch = packed ? tile.columns : whole_.c_columns;
-  return matrix_rows(packed ? 0 : tile.row * pitch + tile.column, tile.rows, tile.columns, pitch,
-                     static_cast<std::int64_t>(size_of(kind_.result)));
-}
-
-void Cube::write_row(const Tile& tile, std::uint64_t row, const Bytes& to) const {
-  const auto first = sums_.begin() + static_cast<std::int64_t>(row) * tile.columns;
-  const std::vector<double> values(first, first + tile.columns);
-  encode(kind_.result, values, Rounding::nearest_even, to.values);
-  to.mark(values.size() * size_of(kind_.result), true);
-}
-
-std::uint32_t Cube::store(const Tile& tile, const Global& c, bool packed, const Issued& request) {
-  const Rows rows = rows_of(tile, packed);
-  for (std::uint64_t row = 0; row < rows.count; ++row) {
-    write_row(tile, row,
-              Core::current().access(c, rows.offset + row * rows.pitch, rows.bytes, Access::write,
-                                     request));
+// A strip's columns past the tile's are zeros.
+void Cube::write_piece(const Tile& tile, const StoredMatrix& place, std::uint64_t piece,
+                       const Bytes& to) const {
+  const std::int64_t width = place.strip_columns;
+  const auto index = static_cast<std::int64_t>(piece);
+  std::vector<double> values(
+      static_cast<std::size_t>(width > 0 ? tile.rows * width : tile.columns));
+  if (width == 0) std::copy_n(sums_.begin() + index * tile.columns, tile.columns, values.begin());
+  for (std::int64_t row = 0; width > 0 && row < tile.rows; ++row) {
+    std::copy_n(sums_.begin() + row * tile.columns + index * width,
+                std::min(width, tile.columns - index * width), values.begin() + row * width);
   }
-  return recorder_ ? recorder_->store(c, rows) : 0;
+  encode(kind_.c.type, values, Rounding::nearest_even, to.values);
+  to.mark(values.size() * size_of(kind_.c.type), true);
+}
+
+void Cube::store(const Tile& tile, const StoredMatrix& place, Atomic atomic,
+                 const Issued& request) {
+  const Rows rows = place.block(0, 0, tile.rows, tile.columns);
+  Storage values(rows.bytes);
+  for (std::uint64_t piece = 0; piece < rows.count; ++piece) {
+    write_piece(tile, place, piece, values.at(0));
+    Core::current().store(place.start, piece * rows.pitch, values.at(0), rows.bytes,
+                          {atomic, kind_.c.type}, request);
+  }
+  if (recorder_) stores_ = recorder_->store(place.start, rows);
 }
 
 bool Cube::iterate(const Instruction& at) {
-  check_factors(at);
+  const Operands operands = checked_operands(at);
   require(stored_ahead_.empty(), "this product was started with Iterate<false>", at);
   ready_.reset();
-  if (rounds_done_ == tile_count()) return false;
-  ready_ = tile_of(rounds_done_++);
-  multiply(*ready_, send_request(at), false);
+  if (rounds_done_ == 0) tiles_ = tiles_in_order();
+  if (rounds_done_ == tiles_.size()) return false;
+  ready_ = tiles_[rounds_done_++];
+  multiply(operands, *ready_, send_request(at), false);
   return true;
 }
 
 bool Cube::iterate_ahead(const Instruction& at) {
-  check_factors(at);
-  if (!stored_ahead_.empty()) return rounds_done_++ < tile_count();
+  const Operands operands = checked_operands(at);
+  if (!stored_ahead_.empty()) return rounds_done_++ < stored_ahead_.size();
   require(rounds_done_++ == 0, "this product was started with Iterate<true>", at);
   require(workspace_.has_value(), "Iterate<false> needs SetWorkspace first", at);
   const Issued request = send_request(at);
-  for (std::int64_t round = 0; round < tile_count(); ++round) {
-    const Tile tile = tile_of(round);
-    multiply(tile, request, true);
-    stored_ahead_.push_back(
-        store(tile, advanced(*workspace_, round * tiling_->baseM * tiling_->baseN), true, request));
+  tiles_ = tiles_in_order();
+  for (const Tile& tile : tiles_) {
+    multiply(operands, tile, request, true);
+    const std::int64_t start = std::ssize(stored_ahead_) * tiling_->baseM * tiling_->baseN;
+    store(tile, place_of(tile, advanced(*workspace_, start), true), Atomic::none, request);
+    stored_ahead_.push_back(stores_);
   }
   for (std::size_t i = signalled_tiles; i < stored_ahead_.size(); ++i)
     stored_ahead_[i] = stored_ahead_.back();
@@ -215,18 +209,52 @@ bool Cube::iterate_ahead(const Instruction& at) {
   return true;
 }
 
-void Cube::iterate_all(const Global& c, const Instruction& at) {
+void Cube::multiply_all(const Operands& operands, const StoredMatrix& c, Atomic atomic,
+                        const Issued& request) {
+  require(!kind_.gives_partial_sums, "out of range: partial output needs Iterate", request.at);
+  for (const Tile& tile : tiles_in_order()) {
+    multiply(operands, tile, request, true);
+    store(tile, c.from(tile.row, tile.column), atomic, request);
+  }
+}
+
+void Cube::iterate_all(const Global& c, Atomic atomic, const Instruction& at) {
   require_idle(at);
-  check_factors(at);
+  const Operands operands = checked_operands(at);
+  multiply_all(operands, whole_result(c), atomic, send_request(at));
+  recorder_.reset();
+}
+
+void Cube::iterate_batch(const std::optional<Global>& c, std::int64_t a_count, std::int64_t b_count,
+                         bool packed, const Instruction& at) {
+  require_idle(at);
+  require(c || workspace_, "it needs SetWorkspace first", at);
+  const std::int64_t count = std::max(a_count, b_count);
+  require(std::min(a_count, b_count) > 0 && count % a_count == 0 && count % b_count == 0,
+          "out of range: one batch must be a multiple of the other", at);
+  const TCubeTiling& t = *tiling_;
+  const BatchSizes a{t.ALayoutInfoB, t.ALayoutInfoS, std::int64_t{t.ALayoutInfoN} * t.ALayoutInfoG,
+                     t.ALayoutInfoD};
+  const BatchSizes b{t.BLayoutInfoB, t.BLayoutInfoS, std::int64_t{t.BLayoutInfoN} * t.BLayoutInfoG,
+                     t.BLayoutInfoD};
+  const BatchSizes results{t.CLayoutInfoB, t.CLayoutInfoS1,
+                           std::int64_t{t.CLayoutInfoN} * t.CLayoutInfoG, t.CLayoutInfoS2};
+  require(std::min({a.heads, b.heads, results.heads}) > 0 && kind_.a.batching != Batching::none,
+          "a batch needs layouts, in the tiling and in the MatmulTypes", at);
+  const Operands first = checked_operands(at);
   const Issued request = send_request(at);
-  std::uint32_t stores = 0;
-  for (std::int64_t round = 0; round < tile_count(); ++round) {
-    multiply(tile_of(round), request, true);
-    stores = store(tile_of(round), c, false, request);
+  for (std::int64_t i = 0; i < count; ++i) {
+    Operands each{matrix_of_batch(first.a, kind_.a.batching, a, i * a_count / count),
+                  matrix_of_batch(first.b, kind_.b.batching, b, i * b_count / count), bias_};
+    if (bias_ && kind_.has_bias_for_each) each.bias = advanced(*bias_, i * n_);
+    const Batching batching = packed ? Batching::one_after_another : kind_.c.batching;
+    multiply_all(each, matrix_of_batch(whole_result(c ? *c : *workspace_), batching, results, i),
+                 Atomic::none, request);
   }
   recorder_.reset();
-  await(stores, at);
 }
+
+void Cube::await_stores(const Instruction& at) const { await(stores_, at); }
 
 Cube::Tile Cube::take_ready_tile(const Instruction& at) {
   require(ready_.has_value(), "there is no tile to get; each needs an Iterate that returned true",
@@ -234,9 +262,10 @@ Cube::Tile Cube::take_ready_tile(const Instruction& at) {
   return *std::exchange(ready_, std::nullopt);
 }
 
-void Cube::fetch(const Global& c, const Instruction& at) {
+void Cube::fetch(const Global& c, bool packed, Atomic atomic, const Instruction& at) {
   const Tile tile = take_ready_tile(at);
-  await(store(tile, c, false, send_request(at)), at);
+  store(tile, place_of(tile, c, packed), atomic, send_request(at));
+  await_stores(at);
 }
 
 Global Cube::await_tile_in_workspace(const Instruction& at) {
@@ -250,29 +279,39 @@ Global Cube::await_tile_in_workspace(const Instruction& at) {
 // The tile reaches UB through GM, as a copy that fills the whole tensor.
 void Cube::fetch(const Local& destination, bool packed, const Instruction& at) {
   Core& core = Core::current();
-  const auto size = static_cast<std::int64_t>(size_of(kind_.result));
+  const auto size = static_cast<std::int64_t>(size_of(kind_.c.type));
   require(destination.size >= static_cast<std::uint64_t>(size * tiling_->baseM * tiling_->baseN),
           "out of bounds: the LocalTensor must hold baseM * baseN elements", at);
-  if (!stored_ahead_.empty())
-    return copy_in(destination, await_tile_in_workspace(at), {1, destination.size, 0, 0}, {}, at);
+  if (!stored_ahead_.empty()) {
+    const Global stored = await_tile_in_workspace(at);
+    // What it copies after a short tile is not used, so another core may be writing that.
+    const Tile& last = tiles_[fetched_ahead_ - 1];
+    const std::uint64_t bytes = core.grid.settings.is_pedantic
+                                    ? destination.size
+                                    : static_cast<std::uint64_t>(size * last.rows * last.columns);
+    return copy_in(destination, stored, {1, bytes, 0, 0}, {}, at);
+  }
 
   const Tile tile = take_ready_tile(at);
-  const Rows rows = rows_of(tile, packed);
+  const StoredMatrix place = place_of(tile, {.type = kind_.c.type}, packed);
+  Rows rows = place.block(0, 0, tile.rows, tile.columns);
+  rows.offset = place.start.address;
   const std::uint64_t bytes =
       std::max(destination.size, rows.offset + (rows.count - 1) * rows.pitch + rows.bytes);
   const Global relay{reinterpret_cast<std::uintptr_t>(core.grid.workspace.data()) +
                      core.index % core.grid.settings.soc.vector_cores * whole_unified_buffer_bytes};
   send_request(at);
-  if (recorder_) await(recorder_->store(relay, rows_of(tile, true)), at);
+  if (recorder_) await(recorder_->store(relay, {0, rows.count, rows.bytes, rows.bytes}), at);
   core.require_unit_alignment(destination, at);
   const Bytes to = core.access(destination, 0, bytes, Access::write, core.issue(Pipe::mte2, at));
   if (recorder_) core.recorder->add_transfer(core.recorder->transfer(relay, {0, 1, bytes}, false));
   to.mark(bytes, false);
   for (std::uint64_t row = 0; row < rows.count; ++row)
-    write_row(tile, row, to + (rows.offset + row * rows.pitch));
+    write_piece(tile, place, row, to + (rows.offset + row * rows.pitch));
 }
 
 void Cube::end() {
+  tiles_.clear();
   rounds_done_ = 0;
   ready_.reset();
   stored_ahead_.clear();

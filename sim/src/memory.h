@@ -23,6 +23,13 @@ struct Bytes {
     return count == 0 ||
            (*written == all_bits && std::memcmp(written, written + 1, count - 1) == 0);
   }
+  /// Whether each 32-byte block starts with a value, so that the rest could be its padding.
+  bool lacks_only_padding(std::uint64_t count) const {
+    for (std::uint64_t byte = 0; byte < count; byte += 32) {
+      if (written[byte] != all_bits) return false;
+    }
+    return true;
+  }
   /// `count` if there is none.
   std::uint64_t first_unwritten(std::uint64_t count) const {
     return static_cast<std::uint64_t>(

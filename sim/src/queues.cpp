@@ -183,6 +183,12 @@ Local place(std::uint64_t address, std::uint64_t bytes, const Instruction& at) {
   return {&core.placed, 0, address, bytes};
 }
 
+void* place_array(const void* declaration, std::uint64_t bytes, const Instruction& at) {
+  Core& core = Core::current();
+  const auto found = core.arrays.try_emplace(declaration, whole_units(core.placed.size)).first;
+  return expose(place(found->second, bytes, at), 0);
+}
+
 Local allocate(Queue* queue, const Instruction& at) {
   Core& core = Core::current();
   Queue& from = initialised(core, queue, at);

@@ -29,6 +29,17 @@ inline Reduced element_at(const Bytes& element, Type type, std::uint32_t lane = 
   return {decode(type, element.values), lane, element.all_written(size_of(type))};
 }
 
+inline void require_sizes(const Matrix& matrix, const Instruction& at) {
+  require(matrix.rows > 0 && 0 < matrix.columns && matrix.columns <= matrix.pitch,
+          "out of range: a size is 0, or the rows overlap", at);
+}
+
+inline void require_rows_of_floats(const Matrix& matrix, const Instruction& at) {
+  require_type(matrix.tensor.type, {Type::float32, Type::half}, at);
+  require(static_cast<std::uint64_t>(matrix.pitch) * size_of(matrix.tensor.type) % unit_bytes == 0,
+          "misaligned: each row must start on a multiple of 32 bytes", at);
+}
+
 inline void put(const Reduced& result, Type type, const Bytes& element) {
   encode(type, result.value, Rounding::nearest_even, element.values);
   element.mark(size_of(type), result.is_written);

@@ -30,7 +30,9 @@ add_executable(ascend_tests
   simulator/memory_test.cpp
   simulator/parameter_test.cpp
   simulator/pipes_test.cpp
+  simulator/product_test.cpp
   simulator/rig.cpp
+  simulator/routine_test.cpp
   simulator/shuffle_test.cpp
   simulator/table_test.cpp
   simulator/timeline_test.cpp)

@@ -23,7 +23,8 @@ double tolerance(const Case& call, const Operand& output, double value) {
   const double smallest = output.dtype == DType::float16 ? 0x1p-24 : 0x1p-126;
   const double rounding = (is_float32 ? 8 * 0x1p-23 : 2 * half_ulp) * std::abs(value) + smallest;
   // GELU's 2^-22 |x|, as far as it is neither 0 nor x.
-  if (call.chosen == Operator::matmul && call.matmul.activation == Activation::gelu) return rounding + 2 * 0x1p-22 * 15;
+  if (call.chosen == Operator::matmul && call.matmul.activation == Activation::gelu)
+    return rounding + 2 * 0x1p-22 * 15;
   if (call.chosen < Operator::rnnt_loss) return rounding;
   const bool is_cost = &output == &call.operands[call.operands.size() - 2];
   // The costs of a batch can cancel, since log-probabilities that are given may be positive.

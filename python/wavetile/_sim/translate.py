@@ -54,9 +54,18 @@ def _qualifiers(code: str) -> Iterator[Edit]:
                 yield found.end(1), found.end(1), call
 
 
+def _arrays(code: str) -> Iterator[Edit]:
+    """An array is placed in UB. On a pointer, the qualifier changes nothing."""
+    for found in re.finditer(r"\b__ubuf__\b(?: +([\w:]+) +(\w+) *((?:\[[^];\n]+\])+) *;)?", code):
+        element, name, sizes = found.groups()
+        placed = f"auto& {name} = ::wavetile::sim::array_in_ub<{element}{sizes}>([] {{}});"
+        yield found.start(), found.end(), placed if name else ""
+
+
 def translate(preprocessed: str) -> str:
     code = _without_literals(preprocessed)
-    for start, end, replacement in sorted([*_launches(code), *_qualifiers(code)], reverse=True):
+    edits = [*_launches(code), *_qualifiers(code), *_arrays(code)]
+    for start, end, replacement in sorted(edits, reverse=True):
         preprocessed = preprocessed[:start] + replacement + preprocessed[end:]
     # The compiler sees only the end of the text, in which the markers' nesting does not add up.
     return re.sub(r'^# (\d+) (".*")[ \d]*$', r"#line \1 \2", preprocessed, flags=re.M)

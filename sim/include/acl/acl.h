@@ -9,6 +9,7 @@ inline namespace simulated_cann {
 
 using aclError = int;
 using aclrtStream = void*;
+using aclrtEvent = void*;
 using aclrtContext = void*;
 using aclFloat16 = uint16_t;
 
@@ -69,6 +70,16 @@ aclError aclrtSynchronizeDevice();
 aclError aclrtCreateStream(aclrtStream* stream);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
+// Every call has finished when it returns, so an event has nothing to wait for.
+inline aclError aclrtCreateEvent(aclrtEvent* event) { return aclrtCreateStream(event); }
+inline aclError aclrtRecordEvent(aclrtEvent /*event*/, aclrtStream /*stream*/) {
+  return ACL_SUCCESS;
+}
+inline aclError aclrtStreamWaitEvent(aclrtStream /*stream*/, aclrtEvent /*event*/) {
+  return ACL_SUCCESS;
+}
+inline aclError aclrtSynchronizeEvent(aclrtEvent /*event*/) { return ACL_SUCCESS; }
+inline aclError aclrtDestroyEvent(aclrtEvent /*event*/) { return ACL_SUCCESS; }
 
 /// The address cannot be dereferenced on the host.
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);

@@ -35,23 +35,126 @@ TILING_DATA_FIELD_DEF(int32_t, shareMode)
 TILING_DATA_FIELD_DEF(int32_t, shareL1Size)
 TILING_DATA_FIELD_DEF(int32_t, shareL0CSize)
 TILING_DATA_FIELD_DEF(int32_t, shareUbSize)
+TILING_DATA_FIELD_DEF(int32_t, BatchNum)
+// The sizes of a batch's axes.
+TILING_DATA_FIELD_DEF(int32_t, ALayoutInfoB)
+TILING_DATA_FIELD_DEF(int32_t, ALayoutInfoS)
+TILING_DATA_FIELD_DEF(int32_t, ALayoutInfoN)
+TILING_DATA_FIELD_DEF(int32_t, ALayoutInfoG)
+TILING_DATA_FIELD_DEF(int32_t, ALayoutInfoD)
+TILING_DATA_FIELD_DEF(int32_t, BLayoutInfoB)
+TILING_DATA_FIELD_DEF(int32_t, BLayoutInfoS)
+TILING_DATA_FIELD_DEF(int32_t, BLayoutInfoN)
+TILING_DATA_FIELD_DEF(int32_t, BLayoutInfoG)
+TILING_DATA_FIELD_DEF(int32_t, BLayoutInfoD)
+TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoB)
+TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoS1)
+TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoN)
+TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoG)
+TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoS2)
 END_TILING_DATA_DEF
 
-/// The matrix's sizes. The vendor's also says how its routine cuts the matrix up.
+// The routines here read only a matrix's sizes. The vendor's also say how to cut it up. `rest`
+// stands for those fields, since programs copy these structs by a size that they spell out.
 BEGIN_TILING_DATA_DEF(SoftMaxTiling)
 TILING_DATA_FIELD_DEF(uint32_t, srcM)
 TILING_DATA_FIELD_DEF(uint32_t, srcK)
 TILING_DATA_FIELD_DEF(uint32_t, srcSize)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 13, rest)
+END_TILING_DATA_DEF
+
+using LogSoftMaxTiling = SoftMaxTiling;
+
+BEGIN_TILING_DATA_DEF(LayerNormTiling)
+TILING_DATA_FIELD_DEF(uint32_t, bLength)
+TILING_DATA_FIELD_DEF(uint32_t, sLength)
+TILING_DATA_FIELD_DEF(uint32_t, hLength)
+TILING_DATA_FIELD_DEF(uint32_t, originalHLength)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 22, rest)
+END_TILING_DATA_DEF
+
+using DeepNormTiling = LayerNormTiling;
+
+BEGIN_TILING_DATA_DEF(LayerNormSeparateTiling)
+TILING_DATA_FIELD_DEF(uint32_t, aLength)
+TILING_DATA_FIELD_DEF(uint32_t, rLength)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 24, rest)
+END_TILING_DATA_DEF
+
+BEGIN_TILING_DATA_DEF(LayerNormGradTiling)
+TILING_DATA_FIELD_DEF(uint32_t, stackBufferSize)
+TILING_DATA_FIELD_DEF(uint32_t, bLength)
+TILING_DATA_FIELD_DEF(uint32_t, sLength)
+TILING_DATA_FIELD_DEF(uint32_t, hLength)
+TILING_DATA_FIELD_DEF(uint32_t, originalHLength)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 25, rest)
+END_TILING_DATA_DEF
+
+BEGIN_TILING_DATA_DEF(LayerNormGradBetaTiling)
+TILING_DATA_FIELD_DEF(uint32_t, stackBufferSize)
+TILING_DATA_FIELD_DEF(uint32_t, bLength)
+TILING_DATA_FIELD_DEF(uint32_t, sLength)
+TILING_DATA_FIELD_DEF(uint32_t, hLength)
+TILING_DATA_FIELD_DEF(uint32_t, originalHLength)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 15, rest)
+END_TILING_DATA_DEF
+
+/// Kernels fill this one in themselves.
+BEGIN_TILING_DATA_DEF(RmsNormTiling)
+TILING_DATA_FIELD_DEF(uint32_t, bLength)
+TILING_DATA_FIELD_DEF(uint32_t, sLength)
+TILING_DATA_FIELD_DEF(uint32_t, hLength)
+TILING_DATA_FIELD_DEF(uint32_t, originalHLength)
+TILING_DATA_FIELD_DEF(float, reciprocalOfHLength)
+TILING_DATA_FIELD_DEF(uint32_t, mainBshLength)
+TILING_DATA_FIELD_DEF(uint32_t, mainBsLength)
+TILING_DATA_FIELD_DEF(uint32_t, mainBsLengthAlign)
+TILING_DATA_FIELD_DEF(uint32_t, loopRound)
+TILING_DATA_FIELD_DEF(uint32_t, inputTailPos)
+TILING_DATA_FIELD_DEF(uint32_t, tailBshLength)
+TILING_DATA_FIELD_DEF(uint32_t, tailBsLength)
+END_TILING_DATA_DEF
+
+BEGIN_TILING_DATA_DEF(TopkTiling)
+TILING_DATA_FIELD_DEF(int32_t, tmpLocalSize)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 27, rest)
+END_TILING_DATA_DEF
+
+BEGIN_TILING_DATA_DEF(PadTiling)
+TILING_DATA_FIELD_DEF(uint32_t, srcHeight)
+TILING_DATA_FIELD_DEF(uint32_t, srcWidth)
+TILING_DATA_FIELD_DEF(uint32_t, srcOriWidth)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 23, rest)
+END_TILING_DATA_DEF
+
+BEGIN_TILING_DATA_DEF(UnPadTiling)
+TILING_DATA_FIELD_DEF(uint32_t, srcHeight)
+TILING_DATA_FIELD_DEF(uint32_t, srcWidth)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 6, rest)
 END_TILING_DATA_DEF
 
 }  // namespace simulated
 }  // namespace AscendC::tiling
 
-// NOLINTBEGIN(misc-unused-using-decls): its older names, in kernels and on the host.
-using AscendC::tiling::SoftMaxTiling;
-using AscendC::tiling::TCubeTiling;
+namespace AscendC {
+inline namespace simulated {
+// The host's functions take these too.
+enum class ReducePattern : uint8_t { AR, RA };
+enum class TopKMode : uint8_t { TOPK_NORMAL, TOPK_NSMALL };
+}  // namespace simulated
+}  // namespace AscendC
+
+// Their older names, in kernels and on the host.
+#define WAVETILE_SIM_TILINGS                                                                      \
+  using AscendC::tiling::DeepNormTiling, AscendC::tiling::LayerNormGradBetaTiling,                \
+      AscendC::tiling::LayerNormGradTiling, AscendC::tiling::LayerNormSeparateTiling,             \
+      AscendC::tiling::LayerNormTiling, AscendC::tiling::LogSoftMaxTiling,                        \
+      AscendC::tiling::PadTiling, AscendC::tiling::RmsNormTiling, AscendC::tiling::SoftMaxTiling, \
+      AscendC::tiling::TCubeTiling, AscendC::tiling::TopkTiling, AscendC::tiling::UnPadTiling;
+// NOLINTBEGIN(misc-unused-using-decls)
+WAVETILE_SIM_TILINGS
 namespace optiling {
-using AscendC::tiling::SoftMaxTiling;
-using AscendC::tiling::TCubeTiling;
+WAVETILE_SIM_TILINGS
 }  // namespace optiling
 // NOLINTEND(misc-unused-using-decls)
+#undef WAVETILE_SIM_TILINGS

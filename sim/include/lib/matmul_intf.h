@@ -1,53 +1,75 @@
-// The Matmul high-level API, for ND factors in GM and a result in GM or UB.
+// The Matmul high-level API, for factors in GM and a result in GM or UB.
 #pragma once
 
 #include "kernel_operator.h"
+#include "lib/matmul_config.h"
 #include "wavetile/sim/cube.h"
-
-inline namespace simulated_cann {
-
-enum class CubeFormat : uint8_t { ND };
-
-struct MatmulConfig {
-  bool doMultiDataLoad;  ///< Copies stepKa or stepKb blocks to L1 at a time, instead of one.
-  bool intrinsicsCheck;  ///< Needed for rows of more than 65535 elements.
-  bool enUnitFlag;       ///< Lets a tile leave L0C while the next is begun.
-};
-
-constexpr MatmulConfig GetNormalConfig(bool intrinsicsLimit = false) {
-  return {false, intrinsicsLimit, true};
-}
-constexpr MatmulConfig GetMDLConfig(bool intrinsicsLimit = false) {
-  return {true, intrinsicsLimit, false};
-}
-inline constexpr MatmulConfig CFG_NORM = GetNormalConfig();
-inline constexpr MatmulConfig CFG_MDL = GetMDLConfig();
-
-}  // namespace simulated_cann
 
 namespace AscendC {
 inline namespace simulated {
 
-template <TPosition Position, CubeFormat, class Element, bool MayTranspose = false>
+/// Sharing a factor between a block's two vector cores changes no result, and is not timed.
+template <TPosition Position, CubeFormat Format, class Element, bool MayTranspose = false,
+          LayoutMode Layout = LayoutMode::NONE, bool IsShared = false>
 struct MatmulType {
   using T = Element;
   static constexpr TPosition pos = Position;
+  static constexpr CubeFormat format = Format;
   static constexpr bool isTrans = MayTranspose;
+  static constexpr LayoutMode layout = Layout;
+  static constexpr bool ibShare = IsShared;
+
+  static constexpr sim::Cube::Role simulated{sim::type_of<T>(), Format == CubeFormat::NZ,
+                                             Format == CubeFormat::ND_ALIGN, MayTranspose,
+                                             static_cast<sim::Cube::Batching>(Layout)};
 };
 
-template <class T>
-inline constexpr bool is_cube_type =
-    std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t> || std::is_same_v<T, float>;
+/// A B that keeps two of each four elements along K. SetSparseIndex says which.
+template <TPosition Position, TPosition IndexPosition, CubeFormat Format, class Element,
+          bool MayTranspose = false>
+using SparseMatmulType = MatmulType<Position, Format, Element, MayTranspose>;
 
-template <class A, class B, class C, class Bias = C, const MatmulConfig& Config = CFG_NORM>
+template <auto CopyOut = nullptr, auto CopyA = nullptr, auto CopyB = nullptr>
+struct MatmulCallBackFunc {
+  static_assert(CopyOut == nullptr && CopyA == nullptr && CopyB == nullptr,
+                "the simulator lacks Matmul's callbacks, which work on L1 and L0");
+};
+
+namespace Impl::Detail {
+template <sim::Cube::Part Part>
+using SimulatedPolicy = std::integral_constant<sim::Cube::Part, Part>;
+using MatmulPolicy = SimulatedPolicy<sim::Cube::Part::whole>;
+using NBuffer33MatmulPolicy = MatmulPolicy;
+using TrianUpperMatmulPolicy = SimulatedPolicy<sim::Cube::Part::upper_triangle>;
+using TrianLowerMatmulPolicy = SimulatedPolicy<sim::Cube::Part::lower_triangle>;
+}  // namespace Impl::Detail
+
+constexpr MatmulApiStaticTiling simulated_constants(const MatmulConfig& config) {
+  return {{}, config};
+}
+constexpr MatmulApiStaticTiling simulated_constants(const MatmulApiStaticTiling& tiling) {
+  return tiling;
+}
+
+/// `Config` is a MatmulConfig or a MatmulApiStaticTiling.
+template <class A, class B, class C, class Bias = C, const auto& Config = CFG_NORM,
+          class Callbacks = MatmulCallBackFunc<>, class Policy = Impl::Detail::MatmulPolicy>
 class Matmul {
   using Factor = typename A::T;
   using Result = typename C::T;
-  static_assert(A::pos == TPosition::GM && B::pos == TPosition::GM);
-  static_assert(is_cube_type<Factor> && std::is_same_v<Factor, typename B::T> &&
-                is_cube_type<Result>);
+  static constexpr bool is_of_integers = SupportType<Factor, int8_t, int4b_t>();
+  static constexpr MatmulApiStaticTiling constants = simulated_constants(Config);
+  static_assert(A::pos == TPosition::GM && B::pos == TPosition::GM && sizeof(Callbacks) > 0);
+  static_assert(std::is_same_v<Factor, typename B::T>);
+  static_assert(is_of_integers ? SupportType<Result, int32_t, half, int8_t>()
+                               : SupportType<Factor, half, bfloat16_t, float>() &&
+                                     SupportType<Result, half, bfloat16_t, float, int8_t>());
 
  public:
+  void Init(const TCubeTiling* tiling, TPipe* /*pipe*/ = nullptr, sim::Site site = sim::Site()) {
+    simulated_attach(tiling, false, {"Init", site});
+  }
+  void SetSubBlockIdx(uint8_t /*index*/) {}
   void SetOrgShape(int m, int n, int k, sim::Site site = sim::Site()) {
     SetOrgShape(m, n, k, k, 0, site);
   }
@@ -58,6 +80,9 @@ class Matmul {
   void SetSingleShape(int m, int n, int k, sim::Site site = sim::Site()) {
     cube_.set_tail(m, n, k, {"SetSingleShape", site});
   }
+  void SetTail(int m = -1, int n = -1, int k = -1, sim::Site site = sim::Site()) {
+    cube_.set_tail(m, n, k, {"SetTail", site});
+  }
   void SetTensorA(const GlobalTensor<Factor>& a, bool isTransposeA = false,
                   sim::Site site = sim::Site()) {
     cube_.set_a(a.simulated(), isTransposeA, {"SetTensorA", site});
@@ -66,16 +91,25 @@ class Matmul {
                   sim::Site site = sim::Site()) {
     cube_.set_b(b.simulated(), isTransposeB, {"SetTensorB", site});
   }
+  void SetSparseIndex(const GlobalTensor<uint8_t>& index) {
+    static_assert(std::is_same_v<Factor, int8_t> && B::isTrans);
+    cube_.set_sparse_index(index.simulated());
+  }
   void SetBias(const GlobalTensor<typename Bias::T>& bias, sim::Site site = sim::Site()) {
-    static_assert(std::is_same_v<typename Bias::T, float> ||
-                  (std::is_same_v<typename Bias::T, half> && std::is_same_v<Factor, half>));
+    using T = typename Bias::T;
+    static_assert(is_of_integers ? std::is_same_v<T, int32_t>
+                                 : std::is_same_v<T, float> ||
+                                       (std::is_same_v<T, half> && std::is_same_v<Factor, half>));
     cube_.set_bias(bias.simulated(), {"SetBias", site});
   }
   void DisableBias(sim::Site site = sim::Site()) { cube_.set_bias({}, {"DisableBias", site}); }
-  void SetTail(int m = -1, int n = -1, int k = -1, sim::Site site = sim::Site()) {
-    cube_.set_tail(m, n, k, {"SetTail", site});
+  void ClearBias(sim::Site site = sim::Site()) { DisableBias(site); }
+  void SetQuantScalar(uint64_t code) { cube_.set_quantisation(code); }
+  /// One code for each column.
+  void SetQuantVector(const GlobalTensor<uint64_t>& codes) {
+    cube_.set_quantisation(codes.simulated());
   }
-  /// Where Iterate<false> keeps the tiles: baseM * baseN elements for each.
+  /// Where Iterate<false> keeps the tiles, baseM * baseN elements for each, and IterateNBatch C.
   template <class T>
   void SetWorkspace(const GlobalTensor<T>& workspace) {
     sim::Global tiles = workspace.simulated();
@@ -89,10 +123,38 @@ class Matmul {
     return Sync ? cube_.iterate({"Iterate", site}) : cube_.iterate_ahead({"Iterate", site});
   }
   template <bool Sync = true>
-  void IterateAll(const GlobalTensor<Result>& c, sim::Site site = sim::Site()) {
-    static_assert(Sync && C::pos == TPosition::GM);
-    cube_.iterate_all(c.simulated(), {"IterateAll", site});
+  void IterateAll(const GlobalTensor<Result>& c, uint8_t enAtomic = 0,
+                  bool enSequentialWrite = false, bool /*waitIterateAll*/ = false,
+                  sim::Site site = sim::Site()) {
+    const sim::Instruction at{"IterateAll", site};
+    sim::require(!enSequentialWrite, "out of range: Atlas A2 has no sequential write here", at);
+    cube_.iterate_all(c.simulated(), atomic_of(enAtomic, at), at);
+    if constexpr (Sync) cube_.await_stores(at);
   }
+  void WaitIterateAll(sim::Site site = sim::Site()) {
+    cube_.await_stores({"WaitIterateAll", site});
+  }
+
+  /// The operand with fewer matrices repeats each of them.
+  template <bool Sync = true, bool = false>
+  void IterateBatch(const GlobalTensor<Result>& c, uint32_t batchA, uint32_t batchB,
+                    bool enSequentialWrite, sim::Site site = sim::Site()) {
+    const sim::Instruction at{"IterateBatch", site};
+    cube_.iterate_batch(c.simulated(), batchA, batchB, enSequentialWrite, at);
+    if constexpr (Sync) cube_.await_stores(at);
+  }
+  template <bool Sync = true, bool = false>
+  void IterateNBatch(uint32_t batchLoop, uint32_t batchA, uint32_t batchB, bool enSequentialWrite,
+                     sim::Site site = sim::Site()) {
+    const sim::Instruction at{"IterateNBatch", site};
+    cube_.iterate_batch({}, int64_t{batchLoop} * batchA, int64_t{batchLoop} * batchB,
+                        enSequentialWrite, at);
+    if constexpr (Sync) cube_.await_stores(at);
+  }
+  void WaitIterateBatch(sim::Site site = sim::Site()) {
+    cube_.await_stores({"WaitIterateBatch", site});
+  }
+
   /// A sequential write, like any after Iterate<false>, packs the tile at its own width, which in a
   /// tail is not baseN. Without `Sync`, a queue or a flag must order V after the copy.
   template <bool Sync = true>
@@ -104,9 +166,11 @@ class Matmul {
     if constexpr (Sync) sim::order(sim::Pipe::mte2, sim::Pipe::vector);
   }
   template <bool Sync = true>
-  void GetTensorC(const GlobalTensor<Result>& c, sim::Site site = sim::Site()) {
+  void GetTensorC(const GlobalTensor<Result>& c, uint8_t enAtomic = 0,
+                  bool enSequentialWrite = false, sim::Site site = sim::Site()) {
     static_assert(Sync && C::pos == TPosition::GM);
-    cube_.fetch(c.simulated(), {"GetTensorC", site});
+    const sim::Instruction at{"GetTensorC", site};
+    cube_.fetch(c.simulated(), enSequentialWrite, atomic_of(enAtomic, at), at);
   }
   /// After Iterate<false>: the next tile in the workspace, for the kernel to copy in as it likes.
   template <bool Sync = true>
@@ -120,12 +184,40 @@ class Matmul {
   }
   void End() { cube_.end(); }
 
-  sim::Cube& simulated() { return cube_; }
+  void simulated_attach(const TCubeTiling* tiling, bool is_cube_only, const sim::Instruction& at) {
+    cube_.attach(tiling, constants, is_cube_only, at);
+  }
 
  private:
-  sim::Cube cube_{{sim::type_of<Factor>(), sim::type_of<Result>(), A::isTrans, B::isTrans,
-                   Config.intrinsicsCheck, Config.doMultiDataLoad, Config.enUnitFlag}};
+  static sim::Atomic atomic_of(uint8_t enAtomic, const sim::Instruction& at) {
+    sim::require(enAtomic <= 3, "out of range: enAtomic must be at most 3", at);
+    return static_cast<sim::Atomic>(enAtomic);
+  }
+
+  static constexpr sim::Cube::Kind kind{.a = A::simulated,
+                                        .b = B::simulated,
+                                        .c = C::simulated,
+                                        .part = Policy::value,
+                                        .has_long_rows = constants.cfg.intrinsicsCheck,
+                                        .copies_packets = constants.cfg.doMultiDataLoad,
+                                        .has_unit_flag = constants.cfg.enUnitFlag,
+                                        .has_bias_for_each = constants.cfg.isBiasBatch,
+                                        .gives_partial_sums = constants.cfg.isPartialOutput,
+                                        .has_narrow_strips = constants.cfg.isEnableChannelSplit};
+  sim::Cube cube_{kind};
 };
+
+/// The object that a kernel of cube cores alone sets up itself, with Init.
+template <class A, class B, class C, class Bias = C, const auto& Config = CFG_NORM, class... Rest>
+using MatmulImpl = Matmul<A, B, C, Bias, Config, Rest...>;
+
+/// Each object is followed by its tiling.
+template <class Object, class... Rest>
+void simulated_register(bool is_cube_only, sim::Site site, Object& object,
+                        const TCubeTiling* tiling, Rest&&... rest) {
+  object.simulated_attach(tiling, is_cube_only, {"REGIST_MATMUL_OBJ", site});
+  if constexpr (sizeof...(Rest) > 0) simulated_register(is_cube_only, site, rest...);
+}
 
 }  // namespace simulated
 }  // namespace AscendC
@@ -139,7 +231,7 @@ namespace matmul = AscendC;
 #else
 #define WAVETILE_SIM_IS_CUBE_ONLY false
 #endif
-#define REGIST_MATMUL_OBJ(pipe, workspace, object, tiling)              \
-  (void)(pipe), (void)(workspace),                                      \
-      (object).simulated().attach(*(tiling), WAVETILE_SIM_IS_CUBE_ONLY, \
-                                  {"REGIST_MATMUL_OBJ", ::wavetile::sim::Site()})
+#define REGIST_MATMUL_OBJ(pipe, workspace, ...)                                         \
+  (void)(pipe), (void)(workspace),                                                      \
+      ::AscendC::simulated_register(WAVETILE_SIM_IS_CUBE_ONLY, ::wavetile::sim::Site(), \
+                                    __VA_ARGS__)

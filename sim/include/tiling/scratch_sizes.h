@@ -12,7 +12,12 @@ namespace AscendC {
 inline namespace simulated {
 
 using TensorShape = ge::Shape;
-enum class ReducePattern : uint8_t { AR, RA };
+
+enum class SortType : uint8_t { RADIX_SORT, MERGE_SORT };
+struct SortConfig {
+  SortType type = SortType::RADIX_SORT;
+  bool isDescend = false;
+};
 
 /// Each has arguments of its own, and ends in two results.
 template <class... Arguments>
@@ -42,6 +47,21 @@ WAVETILE_SIM_SIZES(ReduceSum, )
 WAVETILE_SIM_SIZES(ReduceMax, )
 WAVETILE_SIM_SIZES(ReduceMin, )
 WAVETILE_SIM_SIZES(ReduceMean, )
+WAVETILE_SIM_SIZES(AscendQuant, )
+WAVETILE_SIM_SIZES(AscendDequant, )
+WAVETILE_SIM_SIZES(AscendAntiQuant, )
+WAVETILE_SIM_SIZES(DropOut, )
+WAVETILE_SIM_SIZES(Select, )
+WAVETILE_SIM_SIZES(SelectWithBytesMask, )
+WAVETILE_SIM_SIZES(LayerNorm, )
+WAVETILE_SIM_SIZES(LayerNormGrad, )
+WAVETILE_SIM_SIZES(LayerNormGradBeta, )
+WAVETILE_SIM_SIZES(DeepNorm, )
+WAVETILE_SIM_SIZES(Normalize, )
+WAVETILE_SIM_SIZES(WelfordUpdate, )
+WAVETILE_SIM_SIZES(WelfordFinalize, )
+WAVETILE_SIM_SIZES(Pad, )
+WAVETILE_SIM_SIZES(Sort, )
 #undef WAVETILE_SIM_SIZES
 
 #define WAVETILE_SIM_ONE_REPEAT(Name)                       \
@@ -54,8 +74,18 @@ WAVETILE_SIM_ONE_REPEAT(Mean)
 WAVETILE_SIM_ONE_REPEAT(BroadCast)
 WAVETILE_SIM_ONE_REPEAT(Arange)
 WAVETILE_SIM_ONE_REPEAT(ArithProgression)
+WAVETILE_SIM_ONE_REPEAT(UnPad)
 #undef WAVETILE_SIM_ONE_REPEAT
 
+template <class... Arguments>
+bool GetTopKMaxMinTmpSize(Arguments&&... arguments) {
+  simulated_results(256, 256, arguments...);
+  return true;
+}
+inline bool GetRmsNormMaxMinTmpSize(const TensorShape& shape, uint32_t /*typeSize*/, uint32_t& most,
+                                    uint32_t& least, bool /*isBasicBlock*/ = false) {
+  return GetLayerNormMaxMinTmpSize(shape, most, least);
+}
 inline uint32_t GetGeluMinTmpSize(const TensorShape& /*shape*/, uint32_t /*typeSize*/) {
   return 256;
 }
@@ -64,24 +94,19 @@ inline void GetSwishTmpSize(const TensorShape& shape, uint32_t /*typeSize*/, boo
   GetSwishMaxMinTmpSize(shape, most, least);
 }
 
-#define WAVETILE_SIM_SOFTMAX_SIZES(Name)                                                 \
-  template <class... Rest>                                                               \
-  uint32_t Get##Name##MinTmpSize(const TensorShape& shape, const Rest&... /*rest*/) {    \
-    return static_cast<uint32_t>(shape.GetDims().back()) * sizeof(float);                \
-  }                                                                                      \
-  template <class... Rest>                                                               \
-  uint32_t Get##Name##MaxTmpSize(const TensorShape& shape, const Rest&... /*rest*/) {    \
-    return static_cast<uint32_t>(shape.GetShapeSize()) * sizeof(float);                  \
-  }                                                                                      \
-  inline void Name##TilingFunc(const TensorShape& shape, uint32_t /*typeSize*/,          \
-                               uint32_t /*scratchBytes*/, tiling::SoftMaxTiling& tiling, \
-                               bool /*isFront*/ = false) {                               \
-    tiling.srcSize = static_cast<uint32_t>(shape.GetShapeSize());                        \
-    tiling.srcK = static_cast<uint32_t>(shape.GetDims().back());                         \
-    tiling.srcM = tiling.srcSize / std::max(tiling.srcK, 1U);                            \
+#define WAVETILE_SIM_SOFTMAX_SIZES(Name)                                              \
+  template <class... Rest>                                                            \
+  uint32_t Get##Name##MinTmpSize(const TensorShape& shape, const Rest&... /*rest*/) { \
+    return static_cast<uint32_t>(shape.GetDims().back()) * sizeof(float);             \
+  }                                                                                   \
+  template <class... Rest>                                                            \
+  uint32_t Get##Name##MaxTmpSize(const TensorShape& shape, const Rest&... /*rest*/) { \
+    return static_cast<uint32_t>(shape.GetShapeSize()) * sizeof(float);               \
   }
 WAVETILE_SIM_SOFTMAX_SIZES(SoftMax)
 WAVETILE_SIM_SOFTMAX_SIZES(SoftMaxGrad)
+WAVETILE_SIM_SOFTMAX_SIZES(SoftMaxFlashV2)
+WAVETILE_SIM_SOFTMAX_SIZES(LogSoftMax)
 #undef WAVETILE_SIM_SOFTMAX_SIZES
 
 template <class Platform>

@@ -42,10 +42,11 @@ Step& CubeRecorder::add(Unit unit, const char* name) {
 }
 
 bool CubeRecorder::needs_loading(Cache& cache, const PanelShape& panel, std::int64_t blocks) const {
-  if (std::ranges::find(cache.resident, panel.start.address) != cache.resident.end()) return false;
+  if (std::ranges::find(cache.resident, panel.matrix.start.address) != cache.resident.end())
+    return false;
   if (blocks <=
       (kind_.copies_packets ? cache.packet_blocks : static_cast<std::int64_t>(cache.packets))) {
-    cache.resident.push_back(panel.start.address);
+    cache.resident.push_back(panel.matrix.start.address);
     if (cache.resident.size() > cache.panels) cache.resident.pop_front();
   }
   return true;
@@ -55,14 +56,8 @@ void CubeRecorder::load(Cache& cache, const PanelShape& panel, std::int64_t bloc
   if (block % cache.packet_blocks != 0) return;
   const std::int64_t first = block * tiling_.baseK;
   const std::int64_t depth = std::min(cache.packet_blocks * tiling_.baseK, k - first);
-  const auto size = static_cast<std::int64_t>(size_of(kind_.factors));
   Step& step = add(Unit::cube_mte2, &cache == &a_ ? "A to L1" : "B to L1");
-  step.transfer = recorder_.transfer(
-      panel.start,
-      panel.k_is_contiguous
-          ? matrix_rows(first, panel.breadth, depth, panel.pitch, size)
-          : matrix_rows(first * panel.pitch, depth, panel.breadth, panel.pitch, size),
-      false);
+  step.transfer = recorder_.transfer(panel.matrix.start, panel.terms(first, depth), false);
   if (cache.freed_after.size() == cache.packets) {
     step.after[index_of(Unit::mte1)] = cache.freed_after.front();
     cache.freed_after.pop_front();
@@ -87,8 +82,7 @@ void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64
     feed.after[index_of(Unit::cube_mte2)] = core_.count(Unit::cube_mte2);
     feed.after[index_of(Unit::cube)] =
         until_one_is_free(core_.count(Unit::cube), std::min(tiling_.dbL0A, tiling_.dbL0B));
-    feed.cycles = static_cast<double>(costs::cube_side * depth) *
-                  static_cast<double>(size_of(kind_.factors)) *
+    feed.cycles = static_cast<double>(bytes_of(kind_.a.type, costs::cube_side * depth)) *
                   (down / costs::l0a_bytes_per_cycle + across / costs::l0b_bytes_per_cycle);
 
     Step& product = add(Unit::cube, "Mmad");
@@ -96,10 +90,9 @@ void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64
     // With the unit flag, FIX empties L0C block by block, just ahead of the cube.
     product.after[index_of(Unit::fixpipe)] =
         until_one_is_free(core_.count(Unit::fixpipe), kind_.has_unit_flag ? 2 : tiling_.dbL0C);
-    const bool is_float = kind_.factors == Type::float32;
-    product.cycles =
-        down * across *
-        static_cast<double>(ceil_div(depth, is_float ? costs::cube_float_depth : costs::cube_side));
+    const std::int64_t terms_in_a_cycle =
+        kind_.a.type == Type::float32 ? costs::cube_float_depth : elements_in_a_unit(kind_.a.type);
+    product.cycles = down * across * static_cast<double>(ceil_div(depth, terms_in_a_cycle));
   }
 }
 

@@ -15,13 +15,6 @@ struct Rows {
   std::uint64_t pitch = 0;
 };
 
-/// Of a matrix with elements of `size` bytes, from its element `first` on.
-constexpr Rows matrix_rows(std::int64_t first, std::int64_t rows, std::int64_t columns,
-                           std::int64_t pitch, std::int64_t size) {
-  return {static_cast<std::uint64_t>(first * size), static_cast<std::uint64_t>(rows),
-          static_cast<std::uint64_t>(columns * size), static_cast<std::uint64_t>(pitch * size)};
-}
-
 class Recorder {
  public:
   Recorder(Program& program, std::uint32_t core, std::uint32_t cube_core);

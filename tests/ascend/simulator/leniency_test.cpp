@@ -31,6 +31,11 @@ TEST_F(Simulator, RefusesTheseOnlyIfPedantic) {
         queue.FreeTensor(x);
       },
       [](TPipe& pipe) { Duplicate(reserve(pipe, 64), 1, 128, 1, 1, 8); },
+      [&](TPipe& pipe) {
+        const auto result = reserve(pipe, 8);
+        result.SetValue(0, 1);
+        if (GetBlockIdx() == 0) DataCopy(unwritten.tensor(), result, 8);
+      },
       [](TPipe& pipe) {
         const auto x = filled(pipe, 8);
         Log(x, x, 8);

@@ -90,6 +90,38 @@ def test_an_allowed_check_warns_once_for_a_line(run):
     assert run("--allow", "race", kernel="")[0] == 1
 
 
+C_STYLE = """#include "acl/acl.h"
+#include "c_api/asc_simd.h"
+__global__ __vector__ void twice_the_square(__gm__ float* values) {
+  __ubuf__ float x[64];
+  __ubuf__ float y[64];
+  __ubuf__ float* both[] = {x, y};
+  asc_copy_gm2ub_sync(both[0], values, sizeof x);
+  asc_add_sync(both[1], x, x, 64);
+  asc_mul(y, y, x, 1, 1, 1, 1, 8, 8, 8);
+  asc_sync_notify(PIPE_V, WAITER, EVENT_ID0);
+  asc_sync_wait(PIPE_V, WAITER, EVENT_ID0);
+  asc_copy_ub2gm(values, y, sizeof y);
+}
+int main() {
+  float host[64] = {3}, *values;
+  aclrtMalloc((void**)&values, sizeof host, ACL_MEM_MALLOC_HUGE_FIRST);
+  aclrtMemcpy(values, sizeof host, host, sizeof host, ACL_MEMCPY_HOST_TO_DEVICE);
+  twice_the_square<<<1>>>(values);
+  aclrtMemcpy(host, sizeof host, values, sizeof host, ACL_MEMCPY_DEVICE_TO_HOST);
+  return host[0];
+}
+"""
+
+
+def test_the_c_api_works_on_arrays_in_ub(tmp_path, capfd):
+    source = tmp_path / "c.asc"
+    source.write_text(C_STYLE)
+    assert main(["sim", str(source), "-DWAITER=PIPE_MTE3"]) == 18
+    assert main(["sim", str(source), "-DWAITER=PIPE_MTE2"]) == 1
+    assert "c.asc:12: missing synchronisation" in capfd.readouterr().err
+
+
 def test_only_pedantry_refuses_a_plain_pointer(run):
     kernel = "PipeBarrier<PIPE_ALL>(); volatile int seen = *y;"
     assert run(kernel=kernel)[0] == 0
@@ -119,7 +151,7 @@ def test_the_hosts_mistakes_are_messages_too(run, host, message):
 
 def test_all_that_is_lacking_is_listed_at_once(run):
     kernel = '\n#include "lib/conv.h"\n#include "../other.h"\nMmad(tile); Mmad(out); tile.GetPosition(); Abs(tile);'
-    status, _, err = run(kernel=kernel, host="aclrtCreateEvent(y);")
+    status, _, err = run(kernel=kernel, host="aclrtcCreateProg(y);")
     assert status == 1
     assert sorted(re.findall(r"^  (\S.*?) +my program.asc:(\d+)$", err, re.M)) == [
         ("<../other.h>", "11"),
@@ -127,7 +159,7 @@ def test_all_that_is_lacking_is_listed_at_once(run):
         ("Abs with these arguments", "12"),
         ("GetPosition", "12"),
         ("Mmad", "12"),
-        ("aclrtCreateEvent", "22"),
+        ("aclrtcCreateProg", "22"),
     ]
     assert len(err.splitlines()) == 7
 

@@ -44,6 +44,7 @@ inline constexpr uint32_t F32_INF = 0x7F800000;
 inline constexpr uint32_t F32_NEG_INF = 0xFF800000;
 inline constexpr uint32_t F32_NAN = 0x7FC00000;
 
+inline constexpr uint32_t K_MAX_DIM = 8;
 inline constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
 inline constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = 184 * 1024;
 inline constexpr uint32_t TMP_UB_OFFSET = TOTAL_VEC_LOCAL_SIZE;

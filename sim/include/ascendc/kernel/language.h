@@ -12,7 +12,6 @@
 #define __host__
 #define __global__
 #define __gm__
-#define __ubuf__
 #define __local_mem__
 #define __tiling_data_ptr__
 #define __kfc_workspace__
@@ -22,6 +21,7 @@
 #define __sync_noalias__
 // `wavetile sim` reads these itself.
 #ifndef WAVETILE_SIM_READS_QUALIFIERS
+#define __ubuf__
 #define __vector__
 #define __cube__
 #define __mix__(cube_cores, vector_cores)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ascendc/kernel/vector.h"
+#include "wavetile/sim/routine.h"
 
 namespace AscendC {
 inline namespace simulated {
@@ -19,14 +20,21 @@ struct RoutineEnding {
   sim::RoutineDetails details{};
 };
 
-/// A routine's destination, which also tells where it was called, since its last parameters cannot.
-template <class T>
-struct Placed {
-  Placed(const LocalTensor<T>& given, sim::Site caller = sim::Site())
-      : tensor(given.simulated()), site(caller) {}
-  sim::Local tensor;
-  sim::Site site;
-};
+/// Scratch may come before the last argument.
+template <class... Arguments>
+const auto& simulated_last(const Arguments&... arguments) {
+  return std::get<sizeof...(Arguments) - 1>(std::tie(arguments...));
+}
+
+/// Those arguments, less any scratch that comes first.
+template <class First, class... Rest>
+auto after_scratch(const First& first, const Rest&... rest) {
+  if constexpr (std::is_same_v<First, LocalTensor<uint8_t>>) {
+    return std::tie(rest...);
+  } else {
+    return std::tie(first, rest...);
+  }
+}
 
 template <class T>
 void simulate(sim::Operation operation, const char* name, const Placed<T>& dst,

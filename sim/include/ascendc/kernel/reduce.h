@@ -137,12 +137,6 @@ struct SumParams {
 };
 using MeanParams = SumParams;
 
-/// Scratch may come before the last argument.
-template <class... Arguments>
-const auto& simulated_last(const Arguments&... arguments) {
-  return std::get<sizeof...(Arguments) - 1>(std::tie(arguments...));
-}
-
 template <class T, class... Rest>
 void Sum(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const Rest&... rest) {
   const SumParams& rows = simulated_last(rest...);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <tuple>
@@ -19,6 +20,13 @@ constexpr std::common_type_t<T, U> min(const T& x, const U& y, None... /*none*/)
 template <class T, class U, class... None>
 constexpr std::common_type_t<T, U> max(const T& x, const U& y, None... /*none*/) {
   return std::max<std::common_type_t<T, U>>(x, y);
+}
+
+template <class T>
+constexpr T convert_from_bytes(const uint8_t* bytes) {
+  std::array<uint8_t, sizeof(T)> copy{};
+  std::copy_n(bytes, sizeof(T), copy.begin());
+  return std::bit_cast<T>(copy);
 }
 
 }  // namespace simulated_cann

@@ -44,32 +44,168 @@ concept EndsSoftmax = requires(SoftmaxEnding ending, T argument) {
 
 template <class T, bool ReusesSource = false, bool IsBasicBlock = false, EndsSoftmax... Rest>
 void SoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const Rest&... rest) {
-  sim::softmax(dst.tensor, SoftmaxEnding(rest...).of(src.simulated()), nullptr,
-               {"SoftMax", dst.site});
+  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
+  const sim::Array x = call.floats();
+  const sim::Array weights = (x - x.maxima()).exp();
+  call.write_like_main(dst.tensor, weights / weights.sums());
 }
 
-// SoftMax gives the sums and the maxima, and SimpleSoftMax takes them.
-#define WAVETILE_SIM_SOFTMAX(Name, are_given)                                                 \
-  template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false, \
-            class U, class... Rest>                                                           \
-  void Name(const Exactly<Placed<T>>& dst, const LocalTensor<U>& sums,                        \
-            const LocalTensor<U>& maxima, const LocalTensor<T>& src, const Rest&... rest) {   \
-    static_assert(!IsNz, "the simulator lacks the NZ layout");                                \
-    const sim::RowStatistics rows{sums.simulated(), maxima.simulated(), are_given};           \
-    sim::softmax(dst.tensor, SoftmaxEnding(rest...).of(src.simulated()), &rows,               \
-                 {#Name, dst.site});                                                          \
-  }
-WAVETILE_SIM_SOFTMAX(SoftMax, false)
-WAVETILE_SIM_SOFTMAX(SimpleSoftMax, true)
-#undef WAVETILE_SIM_SOFTMAX
+/// Returns the softmax, and writes the sums and the maxima.
+inline sim::Array simulate_softmax(sim::Routine& call, const sim::Local& sums,
+                                   const sim::Local& maxima) {
+  const sim::Array x = call.floats();
+  const sim::Array weights = (x - x.maxima()).exp();
+  call.write_blocks(sums, weights.sums());
+  call.write_blocks(maxima, x.maxima());
+  return weights / weights.sums();
+}
+
+template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false, class U,
+          class... Rest>
+void SoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<U>& sums,
+             const LocalTensor<U>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
+  static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
+  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
+  call.write_like_main(dst.tensor, simulate_softmax(call, sums.simulated(), maxima.simulated()));
+}
+
+/// As in the vendor's library, the logarithm is to base 10.
+template <class T, bool ReusesSource = false, bool IsNz = false, class... Rest>
+void LogSoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<T>& sums,
+                const LocalTensor<T>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
+  static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
+  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {2, 3, 2},
+                    {"LogSoftMax", dst.site});
+  call.write_like_main(dst.tensor,
+                       simulate_softmax(call, sums.simulated(), maxima.simulated()).log10());
+}
+
+/// It is given the sums and the maxima.
+template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false, class U,
+          class... Rest>
+void SimpleSoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<U>& sums,
+                   const LocalTensor<U>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
+  static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
+  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 2},
+                    {"SimpleSoftMax", dst.site});
+  const sim::Array weights = (call.floats() - call.blocks(maxima.simulated())).exp();
+  call.write_like_main(dst.tensor, weights / call.blocks(sums.simulated()));
+}
+
+/// Writes the weights, their sums and the maxima. Returns the factor for the earlier weights.
+inline sim::Array simulate_flash(sim::Routine& call, const sim::Array& x,
+                                 const sim::Array& earlier_maxima, const sim::Array& earlier_sums,
+                                 const std::array<sim::Local, 3>& results) {
+  const sim::Array most = x.maxima().larger(earlier_maxima);
+  const sim::Array weights = (x - most).exp();
+  sim::Array factor = (earlier_maxima - most).exp();
+  call.write_like_main(results[0], weights);
+  call.write_blocks(results[1], weights.sums() + factor * earlier_sums);
+  call.write_blocks(results[2], most);
+  return factor;
+}
+
+/// One step of FlashAttention-2. The weights are not divided by their sum, and `rescaling` gets
+/// what the earlier steps' must be multiplied by.
+template <class T, bool IsUpdate = false, bool ReusesSource = false, bool IsBasicBlock = false,
+          bool IsNz = false, class U, EndsSoftmax... Rest>
+void SoftmaxFlashV2(const Exactly<Placed<T>>& dst, const LocalTensor<U>& sums,
+                    const LocalTensor<U>& maxima, const LocalTensor<T>& src,
+                    const LocalTensor<T>& rescaling, const LocalTensor<U>& earlierSums,
+                    const LocalTensor<U>& earlierMaxima, const Rest&... rest) {
+  static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
+  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 1, 2},
+                    {"SoftmaxFlashV2", dst.site});
+  const sim::Array x = call.floats();
+  const sim::Array earlier = IsUpdate ? call.blocks(earlierMaxima.simulated()) : x.maxima();
+  const sim::Array earlier_sums = IsUpdate ? call.blocks(earlierSums.simulated()) : 0;
+  const sim::Array factor = simulate_flash(call, x, earlier, earlier_sums,
+                                           {dst.tensor, sums.simulated(), maxima.simulated()});
+  if (IsUpdate) call.write_blocks(rescaling.simulated(), factor);
+}
+
+struct SoftMaxParams {
+  uint32_t srcM = 0;
+  uint32_t srcK = 0;
+  uint32_t oriSrcM = 0;
+  uint32_t oriSrcK = 0;
+  uint32_t loopCnt = 1;
+  uint32_t splitMeanCnt = 8;
+  float alpha = 0.9375;
+};
+
+/// The eight means that SoftmaxFlashV3 takes of each row, which follow how the library adds: 64
+/// elements for each from the first 512, and after those 8 for each from every 64.
+inline sim::Array simulated_part_means(const sim::Array& x, int64_t parts) {
+  return {x.rows(), parts, [&](int64_t row, int64_t part) {
+            const sim::Array members(1, x.columns() / parts, [&](int64_t /*row*/, int64_t i) {
+              return x(row, i < 64 ? 64 * part + i : i / 8 * 64 + 8 * part + i % 8);
+            });
+            return members.means()(0, 0);
+          }};
+}
+
+/// As SoftmaxFlashV2, for scores that were shifted by alpha times their mean to keep them in half's
+/// range. The last argument is a SoftMaxParams.
+template <class T, class U, bool IsUpdate = false, bool ReusesSource = false, class... Rest>
+void SoftmaxFlashV3(const Exactly<Placed<T>>& dst, const LocalTensor<U>& means,
+                    const LocalTensor<U>& sums, const LocalTensor<U>& maxima,
+                    const LocalTensor<T>& src, const LocalTensor<T>& rescaling,
+                    const LocalTensor<U>& earlierMeans, const LocalTensor<U>& earlierSums,
+                    const LocalTensor<U>& earlierMaxima, const Rest&... rest) {
+  const SoftMaxParams& sizes = simulated_last(rest...);
+  const sim::Instruction at{"SoftmaxFlashV3", dst.site};
+  sim::require(sizes.splitMeanCnt == 8 && sizes.srcK >= 512 && sizes.srcK % 64 == 0,
+               "out of range: it needs 8 parts, and rows of at least 512 in multiples of 64", at);
+  sim::Routine call({src.simulated(), sizes.srcM, sizes.srcK, sizes.srcK}, {5, 1, 3}, at);
+  const double gain = sizes.alpha / (1.0 - sizes.alpha);
+  const sim::Array shifted = call.floats();
+  const sim::Array parts = simulated_part_means(shifted, sizes.splitMeanCnt);
+  const sim::Array own_mean = parts.means();
+  const sim::Array part_of_each(shifted.rows(), sizes.srcK, [&](int64_t row, int64_t column) {
+    return parts(row, column * sizes.splitMeanCnt / sizes.srcK);
+  });
+  const sim::Array old_mean = IsUpdate ? call.blocks(earlierMeans.simulated()) : own_mean;
+  const sim::Array mean = (own_mean + old_mean * (sizes.loopCnt - 1.0)) / sizes.loopCnt;
+  const sim::Array x = shifted + (part_of_each - mean) * gain;
+  const sim::Array earlier =
+      IsUpdate ? call.blocks(earlierMaxima.simulated()) + (old_mean - mean) * gain : x.maxima();
+  const sim::Array earlier_sums = IsUpdate ? call.blocks(earlierSums.simulated()) : 0;
+  call.write_blocks(means.simulated(), mean);
+  const sim::Array factor = simulate_flash(call, x, earlier, earlier_sums,
+                                           {dst.tensor, sums.simulated(), maxima.simulated()});
+  if (IsUpdate) call.write_blocks(rescaling.simulated(), factor);
+}
+
+/// Fills each row whose maximum has the bits `from` with `to`. True if there is one.
+template <class T, class U, bool IsNz = false, uint8_t IsDense = 0>
+bool AdjustSoftMaxRes(const LocalTensor<T>& result, const LocalTensor<U>& maxima, uint32_t from,
+                      Exactly<T> to, const SoftMaxShapeInfo& shape, sim::Site site = sim::Site()) {
+  static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
+  sim::Routine call({result.simulated(), shape.srcM, shape.srcK, shape.srcK}, {1},
+                    {"AdjustSoftMaxRes", site});
+  const sim::Array most =
+      IsDense != 0 ? call.column(maxima.simulated()) : call.blocks(maxima.simulated());
+  const double sought = sim::decode(sim::type_of<U>(), &from);
+  const sim::Array is_found(most.rows(), 1, [&](int64_t row, int64_t /*column*/) {
+    return sim::Array::Element{most(row, 0).value == sought ? 1.0 : 0.0, most(row, 0).is_written};
+  });
+  call.write(result.simulated(), is_found.choose(static_cast<double>(to), call.floats()));
+  return is_found.transposed().maxima()(0, 0).value > 0;
+}
 
 /// With `isFront` among the rest, it gives only each row's sum of grad times src.
 template <class T, bool ReusesSource = false, class... Rest>
 void SoftmaxGrad(const Exactly<Placed<T>>& dst, const LocalTensor<T>& grad,
                  const LocalTensor<T>& src, const Rest&... rest) {
   const SoftmaxEnding ending(rest...);
-  sim::softmax_gradient(dst.tensor, grad.simulated(), ending.of(src.simulated()), ending.is_front,
-                        {"SoftmaxGrad", dst.site});
+  sim::Routine call(ending.of(src.simulated()), {ending.is_front ? 1 : 3, 0, 1},
+                    {"SoftmaxGrad", dst.site});
+  const sim::Array y = call.floats();
+  const sim::Array dy = call.like_main(grad.simulated());
+  const sim::Array sums = (dy * y).sums();
+  ending.is_front ? call.write_blocks(dst.tensor, sums)
+                  : call.write_like_main(dst.tensor, (dy - sums) * y);
 }
 
 template <class T, bool IsBasicBlock = false, class... Rest>

@@ -12,7 +12,7 @@ enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC, LCM = VECCALC };
 using QuePosition = TPosition;
 enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
 enum class CacheRwMode : uint8_t { READ, WRITE, RW };
-enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC };
+enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 
 /// A label for the kernel's own use. No instruction here reads it.
 struct ShapeInfo {
@@ -50,6 +50,13 @@ class LocalTensor {
   LocalTensor(TPosition /*position*/, uint32_t address, uint32_t count,
               sim::Site site = sim::Site())
       : LocalTensor(sim::place(address, simulated_bytes<T>(count), {"LocalTensor", site})) {}
+
+  /// For `dst = src0 + src1` and its like.
+  template <class Pending, class = decltype(&Pending::simulate_into)>
+  LocalTensor& operator=(const Pending& instruction) {
+    instruction.simulate_into(*this);
+    return *this;
+  }
 
   /// The tensor from an element on. Going past the end is reported when the result is used.
   LocalTensor operator[](uint32_t index) const {

@@ -89,6 +89,8 @@ struct AscendCUtils {
   static void SetMaskNorm() {
     sim::set_mask_mode(false);
   }
+  /// The simulated vector unit always overflows to infinity.
+  static void SetOverflow(uint64_t /*saturates*/) {}
   static void ResetMask() { SetVectorMask<half>(FULL_MASK, FULL_MASK); }
 };
 inline void ResetMask() { AscendCUtils::ResetMask(); }
@@ -153,6 +155,43 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
 
 #define WAVETILE_SIM_DECLARE(Name, form, ...) WAVETILE_SIM_##form(Name)
 WAVETILE_SIM_BASIC_TABLE(WAVETILE_SIM_DECLARE)
+
+/// An instruction that was written as an operator. It covers all of what it is assigned to.
+template <class T>
+struct PendingInstruction {
+  void simulate_into(const LocalTensor<T>& dst) const {
+    simulate(operation, dst.simulated(), src0, src1, sim::counted(dst.GetSize()),
+             BinaryRepeatParams(), at);
+  }
+
+  sim::Operation operation;
+  sim::Local src0;
+  sim::Local src1;
+  sim::Instruction at;
+};
+
+/// An operand that also tells where it was written, where no last parameter can.
+template <class T>
+struct Placed {
+  Placed(const LocalTensor<T>& given, sim::Site caller = sim::Site())
+      : tensor(given.simulated()), site(caller) {}
+  sim::Local tensor;
+  sim::Site site;
+};
+
+#define WAVETILE_SIM_OPERATOR(symbol, Name)                                           \
+  template <class T>                                                                  \
+  PendingInstruction<T> operator symbol(const LocalTensor<T>& src0,                   \
+                                        const Exactly<Placed<T>>& src1) {             \
+    return {sim::Operation::Name, src0.simulated(), src1.tensor, {#Name, src1.site}}; \
+  }
+WAVETILE_SIM_OPERATOR(+, Add)
+WAVETILE_SIM_OPERATOR(-, Sub)
+WAVETILE_SIM_OPERATOR(*, Mul)
+WAVETILE_SIM_OPERATOR(/, Div)
+WAVETILE_SIM_OPERATOR(&, And)
+WAVETILE_SIM_OPERATOR(|, Or)
+#undef WAVETILE_SIM_OPERATOR
 
 template <class To, class From>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, const RoundMode& mode,

@@ -24,6 +24,13 @@ auto launcher(const char* name, Call call, std::uint32_t blocks, const void* /*l
   return [=](auto... arguments) { launch_directly(name, blocks, [&] { call(arguments...); }); };
 }
 
+/// `__ubuf__ T name[N];` becomes `auto& name = array_in_ub<T[N]>([] {});`.
+template <class Array, class Declaration>
+Array& array_in_ub(Declaration /*unique*/, Site site = Site()) {
+  static const char declaration = 0;
+  return *static_cast<Array*>(place_array(&declaration, sizeof(Array), {"__ubuf__", site}));
+}
+
 /// Launches the kernel as the request on standard input says. Its arguments are all addresses.
 int serve_kernel(const std::function<void(std::span<std::uint8_t* const>)>& kernel);
 

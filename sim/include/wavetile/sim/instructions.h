@@ -138,6 +138,8 @@ void reset_pool(Pool& pool, const Instruction& at);
 Local spare_buffer(const Instruction& at);
 /// A tensor that the kernel places itself, without a TPipe.
 Local place(std::uint64_t address, std::uint64_t bytes, const Instruction& at);
+/// The same, for an array that the compiler would place. Each declaration has one place.
+void* place_array(const void* declaration, std::uint64_t bytes, const Instruction& at);
 /// The lowest id that is not taken. Only if `takes` does it then become so.
 std::int32_t free_event_id(Pipe from, Pipe to, bool takes, const Instruction& at);
 void release_event_id(Pipe from, Pipe to, std::int32_t id);

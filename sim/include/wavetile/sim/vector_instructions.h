@@ -119,17 +119,6 @@ void reduce_matrix(Reduction reduction, const Local& destination, const Matrix& 
 /// Running sums along each row, or else down each column.
 void sum_cumulatively(const Local& destination, const Matrix& source, bool along_rows,
                       const Instruction& at);
-/// For each row, a 32-byte block filled with its sum of exponentials, and one with its maximum.
-struct RowStatistics {
-  Local sums;
-  Local maxima;
-  bool are_given;  ///< Or else they are results.
-};
-void softmax(const Local& destination, const Matrix& source, const RowStatistics* statistics,
-             const Instruction& at);
-/// If `only_sums`, a block for each row gets its sum of `gradient` times `source`.
-void softmax_gradient(const Local& destination, const Local& gradient, const Matrix& source,
-                      bool only_sums, const Instruction& at);
 
 void duplicate(const Strided& destination, const void* scalar, const Extent& extent,
                const Instruction& at);

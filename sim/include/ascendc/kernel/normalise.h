@@ -1,0 +1,254 @@
+// Normalisation along the rows of a matrix. Scratch may come after a call's tensors.
+#pragma once
+
+#include "ascendc/kernel/maths.h"
+#include "kernel_tiling/kernel_tiling.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+/// A tiling's B times S rows, each of H elements before its padding.
+template <class Tiling>
+sim::Matrix simulated_rows(const sim::Local& src, const Tiling& tiling) {
+  return {src, int64_t{tiling.bLength} * tiling.sLength, tiling.originalHLength, tiling.hLength};
+}
+
+struct RowMoments {
+  explicit RowMoments(const sim::Array& x)
+      : mean(x.means()), centred(x - mean), variance((centred * centred).means()) {}
+
+  sim::Array mean;
+  sim::Array centred;
+  sim::Array variance;
+};
+
+/// LayerNorm of `x`. It writes each row's mean and variance too.
+inline void simulate_layer_norm(sim::Routine& call, const sim::Array& x, double epsilon,
+                                const std::array<sim::Local, 2>& gamma_and_beta,
+                                const std::array<sim::Local, 3>& results) {
+  const RowMoments rows(x);
+  const sim::Array gamma = call.row(gamma_and_beta[0], x.columns());
+  const sim::Array beta = call.row(gamma_and_beta[1], x.columns());
+  call.write_like_main(results[0],
+                       rows.centred * (rows.variance + epsilon).inverse_sqrt() * gamma + beta);
+  call.write(results[1], rows.mean);
+  call.write(results[2], rows.variance);
+}
+
+/// The rest are epsilon and the tiling.
+template <class T, bool ReusesSource = false, class... Rest>
+requires(std::is_same_v<Rest, LayerNormTiling> ||
+         ...) void LayerNorm(const Exactly<Placed<T>>& dst, const LocalTensor<T>& mean,
+                             const LocalTensor<T>& variance, const LocalTensor<T>& src,
+                             const LocalTensor<T>& gamma, const LocalTensor<T>& beta,
+                             const Rest&... rest) {
+  const auto& [epsilon, tiling] = after_scratch(rest...);
+  sim::Routine call(simulated_rows(src.simulated(), tiling), {7, 0, 2}, {"LayerNorm", dst.site});
+  simulate_layer_norm(call, call.floats(), epsilon, {gamma.simulated(), beta.simulated()},
+                      {dst.tensor, mean.simulated(), variance.simulated()});
+}
+
+/// LayerNorm of alpha times `src`, plus `sublayer`. The rest are alpha, epsilon and the tiling.
+template <class T, bool ReusesSource = false, bool IsBasicBlock = false, class... Rest>
+void DeepNorm(const Exactly<Placed<T>>& dst, const LocalTensor<T>& mean,
+              const LocalTensor<T>& variance, const LocalTensor<T>& src,
+              const LocalTensor<T>& sublayer, const LocalTensor<T>& beta,
+              const LocalTensor<T>& gamma, const Rest&... rest) {
+  const auto& [alpha, epsilon, tiling] = after_scratch(rest...);
+  sim::Routine call(simulated_rows(src.simulated(), tiling), {9, 0, 2}, {"DeepNorm", dst.site});
+  const sim::Array x =
+      call.floats() * static_cast<double>(alpha) + call.like_main(sublayer.simulated());
+  simulate_layer_norm(call, x, epsilon, {gamma.simulated(), beta.simulated()},
+                      {dst.tensor, mean.simulated(), variance.simulated()});
+}
+
+/// The rest are epsilon and the tiling.
+template <class T, bool IsBasicBlock = false, class... Rest>
+void RmsNorm(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const LocalTensor<T>& gamma,
+             const Rest&... rest) {
+  const auto& [epsilon, tiling] = after_scratch(rest...);
+  sim::Routine call(simulated_rows(src.simulated(), tiling), {3, 0, 1}, {"RmsNorm", dst.site});
+  const sim::Array x = call.floats();
+  const sim::Array scale = ((x * x).means() + static_cast<double>(epsilon)).inverse_sqrt();
+  call.write_like_main(dst.tensor, x * scale * call.row(gamma.simulated(), x.columns()));
+}
+
+struct LayerNormConfig {
+  bool isNoBeta = false;
+  bool isNoGamma = false;
+  bool isOnlyOutput = false;
+  bool isOutputRstd = true;
+};
+struct NormalizeConfig {
+  ReducePattern reducePattern = ReducePattern::AR;
+  int32_t aLength = -1;
+  bool isNoBeta = false;
+  bool isNoGamma = false;
+  bool isOnlyOutput = false;
+};
+inline constexpr LayerNormConfig LNCFG_NORM;
+inline constexpr NormalizeConfig NLCFG_NORM;
+
+struct LayerNormPara {
+  uint32_t aLength;
+  uint32_t rLength;
+  uint32_t rLengthWithPadding;
+
+  sim::Matrix of(const sim::Local& src) const {
+    return {src, aLength, rLength, rLengthWithPadding};
+  }
+};
+using NormalizePara = LayerNormPara;
+
+template <class Config>
+sim::Array simulate_affine(sim::Routine& call, const sim::Array& x, const sim::Local& gamma,
+                           const sim::Local& beta, const Config& config) {
+  return x * (config.isNoGamma ? 1 : call.row(gamma, x.columns())) +
+         (config.isNoBeta ? 0 : call.row(beta, x.columns()));
+}
+
+/// The form that gives one over the standard deviation. The rest are epsilon, the sizes and the
+/// tiling.
+template <class U, class T, bool ReusesSource = false, const LayerNormConfig& Config = LNCFG_NORM,
+          class... Rest>
+requires(std::is_same_v<Rest, LayerNormSeparateTiling> ||
+         ...) void LayerNorm(const Exactly<Placed<T>>& dst, const LocalTensor<float>& mean,
+                             const LocalTensor<float>& rstd, const LocalTensor<T>& src,
+                             const LocalTensor<U>& gamma, const LocalTensor<U>& beta,
+                             const Rest&... rest) {
+  [[maybe_unused]] const auto& [epsilon, sizes, tiling] = after_scratch(rest...);
+  sim::Routine call(sizes.of(src.simulated()), {7, 0, 2}, {"LayerNorm", dst.site});
+  const RowMoments rows(call.floats());
+  const sim::Array scale = (rows.variance + static_cast<double>(epsilon)).inverse_sqrt();
+  call.write_like_main(dst.tensor, simulate_affine(call, rows.centred * scale, gamma.simulated(),
+                                                   beta.simulated(), Config));
+  if (Config.isOnlyOutput) return;
+  call.write(mean.simulated(), rows.mean);
+  call.write(rstd.simulated(), Config.isOutputRstd ? scale : rows.variance);
+}
+
+/// LayerNorm with the mean and the variance given. The rest are epsilon and the sizes.
+template <class U, class T, bool ReusesSource = false, const NormalizeConfig& Config = NLCFG_NORM,
+          class... Rest>
+void Normalize(const Exactly<Placed<T>>& dst, const LocalTensor<float>& rstd,
+               const LocalTensor<float>& mean, const LocalTensor<float>& variance,
+               const LocalTensor<T>& src, const LocalTensor<U>& gamma, const LocalTensor<U>& beta,
+               const Rest&... rest) {
+  const auto& [epsilon, sizes] = after_scratch(rest...);
+  sim::Routine call(sizes.of(src.simulated()), {4}, {"Normalize", dst.site});
+  const sim::Array scale =
+      (call.column(variance.simulated()) + static_cast<double>(epsilon)).inverse_sqrt();
+  const sim::Array x = (call.floats() - call.column(mean.simulated())) * scale;
+  call.write_like_main(dst.tensor,
+                       simulate_affine(call, x, gamma.simulated(), beta.simulated(), Config));
+  call.write(rstd.simulated(), scale);
+}
+
+/// `normalised` gets what LayerNormGradBeta takes. The rest are epsilon and the tiling.
+template <class T, bool ReusesSource = false, class... Rest>
+void LayerNormGrad(const Exactly<Placed<T>>& dx, const LocalTensor<T>& normalised,
+                   const LocalTensor<T>& dy, const LocalTensor<T>& src,
+                   const LocalTensor<T>& variance, const LocalTensor<T>& mean,
+                   const LocalTensor<T>& gamma, const Rest&... rest) {
+  const auto& [epsilon, tiling] = after_scratch(rest...);
+  sim::Routine call(simulated_rows(src.simulated(), tiling), {14, 3, 3},
+                    {"LayerNormGrad", dx.site});
+  const sim::Array scale =
+      (call.column(variance.simulated()) + static_cast<double>(epsilon)).inverse_sqrt();
+  const sim::Array unit = (call.floats() - call.column(mean.simulated())) * scale;
+  const sim::Array upstream =
+      call.like_main(dy.simulated()) * call.row(gamma.simulated(), unit.columns());
+  const sim::Array along = (upstream * unit).means();
+  call.write_like_main(dx.tensor,
+                       (upstream - upstream.means() - (unit - unit.means()) * along) * scale);
+  call.write_like_main(normalised.simulated(), unit);
+}
+
+template <class T, bool ReusesSource = false, class... Rest>
+void LayerNormGradBeta(const Exactly<Placed<T>>& dgamma, const LocalTensor<T>& dbeta,
+                       const LocalTensor<T>& normalised, const LocalTensor<T>& dy,
+                       const Rest&... rest) {
+  const auto& [tiling] = after_scratch(rest...);
+  sim::Routine call(simulated_rows(dy.simulated(), tiling), {3},
+                    {"LayerNormGradBeta", dgamma.site});
+  const sim::Array upstream = call.floats();
+  const sim::Array products = upstream * call.like_main(normalised.simulated());
+  call.write(dgamma.tensor, products.transposed().sums());
+  call.write(dbeta.simulated(), upstream.transposed().sums());
+}
+
+/// With `isInplace`, the lanes that take no part keep their inputs' values.
+struct WelfordUpdateConfig {
+  bool isInplace = false;
+};
+inline constexpr WelfordUpdateConfig WFUPDATE_DEFAULT_CFG;
+
+struct WelfordUpdateParam {
+  uint32_t rnLength;
+  uint32_t abLength;
+  uint32_t abComputeLength;
+  float nRec;  ///< One over the number of values that each lane has then seen.
+};
+
+/// Takes one more value into each lane's mean, and into its sum of squared deviations.
+template <class T, class U, bool ReusesSource = false,
+          const WelfordUpdateConfig& Config = WFUPDATE_DEFAULT_CFG, class... Rest>
+void WelfordUpdate(const Exactly<Placed<U>>& newMean, const LocalTensor<U>& newSquares,
+                   const LocalTensor<U>& mean, const LocalTensor<U>& squares,
+                   const LocalTensor<T>& src, const Rest&... rest) {
+  const WelfordUpdateParam& sizes = std::get<0>(after_scratch(rest...));
+  const int64_t lanes = Config.isInplace ? sizes.abLength : sizes.abComputeLength;
+  sim::Routine call({src.simulated(), 1, sizes.abComputeLength, sizes.abLength}, {6},
+                    {"WelfordUpdate", newMean.site});
+  const sim::Array takes_part(1, lanes, [&](int64_t /*row*/, int64_t lane) {
+    return sim::Array::Element{lane < sizes.abComputeLength ? 1.0 : 0.0};
+  });
+  const sim::Array x = call.floats();
+  const sim::Array old_mean = call.row(mean.simulated(), lanes);
+  const sim::Array old_squares = call.row(squares.simulated(), lanes);
+  // The library's own steps round, and a large mean makes that show.
+  const sim::Array step = (x - old_mean).rounded(sim::Type::float32);
+  const sim::Array moved =
+      (old_mean + (step * sizes.nRec).rounded(sim::Type::float32)).rounded(sim::Type::float32);
+  const sim::Array growth =
+      (step * (x - moved).rounded(sim::Type::float32)).rounded(sim::Type::float32);
+  call.write(newMean.tensor, takes_part.choose(moved, old_mean));
+  call.write(newSquares.simulated(), takes_part.choose(old_squares + growth, old_squares));
+}
+
+/// The first `headCountLength` lanes have each seen `headCount` values, and the rest `tailCount`.
+struct WelfordFinalizePara {
+  uint32_t rnLength;
+  uint32_t abLength;
+  uint32_t headCount;
+  uint32_t headCountLength;
+  uint32_t tailCount;
+  uint32_t tailCountLength;
+  float abRec;
+  float rRec;  ///< One over the number of all the values.
+};
+
+/// Merges the lanes. The rest are perhaps each lane's count, perhaps scratch, and the sizes.
+template <bool ReusesSource = false, class First, class... Rest>
+void WelfordFinalize(const Placed<float>& mean, const LocalTensor<float>& variance,
+                     const LocalTensor<float>& means, const LocalTensor<float>& squares,
+                     const First& first, const Rest&... rest) {
+  const WelfordFinalizePara& sizes = simulated_last(first, rest...);
+  sim::Routine call({means.simulated(), 1, sizes.abLength, sizes.abLength}, {6, 0, 2},
+                    {"WelfordFinalize", mean.site});
+  sim::Array counts(1, sizes.abLength, [&](int64_t /*row*/, int64_t lane) {
+    return sim::Array::Element{1.0 *
+                               (lane < sizes.headCountLength ? sizes.headCount : sizes.tailCount)};
+  });
+  if constexpr (std::is_same_v<First, LocalTensor<int32_t>>)
+    counts = call.row(first.simulated(), sizes.abLength);
+  const sim::Array lanes = call.floats();
+  const sim::Array whole = (lanes * counts).sums() / counts.sums();
+  const sim::Array spread =
+      call.like_main(squares.simulated()) + (lanes - whole) * (lanes - whole) * counts;
+  call.write(mean.tensor, whole);
+  call.write(variance.simulated(), spread.sums() * sizes.rRec);
+}
+
+}  // namespace simulated
+}  // namespace AscendC

@@ -1,0 +1,109 @@
+// Between floats and small integers. Scales and offsets are scalars, or one for each column.
+#pragma once
+
+#include "ascendc/kernel/maths.h"
+
+namespace AscendC {
+inline namespace simulated {
+
+template <class T>
+sim::Array simulated_coefficients(sim::Routine& call, const LocalTensor<T>& each, int64_t count) {
+  return call.row(each.simulated(), count);
+}
+inline sim::Array simulated_coefficients(sim::Routine& /*call*/, double one, int64_t /*count*/) {
+  return one;
+}
+
+/// Rounds `src * scale + offset`, which it works out in half. The rest are perhaps scratch, the
+/// scale, the offset, and then either no counts, or one for each tensor with the source's last.
+template <class T, bool ReusesSource = false, class... Rest>
+void AscendQuant(const Placed<int8_t>& dst, const LocalTensor<T>& src, const Rest&... rest) {
+  const auto quantise = [&](const auto& scale, const auto& offset, auto... given) {
+    const std::array<int64_t, sizeof...(given) + 1> counts{src.GetSize(), given...};
+    int64_t columns = counts.back();
+    if constexpr (requires { scale.GetSize(); })
+      columns = sizeof...(given) > 0 ? counts[counts.size() > 1] : scale.GetSize();
+    const sim::Instruction at{"AscendQuant", dst.site};
+    sim::require(columns > 0 && counts.back() % columns == 0,
+                 "out of range: the count must be a multiple of the number of scales", at);
+    sim::Routine call({src.simulated(), counts.back() / columns, columns, columns}, {4}, at);
+    const auto in_half = [](const sim::Array& x) { return x.rounded(sim::Type::half); };
+    const sim::Array scaled = in_half(call.like_main(src.simulated())) *
+                              in_half(simulated_coefficients(call, scale, columns));
+    call.write(dst.tensor,
+               in_half(in_half(scaled) + in_half(simulated_coefficients(call, offset, columns))));
+  };
+  std::apply(quantise, after_scratch(rest...));
+}
+
+/// `m` rows of `n` elements, of which the first `calCount` are scaled.
+struct DequantParams {
+  uint32_t m;
+  uint32_t n;
+  uint32_t calCount;
+};
+enum class DeQuantMode : uint8_t { DEQUANT_WITH_SINGLE_ROW, DEQUANT_WITH_MULTI_ROW };
+
+template <class T, class Scale>
+void simulate_dequantising(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src,
+                           const Scale& scale, DequantParams sizes, DeQuantMode mode,
+                           sim::Site site) {
+  constexpr uint32_t lanes = ONE_BLK_SIZE / sizeof(T);
+  if (mode == DeQuantMode::DEQUANT_WITH_SINGLE_ROW && sizes.m == 1 && sizes.calCount > 0 &&
+      sizes.calCount % lanes == 0 && sizes.n % sizes.calCount == 0)
+    sizes = {sizes.n / sizes.calCount, sizes.calCount, sizes.calCount};
+  sim::Routine call({src.simulated(), sizes.m, sizes.calCount, sizes.n}, {3},
+                    {"AscendDequant", site});
+  call.write(dst.simulated(),
+             call.like_main(src.simulated()) * simulated_coefficients(call, scale, sizes.calCount),
+             AlignUp(sizes.n, lanes));
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define WAVETILE_SIM_DEQUANT(...)                                                                 \
+  template <class T, class U, DeQuantMode Mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW>            \
+  void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, __VA_ARGS__,     \
+                     const DequantParams& sizes, sim::Site site = sim::Site()) {                  \
+    static_assert(!std::is_integral_v<U>, "the simulator lacks scales that are packed in codes"); \
+    simulate_dequantising(dst, src, scale, sizes, Mode, site);                                    \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+WAVETILE_SIM_DEQUANT(const LocalTensor<U>& scale)
+WAVETILE_SIM_DEQUANT(const LocalTensor<U>& scale, const LocalTensor<uint8_t>& /*scratch*/)
+WAVETILE_SIM_DEQUANT(U scale)
+WAVETILE_SIM_DEQUANT(U scale, const LocalTensor<uint8_t>& /*scratch*/)
+#undef WAVETILE_SIM_DEQUANT
+
+/// `(src + offset) * scale`, for a matrix whose axis of `k` elements is the first, unless it is
+/// transposed. Consecutive elements along that axis may share coefficients. The rest are perhaps
+/// scratch, and `k`.
+template <class In, class T, bool IsTransposed, class Coefficients, class... Rest>
+void AscendAntiQuant(const Exactly<Placed<T>>& dst, const LocalTensor<In>& src,
+                     const Coefficients& offset, const Coefficients& scale, const Rest&... rest) {
+  static_assert(std::is_same_v<In, int8_t>, "the simulator lacks AscendAntiQuant of int4");
+  const auto& [k] = after_scratch(rest...);
+  const sim::Instruction at{"AscendAntiQuant", dst.site};
+  sim::require(k > 0 && src.GetSize() % k == 0, "out of range: k must divide the source's size",
+               at);
+  const int64_t others = src.GetSize() / k;
+  const int64_t columns = IsTransposed ? k : others;
+  sim::Routine call({src.simulated(), src.GetSize() / columns, columns, columns}, {4}, at);
+  const sim::Array x = call.like_main(src.simulated());
+  const auto spread = [&](const auto& given) {
+    int64_t groups = 1;
+    if constexpr (requires { given.GetSize(); })
+      groups = std::max<int64_t>(given.GetSize() / others, 1);
+    const sim::Array all = simulated_coefficients(call, given, groups * others);
+    return sim::Array(x.rows(), columns, [&](int64_t row, int64_t column) {
+      return all(0, IsTransposed ? row * groups + column * groups / k
+                                 : row * groups / k * others + column);
+    });
+  };
+  // half adds in half, and bfloat16 in float.
+  const sim::Type sums = std::is_same_v<T, half> ? sim::Type::half : sim::Type::float32;
+  const sim::Array shifted = (x + spread(offset)).rounded(sums);
+  call.write(dst.tensor, shifted * spread(scale));
+}
+
+}  // namespace simulated
+}  // namespace AscendC

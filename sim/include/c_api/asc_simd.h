@@ -1,0 +1,111 @@
+// Ascend C's interface in the style of C, which takes pointers in place of tensors. A pointer into
+// UB does not know its array's length, so only the end of UB bounds it.
+#pragma once
+
+#include "kernel_operator.h"
+
+namespace wavetile::sim {
+
+template <class T>
+AscendC::LocalTensor<T> tensor_at(const T* pointer, const Instruction& at) {
+  return AscendC::LocalTensor<T>(
+      at_address(reinterpret_cast<std::uintptr_t>(pointer), type_of<T>(), at));
+}
+
+/// The bytes of GM from there on.
+inline Global bytes_at(const void* pointer) { return {reinterpret_cast<std::uintptr_t>(pointer)}; }
+
+inline Local bytes_at(const void* pointer, const Instruction& at) {
+  return tensor_at(static_cast<const std::uint8_t*>(pointer), at).simulated();
+}
+
+}  // namespace wavetile::sim
+
+inline namespace simulated_cann {
+
+inline void asc_init() {}
+inline int64_t asc_get_block_idx() { return get_block_idx(); }
+inline int64_t asc_get_block_num() { return get_block_num(); }
+
+inline void asc_sync() { wavetile::sim::drain_all(); }
+#define WAVETILE_SIM_FLAG(name, request)                                                       \
+  inline void name(pipe_t from, pipe_t to, event_t id,                                         \
+                   wavetile::sim::Site site = wavetile::sim::Site()) {                         \
+    using wavetile::sim::Pipe;                                                                 \
+    wavetile::sim::require(from < PIPE_ALL && to < PIPE_ALL,                                   \
+                           "out of range: a vector core lacks that pipe", {#name, site});      \
+    wavetile::sim::request(static_cast<Pipe>(from), static_cast<Pipe>(to), id, {#name, site}); \
+  }
+WAVETILE_SIM_FLAG(asc_sync_notify, raise_flag)
+WAVETILE_SIM_FLAG(asc_sync_wait, await_flag)
+#undef WAVETILE_SIM_FLAG
+
+// Lengths and gaps count 32-byte units, and a size counts bytes.
+inline void asc_copy_gm2ub(void* dst, const void* src, uint16_t bursts, uint16_t length,
+                           uint16_t src_gap, uint16_t dst_gap,
+                           wavetile::sim::Site site = wavetile::sim::Site()) {
+  using namespace wavetile::sim;
+  const Instruction at{"asc_copy_gm2ub", site};
+  const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
+  copy_in(bytes_at(dst, at), bytes_at(src), shape.simulated(), {}, at);
+}
+inline void asc_copy_ub2gm(void* dst, const void* src, uint16_t bursts, uint16_t length,
+                           uint16_t src_gap, uint16_t dst_gap,
+                           wavetile::sim::Site site = wavetile::sim::Site()) {
+  using namespace wavetile::sim;
+  const Instruction at{"asc_copy_ub2gm", site};
+  const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
+  copy_out(bytes_at(dst), bytes_at(src, at), shape.simulated(), at);
+}
+#define WAVETILE_SIM_C_COPY(name)                                                       \
+  inline void name(void* dst, const void* src, uint32_t size,                           \
+                   wavetile::sim::Site site = wavetile::sim::Site()) {                  \
+    name(dst, src, 1, static_cast<uint16_t>(size / AscendC::ONE_BLK_SIZE), 0, 0, site); \
+  }                                                                                     \
+  inline void name##_sync(void* dst, const void* src, uint32_t size,                    \
+                          wavetile::sim::Site site = wavetile::sim::Site()) {           \
+    name(dst, src, size, site);                                                         \
+    asc_sync();                                                                         \
+  }
+WAVETILE_SIM_C_COPY(asc_copy_gm2ub)
+WAVETILE_SIM_C_COPY(asc_copy_ub2gm)
+#undef WAVETILE_SIM_C_COPY
+
+// Each takes a count, and then may wait for all pipes; or it takes repeats and strides.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define WAVETILE_SIM_C_BINARY(name, Name)                                                    \
+  template <class T>                                                                         \
+  void name(T* dst, const T* src0, const T* src1, uint32_t count,                            \
+            wavetile::sim::Site site = wavetile::sim::Site()) {                              \
+    const auto at = [&](const T* pointer) {                                                  \
+      return wavetile::sim::tensor_at(pointer, {#name, site});                               \
+    };                                                                                       \
+    AscendC::Name(at(dst), at(src0), at(src1), static_cast<int32_t>(count), site);           \
+  }                                                                                          \
+  template <class T>                                                                         \
+  void name##_sync(T* dst, const T* src0, const T* src1, uint32_t count,                     \
+                   wavetile::sim::Site site = wavetile::sim::Site()) {                       \
+    name(dst, src0, src1, count, site);                                                      \
+    asc_sync();                                                                              \
+  }                                                                                          \
+  template <class T>                                                                         \
+  void name(T* dst, const T* src0, const T* src1, uint8_t repeats, uint8_t dst_block,        \
+            uint8_t src0_block, uint8_t src1_block, uint8_t dst_repeat, uint8_t src0_repeat, \
+            uint8_t src1_repeat, wavetile::sim::Site site = wavetile::sim::Site()) {         \
+    const auto at = [&](const T* pointer) {                                                  \
+      return wavetile::sim::tensor_at(pointer, {#name, site});                               \
+    };                                                                                       \
+    AscendC::Name<T, false>(                                                                 \
+        at(dst), at(src0), at(src1), AscendC::MASK_PLACEHOLDER, repeats,                     \
+        {dst_block, src0_block, src1_block, dst_repeat, src0_repeat, src1_repeat}, site);    \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+WAVETILE_SIM_C_BINARY(asc_add, Add)
+WAVETILE_SIM_C_BINARY(asc_sub, Sub)
+WAVETILE_SIM_C_BINARY(asc_mul, Mul)
+WAVETILE_SIM_C_BINARY(asc_div, Div)
+WAVETILE_SIM_C_BINARY(asc_max, Max)
+WAVETILE_SIM_C_BINARY(asc_min, Min)
+#undef WAVETILE_SIM_C_BINARY
+
+}  // namespace simulated_cann

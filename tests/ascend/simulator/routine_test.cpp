@@ -1,0 +1,227 @@
+// The library's routines for whole matrices, on values whose results can be worked out by hand.
+#include "rig.h"
+#include "tiling/tiling_api.h"
+
+namespace wavetile::test {
+namespace {
+
+class Routines : public Simulator {
+ protected:
+  void with_pipe(const std::function<void(TPipe&)>& kernel) const {
+    run(1, [&] {
+      TPipe pipe;
+      kernel(pipe);
+    });
+  }
+};
+
+/// Two rows of two elements, each padded to a block.
+Floats two_rows(float a, float b, float c, float d) { return {a, b, 9, 9, 9, 9, 9, 9, c, d}; }
+
+Floats both_rows(const LocalTensor<float>& x) {
+  return {x.GetValue(0), x.GetValue(1), x.GetValue(8), x.GetValue(9)};
+}
+
+TEST_F(Routines, NormaliseRowsWithoutTheirPadding) {
+  with_pipe([](TPipe& pipe) {
+    const auto x = tensor_of(pipe, two_rows(1, 5, 4, -4));
+    const auto gamma = tensor_of(pipe, {1, 3});
+    const auto beta = tensor_of(pipe, {0, 10});
+    const auto y = reserve(pipe, 16);
+    const auto mean = reserve(pipe, 8);
+    const auto spread = reserve(pipe, 8);
+    LayerNormTiling tiling;
+    GetLayerNormNDTilingInfo(ge::Shape({1, 2, 8, 2}), 0, 4, false, tiling);
+    LayerNorm(y, mean, spread, x, gamma, beta, reserve<uint8_t>(pipe, 32), 0.0F, tiling);
+    EXPECT_EQ(both_rows(y), (Floats{-1, 13, 1, 7}));
+    EXPECT_EQ(first(mean, 2), (Floats{3, 0}));
+    EXPECT_EQ(first(spread, 2), (Floats{4, 16}));
+
+    const auto rstd = reserve(pipe, 8);
+    Normalize(y, rstd, mean, spread, x, beta, gamma, 0.0F, NormalizePara{2, 2, 8});
+    EXPECT_EQ(both_rows(y), (Floats{1, 13, 1, -7}));
+    LayerNorm(y, mean, rstd, x, gamma, beta, 48.0F, LayerNormPara{2, 2, 8},
+              LayerNormSeparateTiling{});
+    EXPECT_EQ(rstd.GetValue(1), 0.125F);
+    DeepNorm(y, mean, spread, x, x, beta, gamma, -3.0F, 0.0F, tiling);
+    EXPECT_EQ(both_rows(y), (Floats{1, 7, -1, 13}));
+    EXPECT_EQ(first(mean, 2), (Floats{-6, 0}));
+    RmsNorm(y, x, gamma, 3.0F, RmsNormTiling{1, 2, 8, 2});
+    EXPECT_EQ(first(y, 2), (Floats{0.25F, 3.75F}));
+  });
+}
+
+TEST_F(Routines, DifferentiateLayerNorm) {
+  with_pipe([](TPipe& pipe) {
+    const auto dx = reserve(pipe, 8);
+    const auto unit = reserve(pipe, 8);
+    const auto dy = tensor_of(pipe, {4, 0, 0, 0});
+    LayerNormGrad(dx, unit, dy, tensor_of(pipe, {3, 3, -1, -1}), filled(pipe, 8, 4.0F),
+                  filled(pipe, 8), filled(pipe, 8, 3.0F), 0.0F, LayerNormGradTiling{0, 1, 1, 8, 4});
+    EXPECT_EQ(first(dx, 4), (Floats{3, -3, 0, 0}));
+    EXPECT_EQ(first(unit, 4), (Floats{1, 1, -1, -1}));
+    LayerNormGradBeta(dx, unit, tensor_of(pipe, two_rows(1, 2, 3, 4)),
+                      tensor_of(pipe, two_rows(5, 6, 7, 8)),
+                      LayerNormGradBetaTiling{0, 2, 1, 8, 2});
+    EXPECT_EQ(first(dx, 2), (Floats{26, 44}));
+    EXPECT_EQ(first(unit, 2), (Floats{12, 14}));
+  });
+}
+
+TEST_F(Routines, FindAVarianceByWelfordsMethod) {
+  with_pipe([](TPipe& pipe) {
+    const auto means = filled(pipe, 8, 0.0F);
+    const auto squares = filled(pipe, 8, 0.0F);
+    WelfordUpdate(means, squares, means, squares, tensor_of(pipe, {1, 3}),
+                  WelfordUpdateParam{1, 8, 2, 1});
+    WelfordUpdate(means, squares, means, squares, tensor_of(pipe, {5, 7}),
+                  WelfordUpdateParam{1, 8, 2, 0.5F});
+    WelfordFinalize(means, squares, means, squares,
+                    WelfordFinalizePara{2, 8, 2, 2, 0, 6, 0.125F, 0.25F});
+    EXPECT_EQ(std::pair(means.GetValue(0), squares.GetValue(0)), std::pair(4.0F, 5.0F));
+  });
+}
+
+TEST_F(Routines, TakeASoftmaxInSteps) {
+  with_pipe([](TPipe& pipe) {
+    const auto y = reserve(pipe, 8);
+    const auto sums = reserve(pipe, 8);
+    const auto most = reserve(pipe, 8);
+    const auto factor = reserve(pipe, 8);
+    const SoftMaxShapeInfo shape{1, 8, 1, 2};
+    SoftmaxFlashV2(y, sums, most, tensor_of(pipe, {0, 0}), factor, sums, most, shape);
+    const float larger = std::log(4.0F);
+    SoftmaxFlashV2<float, true>(y, sums, most, tensor_of(pipe, {larger, 0}), factor, sums, most,
+                                shape);
+    EXPECT_FLOAT_EQ(sums.GetValue(7), 1.75F);
+    EXPECT_FLOAT_EQ(factor.GetValue(0), 0.25F);
+    EXPECT_EQ(most.GetValue(0), larger);
+    EXPECT_FALSE(AdjustSoftMaxRes(y, most, 0, 7, shape));
+    EXPECT_TRUE(AdjustSoftMaxRes(y, most, std::bit_cast<uint32_t>(larger), 7, shape));
+    EXPECT_EQ(first(y, 2), (Floats{7, 7}));
+    LogSoftMax(y, sums, most, tensor_of(pipe, {0, std::log(9.0F)}), shape);
+    EXPECT_FLOAT_EQ(y.GetValue(0), -1);
+  });
+}
+
+TEST_F(Routines, UndoTheShiftOfEarlierScores) {
+  with_pipe([](TPipe& pipe) {
+    const auto y = reserve(pipe, 512);
+    const auto means = filled(pipe, 8, 0.0F);
+    const auto sums = filled(pipe, 8, 512.0F);
+    const auto most = filled(pipe, 8, 0.0F);
+    const auto factor = reserve(pipe, 8);
+    // With an alpha of a half, scores of 0 and then 2 were really 0 and 4.
+    SoftmaxFlashV3<float, float, true>(y, means, sums, most, filled(pipe, 512, 2.0F), factor, means,
+                                       sums, most, SoftMaxParams{1, 512, 1, 512, 2, 8, 0.5F});
+    EXPECT_EQ(means.GetValue(0), 1);
+    EXPECT_FLOAT_EQ(factor.GetValue(0), std::exp(-4.0F));
+    EXPECT_FLOAT_EQ(sums.GetValue(0), 512 * (1 + std::exp(-4.0F)));
+  });
+}
+
+TEST_F(Routines, QuantiseAndBack) {
+  with_pipe([](TPipe& pipe) {
+    const auto bytes = reserve<int8_t>(pipe, 64);
+    const auto x = tensor_of(pipe, {1, 2, 100, -100});
+    AscendQuant(bytes, x, 2.0F, 0.5F, 4);
+    EXPECT_EQ(first(bytes, 4), (Floats{2, 4, 127, -128}));
+    AscendQuant(bytes, x, tensor_of(pipe, {1, -1}), 0.0F, 2, 64);
+    EXPECT_EQ(first(bytes, 4), (Floats{1, -2, 100, 100}));
+
+    const auto halves = reserve<half>(pipe, 64);
+    // Two rows of 32, which share their coefficients.
+    AscendAntiQuant<int8_t, half, false>(halves, bytes, filled<half>(pipe, 32),
+                                         counting_up<half>(pipe, 32), 2U);
+    EXPECT_EQ(first(halves, 3), (Floats{0, -1, 202}));
+    EXPECT_EQ(first(halves[34], 1), Floats{4});
+
+    const auto y = reserve(pipe, 16);
+    AscendDequant(y, counting_up<int32_t>(pipe, 16), tensor_of(pipe, {0.5F, 3}), {2, 8, 2});
+    EXPECT_EQ(both_rows(y), (Floats{0, 3, 4, 27}));
+  });
+}
+
+TEST_F(Routines, FilterByAMask) {
+  with_pipe([](TPipe& pipe) {
+    const auto x = counting_up(pipe, 16);
+    const auto y = reserve(pipe, 16);
+    const auto mask = tensor_of<uint8_t>(pipe, {2, 0, 1});
+    DropOut(y, x, mask, 0.25F, DropOutShapeInfo{2, 8, 2});
+    EXPECT_EQ(both_rows(y), (Floats{0, 4, 32, 0}));
+    Select(y, x, -1, mask, reserve<uint8_t>(pipe, 32), {1, 8, 32});
+    EXPECT_EQ(first(y, 3), (Floats{-1, 1, -1}));
+    Select(y, -1, x, mask, reserve<uint8_t>(pipe, 32), {1, 8, 32});
+    EXPECT_EQ(first(y, 3), (Floats{0, -1, 2}));
+  });
+}
+
+TEST_F(Routines, FindTheBestOfEachRow) {
+  with_pipe([](TPipe& pipe) {
+    const auto x = tensor_of(pipe, {4, 9, 4, 0, 99});
+    const auto best = reserve(pipe, 16);
+    const auto places = reserve<int32_t>(pipe, 16);
+    const auto finished = filled<bool>(pipe, 32);
+    finished.SetValue(0, false);
+    TopK<float, false, true>(best, places, x, {}, finished, 3, TopkTiling{}, TopKInfo{2, 32, 4});
+    EXPECT_EQ(first(best, 3), (Floats{9, 4, 4}));
+    EXPECT_EQ(first(places, 3), (Floats{1, 0, 2}));
+    EXPECT_EQ(first(places[8], 3), (Floats{4, 4, 4}));
+    TopK(best, places, x, {}, {}, 1, TopkTiling{}, TopKInfo{1, 32, 4}, false);
+    EXPECT_EQ(places.GetValue(0), 3);
+  });
+}
+
+TEST_F(Routines, PadAndUnpad) {
+  with_pipe([](TPipe& pipe) {
+    const auto y = reserve(pipe, 16);
+    Pad(y, counting_up(pipe, 16), {1, 1, -5}, PadTiling{2, 6, 6});
+    EXPECT_EQ(first(y[6], 4), (Floats{5, -5, -5, 6}));
+    UnPad(y, y, {0, 5}, UnPadTiling{2, 8});
+    EXPECT_EQ(first(y, 6), (Floats{-5, 0, 1, -5, 6, 7}));
+  });
+}
+
+TEST_F(Routines, BlockChannelsAndUnblockThem) {
+  static constexpr TransDataConfig there{DataFormat::NCDHW, DataFormat::NDC1HWC0};
+  static constexpr TransDataConfig back{DataFormat::NDC1HWC0, DataFormat::NCDHW};
+  with_pipe([](TPipe& pipe) {
+    const auto plain = MakeLayout(MakeShape(1, 2, 1, 1, 3), MakeStride());
+    const auto blocked = reserve<half>(pipe, 48);
+    using Layouts = TransDataParams<decltype(plain), decltype(plain)>;
+    TransData<there>(blocked, counting_up<half>(pipe, 32), Layouts{plain, plain});
+    EXPECT_EQ(first(blocked[32], 3), (Floats{2, 18, 0}));
+    const auto again = reserve<half>(pipe, 32);
+    TransData<back>(again, blocked, Layouts{plain, plain});
+    EXPECT_EQ(first(again[16], 3), (Floats{16, 17, 18}));
+  });
+  EXPECT_EQ(MakeLayout(MakeShape(4, 5), MakeStride(5, 1))(MakeCoord(2, 3)), 13);
+}
+
+TEST_F(Routines, CopySlicesAndAddByAnOperator) {
+  with_pipe([&](TPipe& pipe) {
+    auto x = reserve(pipe, 32);
+    // Of rows 1 and 3 of 100 elements, 8 from the 5th and 8 from the 15th.
+    const SliceInfo from[] = {{5, 22, 2, 1, 100}, {1, 3, 1, 1, 4}};
+    const SliceInfo to[] = {{0, 15, 0, 1, 16}, {0, 1, 0, 1, 2}};
+    DataCopy(x, in, to, from, 2);
+    PipeBarrier<PIPE_ALL>();
+    x = x + x;
+    EXPECT_EQ((Floats{x.GetValue(7), x.GetValue(8), x.GetValue(31)}), (Floats{224, 230, 644}));
+  });
+}
+
+TEST_F(Routines, PassOnWhatWasNeverWritten) {
+  expect_fault({"LocalTensor::GetValue", "never written"}, [&](bool broken) {
+    TPipe pipe;
+    const auto x = reserve(pipe, 8);
+    Duplicate(x, 1, broken ? 7 : 8);
+    PipeBarrier<PIPE_V>();
+    RmsNorm(x, x, filled(pipe, 8), 0.0F, RmsNormTiling{1, 1, 8, 8});
+    faults_next();
+    x.GetValue(0);
+  });
+}
+
+}  // namespace
+}  // namespace wavetile::test
