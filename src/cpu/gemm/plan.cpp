@@ -9,8 +9,9 @@ namespace wavetile::cpu {
 namespace {
 
 // The packed block of B is read once for every tile of rows, so it has to stay in the second-level
-// cache while A and C pass through the rest. In a cache of 2 MB, more than half was slower.
-constexpr double cache_share_of_b = 0.75;
+// cache while A and C pass through the rest. They need this much, or half of a small cache. In a
+// cache of 2 MB, more than half for B was slower.
+constexpr Index bytes_for_a_and_c = Index{256} << 10;
 constexpr Index max_bytes_of_b = Index{1} << 20;
 // A block's sums then stay in the last-level cache from slice to slice, and packing B again for
 // each adds under 1%.
@@ -33,9 +34,8 @@ MatmulPlan plan_matmul(const MatmulShape& shape, int threads, const MicroKernel&
   // A shallow B counts as a quarter of a slice, or its blocks would push C out of the cache.
   const Index depth = std::clamp(shape.depth, kernel.slice_depth / 4, kernel.slice_depth);
   const Index panel_bytes = RightFactor::bytes_for(kernel, depth, kernel.tile_columns);
-  const Index budget =
-      std::min(max_bytes_of_b,
-               static_cast<Index>(cache_share_of_b * static_cast<double>(level2_cache_bytes)));
+  const Index budget = std::min(
+      max_bytes_of_b, std::max(level2_cache_bytes / 2, level2_cache_bytes - bytes_for_a_and_c));
   const Index panels = ceil_div(shape.columns, kernel.tile_columns);
   const Index fewest_column_blocks = ceil_div(panels, std::max<Index>(1, budget / panel_bytes));
 

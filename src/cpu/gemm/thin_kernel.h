@@ -15,7 +15,7 @@ inline constexpr ThinKernel thin_kernel{
     .interleave = interleave_quads<Form>,
     .along_columns = multiply_along_columns<Form>,
     .most_along_rows = 16 / Form::depth_step,
-    .most_along_columns = 96,
+    .most_along_columns = 6 * panel_rows,
     .least_depth_per_row = 4,
 };
 
