@@ -1,5 +1,6 @@
 """Turns a compiler's errors into a few lines. It knows GCC's words and Clang's."""
 
+import linecache
 import re
 from collections.abc import Iterable
 
@@ -49,13 +50,26 @@ def _errors(output: str) -> Iterable[tuple[str, str]]:
             yield f"{file}:{line}", message
 
 
+def _is_declared_with_one_of(name: str, lacking: dict[str, str]) -> bool:
+    """A variable whose type is unknown is unknown too, but it is the author's own."""
+    for kind, place in lacking.items():
+        file, _, line = place.rpartition(":")
+        declaration = rf"\b{re.escape(kind)}(<.*>)?[\s*&]+{name}\b"
+        if re.search(declaration, linecache.getline(file, int(line))):
+            return True
+    return False
+
+
 def explain(subject: str, output: str, headers: dict[str, str]) -> str:
     """`headers` are those that were not found, with where each is included."""
     lacking = {f"<{name}>": place for name, place in headers.items()}
     others = []
+    linecache.checkcache()
     for place, message in _errors(output):
         if found := _UNKNOWN_NAME.search(message):
-            lacking.setdefault(next(filter(None, found.groups())), place)
+            name = next(filter(None, found.groups()))
+            if not _is_declared_with_one_of(name, lacking):
+                lacking.setdefault(name, place)
         elif (found := _UNKNOWN_FORM.search(message)) and "to 'std::" not in message:
             lacking.setdefault(f"{found[1]} with these arguments", place)
         else:

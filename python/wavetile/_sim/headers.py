@@ -107,4 +107,5 @@ HOST_PRELUDE = f"""{_OF_ALL}
 #include "securec.h"
 // CANN's headers leak these, and operators rely on it.
 using std::map, std::string, std::vector;
+namespace AscendC {{}}
 """

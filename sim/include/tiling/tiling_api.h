@@ -112,6 +112,7 @@ class MultiCoreMatmulTiling {
 /// For one core.
 class MatmulApiTiling : public MultiCoreMatmulTiling {
  public:
+  MatmulApiTiling() { SetDim(1); }
   explicit MatmulApiTiling(const platform_ascendc::PlatformAscendC& platform)
       : MultiCoreMatmulTiling(platform) {
     SetDim(1);

@@ -151,7 +151,7 @@ def test_the_hosts_mistakes_are_messages_too(run, host, message):
 
 def test_all_that_is_lacking_is_listed_at_once(run):
     kernel = '\n#include "lib/conv.h"\n#include "../other.h"\nMmad(tile); Mmad(out); tile.GetPosition(); Abs(tile);'
-    status, _, err = run(kernel=kernel, host="aclrtcCreateProg(y);")
+    status, _, err = run(kernel=kernel, host="aclrtcProg* mine; aclrtcCreateProg(mine);")
     assert status == 1
     assert sorted(re.findall(r"^  (\S.*?) +my program.asc:(\d+)$", err, re.M)) == [
         ("<../other.h>", "11"),
@@ -160,8 +160,9 @@ def test_all_that_is_lacking_is_listed_at_once(run):
         ("GetPosition", "12"),
         ("Mmad", "12"),
         ("aclrtcCreateProg", "22"),
+        ("aclrtcProg", "22"),
     ]
-    assert len(err.splitlines()) == 7
+    assert len(err.splitlines()) == 8
 
 
 def test_other_failures_to_build_are_short(run, monkeypatch):
