@@ -33,6 +33,12 @@ void await(std::uint32_t stores, const Instruction& at) {
   core.recorder->wait_for(Unit::fixpipe, stores);
 }
 
+/// Elements of 16 bits take the same room in L1 either way.
+bool can_transpose(const Cube::Role& factor) {
+  return factor.may_transpose ||
+         (size_of(factor.type) == 2 && !Core::current().grid.settings.is_pedantic);
+}
+
 TCubeTiling with_constants(const TCubeTiling* given, const TCubeTiling& constants,
                            const Instruction& at) {
   require(given != nullptr || constants.singleCoreM > 0,
@@ -91,14 +97,14 @@ void Cube::set_whole_sizes(const WholeSizes& sizes, const Instruction& at) {
 
 void Cube::set_a(const Global& a, bool transposed, const Instruction& at) {
   require_idle(at);
-  require(!transposed || kind_.a.may_transpose,
+  require(!transposed || can_transpose(kind_.a),
           "out of range: A's MatmulType does not allow a transpose", at);
   a_ = {a, transposed};
 }
 
 void Cube::set_b(const Global& b, bool transposed, const Instruction& at) {
   require_idle(at);
-  require(!transposed || kind_.b.may_transpose,
+  require(!transposed || can_transpose(kind_.b),
           "out of range: B's MatmulType does not allow a transpose", at);
   b_ = {b, transposed};
 }

@@ -3,18 +3,25 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from wavetile._sim.definition import FORMATS, TYPES, Definition
 from wavetile._sim.errors import BuildError
+from wavetile._sim.headers import INCLUDE
 
 # A kernel may ask about types that Atlas A2 lacks.
 _CODES = {each.name: code for code, each in TYPES.items()} | {
     "INT4": 29, "COMPLEX32": 33, "HIFLOAT8": 34, "FLOAT8_E5M2": 35, "FLOAT8_E4M3FN": 36,
 }  # fmt: skip
-_GIVEN_STRUCTS = {"TCubeTiling", "SoftMaxTiling"}
 _ENTRY = re.compile(
     r"(?:\btemplate\s*<(?P<parameters>[^;{}]*?)>[^;{}<>]*?)?\bsimulated_entry\b[^;{}]*?\bvoid\s+(?P<name>\w+)\s*\("
 )
+
+
+@cache
+def _given_structs() -> list[str]:
+    header = (INCLUDE / "kernel_tiling" / "kernel_tiling.h").read_text("utf-8")
+    return re.findall(r"AscendC::tiling::(\w+)", header)
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class TilingStructs:
         own = [field[1:] for field in self.fields if field[0] == name]
         if (
             name in declared
-            or name in _GIVEN_STRUCTS
+            or name in _given_structs()
             or not (own or name in self.registered.values())
         ):
             return

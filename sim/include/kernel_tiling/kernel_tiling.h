@@ -120,6 +120,11 @@ TILING_DATA_FIELD_DEF(int32_t, tmpLocalSize)
 TILING_DATA_FIELD_DEF_ARR(uint32_t, 27, rest)
 END_TILING_DATA_DEF
 
+BEGIN_TILING_DATA_DEF(ConfusionTransposeTiling)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 4, sizes)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 14, rest)
+END_TILING_DATA_DEF
+
 BEGIN_TILING_DATA_DEF(PadTiling)
 TILING_DATA_FIELD_DEF(uint32_t, srcHeight)
 TILING_DATA_FIELD_DEF(uint32_t, srcWidth)
@@ -145,11 +150,12 @@ enum class TopKMode : uint8_t { TOPK_NORMAL, TOPK_NSMALL };
 }  // namespace AscendC
 
 // Their older names, in kernels and on the host.
-#define WAVETILE_SIM_TILINGS                                                                      \
-  using AscendC::tiling::DeepNormTiling, AscendC::tiling::LayerNormGradBetaTiling,                \
-      AscendC::tiling::LayerNormGradTiling, AscendC::tiling::LayerNormSeparateTiling,             \
-      AscendC::tiling::LayerNormTiling, AscendC::tiling::LogSoftMaxTiling,                        \
-      AscendC::tiling::PadTiling, AscendC::tiling::RmsNormTiling, AscendC::tiling::SoftMaxTiling, \
+#define WAVETILE_SIM_TILINGS                                                          \
+  using AscendC::tiling::ConfusionTransposeTiling, AscendC::tiling::DeepNormTiling,   \
+      AscendC::tiling::LayerNormGradBetaTiling, AscendC::tiling::LayerNormGradTiling, \
+      AscendC::tiling::LayerNormSeparateTiling, AscendC::tiling::LayerNormTiling,     \
+      AscendC::tiling::LogSoftMaxTiling, AscendC::tiling::PadTiling,                  \
+      AscendC::tiling::RmsNormTiling, AscendC::tiling::SoftMaxTiling,                 \
       AscendC::tiling::TCubeTiling, AscendC::tiling::TopkTiling, AscendC::tiling::UnPadTiling;
 // NOLINTBEGIN(misc-unused-using-decls)
 WAVETILE_SIM_TILINGS

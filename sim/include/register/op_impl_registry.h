@@ -35,6 +35,13 @@ class OpImplRegisterV2 {
   OpImplRegisterV2& InferDataType(ge::graphStatus (*function)(InferDataTypeContext*)) {
     return set(functions_->infer_data_type, function);
   }
+  OpImplRegisterV2& InferOutDataTypeSameWithFirstInput() {
+    return InferDataType([](InferDataTypeContext* context) {
+      for (size_t i = 0; i < context->GetComputeNodeOutputNum(); ++i)
+        context->SetOutputDataType(i, context->GetInputDataType(0));
+      return ge::GRAPH_SUCCESS;
+    });
+  }
   OpImplRegisterV2& InferShapeRange(ge::graphStatus (* /*function*/)(InferShapeRangeContext*)) {
     return *this;
   }

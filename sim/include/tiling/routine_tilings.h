@@ -88,6 +88,13 @@ inline void UnPadTilingFunc(const TensorShape& shape, uint32_t /*scratchBytes*/,
   tiling.srcWidth = simulated_size(shape, 1);
 }
 
+inline void GetTransposeTilingInfo(const TensorShape& shape, uint32_t /*scratchBytes*/,
+                                   uint32_t /*typeSize*/, uint32_t /*type*/,
+                                   ConfusionTransposeTiling& tiling) {
+  for (size_t axis = 0; axis < std::min(shape.GetDims().size(), std::size(tiling.sizes)); ++axis)
+    tiling.sizes[axis] = simulated_size(shape, axis);
+}
+
 /// TopK is told its sizes again when it is called.
 template <class Platform>
 bool TopKTilingFunc(const Platform& /*platform*/, int32_t inner, int32_t /*outter*/, int32_t k,

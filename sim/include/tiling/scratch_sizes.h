@@ -62,6 +62,7 @@ WAVETILE_SIM_SIZES(WelfordUpdate, )
 WAVETILE_SIM_SIZES(WelfordFinalize, )
 WAVETILE_SIM_SIZES(Pad, )
 WAVETILE_SIM_SIZES(Sort, )
+WAVETILE_SIM_SIZES(Transpose, )
 #undef WAVETILE_SIM_SIZES
 
 #define WAVETILE_SIM_ONE_REPEAT(Name)                       \

@@ -198,6 +198,30 @@ TEST_F(Routines, BlockChannelsAndUnblockThem) {
   EXPECT_EQ(MakeLayout(MakeShape(4, 5), MakeStride(5, 1))(MakeCoord(2, 3)), 13);
 }
 
+TEST_F(Routines, MergeAndSplitAttentionsHeads) {
+  with_pipe([](TPipe& pipe) {
+    using enum TransposeType;
+    ConfusionTransposeTiling tiling;
+    GetTransposeTilingInfo(ge::Shape({1, 2, 16, 4}), 0, 4, 1, tiling);
+    const auto heads = counting_up(pipe, 512);
+    const auto merged = reserve(pipe, 512);
+    const auto y = reserve(pipe, 4096);
+    // Feature 3 of head 1 at step 2.
+    const float sought = 256 + 2 * 16 + 3;
+    const auto expect_at = [&](uint32_t place, const auto& source, TransposeType type) {
+      Transpose(y, source, type, tiling);
+      EXPECT_EQ(y.GetValue(place), sought);
+    };
+    expect_at((2 * 2 + 1) * 16 + 3, heads, TRANSPOSE_NZ2ND_0213);
+    expect_at(2 * 256 + 16 + 3, heads, TRANSPOSE_NZ2NZ_0213);
+    expect_at(2 * 16 + 4 + 3, heads, TRANSPOSE_NZ2ND_012_WITHOUT_N);
+    Transpose(merged, heads, TRANSPOSE_NZ2NZ_012_WITHOUT_N, tiling);
+    expect_at(256 + 2 * 16 + 3, merged, TRANSPOSE_NZ2NZ_012_WITH_N);
+    PipeBarrier<PIPE_V>();
+    expect_at((16 + 2) * 16 + 3, merged, TRANSPOSE_NZ2ND_012_WITH_N);
+  });
+}
+
 TEST_F(Routines, CopySlicesAndAddByAnOperator) {
   with_pipe([&](TPipe& pipe) {
     auto x = reserve(pipe, 32);

@@ -3,6 +3,7 @@
 
 #include "ascendc/kernel/copy.h"
 #include "ascendc/kernel/maths.h"
+#include "ascendc/kernel/transpose.h"
 #include "kernel_tiling/kernel_tiling.h"
 
 namespace AscendC {
@@ -52,6 +53,82 @@ void UnPad(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const UnPad
   call.write(dst.tensor, call.like_main(src.simulated()));
 }
 
+/// Where one element lies before and after.
+struct SimulatedMove {
+  int64_t from;
+  int64_t to;
+};
+
+/// Makes `count` moves, into `size` elements. Those that no move reaches become `filler`.
+inline void simulate_moves(const sim::Local& dst, int64_t size, const sim::Local& src,
+                           int64_t count, const std::function<SimulatedMove(int64_t)>& move,
+                           sim::Array::Element filler, const sim::Instruction& at) {
+  std::vector<int64_t> sources(static_cast<size_t>(size), -1);
+  for (int64_t i = 0; i < count; ++i) sources[static_cast<size_t>(move(i).to)] = move(i).from;
+  const int64_t reach = count > 0 ? std::ranges::max(sources) + 1 : 0;
+  sim::Routine call({src, 1, reach, reach}, {4}, at);
+  const sim::Array x = call.like_main(src);
+  call.write(dst, {1, size, [&](int64_t /*row*/, int64_t place) {
+                     const int64_t from = sources[static_cast<size_t>(place)];
+                     return from < 0 ? filler : x(0, from);
+                   }});
+}
+
+constexpr int64_t simulated_fractals(int64_t size) {
+  return DivCeil(size, BLOCK_CUBE) * BLOCK_CUBE;
+}
+
+/// Between attention's layouts, whose axes are the batch, heads, the sequence and a head's
+/// features.
+template <class T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, TransposeType type,
+               const ConfusionTransposeTiling& tiling, sim::Site site = sim::Site()) {
+  using enum TransposeType;
+  const sim::Instruction at{"Transpose", site};
+  if (type == TRANSPOSE_ND2ND_ONLY)
+    return sim::transpose(dst.simulated(), src.simulated(), 1, tiling.sizes[0], tiling.sizes[1],
+                          at);
+  const int64_t heads = tiling.sizes[1];
+  const int64_t steps = tiling.sizes[2];
+  const int64_t features = tiling.sizes[3];
+  sim::require(type >= TRANSPOSE_NZ2ND_0213 && steps % BLOCK_CUBE == 0,
+               "out of range: it needs one of its seven types, and S a multiple of 16", at);
+  const int64_t pitch = simulated_fractals(features);
+  const int64_t width = simulated_fractals(heads * features);
+  const auto nz = [](int64_t row, int64_t column, int64_t rows) {
+    return (column / BLOCK_CUBE * rows + row) * BLOCK_CUBE + column % BLOCK_CUBE;
+  };
+  const auto move = [&](int64_t i) -> SimulatedMove {
+    const int64_t feature = i % features;
+    const int64_t step = i / features % steps;
+    const int64_t head = i / features / steps % heads;
+    const int64_t batch = i / features / steps / heads;
+    const int64_t split = (batch * heads + head) * steps * pitch + nz(step, feature, steps);
+    const int64_t merged = batch * steps * width + nz(step, head * features + feature, steps);
+    const int64_t token = batch * steps + step;
+    const int64_t rows = simulated_fractals(heads);
+    switch (type) {
+      case TRANSPOSE_NZ2ND_0213: return {split, (token * heads + head) * pitch + feature};
+      case TRANSPOSE_NZ2NZ_0213: return {split, token * rows * pitch + nz(head, feature, rows)};
+      case TRANSPOSE_NZ2NZ_012_WITH_N: return {merged, split};
+      case TRANSPOSE_NZ2ND_012_WITH_N: return {merged, i / features * pitch + feature};
+      case TRANSPOSE_NZ2ND_012_WITHOUT_N: return {split, token * width + head * features + feature};
+      default: return {split, merged};
+    }
+  };
+  const int64_t count = tiling.sizes[0] * heads * steps * features;
+  // The last element goes furthest, in each of them.
+  simulate_moves(dst.simulated(), count > 0 ? move(count - 1).to + 1 : 0, src.simulated(), count,
+                 move, {0, false}, at);
+}
+
+template <class T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+               const LocalTensor<uint8_t>& /*scratch*/, TransposeType type,
+               const ConfusionTransposeTiling& tiling, sim::Site site = sim::Site()) {
+  Transpose(dst, src, type, tiling, site);
+}
+
 struct TransDataConfig {
   DataFormat srcFormat;
   DataFormat dstFormat;
@@ -76,40 +153,25 @@ void TransData(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const R
       [](auto... each) { return std::array<int64_t, 5>{each...}; },
       std::get < is_from_plain ? 0
                                : 1 > (std::tie(layouts.srcLayout, layouts.dstLayout)).GetShape());
-  constexpr int64_t side = 16;
   const int64_t planes = size[0] * size[1] * size[2];
   const int64_t area = size[3] * size[4];
-  const int64_t groups = DivCeil(size[1], side);
-  const int64_t images = is_fractal ? DivCeil(size[0], side) * side : size[0];
-  const int64_t pitch = DivCeil(area, side) * side;
-  const int64_t blocks = images * size[2] * groups * area;
-  // For each blocked element, its place in NCDHW, or -1.
-  std::vector<int64_t> plain_of(static_cast<size_t>(blocks * side), -1);
-  const auto blocked_of = [&](int64_t plane, int64_t pixel) {
+  const int64_t groups = DivCeil(size[1], BLOCK_CUBE);
+  const int64_t images = is_fractal ? simulated_fractals(size[0]) : size[0];
+  const int64_t blocks = size[2] * groups * area;  // Of each image.
+  const auto move = [&](int64_t i) {
+    const int64_t plane = i / area;
     const int64_t image = plane / size[2] / size[1];
     const int64_t channel = plane / size[2] % size[1];
-    const int64_t inner = (plane % size[2] * groups + channel / side) * area + pixel;
-    return (is_fractal ? inner * images + image : image * (blocks / images) + inner) * side +
-           channel % side;
+    const int64_t block = (plane % size[2] * groups + channel / BLOCK_CUBE) * area + i % area;
+    const int64_t plain = plane * simulated_fractals(area) + i % area;
+    const int64_t other =
+        (is_fractal ? block * images + image : image * blocks + block) * BLOCK_CUBE +
+        channel % BLOCK_CUBE;
+    return is_from_plain ? SimulatedMove{plain, other} : SimulatedMove{other, plain};
   };
-  for (int64_t i = 0; i < planes * area; ++i)
-    plain_of[static_cast<size_t>(blocked_of(i / area, i % area))] = i;
-
-  const sim::Matrix source = is_from_plain
-                                 ? sim::Matrix{src.simulated(), planes, area, pitch}
-                                 : sim::Matrix{src.simulated(), 1, blocks * side, blocks * side};
-  sim::Routine call(source, {4}, {"TransData", dst.site});
-  const sim::Array x = call.read(source);
-  if (!is_from_plain) {
-    const auto element = [&](int64_t plane, int64_t pixel) {
-      return x(0, blocked_of(plane, pixel));
-    };
-    return call.write(dst.tensor, {planes, area, element}, pitch);
-  }
-  call.write(dst.tensor, {1, blocks * side, [&](int64_t /*row*/, int64_t place) {
-                            const int64_t i = plain_of[static_cast<size_t>(place)];
-                            return i < 0 ? sim::Array::Element{} : x(i / area, i % area);
-                          }});
+  simulate_moves(dst.tensor,
+                 is_from_plain ? images * blocks * BLOCK_CUBE : planes * simulated_fractals(area),
+                 src.simulated(), planes * area, move, {0, is_from_plain}, {"TransData", dst.site});
 }
 
 /// One axis, the innermost first: from `startIndex` to `endIndex`, bursts with `stride` elements

@@ -16,7 +16,15 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, sim::Site s
 enum class TransposeType : uint8_t {
   TRANSPOSE_ND2ND_B16,
   TRANSPOSE_NCHW2NHWC,
-  TRANSPOSE_NHWC2NCHW
+  TRANSPOSE_NHWC2NCHW,
+  // For the routine in reshape.h.
+  TRANSPOSE_NZ2ND_0213,
+  TRANSPOSE_NZ2NZ_0213,
+  TRANSPOSE_NZ2NZ_012_WITH_N,
+  TRANSPOSE_NZ2ND_012_WITH_N,
+  TRANSPOSE_NZ2ND_012_WITHOUT_N,
+  TRANSPOSE_NZ2NZ_012_WITHOUT_N,
+  TRANSPOSE_ND2ND_ONLY
 };
 
 struct TransposeParamsExt {
