@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="a program's sources; or an operator's folder, its inputs and where to write its outputs",
+        help="a program's sources; or an operator's folder, IN.npz and OUT.npz",
     )
     parser.add_argument(
         "--attr",
@@ -118,7 +118,7 @@ def _run_operator(arguments: argparse.Namespace) -> None:
         define=arguments.define,
     )
     result = operator(**_read_operands(source, {*operator.inputs, *operator.outputs}) | attributes)
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, value in zip(
         operator.outputs, result if isinstance(result, tuple) else [result], strict=True
     ):

@@ -131,7 +131,8 @@ class Builder:
                 )
         if not passed:
             raise BuildError(
-                f"{self._compiler[0]} cannot compile the simulator's headers, which need C++20:\n{errors[:1000]}"
+                f"{self._compiler[0]} cannot compile the simulator's headers, which need C++20:\n"
+                f"{errors[:1000]}"
             )
 
     def _preprocess(self, unit: Unit, prelude: Path, outcome: _Outcome) -> str | None:

@@ -79,7 +79,8 @@ class Layout:
         """CANN installs all op_kernel folders side by side, and kernels include across them."""
         links = {name: folder / "op_kernel" for name, folder in self._others.items()}
         shared = [self._repository / "common" / "inc"] if self._repository else []
-        links |= {"inc": folder / "op_kernel" for folder in shared}
+        if shared:
+            links["inc"] = shared[0] / "op_kernel"
         installed = cache_folder() / digest(sorted(links.items()))
         if not installed.exists():
             with making(installed) as partial:

@@ -62,7 +62,8 @@ class Call:
         names = [each.name for each in definition.inputs]
         if len(positional) > len(names):
             raise ArgumentError(
-                f"{owner}: it takes {len(names)} inputs ({', '.join(names)}), and was given {len(positional)}"
+                f"{owner}: it takes {len(names)} inputs ({', '.join(names)}), "
+                f"and was given {len(positional)}"
             )
         if twice := [name for name in names[: len(positional)] if name in named]:
             raise ArgumentError(f"{owner}: {twice[0]} is given twice")
@@ -115,6 +116,7 @@ class Call:
             if set(row) <= set(TYPES)
         ]
         raise ArgumentError(
-            f"{definition.name}: ({names}) have dtypes ({', '.join(each.arrays[0].dtype.name for each in given)}); "
+            f"{definition.name}: ({names}) have dtypes "
+            f"({', '.join(each.arrays[0].dtype.name for each in given)}); "
             f"they must have ({') or ('.join(choices)})"
         )

@@ -1,4 +1,4 @@
-"""An operator from its folder: its host code prepares each call, and its kernel is then launched."""
+"""An operator from its folder: its host code prepares each call, and its kernel then runs."""
 
 import json
 import math
@@ -21,7 +21,10 @@ from wavetile._sim.layout import Layout
 from wavetile._sim.operands import Call, Operand
 from wavetile._sim.process import Checks, Process, process, request
 
-_HOST_MAIN = "namespace wavetile::sim { int serve_host(); } int main() { return wavetile::sim::serve_host(); }"
+_HOST_MAIN = """
+    namespace wavetile::sim { int serve_host(); }
+    int main() { return wavetile::sim::serve_host(); }
+"""
 # Host code also calls its tiling for other chips, in branches that are never taken here.
 _HOST_LINK_FLAGS = ("-Wl,--unresolved-symbols=ignore-in-object-files",)
 # A kernel that sizes an output writes its rank and at most eight sizes.
@@ -38,8 +41,8 @@ class Operator:
     """Call it with NumPy arrays, as `operator(*inputs, **attributes)`.
 
     It returns its output, or a tuple if it has several. An input may also be given by name, an
-    optional one may be None, and a dynamic one is a list. An array under an output's name gives that
-    output's shape, dtype and first values. No argument is changed.
+    optional one may be None, and a dynamic one is a list. An array under an output's name gives
+    that output's shape, dtype and first values. No argument is changed.
     """
 
     def __init__(
@@ -157,7 +160,8 @@ class Operator:
                 continue
             if not found or any(size < 0 for shape in found for size in shape):
                 raise ArgumentError(
-                    f"{self.name}: its host code does not give the shape of the output {each.parameter.name}; pass an array under that name"
+                    f"{self.name}: its host code does not give the shape of the output "
+                    f"{each.parameter.name}; pass an array under that name"
                 )
             each.arrays = [_blank(shape, CODES[each.arrays[0].dtype], self.name) for shape in found]
 
@@ -234,7 +238,8 @@ class Operator:
             shape = sizes[: rank & 0xFF]
             if math.prod(shape) > results[name][0].size:
                 raise Fault(
-                    f"{self.name}: the kernel gives {name} the shape {shape}, which is larger than its room"
+                    f"{self.name}: the kernel gives {name} the shape {shape}, "
+                    "which is larger than its room"
                 )
             results[name] = [results[name][0].reshape(-1)[: math.prod(shape)].reshape(shape)]
         return list(results.values())

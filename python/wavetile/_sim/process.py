@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from wavetile import _native
 from wavetile._native import ArgumentError
@@ -57,7 +58,9 @@ def request(*items: object) -> bytes:
             return encode(item.hex())
         if isinstance(item, list):
             return request(len(item), *item)
-        return request(*item) if isinstance(item, tuple) else b"%d " % item
+        if isinstance(item, tuple):
+            return request(*item)
+        return b"%d " % cast(int, item)
 
     return b"".join(map(encode, items))
 

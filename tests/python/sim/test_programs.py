@@ -16,11 +16,11 @@ pytestmark = pytest.mark.usefixtures("build_cache")
 PROGRAM = """#include "acl/acl.h"
 #include "kernel_operator.h"
 using namespace AscendC;
-namespace my {{ template <class T, int N> __global__ __mix__(1, 2) void fill(GM_ADDR y, int first) {{
+namespace my {{ template <class T, int N> __global__ __mix__(1, 2) void fill(GM_ADDR y, int at) {{
   GlobalTensor<T> out;
   out.SetGlobalBuffer((__gm__ T*)y + N * GetBlockIdx());
   LocalTensor<T> tile(TPosition::VECOUT, 0, N);
-  CreateVecIndex(tile, T(first + N * GetBlockIdx()), N);
+  CreateVecIndex(tile, T(at + N * GetBlockIdx()), N);
   {kernel}
   DataCopy(out, tile, N);
 }} }}
@@ -150,7 +150,8 @@ def test_the_hosts_mistakes_are_messages_too(run, host, message):
 
 
 def test_all_that_is_lacking_is_listed_at_once(run):
-    kernel = '\n#include "lib/conv.h"\n#include "../other.h"\nMmad(tile); Mmad(out); tile.GetPosition(); Abs(tile);'
+    kernel = '\n#include "lib/conv.h"\n#include "../other.h"\n'
+    kernel += "Mmad(tile); Mmad(out); tile.GetPosition(); Abs(tile);"
     status, _, err = run(kernel=kernel, host="aclrtcProg* mine; aclrtcCreateProg(mine);")
     assert status == 1
     assert sorted(re.findall(r"^  (\S.*?) +my program.asc:(\d+)$", err, re.M)) == [
