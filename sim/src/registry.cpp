@@ -10,13 +10,13 @@
 namespace {
 
 struct TypeFacts {
-  ge::DataType type;
   const char* name;
+  ge::DataType type;
   int bytes;
 };
 
 const TypeFacts& facts_of(ge::DataType type) {
-#define WAVETILE_SIM_FACTS(name, code, bytes) {ge::DT_##name, "DT_" #name, bytes},
+#define WAVETILE_SIM_FACTS(name, code, bytes) {"DT_" #name, ge::DT_##name, bytes},
   static constexpr TypeFacts all[] = {WAVETILE_SIM_DATA_TYPES(WAVETILE_SIM_FACTS)};
   const TypeFacts* found = std::ranges::find(all, type, &TypeFacts::type);
   return found != std::end(all) ? *found : facts_of(ge::DT_UNDEFINED);

@@ -1,4 +1,5 @@
 // Vector instructions that put elements in another order: compacting, transposing and sorting.
+#include <cmath>
 #include <numeric>
 
 #include "repeats.h"

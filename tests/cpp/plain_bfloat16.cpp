@@ -29,7 +29,7 @@ class PlainMatrixUnit {
 
   template <int Register>
   static void clear() {
-    at(Register).fill(0);
+    std::fill_n(at(Register), square_side * square_side, 0.0F);
   }
 
   template <int Register>
@@ -72,9 +72,9 @@ class PlainMatrixUnit {
  private:
   using Square = std::array<float, square_side * square_side>;
 
-  static Square& at(int number) {
+  static float* at(std::size_t number) {
     if (!registers) std::abort();
-    return registers->at(number);
+    return registers->at(number).data();
   }
 
   static inline thread_local std::optional<std::array<Square, 8>> registers;

@@ -6,33 +6,20 @@
 
 // NAME(name, code, bytes). The codes are CANN's. Some are types that Atlas A2 lacks, which
 // operators name for other chips.
-#define WAVETILE_SIM_DATA_TYPES(NAME)                                                         \
-  NAME(FLOAT, 0, 4)                                                                           \
-  NAME(FLOAT16, 1, 2)                                                                         \
-  NAME(INT8, 2, 1)                                                                            \
-  NAME(INT32, 3, 4)                                                                           \
-  NAME(UINT8, 4, 1)                                                                           \
-  NAME(INT16, 6, 2)                                                                           \
-  NAME(UINT16, 7, 2)                                                                          \
-  NAME(UINT32, 8, 4)                                                                          \
-  NAME(INT64, 9, 8)                                                                           \
-  NAME(UINT64, 10, 8)                                                                         \
-  NAME(DOUBLE, 11, 8)                                                                         \
-  NAME(BOOL, 12, 1)                                                                           \
-  NAME(STRING, 13, -1)                                                                        \
-  NAME(COMPLEX64, 16, 8)                                                                      \
-  NAME(COMPLEX128, 17, 16)                                                                    \
-  NAME(QINT8, 18, 1)                                                                          \
-  NAME(QINT16, 19, 2)                                                                         \
-  NAME(QINT32, 20, 4)                                                                         \
-  NAME(QUINT8, 21, 1)                                                                         \
-  NAME(QUINT16, 22, 2)                                                                        \
-  NAME(BF16, 27, 2)                                                                           \
-  NAME(UNDEFINED, 28, -1)                                                                     \
-  NAME(INT4, 29, 1004)                                                                        \
-  NAME(UINT1, 30, 1001) NAME(COMPLEX32, 33, 4) NAME(HIFLOAT8, 34, 1) NAME(FLOAT8_E5M2, 35, 1) \
-      NAME(FLOAT8_E4M3FN, 36, 1) NAME(FLOAT8_E8M0, 37, 1) NAME(FLOAT4_E2M1, 40, 1004)         \
-          NAME(FLOAT4_E1M2, 41, 1004) NAME(MAX, 43, -1)
+// clang-format off
+#define WAVETILE_SIM_DATA_TYPES(NAME)                                             \
+  NAME(FLOAT, 0, 4) NAME(FLOAT16, 1, 2) NAME(INT8, 2, 1)                          \
+  NAME(INT32, 3, 4) NAME(UINT8, 4, 1) NAME(INT16, 6, 2)                           \
+  NAME(UINT16, 7, 2) NAME(UINT32, 8, 4) NAME(INT64, 9, 8)                         \
+  NAME(UINT64, 10, 8) NAME(DOUBLE, 11, 8) NAME(BOOL, 12, 1)                       \
+  NAME(STRING, 13, -1) NAME(COMPLEX64, 16, 8) NAME(COMPLEX128, 17, 16)            \
+  NAME(QINT8, 18, 1) NAME(QINT16, 19, 2) NAME(QINT32, 20, 4)                      \
+  NAME(QUINT8, 21, 1) NAME(QUINT16, 22, 2) NAME(BF16, 27, 2)                      \
+  NAME(UNDEFINED, 28, -1) NAME(INT4, 29, 1004) NAME(UINT1, 30, 1001)              \
+  NAME(COMPLEX32, 33, 4) NAME(HIFLOAT8, 34, 1) NAME(FLOAT8_E5M2, 35, 1)           \
+  NAME(FLOAT8_E4M3FN, 36, 1) NAME(FLOAT8_E8M0, 37, 1) NAME(FLOAT4_E2M1, 40, 1004) \
+  NAME(FLOAT4_E1M2, 41, 1004) NAME(MAX, 43, -1)
+// clang-format on
 #define WAVETILE_SIM_FORMATS(NAME) \
   NAME(NCHW, 0)                    \
   NAME(NHWC, 1)                    \

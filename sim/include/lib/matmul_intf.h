@@ -59,7 +59,7 @@ class Matmul {
   using Result = typename C::T;
   static constexpr bool is_of_integers = SupportType<Factor, int8_t, int4b_t>();
   static constexpr MatmulApiStaticTiling constants = simulated_constants(Config);
-  static_assert(A::pos == TPosition::GM && B::pos == TPosition::GM && sizeof(Callbacks) > 0);
+  static_assert(A::pos == TPosition::GM && B::pos == TPosition::GM && std::is_empty_v<Callbacks>);
   static_assert(std::is_same_v<Factor, typename B::T>);
   static_assert(is_of_integers ? SupportType<Result, int32_t, half, int8_t>()
                                : SupportType<Factor, half, bfloat16_t, float>() &&

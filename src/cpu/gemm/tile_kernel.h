@@ -80,7 +80,7 @@ struct Tile : Registers<Rows, Vectors> {
     for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
     // C is prefetched late, so that it is still in cache when it is wanted. A short K has few
     // stops.
-    const Index c_rows_per_stop = end < braid_steps<Form> ? 2 : Index{first >= 2};
+    const Index c_rows_per_stop = end < braid_steps<Form> ? 2 : static_cast<Index>(first >= 2);
     const Index a_row_bytes = job.a_row_bytes;
     const std::byte* a = static_cast<const std::byte*>(job.a) + first * step_bytes;
     const float* b = static_cast<const float*>(job.b) + first * tile_columns;

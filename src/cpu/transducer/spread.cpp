@@ -21,6 +21,12 @@ GradientJob job_for(const Batch& batch, const RnntOptions& options, bool stream)
           options.clamp};
 }
 
+bool is_worth_streaming(const StoredRows& rows, const TensorView& grad) {
+  return grad.stride(-1) == 1 && grad.data() != rows.logits.data() &&
+         rows.row_bytes() >= min_streamed_row_bytes &&
+         outgrows_caches(2 * rows.batch.geometry().cells * rows.row_bytes());
+}
+
 }  // namespace
 
 void spread(const StoredRows& rows, const ConstCells& cells, std::span<const float> scales,
@@ -31,12 +37,10 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
   const Index element_bytes = size_of(logits.dtype());
   const bool gather = logits.stride(-1) != 1;
   const bool scatter = grad.stride(-1) != 1;
-  const bool stream = !scatter && grad.data() != logits.data() &&
-                      rows.row_bytes() >= min_streamed_row_bytes &&
-                      outgrows_caches(2 * rows.batch.geometry().cells * rows.row_bytes());
+  const bool stream = is_worth_streaming(rows, grad);
+  const bool stages = gather || scatter;
   const RowPlan plan = plan_rows(rows.batch, Rows::with_padding, rows.context);
-  const Scratch<std::byte> staged(gather || scatter ? rows.row_bytes() : 0, plan.threads,
-                                  rows.context);
+  const Scratch<std::byte> staged(stages ? rows.row_bytes() : 0, plan.threads, rows.context);
   const GradientJob job = job_for(rows.batch, rows.options, stream);
 
   // The rows that were scored last may still be in cache.
@@ -45,7 +49,7 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
     const RowLocator grad_rows(grad, rows.batch, task.b);
     const float scale = scales[static_cast<std::size_t>(task.b)];
     void* const buffer = staged.slot(worker);
-    for_each_run(rows.batch, task, gather || scatter ? 1 : task.width, [&](const CellRun& run) {
+    for_each_run(rows.batch, task, stages ? 1 : task.width, [&](const CellRun& run) {
       const void* row = logit_rows.at(run.t, run.u);
       void* grad_row = grad_rows.at(run.t, run.u);
       if (gather && run.are_nodes)

@@ -34,7 +34,7 @@ TEST_F(Simulator, RefusesToAddToWhatWasNeverWritten) {
 TEST_F(Simulator, GivesARacesOffsets) {
   const std::string fault = fault_of(2, [&] {
     TPipe pipe;
-    DataCopy(out[4 * me()], filled(pipe, 8), 8);
+    DataCopy(out[4UL * me()], filled(pipe, 8), 8);
   });
   EXPECT_NE(fault.find("(bytes 16 to 31 of the allocation)"), std::string::npos) << fault;
 }
@@ -42,7 +42,7 @@ TEST_F(Simulator, GivesARacesOffsets) {
 TEST_F(Simulator, OrdersByAFlagOnlyWhatItsPipeHasDone) {
   expect_fault({"DataCopy", "race between cores", 2}, [&](bool broken) {
     TPipe pipe;
-    DataCopy(out[8 * me()], filled(pipe, 8, static_cast<float>(me() + 5)), 8);
+    DataCopy(out[8UL * me()], filled(pipe, 8, static_cast<float>(me() + 5)), 8);
     broken ? CrossCoreSetFlag<0, PIPE_V>(3) : CrossCoreSetFlag<0, PIPE_MTE3>(3);
     CrossCoreWaitFlag(3);
     const auto theirs = reserve(pipe, 8);

@@ -29,6 +29,7 @@ double dot(int row, int column, const Element& a = left, const Element& b = righ
 template <class T>
 std::vector<T> matrix(int rows, int columns, const Element& element) {
   std::vector<T> all;
+  all.reserve(static_cast<std::size_t>(rows) * static_cast<std::size_t>(columns));
   for (int i = 0; i < rows * columns; ++i)
     all.push_back(static_cast<T>(element(i / columns, i % columns)));
   return all;

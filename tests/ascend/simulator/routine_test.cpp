@@ -38,8 +38,9 @@ TEST_F(Routines, NormaliseRowsWithoutTheirPadding) {
     EXPECT_EQ(first(spread, 2), (Floats{4, 16}));
 
     const auto rstd = reserve(pipe, 8);
-    Normalize(y, rstd, mean, spread, x, beta, gamma, 0.0F, NormalizePara{2, 2, 8});
-    EXPECT_EQ(both_rows(y), (Floats{1, 13, 1, -7}));
+    Normalize(y, rstd, mean, spread, x, gamma, beta, 0.0F, NormalizePara{2, 2, 8});
+    EXPECT_EQ(both_rows(y), (Floats{-1, 13, 1, 7}));
+    EXPECT_EQ(first(rstd, 2), (Floats{0.5F, 0.25F}));
     LayerNorm(y, mean, rstd, x, gamma, beta, 48.0F, LayerNormPara{2, 2, 8},
               LayerNormSeparateTiling{});
     EXPECT_EQ(rstd.GetValue(1), 0.125F);

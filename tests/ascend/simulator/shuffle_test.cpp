@@ -66,17 +66,17 @@ TEST_F(Simulator, SortsAndMerges) {
     const auto indices = counting_up<uint32_t>(pipe, 64);
     const auto runs = reserve(pipe, 128);
     const auto merged = reserve(pipe, 128);
-    const auto sorted = reserve(pipe, 64);
+    const auto best = reserve(pipe, 64);
     const auto places = reserve<uint32_t>(pipe, 64);
     Sort32(runs, scores, indices, 2);
     const uint16_t lengths[] = {32, 32, 0, 0};
     MrgSort(merged, {runs, runs[64], runs, runs}, {lengths, false, 3, 1});
-    Extract(sorted, places, merged, 2);
-    EXPECT_EQ(first(sorted, 5), (Floats{5, 5, 4, 3, 1}));
+    Extract(best, places, merged, 2);
+    EXPECT_EQ(first(best, 5), (Floats{5, 5, 4, 3, 1}));
     EXPECT_EQ(first(places, 5), (Floats{1, 3, 40, 2, 4}));
     const Floats expected = first(places, 64);
     Sort<float, true>(merged, scores, indices, runs, 2);
-    Extract(sorted, places, merged, 2);
+    Extract(best, places, merged, 2);
     EXPECT_EQ(first(places, 64), expected);
 
     const uint16_t short_lengths[] = {3, 1, 0, 0};

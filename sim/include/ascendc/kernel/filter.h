@@ -25,7 +25,7 @@ void DropOut(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src,
   const DropOutShapeInfo& sizes = simulated_last(rest...);
   sim::Routine call(sizes.of(src.simulated()), {3}, {"DropOut", dst.site});
   const bool has_bits = Mode == 0 ? sizes.maskLastAxis < sizes.srcLastAxis : Mode > 2;
-  const int64_t mask_bytes = has_bits ? DivCeil(sizes.srcLastAxis, 8) : sizes.srcLastAxis;
+  const int64_t mask_bytes = has_bits ? DivCeil(sizes.srcLastAxis, 8U) : sizes.srcLastAxis;
   const sim::Array bytes =
       call.read({mask.simulated(), sizes.firstAxis, mask_bytes, sizes.maskLastAxis});
   const sim::Array keeps(sizes.firstAxis, sizes.srcLastAxis, [&](int64_t row, int64_t column) {

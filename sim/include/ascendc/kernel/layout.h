@@ -6,6 +6,7 @@
 namespace AscendC {
 inline namespace simulated {
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WAVETILE_SIM_TUPLE(Name)                          \
   template <class... T>                                   \
   using Name = std::tuple<T...>;                          \
@@ -13,6 +14,7 @@ inline namespace simulated {
   constexpr Name<T...> Make##Name(const T&... elements) { \
     return {elements...};                                 \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 WAVETILE_SIM_TUPLE(Shape)
 WAVETILE_SIM_TUPLE(Stride)
 WAVETILE_SIM_TUPLE(Coord)
@@ -21,8 +23,8 @@ WAVETILE_SIM_TUPLE(Coord)
 template <class Sizes, class Steps>
 class Layout {
  public:
-  constexpr Layout(const Sizes& shape = {}, const Steps& stride = {})
-      : shape_(shape), stride_(stride) {}
+  constexpr Layout(Sizes shape = {}, Steps stride = {})
+      : shape_(std::move(shape)), stride_(std::move(stride)) {}
 
   constexpr const Sizes& GetShape() const { return shape_; }
   constexpr const Steps& GetStride() const { return stride_; }

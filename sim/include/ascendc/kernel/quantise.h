@@ -81,7 +81,7 @@ template <class In, class T, bool IsTransposed, class Coefficients, class... Res
 void AscendAntiQuant(const Exactly<Placed<T>>& dst, const LocalTensor<In>& src,
                      const Coefficients& offset, const Coefficients& scale, const Rest&... rest) {
   static_assert(std::is_same_v<In, int8_t>, "the simulator lacks AscendAntiQuant of int4");
-  const auto& [k] = after_scratch(rest...);
+  const int64_t k = simulated_last(rest...);
   const sim::Instruction at{"AscendAntiQuant", dst.site};
   sim::require(k > 0 && src.GetSize() % k == 0, "out of range: k must divide the source's size",
                at);

@@ -167,10 +167,9 @@ class TPipe : public BufferSource {
   explicit TPipe(sim::Site site = sim::Site()) { Init(site); }
   ~TPipe() { Destroy(); }
   /// A copy gives out the same buffers, and leaves them to the original.
-  TPipe(const TPipe& other) : BufferSource(other) {}
-  TPipe& operator=(const TPipe& /*other*/) {
-    return *this;
-  }  // NOLINT(bugprone-unhandled-self-assignment)
+  TPipe(const TPipe&) = default;
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  TPipe& operator=(const TPipe& /*other*/) { return *this; }
 
   /// Frees every buffer, so that the next stage of a kernel has all of UB.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.

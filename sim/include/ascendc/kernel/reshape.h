@@ -192,7 +192,7 @@ std::vector<uint32_t> simulated_bursts(const SliceInfo* axes, uint32_t rank, con
   std::vector<uint32_t> starts{0};
   for (uint32_t axis = 0, pitch = 1; axis < rank; ++axis) {
     const auto [first, last, gap, burst, size] = axes[axis];
-    const uint32_t length = axis == 0 ? burst * ONE_BLK_SIZE / sizeof(T) : burst;
+    const uint32_t length = axis == 0 ? burst * (ONE_BLK_SIZE / uint32_t{sizeof(T)}) : burst;
     sim::require(length > 0, "out of range: a burst is empty", at);
     const std::vector<uint32_t> inner = std::exchange(starts, {});
     for (uint32_t index = first; index <= last; ++index) {
@@ -205,17 +205,18 @@ std::vector<uint32_t> simulated_bursts(const SliceInfo* axes, uint32_t rank, con
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define WAVETILE_SIM_SLICES(To, From)                                                        \
-  template <class T>                                                                         \
-  void DataCopy(const To<T>& dst, const From<T>& src, const SliceInfo* dstAxes,              \
-                const SliceInfo* srcAxes, uint32_t rank = 1, sim::Site site = sim::Site()) { \
-    const sim::Instruction at{"DataCopy", site};                                             \
-    const auto to = simulated_bursts<T>(dstAxes, rank, dst.GetShapeInfo(), at);              \
-    const auto from = simulated_bursts<T>(srcAxes, rank, src.GetShapeInfo(), at);            \
-    sim::require(to.size() == from.size() && dstAxes->burstLen == srcAxes->burstLen,         \
-                 "out of range: the two slices must have the same bursts", at);              \
-    for (size_t i = 0; i < to.size(); ++i)                                                   \
-      DataCopy(dst[to[i]], src[from[i]], srcAxes->burstLen* ONE_BLK_SIZE / sizeof(T), site); \
+#define WAVETILE_SIM_SLICES(To, From)                                                            \
+  template <class T>                                                                             \
+  void DataCopy(const To<T>& dst, const From<T>& src, const SliceInfo* dstAxes,                  \
+                const SliceInfo* srcAxes, uint32_t rank = 1, sim::Site site = sim::Site()) {     \
+    const sim::Instruction at{"DataCopy", site};                                                 \
+    const auto to = simulated_bursts<T>(dstAxes, rank, dst.GetShapeInfo(), at);                  \
+    const auto from = simulated_bursts<T>(srcAxes, rank, src.GetShapeInfo(), at);                \
+    sim::require(to.size() == from.size() && dstAxes->burstLen == srcAxes->burstLen,             \
+                 "out of range: the two slices must have the same bursts", at);                  \
+    for (size_t i = 0; i < to.size(); ++i)                                                       \
+      DataCopy(dst[to[i]], src[from[i]], ONE_BLK_SIZE / uint32_t{sizeof(T)} * srcAxes->burstLen, \
+               site);                                                                            \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 WAVETILE_SIM_SLICES(LocalTensor, GlobalTensor)

@@ -11,7 +11,7 @@ inline constexpr int64_t simulated_sort_run = 32;
 
 template <class T>
 constexpr uint32_t GetSortLen(uint32_t records) {
-  return records * 8 / sizeof(T);
+  return records * (8 / uint32_t{sizeof(T)});
 }
 template <class T>
 constexpr uint32_t GetSortOffset(uint32_t records) {

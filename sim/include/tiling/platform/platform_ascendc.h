@@ -32,7 +32,8 @@ class PlatformAscendC {
   }
   /// Only an older chip has cores of that kind.
   static uint32_t GetCoreNumVector() { return 0; }
-  static uint32_t GetLibApiWorkSpaceSize() { return wavetile::sim::system_workspace_bytes; }
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.
+  uint32_t GetLibApiWorkSpaceSize() const { return wavetile::sim::system_workspace_bytes; }
   /// As in CANN, an A3 gives the same.
   static SocVersion GetSocVersion() { return SocVersion::ASCEND910B; }
   static NpuArch GetCurNpuArch() { return NpuArch::DAV_2201; }
