@@ -51,7 +51,8 @@ struct Reader {
   template <class T>
   void get(T& field) {
     if constexpr (std::is_convertible_v<T, std::string_view>) {
-      field = names.emplace(next(bytes.find('\0'))).first->data();
+      // NOLINTNEXTLINE(readability-redundant-string-cstr): some fields are plain pointers.
+      field = names.emplace(next(bytes.find('\0'))).first->c_str();
       next(1);
     } else if constexpr (std::is_trivially_copyable_v<T>) {
       std::memcpy(&field, next(sizeof field).data(), sizeof field);
