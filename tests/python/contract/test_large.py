@@ -7,11 +7,18 @@ from support import BACKENDS, Operators, assert_same_bits
 
 pytestmark = pytest.mark.slow
 each_power = pytest.mark.parametrize("power", [31, 32])
+# tests/ascend/aclnn has a sparse case for the simulator.
+UNSIMULATED = [name for name in BACKENDS if "ascend" not in name]
 
 
-@pytest.fixture(scope="module", params=[name for name in BACKENDS if "ascend" not in name])
+@pytest.fixture(scope="module", params=UNSIMULATED)
 def ops(request):
-    """These are too large to simulate; tests/ascend/aclnn has a sparse case."""
+    return Operators(request.param)
+
+
+@pytest.fixture(scope="module", params=[name for name in UNSIMULATED if name != "torch"])
+def kernels(request):
+    """The torch back end hands these whole to PyTorch, in float32 copies that would not fit."""
     return Operators(request.param)
 
 
@@ -30,10 +37,10 @@ def test_sigmoid(ops, power):
 
 
 @each_power
-def test_asin_grad(ops, power):
+def test_asin_grad(kernels, power):
     y = np.zeros(2**power + 37, np.float16)
     y[marks(y.size)] = 0.6
-    ops.asin_grad(y, np.broadcast_to(np.float16(4), y.shape), out=y)
+    kernels.asin_grad(y, np.broadcast_to(np.float16(4), y.shape), out=y)
     assert (y[marks(y.size)] == 5).all()
     y[marks(y.size)] = 4
     bits = y.view(np.uint16)
@@ -41,7 +48,7 @@ def test_asin_grad(ops, power):
 
 
 @pytest.mark.parametrize("large", ["a", "b", "b transposed"])
-def test_matmul_with_a_large_factor(ops, large):
+def test_matmul_with_a_large_factor(kernels, large):
     lines = 2**20 + 8
     factor = (
         np.zeros((4096, lines), np.float16).T
@@ -51,14 +58,14 @@ def test_matmul_with_a_large_factor(ops, large):
     marked = [0, 2**19, 2**20, lines - 1]
     factor[marked, -1] = 1, 2, 3, 4
     ones = np.ones((4096, 8), np.float16)
-    result = ops.matmul(factor, ones) if large == "a" else ops.matmul(ones.T, factor.T).T
+    result = kernels.matmul(factor, ones) if large == "a" else kernels.matmul(ones.T, factor.T).T
     np.testing.assert_array_equal(result[marked], np.arange(1, 5).repeat(8).reshape(4, 8))
     assert np.count_nonzero(result) == 32
 
 
-def test_matmul_with_a_large_result(ops):
+def test_matmul_with_a_large_result(kernels):
     sides = [np.arange(size, dtype=np.float32) % 251 for size in (2**16 + 1, 2**15 + 1)]
-    result = ops.matmul(sides[0][:, None], sides[1][None])
+    result = kernels.matmul(sides[0][:, None], sides[1][None])
     for row in (0, 2**15, 2**16 - 2, 2**16):
         np.testing.assert_array_equal(result[row], sides[0][row] * sides[1])
 
