@@ -51,7 +51,7 @@ TEST(Inference, SigmoidKeepsItsInput) {
 
 TEST(Inference, Matmul) {
   const auto of = [](const Shape& a, const Shape& b, std::optional<TensorInfo> bias = {}) {
-    return Operator("MatmulActivation", {halves(a), halves(b), std::move(bias)});
+    return Operator("MatmulActivation", {halves(a), halves(b), bias});
   };
   EXPECT_EQ(shape_of(of({7, 2, 3}, {3, 5})), (Shape{7, 2, 5}));
   EXPECT_EQ(shape_of(of({3, 2}, {5, 3}).with("transpose_a", true).with("transpose_b", true)),

@@ -48,7 +48,7 @@ struct Operator {
 
   Operator& with(std::string_view name, gert::Attribute value) {
     const auto place = std::ranges::find(definition.attributes, name, &ops::OpAttrDef::name);
-    operands.attributes.values.at(place - definition.attributes.begin()) = value;
+    operands.attributes.values.at(place - definition.attributes.begin()) = std::move(value);
     return *this;
   }
 

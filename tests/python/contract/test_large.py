@@ -1,5 +1,7 @@
 """Offsets past 2^31 and 2^32. Zeros that are only read take no memory."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,12 @@ def ops(request):
 def kernels(request):
     """The torch back end hands these whole to PyTorch, in float32 copies that would not fit."""
     return Operators(request.param)
+
+
+@pytest.fixture(autouse=True)
+def free_earlier_arrays():
+    """on_tensors.py leaves its arguments in a cycle."""
+    gc.collect()
 
 
 def marks(size):
