@@ -140,7 +140,7 @@ void Cube::multiply(const Operands& operands, const Tile& tile, const Issued& re
   PanelShape b = panel(operands.b, tile.column, tile.columns, b_->transposed);
   // The index has a byte for 8 terms, and is NZ in strips of 8 bytes.
   if (sparse_index_) {
-    const std::int64_t pitch = ceil_div(whole_.n, fractal_side) * fractal_side * 8;
+    const std::int64_t pitch = round_up(whole_.n, fractal_side) * 8;
     b.places = StoredMatrix{*sparse_index_, pitch, 8}.from(tile.column, 0);
   }
   // In either order, a panel's first tile is on the edge of the product.

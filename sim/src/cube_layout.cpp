@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::int64_t max_short_row = 65535;
 
-std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
-  return ceil_div(value, multiple) * multiple;
-}
-
 StoredMatrix in_strips(const Global& start, std::int64_t rows, std::int64_t strip_columns) {
   return {start, round_up(rows, fractal_side) * strip_columns, strip_columns};
 }

@@ -6,7 +6,7 @@
 
 namespace wavetile::sim {
 
-inline constexpr std::int64_t fractal_side = 16;
+inline constexpr std::int64_t fractal_side = costs::cube_side;
 
 constexpr bool is_integer(Type factors) { return factors == Type::int8 || factors == Type::int4; }
 constexpr std::int64_t bytes_of(Type type, std::int64_t elements) {

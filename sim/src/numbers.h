@@ -14,6 +14,10 @@ constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }
 
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
 void decode(Type type, const std::uint8_t* elements, std::span<double> values);
 void encode(Type type, std::span<const double> values, Rounding rounding, std::uint8_t* elements);
 
