@@ -32,6 +32,7 @@ add_library(wavetile_objects OBJECT
   cpu/joiner/joint_rnnt_loss.cpp
   cpu/joiner/sums.cpp
   cpu/probes.cpp
+  cpu/transducer/given_arcs.cpp
   cpu/transducer/lattice_loss.cpp
   cpu/transducer/passes.cpp
   cpu/transducer/rnnt_align.cpp
@@ -47,6 +48,7 @@ add_library(wavetile_objects OBJECT
   ops/info.cpp
   ops/joint_rnnt_loss.cpp
   ops/lattice_loss.cpp
+  ops/lattice_passes.cpp
   ops/matmul.cpp
   ops/rnnt_align.cpp
   ops/rnnt_loss.cpp

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "wavetile/activation.h"
 #include "wavetile/rnnt_loss.h"
 
 namespace wavetile {
@@ -27,14 +28,13 @@ struct JointGradients {
   std::optional<TensorView> bias;
 };
 
-/// `gelu` is the exact one, by erf.
-enum class JointActivation : std::uint8_t { none, relu, tanh, leaky_relu, sigmoid, gelu, silu };
+using JointActivation = Activation;
 
 /// Those without a comment are as in RnntOptions.
 struct JointOptions {
   std::int64_t blank = -1;
   Reduction reduction = Reduction::none;
-  JointActivation activation = JointActivation::tanh;  ///< Of the sum of the two outputs.
+  Activation activation = Activation::tanh;  ///< Of the sum of the two outputs.
   /// The gradients leave out the cells whose posterior is below this, which is from 0 to 1. By
   /// default each utterance leaves out as many as change its logits' gradient by at most 2^-24, in
   /// the 1-norm: no more than rounding it to float32 might.
@@ -59,10 +59,9 @@ void joint_rnnt_loss(const JointInputs& inputs, TensorView costs,
                      const JointGradients& gradients = {}, const JointOptions& options = {},
                      const Context& context = {});
 
-/// [B, T, U + 1, rnnt_lattice_width], for an `encoder_out` and a `predictor_out` of rank 3.
-Dims joint_lattice_shape(const JointInputs& inputs);
-/// The same for options that may have durations.
-Dims joint_lattice_shape(const JointInputs& inputs, const JointOptions& options);
+/// [B, T, U + 1, rnnt_lattice_width + the number of durations], for an `encoder_out` and a
+/// `predictor_out` of rank 3.
+Dims joint_lattice_shape(const JointInputs& inputs, const JointOptions& options = {});
 
 /// The first half of `joint_rnnt_loss`, for automatic differentiation. Also fills `lattice`, a
 /// contiguous float32 tensor that only `joint_rnnt_loss_backward` of the same release can read.

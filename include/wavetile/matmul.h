@@ -3,23 +3,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "wavetile/activation.h"
 #include "wavetile/context.h"
 #include "wavetile/tensor_view.h"
 
 namespace wavetile {
-
-/// gelu is the exact one, by erf.
-enum class Activation : std::uint8_t {
-  none,
-  leaky_relu,
-  abs,
-  sinh,
-  relu,
-  tanh,
-  sigmoid,
-  gelu,
-  silu,
-};
 
 struct MatmulOptions {
   Activation activation = Activation::none;

@@ -52,10 +52,8 @@ void rnnt_loss(const RnntInputs& inputs, TensorView costs, std::optional<TensorV
 /// The floats that the forward call keeps for each row of logits, and one more for each duration.
 inline constexpr std::int64_t rnnt_lattice_width = 4;
 
-/// The shape of the lattice: the logits', with `rnnt_lattice_width` in place of V.
-Dims rnnt_lattice_shape(const Dims& logits_shape);
-/// The same for options that may have durations.
-Dims rnnt_lattice_shape(const Dims& logits_shape, const RnntOptions& options);
+/// The shape of the lattice: the logits', with the floats of each row in place of V.
+Dims rnnt_lattice_shape(const Dims& logits_shape, const RnntOptions& options = {});
 
 /// The first half of `rnnt_loss`, for automatic differentiation. Also fills `lattice`, a contiguous
 /// float32 tensor that only `rnnt_loss_backward` of the same release and back end can read.

@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 
+#include "wavetile/activation.h"
 #include "wavetile/asin_grad.h"
 #include "wavetile/context.h"
 #include "wavetile/device.h"

@@ -11,6 +11,7 @@
 #include "framework_device.h"
 #include "gil.h"
 #include "operand.h"
+#include "ops/activations.h"
 #include "words.h"
 
 namespace wavetile::python {
@@ -33,7 +34,7 @@ class Call {
  public:
   Call(std::string_view operator_name, nb::handle backend)
       : refusal_{operator_name}, names_backend_(!backend.is_none()) {
-    if (names_backend_) context_.backend = choose<Backend>("backend", backend);
+    if (names_backend_) context_.backend = choose("backend", backend, words_of(Backend{}));
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -41,7 +42,7 @@ class Call {
   template <class Value>
   Value option(std::string_view name, nb::handle value) const {
     if constexpr (std::is_enum_v<Value>) {
-      return choose<Value>(name, value);
+      return choose(name, value, words_of(Value{}));
     } else if constexpr (std::is_same_v<Value, std::vector<std::int64_t>>) {
       return nb::cast<Value>(python_checks().attr("integers")(refusal_.operator_name, name, value));
     } else if constexpr (std::is_same_v<Value, std::vector<LatticeStep>>) {
@@ -65,9 +66,7 @@ class Call {
 
   template <class Value>
   Value optional_option(std::string_view name, nb::handle value) const {
-    if constexpr (std::is_enum_v<Value>) {
-      return value.is_none() ? Value::none : option<Value>(name, value);
-    } else if constexpr (std::is_same_v<Value, std::uint64_t>) {
+    if constexpr (std::is_same_v<Value, std::uint64_t>) {
       // A seed. PyTorch's integers are signed.
       return value.is_none() ? 0 : static_cast<Value>(option<std::int64_t>(name, value));
     } else if constexpr (std::is_same_v<Value, std::vector<std::int64_t>>) {
@@ -75,6 +74,10 @@ class Call {
     } else {
       return value.is_none() ? Value{} : option<typename Value::value_type>(name, value);
     }
+  }
+
+  Activation activation(std::string_view name, nb::handle value, ActivationList allowed) const {
+    return value.is_none() ? Activation::none : choose(name, value, allowed);
   }
 
   template <class Struct>
@@ -121,15 +124,18 @@ class Call {
     return steps;
   }
 
-  template <class Enum>
-  Enum choose(std::string_view name, nb::handle given) const {
+  /// Each of the `choices` has a name and a value.
+  template <class Choices>
+  auto choose(std::string_view name, nb::handle given, const Choices& choices) const
+      -> decltype(choices.front().value) {
     const nb::str text(given);
     const auto word = nb::cast<std::string_view>(text);
-    for (const auto& [choice, value] : words_of(Enum{})) {
-      if (choice == word) return value;
+    for (const auto& choice : choices) {
+      if (choice.name == word) return choice.value;
     }
     std::vector<std::string> quoted;
-    for (const auto& choice : words_of(Enum{})) quoted.push_back(message('\'', choice.first, '\''));
+    quoted.reserve(choices.size());
+    for (const auto& choice : choices) quoted.push_back(message('\'', choice.name, '\''));
     refusal_.fail(name, " should be one of ", alternatives(quoted), "; it is '", word, '\'');
   }
 

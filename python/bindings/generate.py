@@ -12,6 +12,7 @@ HEADER = """// Generated from _declarations.py.
 #pragma once
 
 #include "call.h"
+#include "ops/lattice_passes.h"
 
 namespace wavetile::python {{
 {}
@@ -43,6 +44,8 @@ def declare(group: Any, module: dict[str, Any]) -> str:
             backend = f"static constexpr std::size_t backend = {place};"
         elif kind == module["ResultType"]:
             continue
+        elif kind in module["ACTIVATION_TYPES"]:
+            fields.append(f".{name} = call.activation({arguments}, {kind.__metadata__[0]})")
         elif group in module["OPTIONS"]:
             fields.append(f"{start}option<decltype({group.__name__}::{name})>({arguments})")
         else:

@@ -3,7 +3,6 @@
 
 #include "declarations.h"
 #include "ops/slopes.h"
-#include "ops/sweep.h"
 
 namespace wavetile::python {
 namespace {
@@ -83,12 +82,6 @@ void call_rnnt_forward(const Declared<RnntInputs>& inputs, Tensor costs, Tensor 
   call.run(rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
 }
 
-void call_sweep(const Declared<RnntInputs>& inputs, Tensor costs, Tensor lattice,
-                std::optional<double> skip_below, const Declared<RnntOptions>& options) {
-  TransducerCall call("rnnt_loss", inputs, options);
-  call.run(sweep_on_host, call.writes("costs", costs), call.writes("lattice", lattice), skip_below);
-}
-
 void call_rnnt_backward(const Declared<RnntInputs>& inputs, Tensor lattice, Tensor grad_costs,
                         Tensor grad, const Declared<RnntOptions>& options) {
   TransducerCall call("rnnt_loss", inputs, options);
@@ -129,6 +122,30 @@ void call_lattice_loss(const Declared<LatticeInputs>& inputs, Tensor costs, Tens
            call.optional_output("grad", grad, float32_only));
 }
 
+void call_forward_backward(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor costs,
+                           Tensor lattice, std::optional<double> skip_below,
+                           const Declared<RnntOptions>& options) {
+  TransducerCall call("forward_backward", inputs, options);
+  call.run(forward_backward, classes, call.writes("costs", costs),
+           call.optional_output("lattice", lattice, float32_only), skip_below);
+}
+
+void call_viterbi(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor frames,
+                  Tensor posteriors, const Declared<AlignOptions>& options) {
+  TransducerCall call("viterbi", inputs, options);
+  call.run(viterbi, classes, call.output("frames", frames, int32_only),
+           call.writes("posteriors", posteriors));
+}
+
+/// Each name with its enumerator's number, which is also the Ascend operator's attribute.
+nb::dict numbers_by_name(ActivationList activations) {
+  nb::dict numbers;
+  for (const NamedActivation& each : activations) {
+    numbers[nb::cast(each.name)] = static_cast<int>(each.value);
+  }
+  return numbers;
+}
+
 /// None may stand for any tensor or word, so that a call can refuse it by name.
 template <class Parameter>
 auto argument() {
@@ -153,13 +170,16 @@ void bind_operators(nb::module_& module) {
   define(module, "matmul", call_matmul);
   define(module, "rnnt_loss", call_rnnt_loss);
   define(module, "rnnt_forward", call_rnnt_forward);
-  define(module, "sweep", call_sweep);
   define(module, "rnnt_backward", call_rnnt_backward);
   define(module, "rnnt_align", call_rnnt_align);
   define(module, "joint_loss", call_joint_loss);
   define(module, "joint_forward", call_joint_forward);
   define(module, "joint_backward", call_joint_backward);
   define(module, "lattice_loss", call_lattice_loss);
+  define(module, "forward_backward", call_forward_backward);
+  define(module, "viterbi", call_viterbi);
+  module.attr("MATMUL_ACTIVATIONS") = numbers_by_name(matmul_activations);
+  module.attr("JOINER_ACTIVATIONS") = numbers_by_name(joiner_activations);
   module.def("are_in_host_memory", are_in_host_memory);
   module.attr("RNNT_LATTICE_WIDTH") = rnnt_lattice_width;
   module.attr("MAX_RANK") = max_rank;

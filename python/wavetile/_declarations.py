@@ -21,12 +21,15 @@ Written: TypeAlias = Annotated[Any, "written"]
 # An integer; in PyTorch a tensor that holds one, which a compiler cannot take for a constant.
 Seed: TypeAlias = Annotated[Any, "seed"]
 Integers: TypeAlias = Sequence[int]
+# The name of an activation. The note names the C++ list of those that it may be.
+MatmulActivation: TypeAlias = Annotated[str, "matmul_activations"]
+JoinerActivation: TypeAlias = Annotated[str, "joiner_activations"]
 # A type of NumPy's or PyTorch's.
 ResultType: TypeAlias = Annotated[Any, "result_type"]
 
 
 class MatmulOptions(NamedTuple):
-    activation: str | None = None
+    activation: MatmulActivation | None = None
     alpha: float = 0.001
     backend: str | None = None
     out_dtype: ResultType | None = None
@@ -74,7 +77,7 @@ class JointInputs(NamedTuple):
 class JointOptions(NamedTuple):
     blank: int = -1
     reduction: str = "mean"
-    activation: str | None = "tanh"
+    activation: JoinerActivation | None = "tanh"
     skip_below: float | None = None
     clamp: float = -1.0
     fastemit_lambda: float = 0.0
@@ -86,6 +89,15 @@ class JointOptions(NamedTuple):
     seed: Seed | None = None
     durations: Integers | None = None
     sigma: float = 0.0
+
+
+class ArcInputs(NamedTuple):
+    """What the torch back end gives the lattice passes. ops/lattice_passes.h has their meaning."""
+
+    arcs: Float32
+    targets: Indices
+    logit_lengths: Indices
+    target_lengths: Indices
 
 
 class LatticeInputs(NamedTuple):
@@ -102,7 +114,8 @@ class LatticeOptions(NamedTuple):
 
 
 LossInputs: TypeAlias = RnntInputs | JointInputs | LatticeInputs
-INPUTS = RnntInputs, JointInputs, LatticeInputs
+ACTIVATION_TYPES = MatmulActivation, JoinerActivation
+INPUTS = RnntInputs, JointInputs, ArcInputs, LatticeInputs
 OPTIONS = MatmulOptions, RnntOptions, AlignOptions, JointOptions, LatticeOptions
 
 

@@ -1,15 +1,11 @@
 """The element-wise operators and matmul. Each hands its arguments to their framework."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from numpy import ndarray
 
 from wavetile._declarations import MatmulOptions
 from wavetile._frameworks import ARRAYS, Array, framework_of
-
-Activation: TypeAlias = Literal[
-    "relu", "leaky_relu", "tanh", "sigmoid", "gelu", "silu", "abs", "sinh"
-]
 
 
 def asin_grad(
@@ -63,7 +59,7 @@ def matmul(
     b: Array,
     bias: Array | None = None,
     *,
-    activation: Activation | None = None,
+    activation: str | None = None,
     alpha: float = 0.001,
     out: Array | None = None,
     backend: str | None = None,

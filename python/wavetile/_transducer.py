@@ -1,7 +1,7 @@
 """The transducer's operators. Each hands its arguments to their framework."""
 
 from collections.abc import Sequence
-from typing import Literal, SupportsIndex, TypeAlias
+from typing import SupportsIndex
 
 import wavetile
 from wavetile._declarations import (
@@ -12,8 +12,6 @@ from wavetile._declarations import (
     RnntOptions,
 )
 from wavetile._frameworks import Array, Indices, framework_of, seed_for
-
-JointActivation: TypeAlias = Literal["tanh", "relu", "leaky_relu", "sigmoid", "gelu", "silu"]
 
 
 def rnnt_loss(
@@ -161,7 +159,7 @@ def joint_rnnt_loss(
     blank: int = -1,
     reduction: str = "mean",
     *,
-    activation: JointActivation | None = "tanh",
+    activation: str | None = "tanh",
     skip_below: float | None = None,
     clamp: float = -1.0,
     fastemit_lambda: float = 0.0,
@@ -234,7 +232,7 @@ def joint_rnnt_loss_and_grad(
     blank: int = -1,
     reduction: str = "mean",
     *,
-    activation: JointActivation | None = "tanh",
+    activation: str | None = "tanh",
     skip_below: float | None = None,
     clamp: float = -1.0,
     fastemit_lambda: float = 0.0,

@@ -39,4 +39,13 @@ void lattice_loss(const ConstTensorView& scores, const transducer::Problem& prob
                   std::span<const LatticeStep> steps, const TensorView& costs,
                   const std::optional<TensorView>& grad, const Context& context);
 
+/// The columns of `arcs` before the durations': the label's and the blank's.
+inline constexpr std::int32_t token_arcs = 2;
+
+/// These two are those of ops/lattice_passes.h, which only this back end has.
+void forward_backward(const ConstTensorView& arcs, const transducer::Problem& problem,
+                      const transducer::Passes& passes, const Context& context);
+void viterbi(const ConstTensorView& arcs, const transducer::Problem& problem,
+             const TensorView& frames, const TensorView& posteriors, const Context& context);
+
 }  // namespace wavetile::cpu

@@ -4,7 +4,7 @@
 #include "core/exp_fit.h"
 #include "core/normal_fit.h"
 #include "cuda/elements.cuh"
-#include "wavetile/matmul.h"
+#include "wavetile/activation.h"
 
 namespace wavetile::cuda {
 
@@ -70,7 +70,8 @@ struct Activations {
       case Activation::sigmoid: return apply([](float x) { return sigmoid(x); });
       case Activation::gelu: return apply([](float x) { return gelu(x); });
       case Activation::silu: return apply([](float x) { return silu(x); });
-      default: return;
+      case Activation::abs:
+      case Activation::sinh: return;  // Only matmul has these: see gemm/activation.cuh.
     }
   }
 

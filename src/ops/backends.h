@@ -24,8 +24,8 @@ struct BackendTable {
   decltype(&cpu::rnnt_loss) rnnt_loss = nullptr;
   decltype(&cpu::rnnt_align) rnnt_align = nullptr;
   decltype(&cpu::joint_rnnt_loss) joint_rnnt_loss = nullptr;
-  /// A back end that can sweep any steps takes durations too.
   decltype(&cpu::lattice_loss) lattice_loss = nullptr;
+  bool takes_durations = false;  ///< Whether its transducer operators compute TDT too.
 
   bool is_present() const { return why_absent == nullptr || why_absent().empty(); }
 };

@@ -138,7 +138,17 @@ void Checker::work(Index rows, Index columns, Index depth, std::string_view dept
   }
 }
 
-void Checker::slope(float alpha) const {
+void Checker::activation(Activation given, float alpha, ActivationList allowed) const {
+  if (given != Activation::none &&
+      std::ranges::find(allowed, given, &NamedActivation::value) == allowed.end()) {
+    std::vector<std::string_view> names{"none"};
+    for (const NamedActivation& each : allowed) names.push_back(each.name);
+    const auto* known = std::ranges::find(matmul_activations, given, &NamedActivation::value);
+    fail(
+        "activation is ",
+        known != matmul_activations.end() ? message(known->name) : message(static_cast<int>(given)),
+        "; it must be ", alternatives(names));
+  }
   if (!std::isfinite(alpha)) fail("alpha is ", alpha, "; it must be finite in float32");
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "ops/activations.h"
 #include "ops/backends.h"
 #include "ops/refusal.h"
 
@@ -50,8 +51,8 @@ class Checker : public Refusal {
   /// Refuses a product too large to finish, as a broadcast view of little memory could ask for.
   /// `depth` is the length of each sum, and `depth_name` what the caller knows it as.
   void work(Index rows, Index columns, Index depth, std::string_view depth_name) const;
-  /// leaky_relu's.
-  void slope(float alpha) const;
+  /// `alpha` is leaky_relu's slope.
+  void activation(Activation given, float alpha, ActivationList allowed) const;
   /// `axes` shows what is expected, as in "[K, N]".
   void rank(const Argument& tensor, int expected, std::string_view axes) const;
   void shape(const Argument& tensor, const Dims& expected, std::string_view reason) const;

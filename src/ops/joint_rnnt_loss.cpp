@@ -7,19 +7,8 @@
 namespace wavetile {
 namespace {
 
-/// The two lists were released in different orders.
-Activation as_activation(JointActivation activation) {
-  using enum Activation;
-  constexpr Activation in_joiners_order[] = {none, relu, tanh, leaky_relu, sigmoid, gelu, silu};
-  return in_joiners_order[static_cast<std::size_t>(activation)];
-}
-
 void check_options(const Checker& check, const JointOptions& options) {
-  if (options.activation > JointActivation::silu) {
-    check.fail("activation is ", static_cast<int>(options.activation),
-               "; it must be none, relu, tanh, leaky_relu, sigmoid, gelu or silu");
-  }
-  check.slope(options.alpha);
+  check.activation(options.activation, options.alpha, joiner_activations);
   if (!(options.dropout >= 0 && options.dropout <= 1)) {
     check.fail("dropout is ", options.dropout, "; it must be from 0 to 1");
   }
@@ -105,7 +94,7 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
       first_along(factors.predictor_out.view, 1, real.geometry.padded_width),
       factors.weight.view,
       factors.bias != nullptr ? std::optional(factors.bias->view) : std::nullopt,
-      as_activation(options.activation),
+      options.activation,
       options.alpha,
       transducer::Dropout(options.dropout, options.seed)};
   const bool stays_padded = passes.lattice_to_save || passes.saved_lattice || !problem.extent;
@@ -119,8 +108,6 @@ void joint_rnnt_loss(const JointInputs& inputs, TensorView costs, const JointGra
                      const JointOptions& options, const Context& context) {
   run(inputs, {.costs = costs}, gradients, options, context);
 }
-
-Dims joint_lattice_shape(const JointInputs& inputs) { return joint_lattice_shape(inputs, {}); }
 
 Dims joint_lattice_shape(const JointInputs& inputs, const JointOptions& options) {
   return {inputs.encoder_out.size(0), inputs.encoder_out.size(1), inputs.predictor_out.size(1),

@@ -20,14 +20,6 @@ void check_factors(const Checker& check, const Argument& a, const Argument& b) {
   check.work(depth > 0 ? a.view.element_count() / depth : 0, b.view.size(1), depth, "K");
 }
 
-void check_options(const Checker& check, const MatmulOptions& options) {
-  if (options.activation > Activation::silu) {
-    check.fail("activation is ", static_cast<int>(options.activation),
-               "; it must be none, leaky_relu, abs, sinh, relu, tanh, sigmoid, gelu or silu");
-  }
-  check.slope(options.alpha);
-}
-
 /// Sets the device of each view, and returns `c`.
 const Argument& check_product(Checker& check, ConstTensorView& a, ConstTensorView& b,
                               std::optional<ConstTensorView>& bias, TensorView& c) {
@@ -53,7 +45,7 @@ const Argument& check_product(Checker& check, ConstTensorView& a, ConstTensorVie
 void matmul(ConstTensorView a, ConstTensorView b, std::optional<ConstTensorView> bias, TensorView c,
             const MatmulOptions& options, const Context& context) {
   Checker check("matmul", &BackendTable::matmul, context);
-  check_options(check, options);
+  check.activation(options.activation, options.alpha, matmul_activations);
   check_product(check, a, b, bias, c);
   if (check.can_run()) check.backend().matmul(a, b, bias, c, options, context);
 }
@@ -62,7 +54,7 @@ void matmul_with_slopes(ConstTensorView a, ConstTensorView b, std::optional<Cons
                         TensorView c, TensorView slopes, const MatmulOptions& options,
                         const Context& context) {
   Checker check("matmul", &BackendTable::matmul_with_slopes, context);
-  check_options(check, options);
+  check.activation(options.activation, options.alpha, matmul_activations);
   const Argument& result = check_product(check, a, b, bias, c);
   check.same_dtype_and_shape(check.output("slopes", slopes, float_dtypes), result);
   if (!is_contiguous(c) || !is_contiguous(slopes)) check.fail("out and slopes must be contiguous");

@@ -1,6 +1,5 @@
 #include "wavetile/rnnt_loss.h"
 
-#include "ops/sweep.h"
 #include "ops/transducer_checks.h"
 #include "transducer/cells.h"
 
@@ -31,8 +30,6 @@ void rnnt_loss(const RnntInputs& inputs, TensorView costs, std::optional<TensorV
   run(inputs, {.costs = costs}, grad, options, context);
 }
 
-Dims rnnt_lattice_shape(const Dims& logits_shape) { return rnnt_lattice_shape(logits_shape, {}); }
-
 Dims rnnt_lattice_shape(const Dims& logits_shape, const RnntOptions& options) {
   Dims shape = logits_shape;
   if (shape.size() > 0)
@@ -43,13 +40,6 @@ Dims rnnt_lattice_shape(const Dims& logits_shape, const RnntOptions& options) {
 void rnnt_loss_forward(const RnntInputs& inputs, TensorView costs, TensorView lattice,
                        const RnntOptions& options, const Context& context) {
   run(inputs, {.costs = costs, .lattice_to_save = lattice}, std::nullopt, options, context);
-}
-
-void sweep_on_host(const RnntInputs& inputs, TensorView costs, TensorView lattice,
-                   std::optional<double> skip_below, const RnntOptions& options,
-                   const Context& context) {
-  run(inputs, {.costs = costs, .lattice_to_save = lattice, .skip_below = skip_below}, std::nullopt,
-      options, context);
 }
 
 void rnnt_loss_backward(const RnntInputs& inputs, ConstTensorView lattice,

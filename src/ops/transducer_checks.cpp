@@ -95,7 +95,7 @@ void check_durations(const Checker& check, const RnntOptions& options) {
   if (options.one_sym_per_frame) {
     check.fail("one_sym_per_frame cannot go with durations; leave 0 out of them instead");
   }
-  if (check.backend().lattice_loss == nullptr) {
+  if (!check.backend().takes_durations) {
     check.fail("backend ", name_of(check.backend().backend),
                " does not take durations; leave backend out, or name torch");
   }
@@ -304,6 +304,20 @@ transducer::Passes check_passes(Checker& check, const Problem& problem, transduc
     return {.saved_lattice = lattice.view, .grad_costs = grad_costs.view};
   }
   return passes;
+}
+
+RnntOptions as_loss_options(const AlignOptions& options) {
+  return {.blank = options.blank,
+          .fused_log_softmax = options.fused_log_softmax,
+          .one_sym_per_frame = options.one_sym_per_frame,
+          .durations = options.durations,
+          .sigma = options.sigma};
+}
+
+void check_alignment(Checker& check, const Dims& targets_shape, TensorView& frames,
+                     TensorView& posteriors) {
+  check.shape(check.output("posteriors", posteriors, float32_only), targets_shape, "like targets");
+  check.shape(check.output("frames", frames, int32_only), targets_shape, "like targets");
 }
 
 }  // namespace wavetile

@@ -6,6 +6,7 @@
 
 #include "ops/checks.h"
 #include "transducer/problem.h"
+#include "wavetile/rnnt_align.h"
 
 namespace wavetile {
 
@@ -53,5 +54,12 @@ StoredLogits check_stored_logits(Checker& check, const RnntInputs& inputs,
 /// Returns `passes` with their devices known. `lattice_reason` says where its shape comes from.
 transducer::Passes check_passes(Checker& check, const transducer::Problem& problem,
                                 transducer::Passes passes, std::string_view lattice_reason);
+
+/// The options of the loss whose lattice an aligner searches.
+RnntOptions as_loss_options(const AlignOptions& options);
+
+/// Sets the devices of an aligner's results.
+void check_alignment(Checker& check, const Dims& targets_shape, TensorView& frames,
+                     TensorView& posteriors);
 
 }  // namespace wavetile

@@ -39,8 +39,8 @@ TEST(Refusal, OptionsOutOfRange) {
   expect_refusal([&] { sigmoid_(x.view(), {}, {.backend = static_cast<Backend>(9)}); },
                  "backend unknown is not built in");
   expect_refusal([&] { sigmoid_(x.view(), {}, {.num_threads = -1}); }, "num_threads is -1");
-  expect_refusal([&] { matmul(x.view(), x.view(), {}, c.view(), {static_cast<Activation>(9)}); },
-                 "activation is 9");
+  expect_refusal([&] { matmul(x.view(), x.view(), {}, c.view(), {static_cast<Activation>(200)}); },
+                 "activation is 200");
   expect_refusal(
       [&] { rnnt_loss(batch.inputs(), c.view(), {}, {.reduction = static_cast<Reduction>(3)}); },
       "reduction should be one of");
@@ -98,8 +98,10 @@ TEST(Refusal, JoinerOutputs) {
   expect_refusal([&] { joint_rnnt_loss(unbiased, costs, joiner.gradients()); }, "there is no bias");
   expect_refusal([&] { joint_rnnt_loss_forward(inputs, costs, encoder); }, "lattice has shape");
   expect_refusal(
-      [&] { joint_rnnt_loss(inputs, costs, {}, {.activation = static_cast<JointActivation>(7)}); },
-      "activation is 7");
+      [&] { joint_rnnt_loss(inputs, costs, {}, {.activation = static_cast<Activation>(200)}); },
+      "activation is 200");
+  expect_refusal([&] { joint_rnnt_loss(inputs, costs, {}, {.activation = Activation::sinh}); },
+                 "activation is sinh; it must be none, relu, leaky_relu, tanh, sigmoid,");
   JointInputs huge = inputs;
   huge.encoder_out = {encoder.data(), DType::float32, {3, Index{1} << 40, 3}, {0, 0, 0}};
   huge.predictor_out = huge.encoder_out;

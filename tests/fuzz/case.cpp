@@ -218,7 +218,7 @@ class Builder {
     options.fastemit_lambda = number({0, 0.25});
     options.delay_penalty = number({0, 0.125, -3});
     options.one_sym_per_frame = below(4) == 3;
-    case_.joint_activation = enumerator<JointActivation>(7);
+    case_.joint_activation = enumerator<Activation>(9);
     case_.dropout = number({0, 0, 0.3, 1});
     if (coin()) case_.skip_below = number({0, 1e-3, 1});
     case_.has_two_halves = coin();

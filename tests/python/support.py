@@ -13,6 +13,7 @@ import pytest
 from hypothesis import strategies as st
 
 import wavetile as wt
+from wavetile import _native
 from wavetile import _reference as reference
 
 # A back end joins the contract tests by adding its name here.
@@ -27,7 +28,8 @@ BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = reference.FLOAT_DTYPES
 HALVES = FLOATS[1:]
 INTEGERS = reference.INTEGER_DTYPES
-ACTIVATIONS = [None, "relu", "leaky_relu", "tanh", "sigmoid", "gelu", "silu", "abs", "sinh"]
+ACTIVATIONS = [None, *_native.MATMUL_ACTIVATIONS]
+JOINER_ACTIVATIONS = [None, *_native.JOINER_ACTIVATIONS]
 
 each_float = pytest.mark.parametrize("dtype", FLOATS, ids=str)
 each_half = pytest.mark.parametrize("dtype", HALVES, ids=str)

@@ -16,7 +16,6 @@ from wavetile import _reference as reference
 from wavetile._cli import samples
 from wavetile._cli.console import console_for_tables
 from wavetile._cli.timing import format_seconds
-from wavetile._operators import Activation
 
 ELEMENTS = 1 << 22
 MATMUL_SHAPE = (1024, 256, 640)
@@ -94,7 +93,7 @@ def _sigmoid(dtype: reference.DType, trial: Trial) -> Iterator[Row]:
         yield Row("sigmoid_", f"{dtype}", int(wrong), 0, "wrong", seconds)
 
 
-def _matmul(dtype: reference.DType, activation: Activation | None, trial: Trial) -> Iterator[Row]:
+def _matmul(dtype: reference.DType, activation: str | None, trial: Trial) -> Iterator[Row]:
     a, b, bias = samples.matmul_inputs(*MATMUL_SHAPE, dtype)
     plain = wt.matmul(a, b, bias, backend=trial.backend)
     c = np.empty_like(plain)

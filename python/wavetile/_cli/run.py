@@ -5,14 +5,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import wavetile as wt
 from wavetile._cli import npz
 from wavetile._declarations import JointInputs, LatticeInputs, RnntInputs
-from wavetile._operators import Activation
+from wavetile._native import JOINER_ACTIVATIONS, MATMUL_ACTIVATIONS
 from wavetile._reference import FLOAT_DTYPES
-from wavetile._transducer import JointActivation
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def _add_joiner_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--activation",
         type=lambda word: None if word == "none" else word,
-        help=f"{', '.join(get_args(JointActivation))} or none (default: tanh)",
+        help=f"{', '.join(JOINER_ACTIVATIONS)} or none (default: tanh)",
     )
     parser.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.01)")
     parser.add_argument("--dropout", type=float, help="the probability of zeroing a feature")
@@ -102,7 +101,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if name == "sigmoid":
             command.add_argument("--rounding", choices=["trunc", "nearest"], help="for integers")
         elif name == "matmul":
-            command.add_argument("--activation", choices=get_args(Activation))
+            command.add_argument("--activation", choices=MATMUL_ACTIVATIONS)
             command.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.001)")
             command.add_argument(
                 "--out-dtype",

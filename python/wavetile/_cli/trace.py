@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ import wavetile as wt
 from wavetile import _native
 from wavetile._cli.errors import CommandError
 from wavetile._files import check_destination
-from wavetile._operators import Activation
+from wavetile._native import MATMUL_ACTIVATIONS
 from wavetile._reference import FLOAT_DTYPES, INTEGER_DTYPES, DType
 
 BACKEND = "ascend-sim"
@@ -110,7 +110,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         add_timeline_arguments(command)
         if name == "matmul":
-            command.add_argument("--activation", choices=get_args(Activation))
+            command.add_argument("--activation", choices=MATMUL_ACTIVATIONS)
             command.add_argument(
                 "--out-dtype",
                 choices=[dtype.name for dtype in FLOAT_DTYPES],

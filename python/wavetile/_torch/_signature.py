@@ -8,6 +8,7 @@ import torch
 
 from wavetile._arguments import CHECK_OF_TYPE, integers, refuse_type
 from wavetile._declarations import (
+    ACTIVATION_TYPES,
     INPUTS,
     OPTIONS,
     Indices,
@@ -26,6 +27,7 @@ _SCHEMA_TYPES = {
     list[bool]: "bool[]",
     Integers: "int[]",
     ResultType: "ScalarType",
+    **dict.fromkeys(ACTIVATION_TYPES, "str"),
 }
 
 
@@ -39,6 +41,7 @@ _CHECKS: dict[Any, Callable[[str, str, Any], Any]] = {
     **CHECK_OF_TYPE,
     Integers: integers,
     ResultType: _dtype,
+    **dict.fromkeys(ACTIVATION_TYPES, CHECK_OF_TYPE[str]),
 }
 
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/simd/math.h"
-#include "wavetile/matmul.h"
+#include "wavetile/activation.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 

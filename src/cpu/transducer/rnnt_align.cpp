@@ -1,3 +1,5 @@
+#include "cpu/transducer/rnnt_align.h"
+
 #include <cmath>
 
 #include "cpu/backend.h"
@@ -14,14 +16,14 @@ T& element(const TensorView& view, Index b, Index u) {
 
 }  // namespace
 
-void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
-                const TensorView& frames, const TensorView& posteriors, const Context& context) {
+void align(const StoredRows& rows,
+           void (*find_log_probs)(const StoredRows&, const Scores&, const Cells&),
+           const TensorView& frames, const TensorView& posteriors) {
   using transducer::no_frame;
-  const Batch batch(problem);
-  const StoredRows rows{logits, batch, problem.options, context};
-  const RnntSweep sweep(batch, problem.options, threads_for_rows(batch, batch.nodes(), context),
-                        context);
-  score(rows, sweep.scores(), {nullptr, 0});
+  const Batch& batch = rows.batch;
+  const RnntSweep sweep(batch, rows.options, threads_for_rows(batch, batch.nodes(), rows.context),
+                        rows.context);
+  find_log_probs(rows, sweep.scores(), {nullptr, 0});
   sweep.for_each([&](Index b, Lattice& lattice) {
     for (Index u = 0; u < frames.size(1); ++u) element<std::int32_t>(frames, b, u) = no_frame;
     // The blanks are the earlier steps, so on a tie they come later, and the label earlier.
@@ -37,6 +39,12 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
           t == no_frame ? unaligned : sweep.token_posteriors(lattice, t, u).label);
     }
   });
+}
+
+void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
+                const TensorView& frames, const TensorView& posteriors, const Context& context) {
+  const Batch batch(problem);
+  align({logits, batch, problem.options, context}, score, frames, posteriors);
 }
 
 }  // namespace wavetile::cpu

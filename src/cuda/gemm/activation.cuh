@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/math.cuh"
+#include "wavetile/matmul.h"
 
 namespace wavetile::cuda {
 

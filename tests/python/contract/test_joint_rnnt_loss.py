@@ -7,6 +7,7 @@ import wavetile as wt
 from rnnt_support import assert_costs_close, zero_cost
 from support import (
     FLOATS,
+    JOINER_ACTIVATIONS,
     Embedded,
     assert_refused,
     assert_same_bits,
@@ -17,8 +18,6 @@ from support import (
     seeds,
 )
 from wavetile import _reference as reference
-
-ACTIVATIONS = ["tanh", "relu", None, "leaky_relu", "sigmoid", "gelu", "silu"]
 
 
 @pytest.fixture
@@ -74,7 +73,7 @@ def assert_all_repeat(full_ops, actual, expected):
         {},
         optional={
             "blank": st.sampled_from([0, 1, -2]),
-            "activation": st.sampled_from(ACTIVATIONS),
+            "activation": st.sampled_from(JOINER_ACTIVATIONS),
             "alpha": st.sampled_from([0.2, -3]),
             "skip_below": st.just(0),
             "clamp": st.just(0.1),
@@ -164,7 +163,7 @@ def hidden_values(full_ops, x, activation, dtype=np.float32):
     return loss_and_gradients(full_ops, inputs, blank=0, activation=activation)[3][1]
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("activation", JOINER_ACTIVATIONS)
 def test_an_activation_of_every_magnitude(full_ops, activation):
     magnitudes = np.concatenate([np.linspace(0, 20, 200_001), np.geomspace(1e-30, 1e30, 20_001)])
     x = np.concatenate([magnitudes, -magnitudes]).astype(np.float32)
@@ -245,7 +244,7 @@ def test_padding_is_never_read_and_gets_zeros(full_ops, rng):
     assert not actual[2][0, 3:].any()
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("activation", JOINER_ACTIVATIONS)
 def test_nan_stays_in_its_utterance_but_for_the_shared_weights(full_ops, rng, activation):
     inputs = random_joiner(rng, [9, 4], [2, 5], 19, 7)
     clean = loss_and_gradients(full_ops, inputs, activation=activation, clamp=0.5)

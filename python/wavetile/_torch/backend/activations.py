@@ -4,6 +4,8 @@ Where PyTorch's own would overflow early, cancel, or give NaN at an infinity, th
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,12 +16,37 @@ _SATURATED = 110.0
 _LARGEST_PLAIN_SINH = 80.0
 
 
-def _gate(x: Tensor, activation: str) -> Tensor:
-    return x.sigmoid() if activation == "silu" else torch.erfc(x * -math.sqrt(0.5)).mul_(0.5)
+class Formulas(NamedTuple):
+    """Each takes x and leaky_relu's alpha."""
+
+    activate_: Callable[[Tensor, float], Tensor]
+    """It may overwrite x."""
+    slope: Callable[[Tensor, float], Tensor]
+    """It keeps its relative accuracy where the value has saturated, and is differentiable."""
+
+
+def _sigmoid_(x: Tensor) -> Tensor:
+    """PyTorch's own is 0 where it should be subnormal."""
+    return x.clamp(max=0).exp_().div_(x.abs_().neg_().exp_().add_(1))
 
 
 def _sigmoid_slope(x: Tensor) -> Tensor:
     return x.sigmoid() * x.neg().sigmoid_()
+
+
+def _normal_cdf(x: Tensor) -> Tensor:
+    return torch.erfc(x * -math.sqrt(0.5)).mul_(0.5)
+
+
+def _gelu_slope(x: Tensor) -> Tensor:
+    x = x.clamp(-_SATURATED, _SATURATED)
+    bell = x.square().mul_(-0.5).exp_()
+    return _normal_cdf(x).addcmul(x, bell, value=1 / math.sqrt(2 * math.pi))
+
+
+def _silu_slope(x: Tensor) -> Tensor:
+    x = x.clamp(-_SATURATED, _SATURATED)
+    return x.sigmoid().addcmul(x, _sigmoid_slope(x))
 
 
 def _sinh(x: Tensor) -> Tensor:
@@ -28,38 +55,36 @@ def _sinh(x: Tensor) -> Tensor:
     return torch.where(x.abs() > _LARGEST_PLAIN_SINH, large, x.sinh())
 
 
+def _cosh(x: Tensor) -> Tensor:
+    """PyTorch's own overflows at 88.7, before the true value does."""
+    return (x * 0.5).sinh().square().mul_(2).add_(1)
+
+
+FORMULAS: dict[str | None, Formulas] = {
+    None: Formulas(lambda x, _: x, lambda x, _: torch.ones_like(x)),
+    "relu": Formulas(
+        lambda x, _: x.relu_(), lambda x, _: torch.ones_like(x).masked_fill_(x <= 0, 0)
+    ),
+    "leaky_relu": Formulas(
+        torch.nn.functional.leaky_relu_,
+        lambda x, alpha: torch.full_like(x, alpha).masked_fill_(x > 0, 1),
+    ),
+    "tanh": Formulas(lambda x, _: x.tanh_(), lambda x, _: _sigmoid_slope(x * 2).mul_(4)),
+    "sigmoid": Formulas(lambda x, _: _sigmoid_(x), lambda x, _: _sigmoid_slope(x)),
+    "gelu": Formulas(
+        lambda x, _: x.clamp_(min=-_SATURATED).mul_(_normal_cdf(x)), lambda x, _: _gelu_slope(x)
+    ),
+    "silu": Formulas(
+        lambda x, _: x.clamp_(min=-_SATURATED).mul_(x.sigmoid()), lambda x, _: _silu_slope(x)
+    ),
+    "abs": Formulas(lambda x, _: x.abs_(), lambda x, _: x.sign()),
+    "sinh": Formulas(lambda x, _: _sinh(x), lambda x, _: _cosh(x)),
+}
+
+
 def activate_(x: Tensor, activation: str | None, alpha: float) -> Tensor:
-    """May overwrite `x`."""
-    if activation in ("gelu", "silu"):
-        return x.clamp_(min=-_SATURATED).mul_(_gate(x, activation))
-    if activation == "leaky_relu":
-        return torch.nn.functional.leaky_relu_(x, alpha)
-    if activation == "sinh":
-        return _sinh(x)
-    if activation == "sigmoid":  # PyTorch's own is 0 where it should be subnormal.
-        return x.clamp(max=0).exp_().div_(x.abs_().neg_().exp_().add_(1))
-    plain = {"abs": x.abs_, "relu": x.relu_, "tanh": x.tanh_}
-    return x if activation is None else plain[activation]()
+    return FORMULAS[activation].activate_(x, alpha)
 
 
 def slope(x: Tensor, activation: str | None, alpha: float) -> Tensor:
-    """It keeps its relative accuracy where the value has saturated, and is differentiable."""
-    if activation is None:
-        return torch.ones_like(x)
-    if activation == "relu":
-        return torch.ones_like(x).masked_fill_(x <= 0, 0)
-    if activation == "leaky_relu":
-        return torch.full_like(x, alpha).masked_fill_(x > 0, 1)
-    if activation == "abs":
-        return x.sign()
-    if activation == "sinh":  # PyTorch's cosh overflows at 88.7, before the true value does.
-        return (x * 0.5).sinh().square().mul_(2).add_(1)
-    if activation == "sigmoid":
-        return _sigmoid_slope(x)
-    if activation == "tanh":
-        return _sigmoid_slope(x * 2).mul_(4)
-    x = x.clamp(-_SATURATED, _SATURATED)
-    if activation == "silu":
-        return _gate(x, activation).addcmul(x, _sigmoid_slope(x))
-    bell = x.square().mul_(-0.5).exp_()
-    return _gate(x, activation).addcmul(x, bell, value=1 / math.sqrt(2 * math.pi))
+    return FORMULAS[activation].slope(x, alpha)

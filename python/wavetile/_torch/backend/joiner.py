@@ -72,7 +72,7 @@ class _Joiner:
         scored = stages.score(self.batch, tiles, True, lattice)
         skip_below = self._options.skip_below
         threshold = None if skip_below is None else float(skip_below)
-        stages.sweep(scored, costs, lattice, self._loss_options, threshold)
+        stages.sweep(scored, len(self._weight), costs, lattice, self._loss_options, threshold)
 
     def backward(self, lattice: Tensor, grad_costs: Tensor | None, gradients: Gradients) -> None:
         scales = stages.gradient_scales(grad_costs, self.batch, self._options.reduction)

@@ -54,17 +54,17 @@ class _StoredRows:
 def rnnt_loss(inputs: RnntInputs, costs: Tensor, grad: Tensor | None, options: RnntOptions) -> None:
     rows = _StoredRows(inputs, options)
     if grad is None:
-        stages.sweep(rows.score(None), costs, None, options)
+        stages.sweep(rows.score(None), inputs.logits.size(-1), costs, None, options)
         return
     lattice = costs.new_empty(rows.batch.nodes, lattice_width(options.durations))
-    stages.sweep(rows.score(lattice), costs, lattice, options)
+    stages.sweep(rows.score(lattice), inputs.logits.size(-1), costs, lattice, options)
     rows.spread(lattice, None, grad, options)
 
 
 def rnnt_forward(inputs: RnntInputs, costs: Tensor, lattice: Tensor, options: RnntOptions) -> None:
     rows = _StoredRows(inputs, options)
     nodes = stages.nodes_of(lattice.zero_(), rows.batch)
-    stages.sweep(rows.score(nodes), costs, nodes, options)
+    stages.sweep(rows.score(nodes), inputs.logits.size(-1), costs, nodes, options)
 
 
 def rnnt_backward(
@@ -82,8 +82,8 @@ def rnnt_align(
     spare = frames.size(1) - scored.targets.size(1)
     scored = scored._replace(targets=torch.nn.functional.pad(scored.targets, (0, spare)))
     host_frames, host_posteriors = (torch.empty_like(x, device="cpu") for x in (frames, posteriors))
-    options = options._replace(blank=stages.BLANK, backend="cpu")
-    _native.rnnt_align(scored, host_frames, host_posteriors, options)
+    options = options._replace(backend="cpu")
+    _native.viterbi(scored, inputs.logits.size(-1), host_frames, host_posteriors, options)
     frames.copy_(host_frames)
     posteriors.copy_(host_posteriors)
 

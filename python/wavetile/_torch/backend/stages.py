@@ -1,8 +1,6 @@
 """The transducer's three stages: score and spread on the device, and the sweep on the host.
 
-Only a node's two arcs go to the host. There they become a row of three logits, for the label, the
-blank and all other tokens together, and the cpu back end does the rest in float64. The durations'
-logits, if there are any, go with them as they are.
+Only a cell's two arcs go to the host, with the durations' logits if there are any.
 """
 
 import math
@@ -12,11 +10,11 @@ import torch
 from torch import Tensor
 
 from wavetile import _native
-from wavetile._declarations import RnntInputs, RnntOptions
+from wavetile._declarations import ArcInputs, RnntOptions
 from wavetile._torch.backend.batch import Batch, Tile
 
 # The columns of a row on the host, and of `Tile.classes`.
-_LABEL, BLANK, _OTHERS, _DURATIONS = range(4)
+_LABEL, BLANK = range(2)
 # The columns of a lattice, which are the fields of RowGradient in transducer/rnnt.h, and then the
 # gradient at each duration.
 _SHIFT, _WEIGHT, _AT_BLANK, _AT_LABEL, _AT_DURATIONS = range(5)
@@ -42,7 +40,7 @@ def score_rows_(rows: Tensor, classes: Tensor, is_fused: bool) -> tuple[Tensor, 
 
 def score(
     batch: Batch, tiles: Iterable[tuple[Tile, Tensor]], is_fused: bool, lattice: Tensor | None
-) -> RnntInputs:
+) -> ArcInputs:
     """Return the batch in three tokens, on the host. The tiles' float32 rows are overwritten.
 
     The first two columns of `lattice` keep each node's softmax for `sweep`.
@@ -53,14 +51,7 @@ def score(
         arcs[tile.nodes, :2], softmax = score_rows_(rows[:, : batch.tokens], tile.classes, is_fused)
         if lattice is not None:
             lattice[tile.nodes, :2] = softmax
-    logits = torch.empty(
-        batch.nodes, _DURATIONS + batch.durations, dtype=torch.float32, device="cpu"
-    )
-    logits[:, :_OTHERS], logits[:, _DURATIONS:] = arcs.cpu().tensor_split([2], 1)
-    lower, higher = logits[:, :_OTHERS].aminmax(dim=1)
-    logits[:, _OTHERS] = higher.expm1_().add_(lower.exp_()).neg_().clamp_(min=0).log_()
-    targets = torch.where(batch.targets == batch.blank, BLANK, _LABEL)
-    return RnntInputs(logits, targets, batch.frames, batch.labels)
+    return ArcInputs(arcs.cpu(), batch.targets, batch.frames, batch.labels)
 
 
 def nodes_of(lattice: Tensor, batch: Batch) -> Tensor:
@@ -69,20 +60,21 @@ def nodes_of(lattice: Tensor, batch: Batch) -> Tensor:
 
 
 def sweep(
-    scored: RnntInputs,
+    scored: ArcInputs,
+    classes: int,
     costs: Tensor,
     lattice: Tensor | None,
     options: RnntOptions,
     skip_below: float | None = 0,
 ) -> None:
     """Fill `costs`, and turn the softmaxes in `lattice` into the rows' gradients."""
-    options = options._replace(blank=BLANK, backend="cpu")
+    options = options._replace(backend="cpu")
     host_costs = torch.empty_like(costs, device="cpu")
     if lattice is None:
-        _native.rnnt_loss(scored, host_costs, None, options)
+        _native.forward_backward(scored, classes, host_costs, None, skip_below, options)
     else:
         swept = torch.empty_like(lattice, device="cpu")
-        _native.sweep(scored, host_costs, swept, skip_below, options)
+        _native.forward_backward(scored, classes, host_costs, swept, skip_below, options)
         # The host's rows are normalised already, so its weight is the occupancy.
         found = swept[:, _WEIGHT:].to(lattice.device)
         found[:, 0] *= lattice[:, _WEIGHT].neg().exp_()
