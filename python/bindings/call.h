@@ -8,11 +8,11 @@
 #include <optional>
 #include <vector>
 
+#include "enum_names.h"
 #include "framework_device.h"
 #include "gil.h"
 #include "operand.h"
 #include "ops/activations.h"
-#include "words.h"
 
 namespace wavetile::python {
 
@@ -24,26 +24,26 @@ struct Declaration;
 template <class Struct>
 struct Declared {
   nb::tuple fields;
-
-  nb::handle backend() const { return fields[Declaration<Struct>::backend]; }
 };
 
-/// One call's views and context. The first tensor gives it its framework's thread count, and its
-/// back end if none is named. The first on a device gives it a stream, an allocator and a product.
+/// One call's views and context, for the back end that the package has chosen. The first tensor
+/// gives the call its framework's thread count. The first on a device gives it a stream, an
+/// allocator and a matrix product.
 class Call {
  public:
-  Call(std::string_view operator_name, nb::handle backend)
-      : refusal_{operator_name}, names_backend_(!backend.is_none()) {
-    if (names_backend_) context_.backend = choose("backend", backend, words_of(Backend{}));
-  }
+  Call(std::string_view operator_name, Backend backend)
+      : refusal_{operator_name},
+        context_{.backend = backend, .check_interrupt = run_signal_handlers} {}
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
   template <class Value>
   Value option(std::string_view name, nb::handle value) const {
     if constexpr (std::is_enum_v<Value>) {
-      return choose(name, value, words_of(Value{}));
+      return choose(name, value, names_of(Value{}));
     } else if constexpr (std::is_same_v<Value, std::vector<std::int64_t>>) {
+      if (Value exact; nb::try_cast(value, exact, /*convert=*/false) && !exact.empty())
+        return exact;
       return nb::cast<Value>(python_checks().attr("integers")(refusal_.operator_name, name, value));
     } else if constexpr (std::is_same_v<Value, std::vector<LatticeStep>>) {
       return steps_from(option<std::vector<std::int64_t>>(name, value));
@@ -143,11 +143,6 @@ class Call {
     const bool is_first = !takes_arrays_.has_value();
     const bool is_an_array = is_array(object);
     if (is_first) takes_arrays_ = is_an_array;
-    if (context_.backend == torch_backend) {
-      if (is_an_array)
-        refusal_.fail(name, " is a NumPy array; backend torch takes PyTorch tensors");
-      context_.backend = Backend::cpu;  // It has every operator, and runs none on meta views.
-    }
     if (*takes_arrays_ ? !is_an_array : object.is_none()) {
       refuse_type(refusal_, name, object, *takes_arrays_ ? "a NumPy array" : "a PyTorch tensor");
     }
@@ -158,9 +153,6 @@ class Call {
     }
     const DeviceType type = found.device().type;
     if (type != DeviceType::cuda && type != DeviceType::ascend) return found;
-    if (is_first && !names_backend_) {
-      context_.backend = type == DeviceType::cuda ? Backend::cuda : Backend::ascend;
-    }
     if (!device_) {
       device_.emplace(object, found.input());
       context_.stream = current_stream(object, found.device());
@@ -171,10 +163,9 @@ class Call {
   }
 
   Refusal refusal_;
-  bool names_backend_;
   std::optional<bool> takes_arrays_;
   nb::handle last_declared_ = nb::none();
-  Context context_{.check_interrupt = run_signal_handlers};
+  Context context_;
   std::optional<FrameworkDevice> device_;
 };
 

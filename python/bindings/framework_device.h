@@ -29,7 +29,7 @@ class FrameworkDevice : public std::pmr::memory_resource, public Products {
                             nb::make_tuple(matrix.size(0), matrix.size(1)),
                             nb::make_tuple(matrix.stride(0), matrix.stride(1)));
     };
-    nb::module_::import_("wavetile._torch._products")
+    nb::module_::import_("wavetile._backends.products")
         .attr("multiply")(describe(a), describe(b), describe(c));
   }
 

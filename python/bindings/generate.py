@@ -23,7 +23,6 @@ template <>
 struct Declaration<{name}> {{
   static constexpr auto python_name = nb::detail::const_name("wavetile._declarations.{name}");
   static constexpr std::size_t size = {size};
-  {backend}
 
   static {name} read(Call& call, const nb::tuple& fields) {{
     return {{
@@ -35,16 +34,14 @@ struct Declaration<{name}> {{
 
 
 def declare(group: Any, module: dict[str, Any]) -> str:
-    fields, backend = [], ""
+    fields = []
     for place, (name, annotation) in enumerate(group.__annotations__.items()):
         kind, is_optional = module["without_none"](annotation)
         arguments = f'"{name}", fields[{place}]'
         start = f".{name} = call.{'optional_' * is_optional}"
-        if name == "backend":
-            backend = f"static constexpr std::size_t backend = {place};"
-        elif kind == module["ResultType"]:
+        if name == "backend" or kind == module["ResultType"]:
             continue
-        elif kind in module["ACTIVATION_TYPES"]:
+        if kind in module["ACTIVATION_TYPES"]:
             fields.append(f".{name} = call.activation({arguments}, {kind.__metadata__[0]})")
         elif group in module["OPTIONS"]:
             fields.append(f"{start}option<decltype({group.__name__}::{name})>({arguments})")
@@ -53,7 +50,6 @@ def declare(group: Any, module: dict[str, Any]) -> str:
     return DECLARATION.format(
         name=group.__name__,
         size=len(group._fields),
-        backend=backend,
         fields="\n".join(f"        {field}," for field in fields),
     )
 

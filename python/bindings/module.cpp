@@ -25,6 +25,41 @@ nb::dict describe_runtime() {
   return result;
 }
 
+/// What a back end can do, by the names of its table's entries. One that is not built has none.
+std::vector<std::string_view> capabilities_of(Backend backend) {
+  const auto table = std::ranges::find(built_backends(), backend, &BackendTable::backend);
+  if (table == built_backends().end()) return {};
+  const std::pair<std::string_view, bool> entries[] = {
+      {"asin_grad", table->asin_grad != nullptr},
+      {"sigmoid_", table->sigmoid_ != nullptr},
+      {"matmul", table->matmul != nullptr},
+      {"matmul_with_slopes", table->matmul_with_slopes != nullptr},
+      {"rnnt_loss", table->rnnt_loss != nullptr},
+      {"rnnt_align", table->rnnt_align != nullptr},
+      {"joint_rnnt_loss", table->joint_rnnt_loss != nullptr},
+      {"lattice_loss", table->lattice_loss != nullptr},
+      {"durations", table->takes_durations}};
+  std::vector<std::string_view> names;
+  for (const auto& [name, is_present] : entries) {
+    if (is_present) names.push_back(name);
+  }
+  return names;
+}
+
+void bind_backends(nb::module_& module) {
+  nb::enum_<Backend>(module, "BackendId")
+      .value("cpu", Backend::cpu)
+      .value("ascend_sim", Backend::ascend_sim)
+      .value("ascend", Backend::ascend)
+      .value("cuda", Backend::cuda);
+  module.def("name_of", [](Backend backend) { return name_of(backend); });
+  module.def("capabilities_of", capabilities_of);
+  module.def("why_ascend_is_absent", [] {
+    return std::ranges::find(built_backends(), Backend::ascend, &BackendTable::backend)
+        ->why_absent();
+  });
+}
+
 /// First touching a large output costs more than computing it, unless the pages are huge. This is
 /// only advice, so a refusal changes nothing.
 void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
@@ -47,15 +82,12 @@ void bind_argument_error(nb::module_& module) {
 
 NB_MODULE(_native, module) {
   bind_argument_error(module);
+  bind_backends(module);
   bind_operators(module);
   bind_probes(module);
   bind_trace(module);
   module.def("info", describe_runtime, nb::sig("def info() -> wavetile._runtime.Info"));
   module.def("gpus", gpus);
-  module.def("why_ascend_is_absent", [] {
-    return std::ranges::find(built_backends(), Backend::ascend, &BackendTable::backend)
-        ->why_absent();
-  });
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
   module.def("advise_huge_pages", advise_huge_pages);

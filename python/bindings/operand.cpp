@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "layouts.h"
+#include "abi.h"
 
 namespace wavetile::python {
 namespace {
@@ -59,10 +59,10 @@ const TensorExchange* exchange_of(nb::handle tensor) {
   return exchange;
 }
 
-/// Calls a function of _layouts.py, which is slower than DLPack but knows every tensor.
+/// Calls a function of _backends/layouts.py, which is slower than DLPack but knows every tensor.
 nb::object ask_python(const char* function, nb::handle tensor) {
   static nb::handle module;  // Never released, as above.
-  if (!module.is_valid()) module = nb::module_::import_("wavetile._torch._layouts").release();
+  if (!module.is_valid()) module = nb::module_::import_("wavetile._backends.layouts").release();
   return module.attr(function)(tensor);
 }
 

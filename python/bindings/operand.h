@@ -6,8 +6,8 @@
 namespace wavetile::python {
 
 /// A NumPy array or a tensor, seen where it lies: nothing is ever converted, so a write cannot land
-/// in a temporary. A `Layout` of _torch/_layouts.py may stand for a tensor. The object must outlive
-/// this, and the GIL must be held when this is made.
+/// in a temporary. A `Layout` of _backends/layouts.py may stand for a tensor. The object must
+/// outlive this, and the GIL must be held when this is made.
 class Operand {
  public:
   /// `allowed` is for the message about a type that DType cannot even name.

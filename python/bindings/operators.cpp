@@ -1,4 +1,5 @@
-// Each function takes what its C++ namesake does. operand.h says what a tensor may be.
+// Each function takes a back end, and then what its C++ namesake does. operand.h says what a tensor
+// may be.
 #include <nanobind/stl/optional.h>
 
 #include "declarations.h"
@@ -8,25 +9,24 @@ namespace wavetile::python {
 namespace {
 
 using Tensor = nb::handle;
-using Word = nb::handle;
 
-void call_asin_grad(Tensor y, Tensor dy, Tensor out, Word backend) {
+void call_asin_grad(Backend backend, Tensor y, Tensor dy, Tensor out) {
   Call call("asin_grad", backend);
   const ConstTensorView y_view = call.input("y", y, float_dtypes);
   const ConstTensorView dy_view = call.input("dy", dy, float_dtypes);
   call.run(asin_grad, y_view, dy_view, call.output("out", out, float_dtypes));
 }
 
-void call_sigmoid(Tensor x, Word rounding, Word backend) {
+void call_sigmoid(Backend backend, Tensor x, nb::handle rounding) {
   Call call("sigmoid_", backend);
   const auto mode = call.option<Rounding>("rounding", rounding);
   call.run(sigmoid_, call.output("x", x, sigmoid_dtypes), mode);
 }
 
 /// `slopes` may be None.
-void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out, Tensor slopes,
+void call_matmul(Backend backend, Tensor a, Tensor b, Tensor bias, Tensor out, Tensor slopes,
                  const Declared<MatmulOptions>& declared) {
-  Call call("matmul", declared.backend());
+  Call call("matmul", backend);
   const MatmulOptions options = call.read(declared);
   const ConstTensorView a_view = call.input("a", a, float_dtypes);
   const ConstTensorView b_view = call.input("b", b, float_dtypes);
@@ -42,9 +42,9 @@ void call_matmul(Tensor a, Tensor b, Tensor bias, Tensor out, Tensor slopes,
 template <class Inputs, class Options>
 class TransducerCall : public Call {
  public:
-  TransducerCall(std::string_view name, const Declared<Inputs>& inputs,
+  TransducerCall(std::string_view name, Backend backend, const Declared<Inputs>& inputs,
                  const Declared<Options>& options)
-      : Call(name, options.backend()), options_(read(options)), inputs_(read(inputs)) {}
+      : Call(name, backend), options_(read(options)), inputs_(read(inputs)) {}
 
   TensorView writes(std::string_view name, Tensor tensor) {
     return output(name, tensor, float32_only);
@@ -70,54 +70,56 @@ class TransducerCall : public Call {
   Inputs inputs_;
 };
 
-void call_rnnt_loss(const Declared<RnntInputs>& inputs, Tensor costs, Tensor grad,
+void call_rnnt_loss(Backend backend, const Declared<RnntInputs>& inputs, Tensor costs, Tensor grad,
                     const Declared<RnntOptions>& options) {
-  TransducerCall call("rnnt_loss", inputs, options);
+  TransducerCall call("rnnt_loss", backend, inputs, options);
   call.run(rnnt_loss, call.writes("costs", costs), call.optional_output("out", grad, float_dtypes));
 }
 
-void call_rnnt_forward(const Declared<RnntInputs>& inputs, Tensor costs, Tensor lattice,
-                       const Declared<RnntOptions>& options) {
-  TransducerCall call("rnnt_loss", inputs, options);
+void call_rnnt_loss_forward(Backend backend, const Declared<RnntInputs>& inputs, Tensor costs,
+                            Tensor lattice, const Declared<RnntOptions>& options) {
+  TransducerCall call("rnnt_loss", backend, inputs, options);
   call.run(rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
 }
 
-void call_rnnt_backward(const Declared<RnntInputs>& inputs, Tensor lattice, Tensor grad_costs,
-                        Tensor grad, const Declared<RnntOptions>& options) {
-  TransducerCall call("rnnt_loss", inputs, options);
+void call_rnnt_loss_backward(Backend backend, const Declared<RnntInputs>& inputs, Tensor lattice,
+                             Tensor grad_costs, Tensor grad, const Declared<RnntOptions>& options) {
+  TransducerCall call("rnnt_loss", backend, inputs, options);
   call.run(rnnt_loss_backward, call.reads("lattice", lattice), call.reads("grad_costs", grad_costs),
            call.output("out", grad, float_dtypes));
 }
 
-void call_rnnt_align(const Declared<RnntInputs>& inputs, Tensor frames, Tensor posteriors,
-                     const Declared<AlignOptions>& options) {
-  TransducerCall call("rnnt_align", inputs, options);
+void call_rnnt_align(Backend backend, const Declared<RnntInputs>& inputs, Tensor frames,
+                     Tensor posteriors, const Declared<AlignOptions>& options) {
+  TransducerCall call("rnnt_align", backend, inputs, options);
   call.run(rnnt_align, call.output("frames", frames, int32_only),
            call.writes("posteriors", posteriors));
 }
 
-void call_joint_loss(const Declared<JointInputs>& inputs, Tensor costs, const nb::tuple& gradients,
-                     const Declared<JointOptions>& options) {
-  TransducerCall call("joint_rnnt_loss", inputs, options);
+void call_joint_rnnt_loss(Backend backend, const Declared<JointInputs>& inputs, Tensor costs,
+                          const nb::tuple& gradients, const Declared<JointOptions>& options) {
+  TransducerCall call("joint_rnnt_loss", backend, inputs, options);
   call.run(joint_rnnt_loss, call.writes("costs", costs), call.gradients(gradients));
 }
 
-void call_joint_forward(const Declared<JointInputs>& inputs, Tensor costs, Tensor lattice,
-                        const Declared<JointOptions>& options) {
-  TransducerCall call("joint_rnnt_loss", inputs, options);
+void call_joint_rnnt_loss_forward(Backend backend, const Declared<JointInputs>& inputs,
+                                  Tensor costs, Tensor lattice,
+                                  const Declared<JointOptions>& options) {
+  TransducerCall call("joint_rnnt_loss", backend, inputs, options);
   call.run(joint_rnnt_loss_forward, call.writes("costs", costs), call.writes("lattice", lattice));
 }
 
-void call_joint_backward(const Declared<JointInputs>& inputs, Tensor lattice, Tensor grad_costs,
-                         const nb::tuple& gradients, const Declared<JointOptions>& options) {
-  TransducerCall call("joint_rnnt_loss", inputs, options);
+void call_joint_rnnt_loss_backward(Backend backend, const Declared<JointInputs>& inputs,
+                                   Tensor lattice, Tensor grad_costs, const nb::tuple& gradients,
+                                   const Declared<JointOptions>& options) {
+  TransducerCall call("joint_rnnt_loss", backend, inputs, options);
   call.run(joint_rnnt_loss_backward, call.reads("lattice", lattice),
            call.reads("grad_costs", grad_costs), call.gradients(gradients));
 }
 
-void call_lattice_loss(const Declared<LatticeInputs>& inputs, Tensor costs, Tensor grad,
-                       const Declared<LatticeOptions>& options) {
-  TransducerCall call("lattice_loss", inputs, options);
+void call_lattice_loss(Backend backend, const Declared<LatticeInputs>& inputs, Tensor costs,
+                       Tensor grad, const Declared<LatticeOptions>& options) {
+  TransducerCall call("lattice_loss", backend, inputs, options);
   call.run(lattice_loss, call.writes("costs", costs),
            call.optional_output("grad", grad, float32_only));
 }
@@ -125,14 +127,14 @@ void call_lattice_loss(const Declared<LatticeInputs>& inputs, Tensor costs, Tens
 void call_forward_backward(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor costs,
                            Tensor lattice, std::optional<double> skip_below,
                            const Declared<RnntOptions>& options) {
-  TransducerCall call("forward_backward", inputs, options);
+  TransducerCall call("forward_backward", Backend::cpu, inputs, options);
   call.run(forward_backward, classes, call.writes("costs", costs),
            call.optional_output("lattice", lattice, float32_only), skip_below);
 }
 
 void call_viterbi(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor frames,
                   Tensor posteriors, const Declared<AlignOptions>& options) {
-  TransducerCall call("viterbi", inputs, options);
+  TransducerCall call("viterbi", Backend::cpu, inputs, options);
   call.run(viterbi, classes, call.output("frames", frames, int32_only),
            call.writes("posteriors", posteriors));
 }
@@ -146,7 +148,7 @@ nb::dict numbers_by_name(ActivationList activations) {
   return numbers;
 }
 
-/// None may stand for any tensor or word, so that a call can refuse it by name.
+/// None may stand for any tensor or option, so that a call can refuse it by name.
 template <class Parameter>
 auto argument() {
   if constexpr (std::is_same_v<Parameter, nb::handle> ||
@@ -169,12 +171,12 @@ void bind_operators(nb::module_& module) {
   define(module, "sigmoid_", call_sigmoid);
   define(module, "matmul", call_matmul);
   define(module, "rnnt_loss", call_rnnt_loss);
-  define(module, "rnnt_forward", call_rnnt_forward);
-  define(module, "rnnt_backward", call_rnnt_backward);
+  define(module, "rnnt_loss_forward", call_rnnt_loss_forward);
+  define(module, "rnnt_loss_backward", call_rnnt_loss_backward);
   define(module, "rnnt_align", call_rnnt_align);
-  define(module, "joint_loss", call_joint_loss);
-  define(module, "joint_forward", call_joint_forward);
-  define(module, "joint_backward", call_joint_backward);
+  define(module, "joint_rnnt_loss", call_joint_rnnt_loss);
+  define(module, "joint_rnnt_loss_forward", call_joint_rnnt_loss_forward);
+  define(module, "joint_rnnt_loss_backward", call_joint_rnnt_loss_backward);
   define(module, "lattice_loss", call_lattice_loss);
   define(module, "forward_backward", call_forward_backward);
   define(module, "viterbi", call_viterbi);

@@ -41,12 +41,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from wavetile import _torch as _torch
     from wavetile import compat as compat
     from wavetile import nn as nn
     from wavetile import sim as sim
 else:
 
     def __getattr__(name: str) -> ModuleType:
+        """Import these on first use, since most of them import PyTorch."""
         if name in ("compat", "nn", "sim", "_torch"):
             return importlib.import_module(f"wavetile.{name}")
         raise AttributeError(f"module 'wavetile' has no attribute {name!r}")

@@ -25,7 +25,7 @@ def integer(operator: str, name: str, value: Any, bits: int = 64) -> int:
 
 
 def _items(operator: str, name: str, values: Any, allowed: str) -> list[Any]:
-    if isinstance(values, (set, frozenset, dict)):  # Their order is no part of them.
+    if isinstance(values, (set, frozenset, dict)):  # These have no order.
         refuse_type(operator, name, values, allowed)
     try:
         count = len(values)
@@ -72,8 +72,8 @@ def seed_bits(operator: str, seed: object) -> int:
     return integer(operator, "seed", seed)
 
 
-def _word(_operator: str, _name: str, value: object) -> str:
-    """C++ knows the words, and lists them when it refuses one."""
+def _choice(_operator: str, _name: str, value: object) -> str:
+    """Whoever acts on it knows the choices, and lists them when it refuses one."""
     return str(value)
 
 
@@ -82,5 +82,5 @@ CHECK_OF_TYPE: dict[type, Callable[[str, str, Any], Any]] = {
     int: integer,
     float: real,
     bool: flag,
-    str: _word,
+    str: _choice,
 }

@@ -1,20 +1,19 @@
-"""Each call into C++, written once for arrays, tensors and fake tensors: allocate, then call.
+"""Each operator's call, written once for arrays, tensors and fake tensors: choose the back end,
+allocate the results, and have the back end fill them.
 
 Every public method here is also a PyTorch operator, whose schema is read off its signature.
 """
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from itertools import compress
 from typing import Any, TypeAlias
 
-from wavetile import _native
+from wavetile._backends.choice import Operands, choose_backend
 from wavetile._declarations import (
     AlignOptions,
     Float32,
     Floats,
-    Integers,
     JointInputs,
     JointOptions,
     LatticeInputs,
@@ -24,42 +23,24 @@ from wavetile._declarations import (
     RnntInputs,
     RnntOptions,
     Written,
+    duration_count,
 )
+from wavetile._native import RNNT_LATTICE_WIDTH, SIZE_LIMIT_BITS, ArgumentError
 
 Shape: TypeAlias = tuple[int, ...]
-_MATMUL_DEFAULTS = MatmulOptions()
-
-
-def _shape_of(tensor: object) -> Shape:
-    """What has none is refused by C++, as is a shape of the wrong rank."""
-    return getattr(tensor, "shape", ())
-
-
-def _product_shape(a: Shape, b: Shape) -> Shape:
-    """Factors that will be refused get one that costs no memory."""
-    return (*a[:-1], b[1]) if len(a) >= 2 and len(b) == 2 and a[-1] == b[0] else (0,)
-
-
-def _joint_cells(encoder_out: Shape, predictor_out: Shape) -> Shape:
-    """Likewise."""
-    have_rank = len(encoder_out) == len(predictor_out) == 3
-    return (*encoder_out[:2], predictor_out[1]) if have_rank else (0,)
-
-
-def lattice_width(durations: Integers | None) -> int:
-    """The floats that a forward pass keeps for each cell."""
-    return _native.RNNT_LATTICE_WIDTH + (0 if durations is None else len(durations))
 
 
 class Calls(ABC):
-    """A framework supplies the attributes and the abstract methods."""
+    """A framework supplies the attributes and the abstract methods.
 
+    Results are allocated before the arguments are checked. So an argument that has no shape, or one
+    of the wrong rank, gets a result that costs no memory, and the back end then refuses it.
+    """
+
+    _operands: Operands
     _tensor_type: type[Any]
     _float32: Any
     _int32: Any
-
-    def __init__(self) -> None:
-        self._native = _native
 
     @abstractmethod
     def _empty_like(self, model: Any) -> Any: ...
@@ -68,71 +49,60 @@ class Calls(ABC):
     def _empty(self, model: Any, shape: Shape, dtype: Any) -> Any:
         """On the device of `model`."""
 
-    def _result(self, operator: str, model: Any, shape: Shape, dtype: Any) -> Any:
+    def _new_result(self, operator: str, model: Any, shape: Shape, dtype: Any) -> Any:
+        """For a result that may be far larger than any input."""
         try:
             return self._empty(model, shape, dtype)
         except (MemoryError, RuntimeError, ValueError):
-            if math.prod(shape) <= 2**_native.SIZE_LIMIT_BITS:
+            if math.prod(shape) <= 2**SIZE_LIMIT_BITS:
                 raise
-        raise _native.ArgumentError(
+        raise ArgumentError(
             f"{operator}: the result would have shape {list(shape)}; "
-            f"it must hold at most 2^{_native.SIZE_LIMIT_BITS} elements"
+            f"it must hold at most 2^{SIZE_LIMIT_BITS} elements"
         )
 
     def _product_dtype(self, a: Floats, out_dtype: object) -> Any:
         if out_dtype is None or self._float32 == out_dtype:
             return self._float32
         if a.dtype != out_dtype:
-            raise _native.ArgumentError(
+            raise ArgumentError(
                 f"matmul: out_dtype is {out_dtype}; it must be {self._float32} or the type of a, "
                 f"which is {a.dtype}"
             )
         return a.dtype
 
-    def _product(self, a: Floats, b: Floats, options: MatmulOptions) -> Any:
-        dtype = self._product_dtype(a, options.out_dtype)
-        return self._result("matmul", a, _product_shape(a.shape, _shape_of(b)), dtype)
+    def _new_product(self, a: Floats, b: Floats, options: MatmulOptions) -> Any:
+        left: Shape = a.shape
+        right: Shape = getattr(b, "shape", ())
+        fit = len(left) >= 2 and len(right) == 2 and left[-1] == right[0]
+        shape = (*left[:-1], right[1]) if fit else (0,)
+        return self._new_result("matmul", a, shape, self._product_dtype(a, options.out_dtype))
 
-    def _loss(
-        self, inputs: LossInputs, options: RnntOptions | JointOptions | LatticeOptions
-    ) -> Any:
-        shape = _shape_of(inputs.logit_lengths)[:1] if str(options.reduction) == "none" else ()
+    def _new_loss(self, inputs: LossInputs, reduction: object) -> Any:
+        shape = getattr(inputs.logit_lengths, "shape", ())[:1] if str(reduction) == "none" else ()
         return self._empty(inputs[0], shape, self._float32)
 
-    def _lattice(self, operator: str, model: Any, cells: Shape, durations: Integers | None) -> Any:
-        return self._result(operator, model, (*cells, lattice_width(durations)), self._float32)
-
-    def _gradients(self, inputs: JointInputs, wanted: Sequence[bool]) -> tuple[Any, ...]:
-        return tuple(self._empty_like(inputs[i]) if wanted[i] else None for i in range(4))
-
-    def asin_grad(self, y: Floats, dy: Floats, backend: str | None = None) -> Floats:
+    def asin_grad(self, y: Floats, dy: Floats, backend: str | None) -> Floats:
         out = self._empty_like(y)
-        self._native.asin_grad(y, dy, out, backend)
+        choose_backend("asin_grad", self._operands, backend).asin_grad(y, dy, out)
         return out
 
-    def asin_grad_out(
-        self, y: Floats, dy: Floats, out: Written, backend: str | None = None
-    ) -> None:
-        self._native.asin_grad(y, dy, out, backend)
+    def asin_grad_out(self, y: Floats, dy: Floats, out: Written, backend: str | None) -> None:
+        choose_backend("asin_grad", self._operands, backend).asin_grad(y, dy, out)
 
-    def sigmoid(self, x: Floats, rounding: str = "trunc", backend: str | None = None) -> Floats:
+    def sigmoid(self, x: Floats, rounding: str, backend: str | None) -> Floats:
         result = self._empty_like(x)
         result[...] = x
         self.sigmoid_(result, rounding, backend)
         return result
 
-    def sigmoid_(self, x: Written, rounding: str = "trunc", backend: str | None = None) -> None:
-        self._native.sigmoid_(x, rounding, backend)
+    def sigmoid_(self, x: Written, rounding: str, backend: str | None) -> None:
+        choose_backend("sigmoid_", self._operands, backend).sigmoid_(x, rounding)
 
-    def matmul(
-        self,
-        a: Floats,
-        b: Floats,
-        bias: Floats | None = None,
-        options: MatmulOptions = _MATMUL_DEFAULTS,
-    ) -> Floats:
-        out = self._product(a, b, options)
-        self._native.matmul(a, b, bias, out, None, options)
+    def matmul(self, a: Floats, b: Floats, bias: Floats | None, options: MatmulOptions) -> Floats:
+        backend = choose_backend("matmul", self._operands, options.backend)
+        out = self._new_product(a, b, options)
+        backend.matmul(a, b, bias, out, None, options)
         return out
 
     def matmul_forward(
@@ -140,16 +110,15 @@ class Calls(ABC):
     ) -> tuple[Floats, Floats]:
         """Also returns the activation's slopes. They have no columns if there is no activation,
         or if finding them would take a second product."""
-        out = self._product(a, b, options)
-        activation, backend = options.activation, options.backend
-        is_ascend = a.device.type == "npu" if backend is None else backend.startswith("ascend")
-        if activation is not None and not is_ascend:
+        backend = choose_backend("matmul", self._operands, options.backend)
+        out, activation = self._new_product(a, b, options), options.activation
+        if activation is not None and "matmul_with_slopes" in backend.capabilities:
             slopes = self._empty_like(out)
-            self._native.matmul(a, b, bias, out, slopes, options)
+            backend.matmul(a, b, bias, out, slopes, options)
             return out, slopes
-        self._native.matmul(a, b, bias, out, None, options)
-        # Ascend's kernel has one result, but these two leave the sum's sign in it. A sum that
-        # rounds to 0 counts as 0, as it does in PyTorch.
+        backend.matmul(a, b, bias, out, None, options)
+        # These two activations keep the sign of their argument, which is all that their slopes
+        # depend on. A result that rounds to 0 counts as 0, as it does in PyTorch.
         alpha = options.alpha if activation == "leaky_relu" else 0
         if activation in ("relu", "leaky_relu") and alpha >= 0:
             return out, self._empty_like(out).fill_(alpha).masked_fill_(out > 0, 1)
@@ -158,13 +127,14 @@ class Calls(ABC):
     def matmul_out(
         self, a: Floats, b: Floats, bias: Floats | None, out: Written, options: MatmulOptions
     ) -> None:
+        backend = choose_backend("matmul", self._operands, options.backend)
         if options.out_dtype is not None and isinstance(out, self._tensor_type):
             dtype = self._product_dtype(a, options.out_dtype)
             if out.dtype != dtype:
-                raise _native.ArgumentError(
+                raise ArgumentError(
                     f"matmul: out has dtype {out.dtype}; it must be out_dtype, which is {dtype}"
                 )
-        self._native.matmul(a, b, bias, out, None, options)
+        backend.matmul(a, b, bias, out, None, options)
 
     def rnnt_loss(self, inputs: RnntInputs, options: RnntOptions) -> Float32:
         return self.rnnt_loss_and_grad_out(inputs, None, options)
@@ -178,50 +148,66 @@ class Calls(ABC):
     def rnnt_loss_and_grad_out(
         self, inputs: RnntInputs, out: Written, options: RnntOptions
     ) -> Float32:
-        loss = self._loss(inputs, options)
-        self._native.rnnt_loss(inputs, loss, out, options)
+        backend = choose_backend("rnnt_loss", self._operands, options.backend, options.durations)
+        loss = self._new_loss(inputs, options.reduction)
+        backend.rnnt_loss(inputs, loss, out, options)
         return loss
 
     def rnnt_forward(self, inputs: RnntInputs, options: RnntOptions) -> tuple[Float32, Float32]:
-        loss = self._loss(inputs, options)
-        lattice = self._lattice(
-            "rnnt_loss", inputs.logits, inputs.logits.shape[:-1], options.durations
-        )
-        self._native.rnnt_forward(inputs, loss, lattice, options)
+        """The loss, and the lattice for `rnnt_backward`."""
+        backend = choose_backend("rnnt_loss", self._operands, options.backend, options.durations)
+        loss = self._new_loss(inputs, options.reduction)
+        shape = *inputs.logits.shape[:-1], RNNT_LATTICE_WIDTH + duration_count(options.durations)
+        lattice = self._new_result("rnnt_loss", inputs.logits, shape, self._float32)
+        backend.rnnt_loss_forward(inputs, loss, lattice, options)
         return loss, lattice
 
     def rnnt_backward(
         self, inputs: RnntInputs, lattice: Float32, grad_loss: Float32, options: RnntOptions
     ) -> Floats:
+        backend = choose_backend("rnnt_loss", self._operands, options.backend, options.durations)
         grad = self._empty_like(inputs.logits)
-        self._native.rnnt_backward(inputs, lattice, grad_loss, grad, options)
+        backend.rnnt_loss_backward(inputs, lattice, grad_loss, grad, options)
         return grad
 
     def rnnt_align(self, inputs: RnntInputs, options: AlignOptions) -> tuple[Any, Float32]:
-        frames, posteriors = (
-            self._result("rnnt_align", inputs.logits, _shape_of(inputs.targets), dtype)
-            for dtype in (self._int32, self._float32)
-        )
-        self._native.rnnt_align(inputs, frames, posteriors, options)
+        backend = choose_backend("rnnt_align", self._operands, options.backend, options.durations)
+        shape = getattr(inputs.targets, "shape", ())
+        frames = self._new_result("rnnt_align", inputs.logits, shape, self._int32)
+        posteriors = self._new_result("rnnt_align", inputs.logits, shape, self._float32)
+        backend.rnnt_align(inputs, frames, posteriors, options)
         return frames, posteriors
 
     def joint_rnnt_loss(self, inputs: JointInputs, options: JointOptions) -> Float32:
-        loss = self._loss(inputs, options)
-        self._native.joint_loss(inputs, loss, (None,) * 4, options)
+        backend = choose_backend(
+            "joint_rnnt_loss", self._operands, options.backend, options.durations
+        )
+        loss = self._new_loss(inputs, options.reduction)
+        backend.joint_rnnt_loss(inputs, loss, (None,) * 4, options)
         return loss
 
     def joint_rnnt_loss_and_grad(self, inputs: JointInputs, options: JointOptions) -> list[Floats]:
         """The loss, and then the gradients."""
+        backend = choose_backend(
+            "joint_rnnt_loss", self._operands, options.backend, options.durations
+        )
         wanted = [isinstance(each, self._tensor_type) for each in inputs[:4]]
-        loss, found = self._loss(inputs, options), self._gradients(inputs, wanted)
-        self._native.joint_loss(inputs, loss, found, options)
+        loss = self._new_loss(inputs, options.reduction)
+        found = [self._empty_like(inputs[i]) if wanted[i] else None for i in range(4)]
+        backend.joint_rnnt_loss(inputs, loss, tuple(found), options)
         return [loss, *compress(found, wanted)]
 
     def joint_forward(self, inputs: JointInputs, options: JointOptions) -> tuple[Float32, Float32]:
-        loss = self._loss(inputs, options)
-        cells = _joint_cells(inputs.encoder_out.shape, inputs.predictor_out.shape)
-        lattice = self._lattice("joint_rnnt_loss", inputs.encoder_out, cells, options.durations)
-        self._native.joint_forward(inputs, loss, lattice, options)
+        """The loss, and the lattice for `joint_gradients`."""
+        backend = choose_backend(
+            "joint_rnnt_loss", self._operands, options.backend, options.durations
+        )
+        loss = self._new_loss(inputs, options.reduction)
+        encoder, predictor = inputs.encoder_out.shape, inputs.predictor_out.shape
+        cells = (*encoder[:2], predictor[1]) if len(encoder) == len(predictor) == 3 else (0,)
+        shape = *cells, RNNT_LATTICE_WIDTH + duration_count(options.durations)
+        lattice = self._new_result("joint_rnnt_loss", inputs.encoder_out, shape, self._float32)
+        backend.joint_rnnt_loss_forward(inputs, loss, lattice, options)
         return loss, lattice
 
     def joint_gradients(
@@ -233,36 +219,27 @@ class Calls(ABC):
         options: JointOptions,
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """One that is not wanted is empty, since `is_grads_batched` takes only a fixed tuple."""
-        found = self._gradients(inputs, wanted)
-        self._native.joint_backward(inputs, lattice, grad_loss, found, options)
+        backend = choose_backend(
+            "joint_rnnt_loss", self._operands, options.backend, options.durations
+        )
+        found = [self._empty_like(inputs[i]) if wanted[i] else None for i in range(4)]
+        backend.joint_rnnt_loss_backward(inputs, lattice, grad_loss, tuple(found), options)
         encoder_out, predictor_out, weight, bias = (
             self._empty(lattice, (0,), self._float32) if each is None else each for each in found
         )
         return encoder_out, predictor_out, weight, bias
 
-    def joint_backward(
-        self,
-        inputs: JointInputs,
-        lattice: Float32,
-        grad_loss: Float32,
-        wanted: list[bool],
-        options: JointOptions,
-    ) -> list[Floats]:
-        """Only the wanted ones. Programs that the first release exported may call it."""
-        found = self.joint_gradients(inputs, lattice, grad_loss, wanted, options)
-        return list(compress(found, wanted))
-
     def lattice_loss(self, inputs: LatticeInputs, options: LatticeOptions) -> Float32:
-        loss = self._loss(inputs, options)
-        self._native.lattice_loss(inputs, loss, None, options)
+        backend = choose_backend("lattice_loss", self._operands, options.backend)
+        loss = self._new_loss(inputs, options.reduction)
+        backend.lattice_loss(inputs, loss, None, options)
         return loss
 
     def lattice_forward(
         self, inputs: LatticeInputs, options: LatticeOptions
     ) -> tuple[Float32, Float32]:
         """The loss, and the gradient of its sum."""
-        loss, grad = self._loss(inputs, options), self._empty_like(inputs.scores)
-        self._native.lattice_loss(inputs, loss, grad, options)
+        backend = choose_backend("lattice_loss", self._operands, options.backend)
+        loss, grad = self._new_loss(inputs, options.reduction), self._empty_like(inputs.scores)
+        backend.lattice_loss(inputs, loss, grad, options)
         return loss, grad
-
-    lattice_loss_and_grad = lattice_forward

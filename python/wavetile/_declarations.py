@@ -1,10 +1,11 @@
 """The operators' tensors and options, each declared once.
 
 Their Python type checks, their PyTorch schemas and their C++ binding are derived from these. Each
-class fills the C++ struct of its name, field by field, except that `backend` goes to the context
-and a result's type to the result.
+class fills the C++ struct of its name, field by field. The exceptions are `backend` and a result's
+type, which the package acts on before it calls C++.
 
-Exported programs hold the order of the fields, so a new one goes last, with its function's default.
+No field has a default, so a call that forgets one fails. The defaults are the public functions'.
+Exported programs hold the order of the fields, so a new one goes last.
 
 The build runs this file, so it imports nothing of the package.
 """
@@ -16,11 +17,13 @@ from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 Floats: TypeAlias = Annotated[Any, "float_dtypes"]
 Float32: TypeAlias = Annotated[Any, "float32_only"]
 Indices: TypeAlias = Annotated[Any, "index_dtypes"]
-# One of the caller's that a call writes to.
+# An array or a tensor of the caller's, which the call writes to.
 Written: TypeAlias = Annotated[Any, "written"]
 # An integer; in PyTorch a tensor that holds one, which a compiler cannot take for a constant.
 Seed: TypeAlias = Annotated[Any, "seed"]
 Integers: TypeAlias = Sequence[int]
+# The frames and then the labels of each step. They are checked as they are flattened.
+Steps: TypeAlias = Annotated[list[int], "steps"]
 # The name of an activation. The note names the C++ list of those that it may be.
 MatmulActivation: TypeAlias = Annotated[str, "matmul_activations"]
 JoinerActivation: TypeAlias = Annotated[str, "joiner_activations"]
@@ -29,10 +32,10 @@ ResultType: TypeAlias = Annotated[Any, "result_type"]
 
 
 class MatmulOptions(NamedTuple):
-    activation: MatmulActivation | None = None
-    alpha: float = 0.001
-    backend: str | None = None
-    out_dtype: ResultType | None = None
+    activation: MatmulActivation | None
+    alpha: float
+    backend: str | None
+    out_dtype: ResultType | None
 
 
 class RnntInputs(NamedTuple):
@@ -43,25 +46,25 @@ class RnntInputs(NamedTuple):
 
 
 class RnntOptions(NamedTuple):
-    blank: int = -1
-    clamp: float = -1.0
-    reduction: str = "mean"
-    fused_log_softmax: bool = True
-    fastemit_lambda: float = 0.0
-    delay_penalty: float = 0.0
-    one_sym_per_frame: bool = False
-    backend: str | None = None
-    durations: Integers | None = None
-    sigma: float = 0.0
+    blank: int
+    clamp: float
+    reduction: str
+    fused_log_softmax: bool
+    fastemit_lambda: float
+    delay_penalty: float
+    one_sym_per_frame: bool
+    backend: str | None
+    durations: Integers | None
+    sigma: float
 
 
 class AlignOptions(NamedTuple):
-    blank: int = -1
-    fused_log_softmax: bool = True
-    one_sym_per_frame: bool = False
-    backend: str | None = None
-    durations: Integers | None = None
-    sigma: float = 0.0
+    blank: int
+    fused_log_softmax: bool
+    one_sym_per_frame: bool
+    backend: str | None
+    durations: Integers | None
+    sigma: float
 
 
 class JointInputs(NamedTuple):
@@ -74,21 +77,25 @@ class JointInputs(NamedTuple):
     target_lengths: Indices
 
 
+# Those of the first four inputs, with None for each that is not wanted.
+JointGradients: TypeAlias = tuple[Any, ...]
+
+
 class JointOptions(NamedTuple):
-    blank: int = -1
-    reduction: str = "mean"
-    activation: JoinerActivation | None = "tanh"
-    skip_below: float | None = None
-    clamp: float = -1.0
-    fastemit_lambda: float = 0.0
-    delay_penalty: float = 0.0
-    one_sym_per_frame: bool = False
-    backend: str | None = None
-    alpha: float = 0.01
-    dropout: float = 0.0
-    seed: Seed | None = None
-    durations: Integers | None = None
-    sigma: float = 0.0
+    blank: int
+    reduction: str
+    activation: JoinerActivation | None
+    skip_below: float | None
+    clamp: float
+    fastemit_lambda: float
+    delay_penalty: float
+    one_sym_per_frame: bool
+    backend: str | None
+    alpha: float
+    dropout: float
+    seed: Seed | None
+    durations: Integers | None
+    sigma: float
 
 
 class ArcInputs(NamedTuple):
@@ -107,16 +114,20 @@ class LatticeInputs(NamedTuple):
 
 
 class LatticeOptions(NamedTuple):
-    steps: Integers
-    """The frames and then the labels of each."""
-    reduction: str = "mean"
-    backend: str | None = None
+    steps: Steps
+    reduction: str
+    backend: str | None
 
 
 LossInputs: TypeAlias = RnntInputs | JointInputs | LatticeInputs
+TRANSCRIPTS = "targets", "logit_lengths", "target_lengths"
 ACTIVATION_TYPES = MatmulActivation, JoinerActivation
 INPUTS = RnntInputs, JointInputs, ArcInputs, LatticeInputs
 OPTIONS = MatmulOptions, RnntOptions, AlignOptions, JointOptions, LatticeOptions
+
+
+def duration_count(durations: Integers | None) -> int:
+    return 0 if durations is None else len(durations)
 
 
 def without_none(annotation: Any) -> tuple[Any, bool]:

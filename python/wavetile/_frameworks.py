@@ -9,19 +9,19 @@ from numpy import ndarray
 
 import wavetile
 from wavetile._arguments import real, refuse_type, seed_bits
+from wavetile._backends.choice import Operands
 from wavetile._calls import Calls, Shape
 
 if TYPE_CHECKING:
     import torch
-
-    import wavetile._torch
 
 NumpyArray: TypeAlias = ndarray[Any, Any]
 Array = TypeVar("Array", bound="NumpyArray | torch.Tensor")
 Indices: TypeAlias = "NumpyArray | torch.Tensor"
 
 
-class _Arrays(Calls):
+class ArrayCalls(Calls):
+    _operands = Operands("cpu", are_arrays=True)
     _tensor_type, _float32, _int32 = ndarray, np.dtype(np.float32), np.dtype(np.int32)
 
     def _empty_like(self, model: NumpyArray) -> NumpyArray:
@@ -31,23 +31,22 @@ class _Arrays(Calls):
         return np.empty(shape, dtype)
 
 
-ARRAYS = _Arrays()
+ARRAYS = ArrayCalls()
 
 
-def seed_for(calls: Calls, operator: str, dropout: object, seed: object) -> Any:
-    """The seed as the options hold it. One is drawn only if it is needed and not given."""
-    if not real(operator, "dropout", dropout) > 0:
-        return None
-    if calls is not ARRAYS:
-        return wavetile._torch.seed_tensor(operator, seed)
-    return secrets.randbits(63) if seed is None else seed_bits(operator, seed)
-
-
-def framework_of(operator: str, name: str, value: object) -> Calls:
-    """Return the calls that take `value`."""
+def is_tensor(operator: str, name: str, value: object) -> bool:
+    """False means a NumPy array. Anything else is refused."""
     if isinstance(value, ndarray):
-        return ARRAYS
+        return False
     if "torch" not in sys.modules or not isinstance(value, sys.modules["torch"].Tensor):
         refuse_type(operator, name, value, "a NumPy array or a PyTorch tensor")
-    # Imported on first use. It has a function for each method that the public functions call.
-    return wavetile._torch  # type: ignore[return-value]
+    return True
+
+
+def dropout_seed(dropout: object, seed: object, is_for_tensors: bool) -> Any:
+    """The seed as JointOptions holds it. One is drawn only if it is needed and not given."""
+    if not real("joint_rnnt_loss", "dropout", dropout) > 0:
+        return None
+    if is_for_tensors:
+        return wavetile._torch.transducer.seed_tensor(seed)
+    return secrets.randbits(63) if seed is None else seed_bits("joint_rnnt_loss", seed)

@@ -1,10 +1,11 @@
-"""The sweep alone, for those who build a transducer of their own."""
+"""The forward-backward pass alone, for those who build a transducer of their own."""
 
 from collections.abc import Sequence
 
+import wavetile
 from wavetile._arguments import flattened_pairs
 from wavetile._declarations import LatticeInputs, LatticeOptions
-from wavetile._frameworks import Array, Indices, framework_of
+from wavetile._frameworks import ARRAYS, Array, Indices, is_tensor
 
 
 def lattice_loss(
@@ -30,9 +31,13 @@ def lattice_loss(
     Raises:
         ArgumentError: An argument is not as above, or a length is out of range.
     """
-    calls = framework_of("lattice_loss", "scores", scores)
-    options = LatticeOptions(flattened_pairs("lattice_loss", "steps", steps), reduction, backend)
-    loss: Array = calls.lattice_loss(LatticeInputs(scores, logit_lengths, target_lengths), options)
+    on_tensors = is_tensor("lattice_loss", "scores", scores)
+    inputs = LatticeInputs(scores, logit_lengths, target_lengths)
+    options = LatticeOptions(
+        steps=flattened_pairs("lattice_loss", "steps", steps), reduction=reduction, backend=backend
+    )
+    call = wavetile._torch.lattice.LATTICE_LOSS.call if on_tensors else ARRAYS.lattice_loss
+    loss: Array = call(inputs, options)
     return loss
 
 
@@ -49,8 +54,10 @@ def lattice_loss_and_grad(
 
     With `reduction="none"` it is the gradient of the sum: minus each arc's posterior.
     """
-    calls = framework_of("lattice_loss", "scores", scores)
-    options = LatticeOptions(flattened_pairs("lattice_loss", "steps", steps), reduction, backend)
-    return calls.lattice_loss_and_grad(
-        LatticeInputs(scores, logit_lengths, target_lengths), options
+    on_tensors = is_tensor("lattice_loss", "scores", scores)
+    inputs = LatticeInputs(scores, logit_lengths, target_lengths)
+    options = LatticeOptions(
+        steps=flattened_pairs("lattice_loss", "steps", steps), reduction=reduction, backend=backend
     )
+    call = wavetile._torch.lattice.lattice_loss_and_grad if on_tensors else ARRAYS.lattice_forward
+    return call(inputs, options)

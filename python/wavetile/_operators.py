@@ -1,11 +1,12 @@
-"""The element-wise operators and matmul. Each hands its arguments to their framework."""
+"""The element-wise operators and matmul. Arrays go straight to a call, and tensors to PyTorch."""
 
 from typing import Literal
 
 from numpy import ndarray
 
+import wavetile
 from wavetile._declarations import MatmulOptions
-from wavetile._frameworks import ARRAYS, Array, framework_of
+from wavetile._frameworks import ARRAYS, Array, is_tensor
 
 
 def asin_grad(
@@ -26,11 +27,13 @@ def asin_grad(
         ArgumentError: An argument is not as above, or a tensor needs a gradient.
     """
     # On a few elements, even one more Python call would show.
-    calls = ARRAYS if isinstance(y, ndarray) else framework_of("asin_grad", "y", y)
+    on_tensors = not isinstance(y, ndarray) and is_tensor("asin_grad", "y", y)
     if out is None:
-        result: Array = calls.asin_grad(y, dy, backend)
+        call = wavetile._torch.elementwise.ASIN_GRAD.call if on_tensors else ARRAYS.asin_grad
+        result: Array = call(y, dy, backend)
         return result
-    calls.asin_grad_out(y, dy, out, backend)
+    write = wavetile._torch.elementwise.ASIN_GRAD_OUT.call if on_tensors else ARRAYS.asin_grad_out
+    write(y, dy, out, backend)
     return out
 
 
@@ -50,7 +53,10 @@ def sigmoid_(
     Raises:
         ArgumentError: `x` is not as above, is read-only, or overlaps itself.
     """
-    framework_of("sigmoid_", "x", x).sigmoid_(x, rounding, backend)
+    if not isinstance(x, ndarray) and is_tensor("sigmoid_", "x", x):
+        wavetile._torch.elementwise.sigmoid_(x, rounding, backend)
+    else:
+        ARRAYS.sigmoid_(x, rounding, backend)
     return x
 
 
@@ -86,10 +92,14 @@ def matmul(
     Raises:
         ArgumentError: An argument is not as above.
     """
-    calls = framework_of("matmul", "a", a)
-    options = MatmulOptions(activation, alpha, backend, out_dtype)
+    options = MatmulOptions(
+        activation=activation, alpha=alpha, backend=backend, out_dtype=out_dtype
+    )
+    on_tensors = is_tensor("matmul", "a", a)
     if out is None:
-        result: Array = calls.matmul(a, b, bias, options)
+        call = wavetile._torch.matmul.MATMUL.call if on_tensors else ARRAYS.matmul
+        result: Array = call(a, b, bias, options)
         return result
-    calls.matmul_out(a, b, bias, out, options)
+    write = wavetile._torch.matmul.MATMUL_OUT.call if on_tensors else ARRAYS.matmul_out
+    write(a, b, bias, out, options)
     return out

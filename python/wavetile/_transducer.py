@@ -1,4 +1,4 @@
-"""The transducer's operators. Each hands its arguments to their framework."""
+"""The transducer's operators. Arrays go straight to their call, and tensors to PyTorch."""
 
 from collections.abc import Sequence
 from typing import SupportsIndex
@@ -11,7 +11,7 @@ from wavetile._declarations import (
     RnntInputs,
     RnntOptions,
 )
-from wavetile._frameworks import Array, Indices, framework_of, seed_for
+from wavetile._frameworks import ARRAYS, Array, Indices, dropout_seed, is_tensor
 
 
 def rnnt_loss(
@@ -59,25 +59,27 @@ def rnnt_loss(
         ArgumentError: An argument is not as above, or a label or a length is out of range. Where
             that value is on a GPU, its utterance gets NaN instead.
     """
-    calls = framework_of("rnnt_loss", "logits", logits)
+    on_tensors = is_tensor("rnnt_loss", "logits", logits)
     inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
     options = RnntOptions(
-        blank,
-        clamp,
-        reduction,
-        fused_log_softmax,
-        fastemit_lambda,
-        delay_penalty,
-        one_sym_per_frame,
-        backend,
-        durations,
-        sigma,
+        blank=blank,
+        clamp=clamp,
+        reduction=reduction,
+        fused_log_softmax=fused_log_softmax,
+        fastemit_lambda=fastemit_lambda,
+        delay_penalty=delay_penalty,
+        one_sym_per_frame=one_sym_per_frame,
+        backend=backend,
+        durations=durations,
+        sigma=sigma,
     )
-    loss: Array = calls.rnnt_loss(inputs, options)
+    call = wavetile._torch.transducer.RNNT_LOSS.call if on_tensors else ARRAYS.rnnt_loss
+    loss: Array = call(inputs, options)
     return loss
 
 
-vars(rnnt_loss)["__prepare_scriptable__"] = lambda: wavetile.nn._scriptable_rnnt_loss
+# TorchScript compiles the function that this hook returns.
+rnnt_loss.__prepare_scriptable__ = lambda: wavetile.nn._scriptable_rnnt_loss  # type: ignore[attr-defined]
 
 
 def rnnt_loss_and_grad(
@@ -103,23 +105,25 @@ def rnnt_loss_and_grad(
     With `reduction="none"` it is the gradient of the sum. It has the shape and type of `logits`,
     and goes into `out` if that is given. `out` may be `logits`, which halves the memory.
     """
-    calls = framework_of("rnnt_loss", "logits", logits)
+    on_tensors = is_tensor("rnnt_loss", "logits", logits)
     inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
     options = RnntOptions(
-        blank,
-        clamp,
-        reduction,
-        fused_log_softmax,
-        fastemit_lambda,
-        delay_penalty,
-        one_sym_per_frame,
-        backend,
-        durations,
-        sigma,
+        blank=blank,
+        clamp=clamp,
+        reduction=reduction,
+        fused_log_softmax=fused_log_softmax,
+        fastemit_lambda=fastemit_lambda,
+        delay_penalty=delay_penalty,
+        one_sym_per_frame=one_sym_per_frame,
+        backend=backend,
+        durations=durations,
+        sigma=sigma,
     )
-    if out is not None:
-        return calls.rnnt_loss_and_grad_out(inputs, out, options), out
-    return calls.rnnt_loss_and_grad(inputs, options)
+    if on_tensors:
+        return wavetile._torch.transducer.rnnt_loss_and_grad(inputs, out, options)
+    if out is None:
+        return ARRAYS.rnnt_loss_and_grad(inputs, options)
+    return ARRAYS.rnnt_loss_and_grad_out(inputs, out, options), out
 
 
 def rnnt_align(
@@ -142,10 +146,19 @@ def rnnt_align(
     label is emitted at that frame. Padding, and an utterance with no path, get -1 and 0; the
     labels of an utterance with NaN get -1 and NaN. There is no gradient.
     """
-    calls = framework_of("rnnt_align", "logits", logits)
+    on_tensors = is_tensor("rnnt_align", "logits", logits)
     inputs = RnntInputs(logits, targets, logit_lengths, target_lengths)
-    options = AlignOptions(blank, fused_log_softmax, one_sym_per_frame, backend, durations, sigma)
-    return calls.rnnt_align(inputs, options)
+    options = AlignOptions(
+        blank=blank,
+        fused_log_softmax=fused_log_softmax,
+        one_sym_per_frame=one_sym_per_frame,
+        backend=backend,
+        durations=durations,
+        sigma=sigma,
+    )
+    call = wavetile._torch.transducer.RNNT_ALIGN.call if on_tensors else ARRAYS.rnnt_align
+    alignment: tuple[Array, Array] = call(inputs, options)
+    return alignment
 
 
 def joint_rnnt_loss(
@@ -197,27 +210,28 @@ def joint_rnnt_loss(
     Raises:
         ArgumentError: An argument is not as above, or a label or a length is out of range.
     """
-    calls = framework_of("joint_rnnt_loss", "encoder_out", encoder_out)
+    on_tensors = is_tensor("joint_rnnt_loss", "encoder_out", encoder_out)
     inputs = JointInputs(
         encoder_out, predictor_out, weight, bias, targets, logit_lengths, target_lengths
     )
     options = JointOptions(
-        blank,
-        reduction,
-        activation,
-        skip_below,
-        clamp,
-        fastemit_lambda,
-        delay_penalty,
-        one_sym_per_frame,
-        backend,
-        alpha,
-        dropout,
-        seed_for(calls, "joint_rnnt_loss", dropout, seed),
-        durations,
-        sigma,
+        blank=blank,
+        reduction=reduction,
+        activation=activation,
+        skip_below=skip_below,
+        clamp=clamp,
+        fastemit_lambda=fastemit_lambda,
+        delay_penalty=delay_penalty,
+        one_sym_per_frame=one_sym_per_frame,
+        backend=backend,
+        alpha=alpha,
+        dropout=dropout,
+        seed=dropout_seed(dropout, seed, on_tensors),
+        durations=durations,
+        sigma=sigma,
     )
-    loss: Array = calls.joint_rnnt_loss(inputs, options)
+    call = wavetile._torch.transducer.JOINT_RNNT_LOSS.call if on_tensors else ARRAYS.joint_rnnt_loss
+    loss: Array = call(inputs, options)
     return loss
 
 
@@ -250,25 +264,28 @@ def joint_rnnt_loss_and_grad(
     With `reduction="none"` they are the gradients of the sum. Each has its argument's shape and
     type; that of an absent `bias` is None.
     """
-    calls = framework_of("joint_rnnt_loss", "encoder_out", encoder_out)
+    on_tensors = is_tensor("joint_rnnt_loss", "encoder_out", encoder_out)
     inputs = JointInputs(
         encoder_out, predictor_out, weight, bias, targets, logit_lengths, target_lengths
     )
     options = JointOptions(
-        blank,
-        reduction,
-        activation,
-        skip_below,
-        clamp,
-        fastemit_lambda,
-        delay_penalty,
-        one_sym_per_frame,
-        backend,
-        alpha,
-        dropout,
-        seed_for(calls, "joint_rnnt_loss", dropout, seed),
-        durations,
-        sigma,
+        blank=blank,
+        reduction=reduction,
+        activation=activation,
+        skip_below=skip_below,
+        clamp=clamp,
+        fastemit_lambda=fastemit_lambda,
+        delay_penalty=delay_penalty,
+        one_sym_per_frame=one_sym_per_frame,
+        backend=backend,
+        alpha=alpha,
+        dropout=dropout,
+        seed=dropout_seed(dropout, seed, on_tensors),
+        durations=durations,
+        sigma=sigma,
     )
-    loss, *found = calls.joint_rnnt_loss_and_grad(inputs, options)
+    if on_tensors:
+        loss, *found = wavetile._torch.transducer.joint_rnnt_loss_and_grad(inputs, options)
+    else:
+        loss, *found = ARRAYS.joint_rnnt_loss_and_grad(inputs, options)
     return loss, (found[0], found[1], found[2], None if bias is None else found[3])

@@ -34,16 +34,16 @@ def _scriptable_rnnt_loss(
         targets,
         logit_lengths,
         target_lengths,
-        blank,
-        clamp,
-        reduction,
-        fused_log_softmax,
-        fastemit_lambda,
-        delay_penalty,
-        one_sym_per_frame,
-        backend,
-        durations,
-        sigma,
+        blank=blank,
+        clamp=clamp,
+        reduction=reduction,
+        fused_log_softmax=fused_log_softmax,
+        fastemit_lambda=fastemit_lambda,
+        delay_penalty=delay_penalty,
+        one_sym_per_frame=one_sym_per_frame,
+        backend=backend,
+        durations=durations,
+        sigma=sigma,
     )
     return loss
 
@@ -90,7 +90,7 @@ class RNNTLoss(torch.nn.Module):
         self.sigma = sigma
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A module that the first release pickled has no durations."""
+        """A module that was pickled before TDT was added has no durations."""
         super().__setstate__({"durations": None, "sigma": 0.0, **state})  # type: ignore[no-untyped-call]
 
     def forward(
@@ -106,10 +106,10 @@ class RNNTLoss(torch.nn.Module):
             targets,
             logit_lengths,
             target_lengths,
-            self.blank,
-            self.clamp,
-            self.reduction,
-            self.fused_log_softmax,
+            blank=self.blank,
+            clamp=self.clamp,
+            reduction=self.reduction,
+            fused_log_softmax=self.fused_log_softmax,
             fastemit_lambda=self.fastemit_lambda,
             delay_penalty=self.delay_penalty,
             one_sym_per_frame=self.one_sym_per_frame,

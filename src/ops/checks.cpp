@@ -179,7 +179,9 @@ void Checker::same_dtype_and_shape(const Argument& tensor, const Argument& model
 }
 
 void Checker::disjoint(const Argument& output, const Argument& other) const {
-  if (output.view.device() != other.view.device()) return;
+  // A meta view may have an address, and then stands for a tensor in the other's memory.
+  const bool is_meta = output.view.device().type == DeviceType::meta;
+  if (!is_meta && output.view.device() != other.view.device()) return;
   if (output.view.data() == nullptr || other.view.data() == nullptr) return;
   const bool may_be_same = output.freedom == Freedom::in_place && other.freedom == output.freedom;
   if (may_be_same && same_elements(output.view, other.view)) return;

@@ -1,5 +1,6 @@
 """What the tests share: the back ends under test, and ways to make inputs."""
 
+import inspect
 import math
 import os
 import subprocess
@@ -139,6 +140,11 @@ def random_joiner(rng, frames, labels, features, classes, dtype=np.float32, scal
         frames,
         labels,
     )
+
+
+def defaults_of(function):
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 def run_python(code, **options):

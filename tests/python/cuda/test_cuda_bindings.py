@@ -11,15 +11,17 @@ import pytest
 import torch
 
 import wavetile as wt
-from support import assert_same_bits, each_float, random_joiner, random_utterances
-from wavetile import _native
+from support import assert_same_bits, defaults_of, each_float, random_joiner, random_utterances
 from wavetile import _reference as reference
+from wavetile._backends.native import NativeBackend
+from wavetile._backends.products import multiply
 from wavetile._declarations import JointOptions, RnntOptions
-from wavetile._torch._products import multiply
+from wavetile._native import BackendId
 
 NATIVE = os.environ.get("WAVETILE_TEST_NATIVE")
 pytestmark = pytest.mark.skipif(not NATIVE, reason="make test-python runs these on host-run CUDA")
-OPTIONS = RnntOptions(blank=0, reduction="none")  # The back end follows the logits.
+CUDA = NativeBackend(BackendId.cuda)
+OPTIONS = RnntOptions(**{**defaults_of(wt.rnnt_loss), "blank": 0, "reduction": "none"})
 DLPACK_CUDA, DLPACK_BFLOAT = 2, 4
 
 
@@ -114,7 +116,7 @@ def batch():
 def test_work_goes_on_the_frameworks_stream_with_its_memory(batch, device):
     costs, grad = wt.rnnt_loss_and_grad(*batch, 0, reduction="none", backend="cuda")
     logits, targets, loss = (GpuTensor(x, device) for x in (*batch[:2], np.zeros_like(costs)))
-    _native.rnnt_loss((logits, targets, *batch[2:]), loss, logits, OPTIONS)
+    CUDA.rnnt_loss((logits, targets, *batch[2:]), loss, logits, OPTIONS)
     assert not loss.array.any()
     assert logits.scratch
     assert ctypes.CDLL(NATIVE).host_cuda_pool_blocks() == 0
@@ -140,8 +142,9 @@ def test_the_joiners_products_are_pytorchs(dtype):
     expected_loss, expected = wt.joint_rnnt_loss_and_grad(*inputs, backend="cuda")
     on_gpu = [GpuTensor(each, 1) for each in inputs]
     loss, *gradients = (GpuTensor(np.zeros_like(each), 1) for each in (expected_loss, *expected))
+    options = JointOptions(**defaults_of(wt.joint_rnnt_loss))
     with torch.profiler.profile(acc_events=True) as seen:
-        _native.joint_loss(tuple(on_gpu), loss, tuple(gradients), JointOptions())
+        CUDA.joint_rnnt_loss(tuple(on_gpu), loss, tuple(gradients), options)
     wait_for(1)
     assert sum(each.name == "aten::mm" and not each.cpu_parent for each in seen.events()) == 4
     assert loss.array == pytest.approx(expected_loss, rel=1e-6)
@@ -168,10 +171,13 @@ def test_the_frameworks_own_error_for_a_lack_of_memory_comes_through(batch):
     logits, loss = GpuTensor(batch[0], 0), GpuTensor(np.zeros(2, np.float32), 0)
     logits.new_empty = refuse
     with pytest.raises(OutOfMemoryError):
-        _native.rnnt_loss((logits, *batch[1:]), loss, None, OPTIONS)
+        CUDA.rnnt_loss((logits, *batch[1:]), loss, None, OPTIONS)
 
 
-@pytest.mark.parametrize("name", ["cpu", "ascend-sim"])
-def test_the_other_back_ends_refuse_gpu_memory(name):
-    with pytest.raises(wt.ArgumentError, match=f"x is in a GPU's memory; backend {name} needs"):
-        _native.sigmoid_(GpuTensor(np.zeros(3, np.float32), 0), "trunc", name)
+@pytest.mark.parametrize("backend", [BackendId.cpu, BackendId.ascend_sim])
+def test_the_other_back_ends_refuse_gpu_memory(backend):
+    other = NativeBackend(backend)
+    with pytest.raises(
+        wt.ArgumentError, match=f"x is in a GPU's memory; backend {other.name} needs"
+    ):
+        other.sigmoid_(GpuTensor(np.zeros(3, np.float32), 0), "trunc")

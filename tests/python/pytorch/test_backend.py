@@ -10,7 +10,6 @@ from torch_support import joiner, utterances
 
 import wavetile as wt
 from support import run_python
-from wavetile._torch import _kernels
 
 TESTS = Path(__file__).parents[1]
 
@@ -50,17 +49,6 @@ def test_packed_logits_are_left_as_they_were():
     assert torch.equal(logits, before)
 
 
-@pytest.mark.skipif("cuda" in wt.info()["backends"], reason="CUDA is built in")
-def test_a_gpu_without_its_own_back_end_gets_this_one_and_one_warning():
-    gpu = torch.device("cuda")
-    _kernels._has_cuda.cache_clear()
-    named = _kernels.calls_for(gpu, "torch")
-    with pytest.warns(UserWarning, match="built without its cuda back end.* reinstall") as caught:
-        assert _kernels.calls_for(gpu, None) is _kernels.calls_for(gpu, None) is named
-    assert len(caught) == 1
-    assert _kernels.calls_for(gpu, "cuda") is _kernels.TENSORS
-
-
 @pytest.mark.skipif(torch.__version__ < "2.11", reason="it cannot make a stand-in device")
 def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():
     code = """
@@ -92,5 +80,5 @@ def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():
     paths = os.pathsep.join([str(TESTS), str(TESTS / "pytorch"), *sys.path])
     sent, *rest = run_python(code, env={**os.environ, "PYTHONPATH": paths}).split()
     assert rest == ["npu", *["refused"] * 3]
-    nodes, transcripts = 7 * 4 + 5 * 5 + 6, 4 * (3 * 4 + 3)
-    assert int(sent) == 8 * nodes + 2 * transcripts + 4 * 3
+    cells, transcripts = 7 * 4 + 5 * 5 + 6, 4 * (3 * 4 + 3)
+    assert int(sent) == 8 * cells + 2 * transcripts + 4 * 3

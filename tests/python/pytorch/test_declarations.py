@@ -1,7 +1,6 @@
-"""What is derived from `_declarations.py` agrees with the functions, and with the first release."""
+"""What is derived from `_declarations.py` agrees with the functions, and with what is released."""
 
 import argparse
-import inspect
 
 import pytest
 import torch
@@ -10,8 +9,10 @@ from torch_support import joiner, randn, utterances
 
 import wavetile as wt
 import wavetile._torch
+from support import defaults_of
 from wavetile._cli import run
 from wavetile._declarations import (
+    OPTIONS,
     AlignOptions,
     JointOptions,
     LatticeOptions,
@@ -20,26 +21,29 @@ from wavetile._declarations import (
 )
 
 
-def defaults_of(function):
-    parameters = inspect.signature(function).parameters.values()
-    return {each.name: each.default for each in parameters if each.default is not each.empty}
-
-
 @pytest.mark.parametrize(
     ("options", "takers"),
     [
         (MatmulOptions, [wt.matmul]),
         (RnntOptions, [wt.rnnt_loss, wt.rnnt_loss_and_grad, wt.nn.RNNTLoss]),
-        (RnntOptions, [wt.nn._scriptable_rnnt_loss]),
+        (RnntOptions, [wt.rnnt_loss, wt.nn._scriptable_rnnt_loss]),
         (LatticeOptions, [wt.lattice_loss, wt.lattice_loss_and_grad]),
         (AlignOptions, [wt.rnnt_align]),
         (JointOptions, [wt.joint_rnnt_loss, wt.joint_rnnt_loss_and_grad]),
     ],
 )
-def test_the_functions_take_the_declared_options_in_order_with_their_defaults(options, takers):
+def test_the_functions_take_the_declared_options_in_order_with_the_same_defaults(options, takers):
     for taker in takers:
-        taken = [pair for pair in defaults_of(taker).items() if pair[0] not in ("bias", "out")]
-        assert taken == list(options._field_defaults.items())
+        taken = {name: x for name, x in defaults_of(taker).items() if name not in ("bias", "out")}
+        assert list(taken) == [name for name in options._fields if name != "steps"]
+        assert taken.items() <= defaults_of(takers[0]).items()
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_an_option_that_is_forgotten_fails(options):
+    for forgotten in options._fields:
+        with pytest.raises(TypeError, match=forgotten):
+            options(**{name: 0 for name in options._fields if name != forgotten})
 
 
 def test_the_command_has_a_flag_for_each_option():
@@ -83,7 +87,7 @@ FACTORS, PRODUCT = "Tensor a, Tensor b, Tensor? bias", "str? activation, float a
 LAST = "float fastemit_lambda, float delay_penalty, bool one_sym_per_frame, str backend"
 LOSS = f"int blank, float clamp, str reduction, bool fused_log_softmax, {LAST}"
 JOINT = f"int blank, str reduction, str? activation, float? skip_below, float clamp, {LAST}"
-RELEASED_SCHEMAS = [
+VERSION_1_SCHEMAS = [
     "asin_grad(Tensor y, Tensor dy, str backend) -> Tensor",
     "asin_grad_out(Tensor y, Tensor dy, Tensor(a!) out, str backend) -> ()",
     "sigmoid(Tensor x, str rounding, str backend) -> Tensor",
@@ -102,9 +106,50 @@ RELEASED_SCHEMAS = [
     f"joint_backward({JOINER}, Tensor lattice, Tensor grad_loss, bool[] wanted, {JOINT})"
     " -> Tensor[]",
 ]
+# A program leaves out each argument that has its default, so the defaults are stored data too.
+PRODUCT = "str? activation=None, float alpha=0.001, str? backend=None, ScalarType? out_dtype=None"
+LAST = "float fastemit_lambda=0., float delay_penalty=0., bool one_sym_per_frame=False"
+TDT = "int[]? durations=None, float sigma=0."
+LOSS = (
+    'int blank=-1, float clamp=-1., str reduction="mean", bool fused_log_softmax=True, '
+    f"{LAST}, str? backend=None, {TDT}"
+)
+JOINT = (
+    'int blank=-1, str reduction="mean", str? activation="tanh", float? skip_below=None, '
+    f"float clamp=-1., {LAST}, str? backend=None, float alpha=0.01, float dropout=0., "
+    f"Tensor? seed=None, {TDT}"
+)
+SCORES = "Tensor scores, Tensor logit_lengths, Tensor target_lengths"
+STEPS = 'int[] steps, str reduction="mean", str? backend=None'
+VERSION_2_SCHEMAS = [
+    "asin_grad(Tensor y, Tensor dy, str? backend=None) -> Tensor",
+    "asin_grad_out(Tensor y, Tensor dy, Tensor(a!) out, str? backend=None) -> ()",
+    'sigmoid(Tensor x, str rounding="trunc", str? backend=None) -> Tensor',
+    'sigmoid_(Tensor(a!) x, str rounding="trunc", str? backend=None) -> ()',
+    f"matmul({FACTORS}=None, {PRODUCT}) -> Tensor",
+    f"matmul_forward({FACTORS}, {PRODUCT}) -> (Tensor, Tensor)",
+    f"matmul_out({FACTORS}, Tensor(a!) out, {PRODUCT}) -> ()",
+    f"rnnt_loss({LOGITS}, {LOSS}) -> Tensor",
+    f"rnnt_loss_and_grad({LOGITS}, {LOSS}) -> (Tensor, Tensor)",
+    f"rnnt_loss_and_grad_out({LOGITS}, Tensor(a!) out, {LOSS}) -> Tensor",
+    f"rnnt_forward({LOGITS}, {LOSS}) -> (Tensor, Tensor)",
+    f"rnnt_backward({LOGITS}, Tensor lattice, Tensor grad_loss, {LOSS}) -> Tensor",
+    f"rnnt_align({LOGITS}, int blank=-1, bool fused_log_softmax=True, "
+    f"bool one_sym_per_frame=False, str? backend=None, {TDT}) -> (Tensor, Tensor)",
+    f"joint_rnnt_loss({JOINER}, {JOINT}) -> Tensor",
+    f"joint_rnnt_loss_and_grad({JOINER}, {JOINT}) -> Tensor[]",
+    f"joint_forward({JOINER}, {JOINT}) -> (Tensor, Tensor)",
+    f"joint_gradients({JOINER}, Tensor lattice, Tensor grad_loss, bool[] wanted, {JOINT})"
+    " -> (Tensor, Tensor, Tensor, Tensor)",
+    f"lattice_loss({SCORES}, {STEPS}) -> Tensor",
+    f"lattice_forward({SCORES}, {STEPS}) -> (Tensor, Tensor)",
+    f"lattice_backward({SCORES}, Tensor gradient, Tensor grad_loss, {STEPS}) -> Tensor",
+]
 
 
-@pytest.mark.parametrize("released", RELEASED_SCHEMAS, ids=lambda text: text.partition("(")[0])
+@pytest.mark.parametrize(
+    "released", VERSION_1_SCHEMAS + VERSION_2_SCHEMAS, ids=lambda text: text.partition("(")[0]
+)
 def test_a_schema_takes_what_exported_programs_hold(released):
     schema = getattr(torch.ops.wavetile, released.partition("(")[0]).default._schema
     assert schema.is_backward_compatible_with(torch._C.parse_schema(f"wavetile::{released}"))
@@ -153,6 +198,7 @@ def test_fake_and_meta_tensors_are_refused_as_real_ones_are(call):
         assert refusal("cpu") == expected
 
 
+@pytest.mark.filterwarnings("error:wavetile")
 def test_tracing_for_a_gpu_needs_neither_one_nor_its_back_end():
     with FakeTensorMode():
         x = torch.zeros(3, 3, device="cuda")

@@ -1,4 +1,4 @@
-"""k2's four losses. Each scores its arcs in its own way, and `lattice_loss` sweeps them."""
+"""k2's four losses. Each finds its arcs' log-probabilities, and `lattice_loss` sums the paths."""
 
 import math
 from functools import cached_property
@@ -11,8 +11,8 @@ from torch.nn.functional import pad
 import wavetile
 from wavetile._arguments import flag, integer
 from wavetile._declarations import LatticeInputs, LatticeOptions
-from wavetile._torch._lattice import lattice_forward
-from wavetile.compat.k2 import _scores
+from wavetile._torch.lattice import LATTICE_FORWARD
+from wavetile.compat.k2 import _log_probs
 from wavetile.compat.k2._checks import FLOATS, INDICES, Checker, uncompiled
 
 
@@ -28,12 +28,12 @@ class _Shared(NamedTuple):
 
 
 class _Lattices:
-    """What the losses share: the transcripts, the options and the sweep."""
+    """What the losses share: the transcripts, the options and the forward-backward pass."""
 
-    def __init__(self, check: Checker, scored: Tensor, shared: _Shared) -> None:
-        """`scored` is [B, T, ..., V]."""
+    def __init__(self, check: Checker, model_out: Tensor, shared: _Shared) -> None:
+        """`model_out` is [B, T, ..., V]."""
         symbols, termination_symbol, boundary, rnnt_type, delay_penalty, reduction = shared
-        size, frames, classes = len(scored), scored.size(1), scored.size(-1)
+        size, frames, classes = len(model_out), model_out.size(1), model_out.size(-1)
         _, width = check.tensor("symbols", symbols, INDICES, B=size, U=None)
         self.blank = integer(check.operator, "termination_symbol", termination_symbol)
         if not 0 <= self.blank < classes:
@@ -49,7 +49,7 @@ class _Lattices:
         labels = given.masked_fill(positions >= self.labels[:, None], self.blank)
         is_bad = (labels < 0) | (labels >= classes)
         check.none_of("symbols", labels, is_bad, f"it must be within [0, {classes})")
-        self._symbols, self._device = labels, scored.device
+        self._symbols, self._device = labels, model_out.device
 
     @cached_property
     def classes(self) -> Tensor:
@@ -57,7 +57,7 @@ class _Lattices:
         blanks = torch.full_like(self._symbols, self.blank)
         return torch.stack([self._symbols, blanks], 2).to(self._device)
 
-    def sweep(self, arcs: Tensor, return_grad: bool = False) -> Any:
+    def loss(self, arcs: Tensor, return_grad: bool = False) -> Any:
         """`arcs` is [B, T, U+1, 2], in the order of `classes`."""
         label, blank = arcs.unbind(3)
         if self._type == "constrained":
@@ -66,9 +66,9 @@ class _Lattices:
             earliness = (self.frames[:, None] - 1) / 2 - torch.arange(arcs.size(1), device="cpu")
             label = label + (self._delay_penalty * earliness).to(arcs)[:, :, None]
         is_regular = self._type == "regular"
-        costs, gradient = lattice_forward(
+        costs, gradient = LATTICE_FORWARD.call(
             LatticeInputs(torch.stack([blank, label], 3), self.frames, self.labels),
-            LatticeOptions(steps=[1, 0, 0 if is_regular else 1, 1], reduction="none"),
+            LatticeOptions(steps=[1, 0, 0 if is_regular else 1, 1], reduction="none", backend=None),
         )
         loss = costs if self._reduction == "none" else getattr(costs, self._reduction)()
         if not return_grad:
@@ -80,16 +80,18 @@ class _Lattices:
         )
 
 
-def _sound_rows(rows: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+def _finite_rows(rows: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     """In float32, with zeros for padding, NaN and +inf, which a product would carry into gradients
     that should be 0. Also, for each utterance, NaN if its own rows had one of those, or else 0."""
     rows = rows.float()
     is_padding = torch.arange(rows.size(1), device="cpu") >= counts[:, None]
     if is_padding.any():
         rows = rows.masked_fill(is_padding[:, :, None].to(rows.device), 0)
-    is_sound = rows.detach().amax((1, 2)) < math.inf
-    taint = torch.zeros_like(is_sound, dtype=torch.float32).masked_fill_(~is_sound, math.nan)
-    return rows if is_sound.all() else rows.nan_to_num(0, 0, -math.inf), taint
+    is_finite = rows.detach().amax((1, 2)) < math.inf
+    nan_or_zero = torch.zeros_like(is_finite, dtype=torch.float32).masked_fill_(
+        ~is_finite, math.nan
+    )
+    return rows if is_finite.all() else rows.nan_to_num(0, 0, -math.inf), nan_or_zero
 
 
 def _smoothed_loss(
@@ -105,23 +107,23 @@ def _smoothed_loss(
     check.tensor("lm", lm, FLOATS, B=size, positions=shared.symbols.size(1) + 1, V=classes)
     check.same_device("lm", lm, "am", am)
     lm_only, am_only = map(check.finite, ("lm_only_scale", "am_only_scale"), scales)
-    real_am, am_taint = _sound_rows(am, lattices.frames)
-    real_lm, lm_taint = _sound_rows(lm, lattices.labels + 1)
+    real_am, am_nan = _finite_rows(am, lattices.frames)
+    real_lm, lm_nan = _finite_rows(lm, lattices.labels + 1)
 
     # A part with a scale of 0 is left out, since it may be -inf.
-    arcs = (am_taint + lm_taint).view(size, 1, 1, 1).expand(size, am.size(1), lm.size(1), 2)
+    arcs = (am_nan + lm_nan).view(size, 1, 1, 1).expand(size, am.size(1), lm.size(1), 2)
     if joint := 1 - lm_only - am_only:
-        arcs = arcs + joint * _scores.of_sums(real_am, real_lm, lattices.classes)
+        arcs = arcs + joint * _log_probs.of_sums(real_am, real_lm, lattices.classes)
     if lm_only:
-        arcs = arcs + lm_only * _scores.of_positions(real_lm.log_softmax(2), lattices.classes)
+        arcs = arcs + lm_only * _log_probs.of_positions(real_lm.log_softmax(2), lattices.classes)
     if am_only:
         # k2 averages over the padding too. The floor keeps a masked class's gradient from NaN.
-        log_probs = lm.float().log_softmax(2).clamp(min=_scores.LOWEST)
+        log_probs = lm.float().log_softmax(2).clamp(min=_log_probs.LOWEST)
         log_prior = log_probs.logsumexp((0, 1))
-        arcs = arcs + am_only * _scores.of_frames(
+        arcs = arcs + am_only * _log_probs.of_frames(
             (real_am + log_prior).log_softmax(2), lattices.classes
         )
-    return lattices.sweep(arcs, flag(check.operator, "return_grad", return_grad))
+    return lattices.loss(arcs, flag(check.operator, "return_grad", return_grad))
 
 
 @uncompiled
@@ -208,7 +210,7 @@ def rnnt_loss(
         )
     else:
         classes = lattices.classes[:, None].expand(-1, logits.size(1), -1, -1)
-        loss = lattices.sweep(_scores.of_rows(logits, classes))
+        loss = lattices.loss(_log_probs.of_rows(logits, classes))
     return loss
 
 
@@ -244,6 +246,8 @@ def rnnt_loss_pruned(
         check.fail("use_hat_loss needs termination_symbol to be 0, and a class beside it")
     band = ranges.to(logits.device).long()[..., None].expand(-1, -1, -1, 2)
     classes = lattices.classes[:, None].expand(-1, frames, -1, -1)
-    kept = (_scores.of_hat_rows if is_hat else _scores.of_rows)(logits, classes.gather(2, band))
-    loss: Tensor = lattices.sweep(kept.new_full(classes.shape, -math.inf).scatter(2, band, kept))
+    kept = (_log_probs.of_hat_rows if is_hat else _log_probs.of_rows)(
+        logits, classes.gather(2, band)
+    )
+    loss: Tensor = lattices.loss(kept.new_full(classes.shape, -math.inf).scatter(2, band, kept))
     return loss

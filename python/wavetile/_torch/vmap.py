@@ -1,4 +1,4 @@
-"""What `torch.vmap` does with an operator: one call where an axis more will do, or else a loop."""
+"""What `torch.vmap` does with an operator: one call if it takes a leading axis, or a loop."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import torch
 
 from wavetile import _native
 from wavetile._native import ArgumentError
-from wavetile._torch._signature import Signature
+from wavetile._torch.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,16 @@ class LeadingAxes:
 @dataclass(frozen=True)
 class BatchingRule:
     overload: Callable[..., Any]
-    speaks_as: str
-    signature: Signature
+    public_name: str
+    schema: Schema
     leading: LeadingAxes
 
     def __call__(self, info: Any, axes: Sequence[Any], *flat: Any) -> tuple[Any, int | None]:
-        names = [each.name for each in self.signature.tensors]
-        for place in self.signature.written:
+        names = [each.name for each in self.schema.tensors]
+        for place in self.schema.written:
             if axes[place] is None:
                 raise ArgumentError(
-                    f"{self.speaks_as}: {names[place]} is written under vmap, so it must be "
+                    f"{self.public_name}: {names[place]} is written under vmap, so it must be "
                     "mapped over too"
                 )
         mapped = {
@@ -53,11 +53,13 @@ class BatchingRule:
 
     def _loop(self, size: int, mapped: dict[int, torch.Tensor], flat: Sequence[Any]) -> Any:
         if size == 0:
-            raise ArgumentError(f"{self.speaks_as}: vmap is over no examples; it needs at least 1")
+            raise ArgumentError(
+                f"{self.public_name}: vmap is over no examples; it needs at least 1"
+            )
         # unbind's gradient is one stack, where select's is a whole tensor each. But its results
         # may not be written to.
         examples = {
-            place: tensor if place in self.signature.written else tensor.unbind()
+            place: tensor if place in self.schema.written else tensor.unbind()
             for place, tensor in mapped.items()
         }
         results = [

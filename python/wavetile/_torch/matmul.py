@@ -1,22 +1,23 @@
+"""`matmul`, and its gradients."""
+
 import math
 from typing import NoReturn
 
 import torch
 from torch import Tensor
 
+from wavetile._backends.torch.activations import slope
 from wavetile._calls import Calls
 from wavetile._declarations import MatmulOptions
 from wavetile._native import ArgumentError
-from wavetile._torch._batching import LeadingAxes
-from wavetile._torch._operator import Operator
-from wavetile._torch.backend.activations import slope
+from wavetile._operators import matmul
+from wavetile._torch import autograd
+from wavetile._torch.registration import Operator
+from wavetile._torch.vmap import LeadingAxes
 
-_MATMUL = Operator(Calls.matmul, "matmul", autocasts=2, leading=LeadingAxes(("a",), 2))
-_FORWARD = Operator(Calls.matmul_forward, "matmul", leading=LeadingAxes(("a",), 2))
-_MATMUL_OUT = Operator(
-    Calls.matmul_out, "matmul", autocasts=2, leading=LeadingAxes(("a", "out"), 2)
-)
-matmul, matmul_out = _MATMUL.call, _MATMUL_OUT.call
+MATMUL = Operator(Calls.matmul, matmul, autocasts=2, leading=LeadingAxes(("a",), 2))
+_MATMUL_FORWARD = Operator(Calls.matmul_forward, matmul, leading=LeadingAxes(("a",), 2))
+MATMUL_OUT = Operator(Calls.matmul_out, matmul, autocasts=2, leading=LeadingAxes(("a", "out"), 2))
 
 
 def _refuse_gradient(*_: object) -> NoReturn:
@@ -26,7 +27,7 @@ def _refuse_gradient(*_: object) -> NoReturn:
     )
 
 
-def _gradients(
+def _matmul_backward(
     needed: list[bool],
     grad: Tensor,
     slopes: Tensor,
@@ -40,8 +41,8 @@ def _gradients(
     def product(
         left: Tensor, right: Tensor, addend: Tensor | None = None, out_dtype: object = None
     ) -> Tensor:
-        linear = MatmulOptions(backend=options.backend, out_dtype=out_dtype)
-        result: Tensor = _MATMUL.dispatch(left, right, addend, linear)
+        linear = options._replace(activation=None, out_dtype=out_dtype)
+        result: Tensor = MATMUL.dispatch(left, right, addend, linear)
         return result
 
     if options.activation is not None:
@@ -53,7 +54,7 @@ def _gradients(
         else:
             grad = grad * slopes
 
-    needs_a, needs_b, needs_bias = needed
+    needs_a, needs_b, needs_bias = needed[:3]
     count = math.prod(a.shape[:-1])
     rows = grad.reshape(count, b.shape[1])  # `is_grads_batched` does not take `flatten`.
     grad_a = product(grad, b.to(dtype).T, None, dtype).to(a.dtype) if needs_a else None
@@ -72,6 +73,5 @@ def _gradients(
     return grad_a, grad_b, grad_bias
 
 
-_MATMUL.when_recorded(lambda *arguments: _FORWARD.dispatch(*arguments)[0])
-_FORWARD.differentiate(_gradients)
-_MATMUL_OUT.when_recorded(_refuse_gradient)
+autograd.differentiate(MATMUL, _MATMUL_FORWARD, _matmul_backward)
+autograd.when_recorded(MATMUL_OUT, _refuse_gradient)

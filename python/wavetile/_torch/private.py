@@ -6,7 +6,7 @@ from typing import Any
 from torch import _C, Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad, profiler
-from torch.autograd.function import _SingleLevelFunction
+from torch.autograd.function import Function, _SingleLevelFunction
 
 # Whether a `torch.func` transform is running.
 is_transformed = _C._are_functorch_transforms_active
@@ -30,13 +30,17 @@ def is_dispatcher_watched() -> bool:
     )
 
 
-def apply_at_one_level(name: str, methods: dict[str, Any]) -> Callable[..., Any]:
-    """The `apply` of an autograd function, for a kernel that a `torch.func` transform has reached.
+def apply_at_one_level(function: type[Function]) -> Callable[..., Any]:
+    """`function.apply`, for a kernel that a `torch.func` transform has reached.
 
-    The dispatcher is already taking the transforms one by one, and a public one would start again.
+    The dispatcher is already taking the transforms one by one, and `apply` would start again.
     """
-    function: Any = type(name, (_SingleLevelFunction,), methods)
-    return enable_single_level_autograd_function()(function.apply)  # type: ignore[no-any-return]
+    methods = {
+        "forward": staticmethod(function.forward),
+        "backward": staticmethod(function.backward),
+    }
+    single: Any = type(function.__name__, (_SingleLevelFunction,), methods)
+    return enable_single_level_autograd_function()(single.apply)  # type: ignore[no-any-return]
 
 
 def why_history_is_fixed(x: Tensor) -> str | None:

@@ -11,15 +11,15 @@ from torch.nn import Parameter
 from torch.overrides import has_torch_function
 
 from wavetile import _native
-from wavetile._arguments import refuse_type, seed_bits
+from wavetile._arguments import refuse_type
 from wavetile._native import ArgumentError
-from wavetile._torch._private import is_dispatcher_watched
-from wavetile._torch._signature import TensorParameter
+from wavetile._torch.private import is_dispatcher_watched
+from wavetile._torch.schema import TensorParameter
 
 
 def are_plain(tensors: tuple[Any, ...]) -> bool:
     """Whether the dispatcher, which costs more than a small call, would only run the kernel."""
-    if is_dynamo_compiling() or has_torch_function(tensors) or is_dispatcher_watched():
+    if is_dynamo_compiling() or has_torch_function(tensors):
         return False
     for tensor in tensors:
         if type(tensor) is Tensor or type(tensor) is Parameter:
@@ -27,7 +27,7 @@ def are_plain(tensors: tuple[Any, ...]) -> bool:
                 return False
         elif tensor is not None:
             return False
-    return _native.are_in_host_memory(tensors)
+    return not is_dispatcher_watched() and _native.are_in_host_memory(tensors)
 
 
 def check_tensors(
@@ -55,33 +55,3 @@ def check_tensors(
                 f"{operator}: {name} is on {tensor.device}; it must be on the same device as the "
                 f"first argument, {device}"
             )
-
-
-def autocast(tensors: tuple[Any, ...], factors: int) -> tuple[Any, ...]:
-    """Cast the first `factors` as autocast would for PyTorch's own products: all but float64.
-
-    The bias after them keeps its precision, so it becomes float32 unless it has their type.
-    """
-    device = tensors[0].device.type
-    if not factors or device == "meta" or not torch.is_autocast_enabled(device):
-        return tensors
-    dtype = torch.get_autocast_dtype(device)
-    cast = [
-        each.to(dtype) if each.is_floating_point() and each.dtype != torch.float64 else each
-        for each in tensors[:factors]
-    ]
-    bias = tensors[factors]
-    if bias is not None and bias.is_floating_point() and bias.dtype != dtype:
-        bias = bias.float()
-    return *cast, bias, *tensors[factors + 1 :]
-
-
-def seed_tensor(operator: str, seed: object) -> Tensor:
-    """Made outside the operator, where checkpointing can replay the draw and a compiler sees it."""
-    if seed is None:
-        return torch.randint(2**63 - 1, (), device="cpu")
-    if not isinstance(seed, Tensor):
-        return torch.full((), seed_bits(operator, seed), dtype=torch.int64, device="cpu")
-    if seed.dim() != 0 or seed.dtype not in (torch.int32, torch.int64):
-        refuse_type(operator, "seed", seed, "an integer, or a 0-D tensor of int32 or int64")
-    return seed

@@ -1,4 +1,4 @@
-"""A batch's nodes, numbered through the utterances and in each frame by frame, and their tiles."""
+"""A batch's cells without its padding, numbered by utterance, frame and position, and in tiles."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,10 +6,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from wavetile._declarations import AlignOptions, JointInputs, JointOptions, RnntInputs, RnntOptions
+from wavetile._declarations import (
+    AlignOptions,
+    JointInputs,
+    JointOptions,
+    RnntInputs,
+    RnntOptions,
+    duration_count,
+)
+from wavetile._native import RNNT_LATTICE_WIDTH
 
-# Of float32 in a tile's widest tensor. On a CPU a few such stay in the caches; elsewhere a tile
-# must be long beside the dozens of launches that it costs.
+# The float32 elements in a tile's widest tensor. On a CPU a few such tensors stay in the caches.
+# Elsewhere a tile's work must outlast the dozens of launches that it costs.
 _CPU_TILE_ELEMENTS = 1 << 19
 _DEVICE_TILE_ELEMENTS = 1 << 24
 # With fewer, a product would spend its time reading the weight.
@@ -24,15 +32,15 @@ def tile_slices(rows: int, row_length: int, device: torch.device) -> Iterator[sl
 
 @dataclass(frozen=True)
 class Tile:
-    """Some nodes. The tensors are on the device."""
+    """Some cells. The tensors are on the device."""
 
-    nodes: slice | Tensor
-    """Indexes anything that has an entry for each node of the batch."""
+    cells: slice | Tensor
+    """Indexes anything that has an entry for each cell of the batch."""
     b: Tensor
     t: Tensor
     u: Tensor
     classes: Tensor
-    """[nodes, 2]: the label's and the blank's. Without a label, both are the blank's."""
+    """[cells, 2]: the label's and the blank's. Without a label, both are the blank's."""
 
 
 class Batch:
@@ -44,9 +52,10 @@ class Batch:
         row_length: int,
         options: RnntOptions | JointOptions | AlignOptions,
     ) -> None:
-        self.durations = 0 if options.durations is None else len(options.durations)
+        self.durations = duration_count(options.durations)
+        self.classes = row_length
         self.tokens = row_length - self.durations
-        """A row has their classes, and then the durations'."""
+        """A row has the tokens' classes, and then the durations'."""
         self.device: torch.device = inputs[0].device
         self.frames: Tensor = inputs.logit_lengths.long()
         self.labels: Tensor = inputs.target_lengths.long()
@@ -58,25 +67,33 @@ class Batch:
         self.targets[is_label] = inputs.targets[:, :width][is_label[:, :-1]].long()
 
         counts = self.frames * (self.labels + 1)
-        self.nodes = int(counts.sum())
+        self.cells = int(counts.sum())
         self.owners = torch.repeat_interleave(counts.int()).to(self.device)
-        """Each node's utterance."""
+        """Each cell's utterance."""
         tables = counts.cumsum(0) - counts, self.labels + 1, self.targets
         self._starts, self._widths, self._targets = (each.to(self.device) for each in tables)
 
+    def new_lattice(self) -> Tensor:
+        width = RNNT_LATTICE_WIDTH + self.durations
+        return torch.empty(self.cells, width, dtype=torch.float32, device=self.device)
+
+    def cells_of(self, lattice: Tensor) -> Tensor:
+        """The cells are packed at the start of a caller's lattice, whatever its shape."""
+        return lattice.flatten(0, -2)[: self.cells]
+
     def tiles(self, row_length: int, chosen: Tensor | None = None) -> Iterator[Tile]:
-        """All the nodes, or those whose numbers are `chosen`."""
-        count = self.nodes if chosen is None else len(chosen)
+        """All the cells, or those whose numbers are `chosen`."""
+        count = self.cells if chosen is None else len(chosen)
         for part in tile_slices(count, row_length, self.device):
             if chosen is None:
                 yield self._tile(part, torch.arange(part.start, part.stop, device=self.device))
             else:
                 yield self._tile(chosen[part], chosen[part])
 
-    def _tile(self, nodes: slice | Tensor, numbers: Tensor) -> Tile:
-        b = self.owners[nodes].long()
+    def _tile(self, cells: slice | Tensor, numbers: Tensor) -> Tile:
+        b = self.owners[cells].long()
         within, widths = numbers - self._starts[b], self._widths[b]
         t = within // widths
         u = within - t * widths
         labels = self._targets[b, u]
-        return Tile(nodes, b, t, u, torch.stack([labels, torch.full_like(labels, self.blank)], 1))
+        return Tile(cells, b, t, u, torch.stack([labels, torch.full_like(labels, self.blank)], 1))

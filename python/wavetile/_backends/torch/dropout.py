@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wavetile._torch.backend.batch import Tile
+from wavetile._backends.torch.batch import Tile
 
 # As in transducer/dropout.h, but signed: few devices have unsigned integers.
 _GOLDEN, _FIRST_ODD, _SECOND_ODD = (
@@ -29,7 +29,8 @@ class Dropout:
         self._lowest_kept = min(round(probability * (1 << 32)), (1 << 32) - 1) - (1 << 31)
         self._kept_factor = 1 / (1 - probability) if probability < 1 else 0
 
-    def factors(self, tile: Tile) -> Tensor:
+    def mask(self, tile: Tile) -> Tensor:
+        """0 for each feature that is dropped, and 1 / (1 - probability) for the rest."""
         keys = self._frame_keys[tile.b, tile.t] + self._position_keys[tile.b, tile.u]
         bits = self._counters + keys[:, :1]
         bits.bitwise_xor_(bits >> 16).mul_(_FIRST_ODD)

@@ -1,4 +1,4 @@
-"""The score stage for k2's losses. Each result has the label's log-probability and the blank's."""
+"""The arcs' log-probabilities for k2's losses. Each result has the label's and the blank's."""
 
 import math
 from collections.abc import Iterator
@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import logsigmoid
 
-from wavetile._torch._checked import without_autocast
-from wavetile._torch.backend import stages
-from wavetile._torch.backend.batch import tile_slices
+from wavetile._backends.modes import without_autocast
+from wavetile._backends.torch.batch import tile_slices
+from wavetile._backends.torch.rows import arc_log_probs_
 
 LOWEST = torch.finfo(torch.float32).min
 # A term below 2^-126 is lost. Above this sum, 2^22 such terms are still under half an ulp of it.
@@ -80,15 +80,15 @@ def of_sums(am: Tensor, lm: Tensor, classes: Tensor) -> Tensor:
 
 
 class _Rows(torch.autograd.Function):
-    """The torch back end's score stage. Unlike `log_softmax` and `gather`, it makes no tensor of
-    the logits' size but the gradient, and keeps what a confident model's probability lacks of 1."""
+    """As the torch back end finds them. Unlike `log_softmax` and `gather`, it makes no tensor of
+    the logits' size except the gradient, and keeps 1 - p accurate for a confident model."""
 
     @staticmethod
     def forward(logits: Tensor, classes: Tensor) -> Tensor:
         arcs = logits.new_empty(len(logits), 2, dtype=torch.float32)
         for part in tile_slices(len(logits), logits.size(1), logits.device):
             rows = logits[part].to(torch.float32, copy=True)
-            arcs[part], _ = stages.score_rows_(rows, classes[part], is_fused=True)
+            arcs[part], _ = arc_log_probs_(rows, classes[part], is_fused=True)
         return arcs
 
     @staticmethod

@@ -1,17 +1,28 @@
-"""`joint_rnnt_loss`: the stages on rows that are made a tile at a time, once for each pass."""
-
-from collections.abc import Sequence
+"""`joint_rnnt_loss`, whose rows of logits are made a tile at a time, once for each pass."""
 
 import torch
 from torch import Tensor
 
-from wavetile._calls import lattice_width
-from wavetile._declarations import JointInputs, JointOptions, RnntOptions
-from wavetile._torch.backend import activations, stages
-from wavetile._torch.backend.batch import Batch, Tile
-from wavetile._torch.backend.dropout import Dropout
+from wavetile._backends.torch import activations, rows
+from wavetile._backends.torch.batch import Batch, Tile
+from wavetile._backends.torch.dropout import Dropout
+from wavetile._backends.torch.lattice_passes import forward_backward
+from wavetile._declarations import JointGradients, JointInputs, JointOptions, RnntOptions
 
-Gradients = Sequence[Tensor | None]
+
+def _loss_options(options: JointOptions) -> RnntOptions:
+    return RnntOptions(
+        blank=options.blank,
+        clamp=options.clamp,
+        reduction=options.reduction,
+        fused_log_softmax=True,
+        fastemit_lambda=options.fastemit_lambda,
+        delay_penalty=options.delay_penalty,
+        one_sym_per_frame=options.one_sym_per_frame,
+        backend=options.backend,
+        durations=options.durations,
+        sigma=options.sigma,
+    )
 
 
 def _zeroed_total(gradient: Tensor) -> Tensor:
@@ -28,8 +39,7 @@ class _Joiner:
         self._row_length = max(self._weight.shape)
         self._options = options
         self._activation = options.activation, float(options.alpha)
-        shared = set(RnntOptions._fields) & set(options._fields)
-        self._loss_options = RnntOptions(**{name: getattr(options, name) for name in shared})
+        self._loss_options = _loss_options(options)
         self._dropout = None
         if options.dropout > 0:
             self._dropout = Dropout(float(options.dropout), int(options.seed or 0), *inputs[:2])
@@ -39,19 +49,19 @@ class _Joiner:
         sums: Tensor = self._inputs.encoder_out[tile.b, tile.t].float()
         return sums.add_(self._inputs.predictor_out[tile.b, tile.u])
 
-    def _hidden(self, sums: Tensor, factors: Tensor | None) -> Tensor:
+    def _hidden(self, sums: Tensor, mask: Tensor | None) -> Tensor:
         hidden = activations.activate_(sums, *self._activation)
-        return hidden if factors is None else hidden.mul_(factors)
+        return hidden if mask is None else hidden.mul_(mask)
 
     def _logits(self, hidden: Tensor) -> Tensor:
         logits = torch.mm(hidden.to(self._weight.dtype), self._weight.T).float()
         return logits if self._inputs.bias is None else logits.add_(self._inputs.bias)
 
-    def _factors(self, tile: Tile) -> Tensor | None:
-        return self._dropout.factors(tile) if self._dropout else None
+    def _dropout_mask(self, tile: Tile) -> Tensor | None:
+        return self._dropout.mask(tile) if self._dropout else None
 
-    def _rows_to_score(self, tile: Tile) -> Tensor:
-        hidden = self._hidden(self._sums(tile), self._factors(tile))
+    def _forward_logits(self, tile: Tile) -> Tensor:
+        hidden = self._hidden(self._sums(tile), self._dropout_mask(tile))
         logits = self._logits(hidden)
         if self._weight.dtype == torch.float32:
             return logits
@@ -68,29 +78,33 @@ class _Joiner:
         return logits.scatter_(1, tile.classes, arcs)
 
     def forward(self, costs: Tensor, lattice: Tensor | None) -> None:
-        tiles = ((tile, self._rows_to_score(tile)) for tile in self.batch.tiles(self._row_length))
-        scored = stages.score(self.batch, tiles, True, lattice)
+        tiles = ((tile, self._forward_logits(tile)) for tile in self.batch.tiles(self._row_length))
+        arcs = rows.find_arcs(self.batch, tiles, True, lattice)
         skip_below = self._options.skip_below
         threshold = None if skip_below is None else float(skip_below)
-        stages.sweep(scored, len(self._weight), costs, lattice, self._loss_options, threshold)
+        forward_backward(self.batch, arcs, costs, lattice, self._loss_options, threshold)
 
-    def backward(self, lattice: Tensor, grad_costs: Tensor | None, gradients: Gradients) -> None:
-        scales = stages.gradient_scales(grad_costs, self.batch, self._options.reduction)
-        chosen = stages.has_gradient(lattice, scales[self.batch.owners]).nonzero()[:, 0]
-        totals = [None if each is None else _zeroed_total(each) for each in gradients]
+    def backward(
+        self, lattice: Tensor, grad_costs: Tensor | None, gradients: JointGradients
+    ) -> None:
+        scales = rows.gradient_scales(grad_costs, self.batch, self._options.reduction)
+        chosen = rows.has_gradient(lattice, scales[self.batch.owners]).nonzero()[:, 0]
+        totals = tuple(None if each is None else _zeroed_total(each) for each in gradients)
         for tile in self.batch.tiles(self._row_length, chosen):
             self._add_tile(tile, lattice, scales, totals)
         for gradient, total in zip(gradients, totals, strict=True):
             if gradient is not None and total is not None:
                 gradient.copy_(total)
 
-    def _add_tile(self, tile: Tile, lattice: Tensor, scales: Tensor, totals: Gradients) -> None:
+    def _add_tile(
+        self, tile: Tile, lattice: Tensor, scales: Tensor, totals: JointGradients
+    ) -> None:
         encoder_out, predictor_out, weight, bias = totals
-        sums, factors = self._sums(tile), self._factors(tile)
+        sums, mask = self._sums(tile), self._dropout_mask(tile)
         for_inputs = encoder_out is not None or predictor_out is not None
         slopes = activations.slope(sums, *self._activation) if for_inputs else None
-        hidden = self._hidden(sums, factors).to(self._weight.dtype)
-        by_logit = stages.spread_(self._logits(hidden), tile, lattice, scales, self._loss_options)
+        hidden = self._hidden(sums, mask).to(self._weight.dtype)
+        by_logit = rows.gradient_(self._logits(hidden), tile, lattice, scales, self._loss_options)
         if bias is not None:
             bias += by_logit.sum(0)
         by_logit = by_logit.to(hidden.dtype)
@@ -99,38 +113,38 @@ class _Joiner:
         if slopes is None:
             return
         by_sum = slopes.mul_(torch.mm(by_logit, self._weight))
-        if factors is not None:
-            by_sum *= factors
+        if mask is not None:
+            by_sum *= mask
         for total, row in ((encoder_out, tile.t), (predictor_out, tile.u)):
             if total is not None:
                 total.flatten(0, 1).index_add_(0, tile.b * total.size(1) + row, by_sum)
 
 
-def joint_loss(
-    inputs: JointInputs, costs: Tensor, gradients: Gradients, options: JointOptions
+def joint_rnnt_loss(
+    inputs: JointInputs, costs: Tensor, gradients: JointGradients, options: JointOptions
 ) -> None:
     joiner = _Joiner(inputs, options)
     if all(each is None for each in gradients):
         joiner.forward(costs, None)
         return
-    lattice = costs.new_empty(joiner.batch.nodes, lattice_width(options.durations))
+    lattice = joiner.batch.new_lattice()
     joiner.forward(costs, lattice)
     joiner.backward(lattice, None, gradients)
 
 
-def joint_forward(
+def joint_rnnt_loss_forward(
     inputs: JointInputs, costs: Tensor, lattice: Tensor, options: JointOptions
 ) -> None:
     joiner = _Joiner(inputs, options)
-    joiner.forward(costs, stages.nodes_of(lattice.zero_(), joiner.batch))
+    joiner.forward(costs, joiner.batch.cells_of(lattice.zero_()))
 
 
-def joint_backward(
+def joint_rnnt_loss_backward(
     inputs: JointInputs,
     lattice: Tensor,
     grad_costs: Tensor,
-    gradients: Gradients,
+    gradients: JointGradients,
     options: JointOptions,
 ) -> None:
     joiner = _Joiner(inputs, options)
-    joiner.backward(stages.nodes_of(lattice, joiner.batch), grad_costs, gradients)
+    joiner.backward(joiner.batch.cells_of(lattice), grad_costs, gradients)

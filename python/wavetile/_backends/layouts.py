@@ -12,8 +12,7 @@ class Layout(NamedTuple):
     shape: list[int]
     strides: list[int]
     address: int
-    place: str = "meta"
-    """The type of its device."""
+    device_type: str = "meta"
     device_index: int = 0
 
 
@@ -30,12 +29,17 @@ def _address(tensor: Tensor) -> int:
         return 0
 
 
+def device_type(device: torch.device) -> str:
+    """PyTorch calls AMD's GPUs "cuda" too."""
+    return "hip" if device.type == "cuda" and torch.version.hip else device.type
+
+
 def layout_of(tensor: Tensor) -> Layout:
     device = tensor.device
-    # PyTorch calls AMD's GPUs "cuda" too.
-    place = "hip" if device.type == "cuda" and torch.version.hip else device.type
     sizes = list(tensor.shape), list(tensor.stride())
-    return Layout(dtype_name(tensor), *sizes, _address(tensor), place, device.index or 0)
+    return Layout(
+        dtype_name(tensor), *sizes, _address(tensor), device_type(device), device.index or 0
+    )
 
 
 def is_in_host_memory(tensor: Tensor) -> bool:

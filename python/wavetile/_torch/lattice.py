@@ -1,4 +1,4 @@
-"""The sweep finds `lattice_loss`'s gradient with its cost, so a backward pass only scales that."""
+"""`lattice_loss`. Its forward pass finds the gradient too, so the backward pass only scales it."""
 
 from typing import Any
 
@@ -7,7 +7,9 @@ from torch import Tensor
 
 from wavetile._calls import Calls
 from wavetile._declarations import Float32, LatticeInputs, LatticeOptions
-from wavetile._torch._operator import Operator
+from wavetile._lattice import lattice_loss
+from wavetile._torch import autograd
+from wavetile._torch.registration import Operator
 
 
 def lattice_backward(
@@ -32,28 +34,26 @@ def lattice_backward(
     return torch.where((gradient == 0) | (scales == 0), 0, gradient * scales)
 
 
-_LOSS = Operator(Calls.lattice_loss, "lattice_loss")
-_FORWARD = Operator(Calls.lattice_forward, "lattice_loss")
-_BACKWARD = Operator(lattice_backward, "lattice_loss")
-
-lattice_loss, lattice_forward = _LOSS.call, _FORWARD.call
+LATTICE_LOSS = Operator(Calls.lattice_loss, lattice_loss)
+LATTICE_FORWARD = Operator(Calls.lattice_forward, lattice_loss)
+_LATTICE_BACKWARD = Operator(lattice_backward, lattice_loss)
 
 
-def lattice_loss_and_grad(inputs: LatticeInputs, options: LatticeOptions) -> Any:
-    with torch.no_grad():
-        return lattice_forward(inputs, options)
-
-
-def _score_gradient(
+def _lattice_loss_backward(
     _needed: list[bool],
     grad: Tensor,
     gradient: Tensor,
     inputs: LatticeInputs,
     options: LatticeOptions,
 ) -> list[Tensor]:
-    return [_BACKWARD.dispatch(inputs, gradient, grad, options)]
+    return [_LATTICE_BACKWARD.dispatch(inputs, gradient, grad, options)]
 
 
-_LOSS.when_recorded(lambda inputs, options: _FORWARD.dispatch(inputs, options)[0])
-_FORWARD.differentiate(_score_gradient)
-_BACKWARD.refuse_second_derivatives()
+autograd.differentiate(LATTICE_LOSS, LATTICE_FORWARD, _lattice_loss_backward)
+autograd.refuse_second_derivatives(_LATTICE_BACKWARD)
+
+
+def lattice_loss_and_grad(inputs: LatticeInputs, options: LatticeOptions) -> tuple[Any, Any]:
+    with torch.no_grad():
+        results: tuple[Any, Any] = LATTICE_FORWARD.call(inputs, options)
+        return results

@@ -1,19 +1,24 @@
+"""`asin_grad` and `sigmoid_`, and the gradient of the second."""
+
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 
+from wavetile import _operators as public
 from wavetile._calls import Calls
 from wavetile._native import ArgumentError
-from wavetile._torch._batching import LeadingAxes
-from wavetile._torch._operator import Operator
-from wavetile._torch._private import is_transformed, why_history_is_fixed
+from wavetile._torch import autograd
+from wavetile._torch.private import is_transformed, why_history_is_fixed
+from wavetile._torch.registration import Operator
+from wavetile._torch.vmap import LeadingAxes
 
-_ASIN_GRAD = Operator(Calls.asin_grad, "asin_grad", leading=LeadingAxes(("y", "dy")))
-_ASIN_GRAD_OUT = Operator(Calls.asin_grad_out, "asin_grad", leading=LeadingAxes(("y", "dy", "out")))
-_SIGMOID = Operator(Calls.sigmoid, "sigmoid_", leading=LeadingAxes(("x",)))
-_SIGMOID_IN_PLACE = Operator(Calls.sigmoid_, "sigmoid_", leading=LeadingAxes(("x",)))
-asin_grad, asin_grad_out = _ASIN_GRAD.call, _ASIN_GRAD_OUT.call
+ASIN_GRAD = Operator(Calls.asin_grad, public.asin_grad, leading=LeadingAxes(("y", "dy")))
+ASIN_GRAD_OUT = Operator(
+    Calls.asin_grad_out, public.asin_grad, leading=LeadingAxes(("y", "dy", "out"))
+)
+_SIGMOID = Operator(Calls.sigmoid, public.sigmoid_, leading=LeadingAxes(("x",)))
+_SIGMOID_IN_PLACE = Operator(Calls.sigmoid_, public.sigmoid_, leading=LeadingAxes(("x",)))
 
 
 def _refuse_gradient(y: Tensor, dy: Tensor, *_: object) -> NoReturn:
@@ -24,17 +29,11 @@ def _refuse_gradient(y: Tensor, dy: Tensor, *_: object) -> NoReturn:
     )
 
 
-def _save_result(ctx: Any, inputs: object, output: Tensor) -> None:
-    ctx.save_for_backward(output)
-
-
-def _backward(ctx: Any, grad: Tensor) -> list[Tensor]:
-    return [torch.ops.aten.sigmoid_backward(grad, *ctx.saved_tensors)]
+def _sigmoid_backward(grad: Tensor, result: Tensor) -> list[Tensor]:
+    return [torch.ops.aten.sigmoid_backward(grad, result)]
 
 
 class _InPlaceSigmoid(torch.autograd.Function):
-    """`register_autograd` does not take an operator that writes to its input."""
-
     @staticmethod
     def forward(ctx: Any, x: Tensor, rounding: str, backend: str | None) -> Tensor:
         _SIGMOID_IN_PLACE.dispatch(x, rounding, backend)
@@ -44,7 +43,7 @@ class _InPlaceSigmoid(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return *_backward(ctx, grad), None, None
+        return *_sigmoid_backward(grad, *ctx.saved_tensors), None, None
 
 
 def _differentiate_in_place(x: Tensor, rounding: str, backend: str | None) -> None:
@@ -56,10 +55,10 @@ def _differentiate_in_place(x: Tensor, rounding: str, backend: str | None) -> No
         _InPlaceSigmoid.apply(x, rounding, backend)
 
 
-_ASIN_GRAD.when_recorded(_refuse_gradient)
-_ASIN_GRAD_OUT.when_recorded(_refuse_gradient)
-_SIGMOID.register_autograd(_backward, _save_result)
-_SIGMOID_IN_PLACE.when_recorded(_differentiate_in_place)
+autograd.when_recorded(ASIN_GRAD, _refuse_gradient)
+autograd.when_recorded(ASIN_GRAD_OUT, _refuse_gradient)
+autograd.differentiate_from_result(_SIGMOID, _sigmoid_backward)
+autograd.when_recorded(_SIGMOID_IN_PLACE, _differentiate_in_place)
 
 
 def sigmoid_(x: Tensor, rounding: str, backend: str | None) -> None:

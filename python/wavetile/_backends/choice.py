@@ -1,0 +1,90 @@
+"""Decides which back end runs a call. Nothing else does, in Python or in the binding."""
+
+import warnings
+from functools import cache
+from typing import NamedTuple
+
+from wavetile import _native
+from wavetile._backends.native import CPU, NativeBackend
+from wavetile._backends.protocol import Backend
+from wavetile._native import ArgumentError, BackendId
+
+_NATIVE = {each.name: each for each in map(NativeBackend, BackendId)}
+# The back end that belongs to each type of device.
+_NAME_FOR_DEVICE = {"cpu": "cpu", "cuda": "cuda", "npu": "ascend"}
+
+
+class Operands(NamedTuple):
+    """What the choice needs to know of a call's arrays or tensors."""
+
+    device: str
+    """The type of their device, as PyTorch names it, except that AMD's GPUs are "hip"."""
+    are_arrays: bool = False
+    are_fake: bool = False
+
+
+def choose_backend(
+    operator: str, operands: Operands, named: object, durations: object = None
+) -> Backend:
+    """Return the back end that the caller `named`, which refuses what it cannot do.
+
+    If that is None, return the device's own, or torch where there is none or it lacks the call.
+    """
+    if named is None and operands.device == "cpu" and not operands.are_fake:
+        return CPU  # It can do everything, and a small call would feel the questions below.
+
+    if named is None:
+        name = _NAME_FOR_DEVICE.get(operands.device, "torch")
+        needs = {operator} if durations is None else {operator, "durations"}
+        if notice := _notice_of_absence(name):
+            name = "torch"
+            if not operands.are_fake:  # A model may be traced for another machine.
+                _warn_once(notice)
+        elif name in _NATIVE and not needs <= _NATIVE[name].capabilities:
+            name = "torch"
+    else:
+        name = str(named)
+        if name != "torch" and name not in _NATIVE:
+            choices = f"{', '.join(map(repr, _NATIVE))} or 'torch'"
+            raise ArgumentError(f"{operator}: backend should be one of {choices}; it is '{name}'")
+
+    if not operands.are_arrays:
+        return _backend_for_tensors(name, operands)
+    if name == "torch":
+        raise ArgumentError(
+            f"{operator}: the first argument is a NumPy array; backend torch takes PyTorch tensors"
+        )
+    return _NATIVE[name]
+
+
+@cache
+def _notice_of_absence(name: str) -> str | None:
+    """None if that back end is there. Asking about ascend loads CANN's libraries."""
+    if name == "cuda" and not _NATIVE[name].capabilities:
+        return (
+            "wavetile was built without its cuda back end, so the slower torch one runs instead; "
+            "reinstall it with nvcc on PATH and -Ccmake.define.WAVETILE_CUDA=ON"
+        )
+    if name == "ascend" and (reason := _native.why_ascend_is_absent()):
+        return f"{reason}. Until then the slower torch back end runs"
+    return None
+
+
+@cache
+def _warn_once(notice: str) -> None:
+    warnings.warn(notice, stacklevel=1)
+
+
+@cache
+def _backend_for_tensors(name: str, operands: Operands) -> Backend:
+    # These import PyTorch, which calls on arrays must not.
+    from wavetile._backends.ascend import AscendBackend
+    from wavetile._backends.meta import MetaBackend
+    from wavetile._backends.torch import TorchBackend
+
+    if operands.are_fake:
+        real = _backend_for_tensors(name, operands._replace(are_fake=False))
+        return MetaBackend(real, are_fake=True)
+    if name == "torch":
+        return TorchBackend()
+    return AscendBackend() if (name, operands.device) == ("ascend", "npu") else _NATIVE[name]
