@@ -1,5 +1,7 @@
+import os
 import re
 import runpy
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -81,8 +83,31 @@ def test_the_page_of_covered_api_is_what_the_table_gives():
     assert runpy.run_path(str(ROOT / "sim/describe_api.py"))["updated"](page) == page
 
 
+def identifiers_in_the_simulators_headers():
+    """Macros' names, and the code with its macros expanded. Comments and strings do not count."""
+    include = ROOT / "sim/include"
+    source = "".join(f'#include "{path}"\n' for path in sorted(include.rglob("*.h")))
+    command = [
+        os.environ.get("CXX", "c++"),
+        "-std=c++20",
+        "-E",
+        "-dD",
+        f"-I{include}",
+        "-xc++",
+        "-",
+    ]
+    text = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
+    parts = re.split(r'^# \d+ "(.*)".*$', text, flags=re.M)[1:]
+    ours = (
+        code for path, code in zip(parts[::2], parts[1::2], strict=True) if str(include) in path
+    )
+    code = re.sub(r"^#define (\w+).*", r"\1", "".join(ours), flags=re.M)
+    return set(re.findall(r"\w+", re.sub(r'"(?:\\.|[^"\\\n])*"', "", code)))
+
+
 def test_the_simulator_has_each_name_that_its_page_lists():
     page = (ROOT / "docs/simulator-api.md").read_text("utf-8").partition("## What it lacks")[0]
     rows = "".join(line for line in page.splitlines() if line.startswith("|"))
-    headers = "".join(path.read_text("utf-8") for path in (ROOT / "sim/include").rglob("*.h"))
-    assert [name for name in re.findall(r"`(\w+)`", rows) if name not in headers] == []
+    listed = set(re.findall(r"`(?:\w+::)?(\w+)`", rows))
+    assert len(listed) > 200
+    assert listed - identifiers_in_the_simulators_headers() == set()
