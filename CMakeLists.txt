@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(wavetile VERSION 0.1.0 LANGUAGES CXX
+project(wavetile VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Fused AsinGrad, Sigmoid, Matmul and RNN-T operators")
 
 option(WAVETILE_BUILD_TESTS "Build the C++ tests and examples" OFF)
