@@ -133,7 +133,8 @@ def slope(x: Doubles, activation: str | None, alpha: float) -> Doubles:
     if activation in ("relu", "leaky_relu"):
         return np.where(x > 0, 1, 0 if activation == "relu" else float(np.float32(alpha)))
     gate, derivative = _gate(x, activation)
-    return derivative if activation == "sigmoid" else gate + x * derivative
+    gated = gate + x * derivative
+    return {"sigmoid": derivative, "gelu": gated, "silu": gated}[activation]
 
 
 def arc_posteriors(scores: Array, steps: Sequence[Sequence[int]]) -> tuple[float, Doubles]:
@@ -151,10 +152,10 @@ def arc_posteriors(scores: Array, steps: Sequence[Sequence[int]]) -> tuple[float
 
     alpha, beta = np.full((2, end + 1), -np.inf)
     alpha[0] = beta[end] = 0
-    for nodes in diagonals:
-        np.logaddexp.at(alpha, leads_to[nodes], alpha[nodes, None] + weights[nodes])
-    for nodes in reversed(diagonals):
-        beta[nodes] = np.logaddexp.reduce(weights[nodes] + beta[leads_to[nodes]], 1)
+    for cells in diagonals:
+        np.logaddexp.at(alpha, leads_to[cells], alpha[cells, None] + weights[cells])
+    for cells in reversed(diagonals):
+        beta[cells] = np.logaddexp.reduce(weights[cells] + beta[leads_to[cells]], 1)
     if beta[0] == -np.inf:
         return np.inf, np.zeros(scores.shape)
     posteriors = np.exp(alpha[:end, None] - beta[0] + weights + beta[leads_to])

@@ -26,7 +26,7 @@ def assert_same_gradients(model, ours, theirs):
     found, expected = (
         torch.autograd.grad(x, parameters, retain_graph=True) for x in (ours, theirs)
     )
-    # Some gradients, such as a key's bias, are zero but for rounding.
+    # Some gradients, such as a key's bias, are zero except for rounding.
     noise = torch.finfo(torch.float32).eps * max(each.abs().max() for each in expected)
     for name, actual, exact in zip(names, found, expected, strict=True):
         assert (actual - exact).abs().max() <= JOINT_GRADIENT_BOUND * exact.abs().max() + noise, (

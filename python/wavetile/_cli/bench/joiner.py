@@ -67,27 +67,27 @@ def unpadded(inputs: JointInputs) -> object:
     return gradients(loss, inputs)
 
 
-def _nodes(inputs: JointInputs) -> int:
+def _cells(inputs: JointInputs) -> int:
     return int((inputs.logit_lengths * (inputs.target_lengths + 1)).sum())
 
 
 def _work(inputs: JointInputs) -> int:
     """The multiply-adds of four products: the logits are made again for the backward pass."""
-    return 4 * _nodes(inputs) * math.prod(inputs.weight.shape)
+    return 4 * _cells(inputs) * math.prod(inputs.weight.shape)
 
 
 def products(
-    framework: ModuleType, inputs: JointInputs, rows: int = _PRODUCT_ROWS, nodes: int | None = None
+    framework: ModuleType, inputs: JointInputs, rows: int = _PRODUCT_ROWS, cells: int | None = None
 ) -> Callable[[], None]:
     """Those of the ordinary route with nothing else: the logits, and the gradients of the weight
-    and of the hidden values. By default there is a row for each node."""
+    and of the hidden values. By default there is a row for each cell."""
     weight = inputs.weight if framework is np else inputs.weight.detach()
-    nodes = nodes or _nodes(inputs)
-    hidden = framework.tile(weight[0], (min(rows, nodes), 1))
+    cells = cells or _cells(inputs)
+    hidden = framework.tile(weight[0], (min(rows, cells), 1))
     logits, by_weight, by_hidden = hidden @ weight.T, weight * 0, hidden * 0
 
     def multiply() -> None:
-        for left in range(nodes, 0, -rows):
+        for left in range(cells, 0, -rows):
             framework.matmul(hidden[:left], weight.T, out=logits[:left])
             framework.matmul(logits[:left].T, hidden[:left], out=by_weight)
             framework.matmul(logits[:left], weight, out=by_hidden[:left])

@@ -81,7 +81,7 @@ def pruned(torch: ModuleType, arrays: JointInputs) -> list[Contender]:
     rows = size * (frames * (S_RANGE + 1) + arrays.predictor_out.shape[1])
     found = [
         Contender("wavetile", "wavetile", partial(pruned_step, wt.compat.k2, inputs)),
-        Contender(joiner.PRODUCTS, "limit", joiner.products(torch, inputs, nodes=rows)),
+        Contender(joiner.PRODUCTS, "limit", joiner.products(torch, inputs, cells=rows)),
     ]
     if (peer := import_peer(FAST_RNNT)) is not None:
         found.append(Contender(FAST_RNNT, "peer", partial(pruned_step, peer, inputs)))
