@@ -1,0 +1,115 @@
+#include "timing/cube_recorder.h"
+
+#include "machine/numbers.h"
+#include "timing/costs.h"
+
+namespace wavetile::sim {
+namespace {
+
+/// The steps that must be over to free one of `buffers` buffers, when `count` have used them.
+std::uint32_t until_one_is_free(std::uint32_t count, std::int32_t buffers) {
+  return buffers > 1 && count > 0 ? count - 1 : count;
+}
+
+}  // namespace
+
+CubeRecorder::CubeRecorder(Recorder& recorder, const Cube::Kind& kind,
+                           const AscendC::tiling::TCubeTiling& tiling, const Site& site)
+    : recorder_(recorder),
+      core_(recorder.core),
+      kind_(kind),
+      tiling_(tiling),
+      site_(site),
+      a_(cache_for(tiling.depthA1, tiling.stepM, tiling.stepKa)),
+      b_(cache_for(tiling.depthB1, tiling.stepN, tiling.stepKb)) {
+  Step& start = add(Unit::cube_mte2, "");
+  start.after[index_of(Unit::fixpipe)] = core_.count(Unit::fixpipe);
+  start.cube_lock = Step::Lock::acquire;
+}
+
+CubeRecorder::Cache CubeRecorder::cache_for(std::int64_t depth, std::int64_t step_across,
+                                            std::int64_t step_along_k) const {
+  const std::int64_t packet = kind_.copies_packets ? step_along_k : 1;
+  return {packet, static_cast<std::size_t>(depth / step_across / packet),
+          static_cast<std::size_t>(step_across)};
+}
+
+Step& CubeRecorder::add(Unit unit, const char* name) {
+  Step& step = core_.steps_of(unit).emplace_back(Step{{name, site_}});
+  step.after[index_of(Unit::mte3)] = core_.count(Unit::mte3);
+  step.buffer = static_cast<std::uint8_t>(1 + (tiles_ + 1) % 2);
+  return step;
+}
+
+bool CubeRecorder::needs_loading(Cache& cache, const PanelShape& panel, std::int64_t blocks) const {
+  if (std::ranges::find(cache.resident, panel.matrix.start.address) != cache.resident.end())
+    return false;
+  if (blocks <=
+      (kind_.copies_packets ? cache.packet_blocks : static_cast<std::int64_t>(cache.packets))) {
+    cache.resident.push_back(panel.matrix.start.address);
+    if (cache.resident.size() > cache.panels) cache.resident.pop_front();
+  }
+  return true;
+}
+
+void CubeRecorder::load(Cache& cache, const PanelShape& panel, std::int64_t block, std::int64_t k) {
+  if (block % cache.packet_blocks != 0) return;
+  const std::int64_t first = block * tiling_.baseK;
+  const std::int64_t depth = std::min(cache.packet_blocks * tiling_.baseK, k - first);
+  Step& step = add(Unit::cube_mte2, &cache == &a_ ? "A to L1" : "B to L1");
+  step.transfer = recorder_.transfer(panel.matrix.start, panel.terms(first, depth), false);
+  if (cache.freed_after.size() == cache.packets) {
+    step.after[index_of(Unit::mte1)] = cache.freed_after.front();
+    cache.freed_after.pop_front();
+  }
+  cache.freed_after.push_back(core_.count(Unit::mte1) +
+                              static_cast<std::uint32_t>(ceil_div(depth, tiling_.baseK)));
+}
+
+void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64_t k) {
+  ++tiles_;
+  const std::int64_t blocks = ceil_div(k, tiling_.baseK);
+  const bool loads_a = needs_loading(a_, a, blocks);
+  const bool loads_b = needs_loading(b_, b, blocks);
+  const auto down = static_cast<double>(ceil_div(a.breadth, costs::cube_side));
+  const auto across = static_cast<double>(ceil_div(b.breadth, costs::cube_side));
+  for (std::int64_t block = 0; block < blocks; ++block) {
+    if (loads_a) load(a_, a, block, k);
+    if (loads_b) load(b_, b, block, k);
+    const std::int64_t depth = std::min<std::int64_t>(tiling_.baseK, k - block * tiling_.baseK);
+
+    Step& feed = add(Unit::mte1, "L1 to L0");
+    feed.after[index_of(Unit::cube_mte2)] = core_.count(Unit::cube_mte2);
+    feed.after[index_of(Unit::cube)] =
+        until_one_is_free(core_.count(Unit::cube), std::min(tiling_.dbL0A, tiling_.dbL0B));
+    feed.cycles = static_cast<double>(bytes_of(kind_.a.type, costs::cube_side * depth)) *
+                  (down / costs::l0a_bytes_per_cycle + across / costs::l0b_bytes_per_cycle);
+
+    Step& product = add(Unit::cube, "Mmad");
+    product.after[index_of(Unit::mte1)] = core_.count(Unit::mte1);
+    // With the unit flag, FIX empties L0C block by block, just ahead of the cube.
+    product.after[index_of(Unit::fixpipe)] =
+        until_one_is_free(core_.count(Unit::fixpipe), kind_.has_unit_flag ? 2 : tiling_.dbL0C);
+    const std::int64_t terms_in_a_cycle =
+        kind_.a.type == Type::float32 ? costs::cube_float_depth : elements_in_a_unit(kind_.a.type);
+    product.cycles = down * across * static_cast<double>(ceil_div(depth, terms_in_a_cycle));
+  }
+}
+
+std::uint32_t CubeRecorder::store(const Global& c, const Rows& rows) {
+  Step& step = add(Unit::fixpipe, "L0C to GM");
+  step.after[index_of(Unit::cube)] = core_.count(Unit::cube);
+  step.transfer = recorder_.transfer(c, rows, true);
+  return core_.count(Unit::fixpipe);
+}
+
+// Assumed: the cube core starts on nothing else until the last tile has left.
+CubeRecorder::~CubeRecorder() {
+  const std::uint32_t stores = core_.count(Unit::fixpipe);
+  Step& end = add(Unit::fixpipe, "");
+  end.after[index_of(Unit::cube)] = core_.count(Unit::cube);
+  end.after[index_of(Unit::fixpipe)] = stores;
+  end.cube_lock = Step::Lock::release;
+}
+
+}  // namespace wavetile::sim

@@ -1,0 +1,64 @@
+// Gives each step of a program its time. Times are cycles from the start of the trace.
+#pragma once
+
+#include <optional>
+#include <queue>
+#include <tuple>
+
+#include "timing/program.h"
+
+namespace wavetile::sim {
+
+class Scheduler {
+ public:
+  struct Interval {
+    double start;
+    double end;  ///< Never before that of the pipe's earlier steps.
+  };
+
+  explicit Scheduler(Program& program) : program_(program) {}
+
+  /// Times the steps that have none yet, from `earliest` on, and returns when the last one ends.
+  double run(double earliest);
+
+  const std::vector<Interval>& times(std::size_t core, std::size_t unit) const {
+    return cores_[core][unit].times;
+  }
+
+ private:
+  struct PipeState {
+    std::vector<Interval> times;
+    double free_at = 0;
+    bool is_queued = false;
+  };
+  struct CubeLock {
+    std::optional<std::size_t> holder;
+    double free_at = 0;
+  };
+  /// A pipe whose next step can start. The earliest comes first.
+  struct Ready {
+    double time;
+    std::size_t core;
+    std::size_t unit;
+
+    bool operator>(const Ready& other) const {
+      return std::tie(time, core, unit) > std::tie(other.time, other.core, other.unit);
+    }
+  };
+
+  /// When a pipe's next step can start, unless it waits for one that has no time yet.
+  std::optional<double> ready_time(std::size_t core, std::size_t unit) const;
+  void queue_ready_pipes(std::size_t core);
+  void start(const Ready& ready);
+  void start_all_that_can();
+
+  Program& program_;
+  std::vector<std::array<PipeState, unit_count>> cores_;
+  std::vector<CubeLock> cube_locks_;
+  std::priority_queue<Ready, std::vector<Ready>, std::greater<>> ready_;
+  double first_start_ = 0;
+  double earliest_ = 0;
+  double latest_ = 0;
+};
+
+}  // namespace wavetile::sim

@@ -1,0 +1,110 @@
+#include "timing/timeline.h"
+
+#include <map>
+#include <set>
+
+#include "timing/costs.h"
+
+namespace wavetile::sim {
+namespace {
+
+// A copy pipe is also busy while it queues for memory. So memory is named as the bottleneck once it
+// is nearly as busy.
+constexpr double memory_blame = 0.8;
+
+/// Fills in the cores, the pipes' shares and the bottleneck.
+void summarise(Launch& launch) {
+  std::set<std::uint32_t> vector_cores;
+  std::set<std::uint32_t> cube_cores;
+  double most = 0;
+  for (const Lane& lane : launch.lanes) {
+    (is_on_cube_core(lane.unit) ? cube_cores : vector_cores).insert(lane.core);
+    const double share = busy_microseconds(lane.spans) / launch.microseconds;
+    launch.busy[index_of(lane.unit)] += share;
+    if (lane.unit == Unit::vector) launch.vector_instructions += lane.spans.size();
+    if (share <= most) continue;
+    most = share;
+    launch.bottleneck = unit_names[index_of(lane.unit)];
+  }
+  launch.vector_cores = static_cast<std::uint32_t>(vector_cores.size());
+  launch.cube_cores = static_cast<std::uint32_t>(cube_cores.size());
+  for (std::size_t unit = 0; unit < unit_count; ++unit) {
+    const bool on_cube = is_on_cube_core(static_cast<Unit>(unit));
+    launch.busy[unit] /= std::max(1U, on_cube ? launch.cube_cores : launch.vector_cores);
+  }
+
+  const bool copies_bind = launch.bottleneck.ends_with("MTE2") || launch.bottleneck == "MTE3";
+  if (std::max(launch.hbm_busy, launch.l2_busy) > (copies_bind ? memory_blame : 1) * most)
+    launch.bottleneck = launch.hbm_busy > launch.l2_busy ? "HBM" : "L2";
+  if (launch.overhead_microseconds >
+      std::max({most, launch.hbm_busy, launch.l2_busy}) * launch.microseconds)
+    launch.bottleneck = "launch";
+}
+
+}  // namespace
+
+double busy_microseconds(const std::vector<Span>& spans) {
+  double busy = 0;
+  for (const Span& span : spans) busy += span.end - span.start;
+  return busy;
+}
+
+Timeline::Timeline(Trace::State& trace)
+    : program{*trace.memory},
+      trace_(trace),
+      hbm_busy_before_(program.memory.hbm.busy),
+      l2_busy_before_(program.memory.l2.busy),
+      now_(trace.cycles) {}
+
+void Timeline::advance(bool at_barrier) {
+  if (overhead_ == 0) {
+    overhead_ = costs::launch + costs::launch_per_core * static_cast<double>(program.cores.size());
+    now_ += overhead_;
+  }
+  now_ = scheduler_.run(now_) + (at_barrier ? costs::sync_all : 0);
+}
+
+std::vector<Lane> Timeline::lanes() const {
+  const double megahertz = trace_.soc.megahertz;
+  std::map<std::pair<Unit, std::uint32_t>, std::vector<Span>> spans;
+  for (std::uint32_t core = 0; core < program.cores.size(); ++core) {
+    const CoreProgram& asked = program.cores[core];
+    for (std::size_t pipe = 0; pipe < unit_count; ++pipe) {
+      const auto unit = static_cast<Unit>(pipe);
+      auto step = asked.steps[pipe].begin();
+      for (const auto& [start, end] : scheduler_.times(core, pipe)) {
+        if (step->cycles > 0 || step->transfer.rows > 0) {
+          spans[{unit, is_on_cube_core(unit) ? asked.cube_core : core}].push_back(
+              {step->at, start / megahertz, end / megahertz, step->buffer});
+        }
+        ++step;
+      }
+    }
+  }
+  std::vector<Lane> all;
+  for (auto& [place, of_lane] : spans) {
+    if (is_on_cube_core(place.first)) std::ranges::stable_sort(of_lane, {}, &Span::start);
+    all.push_back({place.first, place.second, std::move(of_lane)});
+  }
+  return all;
+}
+
+void Timeline::finish(const LaunchDetails& details) {
+  const double megahertz = trace_.soc.megahertz;
+  const double cycles = now_ - trace_.cycles;
+  Launch& launch = trace_.launches.emplace_back();
+  launch.name = details.name;
+  launch.tiling = details.tiling;
+  launch.start = trace_.cycles / megahertz;
+  launch.microseconds = cycles / megahertz;
+  launch.overhead_microseconds = overhead_ / megahertz;
+  launch.hbm_busy = (program.memory.hbm.busy - hbm_busy_before_) / cycles;
+  launch.l2_busy = (program.memory.l2.busy - l2_busy_before_) / cycles;
+  for (const CoreProgram& core : program.cores)
+    launch.unified_buffer_used = std::max(launch.unified_buffer_used, core.unified_buffer_used);
+  launch.lanes = lanes();
+  summarise(launch);
+  trace_.cycles = now_;
+}
+
+}  // namespace wavetile::sim
