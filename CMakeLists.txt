@@ -40,7 +40,7 @@ if(SKBUILD)
 endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(GNUInstallDirs)
-include(cmake/xsimd.cmake)
+include(cmake/header_libraries.cmake)
 include(cmake/cuda.cmake)
 
 add_subdirectory(sim)

@@ -19,8 +19,9 @@ PYTEST := OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q -n 2 --dist worksteal
 CANN := $(CURDIR)/$(TREE)/tests/ascend/cann
 ON_STAND_IN_NPU := WAVETILE_TEST_DEVICE=stand-in ASCEND_OPP_PATH=$(CANN)/opp \
   LD_LIBRARY_PATH=$(CANN)/lib64:$$LD_LIBRARY_PATH
-XSIMD = $$("$(BIN)/python" -c \
-  "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
+# $(call IN_WHEEL,NAME,FOLDER) is the path of a folder that an installed wheel has brought.
+IN_WHEEL = $$("$(BIN)/python" -c \
+  "import importlib.metadata as m; print(m.distribution('$1').locate_file('$2'))")
 
 PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
 CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h' \
@@ -37,7 +38,8 @@ demo: .venv/.package
 bench: .venv/.package .venv/.group-test
 	"$(BIN)/wavetile" bench $(ARGS)
 
-# The Ascend kernels on the timing model, and the model beside published measurements.
+# The Ascend kernels on the timing model, and the model beside published measurements. It fails if
+# the model is too far from one of those.
 bench-model: cpp-programs
 	$(TREE)/benchmarks/ascend/ascend_model $(ARGS)
 
@@ -145,16 +147,17 @@ cpp-programs: .venv/.package
 
 # build-sanitize, build-release and so on build the CMake preset of that name, without CUDA.
 build-%: .venv/.tools
-	"$(BIN)/cmake" --preset $* --log-level=WARNING -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
+	"$(BIN)/cmake" --preset $* --log-level=WARNING \
+	  -DWAVETILE_XSIMD_INCLUDE_DIR="$(call IN_WHEEL,pythran,pythran)" \
 	  $(CMAKE_ARGS) -DWAVETILE_CUDA=OFF
 	"$(BIN)/cmake" --build --preset $*
 
-# pythran and nvidia-cutlass are here only for their headers, so their dependencies are left out.
+# The last wheels are here only for their C++ headers, so their dependencies are left out.
 .venv/.tools: pyproject.toml cmake/build_backend.py
 	$(PYTHON) -m venv .venv
 	$(PIP) 'pip>=25.1'
 	$(PIP) --group build
-	$(PIP) --no-deps $$(grep -ohE '(pythran|nvidia-cutlass)==[0-9.]*' $^)
+	$(PIP) --no-deps $$(grep -ohE '(pythran|nlohmann-json|nvidia-cutlass)==[0-9.]*' $^)
 	touch $@
 
 .venv/.group-%: .venv/.tools

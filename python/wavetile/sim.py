@@ -11,7 +11,7 @@ from wavetile._files import replacing
 from wavetile._native import ArgumentError
 from wavetile._sim import process
 from wavetile._sim.errors import BuildError, Fault
-from wavetile._sim.operator import Operator
+from wavetile._sim.loaded_operator import Operator
 
 __all__ = ["BuildError", "Fault", "Launch", "Operator", "Trace", "load", "trace"]
 
@@ -24,7 +24,7 @@ class Launch:
     tiling: str
     microseconds: float
     vector_cores: int
-    """Those that had work, like `cube_cores`."""
+    """The number that had work. `cube_cores` is counted in the same way."""
     cube_cores: int
     vector_instructions: int
     """Over all the cores."""
@@ -105,8 +105,8 @@ def load(
 ) -> Operator:
     """Build the Ascend C operator whose op_host and op_kernel are in `folder`.
 
-    `name` picks one, if there are several. `allow` names checks that only warn, and `pedantic` adds
-    those of what the manual forbids but the device gets right. `include` and `define` are as a
+    `name` picks one, if there are several. `allow` names checks that only warn. `pedantic` also
+    refuses what the manual forbids but the device gets right. `include` and `define` work like a
     compiler's -I and -D. Raises BuildError if it does not compile; a call raises Fault if a check
     fails.
     """

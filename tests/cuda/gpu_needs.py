@@ -1,7 +1,7 @@
 """What `make gpu-check` needs beyond nvcc, a C++ compiler, NumPy and a PyTorch with CUDA.
 
 `gather` puts it into build/gpu-bundle where you are online. On the machine with the GPU, `unpack`
-readies that, and `check` compares what is then at hand with what is required.
+installs that, and `check` compares the installed versions with what is required.
 """
 
 import argparse
@@ -22,16 +22,20 @@ WORK = ROOT / "build/gpu-check"
 TOOLS, HEADERS = WORK / "tools", WORK / "headers"
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
-# The first two are too large to carry, and no test on a GPU needs the others.
-MACHINES_OWN, UNUSED = ("numpy", "torch"), ("matplotlib", "torchaudio")
+# Too large for the bundle, so the GPU's machine must have them.
+PREINSTALLED = "numpy", "torch"
+# No test on a GPU needs these.
+UNUSED = "matplotlib", "torchaudio"
 # For each library: the wheel that has its headers, where they are in that, and their folders.
 HEADER_WHEELS = {
     "xsimd": ("pythran", "pythran", ["xsimd"]),
+    "JSON": ("nlohmann-json", "nlohmann_json/include", ["nlohmann"]),
     "CUTLASS": ("nvidia-cutlass", "cutlass_library/source/include", ["cute", "cutlass"]),
 }
 # The header that states its version, the start of those macros' names, and what is required.
 HEADER_VERSIONS = {
     "xsimd": ("xsimd/config/xsimd_config.hpp", "XSIMD_VERSION", ">=14.1"),
+    "JSON": ("nlohmann/detail/abi_macros.hpp", "NLOHMANN_JSON_VERSION", ">=3.11"),
     "CUTLASS": ("cutlass/version.h", "CUTLASS", "==4.2"),
 }
 # The option that makes each compiler print its version, and what is required.
@@ -39,7 +43,7 @@ COMPILERS = {"nvcc": ("--version", ">=12.4"), "c++": ("-dumpfullversion", ">=11"
 
 
 def requirements() -> dict[str, str]:
-    """Each package's name, and its versions."""
+    """Each Python package's name, and the versions that pyproject.toml allows."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     groups = project["dependency-groups"]
     lines = [*project["project"]["dependencies"], *groups["build"], *groups["test"]]
@@ -52,9 +56,9 @@ def gather(python_version: str, machine: str) -> None:
     download = [*PIP, "download", f"--dest={BUNDLE}", "--only-binary=:all:"]
     download += [f"--python-version={python_version}", f"--platform=manylinux2014_{machine}"]
     download += [f"--platform=manylinux_2_{glibc}_{machine}" for glibc in range(17, 29)]
-    wanted = [name + rest for name, rest in requirements().items() if name not in MACHINES_OWN]
+    wanted = [name + rest for name, rest in requirements().items() if name not in PREINSTALLED]
     subprocess.run([*download, *wanted], check=True)
-    for name in MACHINES_OWN:
+    for name in PREINSTALLED:
         for wheel in BUNDLE.glob(f"{name}-*.whl"):
             wheel.unlink()
     with tarfile.open(BUNDLE / "headers.tar.gz", "w:gz") as archive:
@@ -79,8 +83,8 @@ def unpack() -> None:
     subprocess.run([*install, *map(str, BUNDLE.glob("*.whl"))], check=True)
 
 
-def versions_at_hand() -> Iterator[tuple[str, str | None, str]]:
-    """Each thing's name, its version if it is there, and what is required."""
+def installed_versions() -> Iterator[tuple[str, str | None, str]]:
+    """For each need: its name, its version or None if it is missing, and the required versions."""
     for name, required in requirements().items():
         found = next(iter(metadata.distributions(name=name)), None)
         yield name, found.version if found else None, required
@@ -97,7 +101,7 @@ def check() -> None:
     from packaging.specifiers import SpecifierSet  # The bundle has it.
 
     wrong = []
-    for name, version, required in versions_at_hand():
+    for name, version, required in installed_versions():
         fits = version is not None and SpecifierSet(required).contains(version, prereleases=True)
         print(f"{name} {version or 'is missing'}{'' if fits else f'; it must be there {required}'}")
         if not fits:

@@ -11,8 +11,8 @@ from wavetile._cli import npz
 from wavetile._cli.errors import CommandError
 from wavetile._cli.trace import add_timeline_arguments, tracing
 from wavetile._sim import headers
-from wavetile._sim.build import Builder, Unit
-from wavetile._sim.process import CHECKS, Checks, process
+from wavetile._sim.build import Builder, TranslationUnit
+from wavetile._sim.process import CHECKS, Checks, temporary_runner
 
 # A dynamic parameter's arrays are named x_0, x_1 and so on.
 _IN_A_LIST = re.compile(r"(.+)_(\d+)")
@@ -77,9 +77,10 @@ def _run_program(arguments: argparse.Namespace) -> int:
     if absent := [path for path in arguments.paths if not path.is_file()]:
         raise CommandError(f"{absent[0]} is neither a file nor an operator's folder")
     builder = Builder(", ".join(map(str, arguments.paths)), arguments.include, arguments.define)
-    program = builder.build([Unit(path, headers.PROGRAM_PRELUDE) for path in arguments.paths])
-    with process() as run:
-        return run.run(program, Checks(arguments.allow, arguments.pedantic), arguments.passed_on)
+    units = [TranslationUnit(path, headers.PROGRAM_PRELUDE) for path in arguments.paths]
+    program = builder.build(units)
+    with temporary_runner(Checks(arguments.allow, arguments.pedantic)) as runner:
+        return runner.run(program, arguments.passed_on)
 
 
 def _attributes(settings: list[str]) -> dict[str, str]:
@@ -138,6 +139,6 @@ def execute(arguments: argparse.Namespace) -> int:
             _run_operator(arguments)
         else:
             status = _run_program(arguments)
-    # A program's standard output is its own.
+    # Standard output is left to the author's program.
     print(trace, file=sys.stdout if is_operator else sys.stderr)
     return status

@@ -59,7 +59,7 @@ def _rnnt_loss(sizes: list[int], dtype: DType, arguments: argparse.Namespace) ->
 class Operator(NamedTuple):
     call: Callable[[list[int], DType, argparse.Namespace], None]
     axes: str | None
-    """None for any shape."""
+    """The names of the sizes that --shape takes, or None if it takes any number of them."""
     shape: str
     dtype: str
 
@@ -91,7 +91,7 @@ def tracing(arguments: argparse.Namespace) -> Iterator["wt.sim.Trace"]:
     with wt.sim.trace(arguments.soc) as trace:
         for path in arguments.save:
             check_destination(path)
-            trace.render(path)  # Refuses an unknown ending before the work.
+            trace.render(path)  # Refuses an unknown file extension before the work starts.
         yield trace
     for path in arguments.save:
         trace.save(path)

@@ -1,1 +1,9 @@
-"""Builds and runs other people's Ascend C on the simulator."""
+"""The simulator's driver, which builds and runs other people's Ascend C.
+
+A program is compiled by build.py, after translate.py has turned it into C++, and run by process.py.
+
+An operator's folder becomes two programs, in loaded_operator.py. The first is its host code, which
+is asked for the definition, the outputs' types and shapes, and the tiling. The second is its
+kernel, inside what codegen.py writes. The driver exchanges JSON with both, and
+sim/src/server/protocol.h describes the messages.
+"""

@@ -2,32 +2,27 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from wavetile._frameworks import NumpyArray
-from wavetile._sim.process import Process
 
+# In place of a buffer's index, for an argument that is a null pointer.
 NULL = -1
 
 
-@dataclass(frozen=True)
-class _Buffer:
-    name: str
-    array: NumpyArray
-    has_contents: bool
-    is_result: bool
-    must_be_whole: bool
-    members: list[int]
-
-
 class Buffers:
-    """Each is known by its number."""
+    """The buffers of one launch. Each has an index, and a file in `folder`."""
 
-    def __init__(self, process: Process) -> None:
-        self._process = process
-        self._all: list[_Buffer] = []
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._arrays: list[NumpyArray] = []
+        self.descriptions: list[dict[str, object]] = []
+        """Each is a BufferDescription of the protocol."""
+
+    def _path(self, index: int) -> Path:
+        return self._folder / f"buffer_{index}.bin"
 
     def add(
         self,
@@ -36,40 +31,40 @@ class Buffers:
         *,
         has_contents: bool = True,
         is_result: bool = False,
-        must_be_whole: bool = True,
+        must_be_fully_written: bool = True,
         members: Sequence[int] = (),
     ) -> int:
-        number = len(self._all)
-        self._all.append(
-            _Buffer(name, array, has_contents, is_result, must_be_whole, list(members))
+        """Return its index. Without `has_contents`, `array` gives only its shape and dtype."""
+        index = len(self._arrays)
+        self._arrays.append(array)
+        self.descriptions.append(
+            {
+                "name": name,
+                "file": self._path(index).name,
+                "bytes": array.nbytes,
+                "element_bytes": array.itemsize,
+                "has_contents": has_contents,
+                "is_result": is_result,
+                "must_be_fully_written": must_be_fully_written,
+                "members": list(members),
+            }
         )
         if has_contents:
-            (self._process.folder / str(number)).write_bytes(array.tobytes())
-        return number
+            self._path(index).write_bytes(array.tobytes())
+        return index
 
     def add_list(self, name: str, members: Sequence[int]) -> int:
-        """The table that ascendc/kernel/tensor_list.h reads. The launch fills in its addresses."""
+        """Add the table that ascendc/kernel/tensor_list.h reads for a list of tensors.
+
+        It ends with room for the members' addresses, which only the kernel's process knows.
+        """
         words = []
         for index, member in enumerate(members):
-            shape = self._all[member].array.shape
+            shape = self._arrays[member].shape
             words += [len(shape) | (index or len(members)) << 32, *(shape or [0xFFFFFFFF])]
         table = struct.pack(f"{1 + len(words)}Q{8 * len(members)}x", 8 * (1 + len(words)), *words)
         return self.add(name, np.frombuffer(table, np.uint8), members=members)
 
-    def described(self) -> list[tuple[object, ...]]:
-        return [
-            (
-                each.name,
-                each.array.nbytes,
-                each.array.itemsize,
-                each.has_contents,
-                each.is_result,
-                each.must_be_whole,
-                each.members,
-            )
-            for each in self._all
-        ]
-
-    def result(self, number: int) -> NumpyArray:
-        like = self._all[number].array
-        return np.fromfile(self._process.folder / str(number), like.dtype).reshape(like.shape)
+    def result(self, index: int) -> NumpyArray:
+        like = self._arrays[index]
+        return np.fromfile(self._path(index), like.dtype).reshape(like.shape)

@@ -1,6 +1,5 @@
-"""Compiles and links for the simulator. Whatever it makes is kept under a hash of its inputs."""
+"""Compiles and links for the simulator. Objects and programs go into the build cache."""
 
-import hashlib
 import os
 import shlex
 import shutil
@@ -8,55 +7,29 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wavetile._sim import diagnostics, headers
+from wavetile._sim import cache, diagnostics, headers
 from wavetile._sim.errors import BuildError
 from wavetile._sim.translate import translate
 
 # The simulator's own code takes nearly all the run time, so optimising would only slow the build.
-# The vendor's compiler lets much pass that GCC would not.
+# -fpermissive and -Wno-narrowing accept code that the vendor's compiler does, and GCC would not.
 _FLAGS = "-std=c++20", "-O0", "-g1", "-w", "-fpermissive", "-Wno-narrowing", "-ffp-contract=off"
+# Marks where the author's code begins in the preprocessor's output.
 _END_OF_PRELUDE = 'static_assert(sizeof "the prelude\'s end" > 0);'
-# A build that is done sooner says nothing.
+# A build prints its progress only once it has taken this long.
 _QUIET_SECONDS = 2
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wavetile" / "sim"
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
-@contextmanager
-def making(path: Path) -> Iterator[Path]:
-    """Gives a name to make it under, so that no other build sees it before it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder, path.name)
-        yield partial
-        if partial.exists() and not path.is_dir():
-            partial.replace(path)
-
-
-def _kept(text: str, name: str) -> Path:
-    path = cache_folder() / digest(text) / name
-    if not path.exists():
-        with making(path) as partial:
-            partial.write_bytes(os.fsencode(text))
-    return path
-
-
 def _alias_folder() -> Path:
-    folder = cache_folder() / digest(headers.ALIASES)
+    """A folder of one-line headers, one for each name in `headers.ALIASES`."""
+    folder = cache.entry(headers.ALIASES)
     if not folder.exists():
-        with making(folder) as partial:
+        with cache.creating(folder) as partial:
             for target, names in headers.ALIASES.items():
                 for name in names:
                     (partial / name).parent.mkdir(parents=True, exist_ok=True)
@@ -65,26 +38,31 @@ def _alias_folder() -> Path:
 
 
 @dataclass(frozen=True)
-class Unit:
-    """One source, which is compiled after a prelude and then after `before`."""
+class TranslationUnit:
+    """A source, and the code that is compiled around it."""
 
     source: Path
     prelude: str
-    before: str = ""
-    after: Callable[[str], str] = lambda preprocessed: ""
+    """Comes first, as a precompiled header."""
+    prefix: str = ""
+    """Comes between the prelude and the source."""
+    suffix: Callable[[str], str] = lambda preprocessed: ""
+    """Given the preprocessed source, returns the code that follows it."""
     is_optional: bool = False
-    """Whether it is left out if it does not compile."""
+    """Whether the build goes on without this source if it does not compile."""
 
 
 @dataclass
-class _Outcome:
+class _Compilation:
     object: Path | None = None
     errors: str = ""
-    may_be_absent: bool = False
+    may_be_skipped: bool = False
     missing_headers: dict[str, str] = field(default_factory=dict)
 
 
 class Builder:
+    """`subject` names what is built, for messages. `include` and `define` are -I and -D."""
+
     def __init__(self, subject: str, include: Sequence[Path], define: Sequence[str]) -> None:
         self._subject = subject
         self._compiler = shlex.split(os.environ.get("CXX") or "c++")
@@ -98,12 +76,15 @@ class Builder:
             _FLAGS,
             *(path.stat().st_mtime_ns for path in (Path(found), headers.LIBRARY)),
         )
-        self._ours = [f"-I{headers.INCLUDE}", f"-I{_alias_folder()}"]
-        self._theirs = [*(f"-I{folder}" for folder in include), *(f"-D{macro}" for macro in define)]
+        self._simulator_flags = [f"-I{headers.INCLUDE}", f"-I{_alias_folder()}"]
+        self._author_flags = [
+            *(f"-I{folder}" for folder in include),
+            *(f"-D{macro}" for macro in define),
+        ]
         self._prelude_lock = threading.Lock()
         self._is_slow = threading.Event()
-        self.left_out = ""
-        """Why some sources of the last build were."""
+        self.skipped_errors = ""
+        """The errors of the sources that the last build went on without."""
 
     def _run(self, *arguments: object, text: str = "") -> tuple[bool, str, str]:
         done = subprocess.run(
@@ -114,9 +95,9 @@ class Builder:
         )
         return done.returncode == 0, os.fsdecode(done.stdout), os.fsdecode(done.stderr)
 
-    def _announce(self, step: str) -> None:
+    def _print_progress(self, step: str) -> None:
         if self._is_slow.is_set():
-            sys.stderr.write(f"wavetile: {step}\n")  # In one piece, since threads share it.
+            sys.stderr.write(f"wavetile: {step}\n")  # One write, so that threads cannot mix lines.
 
     def _precompile(self, prelude: Path) -> None:
         compiled = prelude.with_suffix(".h.gch")
@@ -124,10 +105,10 @@ class Builder:
             if compiled.exists():
                 return
             self._is_slow.set()
-            self._announce("compiling the simulator's headers, once")
-            with making(compiled) as partial:
+            self._print_progress("compiling the simulator's headers, once")
+            with cache.creating(compiled) as partial:
                 passed, _, errors = self._run(
-                    *_FLAGS, *self._ours, "-xc++-header", prelude, "-o", partial
+                    *_FLAGS, *self._simulator_flags, "-xc++-header", prelude, "-o", partial
                 )
         if not passed:
             raise BuildError(
@@ -135,17 +116,24 @@ class Builder:
                 f"{errors[:1000]}"
             )
 
-    def _preprocess(self, unit: Unit, prelude: Path, outcome: _Outcome) -> str | None:
-        """A header that is missing counts as empty, so that all of them come to light at once."""
-        first = _kept(f'#include "{prelude}"\n{_END_OF_PRELUDE}\n{unit.before}\n', "before.h")
+    def _preprocess(
+        self, unit: TranslationUnit, prelude: Path, compilation: _Compilation
+    ) -> str | None:
+        """Return the preprocessed code after the prelude, or None if that fails.
+
+        Each missing header is replaced by an empty one, so that one message can list them all.
+        """
+        first = cache.text_file(
+            f'#include "{prelude}"\n{_END_OF_PRELUDE}\n{unit.prefix}\n', "prefix.h"
+        )
         with tempfile.TemporaryDirectory() as folder:
-            stand_ins = Path(folder, *"_" * 8)  # Deep enough for any ../ to stay inside.
+            stubs = Path(folder, *"_" * 8)  # Deep, so that ../x.h stays inside.
             while True:
-                passed, text, outcome.errors = self._run(
+                passed, text, compilation.errors = self._run(
                     *_FLAGS,
-                    *self._theirs,
-                    *self._ours,
-                    f"-I{stand_ins}",
+                    *self._author_flags,
+                    *self._simulator_flags,
+                    f"-I{stubs}",
                     "-include",
                     first,
                     "-E",
@@ -153,41 +141,43 @@ class Builder:
                     unit.source,
                 )
                 if passed:
-                    return text.partition(_END_OF_PRELUDE)[2].replace(str(stand_ins), "")
-                name, place = diagnostics.missing_header(outcome.errors) or ("", "")
-                stand_in = Path(os.path.normpath(stand_ins / name))
+                    return text.partition(_END_OF_PRELUDE)[2].replace(str(stubs), "")
+                name, place = diagnostics.missing_header(compilation.errors) or ("", "")
+                stub = Path(os.path.normpath(stubs / name))
                 if (
                     not name
-                    or name in outcome.missing_headers
-                    or not stand_in.is_relative_to(folder)
+                    or name in compilation.missing_headers
+                    or not stub.is_relative_to(folder)
                 ):
                     return None
-                outcome.missing_headers[name] = place
-                stand_ins.mkdir(parents=True, exist_ok=True)
-                stand_in.parent.mkdir(parents=True, exist_ok=True)
-                stand_in.touch()
+                compilation.missing_headers[name] = place
+                stubs.mkdir(parents=True, exist_ok=True)
+                stub.parent.mkdir(parents=True, exist_ok=True)
+                stub.touch()
 
-    def _compile(self, unit: Unit, place: str) -> _Outcome:
-        outcome = _Outcome()
-        prelude = _kept(f"// {self._identity}\n{unit.prelude}", "prelude.h")
-        preprocessed = self._preprocess(unit, prelude, outcome)
-        outcome.may_be_absent = unit.is_optional or (
+    def _compile(self, unit: TranslationUnit, progress: str) -> _Compilation:
+        compilation = _Compilation()
+        prelude = cache.text_file(f"// {self._identity}\n{unit.prelude}", "prelude.h")
+        preprocessed = self._preprocess(unit, prelude, compilation)
+        compilation.may_be_skipped = unit.is_optional or (
             unit.prelude == headers.HOST_PRELUDE
-            and any(name.startswith(headers.OF_OTHER_CHIPS) for name in outcome.missing_headers)
+            and any(
+                name.startswith(headers.OTHER_CHIPS_HEADERS) for name in compilation.missing_headers
+            )
         )
         if preprocessed is None:
-            return outcome
+            return compilation
         code = translate(preprocessed)
-        code += f'\n#line 1 "{unit.source}"\n{unit.after(code)}'
-        kept = cache_folder() / f"{digest(str(prelude), code)}.o"
-        if not kept.exists():
+        code += f'\n#line 1 "{unit.source}"\n{unit.suffix(code)}'
+        object_file = cache.entry(str(prelude), code).with_suffix(".o")
+        if not object_file.exists():
             self._precompile(prelude)
-            if place:
-                self._announce(f"compiling {unit.source.name}{place}")
-            with making(kept) as partial:
-                _, _, outcome.errors = self._run(
+            if progress:
+                self._print_progress(f"compiling {unit.source.name}{progress}")
+            with cache.creating(object_file) as partial:
+                _, _, compilation.errors = self._run(
                     *_FLAGS,
-                    *self._ours,
+                    *self._simulator_flags,
                     "-include",
                     prelude,
                     "-c",
@@ -197,21 +187,23 @@ class Builder:
                     partial,
                     text=code,
                 )
-        # An object that needed nothing of a missing header is as good as any.
-        outcome.object = kept if kept.exists() else None
-        return outcome
+        # A missing header is no error if the source compiled without it.
+        compilation.object = object_file if object_file.exists() else None
+        return compilation
 
-    def _explain(self, outcomes: list[_Outcome]) -> str:
-        missing = {name: place for each in outcomes for name, place in each.missing_headers.items()}
+    def _explain(self, compilations: list[_Compilation]) -> str:
+        missing = {
+            name: place for each in compilations for name, place in each.missing_headers.items()
+        }
         return diagnostics.explain(
-            self._subject, "".join(each.errors for each in outcomes), missing
+            self._subject, "".join(each.errors for each in compilations), missing
         )
 
     def _link(self, objects: list[Path], flags: Sequence[str]) -> Path:
-        program = cache_folder() / digest(objects, flags)
+        program = cache.entry(objects, flags)
         if not program.exists():
-            with making(program) as partial:
-                # At a fixed address, so that a crash's addresses lead to lines.
+            with cache.creating(program) as partial:
+                # -no-pie lets addr2line turn a crash's addresses into lines.
                 passed, _, errors = self._run(
                     *objects, headers.LIBRARY, "-pthread", "-no-pie", *flags, "-o", partial
                 )
@@ -219,26 +211,28 @@ class Builder:
                 raise BuildError(diagnostics.explain(self._subject, errors, {}))
         return program
 
-    def build(self, units: Sequence[Unit], main: str = "", link_flags: Sequence[str] = ()) -> Path:
-        """`main` is more code, in which the simulator's functions must be declared by hand."""
+    def build(
+        self, units: Sequence[TranslationUnit], main: str = "", link_flags: Sequence[str] = ()
+    ) -> Path:
+        """Return the program. `main` is extra code, which must itself declare what it calls."""
         start = f"""
             namespace wavetile::sim {{ void start_reporting(); }}
             [[gnu::constructor(65535)]] static void start() {{ wavetile::sim::start_reporting(); }}
             {main}
         """
-        units = [Unit(_kept(start, "start.cpp"), units[0].prelude), *units]
-        places = ["", *(f" ({number} of {len(units) - 1})" for number in range(1, len(units)))]
+        units = [TranslationUnit(cache.text_file(start, "start.cpp"), units[0].prelude), *units]
+        progress = ["", *(f" ({number} of {len(units) - 1})" for number in range(1, len(units)))]
         self._is_slow.clear()
         timer = threading.Timer(_QUIET_SECONDS, self._is_slow.set)
         timer.start()
         try:
             with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-                outcomes = list(pool.map(self._compile, units, places))
+                compilations = list(pool.map(self._compile, units, progress))
         finally:
             timer.cancel()
-        failed = [each for each in outcomes if not (each.object or each.may_be_absent)]
+        failed = [each for each in compilations if not (each.object or each.may_be_skipped)]
         if failed:
             raise BuildError(self._explain(failed))
-        absent = [each for each in outcomes if not each.object]
-        self.left_out = self._explain(absent) if absent else ""
-        return self._link([each.object for each in outcomes if each.object], link_flags)
+        skipped = [each for each in compilations if not each.object]
+        self.skipped_errors = self._explain(skipped) if skipped else ""
+        return self._link([each.object for each in compilations if each.object], link_flags)

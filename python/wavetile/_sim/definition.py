@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "NDHWC": 27, "FRACTAL_NZ
 
 class ElementType(NamedTuple):
     name: str
-    """After DT_."""
+    """The vendor's, without its prefix DT_."""
     in_kernel: str
     dtype: DType
 
@@ -47,78 +47,92 @@ CODES = {each.dtype: code for code, each in TYPES.items()}
 
 @dataclass(frozen=True)
 class Parameter:
+    """An input or an output.
+
+    The parameters' lists of types and formats pair up by position. Each position is one
+    *combination* that the operator supports.
+    """
+
     name: str
     option: int
+    """OPTIONAL, REQUIRED or DYNAMIC."""
     types: list[int]
     takes_any_type: bool
+    """Whether each of its `types` goes with every combination."""
     formats: list[int]
     has_values: bool
-    """Whether the host functions may read them."""
+    """Whether the host functions may read its elements."""
     starts_as_zero: bool
     is_sized_by_kernel: bool
     typed_like: str
+    """The input whose type this output follows, or an empty string. `shaped_like` is similar."""
     shaped_like: str
 
-    def allows(self, row: int, code: int) -> bool:
-        is_free = self.takes_any_type or row >= len(self.types)
-        return not self.types or code in (self.types if is_free else self.types[row : row + 1])
+    def allows(self, combination: int, code: int) -> bool:
+        if self.takes_any_type or combination >= len(self.types):
+            return not self.types or code in self.types
+        return code == self.types[combination]
 
-    def type_in(self, row: int) -> int:
-        return self.types[min(row, len(self.types) - 1)] if self.types else 0
+    def type_in(self, combination: int) -> int:
+        return self.types[min(combination, len(self.types) - 1)] if self.types else 0
 
-    def format_in(self, row: int) -> int:
-        return self.formats[min(row, len(self.formats) - 1)] if self.formats else FORMATS["ND"]
+    def format_in(self, combination: int) -> int:
+        formats = self.formats or [FORMATS["ND"]]
+        return formats[min(combination, len(formats) - 1)]
 
 
-def _flag(value: Any) -> bool:
+def _encode_bool(value: Any) -> bool:
     return {"true": True, "false": False, "1": True, "0": False}[str(value).lower()]
 
 
-def _whole(value: Any) -> int:
+def _encode_int(value: Any) -> int:
     return int(np.int64(int(value) if isinstance(value, str) else operator.index(value)))
 
 
-def _list_of(convert: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
+def _encode_float(value: Any) -> int:
+    """As the bits of a float32, since JSON has no NaN or infinity."""
+    with np.errstate(over="ignore"):
+        return int(np.array(float(value), np.float32).view(np.uint32))
+
+
+def _encode_string(value: Any) -> list[int]:
+    """As its bytes, since text from the command line need not be UTF-8."""
+    return list(str(value).encode("utf-8", "surrogateescape"))
+
+
+def _list_of(encode: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return lambda values: [
-        convert(each)
+        encode(each)
         for each in (filter(None, values.split(",")) if isinstance(values, str) else values)
     ]
 
 
-# In the order of gert::Attribute. Each takes a Python value, or the command line's text.
-_KINDS: list[tuple[str, Callable[[Any], Any]]] = [
-    ("a whole number", _whole),
-    ("a number", float),
-    ("true or false", _flag),
-    ("a string", str),
-    ("a list of whole numbers", _list_of(_whole)),
-    ("a list of numbers", _list_of(float)),
-    ("a list of true or false", _list_of(_flag)),
-]
+# For each kind of attribute: what a message calls it, and the function that turns a Python value
+# or the command line's text into its JSON value.
+_ATTRIBUTE_KINDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "Int": ("a whole number", _encode_int),
+    "Float": ("a number", _encode_float),
+    "Bool": ("true or false", _encode_bool),
+    "String": ("a string", _encode_string),
+    "ListInt": ("a list of whole numbers", _list_of(_encode_int)),
+    "ListFloat": ("a list of numbers", _list_of(_encode_float)),
+    "ListBool": ("a list of true or false", _list_of(_encode_bool)),
+}
 
 
 @dataclass(frozen=True)
 class Attribute:
     name: str
     is_required: bool
-    kind: int
-    reported_default: Any
+    kind: str
 
-    @property
-    def default(self) -> Any:
-        if _KINDS[self.kind][0] == "a number":
-            return float.fromhex(self.reported_default)
-        if _KINDS[self.kind][0] == "a list of numbers":
-            return [float.fromhex(each) for each in self.reported_default]
-        return self.reported_default
-
-    def convert(self, owner: str, value: Any) -> Any:
-        description, convert = _KINDS[self.kind]
+    def to_json(self, operator_name: str, value: Any) -> Any:
+        description, encode = _ATTRIBUTE_KINDS[self.kind]
         try:
-            return convert(value)
+            return encode(value)
         except (KeyError, OverflowError, TypeError, ValueError):
             raise ArgumentError(
-                f"{owner}: {self.name} is {value!r}; it must be {description}"
+                f"{operator_name}: {self.name} is {value!r}; it must be {description}"
             ) from None
 
 
@@ -135,22 +149,20 @@ class Definition:
     kernel_function: str
 
     @classmethod
-    def parse(cls, row: Sequence[Any]) -> "Definition":
-        name, inputs, outputs, attributes, *rest = row
-        return cls(
-            name,
-            [Parameter(*each) for each in inputs],
-            [Parameter(*each) for each in outputs],
-            [Attribute(*each) for each in attributes],
-            *rest,
-        )
+    def from_json(cls, fields: dict[str, Any]) -> "Definition":
+        nested: dict[str, Any] = {
+            "inputs": [Parameter(**each) for each in fields["inputs"]],
+            "outputs": [Parameter(**each) for each in fields["outputs"]],
+            "attributes": [Attribute(**each) for each in fields["attributes"]],
+        }
+        return cls(**fields | nested)
 
     @property
     def snake_case_name(self) -> str:
         return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", self.name).lower()
 
     @property
-    def rows(self) -> range:
-        """The combinations of types that it takes."""
+    def combinations(self) -> range:
+        """The positions in the parameters' lists of types."""
         lists = [each.types for each in (*self.inputs, *self.outputs) if not each.takes_any_type]
         return range(max(map(len, lists), default=1))

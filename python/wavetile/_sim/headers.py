@@ -1,5 +1,6 @@
-"""Where the simulator's headers are, and the vendor's other names for them."""
+"""The simulator's headers: where they are, their other names, and the preludes made of them."""
 
+import os
 from pathlib import Path
 
 from wavetile import _native
@@ -22,7 +23,13 @@ _HELPERS = """
 """
 
 
-def _spellings(names: str, *patterns: str) -> list[str]:
+def is_authors_file(file: str) -> bool:
+    """False for a header of the simulator or of the C++ standard library."""
+    return not file.startswith(str(INCLUDE)) and "/include/c++/" not in os.path.normpath(file)
+
+
+def _expand(names: str, *patterns: str) -> list[str]:
+    """Put each of the whitespace-separated `names` into each pattern."""
     return [pattern.format(name) for name in names.split() for pattern in patterns]
 
 
@@ -41,7 +48,7 @@ ALIASES = {
         "impl/dav_c220/kernel_operator_reg_others_impl.h",
         "utils/debug/asc_printf.h",
         "cpu_debug_launch.h",
-        *_spellings(_ROUTINES, "lib/math/kernel_operator_{}_intf.h", "lib/math/{}.h"),
+        *_expand(_ROUTINES, "lib/math/kernel_operator_{}_intf.h", "lib/math/{}.h"),
     ],
     "lib/matmul_intf.h": ["adv_api/matmul_intf.h"],
     "ascendc/host_api/tiling/template_argument.h": [
@@ -51,7 +58,7 @@ ALIASES = {
     "acl/acl.h": ["acl/acl_base.h", "acl/acl_rt.h"],
     "graph/types.h": ["graph/utils/type_utils.h", "graph/ge_error_codes.h"],
     "register/contexts.h": [
-        *_spellings(_CONTEXTS, "exe_graph/runtime/{}.h", "runtime/{}.h"),
+        *_expand(_CONTEXTS, "exe_graph/runtime/{}.h", "runtime/{}.h"),
         "runtime/shape.h",
     ],
     "tiling/platform/platform_ascendc.h": [
@@ -61,21 +68,20 @@ ALIASES = {
         "platform/soc_spec.h",
     ],
     "log/log.h": ["op_common/log/log.h", "log/error_code.h", "op_common/log/error_code.h"],
-    "op_common/host_helpers.h": _spellings(
-        _HELPERS, "{}.h", "op_host/{}.h", "op_common/op_host/{}.h"
-    ),
-    "op_common/integers.h": _spellings("math_util platform_util", "op_kernel/{}.h"),
+    "op_common/host_helpers.h": _expand(_HELPERS, "{}.h", "op_host/{}.h", "op_common/op_host/{}.h"),
+    "op_common/integers.h": _expand("math_util platform_util", "op_kernel/{}.h"),
 }
 
-# A host source that needs one of these tiles for a later chip, and is left out.
-OF_OTHER_CHIPS = ("atvoss/", "op_common/atvoss/")
+# A host source that includes a header from one of these folders is the tiling of a later chip. It
+# is skipped if it does not compile.
+OTHER_CHIPS_HEADERS = ("atvoss/", "op_common/atvoss/")
 
-_STANDARD = """
+_STANDARD_HEADERS = """
     algorithm array cmath cstdint cstdio cstring functional iostream limits map memory numeric set
     sstream string type_traits unordered_map vector
 """
-_OF_ALL = "".join(f"#include <{name}>\n" for name in _STANDARD.split())
-_OF_KERNELS = f"""{_OF_ALL}
+_STANDARD_INCLUDES = "".join(f"#include <{name}>\n" for name in _STANDARD_HEADERS.split())
+_KERNEL_INCLUDES = f"""{_STANDARD_INCLUDES}
 #define __NPU_ARCH__ 2201
 #define __CCE_AICORE__ 220
 #define WAVETILE_SIM_READS_QUALIFIERS
@@ -88,19 +94,19 @@ _RUNTIME_CALLS = """
 _CHECKED_CALL = """
 #define {0}(...) wavetile::sim::checked(({0})(__VA_ARGS__), {{"{0}", wavetile::sim::Site()}})"""
 
-# What each kind of source is compiled after. It is compiled once, and kept.
-PROGRAM_PRELUDE = f"""{_OF_KERNELS}
+# A prelude comes before each source of its kind. It is precompiled once, and cached.
+PROGRAM_PRELUDE = f"""{_KERNEL_INCLUDES}
 #include <fstream>
 #include <random>
 #include "securec.h"
 #include "graph/types.h"
-{"".join(_spellings(_RUNTIME_CALLS, _CHECKED_CALL))}
+{"".join(_expand(_RUNTIME_CALLS, _CHECKED_CALL))}
 """
-KERNEL_PRELUDE = f"""{_OF_KERNELS}
+KERNEL_PRELUDE = f"""{_KERNEL_INCLUDES}
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "kernel_tiling/kernel_tiling.h"
 """
-HOST_PRELUDE = f"""{_OF_ALL}
+HOST_PRELUDE = f"""{_STANDARD_INCLUDES}
 #define WAVETILE_SIM_LISTS_TILING_DATA
 #include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"

@@ -1,4 +1,4 @@
-"""Turns preprocessed Ascend C into C++, leaving everything on its line."""
+"""Turns preprocessed Ascend C into C++, without changing any line number."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ _LITERAL = (
     r"""R"(?P<fence>\w*)\((?s:.*?)\)(?P=fence)"|"(?:\\.|[^"\\\n])*"|'(?:\\.\w*|[^'\\\n])'|^#.*"""
 )
 _KERNEL_TYPES = {
-    "__vector__": "",  # The compiler adds what a barrier needs.
+    "__vector__": "",  # The default. The vendor's compiler adds what a barrier needs.
     "__cube__": "cube_only",
     "__mix__(0,1)": "vector_with_barrier",
     "__mix__(1,0)": "cube_only",
@@ -15,23 +15,24 @@ _KERNEL_TYPES = {
     "__mix__(1,2)": "cube_and_two_vectors",
 }
 
+# The start and end of some text, and its replacement.
 Edit = tuple[int, int, str]
 
 
 def _without_literals(code: str) -> str:
-    """The same length, with spaces for strings, characters and line markers."""
+    """Replace strings, character literals and line markers by as many spaces."""
     return re.sub(_LITERAL, lambda found: " " * len(found[0]), code, flags=re.M)
 
 
 def _start_of_callee(code: str, end: int) -> int:
-    """Where the name that ends here begins, with its namespaces and template arguments."""
-    place = len(code[:end].rstrip())
+    """Where the name that ends at `end` begins, counting its namespaces and template arguments."""
+    position = len(code[:end].rstrip())
     depth = 0
-    while place > 0 and (depth > 0 or code[place - 1] == ">"):
-        place -= 1
-        depth += {">": 1, "<": -1}.get(code[place], 0)
-    name = re.search(r"(?:::)?(?:\w+::)*\w+\s*$", code[code.rfind(";", 0, place) + 1 : place])
-    return place - len(name[0]) if name else place
+    while position > 0 and (depth > 0 or code[position - 1] == ">"):
+        position -= 1
+        depth += {">": 1, "<": -1}.get(code[position], 0)
+    name = re.search(r"(?:::)?(?:\w+::)*\w+\s*$", code[code.rfind(";", 0, position) + 1 : position])
+    return position - len(name[0]) if name else position
 
 
 def _launches(code: str) -> Iterator[Edit]:
@@ -55,11 +56,11 @@ def _qualifiers(code: str) -> Iterator[Edit]:
 
 
 def _arrays(code: str) -> Iterator[Edit]:
-    """An array is placed in UB. On a pointer, the qualifier changes nothing."""
+    """Allocate each `__ubuf__` array in UB, and drop that qualifier from pointers."""
     for found in re.finditer(r"\b__ubuf__\b(?: +([\w:]+) +(\w+) *((?:\[[^];\n]+\])+) *;)?", code):
         element, name, sizes = found.groups()
-        placed = f"auto& {name} = ::wavetile::sim::array_in_ub<{element}{sizes}>([] {{}});"
-        yield found.start(), found.end(), placed if name else ""
+        allocated = f"auto& {name} = ::wavetile::sim::array_in_ub<{element}{sizes}>([] {{}});"
+        yield found.start(), found.end(), allocated if name else ""
 
 
 def translate(preprocessed: str) -> str:
@@ -67,5 +68,6 @@ def translate(preprocessed: str) -> str:
     edits = [*_launches(code), *_qualifiers(code), *_arrays(code)]
     for start, end, replacement in sorted(edits, reverse=True):
         preprocessed = preprocessed[:start] + replacement + preprocessed[end:]
-    # The compiler sees only the end of the text, in which the markers' nesting does not add up.
+    # The prelude has been cut off, so the line markers' flags for entering and leaving a file no
+    # longer pair up. #line has no such flags.
     return re.sub(r'^# (\d+) (".*")[ \d]*$', r"#line \1 \2", preprocessed, flags=re.M)

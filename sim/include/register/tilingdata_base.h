@@ -24,6 +24,7 @@ struct TilingField {
   std::string type;
   const char* name;
   std::size_t length;  ///< 0 unless it is an array.
+  const char* source_file;
 };
 std::vector<TilingField>& tiling_fields();
 /// Each operator's struct, and that of an operator and a key, as Operator_key.
@@ -45,10 +46,10 @@ std::string type_name(const char* as_written) {
 #else
 #define WAVETILE_SIM_LIST(name, action)
 #endif
-#define WAVETILE_SIM_LIST_FIELD(Type, name, length)     \
-  WAVETILE_SIM_LIST(                                    \
-      name, ::wavetile::sim::tiling_fields().push_back( \
-                {simulated_struct, ::wavetile::sim::type_name<Type>(#Type), #name, length}))
+#define WAVETILE_SIM_LIST_FIELD(Type, name, length)                                              \
+  WAVETILE_SIM_LIST(name, ::wavetile::sim::tiling_fields().push_back(                            \
+                              {simulated_struct, ::wavetile::sim::type_name<Type>(#Type), #name, \
+                               length, __FILE__}))
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define BEGIN_TILING_DATA_DEF(Name)                               \

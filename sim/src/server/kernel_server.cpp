@@ -1,89 +1,73 @@
-// Launches an operator's kernel on the buffers that the command has laid out.
-#include <iostream>
-
+// Launches an operator's kernel on the buffers that the Python driver describes.
 #include "checks/findings.h"
 #include "machine/memory.h"
 #include "machine/text.h"
-#include "server/reports.h"
+#include "server/protocol.h"
 #include "wavetile/sim/command.h"
 
 namespace wavetile::sim {
 namespace {
 
-/// Its contents, if it has any, are in the report that has its number.
-struct DeviceBuffer {
-  std::string name;
-  std::uint64_t bytes;
-  std::uint64_t element_bytes;
-  bool has_contents;
-  bool is_result;
-  bool must_be_whole;
-  std::uint8_t* address;
-
-  Bytes memory() const { return device_bytes(reinterpret_cast<std::uintptr_t>(address), bytes); }
-};
-
-std::vector<DeviceBuffer> take_buffers(std::istream& request) {
-  std::vector<DeviceBuffer> buffers;
-  for (auto left = take<std::size_t>(request); left > 0; --left) {
-    DeviceBuffer buffer{take<std::string>(request),
-                        take<std::uint64_t>(request),
-                        take<std::uint64_t>(request),
-                        take<bool>(request),
-                        take<bool>(request),
-                        take<bool>(request),
-                        nullptr};
-    buffer.address = static_cast<std::uint8_t*>(
-        allocate_device_memory(std::max<std::uint64_t>(buffer.bytes, 1)));
-    if (buffer.has_contents)
-      buffer.memory().assign(read_report(text(buffers.size())).data(), buffer.bytes);
-    // A list of tensors ends in the addresses of earlier buffers.
-    for (auto members = take<std::uint64_t>(request); members > 0; --members) {
-      const std::uint8_t* const member = buffers.at(take<std::size_t>(request)).address;
-      (buffer.memory() + (buffer.bytes - members * sizeof member)).assign(&member, sizeof member);
-    }
-    buffers.push_back(buffer);
-  }
-  return buffers;
+Bytes memory_of(const BufferDescription& buffer, const std::uint8_t* address) {
+  return device_bytes(reinterpret_cast<std::uintptr_t>(address), buffer.bytes);
 }
 
-void return_result(const DeviceBuffer& buffer, std::size_t number) {
-  const Bytes memory = buffer.memory();
-  if (buffer.must_be_whole && !memory.all_written(buffer.bytes) && !settings().allows_unwritten) {
+/// Allocates and fills the buffers, and returns their addresses.
+std::vector<std::uint8_t*> copy_to_device(const std::vector<BufferDescription>& buffers) {
+  std::vector<std::uint8_t*> addresses;
+  for (const BufferDescription& buffer : buffers) {
+    auto* const address = static_cast<std::uint8_t*>(
+        allocate_device_memory(std::max<std::uint64_t>(buffer.bytes, 1)));
+    const Bytes memory = memory_of(buffer, address);
+    if (buffer.has_contents) memory.assign(read_shared_file(buffer.file).data(), buffer.bytes);
+    // A list of tensors ends with its members' addresses.
+    std::uint64_t offset = buffer.bytes - buffer.members.size() * sizeof address;
+    for (const std::size_t member : buffer.members) {
+      (memory + offset).assign(&addresses.at(member), sizeof address);
+      offset += sizeof address;
+    }
+    addresses.push_back(address);
+  }
+  return addresses;
+}
+
+void return_result(const BufferDescription& buffer, const std::uint8_t* address) {
+  const Bytes memory = memory_of(buffer, address);
+  if (buffer.must_be_fully_written && !memory.all_written(buffer.bytes) &&
+      !settings().allows_unwritten) {
     report(settings(), Check::never_written, Site(buffer.name.c_str(), 0),
            text("element ", memory.first_unwritten(buffer.bytes) / buffer.element_bytes,
                 " of the output ", buffer.name, " was never written"));
   }
-  write_report(text(number), {reinterpret_cast<const char*>(memory.values), buffer.bytes});
+  write_shared_file(buffer.file, {reinterpret_cast<const char*>(memory.values), buffer.bytes});
 }
 
 }  // namespace
 
 int serve_kernel(const std::function<void(std::span<std::uint8_t* const>)>& kernel) {
-  std::istream& request = std::cin;
+  const KernelRequest request = read_kernel_request();
   const OpenMemory open;
-  const LaunchDetails details{take<std::string>(request), take<std::string>(request),
-                              take<std::uint64_t>(request)};
-  const auto blocks = take<std::uint32_t>(request);
-  const auto workspace_bytes = take<std::uint64_t>(request);
-  const std::vector<DeviceBuffer> buffers = take_buffers(request);
-  std::vector<std::uint8_t*> addresses(take<std::size_t>(request));
-  for (std::uint8_t*& address : addresses) {
-    const auto number = take<std::int64_t>(request);
-    address = number < 0 ? nullptr : buffers.at(static_cast<std::size_t>(number)).address;
-  }
+  const std::vector<std::uint8_t*> addresses = copy_to_device(request.buffers);
+  std::vector<std::uint8_t*> arguments;
+  for (const std::int64_t index : request.arguments)
+    arguments.push_back(index < 0 ? nullptr : addresses.at(static_cast<std::size_t>(index)));
 
-  // As in CANN, the kernel's part starts after the system's, whether or not the tiling left room.
-  auto* workspace = static_cast<std::uint8_t*>(
-      allocate_device_memory(std::max<std::uint64_t>(workspace_bytes, system_workspace_bytes)));
-  addresses.insert(addresses.end() - 1, workspace + system_workspace_bytes);
+  // As in CANN, the kernel's part of the workspace starts after the system's part, whether or not
+  // the tiling function left room for that.
+  auto* workspace = static_cast<std::uint8_t*>(allocate_device_memory(
+      std::max<std::uint64_t>(request.workspace_bytes, system_workspace_bytes)));
+  arguments.insert(arguments.end() - 1, workspace + system_workspace_bytes);
+  const LaunchDetails details{request.operator_name,
+                              text("key ", request.tiling_key, ", ", request.blocks, " blocks"),
+                              request.tiling_key};
   launch(
-      blocks, [&] { kernel(addresses); }, {workspace, workspace_bytes}, details);
+      request.blocks, [&] { kernel(arguments); }, {workspace, request.workspace_bytes}, details);
 
   find_direct_writes();
-  for (std::size_t number = 0; number < buffers.size(); ++number) {
-    if (buffers[number].is_result) return_result(buffers[number], number);
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    if (request.buffers[i].is_result) return_result(request.buffers[i], addresses[i]);
   }
+  write_answer(KernelFinished{});
   return 0;
 }
 

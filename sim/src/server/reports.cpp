@@ -1,34 +1,34 @@
-#include "server/reports.h"
-
+// Tells the Python driver how a program ended: its launches, its fault, or where it crashed.
 #include <execinfo.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
 #include <iostream>
 
 #include "checks/findings.h"
 #include "machine/text.h"
+#include "server/protocol.h"
 #include "wavetile/sim/command.h"
 #include "wavetile/sim/trace.h"
 
 namespace wavetile::sim {
 namespace {
 
-int frames_file = -1;
+int backtrace_file = -1;
 Trace* trace = nullptr;  // Never freed, since other objects' destructors may still launch.
 
-/// The command finds the author's line from these addresses.
-void write_frames() {
+/// The driver finds the author's line from these return addresses. They are written raw, since a
+/// signal handler cannot safely allocate the memory that JSON would need.
+void write_backtrace() {
   std::array<void*, 64> frames{};
   const int count = backtrace(frames.data(), frames.size());
   [[maybe_unused]] const auto written =
-      write(frames_file, frames.data(), static_cast<std::size_t>(count) * sizeof(void*));
+      write(backtrace_file, frames.data(), static_cast<std::size_t>(count) * sizeof(void*));
 }
 
 void report_signal(int number) {
-  write_frames();
+  write_backtrace();
   std::fflush(nullptr);  // Not safe in a handler, but what was printed is the best clue.
   std::signal(number, SIG_DFL);
   std::raise(number);
@@ -37,15 +37,15 @@ void report_signal(int number) {
 [[noreturn]] void report_exception() {
   try {
     if (std::current_exception()) throw;
-    write_report("fault", "the program called std::terminate");
+    write_fault("the program called std::terminate");
   } catch (const Fault& fault) {
-    write_report("fault", fault.what());
+    write_fault(fault.what());
   } catch (const std::exception& error) {
-    write_frames();
-    write_report("fault", text("an exception was not caught: ", error.what()));
+    write_backtrace();
+    write_fault(text("an exception was not caught: ", error.what()));
   } catch (...) {
-    write_frames();
-    write_report("fault", "an exception was not caught");
+    write_backtrace();
+    write_fault("an exception was not caught");
   }
   std::cout.flush();
   std::fflush(nullptr);
@@ -54,28 +54,13 @@ void report_signal(int number) {
 
 }  // namespace
 
-std::filesystem::path report_path(std::string_view name) {
-  const char* folder = std::getenv("WAVETILE_SIM_REPORTS");
-  return std::filesystem::path(folder != nullptr ? folder : ".") / name;
-}
-
-std::string read_report(std::string_view name) {
-  return text(std::ifstream(report_path(name), std::ios::binary).rdbuf());
-}
-
-void write_report(std::string_view name, std::string_view contents) {
-  std::ofstream file(report_path(name), std::ios::binary);
-  if (!(file << contents << std::flush))
-    std::cerr << "wavetile: cannot write " << report_path(name) << '\n';
-}
-
 void start_reporting() {
-  frames_file = creat(report_path("frames").c_str(), S_IRUSR | S_IWUSR);
+  backtrace_file = creat(shared_path("backtrace.bin").c_str(), S_IRUSR | S_IWUSR);
   std::set_terminate(report_exception);
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
     std::signal(number, report_signal);
   trace = new Trace;
-  std::atexit([] { write_report("launches", trace->record()); });
+  std::atexit([] { write_shared_file("launches.bin", trace->record()); });
 }
 
 aclError checked(aclError status, const Instruction& at) {

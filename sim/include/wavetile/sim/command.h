@@ -1,5 +1,5 @@
 // What `wavetile sim` and `wt.sim.load` build around an author's code. Each build is a program of
-// its own, which reports through files in the folder that WAVETILE_SIM_REPORTS names.
+// its own. Their Python driver runs it, and exchanges JSON messages with it.
 #pragma once
 
 #include <string>
@@ -9,11 +9,11 @@
 
 namespace wavetile::sim {
 
-/// From here on, the launches are recorded, and a fault or a crash is reported and ends the
-/// program.
+/// Starts to record launches for the driver. After this, a fault or a crash is reported to the
+/// driver and ends the program.
 void start_reporting();
 
-/// Reports a call that the runtime has refused.
+/// Returns an acl call's `status`. If that is an error, the `refused-call` check fails.
 aclError checked(aclError status, const Instruction& at);
 
 /// `kernel<<<blocks, l2, stream>>>(arguments)` becomes `launcher(name, call, blocks, l2,
@@ -31,7 +31,8 @@ Array& array_in_ub(Declaration /*unique*/, Site site = Site()) {
   return *static_cast<Array*>(place_array(&declaration, sizeof(Array), {"__ubuf__", site}));
 }
 
-/// Launches the kernel as the request on standard input says. Its arguments are all addresses.
+/// Launches the kernel as the request on standard input says. All the kernel's arguments are
+/// addresses.
 int serve_kernel(const std::function<void(std::span<std::uint8_t* const>)>& kernel);
 
 template <class... Address>
@@ -46,7 +47,7 @@ int serve_kernel(void (*kernel)(Address...)) {
   });
 }
 
-/// Answers the request on standard input from the operators that are linked in.
+/// Answers the request on standard input, with the host code of the operators that are linked in.
 int serve_host();
 
 }  // namespace wavetile::sim

@@ -1,15 +1,15 @@
 """Writes what CANN's build would put around a kernel: macros, tiling structs and an entry point."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from wavetile._sim.definition import FORMATS, TYPES, Definition
 from wavetile._sim.errors import BuildError
-from wavetile._sim.headers import INCLUDE
+from wavetile._sim.headers import is_authors_file
 
-# A kernel may ask about types that Atlas A2 lacks.
+# A kernel's #if may name types that Atlas A2 lacks.
 _CODES = {each.name: code for code, each in TYPES.items()} | {
     "INT4": 29, "COMPLEX32": 33, "HIFLOAT8": 34, "FLOAT8_E5M2": 35, "FLOAT8_E4M3FN": 36,
 }  # fmt: skip
@@ -18,36 +18,47 @@ _ENTRY = re.compile(
 )
 
 
-@cache
-def _given_structs() -> list[str]:
-    header = (INCLUDE / "kernel_tiling" / "kernel_tiling.h").read_text("utf-8")
-    return re.findall(r"AscendC::tiling::(\w+)", header)
+@dataclass(frozen=True)
+class TilingField:
+    struct: str
+    type: str
+    name: str
+    length: int
+    """0 unless it is an array."""
+    source_file: list[int]
+    """The bytes of its path."""
+
+    @property
+    def is_authors(self) -> bool:
+        return is_authors_file(os.fsdecode(bytes(self.source_file)))
 
 
 @dataclass(frozen=True)
 class TilingStructs:
-    """Those that the host defines with BEGIN_TILING_DATA_DEF."""
+    """The structs that the host code defines with BEGIN_TILING_DATA_DEF."""
 
-    fields: Sequence[tuple[str, str, str, int]]
-    """Each has its struct, type, name and length."""
+    fields: Sequence[TilingField]
     registered: dict[str, str]
+    """The struct of each operator, and of each `Operator_key` that has one of its own."""
 
     def _declare(self, name: str, declared: dict[str, str]) -> None:
-        own = [field[1:] for field in self.fields if field[0] == name]
-        if (
-            name in declared
-            or name in _given_structs()
-            or not (own or name in self.registered.values())
-        ):
+        """Add the struct `name` to `declared`, after those that it contains."""
+        fields = [field for field in self.fields if field.struct == name]
+        is_struct = bool(fields) or name in self.registered.values()
+        # The kernel's prelude already has the simulator's structs, such as TCubeTiling.
+        is_authors = all(field.is_authors for field in fields)
+        if name in declared or not (is_struct and is_authors):
             return
         members = []
-        for spelling, member, length in own:
-            kind = spelling.rpartition("::")[2]
+        for field in fields:
+            kind = field.type.rpartition("::")[2]
             self._declare(kind, declared)
-            members.append(f"{kind} {member}[{length}];" if length else f"{kind} {member};")
+            extent = f"[{field.length}]" if field.length else ""
+            members.append(f"{kind} {field.name}{extent};")
         declared[name] = f"struct {name} {{ {' '.join(members)} }};"
 
     def code(self, operator: str, key: int) -> str:
+        """Declare the operator's structs, and name the one for this tiling key SimulatedTiling."""
         declared: dict[str, str] = {}
         for owner, name in self.registered.items():
             if re.fullmatch(rf"{operator}(_\d+)?", owner):
@@ -59,7 +70,7 @@ class TilingStructs:
 
 
 def macros(parameters: dict[str, tuple[int, int]], key: int) -> str:
-    """`parameters` has the type and the format of each."""
+    """`parameters` maps each input's and output's name to the codes of its type and its format."""
     defined: dict[str, object] = {f"DT_{name}": code for name, code in _CODES.items()}
     defined |= {f"FORMAT_{name}": code for name, code in FORMATS.items()}
     for name, (code, layout) in parameters.items():
@@ -68,7 +79,7 @@ def macros(parameters: dict[str, tuple[int, int]], key: int) -> str:
         defined[f"ORIG_DTYPE_{name.upper()}"] = code
         defined[f"FORMAT_{name.upper()}"] = layout
     defined["TILING_KEY_VAR"] = f"{key}UL"
-    # It leaves a mark by which `entry_point` finds the kernel.
+    # `entry_point` finds the kernel in the preprocessed code by this attribute.
     defined["__global__"] = "__attribute__((simulated_entry))"
     return "".join(f"#undef {name}\n#define {name} {value}\n" for name, value in defined.items())
 

@@ -5,21 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wavetile._sim.build import cache_folder, digest, making
+from wavetile._sim import cache
 from wavetile._sim.errors import BuildError
 
-# Atlas A2 and A3 have had both names. Other folders, such as arch35, are for other chips.
+# Atlas A2's and A3's subfolder has been called both arch22 and arch32. Any other, such as arch35,
+# is for another chip.
 _OUR_ARCHITECTURES = "", "arch22", "arch32"
-_OF_OTHER_CHIPS = re.compile(r"(_apt|_arch35|regbase\w*)$")
+_OTHER_CHIPS_SOURCE = re.compile(r"(_apt|_arch35|regbase\w*)$")
 
 
 def _sources(folder: Path) -> list[Path]:
     found = (path for name in _OUR_ARCHITECTURES for path in sorted((folder / name).glob("*.cpp")))
-    return [path for path in found if not _OF_OTHER_CHIPS.search(path.stem)]
+    return [path for path in found if not _OTHER_CHIPS_SOURCE.search(path.stem)]
 
 
 @dataclass(frozen=True)
-class Layout:
+class SourceTree:
     folder: Path
 
     def __post_init__(self) -> None:
@@ -35,8 +36,8 @@ class Layout:
         return next((each for each in parents if (each / "common" / "inc").is_dir()), None)
 
     @cached_property
-    def _others(self) -> dict[str, Path]:
-        """The folders that it may build on, by name. Of two, the nearer counts."""
+    def _neighbours(self) -> dict[str, Path]:
+        """The operators that this one may depend on, by name. If two share one, the nearer wins."""
         here = self.folder.resolve()
         found = list(here.parent.glob("*/op_[hk]*"))
         if self._repository:
@@ -51,12 +52,14 @@ class Layout:
         return _sources(self.folder / "op_host")
 
     @property
-    def borrowed_host_sources(self) -> list[Path]:
-        """Of the folders that its CMakeLists.txt depends on, less their own definitions."""
+    def dependency_host_sources(self) -> list[Path]:
+        """The host sources of the DEPENDENCIES in its CMakeLists.txt, except their definitions."""
         lists = (*self.folder.glob("CMakeLists.txt"), *self.folder.glob("op_host/CMakeLists.txt"))
         text = "".join(path.read_text("latin-1") for path in lists)
         names = " ".join(re.findall(r"\bDEPENDENCIES\s+([a-z\d_\s]+)", text)).split()
-        folders = [self._others[name] for name in dict.fromkeys(names) if name in self._others]
+        folders = [
+            self._neighbours[name] for name in dict.fromkeys(names) if name in self._neighbours
+        ]
         return [
             path
             for folder in folders
@@ -68,8 +71,8 @@ class Layout:
     @property
     def host_include(self) -> list[Path]:
         here = self.folder.resolve()
-        borrowed = dict.fromkeys(path.parent for path in self.borrowed_host_sources)
-        folders = [here / "op_host", here / "op_kernel", here, here.parent, *borrowed]
+        dependencies = dict.fromkeys(path.parent for path in self.dependency_host_sources)
+        folders = [here / "op_host", here / "op_kernel", here, here.parent, *dependencies]
         if root := self._repository:
             folders += [root / "common" / "inc", root / "common" / "inc" / "op_host", root]
         return folders
@@ -77,20 +80,20 @@ class Layout:
     @property
     def kernel_include(self) -> list[Path]:
         """CANN installs all op_kernel folders side by side, and kernels include across them."""
-        links = {name: folder / "op_kernel" for name, folder in self._others.items()}
+        links = {name: folder / "op_kernel" for name, folder in self._neighbours.items()}
         shared = [self._repository / "common" / "inc"] if self._repository else []
         if shared:
             links["inc"] = shared[0] / "op_kernel"
-        installed = cache_folder() / digest(sorted(links.items()))
+        installed = cache.entry(sorted(links.items()))
         if not installed.exists():
-            with making(installed) as partial:
+            with cache.creating(installed) as partial:
                 (partial / "_").mkdir(parents=True)
                 for name, target in links.items():
                     (partial / name).symlink_to(target)
         return [self.folder / "op_kernel", installed / "_", *shared]
 
     def kernel_source(self, *names: str) -> Path:
-        """The first of those files that it has, or else its only one."""
+        """The first of `names` that exists, else the one named as the folder, else the only one."""
         sources = {path.stem: path for path in _sources(self.folder / "op_kernel")}
         for name in (*names, self.folder.resolve().name, *(sources if len(sources) == 1 else ())):
             if name in sources:

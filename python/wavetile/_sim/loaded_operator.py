@@ -1,0 +1,273 @@
+"""An operator from its folder: its host code prepares each call, and its kernel then runs."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wavetile import _native
+from wavetile._frameworks import NumpyArray
+from wavetile._native import ArgumentError
+from wavetile._sim import codegen, headers
+from wavetile._sim.buffers import NULL, Buffers
+from wavetile._sim.build import Builder, TranslationUnit
+from wavetile._sim.definition import CODES, DYNAMIC, TYPES, Definition
+from wavetile._sim.errors import BuildError, Fault
+from wavetile._sim.invocation import Invocation, Operand
+from wavetile._sim.process import Checks, Runner, temporary_runner
+from wavetile._sim.source_tree import SourceTree
+
+_HOST_MAIN = """
+    namespace wavetile::sim { int serve_host(); }
+    int main() { return wavetile::sim::serve_host(); }
+"""
+# Host code may call the tiling of other chips, whose sources are skipped. Those calls never run.
+_HOST_LINK_FLAGS = ("-Wl,--unresolved-symbols=ignore-in-object-files",)
+# A kernel that sizes an output writes its rank and at most eight sizes.
+_SHAPE_WORDS = 9
+
+
+def _placeholder(shape: Sequence[int], code: int, operator_name: str) -> NumpyArray:
+    """An array of zeros that takes no memory."""
+    if code not in TYPES:
+        raise ArgumentError(f"{operator_name}: an output has the type {code}, which NumPy lacks")
+    return np.broadcast_to(np.zeros((), TYPES[code].dtype), shape)
+
+
+class Operator:
+    """Call it with NumPy arrays, as `operator(*inputs, **attributes)`.
+
+    It returns its output, or a tuple if it has several. An input may also be given by name, an
+    optional one may be None, and a dynamic one is a list. An array under an output's name gives
+    that output's shape, dtype and first values. No argument is changed.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        name: str | None,
+        checks: Checks,
+        include: Sequence[Path],
+        define: Sequence[str],
+    ) -> None:
+        self._sources = sources = SourceTree(folder)
+        self._checks = checks
+        self._kernel_builder = Builder(
+            f"{folder}'s kernel", [*include, *sources.kernel_include], define
+        )
+        self._kernels: dict[str, Path] = {}
+        units = [TranslationUnit(path, headers.HOST_PRELUDE) for path in sources.host_sources]
+        units += [
+            TranslationUnit(path, headers.HOST_PRELUDE, is_optional=True)
+            for path in sources.dependency_host_sources
+        ]
+        builder = Builder(f"{folder}'s host code", [*include, *sources.host_include], define)
+        self._host = builder.build(units, _HOST_MAIN, _HOST_LINK_FLAGS)
+        self._skipped_errors = builder.skipped_errors
+        self._definitions: dict[str, Definition] = {}
+        host = self._describe_host()
+        self._structs = codegen.TilingStructs(
+            [codegen.TilingField(**each) for each in host["tiling_fields"]], host["tiling_classes"]
+        )
+        self.name = self._choose([Definition.from_json(each) for each in host["operators"]], name)
+        self.inputs = tuple(each.name for each in self._definition.inputs)
+        self.outputs = tuple(each.name for each in self._definition.outputs)
+        self.attributes = tuple(each.name for each in self._definition.attributes)
+
+    def __repr__(self) -> str:
+        arguments = ", ".join([*self.inputs, *(f"{name}=" for name in self.attributes)])
+        return f"<{self.name}({arguments}) -> {', '.join(self.outputs)}>"
+
+    def _choose(self, found: list[Definition], name: str | None) -> str:
+        folder = self._sources.folder
+        wanted = [each for each in found if name in (None, each.name, each.snake_case_name)]
+        if len(wanted) > 1:
+            wanted = [each for each in wanted if each.snake_case_name == folder.resolve().name]
+        if len(wanted) != 1:
+            names = ", ".join(each.name for each in found)
+            raise BuildError(
+                f"{folder} defines {names}; name one of them"
+                if found
+                else f"{folder}/op_host has no OP_ADD"
+            )
+        return wanted[0].name
+
+    def _describe_host(self) -> Any:
+        with temporary_runner(self._checks) as runner:
+            return runner.ask(self._host, {"question": "describe"})
+
+    @property
+    def _definition(self) -> Definition:
+        """The definition for the chip that is being simulated. Each family may have its own."""
+        soc = _native.simulated_soc(None)
+        if soc not in self._definitions:
+            operators = self._describe_host()["operators"]
+            fields = next(each for each in operators if each["name"] == self.name)
+            self._definitions[soc] = Definition.from_json(fields)
+        return self._definitions[soc]
+
+    def _ask_host(self, runner: Runner, question: str, call: Invocation) -> Any:
+        request = {
+            "question": question,
+            "operator_name": self.name,
+            "inputs": [each.to_json(call.combination, runner.folder) for each in call.inputs],
+            "outputs": [each.to_json(call.combination, runner.folder) for each in call.outputs],
+            "attributes": call.attributes,
+        }
+        return runner.ask(self._host, request)
+
+    def _infer_types(self, runner: Runner, call: Invocation) -> None:
+        """Choose the combination of types, and give a dtype to each output that was not passed."""
+        inputs = {each.parameter.name: each.arrays for each in call.inputs}
+        lists = [len(each.arrays) for each in call.inputs if each.parameter.option == DYNAMIC]
+        candidates = call.matching_combinations(self._definition)
+        to_infer = [each for each in call.outputs if not each.is_given]
+
+        def choose(combination: int) -> None:
+            call.combination = combination
+            for each in to_infer:
+                like = inputs.get(each.parameter.typed_like)
+                code = CODES[like[0].dtype] if like else each.parameter.type_in(combination)
+                count = lists[0] if each.parameter.option == DYNAMIC and lists else 1
+                each.arrays = [_placeholder((), code, self.name)] * count
+
+        choose(candidates[0])
+        if len(candidates) > 1 and to_infer:
+            parameters = [each.parameter for each in call.outputs for _ in each.arrays]
+            codes = self._ask_host(runner, "infer_types", call)["types"]
+            inferred = list(zip(parameters, codes, strict=True))
+            for candidate in candidates:
+                if all(parameter.allows(candidate, code) for parameter, code in inferred):
+                    choose(candidate)
+                    break
+
+    def _infer_shapes(self, runner: Runner, call: Invocation) -> None:
+        """Give a shape to each output that was not passed."""
+        if all(each.is_given for each in call.outputs):
+            return
+        inputs = {each.parameter.name: each.arrays for each in call.inputs}
+        inferred = None
+        if self._definition.infers_shapes:
+            inferred = iter(self._ask_host(runner, "infer_shapes", call)["shapes"])
+        for each in call.outputs:
+            if inferred is None:
+                shapes = [array.shape for array in inputs.get(each.parameter.shaped_like, [])]
+            else:
+                shapes = [next(inferred) for _ in each.arrays]
+            if each.is_given:
+                continue
+            if not shapes or any(size < 0 for shape in shapes for size in shape):
+                raise ArgumentError(
+                    f"{self.name}: its host code does not give the shape of the output "
+                    f"{each.parameter.name}; pass an array under that name"
+                )
+            code = CODES[each.arrays[0].dtype]
+            each.arrays = [_placeholder(shape, code, self.name) for shape in shapes]
+
+    def _kernel(self, call: Invocation, key: int) -> Path:
+        """The kernel's program for these types and this tiling key. It is built on first use."""
+        definition = self._definition
+        combination = call.combination
+        parameters = {
+            each.parameter.name: (
+                CODES[each.arrays[0].dtype] if each.arrays else each.parameter.type_in(combination),
+                each.parameter.format_in(combination),
+            )
+            for each in (*call.inputs, *call.outputs)
+        }
+        prefix = codegen.macros(parameters, key) + self._structs.code(self.name, key)
+        if prefix not in self._kernels:
+            source = self._sources.kernel_source(definition.kernel_file, definition.snake_case_name)
+            suffix = partial(codegen.entry_point, definition, key)
+            unit = TranslationUnit(source, headers.KERNEL_PRELUDE, prefix, suffix)
+            self._kernels[prefix] = self._kernel_builder.build([unit])
+        return self._kernels[prefix]
+
+    def _launch(self, runner: Runner, call: Invocation) -> list[list[NumpyArray]]:
+        """Run the tiling function and then the kernel, and return each output's arrays."""
+        tiling = self._ask_host(runner, "tiling", call)
+        buffers = Buffers(runner.folder)
+        # By name, since an output that has an input's name shares that input's buffers.
+        indices: dict[str, list[int]] = {}
+
+        def add_argument(operand: Operand) -> int:
+            parameter = operand.parameter
+            if parameter.name not in indices:
+                indices[parameter.name] = [
+                    buffers.add(
+                        parameter.name,
+                        array,
+                        has_contents=operand.is_given or parameter.starts_as_zero,
+                        is_result=parameter.name in self.outputs,
+                        must_be_fully_written=not parameter.is_sized_by_kernel,
+                    )
+                    for array in operand.arrays
+                ]
+            members = indices[parameter.name]
+            if parameter.option == DYNAMIC:
+                return buffers.add_list(parameter.name, members)
+            return members[0] if members else NULL
+
+        arguments = [add_argument(each) for each in (*call.inputs, *call.outputs)]
+        sized = [each.parameter.name for each in call.outputs if each.parameter.is_sized_by_kernel]
+        if sized:
+            shapes = np.zeros((len(sized), _SHAPE_WORDS), np.uint64)
+            arguments.append(buffers.add("shapes", shapes, is_result=True))
+        tiling_data = buffers.add("tiling", np.fromfile(runner.folder / tiling["file"], np.uint8))
+        request = {
+            "operator_name": self.name,
+            "tiling_key": tiling["key"],
+            "blocks": tiling["blocks"],
+            "workspace_bytes": tiling["workspace_bytes"],
+            "buffers": buffers.descriptions,
+            "arguments": [*arguments, tiling_data],
+        }
+        runner.ask(self._kernel(call, tiling["key"]), request)
+        results = {
+            name: [buffers.result(index) for index in indices[name]] for name in self.outputs
+        }
+        if sized:
+            for name, words in zip(sized, buffers.result(arguments[-1]).tolist(), strict=True):
+                results[name] = [self._trim(name, results[name][0], words)]
+        return list(results.values())
+
+    def _trim(self, name: str, output: NumpyArray, shape_words: list[int]) -> NumpyArray:
+        """Cut an output down to the shape that the kernel has written for it."""
+        rank, *sizes = shape_words
+        shape = sizes[: rank & 0xFF]
+        if math.prod(shape) > output.size:
+            raise Fault(
+                f"{self.name}: the kernel gives {name} the shape {shape}, "
+                "which is larger than its room"
+            )
+        return output.reshape(-1)[: math.prod(shape)].reshape(shape)
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        definition = self._definition
+        if not definition.is_for_chip:
+            raise ArgumentError(
+                f"{self.name}: its definition has no AddConfig for {_native.simulated_soc(None)}"
+            )
+        if not definition.has_tiling:
+            raise BuildError(
+                self._skipped_errors or f"{self.name} has no tiling function for Atlas A2 or A3"
+            )
+        call = Invocation.bind(definition, inputs, named)
+        with temporary_runner(self._checks) as runner:
+            self._infer_types(runner, call)
+            self._infer_shapes(runner, call)
+            # As in CANN, nothing is launched for empty outputs.
+            is_empty = not any(array.size for each in call.outputs for array in each.arrays)
+            arrays = (
+                [[array.copy() for array in each.arrays] for each in call.outputs]
+                if is_empty
+                else self._launch(runner, call)
+            )
+        results = [
+            each if parameter.option == DYNAMIC else next(iter(each), None)
+            for parameter, each in zip(definition.outputs, arrays, strict=True)
+        ]
+        return results[0] if len(results) == 1 else tuple(results)
