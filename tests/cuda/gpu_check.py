@@ -7,19 +7,27 @@ printed and saved line by line, so a run that is killed leaves all that it had f
 import argparse
 import os
 import re
-import signal
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gpu_needs import BUNDLE, HEADERS, PIP, ROOT, TOOLS, WORK
+from gpu_needs import BUNDLE, HEADER_WHEELS, HEADERS, PIP, ROOT, TOOLS, WORK
+
+if TYPE_CHECKING:
+    from wavetile._cli import step_runner
+else:  # Importing the package would fail, since it is not built yet.
+    _spec = spec_from_file_location("step_runner", ROOT / "python/wavetile/_cli/step_runner.py")
+    step_runner = module_from_spec(_spec)
+    _spec.loader.exec_module(step_runner)
 
 SITE = WORK / "site"
+# Longer lines are cut, since a compiler's message about a CUTLASS template runs to pages.
+LINE_WIDTH = 200
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Step:
 def build_command(architecture: str | None) -> list[str]:
     settings = {"WAVETILE_CUDA": "ON"}
     if BUNDLE.exists():
-        settings |= {f"WAVETILE_{name}_INCLUDE_DIR": str(HEADERS) for name in ("XSIMD", "CUTLASS")}
+        settings |= {f"WAVETILE_{name.upper()}_INCLUDE_DIR": str(HEADERS) for name in HEADER_WHEELS}
     if architecture:
         settings["WAVETILE_CUDA_ARCHITECTURES"] = architecture
     return [
@@ -44,20 +52,23 @@ def build_command(architecture: str | None) -> list[str]:
 
 
 def steps(architecture: str | None) -> list[Step]:
-    """For a GPU such as "90". The most telling come first, and their limits add up to under nine
-    minutes."""
+    """The steps for an architecture such as "90", with the most informative first.
+
+    Their time limits add up to less than nine minutes.
+    """
     python = sys.executable
     needs = [python, "tests/cuda/gpu_needs.py"]
     pytest = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short", "--maxfail=20"]
     contracts = [*pytest, "-n", "6", "-m", "", "tests/python/contract", "tests/python/cuda", "-k"]
-    # Of the slow tests, those whose copies to the GPU take the least time.
+    # Of test_large.py, only the tests whose copies to the GPU take the least time are run.
     on_gpu = (
         "cuda and not (cuda_benchmark or gpu_check)"
         " and (not test_large.py or 33 or (sigmoid and 31))"
     )
     benchmark = [python, "benchmarks/gpu.py"]
     sm80 = ["env", "WAVETILE_MAX_SM=80"]
-    # Only our kernels are checked. Without PyTorch's cache, each tensor has bounds of its own.
+    # Only our kernels are checked. PyTorch's caching allocator is off, so that each tensor is an
+    # allocation of its own, whose bounds the sanitizer knows.
     sanitizer = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer"]
     sanitizer += ["--error-exitcode", "1", "--kernel-name", "kns=wavetile", "--tool"]
     tensors = [*pytest, "tests/python/cuda/test_cuda_tensors.py", "-k"]
@@ -87,60 +98,28 @@ def steps(architecture: str | None) -> list[Step]:
     ]
 
 
-def run_step(step: Step, say: Callable[[str], None]) -> str:
-    """Return the verdict."""
-    process = subprocess.Popen(
-        step.command,
-        cwd=ROOT,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        start_new_session=True,
-    )
-
-    def kill_all() -> None:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-    limit = threading.Timer(step.seconds, kill_all)
-    limit.start()
-    try:
-        for line in process.stdout or ():
-            say(line.rstrip()[:200])
-        status = process.wait()
-        if status == -signal.SIGKILL:
-            return f"FAILED: killed, with a limit of {step.seconds:g} s"
-        return "passed" if status == 0 else f"FAILED with status {status}"
-    finally:
-        limit.cancel()
-        kill_all()
-
-
-def run_all(chosen: Sequence[Step], report: Path) -> bool:
+def run_all(chosen: Sequence[Step], path: Path) -> bool:
     """Return whether every step passed. A failure stops none of the later ones."""
-    report.parent.mkdir(parents=True, exist_ok=True)
-    with report.open("w", encoding="utf-8") as file:
-
-        def say(line: str) -> None:
-            print(line, flush=True)
-            print(line, file=file, flush=True)
-
-        say(f"# wavetile on a GPU, {time.strftime('%F')}")
-        rows = []
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as file:
+        report = step_runner.Report(file, LINE_WIDTH)
+        report.say(f"# wavetile on a GPU, {time.strftime('%F')}")
+        summary = ["\n## Summary\n", "| Step | Time | Verdict |", "|---|---|---|"]
+        verdicts = []
         for step in chosen:
-            say(f"\n## {step.name}\n\n```text")
+            report.say(f"\n## {step.name}\n\n```text")
             began = time.monotonic()
-            verdict = run_step(step, say)
-            rows.append(f"| {step.name} | {time.monotonic() - began:.0f} s | {verdict} |")
-            say(f"```\n\n{step.name}: {verdict}")
-        say("\n".join(["\n## Summary\n", "| Step | Time | Verdict |", "|---|---|---|", *rows]))
-    print(f"\nThe report is {report}.")
-    return all(row.endswith("| passed |") for row in rows)
+            verdict = report.run(step.command, step.seconds, folder=ROOT)
+            verdicts.append(verdict)
+            summary.append(f"| {step.name} | {time.monotonic() - began:.0f} s | {verdict} |")
+            report.say(f"```\n\n{step.name}: {verdict}")
+        report.say("\n".join(summary))
+    print(f"\nThe report is {path}.")
+    return all(verdict == step_runner.PASSED for verdict in verdicts)
 
 
 def first_architecture() -> str | None:
-    """That of the first GPU, as nvcc numbers it."""
+    """The first GPU's architecture, as nvcc numbers it, or None if there is no GPU."""
     listed = subprocess.getoutput("nvidia-smi --query-gpu=compute_cap --format=csv,noheader")
     found = re.match(r"(\d+)\.(\d)", listed)
     return found[1] + found[2] if found else None

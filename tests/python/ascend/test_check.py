@@ -9,7 +9,7 @@ import pytest
 
 from support import BACKENDS, BFLOAT16
 from wavetile._cli import main
-from wavetile._cli.ascend import check, pytorch
+from wavetile._cli.ascend import check, package, pytorch
 from wavetile._cli.ascend.standards import judge
 
 needs_cann = pytest.mark.skipif("ascend" not in BACKENDS, reason="make test-python runs these")
@@ -69,8 +69,13 @@ def test_a_step_that_hangs_is_ended_and_the_rest_still_run(report, monkeypatch):
     assert re.search(r"ran out of time.*== pytorch.*Failed: graph", report.read_text(), re.S)
 
 
-def test_a_child_that_hangs_is_ended_with_its_step():
-    assert not check.Report().run(["sh", "-c", "sleep 9999; true"], os.environ, 0.2)
+def test_an_interrupted_check_still_writes_its_report(report, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(package, "build_and_install", interrupt)
+    assert main(["ascend", "check"]) == 130
+    assert re.fullmatch(r"== machine\n.*\n== build\n", report.read_text(), re.S)
 
 
 @needs_cann

@@ -1,5 +1,6 @@
 """The runner of `make gpu-check`, on steps that need no GPU."""
 
+import subprocess
 import sys
 
 import pytest
@@ -19,6 +20,13 @@ def test_the_limits_add_up_to_under_nine_minutes():
     assert sum(step.seconds for step in gpu_check.steps("90")) < 9 * 60
 
 
+def test_it_starts_where_no_package_is_installed(tmp_path):
+    command = [sys.executable, "-S", "-E", gpu_check.__file__, "--steps", "versions"]
+    done = subprocess.run([*command, "--output", tmp_path], capture_output=True, text=True)
+    assert done.stderr == ""
+    assert "| versions |" in (tmp_path / "report.md").read_text()
+
+
 def test_it_reports_as_it_goes_and_carries_on_past_a_failure(tmp_path, capsys):
     report = tmp_path / "new folder" / "report.md"
     hang = "import subprocess; print('so far'); subprocess.run(['sleep', '600'])"
@@ -33,7 +41,7 @@ def test_it_reports_as_it_goes_and_carries_on_past_a_failure(tmp_path, capsys):
     assert capsys.readouterr().out.startswith(text)
     assert [line.split(" | ")[-1] for line in text.splitlines()[-3:]] == [
         "FAILED with status 3 |",
-        "FAILED: killed, with a limit of 3 s |",
+        "FAILED: ran out of time after 3 s |",
         "passed |",
     ]
     assert gpu_check.run_all([python_step("only", "")], report)
@@ -45,5 +53,5 @@ def test_what_is_missing_or_too_old_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(gpu_needs, "HEADERS", tmp_path)
     monkeypatch.setattr(gpu_needs, "COMPILERS", {})
     monkeypatch.setattr(gpu_needs, "requirements", lambda: {"numpy": ">=1", "pytest": "<2"})
-    with pytest.raises(SystemExit, match=r"wrong version: pytest, xsimd, CUTLASS$"):
+    with pytest.raises(SystemExit, match=r"wrong version: pytest, xsimd, JSON, CUTLASS$"):
         gpu_needs.check()

@@ -1,20 +1,19 @@
 """`wavetile ascend check`. Each step is a process of its own, so a crash ends only that step."""
 
+import io
 import os
 import platform
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from threading import Timer
 
 import wavetile as wt
 from wavetile._cli.ascend import package
 from wavetile._cli.errors import CommandError
+from wavetile._cli.step_runner import PASSED, Report
 from wavetile._files import check_destination, replacing
 
 # A step takes about a minute. One that takes this long has a kernel that waits for ever.
@@ -22,58 +21,22 @@ STEP_SECONDS = 900
 _STEPS_ON_PACKAGE = ("precision", "speed", "graph")
 
 
-def _end_with_children(leader: int) -> None:
-    """A child that hangs, such as atc, would keep the step's output open."""
-    with suppress(ProcessLookupError):
-        os.killpg(leader, signal.SIGKILL)
+def _run(
+    report: Report,
+    command: Sequence[str | Path],
+    environment: Mapping[str, str],
+    seconds: float | None = None,
+) -> bool:
+    verdict = report.run(command, seconds, environment=environment)
+    if verdict != PASSED:
+        report.say(verdict)
+    return verdict == PASSED
 
 
-class Report:
-    """What is printed is also kept."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.failures: list[str] = []
-
-    def say(self, line: str) -> None:
-        self.lines.append(line)
-        print(line, flush=True)
-
-    def run(
-        self,
-        command: Sequence[str | Path],
-        environment: Mapping[str, str],
-        seconds: float | None = None,
-    ) -> bool:
-        with subprocess.Popen(
-            command,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        ) as process:
-            limit = Timer(seconds or 0, _end_with_children, [process.pid])
-            if seconds is not None:
-                limit.start()
-            try:
-                for line in process.stdout or ():
-                    self.say(line.rstrip())
-                process.wait()
-            finally:
-                limit.cancel()
-                if process.returncode is None:
-                    _end_with_children(process.pid)
-        if process.returncode < 0:
-            self.say(f"It crashed or ran out of time, and ended on signal {-process.returncode}.")
-        return process.returncode == 0
-
-    def step(self, name: str, environment: Mapping[str, str], *options: str) -> None:
-        self.say(f"\n== {name}")
-        command = sys.executable, "-u", "-m", "wavetile._cli.ascend", name, *options
-        if not self.run(command, environment, STEP_SECONDS):
-            self.failures.append(name)
+def _run_step(report: Report, name: str, environment: Mapping[str, str], *options: str) -> bool:
+    report.say(f"\n== {name}")
+    command = sys.executable, "-u", "-m", "wavetile._cli.ascend", name, *options
+    return _run(report, command, environment, STEP_SECONDS)
 
 
 def _describe_machine(report: Report) -> None:
@@ -81,36 +44,42 @@ def _describe_machine(report: Report) -> None:
     report.say(f"wavetile {wt.__version__}, Python {platform.python_version()}")
     report.say(f"{platform.platform()}, CANN in {Path(os.environ['ASCEND_HOME_PATH']).resolve()}")
     if shutil.which("npu-smi"):
-        report.run(("npu-smi", "info"), os.environ, STEP_SECONDS)
+        _run(report, ("npu-smi", "info"), os.environ, STEP_SECONDS)
 
 
-def _check_specified_package(report: Report, folder: Path, options: Sequence[str]) -> None:
+def _check_specified_package(report: Report, folder: Path, options: Sequence[str]) -> list[str]:
+    """Build the package in `folder`, run the steps that need it, and return those that failed."""
     report.say("\n== build")
     shutil.copytree(package.SOURCES, folder / "source")
     try:
-        package.build_and_install(folder / "source", folder / "build", folder / "opp", report.run)
+        package.build_and_install(
+            folder / "source", folder / "build", folder / "opp", partial(_run, report)
+        )
     except CommandError as error:
         report.say(f"{error}. So {', '.join(_STEPS_ON_PACKAGE)} cannot run.")
-        report.failures.append("build")
-        return
+        return ["build"]
     installed = folder / "opp/vendors" / package.SPECIFIED_PACKAGE
-    for name in _STEPS_ON_PACKAGE:
-        report.step(name, {**os.environ, "ASCEND_CUSTOM_OPP_PATH": str(installed)}, *options)
+    environment = {**os.environ, "ASCEND_CUSTOM_OPP_PATH": str(installed)}
+    return [
+        name for name in _STEPS_ON_PACKAGE if not _run_step(report, name, environment, *options)
+    ]
 
 
 def run_steps(path: Path, is_quick: bool) -> bool:
     """Return whether every step passed. The report is written even if this is interrupted."""
     check_destination(path)
-    report = Report()
+    # The text waits in memory, so that a failure to write it leaves an earlier report as it was.
+    text = io.StringIO()
+    report = Report(text)
     try:
         _describe_machine(report)
         with tempfile.TemporaryDirectory(prefix="wavetile-") as folder:
-            _check_specified_package(report, Path(folder), ["--quick"] if is_quick else [])
-        report.step("pytorch", os.environ)
-        failures = ", ".join(report.failures)
-        report.say(f"\nFailed: {failures}." if failures else "\nNo step failed.")
+            failed = _check_specified_package(report, Path(folder), ["--quick"] if is_quick else [])
+        if not _run_step(report, "pytorch", os.environ):
+            failed.append("pytorch")
+        report.say(f"\nFailed: {', '.join(failed)}." if failed else "\nNo step failed.")
     finally:
         with replacing(path) as file:
-            file.write("\n".join([*report.lines, ""]).encode())
+            file.write(text.getvalue().encode())
     print(f"The report is in {path}. Please send it to us, whatever it says.")
-    return not report.failures
+    return not failed
