@@ -82,11 +82,16 @@ foreach(soc Ascend910B1 Ascend910_9362) # An A2 with 48 vector cores, and an A3 
   add_test(NAME aclnn_${soc} COMMAND aclnn_tests --gtest_brief=1)
   set_tests_properties(aclnn_${soc} PROPERTIES ENVIRONMENT WAVETILE_SIM_SOC=${soc})
 endforeach()
-foreach(ulps -2 2)
-  add_test(NAME aclnn_off_by_${ulps}_ulp COMMAND aclnn_tests --gtest_brief=1 --vendor-precision)
-  set_tests_properties(aclnn_off_by_${ulps}_ulp PROPERTIES
-    ENVIRONMENT WAVETILE_SIM_INEXACT_ULPS=${ulps})
-endforeach()
+# The vendor's standards are in the Python package, so these run in the tree that builds it.
+if(SKBUILD)
+  foreach(ulps -2 2)
+    add_test(NAME aclnn_off_by_${ulps}_ulp
+      COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/aclnn/judge_by_vendor.py"
+              $<TARGET_FILE:aclnn_tests>)
+    set_tests_properties(aclnn_off_by_${ulps}_ulp PROPERTIES
+      ENVIRONMENT WAVETILE_SIM_INEXACT_ULPS=${ulps})
+  endforeach()
+endif()
 
 get_property(tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${tests} PROPERTIES LABELS ascend)

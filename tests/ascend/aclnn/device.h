@@ -10,8 +10,8 @@ inline constexpr aclnnStatus null_parameter = 161001;
 inline constexpr aclnnStatus invalid_parameter = 161002;
 inline constexpr aclnnStatus tiling_failed = 561002;
 
-/// Of shapes or attributes. The simulator gives the first code, as the vendor documents, but CANN's
-/// generated code leaves the check to tiling.
+/// Whether `status` reports shapes or attributes that do not match. The simulator gives the first
+/// code, as the vendor documents, but CANN's generated code leaves the check to tiling.
 inline bool is_mismatch(aclnnStatus status) {
   return status == invalid_parameter || status == tiling_failed;
 }
@@ -58,7 +58,7 @@ class Call {
   /// Launches it this many times, and waits.
   void run(int launches = 1) const;
 
-  aclnnStatus status;  ///< Of the first phase.
+  aclnnStatus status;  ///< What the first phase returned.
   uint64_t workspace_bytes = 0;
 
  private:

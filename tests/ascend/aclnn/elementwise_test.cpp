@@ -90,16 +90,16 @@ TEST(InplaceSigmoid, IntegersTruncateOrRoundToNearest) {
     sigmoid(truncated).run();
     Call(aclnnInplaceSigmoidNearestGetWorkspaceSize, aclnnInplaceSigmoidNearest, rounded).run();
 
-    // The vendor allows integers to be 1 off, which here would allow anything. So only the values
-    // whose sigmoid is a few ulp from where it is rounded are excused.
+    // The vendor allows integers to be 1 off, which would pass any sigmoid. So an input is excused
+    // only if its sigmoid lies within a few ulp of a rounding boundary.
     truncated.fetch();
     for (Index i = 0; i < x.size(); ++i) {
-      if (uses_vendor_precision && before[i] >= (dtype == DType::int16 ? 15 : 256)) continue;
+      if (uses_vendor_precision() && before[i] >= (dtype == DType::int16 ? 15 : 256)) continue;
       EXPECT_EQ(x[i], before[i] >= (dtype == DType::int16 ? 17 : 9) ? 1 : 0) << before[i];
     }
     rounded.fetch();
     for (Index i = 0; i < x.size(); ++i) {
-      if (uses_vendor_precision && before[i] == 0) continue;
+      if (uses_vendor_precision() && before[i] == 0) continue;
       EXPECT_EQ(x[i], before[i] > 0 ? 1 : 0) << before[i];
     }
   }

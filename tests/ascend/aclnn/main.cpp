@@ -3,8 +3,8 @@
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  wavetile::test::uses_vendor_precision =
-      argc > 1 && std::string_view(argv[1]) == "--vendor-precision";
+  if (argc > 2 && std::string_view(argv[1]) == "--export-results")
+    wavetile::test::exported_results.open(argv[2], std::ios::binary);
   const wavetile::test::Device device;
   return RUN_ALL_TESTS();
 }

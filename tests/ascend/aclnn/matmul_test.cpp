@@ -122,7 +122,7 @@ TEST(MatmulActivation, EveryTypeActivationAndTranspose) {
   }
 }
 
-TEST(MatmulActivation, EmptyThinAndDeep) {
+TEST(MatmulActivation, EmptyGemvAndLargeK) {
   for (const Case& given :
        {Case{0, 3, 2}, Case{3, 2, 0}, Case{5, 0, 9, absolute}, Case{1, 1, 1}, Case{1, 300, 700},
         Case{700, 300, 1}, Case{9, 4096, 21, leaky_relu}, Case{2, 70000, 3}}) {

@@ -59,8 +59,8 @@ struct Results {
       const RnntReference reference(batch, b);
       costs.push_back({std::isnan(scales[b]) ? NAN : reference.cost(),
                        loss_bound * std::max(1.0, reference.cost())});
-      for (Index node = 0; node < shape.size(1) * shape.size(2); ++node) {
-        for (const double value : reference.gradient(node / shape.size(2), node % shape.size(2))) {
+      for (Index cell = 0; cell < shape.size(1) * shape.size(2); ++cell) {
+        for (const double value : reference.gradient(cell / shape.size(2), cell % shape.size(2))) {
           grad.push_back(
               {value * scales[b], gradient_bound + ulp(value * scales[b], shape.dtype()) / 2});
         }
@@ -159,7 +159,7 @@ TEST(OptimizedTransducer, AScaleOfZeroGivesZerosEvenBesideABadLengthOrLabel) {
 }
 
 TEST(OptimizedTransducer, OffsetsPast2To31) {
-  // Each utterance is one node, so only its first row needs values.
+  // Each utterance is one cell, so only its first row needs values.
   const Dims shape{3, 1 << 11, 1 << 9, 1 << 10};
   const Index row_bytes = shape[3] * 2;
   const Index utterance_bytes = shape[1] * shape[2] * row_bytes;

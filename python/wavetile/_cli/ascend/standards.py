@@ -1,4 +1,4 @@
-"""The vendor's two standards of precision."""
+"""The vendor's two standards of precision, for `wavetile ascend check` and the aclnn tests."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,14 @@ from wavetile._reference import Array
 
 
 class Limits(NamedTuple):
-    """Those of the CANN ecosystem's standard of July 2026, and then AscendOpTest's default."""
+    """The first three are the CANN ecosystem's standard of July 2026."""
 
     relative: float
     absolute: float
     cap: float
+    """No element's error may pass this, unless it is within _CAP_ULPS."""
     op_test: float
-    """Both the tolerance, and the share of the elements that may miss it."""
+    """AscendOpTest's default: both its tolerance, and the share of elements that may miss it."""
 
 
 _LIMITS = {
@@ -23,13 +24,15 @@ _LIMITS = {
     "float16": Limits(2**-9, 2**-9, 0.1, 1e-3),
     "bfloat16": Limits(2**-6, 2**-6, 1, 4e-3),
 }
+# The share of the elements that may miss `relative` and `absolute`.
 _ECOSYSTEM_MISSES = 0.01
 _CAP_ULPS = 32
 
 
 def judge(actual: Array, exact: Array) -> tuple[bool, float]:
-    """Whether `actual` meets both, and its largest error, which above 1 is relative.
+    """Return whether `actual` meets both standards, and its largest error.
 
+    That error is absolute for values below 1, and relative for larger ones.
     Integers must be equal, since the standards' tolerance of 1 would pass any sigmoid.
     """
     found, exact = actual.astype(np.float64), exact.astype(np.float64)
@@ -52,7 +55,7 @@ def judge(actual: Array, exact: Array) -> tuple[bool, float]:
 
 
 def print_verdict(name: str, *results: tuple[Array, Array]) -> bool:
-    """Each result is what was found, and its exact value."""
+    """Print one line, and return whether all pass. Each result is a pair: actual and exact."""
     verdicts, errors = zip(*(judge(*each) for each in results), strict=True)
     print(f"{'pass' if all(verdicts) else 'FAIL'}  {max(errors):7.1e}  {name}")
     return all(verdicts)
