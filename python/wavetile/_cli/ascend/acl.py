@@ -32,12 +32,12 @@ _ATTRIBUTE_TYPES: dict[type, Any] = {bool: ctypes.c_bool, int: c_int64, float: c
 class Tensor(NamedTuple):
     handle: c_void_p
     memory: c_void_p
-    model: NumpyArray
-    """What was sent."""
+    host_array: NumpyArray
+    """The array that was copied to the device."""
 
 
 class Operator(NamedTuple):
-    """Its two phases."""
+    """An aclnn operator's two phases: GetWorkspaceSize, and the launch."""
 
     prepare: Any
     launch: Any
@@ -66,19 +66,19 @@ class Device:
         self._runtime.aclGetRecentErrMsg.restype = self._runtime.aclrtGetSocName.restype = c_char_p
         self._base.aclCreateTensor.restype = c_void_p
         self._stream = c_void_p()
-        self._held = ExitStack()
+        self._cleanup = ExitStack()
 
     def __enter__(self) -> "Device":
         self._call("aclInit", None)
-        self._held.callback(self._runtime.aclFinalize)
+        self._cleanup.callback(self._runtime.aclFinalize)
         self._call("aclrtSetDevice", 0)
-        self._held.callback(self._runtime.aclrtResetDevice, 0)
+        self._cleanup.callback(self._runtime.aclrtResetDevice, 0)
         self._call("aclrtCreateStream", byref(self._stream))
-        self._held.callback(self._runtime.aclrtDestroyStream, self._stream)
+        self._cleanup.callback(self._runtime.aclrtDestroyStream, self._stream)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._held.close()
+        self._cleanup.close()
 
     @property
     def chip(self) -> str:
@@ -86,19 +86,19 @@ class Device:
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        """Frees what is allocated inside it."""
-        outer, self._held = self._held, ExitStack()
+        """On leaving it, the tensors and memory that were allocated inside it are freed."""
+        outer, self._cleanup = self._cleanup, ExitStack()
         try:
             yield
         finally:
-            self._held.close()
-            self._held = outer
+            self._cleanup.close()
+            self._cleanup = outer
 
     def ours(self, name: str) -> Operator:
         return _find(self._package, name)
 
     def built_in(self, name: str) -> Operator | None:
-        """From CANN's own libraries, since our package has one of the same names."""
+        """Find it in CANN's own libraries alone, since our package may use the same name."""
         for path in sorted(Path(os.environ["ASCEND_HOME_PATH"], "lib64").glob("libopapi*.so")):
             try:
                 return _find(CDLL(str(path)), name)
@@ -107,7 +107,7 @@ class Device:
         return None
 
     def send(self, array: NumpyArray) -> Tensor:
-        """`array` is in C or Fortran order, and keeps it."""
+        """Copy `array` to the device. It must be in C or Fortran order, and stays in that order."""
         memory = self._allocate(array.nbytes)
         self._copy(memory, c_void_p(array.ctypes.data), array.nbytes, _TO_DEVICE)
         stored = array.shape if array.flags.c_contiguous else array.shape[::-1]
@@ -124,11 +124,11 @@ class Device:
                 memory,
             )
         )
-        self._held.callback(self._base.aclDestroyTensor, handle)
+        self._cleanup.callback(self._base.aclDestroyTensor, handle)
         return Tensor(handle, memory, array)
 
     def fetch(self, tensor: Tensor) -> NumpyArray:
-        array = np.empty_like(tensor.model)
+        array = np.empty_like(tensor.host_array)
         self._copy(c_void_p(array.ctypes.data), tensor.memory, array.nbytes, _TO_HOST)
         return array
 
@@ -137,13 +137,13 @@ class Device:
         self._call("aclrtSynchronizeStream", self._stream)
 
     def microseconds(self, operator: Operator, *arguments: object, launches: int) -> float:
-        """Of one launch among several in a row, by the device's clock."""
+        """The mean time of `launches` launches in a row, by the device's clock."""
         self.run(operator, *arguments)  # The first launch loads the kernel.
         launch_all = self._prepare(operator, arguments, launches)
         start, end = c_void_p(), c_void_p()
         for event in (start, end):
             self._call("aclrtCreateEvent", byref(event))
-            self._held.callback(self._runtime.aclrtDestroyEvent, event)
+            self._cleanup.callback(self._runtime.aclrtDestroyEvent, event)
         self._call("aclrtRecordEvent", start, self._stream)
         launch_all()
         self._call("aclrtRecordEvent", end, self._stream)
@@ -155,7 +155,10 @@ class Device:
     def _prepare(
         self, operator: Operator, arguments: Sequence[object], launches: int
     ) -> Callable[[], None]:
-        """An executor serves one launch, and not every built-in one can be made repeatable."""
+        """Return a function that makes the launches.
+
+        Each gets its own executor, since not every built-in operator's can be made repeatable.
+        """
         size = c_uint64()
         executors = [c_void_p() for _ in range(launches)]
         for executor in executors:
@@ -174,7 +177,7 @@ class Device:
         memory = c_void_p()
         if size > 0:
             self._call("aclrtMalloc", byref(memory), c_size_t(size), _HUGE_PAGES_FIRST)
-            self._held.callback(self._runtime.aclrtFree, memory)
+            self._cleanup.callback(self._runtime.aclrtFree, memory)
         return memory
 
     def _copy(self, target: c_void_p, source: c_void_p, size: int, direction: int) -> None:

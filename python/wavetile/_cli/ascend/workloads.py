@@ -24,29 +24,29 @@ class Launch(NamedTuple):
     arguments: tuple[object, ...]
 
 
-class Call(NamedTuple):
+class Workload(NamedTuple):
     name: str
     launches: list[Launch]
     outputs: tuple[Tensor, ...]
     exact: Callable[[], tuple[Array, ...]]
-    """The outputs' values. Timing does not need them."""
+    """Computes the outputs in float64. It is a function, since timing does not need them."""
 
 
 def _output(device: Device, shape: tuple[int, ...], dtype: DType) -> Tensor:
-    """Of NaN, so that an element which is never written fails."""
+    """It starts as NaN, so that an element which is never written fails the comparison."""
     return device.send(np.full(shape, np.nan, dtype))
 
 
-def asin_grad(device: Device, count: int, dtype: DType) -> Call:
+def asin_grad(device: Device, count: int, dtype: DType) -> Workload:
     y, dy = samples.asin_grad_inputs(count, dtype)
     out = _output(device, y.shape, dtype)
     launch = Launch("AsinGrad", (device.send(y), device.send(dy), out))
-    return Call(
+    return Workload(
         f"AsinGrad {dtype} {count}", [launch], (out,), lambda: (reference.asin_grad(y, dy),)
     )
 
 
-def sigmoid(device: Device, count: int, dtype: DType, rounding: str = "trunc") -> Call:
+def sigmoid(device: Device, count: int, dtype: DType, rounding: str = "trunc") -> Workload:
     x = samples.sigmoid_input(count, dtype)
     tensor = device.send(x)
     name = "InplaceSigmoid" if rounding == "trunc" else "InplaceSigmoidNearest"
@@ -55,7 +55,7 @@ def sigmoid(device: Device, count: int, dtype: DType, rounding: str = "trunc") -
         is_integer = dtype in reference.INTEGER_DTYPES
         return (reference.integer_sigmoid(x, rounding) if is_integer else reference.sigmoid(x),)
 
-    return Call(f"{name} {dtype} {count}", [Launch(name, (tensor,))], (tensor,), exact)
+    return Workload(f"{name} {dtype} {count}", [Launch(name, (tensor,))], (tensor,), exact)
 
 
 def matmul(
@@ -64,7 +64,7 @@ def matmul(
     dtypes: tuple[DType, DType],
     activation: str | None,
     transposes: tuple[bool, bool],
-) -> Call:
+) -> Workload:
     """`sizes` is M, K and N, and `dtypes` the factors' and the result's."""
     a, b, bias = samples.matmul_inputs(*sizes, dtypes[0])
     stored = (x.T.copy() if flips else x for x, flips in zip((a, b), transposes, strict=True))
@@ -77,7 +77,7 @@ def matmul(
         launch = Launch("MatmulActivation", (*tensors, code, _ALPHA, *transposes, out))
     flipped = [f"{x} transposed" for x, flips in zip("AB", transposes, strict=True) if flips]
     details = ", ".join([f"{dtypes[0]} to {dtypes[1]} {sizes}", str(activation), *flipped])
-    return Call(
+    return Workload(
         f"{launch.operator} {details}",
         [launch],
         (out,),
@@ -87,7 +87,7 @@ def matmul(
 
 def transducer(
     device: Device, sizes: tuple[int, int, int, int], dtype: DType, in_two_passes: bool
-) -> Call:
+) -> Workload:
     """`sizes` is B, T, U and V. The last utterance is shorter than the rest."""
     batch = samples.utterances(*sizes, dtype)
     batch.logit_lengths[-1] -= sizes[1] // 3
@@ -113,4 +113,4 @@ def transducer(
         costs, gradient = reference.rnnt_loss_and_grad(*batch)
         return costs.sum(keepdims=True) if in_two_passes else costs, gradient
 
-    return Call(f"{launches[0].operator} {dtype} {sizes}", launches, (loss, grad), exact)
+    return Workload(f"{launches[0].operator} {dtype} {sizes}", launches, (loss, grad), exact)
