@@ -37,7 +37,7 @@ class Sizes:
     side: int
     transducer: tuple[int, int, int, int]
     joiner: tuple[int, int, int, int, int]
-    """B; T and U at their most; D and V."""
+    """B, the largest T, the largest U, D and V."""
     have_targets: bool = True
 
 
@@ -92,7 +92,7 @@ def matmul_cases(like: Tensor, side: int) -> Iterator[Case]:
     is_half = like.dtype != torch.float32
 
     def product(right: Tensor) -> Tensor:
-        """Into float32, like ours. PyTorch offers that only on a GPU."""
+        """The result is float32, like ours. PyTorch offers that only on a GPU."""
         return torch.mm(a, right, out_dtype=torch.float32) if is_half and a.is_cuda else a @ right
 
     def layer(right: Tensor) -> Tensor:
@@ -179,7 +179,7 @@ def kernel_seconds(run: Callable[[], None], is_on_gpu: bool) -> dict[str, float]
     seconds: dict[str, float] = {}
     for event in seen.key_averages():
         microseconds = event.self_device_time_total if is_on_gpu else event.self_cpu_time_total
-        # Without the namespaces, and the templates' arguments, which run to pages in CUTLASS.
+        # Drop the namespaces, and the templates' arguments, which run to pages in CUTLASS.
         name = re.split(r"[<(]", event.key.replace("(anonymous namespace)", ""))[0].split("::")[-1]
         if microseconds > 0:
             seconds[name] = seconds.get(name, 0) + microseconds / 1e6
@@ -187,7 +187,7 @@ def kernel_seconds(run: Callable[[], None], is_on_gpu: bool) -> dict[str, float]
 
 
 def peak_bytes(call: Callable[[], object], is_on_gpu: bool) -> int:
-    """Beyond what was in use before, and with the results."""
+    """The most memory that `call` adds to what was in use, counting its results."""
     if not is_on_gpu:
         return peak_extra_bytes(call)
     before = torch.cuda.memory_allocated()
