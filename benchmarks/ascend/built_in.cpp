@@ -27,7 +27,8 @@ struct MatmulRow {
   int64_t n;
   double microseconds;
 };
-// Those over 30 microseconds. A shorter one's time can vary threefold. B is stored as [N, K].
+// Only products that take over 30 microseconds, since a shorter one's time can vary threefold.
+// B is stored as [N, K].
 constexpr MatmulRow matmul_rows[] = {
     {8, 2048, 7168, 32.99},     {1833, 512, 4096, 42.97},   {1920, 144, 1152, 32.68},
     {1920, 538, 1152, 52.24},   {3840, 1152, 432, 36.96},   {3840, 538, 1152, 94.16},
@@ -39,7 +40,7 @@ constexpr MatmulRow matmul_rows[] = {
 
 const sim::Soc& profiled_chip() { return sim::find_soc("Ascend910B4-1"); }
 
-/// Half stands in for bfloat16, whose casts would hide behind the copies.
+/// It adds halves in place of bfloat16, whose extra casts would overlap with the copies anyway.
 double time_add(const VectorRow& row) {
   const Memory x(row.elements * 2);
   const Memory y(row.elements * 2);

@@ -6,21 +6,22 @@
 
 namespace wavetile::bench {
 
-/// The vendor's best. It must not follow our kernel's, since published times were taken with it.
+/// The vendor's fastest configuration. The published times were taken with it, so it must stay the
+/// same when our kernel's changes.
 inline constexpr MatmulConfig tuned = [] {
   MatmulConfig config = CFG_MDL;
   config.enUnitFlag = true;
   return config;
 }();
 
-/// A half product of square matrices whose side is `tiling.M`.
+/// A float16 product of square matrices whose side is `tiling.M`.
 template <class Result, TPosition ResultPosition, bool TransposeB, const MatmulConfig& Config>
 using Product = Matmul<MatmulType<TPosition::GM, CubeFormat::ND, half>,
                        MatmulType<TPosition::GM, CubeFormat::ND, half, TransposeB>,
                        MatmulType<ResultPosition, CubeFormat::ND, Result>,
                        MatmulType<TPosition::GM, CubeFormat::ND, float>, Config>;
 
-/// On the cube cores alone, straight to GM. With `passes`, they go through that many bands of A.
+/// Runs on the cube cores alone, which write straight to GM. They take A in `passes` bands of rows.
 template <class Result, bool TransposeB, const MatmulConfig& Config>
 void multiply(GM_ADDR a, GM_ADDR b, GM_ADDR c, const TCubeTiling& tiling, int64_t passes = 1) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);

@@ -62,6 +62,4 @@ std::string change(double ratio, int decimals) {
   return std::string(ratio < 1 ? "" : "+").append(number(100 * (ratio - 1), decimals)) + '%';
 }
 
-const char* verdict(bool is_met) { return is_met ? "met" : "**missed**"; }
-
 }  // namespace wavetile::bench

@@ -13,8 +13,7 @@ using test::halves;
 using test::integers;
 using test::Operator;
 
-/// Device memory, of zeros unless given. No modelled time depends on the values that are computed
-/// on.
+/// Device memory. It holds zeros by default, since no modelled time depends on the values.
 class Memory {
  public:
   explicit Memory(std::int64_t bytes);
@@ -26,7 +25,7 @@ class Memory {
   std::unique_ptr<void, aclError (*)(void*)> memory_;
 };
 
-/// Launches a kernel as its tiling says. It is given the user workspace and the tiling data.
+/// Launches a kernel as its tiling says. The kernel gets the user workspace and the tiling data.
 void launch(const gert::TilingContext& tiling,
             const std::function<void(uint8_t*, uint8_t*)>& kernel);
 
@@ -39,8 +38,6 @@ void print_row(std::initializer_list<std::string> cells);
 std::string number(double value, int decimals = 1);
 /// A ratio of 1.05 is "+5.0%".
 std::string change(double ratio, int decimals = 1);
-/// The cell for a target. Missing one does not change the exit status.
-const char* verdict(bool is_met);
 
 /// An Ascend910B1 on which tiling sees only this many vector cores.
 sim::Soc chip_with(uint32_t cores);
@@ -54,6 +51,7 @@ Timed time_small_sigmoid(std::int64_t length, const sim::Soc& chip);
 Timed time_small_matmul(std::int64_t side, const sim::Soc& chip);
 Timed time_small_transducer(const std::array<int32_t, 4>& shape, const sim::Soc& chip);
 
+/// Throws std::runtime_error, after the table, if a modelled time is outside its margin.
 void compare_with_published();
 void compare_with_built_in_add();
 void compare_with_built_in_matmul();

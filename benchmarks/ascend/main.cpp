@@ -3,7 +3,7 @@
 
 #include "harness.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace wavetile::bench;
   const std::pair<std::string_view, void (*)()> tables[] = {
       {"published", compare_with_published},
@@ -25,4 +25,7 @@ int main(int argc, char** argv) {
   for (const auto& table : tables) std::cerr << ' ' << table.first;
   std::cerr << '\n';
   return 2;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

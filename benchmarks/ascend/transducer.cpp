@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t vector_cores = 48;
 
-/// The first is `longest`, and the others lie between that and half of it, unless all are full.
+/// The first length is `longest`. If `is_ragged`, the others lie between that and half of it.
 Memory lengths(int64_t count, int32_t longest, bool is_ragged) {
   std::vector<int32_t> values(count, longest);
   std::minstd_rand random(longest);
@@ -18,7 +18,7 @@ Memory lengths(int64_t count, int32_t longest, bool is_ragged) {
   return {values.data(), values.size() * sizeof(int32_t)};
 }
 
-/// Padded floats.
+/// A padded batch of float32 logits.
 class Batch {
  public:
   Batch(int32_t size, int32_t frames, int32_t labels, int64_t classes, bool is_ragged,

@@ -24,8 +24,8 @@ void for_each_tile(int64_t length, uint32_t tile, const Visit& visit) {
     visit(start, static_cast<uint32_t>(Smaller<int64_t>(tile, end - start)));
 }
 
-/// With flags and placed tensors, since six tiles of 32 KiB are more than a TPipe may have. A tile
-/// whose bytes are a multiple of 512 puts x and y in the same bank groups.
+/// It uses flags and tensors at fixed addresses, since six tiles of 32 KiB are more than a TPipe
+/// may have. A tile whose bytes are a multiple of 512 puts x and y in the same bank groups.
 inline void add(GM_ADDR x, GM_ADDR y, GM_ADDR z, int64_t length, const AddStyle& style) {
   GlobalTensor<half> sources[] = {GlobalAt<half>(x), GlobalAt<half>(y)};
   for (GlobalTensor<half>& source : sources) {
