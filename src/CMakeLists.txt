@@ -13,7 +13,7 @@ add_library(wavetile_objects OBJECT
   core/overlap.cpp
   core/parallel.cpp
   core/staging.cpp
-  core/strided.cpp
+  core/host_access.cpp
   core/strided_loop.cpp
   core/tensor_view.cpp
   cpu/dispatch.cpp
@@ -22,11 +22,11 @@ add_library(wavetile_objects OBJECT
   cpu/elementwise/round.cpp
   cpu/elementwise/sigmoid.cpp
   cpu/gemm/blocked.cpp
-  cpu/gemm/lookahead.cpp
+  cpu/gemm/prefetcher.cpp
   cpu/gemm/matmul.cpp
-  cpu/gemm/packed_product.cpp
+  cpu/gemm/prepacked.cpp
   cpu/gemm/plan.cpp
-  cpu/gemm/thin.cpp
+  cpu/gemm/gemv.cpp
   cpu/joiner/backward.cpp
   cpu/joiner/joiner.cpp
   cpu/joiner/joint_rnnt_loss.cpp

@@ -2,8 +2,8 @@
 
 #include "ascend/backend.h"
 #include "ascend/call.h"
+#include "core/host_access.h"
 #include "core/message.h"
-#include "core/strided.h"
 
 namespace wavetile::ascend {
 namespace {

@@ -10,7 +10,8 @@ namespace wavetile {
 
 enum class Subnormals : std::uint8_t {
   keep,
-  /// For kernels whose contract allows it: a subnormal can cost a hundred cycles an instruction.
+  /// Flush to zero, for kernels whose contract allows it: a subnormal can cost a hundred cycles an
+  /// instruction.
   flush,
 };
 

@@ -5,8 +5,8 @@ namespace wavetile {
 template <class Signature>
 class FunctionRef;
 
-/// A borrowed callable. Unlike std::function it never allocates, which a 16-element call would
-/// feel.
+/// A non-owning reference to a callable. Unlike std::function it never allocates, which would be a
+/// noticeable part of a call on 16 elements.
 template <class... Args>
 class FunctionRef<void(Args...)> {
  public:

@@ -27,15 +27,15 @@ class StrideSums {
     }
   }
 
-  /// Whether some sum may lie in [target - slack, target].
+  /// Returns false only if no sum lies in [target - slack, target].
   bool may_reach(Index target, Index slack) const {
     std::vector<Term> terms;
-    Index reach = 0;
+    Index max_sum = 0;
     Index divisor = 0;
     for (const auto& [step, limit] : limits_) {
       divisor = std::gcd(divisor, step);
-      terms.push_back({step, limit, reach, divisor});
-      reach += step * limit;
+      terms.push_back({step, limit, max_sum, divisor});
+      max_sum += step * limit;
     }
     Index budget = search_budget;
     return search(terms, target, slack, budget);
@@ -45,8 +45,8 @@ class StrideSums {
   struct Term {
     Index step;
     Index limit;
-    Index reach_of_smaller;  // The largest sum of the smaller steps.
-    Index divisor;           // Divides every sum of this step and the smaller ones.
+    Index max_of_smaller;  // The largest sum of the smaller steps.
+    Index divisor;         // Divides every sum of this step and the smaller ones.
   };
 
   // Fixes the largest step's multiple first, since it has the fewest candidates.
@@ -55,7 +55,7 @@ class StrideSums {
     if (terms.empty()) return target <= slack;
     const Term& term = terms.back();
     if (target % term.divisor > slack) return false;
-    const Index needed = std::max<Index>(0, target - slack - term.reach_of_smaller);
+    const Index needed = std::max<Index>(0, target - slack - term.max_of_smaller);
     const Index most = std::min(term.limit, target / term.step);
     for (Index n = ceil_div(needed, term.step); n <= most; ++n) {
       if (--budget < 0) return true;
@@ -77,8 +77,8 @@ ByteRange byte_range(const ConstTensorView& view) {
   const auto origin = reinterpret_cast<std::uintptr_t>(view.data());
   ByteRange range{origin, origin + static_cast<std::uintptr_t>(element - 1)};
   for (int axis = 0; axis < view.rank(); ++axis) {
-    const Index reach = (view.size(axis) - 1) * view.stride(axis) * element;
-    (reach < 0 ? range.first : range.last) += static_cast<std::uintptr_t>(reach);
+    const Index span_bytes = (view.size(axis) - 1) * view.stride(axis) * element;
+    (span_bytes < 0 ? range.first : range.last) += static_cast<std::uintptr_t>(span_bytes);
   }
   return range;
 }
@@ -124,7 +124,8 @@ bool overlaps(const ConstTensorView& first, const ConstTensorView& second) {
   const ByteRange upward = byte_range(first);
   const ByteRange downward = byte_range(second);
   if (upward.last < downward.first || downward.last < upward.first) return false;
-  // Walk up from the first view's lowest byte and down from the second's highest: do they meet?
+  // The views overlap if offsets up from the first one's lowest byte, and down from the second
+  // one's highest, can add up to the distance between those two bytes.
   StrideSums sums;
   sums.add_axes(first);
   sums.add_axes(second);

@@ -20,12 +20,13 @@ std::atomic<bool> in_forked_child = false;
 [[maybe_unused]] const int fork_handler =
     pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; });
 
-// OpenMP keeps its count for each calling thread, so each one catches up with set_num_threads.
+// OpenMP keeps its count for each calling thread, so each thread applies the latest set_num_threads
+// when it next calls us.
 std::atomic<int> requested_threads = 0;
 std::atomic<std::uint64_t> requests_made = 0;
 thread_local std::uint64_t requests_seen = 0;
 
-void catch_up_with_requests() {
+void apply_requested_threads() {
   const std::uint64_t made = requests_made;
   if (made == requests_seen) return;
   requests_seen = made;
@@ -41,12 +42,12 @@ void set_num_threads(int count) {
   }
   requested_threads = count;
   ++requests_made;
-  catch_up_with_requests();
+  apply_requested_threads();
 }
 
 int get_num_threads() {
   if (in_forked_child) return 1;
-  catch_up_with_requests();
+  apply_requested_threads();
   return std::min(omp_get_max_threads(), max_threads);
 }
 
@@ -80,7 +81,7 @@ void parallel_for(Index tasks, int threads, Subnormals subnormals,
         body(task, worker);
       }
     } catch (...) {
-      // OpenMP would end the process.
+      // An exception that left the parallel region would end the process.
       if (!has_failed.exchange(true)) failure = std::current_exception();
     }
   }

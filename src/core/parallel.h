@@ -7,8 +7,8 @@
 
 namespace wavetile {
 
-/// The threads that a call with `work` to do should use, if a thread pays for itself from
-/// `work_per_thread` on. At least 1.
+/// The number of threads to use for `work`, where each must get at least `work_per_thread` to be
+/// worth waking. It is at least 1.
 int threads_for(Index work, Index work_per_thread, const Context& context);
 
 /// Runs `body(task, worker)` for each task in [0, tasks), in a known floating-point mode. No two
@@ -18,7 +18,8 @@ int threads_for(Index work, Index work_per_thread, const Context& context);
 void parallel_for(Index tasks, int threads, Subnormals subnormals,
                   FunctionRef<void(Index task, int worker)> body);
 
-/// Gives the caller its chance to stop a long call. Only worker 0 does.
+/// Calls the context's `check_interrupt`, which may throw to stop a long call. It does nothing on
+/// any worker but 0.
 void check_interrupt(const Context& context, int worker = 0);
 
 }  // namespace wavetile

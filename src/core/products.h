@@ -9,8 +9,8 @@ class Products {
  public:
   virtual ~Products() = default;
 
-  /// Queues c = a b on the context's stream. Each matrix starts a block from the context's
-  /// allocator. The factors have one float type, and c is float32.
+  /// Queues c = a b on the context's stream. Each matrix is at the start of an allocation from the
+  /// context's allocator. The operands have one float type, and c is float32.
   virtual void multiply(const ConstTensorView& a, const ConstTensorView& b,
                         const TensorView& c) = 0;
 };

@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/host_access.h"
 #include "core/overlap.h"
 #include "core/scratch.h"
-#include "core/strided.h"
 
 namespace wavetile {
 namespace {
 
-// A view whose gaps would waste more than this is made contiguous.
+// If the gaps between a view's elements come to more than this, its copy is made contiguous.
 constexpr Index max_gap_bytes = Index{16} << 20;
-// The widest access of a kernel, and so the most that its choice of path can depend on.
+// A copy keeps its address modulo this. It is a kernel's widest access, so no kernel's choice of
+// path depends on more.
 constexpr Index kept_alignment = 16;
 
 Index element_bytes(const ConstTensorView& view) {
@@ -25,7 +26,7 @@ bool needs_copy(const ConstTensorView& view) {
 
 }  // namespace
 
-bool Staging::Copy::is_image_of(const ConstTensorView& host) const {
+bool Staging::Copy::has_same_bytes_as(const ConstTensorView& host) const {
   return bytes == element_bytes(host) && !overlaps_itself(host) &&
          same_elements(host, {host.data(), host.dtype(), host.shape(), view.strides()});
 }
@@ -53,11 +54,11 @@ Staging::Copy Staging::allocate_for(const ConstTensorView& host) {
 ConstTensorView Staging::input(const ConstTensorView& view) {
   if (!needs_copy(view)) return view;
   const Copy& copy = inputs_.emplace_back(view, allocate_for(view)).second;
-  const bool is_image = copy.is_image_of(view);
-  const Scratch<std::byte> gathered(is_image ? 0 : copy.bytes, 1, host_scratch_);
-  if (!is_image) copy_view(view, copy.view_over(gathered.slot()));
+  const bool is_plain_copy = copy.has_same_bytes_as(view);
+  const Scratch<std::byte> gathered(is_plain_copy ? 0 : copy.bytes, 1, host_scratch_);
+  if (!is_plain_copy) copy_view(view, copy.view_over(gathered.slot()));
   memory_.upload(offset_by(copy.view.data(), -copy.bytes_below),
-                 is_image ? offset_by(view.data(), -copy.bytes_below) : gathered.slot(),
+                 is_plain_copy ? offset_by(view.data(), -copy.bytes_below) : gathered.slot(),
                  copy.bytes);
   return copy.view;
 }
@@ -71,17 +72,18 @@ TensorView Staging::output_over(const TensorView& view, const ConstTensorView& i
 }
 
 void Staging::finish() const {
-  // One buffer serves them all, so that running out of memory leaves every output as it was.
+  // One buffer is allocated first for all the outputs, so that running out of memory leaves every
+  // output as it was.
   Index most_bytes = 0;
   for (const auto& [host, copy] : outputs_) {
-    if (!copy.is_image_of(host)) most_bytes = std::max(most_bytes, copy.bytes);
+    if (!copy.has_same_bytes_as(host)) most_bytes = std::max(most_bytes, copy.bytes);
   }
   const Scratch<std::byte> gathered(most_bytes, 1, host_scratch_);
   for (const auto& [host, copy] : outputs_) {
-    const bool is_image = copy.is_image_of(host);
-    memory_.download(is_image ? offset_by(host.data(), -copy.bytes_below) : gathered.slot(),
+    const bool is_plain_copy = copy.has_same_bytes_as(host);
+    memory_.download(is_plain_copy ? offset_by(host.data(), -copy.bytes_below) : gathered.slot(),
                      offset_by(copy.view.data(), -copy.bytes_below), copy.bytes);
-    if (!is_image) copy_view(copy.view_over(gathered.slot()), host);
+    if (!is_plain_copy) copy_view(copy.view_over(gathered.slot()), host);
   }
 }
 

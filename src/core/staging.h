@@ -14,10 +14,10 @@ class DeviceMemory {
  public:
   virtual ~DeviceMemory() = default;
 
-  /// At least 1 byte, which lasts as long as this object.
+  /// `bytes` is at least 1. The memory lasts as long as this object.
   virtual void* allocate_bytes(Index bytes) = 0;
   virtual void upload(void* destination, const void* source, Index bytes) = 0;
-  /// Waits for the work before it.
+  /// Waits for the work that is already queued.
   virtual void download(void* destination, const void* source, Index bytes) = 0;
 };
 
@@ -30,15 +30,15 @@ class Staging {
     as_on_host,
   };
 
-  /// `host_scratch` gives the buffers through which scattered elements pass.
+  /// `host_scratch` allocates the host buffers that strided tensors are gathered into.
   Staging(DeviceMemory& memory, Layout layout, const Context& host_scratch = {})
       : memory_(memory), layout_(layout), host_scratch_(host_scratch) {}
 
-  /// Each returns the view for the kernels.
+  /// Each of these returns the view that the kernels should use.
   ConstTensorView input(const ConstTensorView& view);
-  /// One that is also an input must come after it, and shares its copy.
+  /// If the output is also an input, call `input` first. The two then share one copy.
   TensorView output(const TensorView& view) { return output_over(view, view); }
-  /// Takes the place of the copy of `input`, which has the same shape and type.
+  /// An output that overwrites the device's copy of `input`, which has the same shape and type.
   TensorView output_over(const TensorView& view, const ConstTensorView& input);
 
   /// Copies the outputs back, and writes nothing between their elements.
@@ -51,7 +51,8 @@ class Staging {
     Index bytes_below;  ///< From the lowest element to the one at index zero.
     Index bytes;
 
-    bool is_image_of(const ConstTensorView& host) const;
+    /// Whether the copy has the host tensor's bytes in the same order, so that one memcpy moves it.
+    bool has_same_bytes_as(const ConstTensorView& host) const;
     /// The same layout over other memory, which starts at the lowest element.
     TensorView view_over(std::byte* lowest) const;
   };

@@ -10,7 +10,7 @@ StridedLoop::StridedLoop(std::span<const ConstTensorView> operands, int rank) {
     size_ *= axis.size;
     const bool reversed = operands[0].stride(source) < 0;
     for (std::size_t i = 0; i < max_operands; ++i) {
-      // An absent operand mirrors the first, so it never stands in the way of a merge.
+      // An absent operand mirrors the first, so it never prevents two axes from merging.
       const Index stride = operands[i < operands.size() ? i : 0].stride(source);
       if (reversed) origin_[i] += (axis.size - 1) * stride;
       axis.strides[i] = reversed ? -stride : stride;

@@ -9,8 +9,9 @@
 
 namespace wavetile {
 
-/// A walk over the indices of one shape in up to three tensors. It follows the memory order of the
-/// first, and merges axes wherever all allow it, so that its runs are as long as they can be.
+/// Iterates over the indices of one shape in up to three tensors. It follows the memory order of
+/// the first, and coalesces axes wherever all the tensors allow it, so that its innermost runs are
+/// as long as possible.
 class StridedLoop {
  public:
   static constexpr std::size_t max_operands = 3;
@@ -22,14 +23,14 @@ class StridedLoop {
     Offsets strides{1, 1, 1};
   };
 
-  /// Walks the first `rank` axes, of which none may be empty.
+  /// Iterates over the first `rank` axes, of which none may be empty.
   StridedLoop(std::span<const ConstTensorView> operands, int rank);
 
   Index size() const { return size_; }
   Index run_length() const { return axes_[0].size; }
   const Offsets& run_strides() const { return axes_[0].strides; }
 
-  /// The merged axes, innermost first, and where the walk starts.
+  /// The merged axes, innermost first, and the offsets of the first element.
   std::span<const Axis> axes() const { return {axes_.data(), merged_rank_}; }
   const Offsets& origin() const { return origin_; }
 

@@ -22,7 +22,7 @@ void matmul_with_slopes(const ConstTensorView& a, const ConstTensorView& b,
                         const TensorView& slopes, const MatmulOptions& options,
                         const Context& context);
 
-/// A `grad` asks for the backward pass.
+/// The backward pass runs if `grad` is given.
 void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem,
                const transducer::Passes& passes, const std::optional<TensorView>& grad,
                const Context& context);
@@ -30,7 +30,7 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
 void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
                 const TensorView& frames, const TensorView& posteriors, const Context& context);
 
-/// Any of the `gradients` asks for the backward pass.
+/// The backward pass runs if any of the `gradients` is given.
 void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
                      const transducer::Passes& passes, const JointGradients& gradients,
                      const Context& context);

@@ -31,9 +31,9 @@ struct InstructionSet {
 };
 
 #if defined(__x86_64__)
-/// Linux lends the unit's registers only to a process that asks. Older compilers' and systems'
-/// headers lack these numbers.
-bool obtain_amx() {
+/// Linux lets a process use AMX's tile registers only after it asks for permission. The constants
+/// are spelt out, since older compilers' and systems' headers lack them.
+bool request_amx_permission() {
   constexpr unsigned bfloat16_and_tiles = 1U << 22 | 1U << 24;
   constexpr long request_permission = 0x1023;
   constexpr long tile_data = 18;
@@ -45,11 +45,11 @@ bool obtain_amx() {
 }
 #endif
 
-/// All that are built in, narrowest first.
+/// Every instruction set that is built in, narrowest first.
 std::vector<InstructionSet> instruction_sets() {
 #if defined(__x86_64__)
-  // The builtin also asks whether the system saves the wide registers, but not all compilers' know
-  // F16C.
+  // The builtin also checks that the operating system saves the wide registers. Some compilers'
+  // builtin does not know F16C, so that is read from cpuid.
   __builtin_cpu_init();
   unsigned unused = 0;
   unsigned features = 0;
@@ -68,7 +68,7 @@ std::vector<InstructionSet> instruction_sets() {
           {&avx2::table, has_avx2},
           {&avx512::table, has_avx512},
           {&avx512::bf16_table, has_fast_dot_product},
-          {&avx512::amx_table, has_avx512 && obtain_amx()}};
+          {&avx512::amx_table, has_avx512 && request_amx_permission()}};
 #else
   return {{&neon::table, true}};
 #endif
@@ -92,7 +92,7 @@ const Kernels& choose_kernels() {
   return *chosen;
 }
 
-/// Many Arm systems report no sizes.
+/// Returns `typical` if the system reports no size, as many Arm systems do.
 Index cache_bytes(int sysconf_name, Index typical) {
   const Index reported = sysconf(sysconf_name);
   return reported > 0 ? reported : typical;
@@ -118,7 +118,7 @@ Index level2_cache_bytes() {
   return bytes;
 }
 
-bool follows_streams_well() {
+bool prefers_hardware_prefetch() {
 #if defined(__x86_64__)
   return __builtin_cpu_is("intel");
 #else
@@ -126,7 +126,7 @@ bool follows_streams_well() {
 #endif
 }
 
-bool outgrows_caches(Index bytes) {
+bool exceeds_last_level_cache(Index bytes) {
   // Servers report the cache of the whole socket, of which a core reaches or keeps far less.
   constexpr Index most_within_reach = Index{32} << 20;
   static const Index last_level =

@@ -9,7 +9,7 @@
 namespace wavetile::cpu {
 
 /// The widest kernels that the processor and WAVETILE_MAX_ISA allow. The first call chooses them
-/// and may throw, so it must not be a worker's.
+/// and may throw, so it must not be made from a worker thread.
 const Kernels& kernels();
 
 /// Narrowest first, ignoring WAVETILE_MAX_ISA.
@@ -18,12 +18,13 @@ std::vector<std::string_view> supported_instruction_sets();
 /// The second-level cache of one core.
 Index level2_cache_bytes();
 
-/// Whether several streams from memory go faster when left to the processor's own prefetching. They
-/// do by a tenth on Intel's Emerald Rapids, and do not on AMD's Zen 4.
-bool follows_streams_well();
+/// Whether several streams from memory are faster with the hardware prefetcher alone than with
+/// software prefetches. They are a tenth faster on Intel's Emerald Rapids, and no faster on AMD's
+/// Zen 4.
+bool prefers_hardware_prefetch();
 
 /// Whether a call that moves this much memory would evict its own output before anyone reads it.
-/// Streaming stores then save reading each line before writing it.
-bool outgrows_caches(Index bytes);
+/// Non-temporal (streaming) stores then save reading each line before writing it.
+bool exceeds_last_level_cache(Index bytes);
 
 }  // namespace wavetile::cpu

@@ -4,10 +4,10 @@
 #include "cpu/elementwise/asin_grad_kernel.h"
 #include "cpu/elementwise/round_kernel.h"
 #include "cpu/elementwise/sigmoid_kernel.h"
-#include "cpu/gemm/finish_kernel.h"
-#include "cpu/gemm/matrix_thin_kernel.h"
-#include "cpu/gemm/thin_kernel.h"
-#include "cpu/gemm/tile_kernel.h"
+#include "cpu/gemm/amx_gemv_kernel.h"
+#include "cpu/gemm/epilogue_kernel.h"
+#include "cpu/gemm/gemv_kernel.h"
+#include "cpu/gemm/micro_kernel.h"
 #include "cpu/joiner/join_kernel.h"
 #include "cpu/probe_kernel.h"
 #include "cpu/transducer/score_kernel.h"
@@ -17,14 +17,14 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 namespace {
 
-template <class Form>
-constexpr ProductKernels products(const MicroKernel& tiles) {
-  return {&tiles, thin_kernel<Form>, probe_multiply_add<Form>};
+template <class Format>
+constexpr TypedGemmKernels products(const MicroKernel& tiles) {
+  return {&tiles, gemv_kernel<Format>, probe_multiply_add<Format>};
 }
 
 constexpr Kernels plain{
     .instruction_set = WAVETILE_ISA_NAME,
-    .finish_streaming = finish_streaming,
+    .stream_fence = stream_fence,
     .elementwise =
         {
             .asin_grad = {asin_grad<Float32>, asin_grad<Float16>, asin_grad<BFloat16>},
@@ -46,7 +46,7 @@ constexpr Kernels plain{
                         products<Widened<BFloat16>>(float32_micro_kernel)},
             .widen = {pack_whole_rows<Widened<Float32>>, pack_whole_rows<Widened<Float16>>,
                       pack_whole_rows<Widened<BFloat16>>},
-            .choose_finish = choose_finish,
+            .choose_epilogue = choose_epilogue,
         },
     .transducer =
         {
@@ -76,7 +76,7 @@ extern const Kernels table;
 constinit const Kernels table = plain;
 
 #ifdef WAVETILE_MULTIPLIES_BFLOAT16
-static constexpr Kernels with_bfloat16(const char* name, const ProductKernels& bfloat16) {
+static constexpr Kernels with_bfloat16(const char* name, const TypedGemmKernels& bfloat16) {
   Kernels kernels = plain;
   kernels.instruction_set = name;
   kernels.gemm.by_type[kernel_index(DType::bfloat16)] = bfloat16;
@@ -88,8 +88,8 @@ constinit const Kernels bf16_table = with_bfloat16(
     WAVETILE_ISA_NAME "_bf16", products<Paired<DotProduct>>(paired_micro_kernel<DotProduct>));
 
 extern const Kernels amx_table;
-constinit const Kernels amx_table = with_bfloat16(
-    "amx_bf16", {&matrix_micro_kernel<Amx>, matrix_thin_kernel<Amx>, probe_matrix_unit<Amx>});
+constinit const Kernels amx_table =
+    with_bfloat16("amx_bf16", {&amx_micro_kernel<Amx>, amx_gemv_kernel<Amx>, probe_amx<Amx>});
 #endif
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

@@ -12,14 +12,14 @@ namespace wavetile::cpu {
 
 struct Kernels {
   const char* instruction_set;
-  void (*finish_streaming)();
+  void (*stream_fence)();
 
   ElementwiseKernels elementwise;
   GemmKernels gemm;
   TransducerKernels transducer;
   JoinerKernels joiner;
 
-  // The least that a kernel could do, for measuring the machine's limits. All take float32.
+  // Kernels that only move memory, for measuring the machine's bandwidth. Both take float32.
   MapKernel probe_map;
   float (*probe_read)(const float* values, Index count);
 };

@@ -1,4 +1,5 @@
-// Work whose time is this machine's limit, for `wavetile bench`. Not part of the public API.
+// Microbenchmarks of this machine's memory bandwidth and peak multiply-add rate, for `wavetile
+// bench`. Not part of the public API.
 #pragma once
 
 #include <span>
@@ -12,7 +13,7 @@ namespace wavetile::cpu {
 void probe_map(const float* first, const float* second, std::span<float> output);
 
 void probe_read(std::span<const float> values);
-/// With the instruction that multiplies factors of that type.
+/// Does `count` multiply-adds, with the instruction that matmul uses for operands of that type.
 void probe_multiply_add(Index count, DType dtype);
 
 }  // namespace wavetile::cpu

@@ -1,6 +1,6 @@
 #include "wavetile/joint_rnnt_loss.h"
 
-#include "core/strided.h"
+#include "core/host_access.h"
 #include "ops/transducer_checks.h"
 #include "transducer/cells.h"
 

@@ -4,9 +4,9 @@
 #include <cfloat>
 #include <cmath>
 
+#include "core/host_access.h"
 #include "core/overlap.h"
 #include "core/scratch.h"
-#include "core/strided.h"
 #include "transducer/cells.h"
 
 namespace wavetile {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/strided.h"
+#include "core/host_access.h"
 
 namespace wavetile::transducer {
 

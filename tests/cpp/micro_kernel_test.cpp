@@ -1,7 +1,7 @@
 // The loops around a micro-kernel know it only by its description. So they must also drive this
 // one, which has other sizes and orders its pairs of bfloat16 in its own way. The kernels for
 // bfloat16 instructions are tested here too, since most processors lack them.
-#include "cpu/gemm/packed_product.h"
+#include "cpu/gemm/prepacked.h"
 #include "cpu/gemm/problem.h"
 #include "halves.h"
 #include "plain_bfloat16.h"
@@ -29,14 +29,14 @@ void pack(const cpu::MatrixSource& source, void* packed, const Where& where) {
   }
 }
 
-void pack_left(const cpu::PackJob& job) {
+void pack_a(const cpu::PackJob& job) {
   pack(job.source, job.packed, [&](Index row, Index k) {
     return k / slice_depth * job.packed_stride + row / tile_rows * tile_rows * slice_depth +
            place(row % tile_rows, k % slice_depth, tile_rows);
   });
 }
 
-void pack_right(const cpu::PackJob& job) {
+void pack_b(const cpu::PackJob& job) {
   pack(job.source.transposed(), job.packed, [&](Index column, Index k) {
     return column / tile_columns * job.packed_stride +
            place(column % tile_columns, k, tile_columns);
@@ -63,8 +63,8 @@ constexpr cpu::MicroKernel paired{.tile_rows = tile_rows,
                                   .slice_depth = slice_depth,
                                   .depth_step = 2,
                                   .element_bytes = 2,
-                                  .pack_left = {nullptr, nullptr, pack_left},
-                                  .pack_right = {nullptr, nullptr, pack_right},
+                                  .pack_a = {nullptr, nullptr, pack_a},
+                                  .pack_b = {nullptr, nullptr, pack_b},
                                   .multiply = multiply};
 
 /// Small whole numbers, whose sums are exact in any order.
@@ -94,27 +94,27 @@ TEST(MicroKernel, AnotherOneGivesTheSameProducts) {
           {a.view(), b.view(), bias.view(), c.view(), {}, {}, paired, rows, shape, 3});
       EXPECT_EQ(c.values(), expected.values());
 
-      const Tensor left(DType::uint8, {cpu::LeftFactor::bytes_for(paired, m, k)});
-      const Tensor right(DType::uint8, {cpu::RightFactor::bytes_for(paired, k, n)});
+      const Tensor left(DType::uint8, {cpu::PackedA::bytes_for(paired, m, k)});
+      const Tensor right(DType::uint8, {cpu::PackedB::bytes_for(paired, k, n)});
       const Tensor direct(DType::float32, {m, n});
-      const cpu::PackedProduct product{paired,
+      const cpu::PrepackedGemm product{paired,
                                        {paired, offset_by(left.view().data(), 0), m},
                                        {paired, offset_by(right.view().data(), 0), k},
                                        k,
                                        static_cast<const float*>(bias.view().data()),
                                        static_cast<float*>(direct.view().data()),
                                        n};
-      product.left.fill(0, as_matrix(a.view()));
-      product.right.fill(0, 0, as_matrix(b.view()));
+      product.a.fill(0, as_matrix(a.view()));
+      product.b.fill(0, 0, as_matrix(b.view()));
       product.run({0, m}, {0, n});
       EXPECT_EQ(direct.values(), expected.values());
     }
   }
 }
 
-/// The rows of `c`, by the tiles or the thin kernel.
-void multiply_with(const cpu::ProductKernels& kernels, const Tensor& a, const Tensor& b,
-                   const Tensor& bias, const Tensor& c, bool is_thin) {
+/// The rows of `c`, by the blocked GEMM or by GEMV.
+void multiply_with(const cpu::TypedGemmKernels& kernels, const Tensor& a, const Tensor& b,
+                   const Tensor& bias, const Tensor& c, bool is_gemv) {
   const ConstTensorView left = a.view();
   const ConstTensorView right = b.view();
   const std::optional<ConstTensorView> addend = bias.view();
@@ -130,10 +130,10 @@ void multiply_with(const cpu::ProductKernels& kernels, const Tensor& a, const Te
                                    StridedLoop(std::array<ConstTensorView, 2>{c.view(), left}, 1),
                                    {left.size(0), right.size(0), right.size(1)},
                                    3};
-  is_thin ? cpu::multiply_thin(problem, kernels.thin) : cpu::multiply_blocked(problem);
+  is_gemv ? cpu::multiply_gemv(problem, kernels.gemv) : cpu::multiply_blocked(problem);
 }
 
-void expect_same_bits_on_every_path(const cpu::ProductKernels& kernels,
+void expect_same_bits_on_every_path(const cpu::TypedGemmKernels& kernels,
                                     std::string_view instruction_set,
                                     std::initializer_list<cpu::MatmulShape> shapes) {
   const bool has_instruction = info().instruction_set == instruction_set;
@@ -146,10 +146,10 @@ void expect_same_bits_on_every_path(const cpu::ProductKernels& kernels,
       const Tensor a = Tensor::random(DType::bfloat16, {m, k}, -1e3, 1e3, layout);
       const Tensor b = Tensor::random(DType::bfloat16, {k, n}, 0, 1e-3, layout);
       matmul(a.view(), b.view(), bias.view(), usual.view());
-      const bool may_be_thin = b.view().stride(0) == 1 || (b.view().stride(1) == 1 && m <= 16);
-      for (const bool is_thin : {false, may_be_thin}) {
+      const bool may_be_gemv = b.view().stride(0) == 1 || (b.view().stride(1) == 1 && m <= 16);
+      for (const bool is_gemv : {false, may_be_gemv}) {
         const Tensor c(DType::float32, {m, n}, layout);
-        multiply_with(kernels, a, b, bias, c, is_thin);
+        multiply_with(kernels, a, b, bias, c, is_gemv);
         if (first.empty()) first = c.values();
         EXPECT_EQ(c.values(), first);
       }
@@ -176,8 +176,8 @@ TEST(DotProduct, GivesTheSameBitsOnEveryPathAndLayout) {
                                   {12, 1601, 11}});
 }
 
-TEST(MatrixUnit, GivesTheSameBitsOnEveryPathAndLayout) {
-  expect_same_bits_on_every_path(plain_matrix_unit, "amx_bf16",
+TEST(Amx, GivesTheSameBitsOnEveryPathAndLayout) {
+  expect_same_bits_on_every_path(plain_amx, "amx_bf16",
                                  {{1, 1, 2},
                                   {16, 2, 16},
                                   {17, 31, 17},

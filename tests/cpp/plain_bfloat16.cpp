@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <optional>
 
-#include "cpu/gemm/matrix_thin_kernel.h"
-#include "cpu/gemm/thin_kernel.h"
+#include "cpu/gemm/amx_gemv_kernel.h"
+#include "cpu/gemm/gemv_kernel.h"
 
 namespace wavetile::test {
 namespace {
@@ -20,23 +20,22 @@ struct PlainDotProduct {
   }
 };
 
-/// In AMX's order. It aborts where that would: on a thread that has not engaged it.
-class PlainMatrixUnit {
+/// In AMX's order. It aborts where that would: on a thread that has not configured its tiles.
+class PlainAmx {
  public:
-  static void engage(bool is_starting) {
+  static void configure_tiles(bool is_starting) {
     is_starting ? static_cast<void>(registers.emplace()) : registers.reset();
   }
 
   template <int Register>
   static void clear() {
-    std::fill_n(at(Register), square_side * square_side, 0.0F);
+    std::fill_n(at(Register), tmm_side * tmm_side, 0.0F);
   }
 
   template <int Register>
   static void load(const void* rows, Index pitch_bytes) {
-    for (Index row = 0; row < square_side; ++row)
-      std::memcpy(&at(Register)[row * square_side], offset_by(rows, row * pitch_bytes),
-                  square_row_bytes);
+    for (Index row = 0; row < tmm_side; ++row)
+      std::memcpy(&at(Register)[row * tmm_side], offset_by(rows, row * pitch_bytes), tmm_row_bytes);
   }
 
   template <int Register>
@@ -46,45 +45,44 @@ class PlainMatrixUnit {
 
   template <int Register>
   static void store(void* rows, Index pitch_bytes) {
-    for (Index row = 0; row < square_side; ++row)
-      std::memcpy(offset_by(rows, row * pitch_bytes), &at(Register)[row * square_side],
-                  square_row_bytes);
+    for (Index row = 0; row < tmm_side; ++row)
+      std::memcpy(offset_by(rows, row * pitch_bytes), &at(Register)[row * tmm_side], tmm_row_bytes);
   }
 
   template <int Sum, int Left, int Right>
   static void multiply_add() {
-    for (Index row = 0; row < square_side; ++row) {
-      for (Index column = 0; column < square_side; column += lanes) {
+    for (Index row = 0; row < tmm_side; ++row) {
+      for (Index column = 0; column < tmm_side; column += lanes) {
         Floats even(0.0F);
         Floats odd(0.0F);
-        for (Index k = 0; k < square_side; ++k) {
-          const Floats a(at(Left)[row * square_side + k]);
-          const Floats b = Floats::load_unaligned(&at(Right)[k * square_side + column]);
+        for (Index k = 0; k < tmm_side; ++k) {
+          const Floats a(at(Left)[row * tmm_side + k]);
+          const Floats b = Floats::load_unaligned(&at(Right)[k * tmm_side + column]);
           even += BFloat16::first_of(a) * BFloat16::first_of(b);
           odd += BFloat16::second_of(a) * BFloat16::second_of(b);
         }
-        float* const sums = &at(Sum)[row * square_side + column];
+        float* const sums = &at(Sum)[row * tmm_side + column];
         (Floats::load_unaligned(sums) + (even + odd)).store_unaligned(sums);
       }
     }
   }
 
  private:
-  using Square = std::array<float, square_side * square_side>;
+  using TileRegister = std::array<float, tmm_side * tmm_side>;
 
   static float* at(std::size_t number) {
     if (!registers) std::abort();
     return registers->at(number).data();
   }
 
-  static inline thread_local std::optional<std::array<Square, 8>> registers;
+  static inline thread_local std::optional<std::array<TileRegister, 8>> registers;
 };
 
 }  // namespace
 
-const cpu::ProductKernels plain_dot_product{&paired_micro_kernel<PlainDotProduct>,
-                                            thin_kernel<Paired<PlainDotProduct>>, nullptr};
-const cpu::ProductKernels plain_matrix_unit{&matrix_micro_kernel<PlainMatrixUnit>,
-                                            matrix_thin_kernel<PlainMatrixUnit>, nullptr};
+const cpu::TypedGemmKernels plain_dot_product{&paired_micro_kernel<PlainDotProduct>,
+                                              gemv_kernel<Paired<PlainDotProduct>>, nullptr};
+const cpu::TypedGemmKernels plain_amx{&amx_micro_kernel<PlainAmx>, amx_gemv_kernel<PlainAmx>,
+                                      nullptr};
 
 }  // namespace wavetile::test

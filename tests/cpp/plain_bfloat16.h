@@ -5,7 +5,7 @@
 
 namespace wavetile::test {
 
-extern const cpu::ProductKernels plain_dot_product;
-extern const cpu::ProductKernels plain_matrix_unit;
+extern const cpu::TypedGemmKernels plain_dot_product;
+extern const cpu::TypedGemmKernels plain_amx;
 
 }  // namespace wavetile::test

@@ -1,7 +1,7 @@
 // Streams, devices and memory.
 #include <cmath>
 
-#include "core/strided.h"
+#include "core/host_access.h"
 #include "cuda/gemm/product.h"
 #include "on_gpu.h"
 #include "rationed_memory.h"

@@ -4,8 +4,8 @@
 
 namespace wavetile::cpu {
 
-/// Maps `count` contiguous elements; the output may be an input. `stream` writes past the caches,
-/// and needs a `finish_streaming` before another thread reads the result.
+/// Maps `count` contiguous elements; the output may be an input. `stream` asks for non-temporal
+/// stores, which need a `stream_fence` before another thread reads the result.
 using MapKernel = void (*)(const void* first, const void* second, void* output, Index count,
                            bool stream);
 

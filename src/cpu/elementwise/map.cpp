@@ -1,7 +1,7 @@
 #include "cpu/elementwise/map.h"
 
+#include "core/host_access.h"
 #include "core/parallel.h"
-#include "core/strided.h"
 #include "core/strided_loop.h"
 #include "cpu/dispatch.h"
 
@@ -30,11 +30,11 @@ class ElementwiseRun {
         loop_(operands, operands[0].rank()) {
     direct_ = loop_.run_strides() == StridedLoop::Offsets{1, 1, 1} &&
               loop_.run_length() >= std::min(min_direct_run, loop_.size());
-    // In place, the line has been read anyway.
+    // In place, each cache line has been read anyway, so non-temporal stores would save nothing.
     const bool in_place =
         output == operands[first_operand].data() || output == operands.back().data();
     stream_ = direct_ && !in_place &&
-              outgrows_caches(loop_.size() * element_bytes_ * std::ssize(operands));
+              exceeds_last_level_cache(loop_.size() * element_bytes_ * std::ssize(operands));
   }
 
   void operator()(Index begin, Index end) const {
@@ -62,7 +62,7 @@ class ElementwiseRun {
       map_(input_at(first_operand, offsets), input_at(second_operand, offsets), output_at(offsets),
            length, stream_);
     });
-    if (stream_) kernels().finish_streaming();
+    if (stream_) kernels().stream_fence();
   }
 
   void run_staged(Index begin, Index end) const {

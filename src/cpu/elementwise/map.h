@@ -10,7 +10,7 @@ namespace wavetile::cpu {
 struct ElementwiseKernel {
   MapKernel map;
   Subnormals subnormals;
-  /// The size from which one more thread pays for waking it.
+  /// The elements that a thread must get to be worth waking.
   Index elements_per_thread;
 };
 

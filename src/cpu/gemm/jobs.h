@@ -19,7 +19,7 @@ struct MatrixSource {
   MatrixSource transposed() const {
     return {data, dtype, columns, rows, column_stride, row_stride};
   }
-  /// At most `count` of them.
+  /// The rows from `first` on, and at most `count` of them.
   MatrixSource rows_from(Index first, Index count) const {
     const Index bytes = columns > 0 ? first * row_stride * size_of(dtype) : 0;
     return {offset_by(data, bytes),
@@ -31,27 +31,28 @@ struct MatrixSource {
   }
 };
 
-/// Copies a matrix into the form in which a kernel reads it.
+/// Copies a matrix into the layout and format that a kernel reads.
 struct PackJob {
   MatrixSource source;
   void* packed;
-  /// From one slice or panel to the next, in packed elements; for whole rows, from one to the
-  /// next, in floats.
+  /// The packed elements from one slice or panel to the next. When packing whole rows, the floats
+  /// from one row to the next.
   Index packed_stride;
-  Index prefetch_distance = 0;  ///< From each element that is read to one that is wanted soon.
+  Index prefetch_distance = 0;  ///< How many elements ahead of its reads the packer prefetches.
 };
 
-/// Memory that later jobs read. Tiles prefetch it as they multiply, a few lines at a time, since a
-/// burst of prefetches would stall as the loads themselves do.
-struct Lookahead {
+/// A cursor over memory that later jobs will read. Tiles prefetch it as they multiply, a few lines
+/// at a time, since a burst of prefetches would stall as the loads themselves do.
+struct Prefetcher {
   /// A tile stops to prefetch about once in this much of K.
   static constexpr Index stop_depth = 16;
 
-  Lookahead() = default;
-  /// For all of `source`, by the end of this many tiles of this depth.
-  Lookahead(const MatrixSource& source, Index tiles, Index depth);
+  Prefetcher() = default;
+  /// Paces itself to cover all of `source` within this many tiles of this depth.
+  Prefetcher(const MatrixSource& source, Index tiles, Index depth);
 
-  const std::byte* run = nullptr;  ///< Of contiguous bytes. It may lie outside any array.
+  /// The current run of contiguous bytes. It may lie outside any array.
+  const std::byte* run = nullptr;
   Index offset = 0;
   Index run_bytes = 0;
   Index run_stride = 0;
@@ -61,7 +62,8 @@ struct Lookahead {
 
 /// At most one tile of C, over at most one slice of K.
 struct TileJob {
-  /// Packed, or as `MicroKernel::plain_left` allows. Either factor may be null if the depth is 0.
+  /// Packed, or as `MicroKernel::in_place_a_dtype` allows. Either operand may be null if the depth
+  /// is 0.
   const void* a;
   Index a_row_bytes;
   const void* b;
@@ -70,63 +72,68 @@ struct TileJob {
   Index rows;
   Index columns;
   Index depth;
-  /// Starts the sums, and is readable up to a whole vector. If it is null, they are added to `c`.
+  /// If it is set, the tile writes product + bias, and otherwise it adds the product to `c`. It
+  /// must be readable up to a whole vector.
   const float* bias;
-  Lookahead left_ahead;  ///< The tile moves these two on.
-  Lookahead right_ahead;
+  Prefetcher a_prefetcher;  ///< The tile advances both prefetchers.
+  Prefetcher b_prefetcher;
 };
 
-/// The innermost loops of a product, and all that the loops around them need to know.
+/// The innermost loops of a GEMM, and all that the loops around them need to know.
 ///
-/// The left factor is cut along K into slices, and the right one into panels of `tile_columns`. In
-/// a slice, a tile's rows have `tile_rows * slice_depth` elements to themselves. In a panel, each
-/// `depth_step` of K has `depth_step * tile_columns`. How those are ordered, and of what type, is
-/// known only to the kernel and its packers, which pad a last step of K with zeros.
+/// A is cut along K into slices (the kc of BLIS), and B into panels of `tile_columns`. In a slice
+/// of A, each tile's rows take `tile_rows * slice_depth` elements. In a panel of B, each
+/// `depth_step` of K takes `depth_step * tile_columns`. Only the kernel and its packers know the
+/// order and the type of those elements. The packers pad the last step of K with zeros.
 struct MicroKernel {
   Index tile_rows;
   Index tile_columns;
   Index slice_depth;
   Index depth_step;     ///< It divides `slice_depth`.
-  Index element_bytes;  ///< Of the packed factors.
+  Index element_bytes;  ///< Of the packed operands.
 
-  /// By the source's type.
-  void (*pack_left[float_type_count])(const PackJob&);
-  void (*pack_right[float_type_count])(const PackJob&);
+  /// Indexed by the source's type.
+  void (*pack_a[float_type_count])(const PackJob&);
+  void (*pack_b[float_type_count])(const PackJob&);
   void (*multiply)(TileJob&);
-  /// Contiguous rows of this type need no packing, if their depth is whole steps.
-  std::optional<DType> plain_left{};
-  /// Unless null, a thread must call it before it multiplies, and again afterwards. See `Engaged`.
-  void (*engage)(bool is_starting) = nullptr;
+  /// An A of this type is read in place if its rows are contiguous and its depth is a multiple of
+  /// `depth_step`.
+  std::optional<DType> in_place_a_dtype{};
+  /// Null unless the kernel uses AMX, whose tiles a thread must configure before it multiplies and
+  /// release afterwards. `AmxScope` does both.
+  void (*configure_amx)(bool is_starting) = nullptr;
 };
 
-/// Lets this thread run a kernel's `multiply`, and the thin kernels that go with it.
-class Engaged {
+/// Keeps this thread's AMX tiles configured while it lasts, if the kernel uses them. Hold one
+/// around every call of `multiply`, or of the GEMV kernels that go with it.
+class AmxScope {
  public:
-  explicit Engaged(const MicroKernel& kernel) : engage_(kernel.engage) {
-    if (engage_ != nullptr) engage_(true);
+  explicit AmxScope(const MicroKernel& kernel) : configure_(kernel.configure_amx) {
+    if (configure_ != nullptr) configure_(true);
   }
-  Engaged(const Engaged&) = delete;
-  Engaged& operator=(const Engaged&) = delete;
-  ~Engaged() {
-    if (engage_ != nullptr) engage_(false);
+  AmxScope(const AmxScope&) = delete;
+  AmxScope& operator=(const AmxScope&) = delete;
+  ~AmxScope() {
+    if (configure_ != nullptr) configure_(false);
   }
 
  private:
-  void (*engage_)(bool);
+  void (*configure_)(bool);
 };
 
-/// A dot product is summed in this many chains at a time, which take turns at the steps of K. So a
-/// *quad* of consecutive steps, 16 bytes when packed, adds one to each. tile_kernel.h has the whole
-/// order.
+/// A dot product has this many interleaved accumulators, which take turns at the steps of K. So a
+/// *quad* of consecutive steps, 16 bytes when packed, adds one term to each. micro_kernel.h has the
+/// whole order of the additions.
 inline constexpr Index quad_steps = 4;
 
-/// The chain, the slice and the total.
-inline constexpr Index thin_sum_levels = 3;
+/// GEMV keeps accumulators for the current chain, the current slice and the total.
+inline constexpr Index gemv_accumulator_levels = 3;
 
-/// A few rows of C over the whole of K, from a B that is read where it lies.
-struct ThinJob {
-  /// A float's room for each element of K, or for each pair. If the rows of B are contiguous, these
-  /// are whole rows. If its columns are, they are as `ThinKernel::interleave` leaves them.
+/// GEMV, extended to a few rows: computes those rows of C over the whole of K, without packing B.
+struct GemvJob {
+  /// Each element of K, or each pair of bfloat16, takes the room of a float. If the rows of B are
+  /// contiguous, A is in whole rows. If its columns are, A is as `GemvKernel::interleave` leaves
+  /// it.
   const float* a;
   Index a_pitch;
   const void* b;
@@ -134,40 +141,44 @@ struct ThinJob {
   Index rows;
   Index columns;
   Index depth;
-  const float* bias;  ///< Of `sums_pitch` values.
-  /// Room for `thin_sum_levels * rows` aligned rows. The first `rows` receive the result.
-  float* sums;
-  Index sums_pitch;
+  const float* bias;  ///< It has `accumulator_pitch` values.
+  /// Room for `gemv_accumulator_levels * rows` aligned rows. The first `rows` receive the result.
+  float* accumulators;
+  Index accumulator_pitch;
   bool prefetches_columns;
 };
 
-struct ThinKernel {
-  void (*pack_left)(const PackJob&);  ///< To whole rows, which start on whole vectors.
-  void (*along_rows)(const ThinJob&);
+struct GemvKernel {
+  void (*pack_a)(const PackJob&);  ///< Packs A into whole rows, each aligned to a vector.
+  /// For a B whose rows are contiguous.
+  void (*along_rows)(const GemvJob&);
   /// Copies the job's whole rows of A to `panels`, which has room for `round_up(rows, quad_steps)`
   /// of them.
-  void (*interleave)(const ThinJob&, float* panels);
-  void (*along_columns)(const ThinJob&);
+  void (*interleave)(const GemvJob&, float* panels);
+  /// For a B whose columns are contiguous.
+  void (*along_columns)(const GemvJob&);
   /// With more rows of A than these, it pays to pack B.
-  Index most_along_rows;
-  Index most_along_columns;
-  /// Along columns, each sum ends in moving across lanes, which a shorter K does not pay for.
-  Index least_depth_per_row;
-  Index row_step = 1;  ///< Wherever there is room for rows, their count is rounded up to this.
+  Index max_rows_along_rows;
+  Index max_rows_along_columns;
+  /// A dot product ends in a reduction across lanes, so it beats packing only if K is at least this
+  /// many times the rows of A.
+  Index min_depth_per_row;
+  Index row_step = 1;  ///< Buffers round their number of rows up to a multiple of this.
 };
 
-/// What multiplies factors of one type. All its kernels add in the same order.
-struct ProductKernels {
+/// The kernels for operands of one type. They all add in the same order.
+struct TypedGemmKernels {
   const MicroKernel* tiles;
-  ThinKernel thin;
+  GemvKernel gemv;
   /// Does at least `count` multiply-adds in registers, for measuring the machine's limit.
   float (*probe)(Index count);
 };
 
-/// Activates complete sums, and rounds them into rows of `result`, which may be the sums.
-struct FinishJob {
-  const float* sums;
-  Index sums_pitch;
+/// Applies the activation to the accumulators, and rounds them into rows of `result`, which may be
+/// the same memory.
+struct EpilogueJob {
+  const float* accumulators;
+  Index accumulator_pitch;
   Index rows;
   Index columns;
   float alpha;
@@ -177,16 +188,16 @@ struct FinishJob {
   Index pitch;
 };
 
-using FinishKernel = void (*)(const FinishJob&);
+using EpilogueKernel = void (*)(const EpilogueJob&);
 
 struct GemmKernels {
-  /// Multiplies in float32, whatever the source. A row of its left factor is plain floats as far as
+  /// Multiplies in float32, whatever the source. A row of its packed A is plain floats as far as
   /// the end of a slice, so a caller may also write or read one in place.
   MicroKernel float32;
-  ProductKernels by_type[float_type_count];
-  /// To rows of float32, which start on whole vectors and are padded to them with zeros.
+  TypedGemmKernels by_type[float_type_count];
+  /// Convert to rows of float32, each aligned to a vector and padded to one with zeros.
   void (*widen[float_type_count])(const PackJob&);
-  FinishKernel (*choose_finish)(Activation, bool has_slopes);
+  EpilogueKernel (*choose_epilogue)(Activation, bool has_slopes);
 };
 
 }  // namespace wavetile::cpu

@@ -12,21 +12,22 @@ namespace {
 // About 3 microseconds of multiply-adds, three times the cost of a parallel region.
 constexpr Index work_per_thread = Index{1} << 18;
 // Up to this many rows, dot products always beat packing a B whose columns are contiguous.
-constexpr Index max_thin_rows = 16;
+constexpr Index max_gemv_rows = 16;
 
-bool is_thin(const MatmulProblem& problem, const ThinKernel& thin) {
+bool is_gemv(const MatmulProblem& problem, const GemvKernel& gemv) {
   const auto& [rows, depth, columns] = problem.shape;
   const MicroKernel& kernel = problem.kernel;
   if (depth == 0) return false;
-  if (problem.b.stride(0) != 1) return problem.b.stride(1) == 1 && rows <= thin.most_along_rows;
-  // Every column of B meets all of A.
+  if (problem.b.stride(0) != 1) return problem.b.stride(1) == 1 && rows <= gemv.max_rows_along_rows;
+  // All of A is read again for every column of B, so it must stay in cache.
   const Index cached_rows = level2_cache_bytes() / kernel.element_bytes / depth;
-  return rows <= std::max(max_thin_rows, std::min({thin.most_along_columns, cached_rows,
-                                                   depth / thin.least_depth_per_row}));
+  return rows <= std::max(max_gemv_rows, std::min({gemv.max_rows_along_columns, cached_rows,
+                                                   depth / gemv.min_depth_per_row}));
 }
 
 Index work(const MatmulShape& shape, const MicroKernel& kernel) {
-  // Saturates far above what any thread count needs. Fewer rows than a tile cost about as much.
+  // Saturates far above what any thread count needs. Fewer rows than a tile has take about as long
+  // as a whole tile.
   constexpr Index plenty = Index{1} << 31;
   return std::min(plenty, std::max(shape.rows, kernel.tile_rows) * shape.columns) *
          std::clamp<Index>(shape.depth, 1, plenty);
@@ -38,12 +39,12 @@ void multiply(const ConstTensorView& a, const ConstTensorView& b,
   if (c.element_count() == 0) return;
   const StridedLoop rows(std::array<ConstTensorView, 2>{c, a}, c.rank() - 1);
   const MatmulShape shape{rows.size(), b.size(0), b.size(1)};
-  const ProductKernels& chosen = kernels().gemm.by_type[kernel_index(a.dtype())];
+  const TypedGemmKernels& chosen = kernels().gemm.by_type[kernel_index(a.dtype())];
   const MicroKernel& kernel = *chosen.tiles;
   const int threads = threads_for(work(shape, kernel), work_per_thread, context);
   const MatmulProblem problem{a,      b,    bias,  c,       options, context,
                               kernel, rows, shape, threads, slopes};
-  is_thin(problem, chosen.thin) ? multiply_thin(problem, chosen.thin) : multiply_blocked(problem);
+  is_gemv(problem, chosen.gemv) ? multiply_gemv(problem, chosen.gemv) : multiply_blocked(problem);
 }
 
 }  // namespace
@@ -59,13 +60,14 @@ void MatmulProblem::pack_bias(Index column, std::span<float> packed) const {
                           0,
                           stride};
   kernels().gemm.widen[kernel_index(part.dtype)]({part, packed.data(), std::ssize(packed)});
-  // With -0, the sign of a sum that underflows would depend on the kernel.
+  // Turns -0 into +0. Otherwise the sign of a sum that underflows would depend on the kernel.
   for (float& value : packed) value += 0.0F;
 }
 
-Finisher::Finisher(const MatmulProblem& problem)
+Epilogue::Epilogue(const MatmulProblem& problem)
     : c_(problem.c),
-      kernel_(kernels().gemm.choose_finish(problem.options.activation, problem.slopes != nullptr)),
+      kernel_(
+          kernels().gemm.choose_epilogue(problem.options.activation, problem.slopes != nullptr)),
       whole_{nullptr,
              0,
              0,
@@ -77,16 +79,19 @@ Finisher::Finisher(const MatmulProblem& problem)
              problem.c_row_stride()},
       has_gaps_(c_.stride(-1) != 1 && problem.shape.columns > 1) {}
 
-void Finisher::operator()(float* sums, Index pitch, Index rows, Index columns, Index offset) const {
+void Epilogue::operator()(float* accumulators, Index pitch, Index rows, Index columns,
+                          Index offset) const {
   if (!has_gaps_) {
     const Index bytes = offset * size_of(whole_.dtype);
-    return kernel_(
-        {sums, pitch, rows, columns, whole_.alpha, whole_.dtype, offset_by(whole_.result, bytes),
-         whole_.slopes != nullptr ? offset_by(whole_.slopes, bytes) : nullptr, whole_.pitch});
+    return kernel_({accumulators, pitch, rows, columns, whole_.alpha, whole_.dtype,
+                    offset_by(whole_.result, bytes),
+                    whole_.slopes != nullptr ? offset_by(whole_.slopes, bytes) : nullptr,
+                    whole_.pitch});
   }
-  kernel_({sums, pitch, rows, columns, whole_.alpha, DType::float32, sums, nullptr, pitch});
-  for (Index row = 0; row < rows; ++row, sums += pitch) {
-    write_rounded({sums, sums + columns}, c_, offset + row * whole_.pitch);
+  kernel_({accumulators, pitch, rows, columns, whole_.alpha, DType::float32, accumulators, nullptr,
+           pitch});
+  for (Index row = 0; row < rows; ++row, accumulators += pitch) {
+    write_rounded({accumulators, accumulators + columns}, c_, offset + row * whole_.pitch);
   }
 }
 

@@ -1,7 +1,7 @@
-// Copies a factor into panels of columns, in the form that its kernel multiplies.
+// Packing: copies an operand into panels of columns, in the format that its kernel multiplies.
 #pragma once
 
-#include "cpu/gemm/form_kernel.h"
+#include "cpu/gemm/format_kernel.h"
 #include "cpu/gemm/jobs.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
@@ -11,11 +11,11 @@ enum class Axis : std::uint8_t { rows, columns };
 /// Counting K in steps, step (r, c) goes to `packed[c / panel_width * panel_stride + r *
 /// panel_width + c % panel_width]`. Rows are padded with zeros to whole vectors. `packed` and both
 /// panel sizes are vector-aligned.
-template <class Form, Axis Depth>
+template <class Format, Axis Depth>
 struct Packer {
-  using Element = typename Form::Element;
-  static constexpr Index row_step = Depth == Axis::rows ? Form::depth_step : 1;
-  static constexpr Index column_step = Depth == Axis::columns ? Form::depth_step : 1;
+  using Element = typename Format::Element;
+  static constexpr Index row_step = Depth == Axis::rows ? Format::depth_step : 1;
+  static constexpr Index column_step = Depth == Axis::columns ? Format::depth_step : 1;
 
   MatrixSource source;
   float* packed;
@@ -44,11 +44,11 @@ struct Packer {
   template <Axis Contiguous, class Extent>
   WAVETILE_INLINE Floats read(const Element* values, Index row, Index column, Extent extent) const {
     if constexpr (Contiguous == Depth) {
-      prefetch_far(values, prefetch_distance);
-      return Form::along(values, depth_left(row, column), extent);
+      prefetch_l2(values, prefetch_distance);
+      return Format::along(values, depth_left(row, column), extent);
     } else {
-      prefetch_across<Form>(values, depth_stride(), prefetch_distance);
-      return Form::across(values, depth_stride(), depth_left(row, column), extent);
+      prefetch_across<Format>(values, depth_stride(), prefetch_distance);
+      return Format::across(values, depth_stride(), depth_left(row, column), extent);
     }
   }
 };
@@ -60,11 +60,12 @@ void pack_rows(const Job job) {
     const auto* values = job.at(row, 0);
     float* panel = job.packed + row * job.panel_width;
     for (Index start = 0; start < job.columns(); start += job.panel_width) {
-      for_each_vector(0, lesser(job.panel_width, job.columns() - start), [&](Index i, auto extent) {
-        job.template read<Axis::columns>(values + (start + i) * Job::column_step, row, start + i,
-                                         extent)
-            .store_aligned(panel + i);
-      });
+      for_each_vector(0, min_index(job.panel_width, job.columns() - start),
+                      [&](Index i, auto extent) {
+                        job.template read<Axis::columns>(values + (start + i) * Job::column_step,
+                                                         row, start + i, extent)
+                            .store_aligned(panel + i);
+                      });
       panel += job.panel_stride;
     }
   }
@@ -100,28 +101,29 @@ template <class Job>
   });
 }
 
-template <class Form, Axis Depth>
-void pack_scattered(const Packer<Form, Depth> job) {
-  constexpr Index step = Form::depth_step;
+template <class Format, Axis Depth>
+void pack_scattered(const Packer<Format, Depth> job) {
+  constexpr Index step = Format::depth_step;
   for (Index column = 0; column < job.columns(); column += lanes) {
     float* packed = job.packed_column(column);
-    const Index columns = lesser(lanes, job.columns() - column);
+    const Index columns = min_index(lanes, job.columns() - column);
     for (Index row = 0; row < job.rows(); ++row) {
-      typename Form::Element gathered[lanes * step] = {};
+      typename Format::Element gathered[lanes * step] = {};
       for (Index i = 0; i < columns; ++i) {
         for (Index k = 0; k < step && k < job.depth_left(row, column + i); ++k) {
           gathered[i * step + k] = job.at(row, column + i)[k * job.depth_stride()];
         }
       }
-      Form::along(gathered, lanes * step, Whole{}).store_aligned(packed + row * job.panel_width);
+      Format::along(gathered, lanes * step, FullVector{})
+          .store_aligned(packed + row * job.panel_width);
     }
   }
 }
 
-template <class Form, Axis Depth>
+template <class Format, Axis Depth>
 void pack_panels(const PackJob& job, Index panel_width, Index panel_stride) {
-  // With one element to a step the axes are alike, so one instance serves both factors.
-  const Packer<Form, Form::depth_step == 1 ? Axis::rows : Depth> packer{
+  // With one element to a step the axes are alike, so one instance serves both operands.
+  const Packer<Format, Format::depth_step == 1 ? Axis::rows : Depth> packer{
       job.source, static_cast<float*>(job.packed), panel_width, panel_stride,
       job.prefetch_distance};
   if (job.source.column_stride == 1) {
@@ -133,15 +135,15 @@ void pack_panels(const PackJob& job, Index panel_width, Index panel_stride) {
   }
 }
 
-template <class Form, Axis Depth, Index PanelWidth>
+template <class Format, Axis Depth, Index PanelWidth>
 void pack(const PackJob& job) {
-  pack_panels<Form, Depth>(job, PanelWidth, job.packed_stride / Form::depth_step);
+  pack_panels<Format, Depth>(job, PanelWidth, job.packed_stride / Format::depth_step);
 }
 
-/// As one panel, whose rows are `packed_stride` steps apart.
-template <class Form>
+/// Packs the source as a single panel, whose rows are `packed_stride` steps apart.
+template <class Format>
 void pack_whole_rows(const PackJob& job) {
-  pack_panels<Form, Axis::columns>(job, job.packed_stride, 0);
+  pack_panels<Format, Axis::columns>(job, job.packed_stride, 0);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

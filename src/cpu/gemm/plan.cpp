@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "cpu/gemm/factors.h"
+#include "cpu/gemm/operands.h"
 
 namespace wavetile::cpu {
 namespace {
@@ -13,8 +13,8 @@ namespace {
 // cache of 2 MB, more than half for B was slower.
 constexpr Index bytes_for_a_and_c = Index{256} << 10;
 constexpr Index max_bytes_of_b = Index{1} << 20;
-// A block's sums then stay in the last-level cache from slice to slice, and packing B again for
-// each adds under 1%.
+// A block's accumulators then stay in the last-level cache from slice to slice, and packing B again
+// for each adds under 1%.
 constexpr Index max_block_rows = 2304;
 // Packing an element that comes from memory takes as long as this many multiply-adds.
 constexpr double packing_cost = 16;
@@ -31,9 +31,9 @@ double estimated_time(const MatmulPlan& plan, int threads) {
 
 MatmulPlan plan_matmul(const MatmulShape& shape, int threads, const MicroKernel& kernel,
                        Index level2_cache_bytes) {
-  // A shallow B counts as a quarter of a slice, or its blocks would push C out of the cache.
+  // A very short K counts as a quarter of a slice, or its blocks would push C out of the cache.
   const Index depth = std::clamp(shape.depth, kernel.slice_depth / 4, kernel.slice_depth);
-  const Index panel_bytes = RightFactor::bytes_for(kernel, depth, kernel.tile_columns);
+  const Index panel_bytes = PackedB::bytes_for(kernel, depth, kernel.tile_columns);
   const Index budget = std::min(
       max_bytes_of_b, std::max(level2_cache_bytes / 2, level2_cache_bytes - bytes_for_a_and_c));
   const Index panels = ceil_div(shape.columns, kernel.tile_columns);

@@ -1,4 +1,4 @@
-// What the two ways to multiply share.
+// What the blocked GEMM and GEMV share.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ struct MatmulProblem {
   const MatmulOptions& options;
   const Context& context;
   const MicroKernel& kernel;
-  StridedLoop rows;  ///< The batch axes and M, as one.
+  StridedLoop rows;  ///< The batch axes and M, flattened into one.
   MatmulShape shape;
   int threads;
   void* slopes = nullptr;  ///< Unless null, laid out as `c`, which is contiguous.
@@ -27,7 +27,7 @@ struct MatmulProblem {
   Index a_row_stride() const { return rows.run_strides()[a_operand]; }
   Index c_row_stride() const { return rows.run_strides()[c_operand]; }
 
-  /// `count` rows of A over `depth` of K, which is not 0.
+  /// `count` rows of A, over `depth` of K from k on. `depth` is not 0.
   MatrixSource a_block(Index row_offset, Index count, Index k, Index depth) const {
     return {offset_by(a.data(), (row_offset + k * a.stride(-1)) * size_of(a.dtype())),
             a.dtype(),
@@ -48,23 +48,23 @@ struct MatmulProblem {
     return row_offset + column * c.stride(-1);
   }
 
-  /// Fills `packed` with the bias from `column` on, and with zeros where there is none. It is
-  /// whole, aligned vectors.
+  /// Fills `packed` with the bias from `column` on, and with zeros where there is none. `packed` is
+  /// a whole number of aligned vectors.
   void pack_bias(Index column, std::span<float> packed) const;
 };
 
-/// Activates complete sums, and rounds them into C.
-class Finisher {
+/// Applies the activation to the accumulators, and rounds them into C.
+class Epilogue {
  public:
-  explicit Finisher(const MatmulProblem& problem);
+  explicit Epilogue(const MatmulProblem& problem);
 
-  /// The rows lie in one run, from `offset` in C. It may overwrite the sums.
-  void operator()(float* sums, Index pitch, Index rows, Index columns, Index offset) const;
+  /// The rows are evenly spaced in C, from `offset` on. It may overwrite the accumulators.
+  void operator()(float* accumulators, Index pitch, Index rows, Index columns, Index offset) const;
 
  private:
   const TensorView& c_;
-  FinishKernel kernel_;
-  FinishJob whole_;  // For C from its start.
+  EpilogueKernel kernel_;
+  EpilogueJob whole_;  // What every job shares, with the addresses of C's first element.
   bool has_gaps_;
 };
 
@@ -72,6 +72,6 @@ class Finisher {
 void multiply_blocked(const MatmulProblem& problem);
 
 /// For a few rows, K of at least 1, and a B that is contiguous along one axis.
-void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel);
+void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel);
 
 }  // namespace wavetile::cpu

@@ -80,11 +80,9 @@ class Backward {
   }
 
   float scale_of(Index b) const { return scales_[static_cast<std::size_t>(b)]; }
-  RightFactor weight() const { return {kernel_, weight_.slot(), classes_}; }
-  LeftFactor transposed_gradient() const {
-    return {kernel_, transposed_gradient_.slot(), classes_};
-  }
-  RightFactor hidden() const { return {kernel_, hidden_.slot(), capacity_}; }
+  PackedB weight() const { return {kernel_, weight_.slot(), classes_}; }
+  PackedA transposed_gradient() const { return {kernel_, transposed_gradient_.slot(), classes_}; }
+  PackedB hidden() const { return {kernel_, hidden_.slot(), capacity_}; }
 
   void run_round() {
     const int threads = joiner_.threads();
@@ -106,7 +104,7 @@ class Backward {
         input_sums_.add(previous_, {nodes_.slot(), nodes_.slot() + count_}, input_rows_.slot(),
                         part(task, input_width, features_));
       } else if (const Index tile = task - input_tasks; tile < weight_tasks) {
-        PackedProduct{kernel_, transposed_gradient(), hidden(),      count_,
+        PrepackedGemm{kernel_, transposed_gradient(), hidden(),      count_,
                       nullptr, weight_sums_.slot(),   feature_pitch_}
             .run(part(tile / panels, task_classes, classes_),
                  part(tile % panels, task_features, features_));
@@ -147,10 +145,10 @@ class Backward {
   }
 
   void differentiate_inputs(const MatrixSource& gradient, Index first, int worker) const {
-    const LeftFactor left(kernel_, block_gradient_.slot(worker), block_nodes);
+    const PackedA left(kernel_, block_gradient_.slot(worker), block_nodes);
     float* const rows = input_rows_.slot() + first * feature_pitch_;
     left.fill(0, gradient);
-    PackedProduct{kernel_, left, weight(), classes_, zeros_.slot(), rows, feature_pitch_}.run(
+    PrepackedGemm{kernel_, left, weight(), classes_, zeros_.slot(), rows, feature_pitch_}.run(
         {0, gradient.rows}, {0, features_});
     for (Index start = 0; start < gradient.rows * feature_pitch_; start += feature_pitch_) {
       row_kernels_.multiply(rows + start, slopes_.slot(worker) + start, rows + start, features_,
@@ -211,19 +209,18 @@ class Backward {
   Scratch<Node> nodes_{capacity_, 1, context_};
   Scratch<float> input_rows_ = floats(for_inputs_, saturating_product(capacity_, feature_pitch_));
   Scratch<std::byte> transposed_gradient_ =
-      bytes(for_weight_, LeftFactor::bytes_for(kernel_, classes_, capacity_));
+      bytes(for_weight_, PackedA::bytes_for(kernel_, classes_, capacity_));
   Scratch<std::byte> hidden_ =
-      bytes(for_weight_, RightFactor::bytes_for(kernel_, capacity_, features_));
+      bytes(for_weight_, PackedB::bytes_for(kernel_, capacity_, features_));
   Scratch<float> block_biases_ = floats(true, capacity_ / block_nodes * class_pitch_);
 
   // For the inputs' gradient.
-  Scratch<std::byte> weight_ =
-      bytes(for_inputs_, RightFactor::bytes_for(kernel_, classes_, features_));
+  Scratch<std::byte> weight_ = bytes(for_inputs_, PackedB::bytes_for(kernel_, classes_, features_));
   Scratch<float> zeros_ = floats(true, feature_pitch_);
   Scratch<float> slopes_ =
       floats(for_inputs_, saturating_product(block_nodes, feature_pitch_), joiner_.threads());
   Scratch<std::byte> block_gradient_ =
-      bytes(for_inputs_, LeftFactor::bytes_for(kernel_, block_nodes, classes_), joiner_.threads());
+      bytes(for_inputs_, PackedA::bytes_for(kernel_, block_nodes, classes_), joiner_.threads());
 
   InputSums input_sums_{joiner_, gradients_};
   Scratch<float> weight_sums_ = floats(for_weight_, saturating_product(classes_, feature_pitch_));

@@ -25,8 +25,8 @@ WAVETILE_INLINE void join_with(const HiddenJob job, const Activate& activate) {
     tangent.value.store_aligned(job.hidden + i);
     tangent.slope.store_aligned(job.slopes + i);
   };
-  const Index done = map_whole_vectors(0, job.count, at, keep);
-  if (done < job.count) keep(done, at(done, Part{job.count - done}));
+  const Index done = map_full_vectors(0, job.count, at, keep);
+  if (done < job.count) keep(done, at(done, Tail{job.count - done}));
 }
 
 template <class Type>

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/host_access.h"
 #include "core/parallel.h"
-#include "core/strided.h"
 
 namespace wavetile::cpu {
 namespace {
@@ -57,9 +57,9 @@ Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, const RnntO
                    batch.geometry().durations),
       encoder_(inputs.encoder_out, context),
       predictor_(inputs.predictor_out, context),
-      weight_(RightFactor::bytes_for(kernel_, features(), max_classes_), 1, context),
+      weight_(PackedB::bytes_for(kernel_, features(), max_classes_), 1, context),
       bias_(padded_pitch(max_classes_), 1, context),
-      hidden_(LeftFactor::bytes_for(kernel_, block_nodes, features()), threads_, context),
+      hidden_(PackedA::bytes_for(kernel_, block_nodes, features()), threads_, context),
       logits_(block_nodes * padded_pitch(max_classes_), threads_, context) {}
 
 void Joiner::select(Index band) {
@@ -86,7 +86,7 @@ MatrixSource Joiner::weight() const {
 }
 
 MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
-  const LeftFactor packed = packed_hidden(worker);
+  const PackedA packed = packed_hidden(worker);
   return {packed.at(0, k),
           DType::float32,
           rows,
@@ -98,7 +98,7 @@ MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
 void Joiner::compute(std::span<const Node> nodes, float* slopes, int worker) const {
   check_interrupt(context_, worker);
   const auto join = kernels().joiner.join[kernel_index(inputs_.weight.dtype())];
-  const LeftFactor packed = packed_hidden(worker);
+  const PackedA packed = packed_hidden(worker);
   const transducer::Dropout& dropout = inputs_.dropout;
   const Index depth = features();
   Index row = 0;
@@ -116,7 +116,7 @@ void Joiner::compute(std::span<const Node> nodes, float* slopes, int worker) con
     }
     ++row;
   }
-  PackedProduct{kernel_,      packed,         packed_weight(),           depth,
+  PrepackedGemm{kernel_,      packed,         packed_weight(),           depth,
                 bias_.slot(), logits(worker), padded_pitch(max_classes_)}
       .run({0, row}, {0, classes()});
 }

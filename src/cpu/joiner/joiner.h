@@ -6,7 +6,7 @@
 
 #include "core/scratch.h"
 #include "cpu/dispatch.h"
-#include "cpu/gemm/packed_product.h"
+#include "cpu/gemm/prepacked.h"
 #include "transducer/joiner.h"
 
 namespace wavetile::cpu {
@@ -72,10 +72,8 @@ class Joiner {
   float* logits(int worker) const { return logits_.slot(worker); }
 
  private:
-  LeftFactor packed_hidden(int worker) const {
-    return {kernel_, hidden_.slot(worker), block_nodes};
-  }
-  RightFactor packed_weight() const { return {kernel_, weight_.slot(), features()}; }
+  PackedA packed_hidden(int worker) const { return {kernel_, hidden_.slot(worker), block_nodes}; }
+  PackedB packed_weight() const { return {kernel_, weight_.slot(), features()}; }
 
   const transducer::Joiner& inputs_;
   const Batch& batch_;

@@ -1,5 +1,5 @@
-// Intel's matrix unit, as matrix_kernel.h drives it. It takes subnormal factors and sums as zero,
-// in any floating-point mode.
+// The instructions of AMX, Intel's matrix unit, that gemm/amx_micro_kernel.h uses. They treat
+// subnormal operands and accumulators as zero, in any floating-point mode.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +10,18 @@ namespace wavetile::cpu::avx512 {
 
 /// In assembly, since the intrinsics would need all of this object built for that extension.
 struct Amx {
-  /// Another library may have shaped the registers otherwise since the last call. While they are
-  /// in use, the system saves 8 KB more at each switch of threads.
-  static void engage(bool is_starting) {
-    struct alignas(cache_line_bytes) Shapes {
+  /// Loads the tile configuration, or releases the tiles. It is loaded for every call, since
+  /// another library may have changed it. The tiles are released afterwards, since until then the
+  /// system saves 8 KB more at each context switch.
+  static void configure_tiles(bool is_starting) {
+    struct alignas(cache_line_bytes) TileConfig {
       std::uint8_t palette[16] = {1};
       std::uint16_t row_bytes[16] = {64, 64, 64, 64, 64, 64, 64, 64};
       std::uint8_t rows[16] = {16, 16, 16, 16, 16, 16, 16, 16};
     };
-    static constexpr Shapes shapes;
+    static constexpr TileConfig config;
     if (is_starting) {
-      asm volatile("ldtilecfg %0" : : "m"(shapes));
+      asm volatile("ldtilecfg %0" : : "m"(config));
     } else {
       asm volatile("tilerelease");
     }
@@ -39,7 +40,7 @@ struct Amx {
                  : "memory");
   }
 
-  /// A load of what will not be read again soon, which spares the first-level cache.
+  /// A load with a non-temporal hint, for data that will not be read again soon.
   template <int Register>
   [[gnu::always_inline]] static void stream(const void* rows, Index pitch_bytes) {
     asm volatile("tileloaddt1 (%0,%1), %%tmm%c2"

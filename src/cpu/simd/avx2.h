@@ -32,17 +32,17 @@ inline Halves to_float16(Floats values) {
 inline __m256i first_lanes(Index count) {
   return Ints(static_cast<std::int32_t>(count)) > Ints(0, 1, 2, 3, 4, 5, 6, 7);
 }
-inline void read_part(const float* address, Index count, Floats& values) {
+inline void masked_load(const float* address, Index count, Floats& values) {
   values = _mm256_maskload_ps(address, first_lanes(count));
 }
 
-inline void write_streaming(void* address, Floats values) {
+inline void stream_store(void* address, Floats values) {
   _mm256_stream_ps(static_cast<float*>(address), values);
 }
-inline void write_streaming(void* address, Halves halves) {
+inline void stream_store(void* address, Halves halves) {
   _mm_stream_si128(static_cast<__m128i*>(address), halves);
 }
-inline void finish_streaming() { _mm_sfence(); }
+inline void stream_fence() { _mm_sfence(); }
 
 [[gnu::always_inline]] inline void transpose(Floats (&rows)[Floats::size]) {
   xsimd::transpose(rows, rows + Floats::size);

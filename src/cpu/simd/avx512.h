@@ -29,10 +29,11 @@ inline Doubles at_least(Doubles x, Doubles limit) { return _mm512_max_pd(limit, 
 inline Floats times_power_of_two(Floats x, Floats n) { return _mm512_scalef_ps(x, n); }
 inline Doubles times_power_of_two(Doubles x, Doubles n) { return _mm512_scalef_pd(x, n); }
 
-inline Floats rough_reciprocal(Floats x) { return _mm512_rcp14_ps(x); }
+inline Floats approximate_reciprocal(Floats x) { return _mm512_rcp14_ps(x); }
 
-/// An estimate and one step of Newton's, in half the time of the divider's two instructions.
-inline Floats over_root(Floats x, Floats y) {
+/// The reciprocal square root's estimate and one Newton step, in half the time of a square root and
+/// a division.
+inline Floats divide_by_sqrt(Floats x, Floats y) {
   const Floats estimate = _mm512_rsqrt14_ps(y);
   const Floats lack = xsimd::fnma(y * estimate, estimate, Floats(1.0F));
   return x * xsimd::select(y == 0.0F, estimate, xsimd::fma(estimate * 0.5F, lack, estimate));
@@ -64,37 +65,39 @@ inline Halves to_float16(Floats values) {
 }
 
 inline __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1U << count) - 1); }
-inline void read_part(const float* address, Index count, Floats& values) {
+inline void masked_load(const float* address, Index count, Floats& values) {
   values = _mm512_maskz_loadu_ps(first_lanes(count), address);
 }
-inline void read_part(const std::uint16_t* address, Index count, Halves& halves) {
+inline void masked_load(const std::uint16_t* address, Index count, Halves& halves) {
   halves = _mm256_maskz_loadu_epi16(first_lanes(count), address);
 }
-inline void read_part(const std::uint16_t* address, Index count, Floats& pairs) {
+inline void masked_load(const std::uint16_t* address, Index count, Floats& pairs) {
   const auto mask = static_cast<__mmask32>((std::uint64_t{1} << count) - 1);
   pairs = _mm512_castsi512_ps(_mm512_maskz_loadu_epi16(mask, address));
 }
-inline void write_part(float* address, Index count, Floats values) {
+inline void masked_store(float* address, Index count, Floats values) {
   _mm512_mask_storeu_ps(address, first_lanes(count), values);
 }
-inline void write_part(std::uint16_t* address, Index count, Halves halves) {
+inline void masked_store(std::uint16_t* address, Index count, Halves halves) {
   _mm256_mask_storeu_epi16(address, first_lanes(count), halves);
 }
 
-inline void write_streaming(void* address, Floats values) {
+inline void stream_store(void* address, Floats values) {
   _mm512_stream_ps(static_cast<float*>(address), values);
 }
-inline void write_streaming(void* address, Halves halves) {
+inline void stream_store(void* address, Halves halves) {
   _mm256_stream_si256(static_cast<__m256i*>(address), halves);
 }
-inline void finish_streaming() { _mm_sfence(); }
+inline void stream_fence() { _mm_sfence(); }
 
 #define WAVETILE_MULTIPLIES_BFLOAT16
 
-/// Needs AVX-512 BF16 too. It takes subnormal factors and sums as zero, in any floating-point mode.
+/// Needs AVX-512 BF16 too. It treats subnormal operands and accumulators as zero, in any
+/// floating-point mode.
 struct DotProduct {
   /// In assembly, since the intrinsic would need all of this object built for that extension.
-  /// Unless it is volatile, GCC moves all of a tile's loads ahead of it, and spills the sums.
+  /// Unless it is volatile, GCC moves all of a tile's loads ahead of it, and spills the
+  /// accumulators.
   template <class Vector>
   [[gnu::always_inline]] static Vector multiply_add(Vector a, Vector b, Vector sum) {
     asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum.data) : "v"(a.data), "v"(b.data));
@@ -102,8 +105,8 @@ struct DotProduct {
   }
 };
 
-/// xsimd's goes through memory at this width. Interleaving row i with row i + 8 rotates the bits of
-/// an element's (row, column) by one, so four rounds swap the two.
+/// xsimd's transpose goes through memory at this width. Interleaving row i with row i + 8 rotates
+/// the bits of an element's (row, column) by one, so four rounds swap the two.
 [[gnu::always_inline]] inline void transpose(Floats (&rows)[Floats::size]) {
   const Ints low(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
   const Ints high = low + 8;

@@ -39,13 +39,13 @@ WAVETILE_INLINE Reduced<Vector> reduce_by_ln2(Vector x) {
 }
 
 /// (exp(r) - 1) / r for |r| <= ln 2 / 2.
-WAVETILE_INLINE Floats exp_less_one_over(Floats r) {
+WAVETILE_INLINE Floats expm1_over_x(Floats r) {
   return polynomial(r, 1.0F, exp_fit::c2, exp_fit::c3, exp_fit::c4, exp_fit::c5, exp_fit::c6);
 }
 
-/// On the same interval, to 3e-9 before rounding.
+/// exp(r) on the same interval, to 3e-9 before rounding.
 WAVETILE_INLINE Floats exp_near_zero(Floats r) {
-  return xsimd::fma(exp_less_one_over(r), r, Floats(1.0F));
+  return xsimd::fma(expm1_over_x(r), r, Floats(1.0F));
 }
 
 /// 2^Bias exp(x). Without a bias it is for x in [-88, 89].
@@ -98,12 +98,14 @@ WAVETILE_INLINE Doubles log_add(Doubles a, Doubles b) {
 }
 
 WAVETILE_INLINE Floats sigmoid(Floats x) {
-  // Negating last, and with the compiler's own operator, folds it into the multiply-adds.
+  // The negation comes last and uses the compiler's own operator, so that it folds into the
+  // multiply-adds.
   const Floats negated = -at_most(at_least(x, Floats(-89.0F)), Floats(88.0F)).data;
   return divide(Floats(1.0F), exp_in_range(negated) + 1.0F);
 }
 
-/// To 0.14 ulp in float16, or if it is for bfloat16 to 0.05 ulp there, in under half the time.
+/// The sigmoid in under half the time, to 0.14 ulp of float16, or with `IsForBFloat16` to 0.05 ulp
+/// of bfloat16.
 template <bool IsForBFloat16>
 WAVETILE_INLINE Floats sigmoid_for_16_bits(Floats x) {
   // Adding this leaves a whole number n, with the biased exponent of 2^n in its lowest bits. Zen 4
@@ -119,7 +121,7 @@ WAVETILE_INLINE Floats sigmoid_for_16_bits(Floats x) {
           ? polynomial(fraction, 1.0F, 0.69328296F, 0.24221113F, 0.055008743F)
           : polynomial(fraction, 1.0F, 0.6931242F, 0.24024099F, 0.055906467F, 0.009582856F);
   const Floats scale = bits_as<float>(bits_as<std::uint32_t>(whole) << 23);
-  return rough_reciprocal(xsimd::fma(power, scale, Floats(1.0F)));
+  return approximate_reciprocal(xsimd::fma(power, scale, Floats(1.0F)));
 }
 
 /// A function's value, and its derivative.
@@ -138,7 +140,7 @@ WAVETILE_INLINE Tangent sinh(Floats x) {
   const Floats series = polynomial(square, 0.16666667F, 0.00833335F, 0.0001983616F, 2.8169513e-06F);
   const Floats small = xsimd::fma(magnitude, square * series, magnitude);
 
-  // exp(|x|) / 4 still has an exponent to spare at the last finite result.
+  // A quarter of exp(|x|) stays finite for every x whose sinh is finite.
   const auto [n, r, steps] = reduce_by_ln2(floored);
   const Floats quarter = times_power_of_two(exp_near_zero(r), n - 2.0F);
   const Floats rising = quarter + quarter;
@@ -147,13 +149,13 @@ WAVETILE_INLINE Tangent sinh(Floats x) {
           rising + falling};
 }
 
-/// Both are within a few ulp: the value next to 0, and the slope as far as |x| = 20.
+/// The value is within a few ulp even next to 0, and the slope as far as |x| = 20.
 WAVETILE_INLINE Tangent tanh(Floats x) {
   const Floats bounded = at_most(at_least(x, Floats(-20.0F)), Floats(20.0F));
   const auto [n, r, steps] = reduce_by_ln2(bounded + bounded);
   const Floats scale = times_power_of_two(Floats(1.0F), n);
-  // exp(2x) = scale (1 + rest), which leaves exp(2x) - 1 no cancellation where scale is 1.
-  const Floats rest = r * exp_less_one_over(r);
+  // exp(2x) = scale (1 + rest), so exp(2x) - 1 does not cancel where scale is 1.
+  const Floats rest = r * expm1_over_x(r);
   const Floats power = xsimd::fma(scale, rest, scale);
   const Floats inverse = divide(Floats(1.0F), power + 1.0F);
   return {xsimd::fma(scale, rest, scale - 1.0F) * inverse, (power * inverse) * (inverse * 4.0F)};
@@ -161,8 +163,8 @@ WAVETILE_INLINE Tangent tanh(Floats x) {
 
 inline constexpr float saturated = exp_fit::vanishes_by;
 
-/// The slope is within a few ulp too, where the value has saturated. The bias lets both reach the
-/// subnormal numbers.
+/// The slope is within a few ulp even where the value has saturated. The exponential is scaled up
+/// by 2^32 and back, so that both can reach the subnormal numbers.
 WAVETILE_INLINE Tangent sigmoid_and_slope(Floats x) {
   const Floats power = exp_in_range<32>(at_least(-xsimd::abs(x), Floats(-saturated))) * 0x1p-32F;
   const Floats larger = divide(Floats(1.0F), power + 1.0F);
@@ -170,8 +172,8 @@ WAVETILE_INLINE Tangent sigmoid_and_slope(Floats x) {
   return {xsimd::select(x < Floats(0.0F), smaller, larger), smaller * larger};
 }
 
-/// x gate(x), for a gate that is exactly 0 and 1 by -+`saturated`. The bounds keep an infinite x
-/// from meeting a zero.
+/// x gate(x), for a gate that is exactly 0 and 1 beyond -+`saturated`. x is clamped so that an
+/// infinity is never multiplied by zero.
 WAVETILE_INLINE Tangent gated(Floats x, const Tangent& gate) {
   const Floats floored = at_least(x, Floats(-saturated));
   return {floored * gate.value,
@@ -180,9 +182,9 @@ WAVETILE_INLINE Tangent gated(Floats x, const Tangent& gate) {
 
 WAVETILE_INLINE Tangent silu(Floats x) { return gated(x, sigmoid_and_slope(x)); }
 
-/// Within 2^-22 |x|, and within 1e-5 of itself far below zero too.
+/// Within 2^-22 |x|, and within 1e-5 relative far below zero too.
 WAVETILE_INLINE Tangent gelu(Floats x) {
-  // Zero where it would be subnormal, which is slow and too small to count.
+  // The Gaussian is zero where it would be subnormal, which is slow and too small to count.
   const Floats exponent = x * x * -0.5F;
   const Floats lowest(-87.0F);
   const Floats bell =
@@ -193,10 +195,11 @@ WAVETILE_INLINE Tangent gelu(Floats x) {
   return gated(x, {xsimd::select(x < Floats(0.0F), tail, 1.0F - tail), bell * density_at_zero});
 }
 
-/// Also within 2^-22 |x|, in a third of the time where a table fits in a register. But far below
-/// zero it is within only 2e-4 of itself, and from -5.8 down it is 0.
+/// The exact GELU from a table of polynomials. It is also within 2^-22 |x|, and takes a third of
+/// the time where a table's row fits in a register. But far below zero its relative error is 2e-4,
+/// and from -5.8 down it is 0.
 template <class Vector>
-WAVETILE_INLINE Tangent quick_gelu(Vector x) {
+WAVETILE_INLINE Tangent gelu_by_table(Vector x) {
   if constexpr (Vector::size == 16) {
     // For each whole n, the normal distribution's tail beyond (n + t) / pieces_to_one as a
     // polynomial in t, through its values at Chebyshev's points. A row has one power's

@@ -17,7 +17,8 @@ inline Floats at_most(Floats x, Floats limit) { return vminq_f32(x, limit); }
 inline Floats at_least(Floats x, Floats limit) { return vmaxq_f32(x, limit); }
 inline Doubles at_least(Doubles x, Doubles limit) { return vmaxq_f64(x, limit); }
 
-// xsimd's are the refined estimates of 32-bit NEON, which are several ulp out.
+// xsimd's division and square root are the refined estimates of 32-bit NEON, which are several ulp
+// out.
 inline Floats divide(Floats x, Floats y) { return vdivq_f32(x, y); }
 inline Floats square_root(Floats x) { return vsqrtq_f32(x); }
 
@@ -27,14 +28,15 @@ inline Halves upper_halves(Ints bits) { return vshrn_n_s32(bits, 16); }
 inline Floats from_float16(Halves halves) { return vcvt_f32_f16(vreinterpret_f16_s16(halves)); }
 inline Halves to_float16(Floats values) { return vreinterpret_s16_f16(vcvt_f16_f32(values)); }
 
-// Arm cores notice runs of whole-line stores and stream them unasked.
-inline void write_streaming(void* address, Floats values) {
+// Plain stores, since Arm cores detect runs of whole-line stores and bypass the caches by
+// themselves.
+inline void stream_store(void* address, Floats values) {
   values.store_aligned(static_cast<float*>(address));
 }
-inline void write_streaming(void* address, Halves halves) {
+inline void stream_store(void* address, Halves halves) {
   std::memcpy(address, &halves, sizeof halves);
 }
-inline void finish_streaming() {}
+inline void stream_fence() {}
 
 [[gnu::always_inline]] inline void transpose(Floats (&rows)[Floats::size]) {
   xsimd::transpose(rows, rows + Floats::size);

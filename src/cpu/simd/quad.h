@@ -38,10 +38,10 @@ WAVETILE_INLINE Quad load_quad(const typename Type::Element* address) {
 
 #endif
 
-/// Each quad of the result has these four lanes, of which 0 to 3 are those of that quad in `x`, and
-/// 4 to 7 in `y`.
+/// A shuffle within each quad, like shufps. Lane numbers 0 to 3 pick from that quad of `x`, and 4
+/// to 7 from that quad of `y`.
 template <int... Lanes, class Vector>
-WAVETILE_INLINE Vector mix_quads(Vector x, Vector y) {
+WAVETILE_INLINE Vector shuffle_quads(Vector x, Vector y) {
   constexpr auto source = [](std::size_t lane) {
     constexpr std::size_t chosen[] = {Lanes...};
     return lane / 4 * 4 + chosen[lane % 4] % 4 + chosen[lane % 4] / 4 * Vector::size;
@@ -52,22 +52,23 @@ WAVETILE_INLINE Vector mix_quads(Vector x, Vector y) {
   (std::make_index_sequence<Vector::size>());
 }
 
-/// Transposes the square that the four vectors' first quads make, and their second ones, and so on.
+/// Transposes the 4 x 4 matrix that the four vectors' first quads make, and likewise their other
+/// quads.
 template <class Vector>
 WAVETILE_INLINE void transpose_quads(Vector (&rows)[4]) {
-  const Vector low[] = {mix_quads<0, 4, 1, 5>(rows[0], rows[1]),
-                        mix_quads<0, 4, 1, 5>(rows[2], rows[3])};
-  const Vector high[] = {mix_quads<2, 6, 3, 7>(rows[0], rows[1]),
-                         mix_quads<2, 6, 3, 7>(rows[2], rows[3])};
-  rows[0] = mix_quads<0, 1, 4, 5>(low[0], low[1]);
-  rows[1] = mix_quads<2, 3, 6, 7>(low[0], low[1]);
-  rows[2] = mix_quads<0, 1, 4, 5>(high[0], high[1]);
-  rows[3] = mix_quads<2, 3, 6, 7>(high[0], high[1]);
+  const Vector low[] = {shuffle_quads<0, 4, 1, 5>(rows[0], rows[1]),
+                        shuffle_quads<0, 4, 1, 5>(rows[2], rows[3])};
+  const Vector high[] = {shuffle_quads<2, 6, 3, 7>(rows[0], rows[1]),
+                         shuffle_quads<2, 6, 3, 7>(rows[2], rows[3])};
+  rows[0] = shuffle_quads<0, 1, 4, 5>(low[0], low[1]);
+  rows[1] = shuffle_quads<2, 3, 6, 7>(low[0], low[1]);
+  rows[2] = shuffle_quads<0, 1, 4, 5>(high[0], high[1]);
+  rows[3] = shuffle_quads<2, 3, 6, 7>(high[0], high[1]);
 }
 
-/// Fills each quad with the 16 bytes at `address`.
+/// Broadcasts the 16 bytes at `address` to every quad.
 template <class Vector>
-WAVETILE_INLINE Vector repeat_quad(const void* address) {
+WAVETILE_INLINE Vector broadcast_quad(const void* address) {
   Quad quad;
   std::memcpy(&quad.data, address, sizeof quad);
 #ifdef __AVX512F__

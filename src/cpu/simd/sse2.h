@@ -50,13 +50,13 @@ inline Halves to_float16(Floats values) {
   return upper_halves((half << 16) | (xsimd::bitwise_cast<std::int32_t>(values) & Ints(INT32_MIN)));
 }
 
-inline void write_streaming(void* address, Floats values) {
+inline void stream_store(void* address, Floats values) {
   _mm_stream_ps(static_cast<float*>(address), values);
 }
-inline void write_streaming(void* address, Halves halves) {
+inline void stream_store(void* address, Halves halves) {
   _mm_stream_si64(static_cast<long long*>(address), halves);
 }
-inline void finish_streaming() { _mm_sfence(); }
+inline void stream_fence() { _mm_sfence(); }
 
 [[gnu::always_inline]] inline void transpose(Floats (&rows)[Floats::size]) {
   xsimd::transpose(rows, rows + Floats::size);

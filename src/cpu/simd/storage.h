@@ -47,18 +47,18 @@ struct BFloat16 {
   }
 };
 
-/// How much of a vector an access covers. Bodies and tails run the same arithmetic on the two, so a
-/// result does not depend on where its element falls.
-struct Whole {};
-struct Part {
+/// How much of a vector an access covers. A loop's body and its masked tail run the same
+/// arithmetic, so a result does not depend on where its element falls.
+struct FullVector {};
+struct Tail {
   Index count;  ///< From 1 to `lanes`.
 };
 
-WAVETILE_INLINE Index count_of(Whole /*extent*/) { return lanes; }
-WAVETILE_INLINE Index count_of(Part part) { return part.count; }
+WAVETILE_INLINE Index count_of(FullVector /*extent*/) { return lanes; }
+WAVETILE_INLINE Index count_of(Tail part) { return part.count; }
 
 template <class Type>
-WAVETILE_INLINE Floats load(const typename Type::Element* address, Whole /*extent*/ = {}) {
+WAVETILE_INLINE Floats load(const typename Type::Element* address, FullVector /*extent*/ = {}) {
   if constexpr (sizeof(*address) == sizeof(float)) {
     return Floats::load_unaligned(address);
   } else {
@@ -69,13 +69,13 @@ WAVETILE_INLINE Floats load(const typename Type::Element* address, Whole /*exten
 }
 
 template <class Type>
-WAVETILE_INLINE Floats load(const typename Type::Element* address, Part part) {
+WAVETILE_INLINE Floats load(const typename Type::Element* address, Tail part) {
   typename Type::Stored stored;
-  read_part(address, part.count, stored);
+  masked_load(address, part.count, stored);
   return Type::widen(stored);
 }
 
-/// Two 16-bit elements to a lane, which their type's `first_of` and `second_of` widen.
+/// Loads two 16-bit elements into each lane, which their type's `first_of` and `second_of` widen.
 WAVETILE_INLINE Floats load_pairs(const std::uint16_t* address) {
   Floats pairs;
   std::memcpy(&pairs.data, address, sizeof pairs);
@@ -92,7 +92,8 @@ WAVETILE_INLINE float load_one(const typename Type::Element* address) {
 }
 
 template <class Type>
-WAVETILE_INLINE void store(typename Type::Element* address, Floats values, Whole /*extent*/ = {}) {
+WAVETILE_INLINE void store(typename Type::Element* address, Floats values,
+                           FullVector /*extent*/ = {}) {
   if constexpr (sizeof(*address) == sizeof(float)) {
     values.store_unaligned(address);
   } else {
@@ -102,40 +103,40 @@ WAVETILE_INLINE void store(typename Type::Element* address, Floats values, Whole
 }
 
 template <class Type>
-WAVETILE_INLINE void store(typename Type::Element* address, Floats values, Part part) {
-  write_part(address, part.count, Type::narrow(values));
+WAVETILE_INLINE void store(typename Type::Element* address, Floats values, Tail part) {
+  masked_store(address, part.count, Type::narrow(values));
 }
 
 /// Calls `visit(i, extent)` for each vector of [begin, end).
 template <class Visit>
 WAVETILE_INLINE void for_each_vector(Index begin, Index end, const Visit& visit) {
-  for (; begin + lanes <= end; begin += lanes) visit(begin, Whole{});
-  if (begin < end) visit(begin, Part{end - begin});
+  for (; begin + lanes <= end; begin += lanes) visit(begin, FullVector{});
+  if (begin < end) visit(begin, Tail{end - begin});
 }
 
 /// Into the second-level cache only: lines a large stride apart would evict each other from the
 /// first.
 template <class Element>
-WAVETILE_INLINE void prefetch_far(const Element* address, Index count) {
-  __builtin_prefetch(ahead_of(address, count), 0, 2);
+WAVETILE_INLINE void prefetch_l2(const Element* address, Index count) {
+  __builtin_prefetch(prefetch_address(address, count), 0, 2);
 }
 
 template <class Element>
-WAVETILE_INLINE void prefetch_near(const Element* address, Index count) {
-  __builtin_prefetch(ahead_of(address, count));
+WAVETILE_INLINE void prefetch_l1(const Element* address, Index count) {
+  __builtin_prefetch(prefetch_address(address, count));
 }
 
-/// For a loop that goes on through memory. With long arithmetic between its loads, the processor
-/// does not look far enough ahead by itself.
+/// Prefetches for a loop that reads memory in order. With long arithmetic between its loads, the
+/// processor does not look far enough ahead by itself.
 template <class Element>
-WAVETILE_INLINE void prefetch_next(const Element* address) {
+WAVETILE_INLINE void prefetch_ahead(const Element* address) {
   constexpr Index bytes_ahead = 4096;  // About what arrives during one memory latency.
-  prefetch_near(address, bytes_ahead / Index{sizeof(*address)});
+  prefetch_l1(address, bytes_ahead / Index{sizeof(*address)});
 }
 
 template <class Type, class Extent>
-WAVETILE_INLINE Floats load_next(const typename Type::Element* address, Extent extent) {
-  prefetch_next(address);
+WAVETILE_INLINE Floats load_and_prefetch(const typename Type::Element* address, Extent extent) {
+  prefetch_ahead(address);
   return load<Type>(address, extent);
 }
 
@@ -143,24 +144,24 @@ WAVETILE_INLINE Floats load_next(const typename Type::Element* address, Extent e
 /// storing any lets the compiler interleave the chains.
 inline constexpr Index group_vectors = register_count / 8;
 
-/// Calls `consume(i, compute(i, Whole{}))` for the whole vectors of [begin, end), and returns where
-/// they end.
+/// Calls `consume(i, compute(i, FullVector{}))` for the whole vectors of [begin, end), and returns
+/// where they end.
 template <Index Group = group_vectors, class Compute, class Consume>
-WAVETILE_INLINE Index map_whole_vectors(Index begin, Index end, const Compute& compute,
-                                        const Consume& consume) {
+WAVETILE_INLINE Index map_full_vectors(Index begin, Index end, const Compute& compute,
+                                       const Consume& consume) {
   for (; begin + Group * lanes <= end; begin += Group * lanes) {
-    decltype(compute(begin, Whole{})) group[Group];
+    decltype(compute(begin, FullVector{})) group[Group];
     WAVETILE_UNROLL
-    for (Index v = 0; v < Group; ++v) group[v] = compute(begin + v * lanes, Whole{});
+    for (Index v = 0; v < Group; ++v) group[v] = compute(begin + v * lanes, FullVector{});
     WAVETILE_UNROLL
     for (Index v = 0; v < Group; ++v) consume(begin + v * lanes, group[v]);
   }
-  for (; begin + lanes <= end; begin += lanes) consume(begin, compute(begin, Whole{}));
+  for (; begin + lanes <= end; begin += lanes) consume(begin, compute(begin, FullVector{}));
   return begin;
 }
 
 /// Fills `output` from `compute(i, extent)`, which returns elements i and up. With `stream`, whole
-/// cache lines go past the caches.
+/// cache lines are written with non-temporal stores.
 template <class Type, Index Group = group_vectors, class Compute>
 WAVETILE_INLINE void generate(typename Type::Element* output, Index count, bool stream,
                               const Compute& compute) {
@@ -172,15 +173,15 @@ WAVETILE_INLINE void generate(typename Type::Element* output, Index count, bool 
     constexpr Index element_bytes = sizeof(*output);
     constexpr Index line = cache_line_bytes / element_bytes;
     const Index head = -reinterpret_cast<std::intptr_t>(output) & (cache_line_bytes - 1);
-    done = lesser(count, head / element_bytes);
+    done = min_index(count, head / element_bytes);
     for_each_vector(0, done, through_cache);
-    done = map_whole_vectors<Group>(
+    done = map_full_vectors<Group>(
         done, done + (count - done) / line * line, compute,
-        [&](Index i, Floats x) { write_streaming(output + i, Type::narrow(x)); });
+        [&](Index i, Floats x) { stream_store(output + i, Type::narrow(x)); });
   }
-  done = map_whole_vectors<Group>(done, count, compute,
-                                  [&](Index i, Floats x) { store<Type>(output + i, x); });
-  if (done < count) through_cache(done, Part{count - done});
+  done = map_full_vectors<Group>(done, count, compute,
+                                 [&](Index i, Floats x) { store<Type>(output + i, x); });
+  if (done < count) through_cache(done, Tail{count - done});
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

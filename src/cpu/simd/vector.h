@@ -9,7 +9,7 @@
 //   at_most, at_least              min and max that keep a NaN in x
 //   to_upper_halves, upper_halves  move Halves to and from the top of each lane of Ints
 //   from_float16, to_float16       exact, and rounded to nearest even
-//   write_streaming                an aligned store past the caches, ordered by finish_streaming
+//   stream_store                   an aligned non-temporal store, ordered by stream_fence
 //   transpose                      a square of Floats
 // It may also overload the templates below with something faster.
 #pragma once
@@ -19,7 +19,8 @@
 #include "core/arithmetic.h"
 #include WAVETILE_ISA_HEADER
 
-// Kernels keep arrays of vectors in registers, which needs every helper and loop spelt out.
+// Kernels keep arrays of vectors in registers, which needs every helper inlined and every loop
+// unrolled.
 #define WAVETILE_INLINE [[gnu::always_inline]] inline
 #define WAVETILE_INLINE_LAMBDA __attribute__((always_inline))
 #define WAVETILE_UNROLL _Pragma("GCC unroll 32")
@@ -30,7 +31,7 @@ inline constexpr Index lanes = Floats::size;
 inline constexpr Index double_lanes = Doubles::size;
 inline constexpr float infinity = __builtin_inff();
 
-constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
+constexpr Index min_index(Index a, Index b) { return a < b ? a : b; }
 
 /// 0, 1, 2, ...
 template <class Vector>
@@ -47,9 +48,9 @@ WAVETILE_INLINE xsimd::batch<T, Arch> bits_as(Vector values) {
 }
 
 /// Stops the compiler from moving other instructions past the one that gave this value. GCC would
-/// start all of a tile's loads early, and spill its sums to make room for them.
+/// start all of a tile's loads early, and spill its accumulators to make room for them.
 template <class Vector>
-WAVETILE_INLINE Vector in_order(Vector value) {
+WAVETILE_INLINE Vector scheduling_barrier(Vector value) {
   auto bits = value.data;
 #ifdef __x86_64__
   asm volatile("" : "+v"(bits));
@@ -64,14 +65,15 @@ WAVETILE_INLINE Halves lower_halves(Vector bits) {
   return upper_halves(bits << 16);
 }
 
-/// To nearest even, in the upper half of each lane. The lower half is left over.
+/// Rounds to bfloat16, to nearest even, in the upper half of each lane. The lower half is garbage,
+/// and no value may be NaN.
 WAVETILE_INLINE Ints round_numbers_to_upper_halves(Floats values) {
   const Ints bits = bits_as<std::int32_t>(values);
   return bits + 0x7FFF + ((bits >> 16) & Ints(1));
 }
 
-/// Rounding could carry a NaN's payload into its sign, so this leaves a NaN as it is. Arithmetic
-/// leaves NaNs quiet, so cutting one short keeps it a NaN.
+/// The same for any values. Rounding could carry a NaN's payload into its sign, so a NaN is left as
+/// it is. Arithmetic leaves NaNs quiet, so its upper half is still a NaN.
 template <class Vector>
 WAVETILE_INLINE Ints round_to_upper_halves(Vector values) {
   const Vector rounded = bits_as<float>(round_numbers_to_upper_halves(values));
@@ -91,31 +93,31 @@ WAVETILE_INLINE Vector square_root(Vector x) {
 
 /// 1 / x, to 2^-14.
 template <class Vector>
-WAVETILE_INLINE Vector rough_reciprocal(Vector x) {
+WAVETILE_INLINE Vector approximate_reciprocal(Vector x) {
   return divide(Vector(1.0F), x);
 }
 
 /// x / sqrt(y), to 2 ulp, for a y that is neither subnormal nor +inf.
 template <class Vector>
-WAVETILE_INLINE Vector over_root(Vector x, Vector y) {
+WAVETILE_INLINE Vector divide_by_sqrt(Vector x, Vector y) {
   return divide(x, square_root(y));
 }
 
 /// Reads only `count` elements, and zeroes the other lanes.
 template <class T, class Vector>
-WAVETILE_INLINE void read_part(const T* address, Index count, Vector& values) {
+WAVETILE_INLINE void masked_load(const T* address, Index count, Vector& values) {
   T padded[sizeof(Vector) / sizeof(T)] = {};
   std::memcpy(padded, address, static_cast<std::size_t>(count) * sizeof(T));
   std::memcpy(static_cast<void*>(&values), padded, sizeof padded);
 }
 
 template <class T, class Vector>
-WAVETILE_INLINE void write_part(T* address, Index count, Vector values) {
+WAVETILE_INLINE void masked_store(T* address, Index count, Vector values) {
   std::memcpy(address, &values, static_cast<std::size_t>(count) * sizeof(T));
 }
 
-/// x 2^n, for a whole n within the type's exponents. One step below them gives zero or a subnormal,
-/// and one step above may give infinity.
+/// ldexp: x 2^n, for a whole n within the type's exponents. One step below them gives zero or a
+/// subnormal, and one step above may give infinity.
 template <class T>
 WAVETILE_INLINE xsimd::batch<T, Arch> times_power_of_two(xsimd::batch<T, Arch> x,
                                                          xsimd::batch<T, Arch> n) {

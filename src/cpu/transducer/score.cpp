@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/host_access.h"
 #include "core/scratch.h"
-#include "core/strided.h"
 
 namespace wavetile::cpu {
 namespace {

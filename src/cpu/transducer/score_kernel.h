@@ -13,10 +13,10 @@ WAVETILE_INLINE Floats::batch_bool_type is_class(Index start, std::int32_t wante
                                        Ints(static_cast<std::int32_t>(start)));
 }
 
-WAVETILE_INLINE Floats keep_lanes(Floats values, Whole /*extent*/, float /*filler*/) {
+WAVETILE_INLINE Floats keep_lanes(Floats values, FullVector /*extent*/, float /*filler*/) {
   return values;
 }
-WAVETILE_INLINE Floats keep_lanes(Floats values, Part part, float filler) {
+WAVETILE_INLINE Floats keep_lanes(Floats values, Tail part, float filler) {
   return xsimd::select(lane_numbers<Floats>() < Floats(static_cast<float>(part.count)), values,
                        Floats(filler));
 }
@@ -31,19 +31,19 @@ WAVETILE_INLINE double sum_other_classes(const typename Type::Element* row, Inde
   constexpr Index span = 32 * lanes;
   constexpr Index group = group_vectors * lanes;
   const auto term = [&](Index i, auto extent) {
-    return keep_lanes(exp(shifted(load_next<Type>(row + i, extent))), extent, 0.0F);
+    return keep_lanes(exp(shifted(load_and_prefetch<Type>(row + i, extent))), extent, 0.0F);
   };
   const auto without_arcs = [&](Index i, Floats terms) {
     return xsimd::select(is_class(i, blank) | is_class(i, label), Floats(0.0F), terms);
   };
   double total = 0;
   for (Index i = 0; i < classes;) {
-    const Index end = lesser(classes, i + span);
+    const Index end = min_index(classes, i + span);
     Floats sum(0.0F);
     for (; i + group <= end; i += group) {
       Floats terms[group_vectors];
       WAVETILE_UNROLL
-      for (Index v = 0; v < group_vectors; ++v) terms[v] = term(i + v * lanes, Whole{});
+      for (Index v = 0; v < group_vectors; ++v) terms[v] = term(i + v * lanes, FullVector{});
       if ((blank & -group) == i || (label & -group) == i) [[unlikely]] {
         WAVETILE_UNROLL
         for (Index v = 0; v < group_vectors; ++v) terms[v] = without_arcs(i + v * lanes, terms[v]);
@@ -73,9 +73,10 @@ template <class Type>
       const auto is_blank = is_class(i, block.blank);
       WAVETILE_UNROLL
       for (Index r = 0; r < lanes; ++r) {
-        const Index row = lesser(first + r, block.count - 1);  // Spare lanes repeat the last.
+        const Index row = min_index(first + r, block.count - 1);  // Spare lanes repeat the last.
         const auto* logits = static_cast<const typename Type::Element*>(block.rows[row]);
-        const Floats terms = keep_lanes(exp(load_next<Type>(logits + i, extent)), extent, 0.0F);
+        const Floats terms =
+            keep_lanes(exp(load_and_prefetch<Type>(logits + i, extent)), extent, 0.0F);
         sums[r] += xsimd::select(is_blank | is_class(i, block.labels[row]), Floats(0.0F), terms);
       }
     });

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/host_access.h"
 #include "core/scratch.h"
-#include "core/strided.h"
 
 namespace wavetile::cpu {
 namespace {
@@ -24,7 +24,7 @@ GradientJob job_for(const Batch& batch, const RnntOptions& options, bool stream)
 bool is_worth_streaming(const StoredRows& rows, const TensorView& grad) {
   return grad.stride(-1) == 1 && grad.data() != rows.logits.data() &&
          rows.row_bytes() >= min_streamed_row_bytes &&
-         outgrows_caches(2 * rows.batch.geometry().cells * rows.row_bytes());
+         exceeds_last_level_cache(2 * rows.batch.geometry().cells * rows.row_bytes());
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
                    .scale = run.are_nodes ? scale : 0});
       if (scatter) copy_strided(buffer, 1, grad_row, grad.stride(-1), classes, element_bytes);
     });
-    if (stream) kernels().finish_streaming();
+    if (stream) kernels().stream_fence();
   });
 }
 

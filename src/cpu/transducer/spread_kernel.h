@@ -34,7 +34,8 @@ WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows
   return [=, gradient = cell_of(rows, row), label = rows.labels[row], scale = rows.scale](
              Index i, [[maybe_unused]] auto extent) WAVETILE_INLINE_LAMBDA {
     Floats values(gradient.weight);  // Without the softmax it is 0, or the utterance's NaN.
-    if constexpr (IsFused) values *= exp(load_next<Type>(logits + i, extent) - gradient.shift);
+    if constexpr (IsFused)
+      values *= exp(load_and_prefetch<Type>(logits + i, extent) - gradient.shift);
     values = xsimd::select(is_class(job.first_class + i, label), Floats(gradient.at_label), values);
     values =
         xsimd::select(is_class(job.first_class + i, job.blank), Floats(gradient.at_blank), values);
@@ -45,7 +46,7 @@ WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows
 
 /// The line that two rows share is not streamed, and waiting for it would hold up those that are.
 WAVETILE_INLINE void prefetch_seam(const GradientRows& rows, Index row) {
-  prefetch_near(static_cast<const std::byte*>(rows.grad), (row + 3) * rows.grad_step_bytes);
+  prefetch_l1(static_cast<const std::byte*>(rows.grad), (row + 3) * rows.grad_step_bytes);
 }
 
 template <class Type>
@@ -84,14 +85,14 @@ template <class Type, Index Vectors = max_short_row / lanes>
       continue;
     }
     const auto entries = entries_of<Type, true, false>(job, rows, row);
-    const Part rest{job.classes - whole};
+    const Tail rest{job.classes - whole};
     const Floats last = entries(whole, rest);
     WAVETILE_UNROLL
     for (Index i = 0; i < whole; i += lanes) {
-      prefetch_next(grad + i);
-      store<Type>(grad + i, entries(i, Whole{}));
+      prefetch_ahead(grad + i);
+      store<Type>(grad + i, entries(i, FullVector{}));
     }
-    prefetch_next(grad + whole);
+    prefetch_ahead(grad + whole);
     store<Type>(grad + whole, last, rest);
   }
 }

@@ -1,4 +1,4 @@
-#include "core/strided.h"
+#include "core/host_access.h"
 #include "cuda/collectives.cuh"
 #include "cuda/elementwise/map.cuh"
 #include "cuda/joiner/backward.cuh"

@@ -1,4 +1,4 @@
-#include "core/strided.h"
+#include "core/host_access.h"
 #include "cuda/backend.h"
 #include "cuda/joiner/backward.cuh"
 #include "cuda/transducer/score.cuh"

@@ -1,4 +1,4 @@
-#include "core/strided.h"
+#include "core/host_access.h"
 #include "cuda/collectives.cuh"
 #include "cuda/device.h"
 #include "cuda/transducer/batch.cuh"

@@ -1,6 +1,6 @@
 #include <cfloat>
 
-#include "core/strided.h"
+#include "core/host_access.h"
 #include "cuda/collectives.cuh"
 #include "cuda/device.h"
 #include "cuda/transducer/score.cuh"

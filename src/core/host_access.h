@@ -12,7 +12,7 @@ inline bool is_on_host(const ConstTensorView& view) {
   return view.device().type == DeviceType::host;
 }
 
-/// The part of `view` that has the first `count` places of an axis.
+/// The part of `view` that has the first `count` indices along an axis.
 inline ConstTensorView first_along(const ConstTensorView& view, int axis, Index count) {
   Dims shape = view.shape();
   shape[axis] = count;
@@ -23,7 +23,8 @@ inline ConstTensorView first_along(const ConstTensorView& view, int axis, Index 
 void copy_strided(const void* source, Index source_stride, void* destination,
                   Index destination_stride, Index count, Index element_bytes);
 
-/// Copies between views of one shape and type, which is not empty and has at most 4 bytes.
+/// Copies between views of one shape and type. They are not empty, and an element has at most 4
+/// bytes.
 void copy_view(const ConstTensorView& source, const TensorView& destination);
 
 /// Element b of int32 or int64 lengths, or element (b, u) of such labels.
@@ -33,8 +34,8 @@ inline Index index_at(const ConstTensorView& view, Index b, Index u = 0) {
                                       : static_cast<const std::int64_t*>(view.data())[offset];
 }
 
-/// All of such a view, row by row. A value that does not fit becomes -1, which is out of range as a
-/// label and as a length.
+/// Converts int32 or int64 lengths or labels to int32, in row-major order. A value that does not
+/// fit becomes -1, which is out of range as a label and as a length.
 std::vector<std::int32_t> narrow_indices(const ConstTensorView& view);
 
 }  // namespace wavetile

@@ -1,8 +1,8 @@
-// The forms in which a product's kernels hold its factors. A lane of a vector has one step of K:
+// The formats in which the GEMM kernels hold their operands. A lane of a vector has one step of K:
 // one element as a float32, or two bfloat16 side by side.
 //
-// A form loads a vector of steps, from the first element of the first. `depth_left` is how many
-// elements of K there are from that one on.
+// A format's functions load a vector of steps, given the address of its first element. `depth_left`
+// is the number of elements of K from that one on.
 #pragma once
 
 #include "cpu/simd/quad.h"
@@ -14,13 +14,13 @@ struct Widened : Type {
   using Element = typename Type::Element;
   static constexpr Index depth_step = 1;
 
-  /// Consecutive steps, where K is contiguous.
+  /// Loads consecutive steps of one row or column, where K is contiguous.
   template <class Extent>
   WAVETILE_INLINE static Floats along(const Element* values, Index /*depth_left*/, Extent extent) {
     return load<Type>(values, extent);
   }
 
-  /// One step of consecutive rows or columns, where those are contiguous.
+  /// Loads one step of consecutive rows or columns, where those are contiguous.
   template <class Extent>
   WAVETILE_INLINE static Floats across(const Element* values, Index /*depth_stride*/,
                                        Index /*depth_left*/, Extent extent) {
@@ -31,7 +31,7 @@ struct Widened : Type {
 
   template <class Vector>
   WAVETILE_INLINE static Vector multiply_add(Vector a, Vector b, Vector sum) {
-    return in_order(xsimd::fma(a, b, sum));
+    return scheduling_barrier(xsimd::fma(a, b, sum));
   }
 };
 
@@ -44,14 +44,14 @@ struct Paired : DotProduct {
 
   template <class Extent>
   WAVETILE_INLINE static Floats along(const Element* values, Index depth_left, Extent extent) {
-    const Index count = lesser(depth_left, 2 * count_of(extent));
+    const Index count = min_index(depth_left, 2 * count_of(extent));
     if (count == 2 * lanes) return load_pairs(values);
     Floats pairs;
-    read_part(values, count, pairs);
+    masked_load(values, count, pairs);
     return pairs;
   }
 
-  WAVETILE_INLINE static Quad quad(const Element* values) { return repeat_quad<Quad>(values); }
+  WAVETILE_INLINE static Quad quad(const Element* values) { return broadcast_quad<Quad>(values); }
 
   template <class Extent>
   WAVETILE_INLINE static Floats across(const Element* values, Index depth_stride, Index depth_left,
@@ -62,17 +62,17 @@ struct Paired : DotProduct {
   }
 };
 
-/// Prefetches `distance` elements on from all that `Form::across` reads.
-template <class Form>
-WAVETILE_INLINE void prefetch_across(const typename Form::Element* values, Index depth_stride,
+/// Prefetches `distance` elements beyond each address that `Format::across` reads.
+template <class Format>
+WAVETILE_INLINE void prefetch_across(const typename Format::Element* values, Index depth_stride,
                                      Index distance) {
   WAVETILE_UNROLL
-  for (Index i = 0; i < Form::depth_step; ++i) prefetch_far(values, distance + i * depth_stride);
+  for (Index i = 0; i < Format::depth_step; ++i) prefetch_l2(values, distance + i * depth_stride);
 }
 
-template <class Form>
+template <class Format>
 WAVETILE_INLINE constexpr Index steps_in(Index depth) {
-  return (depth + Form::depth_step - 1) / Form::depth_step;
+  return (depth + Format::depth_step - 1) / Format::depth_step;
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

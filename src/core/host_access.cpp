@@ -1,4 +1,4 @@
-#include "core/strided.h"
+#include "core/host_access.h"
 
 #include <cstring>
 #include <utility>

@@ -1,4 +1,5 @@
-// A few rows: A is packed once, and each task streams its own columns of B past it.
+// GEMV, extended to a few rows of A. A is packed once, and each task streams its own columns of B
+// past it.
 #include <algorithm>
 
 #include "core/parallel.h"
@@ -11,10 +12,10 @@ namespace {
 
 // Two of the widest vectors: the fewest that keep two chains of multiply-adds in flight.
 constexpr Index column_granule = 2 * line_floats;
-// Of a B whose columns are contiguous: whole tiles and whole vectors.
+// A job's columns if B's columns are contiguous. It is a whole number of both tiles and vectors.
 constexpr Index streamed_columns = 3 * line_floats;
-// A job's running sums take most of a first-level cache.
-constexpr Index max_job_sums = 8192;
+// A job's accumulators take most of a first-level cache.
+constexpr Index max_job_accumulators = 8192;
 // A job prefetches the next one's columns, so a task is a run of jobs. This many even out the
 // threads.
 constexpr Index tasks_per_thread = 8;
@@ -22,67 +23,67 @@ constexpr Index tasks_per_thread = 8;
 Index job_columns(const MatmulProblem& problem) {
   if (problem.b.stride(0) == 1) return streamed_columns;
   const auto& [rows, depth, columns] = problem.shape;
-  const Index jobs = round_up(ceil_div(rows * columns, max_job_sums), problem.threads);
+  const Index jobs = round_up(ceil_div(rows * columns, max_job_accumulators), problem.threads);
   return round_up(ceil_div(columns, jobs), column_granule);
 }
 
 }  // namespace
 
-void multiply_thin(const MatmulProblem& problem, const ThinKernel& kernel) {
+void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel) {
   const MatmulShape& shape = problem.shape;
   const bool by_columns = problem.b.stride(0) == 1;
   const Index padded_rows = round_up(shape.rows, kernel.row_step);
   const Index width = job_columns(problem);
   const Index a_pitch =
       padded_pitch(ceil_div(shape.depth * problem.kernel.element_bytes, size_of(DType::float32)));
-  const Index sums_pitch = padded_pitch(width);
+  const Index accumulator_pitch = padded_pitch(width);
   const Scratch<float> packed_a(padded_rows * a_pitch, 1, problem.context);
   const Scratch<float> panels(by_columns ? round_up(padded_rows, quad_steps) * a_pitch : 0, 1,
                               problem.context);
-  const Scratch<float> sums((thin_sum_levels * padded_rows + 1) * sums_pitch, problem.threads,
-                            problem.context);
+  const Scratch<float> accumulators((gemv_accumulator_levels * padded_rows + 1) * accumulator_pitch,
+                                    problem.threads, problem.context);
 
   float* next_row = packed_a.slot();
   problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
     const ScopedFloatMode mode(Subnormals::keep);
-    kernel.pack_left({problem.a_block(offsets[MatmulProblem::a_operand], rows, 0, shape.depth),
-                      next_row, a_pitch});
+    kernel.pack_a({problem.a_block(offsets[MatmulProblem::a_operand], rows, 0, shape.depth),
+                   next_row, a_pitch});
     next_row += rows * a_pitch;
   });
-  ThinJob shared{};
+  GemvJob shared{};
   shared.a = packed_a.slot();
   shared.a_pitch = a_pitch;
   shared.b_pitch = problem.b.stride(by_columns ? 1 : 0);
   shared.rows = shape.rows;
   shared.depth = shape.depth;
-  shared.sums_pitch = sums_pitch;
-  shared.prefetches_columns = !follows_streams_well();
+  shared.accumulator_pitch = accumulator_pitch;
+  shared.prefetches_columns = !prefers_hardware_prefetch();
   if (by_columns) {
     kernel.interleave(shared, panels.slot());
     shared.a = panels.slot();
   }
 
-  const Finisher finish(problem);
+  const Epilogue epilogue(problem);
   const auto run_job = [&](Index column, int worker) {
-    float* const bias = sums.slot(worker);
-    ThinJob job = shared;
+    float* const bias = accumulators.slot(worker);
+    GemvJob job = shared;
     job.columns = std::min(width, shape.columns - column);
     job.b = problem.b_block(0, shape.depth, column, job.columns).data;
     job.bias = bias;
-    job.sums = bias + sums_pitch;
-    problem.pack_bias(column, {bias, job.sums});
+    job.accumulators = bias + accumulator_pitch;
+    problem.pack_bias(column, {bias, job.accumulators});
     (by_columns ? kernel.along_columns : kernel.along_rows)(job);
     problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
-      finish(job.sums, sums_pitch, rows, job.columns,
-             problem.c_offset(offsets[MatmulProblem::c_operand], column));
-      job.sums += rows * sums_pitch;
+      epilogue(job.accumulators, accumulator_pitch, rows, job.columns,
+               problem.c_offset(offsets[MatmulProblem::c_operand], column));
+      job.accumulators += rows * accumulator_pitch;
     });
   };
   const Index jobs = ceil_div(shape.columns, width);
   const Index task_jobs = ceil_div(jobs, problem.threads * tasks_per_thread);
   parallel_for(ceil_div(jobs, task_jobs), problem.threads, Subnormals::keep,
                [&](Index task, int worker) {
-                 const Engaged engaged(problem.kernel);
+                 const AmxScope amx_scope(problem.kernel);
                  const Index end = std::min(jobs, (task + 1) * task_jobs);
                  for (Index job = task * task_jobs; job < end; ++job) run_job(job * width, worker);
                });

@@ -1,4 +1,4 @@
-// Takes complete sums to C: activates them, and rounds them to its type.
+// The GEMM epilogue: applies the activation to the accumulators, and rounds them to C's type.
 #pragma once
 
 #include "cpu/gemm/jobs.h"
@@ -7,7 +7,8 @@
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
-/// A branch that is always predicted costs less than a copy of each activation for each type.
+/// Chooses the type at run time. That branch is always predicted, and costs less than compiling
+/// each activation for each type.
 template <class Extent>
 WAVETILE_INLINE void store_as(DType dtype, void* data, Index offset, Floats values, Extent extent) {
   if (dtype == DType::float32) {
@@ -20,12 +21,13 @@ WAVETILE_INLINE void store_as(DType dtype, void* data, Index offset, Floats valu
 }
 
 template <bool HasSlopes, class Activate>
-[[gnu::flatten]] void finish(const FinishJob& given) {
-  const FinishJob job = given;  // A copy, which no store can change.
+[[gnu::flatten]] void epilogue(const EpilogueJob& given) {
+  const EpilogueJob job = given;  // A local copy, so that no store can alias it.
   const Floats alpha(job.alpha);
   for (Index row = 0; row < job.rows; ++row) {
     const auto compute = [&](Index i, auto extent) WAVETILE_INLINE_LAMBDA {
-      return Activate()(load<Float32>(job.sums + row * job.sums_pitch + i, extent), alpha);
+      return Activate()(load<Float32>(job.accumulators + row * job.accumulator_pitch + i, extent),
+                        alpha);
     };
     const auto write = [&](Index i, const Tangent& tangent, auto extent) {
       const Index offset = row * job.pitch + i;
@@ -33,19 +35,19 @@ template <bool HasSlopes, class Activate>
       if constexpr (HasSlopes) store_as(job.dtype, job.slopes, offset, tangent.slope, extent);
     };
     const Index done =
-        map_whole_vectors(0, job.columns, compute,
-                          [&](Index i, const Tangent& tangent) { write(i, tangent, Whole{}); });
-    if (const Part rest{job.columns - done}; rest.count > 0) write(done, compute(done, rest), rest);
+        map_full_vectors(0, job.columns, compute,
+                         [&](Index i, const Tangent& tangent) { write(i, tangent, FullVector{}); });
+    if (const Tail rest{job.columns - done}; rest.count > 0) write(done, compute(done, rest), rest);
   }
 }
 
-inline FinishKernel choose_finish(Activation activation, bool has_slopes) {
+inline EpilogueKernel choose_epilogue(Activation activation, bool has_slopes) {
   const auto kernel_of = [&]<class Activate>(Activate) {
-    return has_slopes ? finish<true, Activate> : finish<false, Activate>;
+    return has_slopes ? epilogue<true, Activate> : epilogue<false, Activate>;
   };
   if (activation == Activation::gelu)
-    return kernel_of([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return quick_gelu(x); });
-  FinishKernel chosen = nullptr;
+    return kernel_of([](Floats x, Floats) WAVETILE_INLINE_LAMBDA { return gelu_by_table(x); });
+  EpilogueKernel chosen = nullptr;
   with_activation(activation, [&](auto activate) { chosen = kernel_of(activate); });
   return chosen;
 }

@@ -4,7 +4,7 @@
 
 namespace wavetile::cpu {
 
-Lookahead::Lookahead(const MatrixSource& source, Index tiles, Index depth) {
+Prefetcher::Prefetcher(const MatrixSource& source, Index tiles, Index depth) {
   // More would take longer than the multiply-adds between two stops.
   constexpr Index max_lines_per_stop = 8;
   const MatrixSource by_rows = source.column_stride == 1 ? source : source.transposed();
