@@ -3,7 +3,7 @@ add_library(wavetile_objects OBJECT
   ascend/asin_grad.cpp
   ascend/call.cpp
   ascend/host/asin_grad.cpp
-  ascend/host/matmul.cpp
+  ascend/host/matmul_activation.cpp
   ascend/host/matmul_bias.cpp
   ascend/host/rnnt_loss.cpp
   ascend/host/sigmoid.cpp

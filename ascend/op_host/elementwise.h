@@ -1,4 +1,5 @@
-// What the element-wise operators share on the host: inference, checks and the split of the work.
+// What the element-wise operators share on the host: inference, checks and how the work is split
+// among the cores.
 #pragma once
 
 #include "../op_kernel/elementwise_buffers.h"
@@ -30,7 +31,7 @@ ge::graphStatus InferCommonShape(gert::InferShapeContext* context) {
 
 /// Sizes are in elements.
 struct ElementwiseSplit {
-  uint32_t typeKey;  ///< The place of the operands' type in the operator's list.
+  uint32_t typeKey;  ///< The index of the operands' type in the operator's list.
   uint32_t cores;
   int64_t total;
   int64_t perCore;
@@ -48,7 +49,7 @@ inline bool SplitElementwise(gert::TilingContext& context, size_t inputs, const 
 
   const platform_ascendc::PlatformAscendC platform(context.GetPlatformInfo());
   const int64_t total = output.shape.GetShapeSize();
-  const int64_t cores = CoresThatPay(platform, total / ELEMENTS_PER_CYCLE);
+  const int64_t cores = BestCoreCount(platform, total / ELEMENTS_PER_CYCLE);
   const int64_t elementBytes = ge::GetSizeByDataType(output.type);
   const int64_t line = CACHE_LINE_BYTES / elementBytes;
   const int64_t ubLines =

@@ -26,12 +26,12 @@ ge::graphStatus TileSigmoid(gert::TilingContext* context) {
 
 namespace ops {
 
-/// It stands in for the built-in operator, so it has no attribute, and truncates integers.
+/// It replaces the built-in operator, so it has no attribute, and truncates integers.
 class InplaceSigmoid : public OpDef {
  public:
   explicit InplaceSigmoid(const char* name) : OpDef(name) {
     using namespace wavetile_ops;
-    // One name for both makes them one tensor.
+    // Giving the input and the output one name makes the operator in-place.
     Describe(Input("self"), SigmoidTypes()).AutoContiguous();
     Describe(Output("self"), SigmoidTypes());
     SetInferShape(InferCommonShape<1>).SetInferDataType(InferSameType);

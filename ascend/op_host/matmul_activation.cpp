@@ -9,8 +9,8 @@ namespace {
 
 struct MatmulAttributes {
   bool Read(const gert::RuntimeAttrs* attrs) {
-    return attrs != nullptr && Take(attrs->GetInt(0), activation) &&
-           Take(attrs->GetFloat(1), alpha) && transposes.Read(attrs, 2) &&
+    return attrs != nullptr && ReadAttribute(attrs->GetInt(0), activation) &&
+           ReadAttribute(attrs->GetFloat(1), alpha) && transposes.Read(attrs, 2) &&
            activation >= NO_ACTIVATION && activation <= SILU && std::isfinite(alpha);
   }
 
@@ -59,10 +59,11 @@ class MatmulActivation : public OpDef {
  public:
   explicit MatmulActivation(const char* name) : OpDef(name) {
     using namespace wavetile_ops;
-    const Types factors{ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_BF16, ge::DT_FLOAT16, ge::DT_BF16};
-    Describe(Input("a"), factors).AutoContiguous();
-    Describe(Input("b"), factors).AutoContiguous();
-    Describe(Input("bias"), Types(factors.size(), ge::DT_FLOAT), OPTIONAL).AutoContiguous();
+    const Types operandTypes{ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_BF16, ge::DT_FLOAT16,
+                             ge::DT_BF16};
+    Describe(Input("a"), operandTypes).AutoContiguous();
+    Describe(Input("b"), operandTypes).AutoContiguous();
+    Describe(Input("bias"), Types(operandTypes.size(), ge::DT_FLOAT), OPTIONAL).AutoContiguous();
     Describe(Output("c"), {ge::DT_FLOAT, ge::DT_FLOAT, ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16});
     Attr("activation").AttrType(OPTIONAL).Int(NO_ACTIVATION);
     Attr("alpha").AttrType(OPTIONAL).Float(0.001F);

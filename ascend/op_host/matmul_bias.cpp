@@ -16,7 +16,7 @@ ge::graphStatus TileOnCubes(gert::TilingContext* context) {
   auto* tiling = context->GetTilingData<MatmulBiasTilingData>();
   Transposes transposes{};
   MatmulProblem problem{};
-  // A cube core can write only what it has multiplied, so K = 0 is MatmulActivation's.
+  // A cube core can write only what it has multiplied, so K = 0 is left to MatmulActivation.
   if (tiling == nullptr || !transposes.Read(context->GetAttrs(), 0) ||
       !ReadProblem(*context, transposes, problem) || problem.resultBytes == FLOAT_SIZE ||
       problem.k == 0) {

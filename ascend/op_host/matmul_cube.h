@@ -1,4 +1,4 @@
-// Turns a share of C into the tiling of the Matmul API.
+// Turns a core's share of C into the Matmul API's TCubeTiling.
 #pragma once
 
 #include "matmul_share.h"
@@ -23,8 +23,8 @@ inline void FillL1(const platform_ascendc::PlatformAscendC& platform, int64_t el
   cube.depthA1 = cube.depthB1 = 2 * cube.stepKa;
 }
 
-/// The cube sums `depth` of K in one go. Its tiles go to `position`: in C's type to GM, and
-/// otherwise as floats.
+/// The cube accumulates `depth` of K in one request. Its tiles go to `position`: in C's type to GM,
+/// and otherwise as floats.
 inline bool TileCube(const platform_ascendc::PlatformAscendC& platform,
                      const MatmulProblem& problem, const Share& share, int64_t depth,
                      matmul_tiling::TPosition position, AscendC::tiling::TCubeTiling& cube) {
@@ -57,7 +57,7 @@ inline bool TileCube(const platform_ascendc::PlatformAscendC& platform,
   return true;
 }
 
-/// One for each share that the tiler has made.
+/// The launch's block count: one for each share that the tiler has made.
 inline int64_t BlocksOf(const AscendC::tiling::TCubeTiling& cube) {
   return CeilDiv(cube.M, cube.singleCoreM) * CeilDiv(cube.N, cube.singleCoreN);
 }

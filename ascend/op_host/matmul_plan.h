@@ -9,10 +9,12 @@ namespace wavetile_ops {
 // The error bound, 2^-17 for K up to 4096, allows a sum to be rounded this many times.
 constexpr int64_t MAX_ROUNDINGS = 128;
 constexpr int64_t MAX_BOUNDED_DEPTH = 4096;
-// For an element, from the timing model: copying it in and out, and one vector instruction.
+// Cycles for each element, from the timing model: copying it in and out, and one vector
+// instruction.
 constexpr double VECTOR_COPY_CYCLES = 0.06;
 constexpr double INSTRUCTION_CYCLES = 0.02;
-// By ActivationKind: the instructions beyond the one that a copy takes too.
+// Indexed by ActivationKind: the vector instructions that it takes, beyond the one that a plain
+// copy takes.
 constexpr int64_t FURTHER_INSTRUCTIONS[] = {0, 0, 0, 20, 0, 17, 6, 29, 8};
 // The cube core pauses between requests, so larger panels are faster. But only this many tiles
 // of a request are handed over as they are finished.
@@ -38,7 +40,8 @@ inline int64_t ChooseSliceDepth(const MatmulProblem& problem) {
   return depthOf(problem.k, slices);
 }
 
-/// The fewest panels, and of those the evenest. `needsBoth` asks for as many for each vector core.
+/// Chooses the panel size that gives the fewest panels, and among those the most even ones. With
+/// `needsBoth`, it counts the panels of the busier of the two vector cores.
 inline void ChoosePanels(bool needsBoth, MatmulActivationTilingData& tiling) {
   const AscendC::tiling::TCubeTiling& cube = tiling.cube;
   const int64_t tilesDown = CeilDiv(cube.singleCoreM, cube.baseM);
@@ -57,7 +60,8 @@ inline void ChoosePanels(bool needsBoth, MatmulActivationTilingData& tiling) {
   }
 }
 
-/// What UB has room for, in whole turns of the bank groups. Each queue has two strips.
+/// The longest strip that UB has room for, as a multiple of 512 bytes, which spans all the bank
+/// groups. Each queue holds two strips.
 inline int64_t ChooseStripLength(int64_t room, const MatmulActivationTilingData& tiling) {
   int64_t strips = tiling.sliceDepth < tiling.depth ? 6 : 4;
   if (FURTHER_INSTRUCTIONS[tiling.activation] > 0) {
@@ -83,7 +87,8 @@ inline bool PlanMatmul(const platform_ascendc::PlatformAscendC& platform,
                 tiling.cube)) {
     return false;
   }
-  // Between its slices, a vector core has no request waiting.
+  // Both vector cores are needed if they are the bottleneck, or if K is sliced, since a vector core
+  // has no request waiting between its slices.
   ChoosePanels(tiling.sliceDepth < tiling.depth ||
                    VectorCycles(share, epilogue) > CubeCycles(problem, share, FLOAT_SIZE),
                tiling);
@@ -93,7 +98,8 @@ inline bool PlanMatmul(const platform_ascendc::PlatformAscendC& platform,
   return stripLength >= tiling.cube.baseN;
 }
 
-/// Each vector core has a panel of tiles, and with slices of K another of their sums so far.
+/// Each vector core needs room for a panel of tiles, and if K is sliced, for a second panel of
+/// partial sums.
 inline int64_t WorkspaceBytes(const MatmulActivationTilingData& tiling) {
   return BlocksOf(tiling.cube) * VECTORS_PER_CUBE * (tiling.sliceDepth < tiling.depth ? 2 : 1) *
          FLOAT_SIZE * tiling.panelRows * tiling.panelColumns;

@@ -6,9 +6,10 @@
 namespace wavetile_ops {
 
 struct Transposes {
-  /// They are an operator's last two attributes, from `place` on.
+  /// They are an operator's last two attributes, the first of which has the index `place`.
   bool Read(const gert::RuntimeAttrs* attrs, size_t place) {
-    return attrs != nullptr && Take(attrs->GetBool(place), a) && Take(attrs->GetBool(place + 1), b);
+    return attrs != nullptr && ReadAttribute(attrs->GetBool(place), a) &&
+           ReadAttribute(attrs->GetBool(place + 1), b);
   }
 
   bool a;
@@ -62,7 +63,7 @@ inline bool TileOffsetsFit(int64_t rows, int64_t columns) {
   return std::min<int64_t>(rows, 256) * columns <= INT32_MAX;
 }
 
-/// C may be float, or of the factors' type.
+/// C may be float, or of the operands' type.
 inline bool ReadProblem(const gert::TilingContext& context, const Transposes& transposes,
                         MatmulProblem& problem) {
   const Operand a = InputOf(context, 0);

@@ -22,7 +22,7 @@ constexpr int64_t RoundUpTo(int64_t value, int64_t multiple) {
   return CeilDiv(value, multiple) * multiple;
 }
 
-/// A core's rows or columns of C.
+/// A core's rows or columns of C: `size` of them, in tiles of `base`.
 struct Side {
   int64_t Tiles() const { return CeilDiv(size, base); }
   int64_t LastTile() const { return size - (Tiles() - 1) * base; }
@@ -37,14 +37,14 @@ struct Share {
   Side columns;
 };
 
-/// What follows the cube core.
+/// The cost of what happens to a tile once the cube core has computed it.
 struct Epilogue {
-  int64_t coresPerBlock;  ///< As the launch counts them.
+  int64_t coresPerBlock;  ///< The cores that the launch starts for each block.
   int64_t tileBytes;      ///< Of an element, as it leaves the cube core.
   double vectorCycles;    ///< For an element, on one vector core.
 };
 
-/// For one row of a copy.
+/// The cycles to copy one contiguous row.
 inline double RunCycles(int64_t bytes, bool isAligned) {
   const bool staysAligned =
       isAligned && (bytes % ALIGNED_RUN_BYTES == 0 || ALIGNED_RUN_BYTES % bytes == 0);
@@ -53,7 +53,8 @@ inline double RunCycles(int64_t bytes, bool isAligned) {
   return requests * CYCLES_PER_REQUEST + static_cast<double>(bytes) / COPIED_BYTES_PER_CYCLE;
 }
 
-/// For copying `side` by `depth` of a matrix, whose memory runs along the one or the other.
+/// The cycles to copy `side` by `depth` of a matrix, which is contiguous either along the side or
+/// along the depth.
 inline double CopyCycles(const Side& side, int64_t depth, int64_t elementBytes,
                          bool runsAlongSide) {
   if (!runsAlongSide) return static_cast<double>(side.size) * RunCycles(depth * elementBytes, true);
@@ -62,7 +63,7 @@ inline double CopyCycles(const Side& side, int64_t depth, int64_t elementBytes,
                                        RunCycles(side.LastTile() * elementBytes, side.isAligned));
 }
 
-/// The busiest of the cube core's pipes. Loading L1 usually takes longer than multiplying.
+/// The cycles of the cube core's busiest pipe. Loading L1 usually takes longer than multiplying.
 inline double CubeCycles(const MatmulProblem& problem, const Share& share, int64_t tileBytes) {
   const Side& rows = share.rows;
   const Side& columns = share.columns;
@@ -86,7 +87,8 @@ inline int64_t BlocksFor(const MatmulProblem& problem, const Share& share) {
   return CeilDiv(problem.m, share.rows.size) * CeilDiv(problem.n, share.columns.size);
 }
 
-/// The launch, the work that overlaps, and the last tile's way out, which overlaps nothing.
+/// The total cycles: the launch, the cube's and the vector cores' work, which overlap, and writing
+/// out the last tile, which overlaps nothing.
 inline double EstimateCycles(const MatmulProblem& problem, const Share& share,
                              const Epilogue& epilogue) {
   const Share last{{share.rows.LastTile(), share.rows.base, true},
@@ -119,7 +121,7 @@ class ShareSearch {
   }
 
  private:
-  /// With the longest tile that it could have.
+  /// One of `parts` shares of `total`, with the largest tile that it could have.
   Side SideOf(int64_t total, int64_t parts, int64_t multiple) const {
     const int64_t size = std::min(total, RoundUpTo(CeilDiv(total, parts), multiple));
     const int64_t bytes = size * problem_.elementBytes;
@@ -127,7 +129,8 @@ class ShareSearch {
             size == total || bytes % ALIGNED_RUN_BYTES == 0 || ALIGNED_RUN_BYTES % bytes == 0};
   }
 
-  /// Each height, with the widest tile that fits and with the aligned one of half the most.
+  /// Tries each tile height with two widths: the widest that fits, and half of MAX_TILE_SIDE, which
+  /// is aligned.
   void TryTiles(Side rows, Side columns) {
     const int64_t widest = columns.base;
     for (; rows.base > 0; rows.base -= FRACTAL_SIDE) {

@@ -14,7 +14,7 @@ namespace wavetile_ops {
 using Types = std::vector<ge::DataType>;
 
 constexpr size_t MAX_RANK = 8;
-// The timing model's, which is fitted to the built-in Add and Mul.
+// From the timing model, which is fitted to the built-in Add and Mul.
 constexpr int64_t LAUNCH_CYCLES_PER_CORE = 230;
 
 constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
@@ -25,7 +25,7 @@ constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
 inline Types FloatTypes() { return {ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_BF16}; }
 
 /// For a tensor whose type is the same with each of FloatTypes.
-inline Types Always(ge::DataType type) { return {type, type, type}; }
+inline Types SameForAllTypes(ge::DataType type) { return {type, type, type}; }
 
 /// An ND tensor of any of `types`, which pair up by position with the other tensors'.
 inline ops::OpParamDef& Describe(ops::OpParamDef& tensor, const Types& types,
@@ -43,7 +43,7 @@ inline bool HasUnknownRank(const gert::Shape& shape) {
   return shape.GetDimNum() == 1 && shape.GetDim(0) == ge::UNKNOWN_DIM_NUM;
 }
 
-/// Adds what `other` knows to `size`. False if the two cannot be the same size.
+/// If `size` is unknown, sets it to `other`. Returns false if both are known and they differ.
 inline bool MergeSize(int64_t& size, int64_t other) {
   if (size == ge::UNKNOWN_DIM) size = other;
   return other == ge::UNKNOWN_DIM || other == size;
@@ -86,7 +86,7 @@ struct Operand {
     return IsValid(expectedType) && shape == expectedShape;
   }
 
-  /// The place of its type in `types`. False if it is not there.
+  /// Sets `key` to the index of its type in `types`. Returns false if it is not there.
   bool FindType(const Types& types, uint32_t& key) const {
     key = static_cast<uint32_t>(std::find(types.begin(), types.end(), type) - types.begin());
     return key < types.size();
@@ -109,9 +109,9 @@ inline Operand OutputOf(const gert::TilingContext& context, size_t index) {
   return {context.GetOutputShape(index), context.GetOutputDesc(index)};
 }
 
-/// Copies an attribute. False if it is missing.
+/// Copies an attribute. Returns false if it is missing.
 template <typename T>
-bool Take(const T* attribute, T& value) {
+bool ReadAttribute(const T* attribute, T& value) {
   if (attribute != nullptr) value = *attribute;
   return attribute != nullptr;
 }
@@ -123,9 +123,10 @@ inline int64_t BytesOf(const platform_ascendc::PlatformAscendC& platform,
   return static_cast<int64_t>(bytes);
 }
 
-/// Each core adds to the launch and takes its share off `cycles`, which is one core's time for all
-/// the work. The sum is least at the square root of their ratio.
-inline int64_t CoresThatPay(const platform_ascendc::PlatformAscendC& platform, int64_t cycles) {
+/// The number of cores that finishes soonest, where `cycles` is one core's time for all the work.
+/// Each core adds a fixed cost to the launch, so the best number is the square root of `cycles`
+/// over that cost.
+inline int64_t BestCoreCount(const platform_ascendc::PlatformAscendC& platform, int64_t cycles) {
   const auto cores = static_cast<int64_t>(std::sqrt(cycles / LAUNCH_CYCLES_PER_CORE));
   return std::min<int64_t>(platform.GetCoreNumAiv(), std::max<int64_t>(cores, 1));
 }

@@ -19,11 +19,13 @@ enum TransducerOutput : size_t { LOSS, GRAD, LATTICE };
 enum Reduction : int64_t { NO_REDUCTION, SUM, MEAN };
 enum Pass : int64_t { LOSS_ONLY, LOSS_AND_GRAD, FORWARD, BACKWARD };
 
-/// What the second version is asked for. It has every output, and leaves the others empty.
+/// What the second version is asked for. All its outputs must be given, and those that the pass
+/// does not write are empty.
 struct Request {
   bool Read(const gert::RuntimeAttrs* attrs) {
-    return attrs != nullptr && Take(attrs->GetInt(6), reduction) && Take(attrs->GetInt(7), pass) &&
-           reduction >= NO_REDUCTION && reduction <= MEAN && pass >= LOSS_ONLY && pass <= BACKWARD;
+    return attrs != nullptr && ReadAttribute(attrs->GetInt(6), reduction) &&
+           ReadAttribute(attrs->GetInt(7), pass) && reduction >= NO_REDUCTION &&
+           reduction <= MEAN && pass >= LOSS_ONLY && pass <= BACKWARD;
   }
 
   bool WantsGrad() const { return pass == LOSS_AND_GRAD || pass == BACKWARD; }
@@ -136,15 +138,16 @@ bool ReadAttributes(const gert::RuntimeAttrs* attrs, OptimizedTransducerTilingDa
   bool isFused = false;
   bool oneSymPerFrame = false;
   float fastEmit = 0;
-  if (attrs == nullptr || !Take(attrs->GetInt(0), tiling.blank) ||
-      !Take(attrs->GetFloat(1), tiling.clamp) || !Take(attrs->GetBool(2), isFused) ||
-      !Take(attrs->GetFloat(3), fastEmit) || !Take(attrs->GetFloat(4), tiling.delayPenalty) ||
-      !Take(attrs->GetBool(5), oneSymPerFrame)) {
+  if (attrs == nullptr || !ReadAttribute(attrs->GetInt(0), tiling.blank) ||
+      !ReadAttribute(attrs->GetFloat(1), tiling.clamp) ||
+      !ReadAttribute(attrs->GetBool(2), isFused) || !ReadAttribute(attrs->GetFloat(3), fastEmit) ||
+      !ReadAttribute(attrs->GetFloat(4), tiling.delayPenalty) ||
+      !ReadAttribute(attrs->GetBool(5), oneSymPerFrame)) {
     return false;
   }
   if (tiling.blank < 0) tiling.blank += tiling.classes;
   if (std::isinf(tiling.clamp))
-    tiling.clamp = -1;  // No limit, even when a scale of 0 multiplies it.
+    tiling.clamp = -1;  // Off, since a scale of 0 times infinity would be NaN.
   tiling.labelWeight = 1 + fastEmit;
   tiling.fusedLogSoftmax = isFused ? 1 : 0;
   tiling.oneSymPerFrame = oneSymPerFrame ? 1 : 0;
@@ -198,14 +201,14 @@ ge::graphStatus TileTransducer(gert::TilingContext* context) {
   return isValid ? PlanTransducer(*context, *tiling, typeKey) : ge::GRAPH_FAILED;
 }
 
-/// What both versions start with.
+/// Declares the inputs, the output and the attributes that both versions start with.
 void DescribeTransducer(ops::OpDef& op) {
   Describe(op.Input("logits"), FloatTypes()).AutoContiguous();
-  Describe(op.Input("targets"), Always(ge::DT_INT32)).AutoContiguous();
-  Describe(op.Input("logit_lengths"), Always(ge::DT_INT32)).AutoContiguous();
-  Describe(op.Input("target_lengths"), Always(ge::DT_INT32)).AutoContiguous();
-  Describe(op.Input("grad_scale"), Always(ge::DT_FLOAT), ops::OPTIONAL).AutoContiguous();
-  Describe(op.Output("loss"), Always(ge::DT_FLOAT));
+  Describe(op.Input("targets"), SameForAllTypes(ge::DT_INT32)).AutoContiguous();
+  Describe(op.Input("logit_lengths"), SameForAllTypes(ge::DT_INT32)).AutoContiguous();
+  Describe(op.Input("target_lengths"), SameForAllTypes(ge::DT_INT32)).AutoContiguous();
+  Describe(op.Input("grad_scale"), SameForAllTypes(ge::DT_FLOAT), ops::OPTIONAL).AutoContiguous();
+  Describe(op.Output("loss"), SameForAllTypes(ge::DT_FLOAT));
   op.Attr("blank").AttrType(ops::OPTIONAL).Int(-1);
   op.Attr("clamp").AttrType(ops::OPTIONAL).Float(-1.0F);
   op.Attr("fused_log_softmax").AttrType(ops::OPTIONAL).Bool(true);
@@ -237,9 +240,9 @@ class OptimizedTransducerV2 : public OpDef {
   explicit OptimizedTransducerV2(const char* name) : OpDef(name) {
     using namespace wavetile_ops;
     DescribeTransducer(*this);
-    Describe(Input("kept_lattice"), Always(ge::DT_FLOAT), OPTIONAL).AutoContiguous();
+    Describe(Input("kept_lattice"), SameForAllTypes(ge::DT_FLOAT), OPTIONAL).AutoContiguous();
     Describe(Output("grad"), FloatTypes());
-    Describe(Output("lattice"), Always(ge::DT_FLOAT));
+    Describe(Output("lattice"), SameForAllTypes(ge::DT_FLOAT));
     Attr("reduction").AttrType(OPTIONAL).Int(NO_REDUCTION);
     Attr("passes").AttrType(OPTIONAL).Int(LOSS_ONLY);
     SetInferShape(InferV2Shapes).SetInferDataType(InferV2Types);

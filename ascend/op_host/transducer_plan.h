@@ -7,11 +7,12 @@
 
 namespace wavetile_ops {
 
-// A tile's rows come in eights, so that their results start on a block. Its pitch is a multiple of
-// 16, so that the rows do, in 16-bit types too.
+// A tile has a multiple of 8 rows, so that its per-row results start on a 32-byte block. Its pitch
+// is a multiple of 16, so that each row does too, even in a 16-bit type.
 constexpr int64_t TILE_ROW_MULTIPLE = 8;
 constexpr int64_t TILE_PITCH_MULTIPLE = 16;
-// The two row stages' cycles, from the timing model: for each segment, row and three classes.
+// The cycles of the log-probability and gradient stages, from the timing model: for each segment,
+// row and three classes.
 constexpr int64_t SEGMENT_CYCLES = 900;
 constexpr int64_t ROW_CYCLES = 35;
 constexpr int64_t CLASSES_PER_CYCLE = 3;
@@ -24,7 +25,8 @@ inline int64_t MaxWidth(const OptimizedTransducerTilingData& tiling) {
   return std::min(tiling.targetWidth + 1, tiling.isPacked != 0 ? tiling.rows : tiling.paddedWidth);
 }
 
-/// Enough for any lengths that fit the tensors; the kernel lays it out by the real ones.
+/// The floats of workspace that are enough for any lengths that fit the tensors; the kernel lays it
+/// out by the real ones.
 inline int64_t WorkspaceFloats(const OptimizedTransducerTilingData& tiling) {
   const int64_t width = MaxWidth(tiling);
   const int64_t lines = std::min(tiling.batch * width, tiling.rows);
@@ -42,18 +44,19 @@ inline int64_t CoresForUtterances(const platform_ascendc::PlatformAscendC& platf
   return std::min<int64_t>({platform.GetCoreNumAiv(), MAX_CORES, tiling.batch});
 }
 
-/// 0 if giving each utterance to one core is likely to be faster.
+/// The cores to share the rows among, or 0 if giving each utterance to one core is likely to be
+/// faster.
 inline int64_t CoresForRowSplit(const platform_ascendc::PlatformAscendC& platform,
                                 const OptimizedTransducerTilingData& tiling) {
   if (tiling.batch == 0) return 0;
   const int64_t segments = tiling.batch * MaxWidth(tiling) + tiling.rows / SEGMENT_FRAMES;
   const int64_t cycles =
       segments * SEGMENT_CYCLES + tiling.rows * (ROW_CYCLES + tiling.classes / CLASSES_PER_CYCLE);
-  const int64_t rowCores = std::min<int64_t>(CoresThatPay(platform, cycles), MAX_CORES);
+  const int64_t rowCores = std::min<int64_t>(BestCoreCount(platform, cycles), MAX_CORES);
   // Lengths differ, so the busiest core has about half an utterance more than the mean.
   const int64_t each = cycles / tiling.batch;
-  const int64_t dealt = std::max(each, cycles / platform.GetCoreNumAiv() + each / 2);
-  return cycles / rowCores * 9 / 8 + ROW_SPLIT_CYCLES < dealt ? rowCores : 0;
+  const int64_t batchSplitCycles = std::max(each, cycles / platform.GetCoreNumAiv() + each / 2);
+  return cycles / rowCores * 9 / 8 + ROW_SPLIT_CYCLES < batchSplitCycles ? rowCores : 0;
 }
 
 /// Completes `tiling`, which has what the operands and the attributes say.
@@ -74,7 +77,8 @@ inline ge::graphStatus PlanTransducer(gert::TilingContext& context,
   // Starts the blocks together, or a barrier could wait for a core that another stream holds.
   if (splitsRows || tiling.isReduced != 0) context.SetScheduleMode(1);
 
-  // The costs start a line, which the scalar unit's cache must not share with the edges.
+  // The costs start on a cache line of their own, since the edges go through the scalar unit's
+  // cache.
   tiling.costsOffset = CeilDiv(WorkspaceFloats(tiling), BLOCK_STEPS) * BLOCK_STEPS;
   const int64_t floats = tiling.costsOffset + (tiling.isReduced != 0 ? tiling.batch : 0);
   const int64_t workspace =

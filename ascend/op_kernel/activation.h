@@ -1,4 +1,4 @@
-// MatmulActivation's vector stage.
+// The activations of MatmulActivation's epilogue, which runs on the vector cores.
 #pragma once
 
 #include "kernel_basics.h"
@@ -14,8 +14,8 @@ class Activator {
     if (kind == NO_ACTIVATION || kind == LEAKY_RELU || kind == ABS || kind == RELU) return;
     const uint32_t length = tiling.stripLength;
     first_ = Reserve<float>(pipe, SCRATCH_STRIPS * length + REPEAT_FLOATS);
-    // These two meet the others as second sources, so they lie in the other half of the bank
-    // groups.
+    // These two are the second source of instructions whose first is another buffer, so they lie in
+    // the other half of the bank groups, which avoids bank conflicts.
     second_ = first_[length + REPEAT_FLOATS];
     third_ = second_[length];
     isSmall_ = Reserve<uint8_t>(pipe, length / 8);
@@ -38,7 +38,8 @@ class Activator {
   }
 
  private:
-  // exp(-x) is 0 from here on. As a bound on x, it keeps an infinity from meeting that zero.
+  // exp(-x) is 0 from here on. x is clamped to it, so that an infinity is never multiplied by that
+  // zero.
   static constexpr float SATURATED = 104.0F;
 
   /// x (c0 + c1 x + ...), with the coefficients from the highest down.
@@ -70,7 +71,7 @@ class Activator {
                     static_cast<uint32_t>(count));
   }
 
-  /// (exp(2x) - 1) / (exp(2x) + 1), which cancels near 0. A minimax fit serves there.
+  /// (exp(2x) - 1) / (exp(2x) + 1), which cancels near 0, so a minimax fit is used there.
   __aicore__ inline void Tanh(const FloatTile& result, const FloatTile& x, int32_t count) const {
     const float coefficients[] = {0.017241318F, -0.05304542F, 0.13325877F, -0.33333144F};
     OddSeries(x, coefficients, 0.5F, count);

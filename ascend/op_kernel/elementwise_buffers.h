@@ -7,8 +7,8 @@ namespace wavetile_ops {
 
 // While one buffer of a queue is computed on, the other is copied.
 constexpr uint32_t QUEUE_BUFFERS = 2;
-// Two sources that are a multiple of 512 bytes apart share bank groups, which halves the rate. The
-// other buffers all are, so the scratch starts this far into its own.
+// Two sources that are a multiple of 512 bytes apart share bank groups, which halves the rate. All
+// the other buffers are that far apart, so the scratch starts this many bytes into its buffer.
 constexpr uint32_t BANK_SHIFT_BYTES = 256;
 
 /// The UB that each element of a tile takes: the queues, one float of scratch, a float copy of

@@ -21,7 +21,8 @@ class ElementwisePipeline {
     const auto floatBytes = static_cast<uint32_t>(tileLength * sizeof(float));
     for (uint32_t i = 0; i < INPUTS; ++i) {
       Attach(inputGm_[i], inputs[i], offset);
-      // What is read only once would push results out of L2, at the cost of writing them back.
+      // Inputs are read only once, so they bypass L2, where they would evict results and force
+      // their write-back.
       if (!Math::IN_PLACE) inputGm_[i].SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
       pipe.InitBuffer(inputQueues_[i], QUEUE_BUFFERS, tileBytes);
       if constexpr (!IS_FLOAT) pipe.InitBuffer(widened_[i], floatBytes);

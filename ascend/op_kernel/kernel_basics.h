@@ -54,7 +54,8 @@ __aicore__ inline AscendC::LocalTensor<T> Reserve(AscendC::TPipe& pipe, uint32_t
   return buffer.Get<T>();
 }
 
-/// A new table for Gather, of `count` floats that are `stride` floats apart.
+/// A new table of byte offsets for Gather, which picks `count` floats that are `stride` floats
+/// apart.
 __aicore__ inline OffsetTile ReserveOffsets(AscendC::TPipe& pipe, uint32_t count, uint32_t stride) {
   const AscendC::LocalTensor<int32_t> offsets = Reserve<int32_t>(pipe, count);
   AscendC::CreateVecIndex(offsets, 0, count);
@@ -105,9 +106,10 @@ __aicore__ inline AscendC::GlobalTensor<T> GlobalAt(GM_ADDR address, int64_t off
   return tensor;
 }
 
-/// Orders the queue's two pipes: what follows sees what was written to `tile`.
+/// EnQue and then DeQue, which synchronises the queue's two pipes: what follows sees what was
+/// written to `tile`.
 template <typename Queue, typename T>
-__aicore__ inline void PassThrough(Queue& queue, AscendC::LocalTensor<T>& tile) {
+__aicore__ inline void EnQueDeQue(Queue& queue, AscendC::LocalTensor<T>& tile) {
   queue.EnQue(tile);
   tile = queue.template DeQue<T>();
 }

@@ -9,7 +9,7 @@ namespace wavetile_ops {
 
 template <typename T, bool TRANSPOSE_A, bool TRANSPOSE_B>
 class MatmulActivationKernel {
-  using Inputs = Factors<T, TRANSPOSE_A, TRANSPOSE_B>;
+  using Inputs = MatmulOperands<T, TRANSPOSE_A, TRANSPOSE_B>;
 
  public:
   typename Inputs::template Product<AscendC::TPosition::VECIN, float> matmul;
@@ -26,11 +26,11 @@ class MatmulActivationKernel {
     const int64_t start = AscendC::GetBlockIdx() * (isSliced ? 2 : 1) * panelFloats;
     // With its length, which the vendor's CPU debugging requires of this tensor.
     tiles_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(workspace) + start, panelFloats);
-    if (isSliced) sumsSoFar_ = GlobalAt<float>(workspace, start + panelFloats);
+    if (isSliced) partialSums_ = GlobalAt<float>(workspace, start + panelFloats);
 
     const uint32_t stripBytes = tiling_.stripLength * FLOAT_BYTES;
-    pipe.InitBuffer(sumsQueue_, 2, stripBytes);
-    if (isSliced) pipe.InitBuffer(earlierQueue_, 2, stripBytes);
+    pipe.InitBuffer(accumulatorQueue_, 2, stripBytes);
+    if (isSliced) pipe.InitBuffer(partialQueue_, 2, stripBytes);
     pipe.InitBuffer(resultQueue_, 2, stripBytes);
     activator_.Init(pipe, tiling_);
   }
@@ -43,9 +43,10 @@ class MatmulActivationKernel {
       const Area panel = share.Part(i, tiling_.panelRows, tiling_.panelColumns);
       if (tiling_.depth == 0) {
         for (int64_t j = 0; j < panel.CountParts(cube_.baseM, cube_.baseN); ++j)
-          Finish({{}, panel.Part(j, cube_.baseM, cube_.baseN), j, true, true});
+          RunEpilogue({{}, panel.Part(j, cube_.baseM, cube_.baseN), j, true, true});
       }
-      // Backwards, so that the activation has a whole slice's time to hide in.
+      // The slices go from the end of K, so that the last is a whole one, and the activation
+      // overlaps with it.
       for (int64_t end = tiling_.depth; end > 0;) {
         const int64_t k = (end - 1) / tiling_.sliceDepth * tiling_.sliceDepth;
         AddSlice(panel, k, end - k);
@@ -55,71 +56,72 @@ class MatmulActivationKernel {
   }
 
  private:
-  /// One tile's sums over one slice of K.
+  /// One tile's accumulators over one slice of K.
   struct Slice {
-    AscendC::GlobalTensor<float> sums;  ///< Packed at the tile's own width.
+    AscendC::GlobalTensor<float> accumulators;  ///< Packed at the tile's own width.
     Area tile;
-    int64_t place;  ///< Of the tile in its panel.
+    int64_t place;  ///< The tile's index in its panel.
     bool isFirst;
     bool isLast;
   };
 
   __aicore__ inline void AddSlice(const Area& panel, int64_t k, int64_t depth) {
     const bool isFirst = k + depth == tiling_.depth;
-    // The sums so far are read back from the workspace.
+    // The partial sums are read back from the workspace, so their stores must have finished.
     if (!isFirst) AscendC::PipeBarrier<PIPE_ALL>();
     matmul.SetWorkspace(tiles_);
-    inputs_.Select(matmul, cube_, panel, k, depth);
+    inputs_.SetOperands(matmul, cube_, panel, k, depth);
     // A synchronous Iterate would keep the cube core idle while each tile is activated.
     matmul.template Iterate<false>();
     for (int64_t i = 0; i < panel.CountParts(cube_.baseM, cube_.baseN); ++i) {
-      Finish({matmul.template GetTensorC<false>(0, true), panel.Part(i, cube_.baseM, cube_.baseN),
-              i, isFirst, k == 0});
+      RunEpilogue({matmul.template GetTensorC<false>(0, true),
+                   panel.Part(i, cube_.baseM, cube_.baseN), i, isFirst, k == 0});
     }
     matmul.End();
   }
 
   /// Takes a tile through UB in strips of rows, so that copying in, activating and copying out
   /// overlap.
-  __aicore__ inline void Finish(const Slice& slice) {
+  __aicore__ inline void RunEpilogue(const Slice& slice) {
     const auto rows = static_cast<uint32_t>(slice.tile.rows);
     const auto columns = static_cast<uint32_t>(slice.tile.columns);
     // A row starts on a block, both before and after it is rounded.
     const uint32_t pitch = RoundUp(columns, BLOCK_BYTES / tiling_.resultBytes);
     const uint32_t stripRows = tiling_.stripLength / pitch;
     for (uint32_t row = 0; row < rows; row += stripRows)
-      FinishStrip(slice, row, {Smaller(stripRows, rows - row), columns, columns, pitch});
+      RunEpilogueOnStrip(slice, row, {Smaller(stripRows, rows - row), columns, columns, pitch});
   }
 
-  __aicore__ inline void FinishStrip(const Slice& slice, uint32_t row, const Window& packed) {
+  __aicore__ inline void RunEpilogueOnStrip(const Slice& slice, uint32_t row,
+                                            const Window& packed) {
     const auto count = static_cast<int32_t>(packed.rows * packed.ubPitch);
-    const auto soFar =
+    const auto partialOffset =
         static_cast<uint64_t>(slice.place * cube_.baseM * cube_.baseN + row * packed.columns);
-    FloatTile sums = LoadSums(slice, row, packed);
+    FloatTile accumulators = LoadAccumulators(slice, row, packed);
     if (!slice.isFirst) {
-      FloatTile earlier = earlierQueue_.AllocTensor<float>();
-      Load(earlier, sumsSoFar_[soFar], packed);
-      PassThrough(earlierQueue_, earlier);
-      AscendC::Add(sums, sums, earlier, count);
-      earlierQueue_.FreeTensor(earlier);
+      FloatTile partial = partialQueue_.AllocTensor<float>();
+      Load(partial, partialSums_[partialOffset], packed);
+      EnQueDeQue(partialQueue_, partial);
+      AscendC::Add(accumulators, accumulators, partial, count);
+      partialQueue_.FreeTensor(partial);
     }
 
     FloatTile result = resultQueue_.AllocTensor<float>();
     const bool rounds = slice.isLast && tiling_.resultBytes < FLOAT_BYTES;
-    activator_.Apply(slice.isLast ? tiling_.activation : NO_ACTIVATION, rounds ? sums : result,
-                     sums, count);
+    activator_.Apply(slice.isLast ? tiling_.activation : NO_ACTIVATION,
+                     rounds ? accumulators : result, accumulators, count);
     if constexpr (sizeof(T) < FLOAT_BYTES) {
       if (rounds)
-        AscendC::Cast(result.ReinterpretCast<T>(), sums, AscendC::RoundMode::CAST_RINT,
+        AscendC::Cast(result.ReinterpretCast<T>(), accumulators, AscendC::RoundMode::CAST_RINT,
                       packed.rows * packed.ubPitch);
     }
-    sumsQueue_.FreeTensor(sums);
-    PassThrough(resultQueue_, result);
+    accumulatorQueue_.FreeTensor(accumulators);
+    EnQueDeQue(resultQueue_, result);
 
     const int64_t place = (slice.tile.row + row) * cube_.N + slice.tile.column;
     const Window inC{packed.rows, packed.columns, cube_.N, packed.ubPitch};
     if (!slice.isLast) {
-      Store(sumsSoFar_[soFar], result, packed);
+      Store(partialSums_[partialOffset], result, packed);
     } else if (rounds) {
       Store(GlobalAt<T>(c_, place), result.ReinterpretCast<T>(), inC);
     } else {
@@ -129,20 +131,21 @@ class MatmulActivationKernel {
   }
 
   /// With K = 0 the cube has nothing to do, and each row is the bias.
-  __aicore__ inline FloatTile LoadSums(const Slice& slice, uint32_t row, const Window& packed) {
-    FloatTile sums = sumsQueue_.AllocTensor<float>();
+  __aicore__ inline FloatTile LoadAccumulators(const Slice& slice, uint32_t row,
+                                               const Window& packed) {
+    FloatTile accumulators = accumulatorQueue_.AllocTensor<float>();
     if (tiling_.depth > 0) {
-      Load(sums, slice.sums[row * packed.columns], packed);
+      Load(accumulators, slice.accumulators[row * packed.columns], packed);
     } else if (cube_.isBias != 0) {
       for (uint32_t i = 0; i < packed.rows; ++i) {
-        Load(sums[i * packed.ubPitch], GlobalAt<float>(inputs_.bias, slice.tile.column),
+        Load(accumulators[i * packed.ubPitch], GlobalAt<float>(inputs_.bias, slice.tile.column),
              OneRow(packed.columns));
       }
     } else {
-      AscendC::Duplicate(sums, 0.0F, static_cast<int32_t>(packed.rows * packed.ubPitch));
+      AscendC::Duplicate(accumulators, 0.0F, static_cast<int32_t>(packed.rows * packed.ubPitch));
     }
-    PassThrough(sumsQueue_, sums);
-    return sums;
+    EnQueDeQue(accumulatorQueue_, accumulators);
+    return accumulators;
   }
 
   const MatmulActivationTilingData& tiling_;
@@ -150,9 +153,9 @@ class MatmulActivationKernel {
   Inputs inputs_{};
   GM_ADDR c_ = nullptr;
   AscendC::GlobalTensor<float> tiles_;
-  AscendC::GlobalTensor<float> sumsSoFar_;
-  InQueue sumsQueue_;
-  InQueue earlierQueue_;
+  AscendC::GlobalTensor<float> partialSums_;
+  InQueue accumulatorQueue_;
+  InQueue partialQueue_;
   OutQueue resultQueue_;
   Activator activator_;
 };

@@ -28,7 +28,7 @@ constexpr uint32_t SCRATCH_STRIPS = 3;
 struct MatmulActivationTilingData {
   AscendC::tiling::TCubeTiling cube;
   int32_t depth;       ///< K. The cube's tiling cannot say 0.
-  int32_t sliceDepth;  ///< How much of K the cube sums in one go.
+  int32_t sliceDepth;  ///< How much of K the cube accumulates in one request.
   /// A panel is the tiles of one request to the cube core. Its two vector cores take turns at them.
   uint32_t panelRows;
   uint32_t panelColumns;
@@ -36,5 +36,5 @@ struct MatmulActivationTilingData {
   uint32_t stripLength;
   uint32_t activation;
   float alpha;
-  uint32_t resultBytes;  ///< Of an element of C: a float, or the factors' 16-bit type.
+  uint32_t resultBytes;  ///< Of an element of C: a float, or the operands' 16-bit type.
 };

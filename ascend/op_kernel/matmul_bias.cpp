@@ -1,4 +1,4 @@
-// C = A B + bias in the factors' 16-bit type. The cube cores round and write it themselves, so no
+// C = A B + bias in the operands' 16-bit type. The cube cores round and write it themselves, so no
 // vector core is started.
 #define ASCENDC_CUBE_ONLY
 #include "matmul_bias_tiling.h"
@@ -13,13 +13,13 @@ __global__ __aicore__ void matmul_bias(GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_AD
   GET_TILING_DATA_WITH_STRUCT(MatmulBiasTilingData, tilingData, tiling);
   (void)workspace;
   using T = typename wavetile_ops::FloatType<typeKey>::Type;
-  using Factors = wavetile_ops::Factors<T, transposeA, transposeB>;
+  using MatmulOperands = wavetile_ops::MatmulOperands<T, transposeA, transposeB>;
   const AscendC::tiling::TCubeTiling& cube = tilingData.cube;
   AscendC::TPipe pipe;
-  typename Factors::template Product<AscendC::TPosition::GM, T> product;
+  typename MatmulOperands::template Product<AscendC::TPosition::GM, T> product;
   REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &tilingData.cube);
   const wavetile_ops::Area share = wavetile_ops::ShareOf(cube, AscendC::GetBlockIdx());
-  Factors{a, b, bias}.Select(product, cube, share, 0, cube.Ka);
+  MatmulOperands{a, b, bias}.SetOperands(product, cube, share, 0, cube.Ka);
   product.IterateAll(wavetile_ops::GlobalAt<T>(c, share.row * cube.N + share.column));
   product.End();
 }

@@ -21,7 +21,7 @@ struct Area {
     return DivideUp(rows, partRows) * DivideUp(columns, partColumns);
   }
 
-  /// They are numbered down each column, which is also the order of the cube's tiles.
+  /// The parts are numbered down each column, which is also the order of the cube's tiles.
   __aicore__ inline Area Part(int64_t index, int64_t partRows, int64_t partColumns) const {
     const int64_t down = index % DivideUp(rows, partRows) * partRows;
     const int64_t across = index / DivideUp(rows, partRows) * partColumns;
@@ -41,7 +41,7 @@ __aicore__ inline Area ShareOf(const AscendC::tiling::TCubeTiling& cube, int64_t
 }
 
 template <typename T, bool TRANSPOSE_A, bool TRANSPOSE_B>
-struct Factors {
+struct MatmulOperands {
   template <AscendC::TPosition POSITION, typename Result>
   using Product =
       AscendC::Matmul<AscendC::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, T, TRANSPOSE_A>,
@@ -50,10 +50,11 @@ struct Factors {
                       AscendC::MatmulType<AscendC::TPosition::GM, CubeFormat::ND, float>,
                       CUBE_CONFIG>;
 
-  /// Sets `product` to `area`, over `depth` of K from `k` on. The end of K brings the bias.
+  /// Sets `product` to `area`, over `depth` of K from `k` on. The bias is added with the slice that
+  /// ends K.
   template <typename Matmul>
-  __aicore__ inline void Select(Matmul& product, const AscendC::tiling::TCubeTiling& cube,
-                                const Area& area, int64_t k, int64_t depth) const {
+  __aicore__ inline void SetOperands(Matmul& product, const AscendC::tiling::TCubeTiling& cube,
+                                     const Area& area, int64_t k, int64_t depth) const {
     product.SetTensorA(GlobalAt<T>(a, TRANSPOSE_A ? k * cube.M + area.row : area.row * cube.Ka + k),
                        TRANSPOSE_A);
     product.SetTensorB(

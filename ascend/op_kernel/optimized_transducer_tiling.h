@@ -4,30 +4,33 @@
 
 namespace wavetile_ops {
 
-// The lattice is swept in strips of this many columns, and in blocks of this many diagonals. Five
-// such blocks fit UB, and a column's share of one is a 64-byte line.
+// The forward-backward pass takes the lattice in strips of this many columns, and in blocks of this
+// many diagonals. Five such blocks fit UB, and one column of a block is a 64-byte cache line.
 constexpr uint32_t STRIP_COLUMNS = 512;
 constexpr uint32_t BLOCK_STEPS = 16;
 
-// The row stages take up to this many frames of one column at a time, within the 255 repeats of an
-// instruction. They load them in tiles of up to TILE_FLOATS, of which four fit UB.
+// The row stages, which are the log-probabilities and the gradient, take up to this many frames of
+// one column at a time, within the 255 repeats of an instruction. They load them in tiles of up to
+// TILE_FLOATS, of which four fit UB.
 constexpr uint32_t SEGMENT_FRAMES = 128;
 constexpr uint32_t TILE_FLOATS = 8192;
 
 // Each core keeps a table of every core's load.
 constexpr uint32_t MAX_CORES = 64;
 
-/// The workspace has a plane of each for each utterance. The loss alone needs the first two.
+/// Each utterance has one plane of each kind in the workspace, with a float for each cell. The loss
+/// alone needs only the first two.
 enum Plane : uint32_t {
   BLANK_PLANE,  ///< The blank arcs' log-probabilities, and after Beta their posteriors.
   LABEL_PLANE,  ///< The same for the label arcs.
   MAX_PLANE,
   LOG_SUM_PLANE,
-  ODDS_PLANE,  ///< The log-odds that a node is reached by a blank rather than by a label.
+  ODDS_PLANE,  ///< The log-odds that a cell is reached by a blank rather than by a label.
   PLANE_COUNT
 };
 
-// The floats that each frame needs at the edges between strips: two pairs, used in turn.
+// The floats that each frame needs for passing values from strip to strip: two pairs, which even
+// and odd strips use in turn.
 constexpr uint32_t EDGE_FLOATS = 4;
 
 }  // namespace wavetile_ops
@@ -45,8 +48,9 @@ struct OptimizedTransducerTilingData {
   float clamp;
   float labelWeight;  ///< 1 + fastemit_lambda.
   float delayPenalty;
-  float divisor;        ///< Of the sum of the costs, and so of their gradient.
-  int64_t costsOffset;  ///< In the workspace's floats, where costs wait to be reduced.
+  float divisor;  ///< Divides the sum of the costs, and so their gradient too.
+  /// The offset, in floats, of the costs that wait in the workspace to be reduced.
+  int64_t costsOffset;
   uint8_t isPacked;
   /// Shares each utterance's rows among the cores, instead of giving it to one.
   uint8_t splitsRows;

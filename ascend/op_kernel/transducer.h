@@ -4,9 +4,9 @@
 #include "transducer_alpha.h"
 #include "transducer_beta.h"
 #include "transducer_grad.h"
-#include "transducer_keep.h"
 #include "transducer_log_probs.h"
 #include "transducer_padding.h"
+#include "transducer_save.h"
 
 namespace wavetile_ops {
 
@@ -16,7 +16,8 @@ __aicore__ inline void EndStage(AscendC::TPipe& pipe) {
   pipe.Reset();
 }
 
-/// By a copy, since SetValue would write back the neighbours' losses too.
+/// Stores by a copy, since SetValue would write back a whole cache line, with other cores' losses
+/// in it.
 __aicore__ inline void StoreLoss(AscendC::TPipe& pipe, const AscendC::GlobalTensor<float>& place,
                                  float cost) {
   const FloatTile value = Reserve<float>(pipe, 1);
@@ -30,7 +31,7 @@ __aicore__ inline AscendC::GlobalTensor<float> CostOf(const Transducer& problem,
              : GlobalAt<float>(problem.loss, index);
 }
 
-/// By Kahan's sum, so that the error does not grow with the batch.
+/// Uses Kahan summation, so that the error does not grow with the batch.
 __aicore__ inline void ReduceCosts(AscendC::TPipe& pipe, const Transducer& problem) {
   constexpr uint32_t AT_ONCE = 1024;  // More than most batches have.
   const OptimizedTransducerTilingData& tiling = problem.tiling;
@@ -42,7 +43,7 @@ __aicore__ inline void ReduceCosts(AscendC::TPipe& pipe, const Transducer& probl
     const auto count = static_cast<uint32_t>(Smaller<int64_t>(AT_ONCE, tiling.batch - first));
     FloatTile costs = queue.AllocTensor<float>();
     Load(costs, CostOf(problem, first), OneRow(count));
-    PassThrough(queue, costs);
+    EnQueDeQue(queue, costs);
     for (uint32_t i = 0; i < count; ++i) {
       const float term = costs.GetValue(i) / tiling.divisor - excess;
       const float next = sum + term;
@@ -55,13 +56,13 @@ __aicore__ inline void ReduceCosts(AscendC::TPipe& pipe, const Transducer& probl
   EndStage(pipe);
 }
 
-__aicore__ inline void SweepLattices(AscendC::TPipe& pipe, const Transducer& problem) {
+__aicore__ inline void RunForwardBackward(AscendC::TPipe& pipe, const Transducer& problem) {
   const bool findsPosteriors = FindsPosteriors(problem.tiling);
   LoadBalancer balancer;
   for (Utterance utterance(problem); utterance.Next();) {
-    // Without the row split, this must deal as the row stages do.
+    // Without the row split, each utterance must go to the core that had it in the row stages.
     const int64_t work = problem.tiling.splitsRows != 0 ? utterance.Strips() * utterance.linePitch
-                                                        : utterance.Nodes();
+                                                        : utterance.RealCells();
     if (!balancer.IsMine(work)) continue;
     const float cost =
         utterance.isValid ? AlphaStage(pipe, findsPosteriors).Process(utterance) : NOT_A_NUMBER;
@@ -77,22 +78,22 @@ template <typename T>
 __aicore__ inline void RunTransducer(const Transducer& problem) {
   const OptimizedTransducerTilingData& tiling = problem.tiling;
   const bool splitsRows = tiling.splitsRows != 0;
-  const bool sweeps = tiling.hasLattice == 0;
-  const bool reduces = sweeps && tiling.isReduced != 0;
+  const bool runsForward = tiling.hasLattice == 0;
+  const bool reduces = runsForward && tiling.isReduced != 0;
   AscendC::TPipe pipe;
-  if (sweeps) {
+  if (runsForward) {
     LogProbsStage<T> logProbs(pipe, problem);
     ProcessRows(problem, logProbs);
     EndStage(pipe);
     if (splitsRows) AscendC::SyncAll();
-    SweepLattices(pipe, problem);
+    RunForwardBackward(pipe, problem);
   }
   if (tiling.hasGrad != 0) {
-    // Before the barrier, where the cores without a lattice would only wait.
+    // This comes before the barrier, where the cores that have no lattice would only be waiting.
     PaddingStage<T>(pipe, problem).Process();
     EndStage(pipe);
   }
-  if (reduces || (sweeps && splitsRows && FindsPosteriors(tiling))) AscendC::SyncAll();
+  if (reduces || (runsForward && splitsRows && FindsPosteriors(tiling))) AscendC::SyncAll();
   // The last core is the likeliest to have no other work.
   if (reduces && AscendC::GetBlockIdx() + 1 == AscendC::GetBlockNum()) ReduceCosts(pipe, problem);
 
@@ -100,9 +101,9 @@ __aicore__ inline void RunTransducer(const Transducer& problem) {
     GradStage<T> grad(pipe, problem);
     ProcessRows(problem, grad);
   } else if (tiling.keepsLattice != 0) {
-    KeepStage keep(pipe, problem);
-    ProcessRows(problem, keep);
-    keep.ZeroTheRest();
+    SaveStage save(pipe, problem);
+    ProcessRows(problem, save);
+    save.ZeroTheRest();
   }
 }
 

@@ -1,11 +1,12 @@
-// Stage 2: sweeps one utterance's lattice forwards, a diagonal at a time, with a lane for each u.
+// Stage 2, the forward half of forward-backward: computes alpha for one utterance, a diagonal at a
+// time, with a lane for each u.
 //
 // Alpha runs into the thousands, where a float's last bit is already 1e-4, and the NPU has no
 // float64. So it is kept as a high and a low float, and an arc is only ever added to the low one.
 #pragma once
 
+#include "transducer_lattice_block.h"
 #include "transducer_math.h"
-#include "transducer_sweep.h"
 
 namespace wavetile_ops {
 
@@ -25,8 +26,8 @@ class AlphaStage {
         second_(Reserve<float>(pipe, STRIP_COLUMNS)),
         third_(Reserve<float>(pipe, STRIP_COLUMNS)),
         byBlank_(Reserve<uint8_t>(pipe, STRIP_COLUMNS / 8)) {
-    pipe.InitBuffer(arcQueue_, 2, 2 * BLOCK_NODES * FLOAT_BYTES);
-    pipe.InitBuffer(oddsQueue_, 1, BLOCK_NODES * FLOAT_BYTES);
+    pipe.InitBuffer(arcQueue_, 2, 2 * BLOCK_CELLS * FLOAT_BYTES);
+    pipe.InitBuffer(oddsQueue_, 1, BLOCK_CELLS * FLOAT_BYTES);
   }
 
   /// Returns the cost: +inf if there is no path, and NaN if any arc is.
@@ -41,7 +42,7 @@ class AlphaStage {
       AscendC::Duplicate(afterBlank_, 0.0F, count);
       if (strip == 0) high_.SetValue(0, 0.0F);  // As if a certain blank led to (0, 0).
       for (int64_t step = 0; step < utterance.Steps(width); step += BLOCK_STEPS) {
-        Sweep(SweepBlock(utterance, strip, step));
+        ProcessBlock(LatticeBlock(utterance, strip, step));
       }
       AscendC::ReduceSum(first_, afterBlank_, second_, count);
       if (IsNan(first_.GetValue(0))) return NOT_A_NUMBER;
@@ -51,31 +52,31 @@ class AlphaStage {
   }
 
  private:
-  // The place before the first lane, where the previous strip's label arc arrives.
+  // The element before the first lane, where the previous strip's label arc arrives.
   static constexpr uint32_t EDGE = BLOCK_FLOATS - 1;
 
-  __aicore__ inline void Sweep(const SweepBlock& block) {
+  __aicore__ inline void ProcessBlock(const LatticeBlock& block) {
     FloatTile arcs = arcQueue_.AllocTensor<float>();
     Load(arcs, block.Columns(BLANK_PLANE), block.ColumnWindow());
-    Load(arcs[BLOCK_NODES], block.Columns(LABEL_PLANE), block.ColumnWindow());
-    PassThrough(arcQueue_, arcs);
+    Load(arcs[BLOCK_CELLS], block.Columns(LABEL_PLANE), block.ColumnWindow());
+    EnQueDeQue(arcQueue_, arcs);
     FloatTile odds = oddsQueue_.AllocTensor<float>();
     for (uint32_t i = 0; i < block.steps; ++i) {
       if (block.strip > 0) ReadEdge(block, block.EnteringFrame(i));
-      Arrive(odds[i * block.pitch], block.width);
-      Leave(afterBlank_, arcs, i, block.width);
-      Leave(afterLabel_, arcs[BLOCK_NODES], i, block.width);
+      AddArrivals(odds[i * block.pitch], block.width);
+      AddArcs(afterBlank_, arcs, i, block.width);
+      AddArcs(afterLabel_, arcs[BLOCK_CELLS], i, block.width);
       if (!block.IsLastStrip()) WriteEdge(block, block.LeavingFrame(i));
     }
     arcQueue_.FreeTensor(arcs);
-    PassThrough(oddsQueue_, odds);
+    EnQueDeQue(oddsQueue_, odds);
     if (keepsOdds_) Store(block.Odds(), odds, block.OddsWindow());
     oddsQueue_.FreeTensor(odds);
   }
 
-  /// Each node adds up what arrives by a blank, in its own lane, and by a label, from the lane
+  /// Each cell adds up what arrives by a blank, in its own lane, and by a label, from the lane
   /// before.
-  __aicore__ inline void Arrive(const FloatTile& logOdds, uint32_t width) const {
+  __aicore__ inline void AddArrivals(const FloatTile& logOdds, uint32_t width) const {
     const auto count = static_cast<int32_t>(width);
     // An operand must start on a block, so moving by one lane takes a Gather.
     const FloatTile& labelHigh = first_;
@@ -86,33 +87,34 @@ class AlphaStage {
     AscendC::Sub(third_, afterBlank_, labelLow, count);
     AscendC::Add(logOdds, logOdds, third_, count);
 
-    WeighArrivals(byBlank_, third_, logOdds, count);
+    CompareArrivals(byBlank_, third_, logOdds, count);
     Choose(high_, byBlank_, high_, labelHigh, count);
     Choose(low_, byBlank_, afterBlank_, labelLow, count);
     LogOnePlus(third_, first_, second_, count);
     AscendC::Add(low_, low_, third_, count);
 
-    // The high part takes all that it can hold, and the low part keeps the rest.
+    // Renormalise (Fast2Sum): the high part takes all that it can hold, and the low part keeps the
+    // rest.
     AscendC::Add(first_, high_, low_, count);
     AscendC::Sub(second_, first_, high_, count);
     AscendC::Sub(low_, low_, second_, count);
     AscendC::Maxs(high_, first_, IMPOSSIBLE, count);
   }
 
-  __aicore__ inline void Leave(const FloatTile& after, const FloatTile& arcs, uint32_t i,
-                               uint32_t width) const {
+  __aicore__ inline void AddArcs(const FloatTile& after, const FloatTile& arcs, uint32_t i,
+                                 uint32_t width) const {
     AscendC::Gather(after, arcs, columnOffsets_, i * FLOAT_BYTES, width);
     AscendC::Add(after, after, low_, static_cast<int32_t>(width));
   }
 
-  __aicore__ inline void ReadEdge(const SweepBlock& block, int64_t t) const {
+  __aicore__ inline void ReadEdge(const LatticeBlock& block, int64_t t) const {
     const bool exists = block.HasLabelArc(t);
     const AscendC::GlobalTensor<float> edge = block.utterance.Edge(block.strip - 1, exists ? t : 0);
     highWithEdge_.SetValue(EDGE, exists ? edge.GetValue(0) : IMPOSSIBLE);
     afterLabelWithEdge_.SetValue(EDGE, exists ? edge.GetValue(1) : IMPOSSIBLE);
   }
 
-  __aicore__ inline void WriteEdge(const SweepBlock& block, int64_t t) const {
+  __aicore__ inline void WriteEdge(const LatticeBlock& block, int64_t t) const {
     if (!block.HasLabelArc(t)) return;
     AscendC::GlobalTensor<float> edge = block.utterance.Edge(block.strip, t);
     edge.SetValue(0, high_.GetValue(block.width - 1));
@@ -125,7 +127,7 @@ class AlphaStage {
   FloatTile highWithEdge_;
   FloatTile afterLabelWithEdge_;
   FloatTile high_;
-  FloatTile afterLabel_;  ///< The low part plus the node's label arc.
+  FloatTile afterLabel_;  ///< The low part plus the cell's label arc.
   FloatTile afterBlank_;  ///< The low part plus its blank arc.
   FloatTile low_;
   FloatTile first_;  ///< Scratch, like the next two.

@@ -18,18 +18,18 @@ struct Transducer {
   GM_ADDR loss;
   GM_ADDR grad;
   GM_ADDR workspace;
-  GM_ADDR lattice;  ///< The one that is kept, or the one that was.
+  GM_ADDR lattice;  ///< Where a forward pass saves the lattice, or where a backward pass reads it.
 };
 
 __aicore__ inline bool FindsPosteriors(const OptimizedTransducerTilingData& tiling) {
   return tiling.hasGrad != 0 || tiling.keepsLattice != 0;
 }
 
-/// Steps through the batch. An utterance whose lengths do not fit the tensors has no nodes.
+/// Steps through the batch. An utterance whose lengths do not fit the tensors has no real cells.
 ///
-/// Node (t, u) belongs to step t + u of a sweep, an anti-diagonal; with one symbol a frame every
-/// arc advances t, so the steps are the frames. A plane has a line for each u, indexed by step. The
-/// row stages therefore use runs of a line, and the sweeps use rectangles.
+/// Cell (t, u) belongs to step t + u of the forward-backward pass, an anti-diagonal; with one
+/// symbol a frame every arc advances t, so the steps are the frames. A plane has a line for each u,
+/// indexed by step. The row stages therefore use runs of a line, and Alpha and Beta use rectangles.
 class Utterance {
  public:
   __aicore__ inline explicit Utterance(const Transducer& problem)
@@ -37,9 +37,9 @@ class Utterance {
         problem_(problem),
         tiling_(problem.tiling) {}
 
-  /// Moves on to the first or the next utterance. After the last, `firstNode` is the total.
+  /// Moves on to the first or the next utterance. After the last, `firstRealCell` is the total.
   __aicore__ inline bool Next() {
-    firstNode += Nodes();
+    firstRealCell += RealCells();
     workspaceOffset_ += WorkspaceFloats();
     if (++index == tiling_.batch) return false;
 
@@ -47,14 +47,14 @@ class Utterance {
     width = int64_t{1} + GlobalAt<int32_t>(problem_.targetLengths, index).GetValue(0);
     const bool isPacked = tiling_.isPacked != 0;
     // In packed logits, nothing after a bad length can be found, and no row may be left over.
-    const int64_t spareRows = tiling_.rows - firstNode - Nodes();
+    const int64_t spareRows = tiling_.rows - firstRealCell - RealCells();
     const bool fits = isPacked
                           ? isValid && (index + 1 < tiling_.batch ? spareRows >= 0 : spareRows == 0)
                           : frames <= tiling_.paddedFrames && width <= tiling_.paddedWidth;
     isValid = fits && frames >= 1 && width >= 1 && width <= tiling_.targetWidth + 1;
     if (!isValid) frames = width = 0;
     rowsPerFrame = isPacked ? width : tiling_.paddedWidth;
-    firstRow_ = isPacked ? firstNode : index * tiling_.paddedFrames * tiling_.paddedWidth;
+    firstRow_ = isPacked ? firstRealCell : index * tiling_.paddedFrames * tiling_.paddedWidth;
     linePitch = isValid ? RoundUp<int64_t>(Steps(StripWidth(0)), BLOCK_STEPS) : 0;
     return true;
   }
@@ -67,7 +67,7 @@ class Utterance {
            tiling_.divisor;
   }
 
-  __aicore__ inline int64_t Nodes() const { return frames * width; }
+  __aicore__ inline int64_t RealCells() const { return frames * width; }
   __aicore__ inline int64_t Strips() const { return DivideUp<int64_t>(width, STRIP_COLUMNS); }
   __aicore__ inline uint32_t StripWidth(int64_t strip) const {
     return static_cast<uint32_t>(Smaller<int64_t>(STRIP_COLUMNS, width - strip * STRIP_COLUMNS));
@@ -79,7 +79,7 @@ class Utterance {
     return t + skew * (u % STRIP_COLUMNS);
   }
 
-  /// The offset of a node's row in the logits or the gradient, in elements.
+  /// The offset of a cell's row in the logits or the gradient, in elements.
   __aicore__ inline int64_t RowAt(int64_t t, int64_t u) const {
     return (firstRow_ + t * rowsPerFrame + u) * tiling_.classes;
   }
@@ -90,11 +90,11 @@ class Utterance {
                            workspaceOffset_ + (plane * width + u) * linePitch + step);
   }
 
-  /// A kept lattice has the planes before the odds, without their margins.
-  __aicore__ inline AscendC::GlobalTensor<float> KeptLine(uint32_t plane, int64_t u,
-                                                          int64_t t) const {
+  /// A saved lattice has every plane except for the odds, without the lines' margins.
+  __aicore__ inline AscendC::GlobalTensor<float> SavedLine(uint32_t plane, int64_t u,
+                                                           int64_t t) const {
     return GlobalAt<float>(problem_.lattice,
-                           ODDS_PLANE * firstNode + (plane * width + u) * frames + t);
+                           ODDS_PLANE * firstRealCell + (plane * width + u) * frames + t);
   }
 
   /// Two floats for the label arc that leaves `strip` at frame `t`. They pass through the scalar
@@ -107,8 +107,8 @@ class Utterance {
   int64_t index = -1;
   bool isValid = true;
   int64_t frames = 0;
-  int64_t width = 0;      ///< U + 1.
-  int64_t firstNode = 0;  ///< The nodes of all earlier utterances.
+  int64_t width = 0;          ///< U + 1.
+  int64_t firstRealCell = 0;  ///< The real cells of all earlier utterances.
   int64_t rowsPerFrame = 0;
   int64_t linePitch = 0;
 
@@ -129,11 +129,11 @@ class Utterance {
   int64_t workspaceOffset_ = 0;
 };
 
-__aicore__ inline int64_t CountNodes(const Transducer& problem) {
+__aicore__ inline int64_t CountRealCells(const Transducer& problem) {
   Utterance last(problem);
   while (last.Next()) {
   }
-  return last.firstNode;
+  return last.firstRealCell;
 }
 
 /// Assigns each utterance, in order, to the core with the least work so far.

@@ -1,12 +1,13 @@
-// Stage 3: sweeps one utterance's lattice backwards, and leaves the posterior of each arc.
+// Stage 3, the backward half of forward-backward: goes back through one utterance's lattice, and
+// leaves the posterior of each arc.
 //
-// It carries alpha * beta / likelihood, the share of the paths that cross a node, and not beta
-// itself. A node hands its share back along its two arrivals, by the odds that Alpha found. The
-// shares lie between 0 and 1 and sum to 1 on each diagonal, so a float holds them well.
+// It carries a cell's occupancy, alpha * beta / likelihood, and not beta itself. A cell splits its
+// occupancy between the two arcs that arrive at it, by the odds that Alpha found. Occupancies lie
+// between 0 and 1 and sum to 1 on each diagonal, so a float holds them well.
 #pragma once
 
+#include "transducer_lattice_block.h"
 #include "transducer_math.h"
-#include "transducer_sweep.h"
 
 namespace wavetile_ops {
 
@@ -15,14 +16,14 @@ class BetaStage {
   __aicore__ inline explicit BetaStage(AscendC::TPipe& pipe)
       : laneOffsets_(ReserveOffsets(pipe, STRIP_COLUMNS, 1)),
         stepOffsets_(Reserve<int32_t>(pipe, BLOCK_STEPS)),
-        blankFractions_(Reserve<float>(pipe, BLOCK_NODES)),
-        labelFractions_(Reserve<float>(pipe, BLOCK_NODES)),
-        share_(Reserve<float>(pipe, STRIP_COLUMNS)),
+        blankFractions_(Reserve<float>(pipe, BLOCK_CELLS)),
+        labelFractions_(Reserve<float>(pipe, BLOCK_CELLS)),
+        occupancy_(Reserve<float>(pipe, STRIP_COLUMNS)),
         cameByBlank_(Reserve<float>(pipe, STRIP_COLUMNS)),
         cameByLabel_(Reserve<float>(pipe, STRIP_COLUMNS + 1)),
-        blankIsLikelier_(Reserve<uint8_t>(pipe, BLOCK_NODES / 8)) {
-    pipe.InitBuffer(oddsQueue_, 2, BLOCK_NODES * FLOAT_BYTES);
-    pipe.InitBuffer(posteriorQueue_, 1, BLOCK_NODES * FLOAT_BYTES);
+        blankIsLikelier_(Reserve<uint8_t>(pipe, BLOCK_CELLS / 8)) {
+    pipe.InitBuffer(oddsQueue_, 2, BLOCK_CELLS * FLOAT_BYTES);
+    pipe.InitBuffer(posteriorQueue_, 1, BLOCK_CELLS * FLOAT_BYTES);
   }
 
   __aicore__ inline void Process(const Utterance& utterance, float cost) {
@@ -34,20 +35,20 @@ class BetaStage {
                     static_cast<int32_t>(RoundUp(width, BLOCK_FLOATS) * FLOAT_BYTES), BLOCK_STEPS);
       AscendC::Duplicate(cameByBlank_, 0.0F, static_cast<int32_t>(width));
       AscendC::Duplicate(cameByLabel_, 0.0F, static_cast<int32_t>(width + 1));
-      // Every path ends with the last node's blank.
+      // Every path ends with the last cell's blank.
       if (strip + 1 == utterance.Strips()) cameByBlank_.SetValue(width - 1, 1.0F);
       for (int64_t step = (utterance.Steps(width) - 1) / BLOCK_STEPS * BLOCK_STEPS; step >= 0;
            step -= BLOCK_STEPS) {
-        Sweep(SweepBlock(utterance, strip, step));
+        ProcessBlock(LatticeBlock(utterance, strip, step));
       }
     }
   }
 
  private:
-  __aicore__ inline void Sweep(const SweepBlock& block) {
+  __aicore__ inline void ProcessBlock(const LatticeBlock& block) {
     FloatTile odds = oddsQueue_.AllocTensor<float>();
     Load(odds, block.Odds(), block.OddsWindow());
-    PassThrough(oddsQueue_, odds);
+    EnQueDeQue(oddsQueue_, odds);
     FindFractions(odds, static_cast<int32_t>(block.steps * block.pitch));
 
     // Each diagonal's posteriors replace values that it has finished with.
@@ -58,10 +59,10 @@ class BetaStage {
       const uint32_t start = i * block.pitch;
       if (!block.IsLastStrip()) ReadEdge(block, block.LeavingFrame(i));
       AscendC::Gather(labelPosteriors[start], cameByLabel_, laneOffsets_, FLOAT_BYTES, block.width);
-      AscendC::Add(share_, cameByBlank_, labelPosteriors[start], count);
-      AscendC::Mul(cameByLabel_, share_, labelFractions_[start], count);
+      AscendC::Add(occupancy_, cameByBlank_, labelPosteriors[start], count);
+      AscendC::Mul(cameByLabel_, occupancy_, labelFractions_[start], count);
       AscendC::Muls(blankPosteriors[start], cameByBlank_, 1.0F, count);
-      AscendC::Mul(cameByBlank_, share_, blankFractions_[start], count);
+      AscendC::Mul(cameByBlank_, occupancy_, blankFractions_[start], count);
       if (block.strip > 0) WriteEdge(block, block.EnteringFrame(i));
     }
     StoreByColumn(block, BLANK_PLANE, blankPosteriors);
@@ -73,7 +74,7 @@ class BetaStage {
   __aicore__ inline void FindFractions(const FloatTile& logOdds, int32_t count) const {
     const FloatTile& smaller = logOdds;
     const FloatTile& larger = labelFractions_;
-    WeighArrivals(blankIsLikelier_, smaller, logOdds, count);
+    CompareArrivals(blankIsLikelier_, smaller, logOdds, count);
     AscendC::Adds(larger, smaller, 1.0F, count);
     AscendC::Div(smaller, smaller, larger, count);
     AscendC::Muls(larger, smaller, -1.0F, count);
@@ -82,47 +83,47 @@ class BetaStage {
     Choose(labelFractions_, blankIsLikelier_, smaller, larger, count);
   }
 
-  __aicore__ inline void StoreByColumn(const SweepBlock& block, uint32_t plane,
+  __aicore__ inline void StoreByColumn(const LatticeBlock& block, uint32_t plane,
                                        const FloatTile& diagonals) {
     FloatTile columns = posteriorQueue_.AllocTensor<float>();
     for (uint32_t lane = 0; lane < block.width; ++lane) {
       AscendC::Gather(columns[lane * BLOCK_STEPS], diagonals,
                       stepOffsets_.ReinterpretCast<uint32_t>(), lane * FLOAT_BYTES, block.steps);
     }
-    PassThrough(posteriorQueue_, columns);
+    EnQueDeQue(posteriorQueue_, columns);
     Store(block.Columns(plane), columns, block.ColumnWindow());
     posteriorQueue_.FreeTensor(columns);
   }
 
   __aicore__ inline void FillPosteriors(const Utterance& utterance, float value) {
     FloatTile values = posteriorQueue_.AllocTensor<float>();
-    AscendC::Duplicate(values, value, BLOCK_NODES);
-    PassThrough(posteriorQueue_, values);
+    AscendC::Duplicate(values, value, BLOCK_CELLS);
+    EnQueDeQue(posteriorQueue_, values);
     const int64_t bothPlanes = 2 * utterance.width * utterance.linePitch;
-    for (int64_t done = 0; done < bothPlanes; done += BLOCK_NODES) {
+    for (int64_t done = 0; done < bothPlanes; done += BLOCK_CELLS) {
       Store(utterance.Line(BLANK_PLANE, 0, done), values,
-            OneRow(static_cast<uint32_t>(Smaller<int64_t>(BLOCK_NODES, bothPlanes - done))));
+            OneRow(static_cast<uint32_t>(Smaller<int64_t>(BLOCK_CELLS, bothPlanes - done))));
     }
     posteriorQueue_.FreeTensor(values);
   }
 
-  __aicore__ inline void ReadEdge(const SweepBlock& block, int64_t t) const {
+  __aicore__ inline void ReadEdge(const LatticeBlock& block, int64_t t) const {
     cameByLabel_.SetValue(block.width, block.HasLabelArc(t)
                                            ? block.utterance.Edge(block.strip, t).GetValue(0)
                                            : 0.0F);
   }
 
-  __aicore__ inline void WriteEdge(const SweepBlock& block, int64_t t) const {
+  __aicore__ inline void WriteEdge(const LatticeBlock& block, int64_t t) const {
     if (block.HasLabelArc(t))
       block.utterance.Edge(block.strip - 1, t).SetValue(0, cameByLabel_.GetValue(0));
   }
 
   OffsetTile laneOffsets_;
   AscendC::LocalTensor<int32_t> stepOffsets_;
-  FloatTile blankFractions_;  ///< Of what reaches a node, the fraction that comes by a blank.
+  FloatTile blankFractions_;  ///< Of what reaches a cell, the fraction that comes by a blank.
   FloatTile labelFractions_;
-  FloatTile share_;
-  FloatTile cameByBlank_;  ///< The share of the diagonal last swept, split by how it arrived.
+  FloatTile occupancy_;
+  FloatTile cameByBlank_;  ///< The previous diagonal's occupancies, split by the arc that arrived.
   FloatTile cameByLabel_;  ///< It has one more lane, for the next strip.
   ByteTile blankIsLikelier_;
   InQueue oddsQueue_;

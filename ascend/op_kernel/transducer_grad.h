@@ -12,10 +12,10 @@ class GradStage {
       : problem_(problem),
         tiling_(problem.tiling),
         reader_(pipe, problem.logits),
-        blank_(Reserve<float>(pipe, SPREAD_FLOATS)),
-        label_(Reserve<float>(pipe, SPREAD_FLOATS)),
-        maxima_(Reserve<float>(pipe, SPREAD_FLOATS)),
-        weights_(Reserve<float>(pipe, SPREAD_FLOATS)) {
+        blank_(Reserve<float>(pipe, BROADCAST_FLOATS)),
+        label_(Reserve<float>(pipe, BROADCAST_FLOATS)),
+        maxima_(Reserve<float>(pipe, BROADCAST_FLOATS)),
+        weights_(Reserve<float>(pipe, BROADCAST_FLOATS)) {
     pipe.InitBuffer(planeQueue_, 2, ODDS_PLANE * SEGMENT_FRAMES * FLOAT_BYTES);
     pipe.InitBuffer(gradQueue_, 2, TILE_FLOATS * sizeof(T));
   }
@@ -29,7 +29,7 @@ class GradStage {
       for (int64_t column = 0; column < tiling_.classes; column += tiling_.tilePitch) {
         const RowTile tile(tiling_, segment, row, column);
         AscendC::LocalTensor<T> grad = gradQueue_.AllocTensor<T>();
-        if (scale == 0) {  // Multiplying would keep a NaN.
+        if (scale == 0) {  // Multiplying by 0 would keep a NaN.
           AscendC::Duplicate(grad.template ReinterpretCast<int32_t>(), 0,
                              LogitReader<T>::IS_FLOAT ? tile.Count() : tile.Count() / 2);
         } else if constexpr (LogitReader<T>::IS_FLOAT) {
@@ -39,7 +39,7 @@ class GradStage {
           AscendC::Cast(grad, reader_.widened, AscendC::RoundMode::CAST_RINT,
                         static_cast<uint32_t>(tile.Count()));
         }
-        PassThrough(gradQueue_, grad);
+        EnQueDeQue(gradQueue_, grad);
         Store(GlobalAt<T>(problem_.grad, tile.offset), grad, tile.window);
         gradQueue_.FreeTensor(grad);
       }
@@ -47,38 +47,38 @@ class GradStage {
   }
 
  private:
-  static constexpr uint32_t SPREAD_FLOATS = SEGMENT_FRAMES * BLOCK_FLOATS;
+  static constexpr uint32_t BROADCAST_FLOATS = SEGMENT_FRAMES * BLOCK_FLOATS;
 
   __aicore__ inline void ReadPlanes(const Segment& segment, float scale) {
     const bool isFused = tiling_.fusedLogSoftmax != 0;
     FloatTile planes = planeQueue_.AllocTensor<float>();
     for (uint32_t plane = 0; plane < (isFused ? ODDS_PLANE : MAX_PLANE); ++plane) {
       Load(planes[plane * SEGMENT_FRAMES],
-           tiling_.hasLattice != 0 ? segment.InKeptPlane(plane) : segment.InPlane(plane),
+           tiling_.hasLattice != 0 ? segment.InSavedPlane(plane) : segment.InPlane(plane),
            OneRow(segment.frames));
     }
-    PassThrough(planeQueue_, planes);
+    EnQueDeQue(planeQueue_, planes);
 
     const auto count = static_cast<int32_t>(segment.frames);
     const FloatTile blank = planes[BLANK_PLANE * SEGMENT_FRAMES];
     const FloatTile label = planes[LABEL_PLANE * SEGMENT_FRAMES];
     AscendC::Muls(blank, blank, scale, count);
     AscendC::Muls(label, label, scale * tiling_.labelWeight, count);
-    Spread(blank_, blank, segment.frames);
-    Spread(label_, label, segment.frames);
+    BroadcastToBlocks(blank_, blank, segment.frames);
+    BroadcastToBlocks(label_, label, segment.frames);
     const FloatTile& weights = blank;
     AscendC::Add(weights, blank, label, count);
     if (isFused) {
       const FloatTile sums = planes[LOG_SUM_PLANE * SEGMENT_FRAMES];
       AscendC::Exp(sums, sums, count);
       AscendC::Div(weights, weights, sums, count);
-      Spread(maxima_, planes[MAX_PLANE * SEGMENT_FRAMES], segment.frames);
+      BroadcastToBlocks(maxima_, planes[MAX_PLANE * SEGMENT_FRAMES], segment.frames);
     }
-    Spread(weights_, weights, segment.frames);
+    BroadcastToBlocks(weights_, weights, segment.frames);
     planeQueue_.FreeTensor(planes);
   }
 
-  /// (both posteriors) * softmax, less each posterior at its own class.
+  /// The occupancy times the softmax, less each arc's posterior at its own class.
   __aicore__ inline void Compute(const FloatTile& grad, const RowTile& tile, int64_t label) {
     const uint32_t firstBlock = tile.firstRow * BLOCK_FLOATS;
     if (tiling_.fusedLogSoftmax != 0) {

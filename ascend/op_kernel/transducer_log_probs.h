@@ -1,4 +1,5 @@
-// Stage 1: reads each row once, for its softmax sum and the log-probabilities of its two arcs.
+// Stage 1, the log-probabilities: reads each row once, for its softmax's denominator and the
+// log-probabilities of its two arcs.
 #pragma once
 
 #include "transducer_math.h"
@@ -14,7 +15,7 @@ class LogProbsStage {
         reader_(pipe, problem.logits),
         rowOffsets_(ReserveOffsets(pipe, tiling_.tileRows, tiling_.tilePitch)),
         folded_(Reserve<float>(pipe, SEGMENT_FRAMES * REPEAT_FLOATS)),
-        spread_(Reserve<float>(pipe, SEGMENT_FRAMES * BLOCK_FLOATS)),
+        broadcast_(Reserve<float>(pipe, SEGMENT_FRAMES * BLOCK_FLOATS)),
         first_(Reserve<float>(pipe, SEGMENT_FRAMES)),
         second_(Reserve<float>(pipe, SEGMENT_FRAMES)),
         impossible_(Reserve<float>(pipe, MAX_MARGIN)) {
@@ -42,9 +43,9 @@ class LogProbsStage {
       }
     }
     if (isFused) Normalise(segment);
-    FinishArcs(segment);
+    AdjustArcs(segment);
 
-    PassThrough(resultQueue_, results);
+    EnQueDeQue(resultQueue_, results);
     const uint32_t planes = isFused && FindsPosteriors(tiling_) ? ODDS_PLANE : MAX_PLANE;
     for (uint32_t plane = 0; plane < planes; ++plane) {
       Store(segment.InPlane(plane), results[plane * SEGMENT_FRAMES], OneRow(segment.frames));
@@ -58,8 +59,8 @@ class LogProbsStage {
   // The steps of a line that come before its first frame, or after its last.
   static constexpr int32_t MAX_MARGIN = STRIP_COLUMNS + BLOCK_STEPS;
 
-  __aicore__ inline void Pick(const FloatTile& arcs, const FloatTile& logits, const RowTile& tile,
-                              int64_t cls) const {
+  __aicore__ inline void GatherClass(const FloatTile& arcs, const FloatTile& logits,
+                                     const RowTile& tile, int64_t cls) const {
     if (!tile.Has(cls)) return;
     AscendC::Gather(arcs[tile.firstRow], logits, rowOffsets_, tile.ColumnOf(cls) * FLOAT_BYTES,
                     tile.window.rows);
@@ -70,11 +71,12 @@ class LogProbsStage {
     if (cls == NO_CLASS) return;
     RowTile tile(tiling_, segment, row, cls);
     tile.window.columns = 1;
-    Pick(arcs, reader_.Read(tile), tile, cls);
+    GatherClass(arcs, reader_.Read(tile), tile, cls);
     reader_.Release();
   }
 
-  /// Leaves each row's maximum, and the sum of exp(logit - maximum) over all but its two arcs.
+  /// Leaves each row's maximum, and the sum of exp(logit - maximum) over all its classes except for
+  /// the two arcs'.
   __aicore__ inline void ReadWholeRows(const Segment& segment, uint32_t row) {
     const FloatTile maxima = maxima_[row];
     const FloatTile sums = sums_[row];
@@ -82,8 +84,8 @@ class LogProbsStage {
       const RowTile tile(tiling_, segment, row, column);
       const auto rows = static_cast<int32_t>(tile.window.rows);
       const FloatTile logits = reader_.Read(tile);
-      Pick(blank_, logits, tile, tiling_.blank);
-      Pick(label_, logits, tile, segment.label);
+      GatherClass(blank_, logits, tile, tiling_.blank);
+      GatherClass(label_, logits, tile, segment.label);
       FindMaxima(first_, logits, tile);
       if (column == 0) {
         AscendC::Maxs(maxima, first_, LOWEST, rows);  // Finite, even for a row of -inf.
@@ -94,11 +96,11 @@ class LogProbsStage {
         AscendC::Mul(sums, sums, second_, rows);
         AscendC::Muls(maxima, first_, 1.0F, rows);
       }
-      Spread(spread_, maxima, tile.window.rows);
-      ShiftedExp(logits, logits, spread_, tile);
-      Erase(logits, tile, tiling_.blank);
-      Erase(logits, tile, segment.label);
-      AddUp(column == 0 ? sums : first_, logits, tile);
+      BroadcastToBlocks(broadcast_, maxima, tile.window.rows);
+      ShiftedExp(logits, logits, broadcast_, tile);
+      ZeroClass(logits, tile, tiling_.blank);
+      ZeroClass(logits, tile, segment.label);
+      SumRows(column == 0 ? sums : first_, logits, tile);
       if (column > 0) AscendC::Add(sums, sums, first_, rows);
       reader_.Release();
     }
@@ -120,8 +122,8 @@ class LogProbsStage {
                             tile.Repeats(), 1, 1, blocks, AscendC::ReduceOrder::ORDER_ONLY_VALUE);
   }
 
-  __aicore__ inline static void AddUp(const FloatTile& sums, const FloatTile& terms,
-                                      const RowTile& tile) {
+  __aicore__ inline static void SumRows(const FloatTile& sums, const FloatTile& terms,
+                                        const RowTile& tile) {
     const uint8_t blocks = tile.RowBlocks();
     for (uint32_t column = REPEAT_FLOATS; column < tile.window.columns; column += REPEAT_FLOATS) {
       AscendC::Add(terms, terms, terms[column], tile.Lanes(column), tile.Repeats(),
@@ -131,7 +133,8 @@ class LogProbsStage {
                             blocks);
   }
 
-  __aicore__ inline static void Erase(const FloatTile& terms, const RowTile& tile, int64_t cls) {
+  __aicore__ inline static void ZeroClass(const FloatTile& terms, const RowTile& tile,
+                                          int64_t cls) {
     if (!tile.Has(cls)) return;
     uint64_t mask[] = {tile.BitOf(cls), 0};
     AscendC::Duplicate(terms[tile.BlockOf(cls)], 0.0F, mask, tile.Repeats(), 1, tile.RowBlocks());
@@ -145,8 +148,8 @@ class LogProbsStage {
     AscendC::Exp(first_, blank_, count);
     if (segment.label != tiling_.blank) {
       AscendC::Exp(second_, label_, count);
-      AscendC::Min(spread_, first_, second_, count);
-      AscendC::Add(sums_, sums_, spread_, count);
+      AscendC::Min(broadcast_, first_, second_, count);
+      AscendC::Add(sums_, sums_, broadcast_, count);
       AscendC::Max(first_, first_, second_, count);
     }
     // In a confident row the likelier arc's term is exactly 1, and would swamp the rest.
@@ -158,7 +161,7 @@ class LogProbsStage {
     AscendC::Sub(label_, label_, sums_, count);
   }
 
-  __aicore__ inline void FinishArcs(const Segment& segment) const {
+  __aicore__ inline void AdjustArcs(const Segment& segment) const {
     const auto count = static_cast<int32_t>(segment.frames);
     if (tiling_.delayPenalty > 0) {
       const auto twiceLateness =
@@ -169,13 +172,14 @@ class LogProbsStage {
     }
     AscendC::Maxs(blank_, blank_, IMPOSSIBLE, count);
     AscendC::Maxs(label_, label_, IMPOSSIBLE, count);
-    // Anything unsound becomes NaN in the blank arc, which Alpha carries to the end of its column.
+    // A NaN, a +inf or a bad label becomes NaN in the blank arc, which Alpha carries to the end of
+    // its column.
     AscendC::Add(first_, blank_, label_, count);
     AscendC::Muls(first_, first_, segment.hasBadLabel ? NOT_A_NUMBER : 0.0F, count);
     AscendC::Add(blank_, blank_, first_, count);
   }
 
-  /// With impossible arcs at the steps where a column has no node, the sweeps need no masks.
+  /// With impossible arcs at the steps where a column has no cell, Alpha and Beta need no masks.
   __aicore__ inline void FillMargins(const Segment& segment, uint32_t plane) const {
     const Utterance& utterance = segment.utterance;
     const int64_t begin = utterance.StepOf(0, segment.u);
@@ -193,7 +197,7 @@ class LogProbsStage {
   LogitReader<T> reader_;
   OffsetTile rowOffsets_;
   FloatTile folded_;
-  FloatTile spread_;
+  FloatTile broadcast_;
   FloatTile first_;  ///< Scratch, like the second: a float for each frame.
   FloatTile second_;
   FloatTile impossible_;

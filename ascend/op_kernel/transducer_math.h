@@ -8,12 +8,14 @@ namespace wavetile_ops {
 constexpr float INFINITE = __builtin_inff();
 constexpr float NOT_A_NUMBER = __builtin_nanf("");
 constexpr float LOWEST = -3.40282347e38F;
-// Stands for log 0 in the lattice, where -inf minus -inf would be NaN. A few of it still add up.
+// Used for log 0 in the lattice, since -inf minus -inf would be NaN. Adding a few of these does not
+// overflow.
 constexpr float IMPOSSIBLE = -1e37F;
 
 __aicore__ inline bool IsNan(float value) { return !(value <= INFINITE); }
 
-/// x = ln(1 + x), with what 1 + x rounds away put back. A confident model's loss is made of that.
+/// log1p: x = ln(1 + x), corrected for what 1 + x rounds away. A confident model's whole loss is
+/// that small.
 __aicore__ inline void LogOnePlus(const FloatTile& x, const FloatTile& sum, const FloatTile& kept,
                                   int32_t count) {
   AscendC::Adds(sum, x, 1.0F, count);
@@ -24,10 +26,11 @@ __aicore__ inline void LogOnePlus(const FloatTile& x, const FloatTile& sum, cons
   AscendC::Add(x, x, sum, count);
 }
 
-/// From the log-odds of two arrivals, whether the first is likelier, and the lesser one's ratio to
-/// the greater. `logOdds` must be readable up to the end of its last repeat.
-__aicore__ inline void WeighArrivals(const ByteTile& firstIsLikelier, const FloatTile& ratio,
-                                     const FloatTile& logOdds, int32_t count) {
+/// Given the log-odds of the two arcs that arrive at a cell, finds whether the first is likelier,
+/// and the ratio of the smaller probability to the larger. `logOdds` must be readable up to the end
+/// of its last repeat.
+__aicore__ inline void CompareArrivals(const ByteTile& firstIsLikelier, const FloatTile& ratio,
+                                       const FloatTile& logOdds, int32_t count) {
   AscendC::CompareScalar(firstIsLikelier, logOdds, 0.0F, AscendC::CMPMODE::GT,
                          RoundUp(static_cast<uint32_t>(count), REPEAT_FLOATS));
   AscendC::Abs(ratio, logOdds, count);

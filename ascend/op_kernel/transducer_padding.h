@@ -1,5 +1,5 @@
-// The gradient of the rows that are no node's: zero for padding, and NaN where lengths are bad,
-// unless the upstream gradient is zero.
+// The gradient of the rows that belong to no real cell: zero for padding, and NaN where lengths are
+// bad, unless the upstream gradient is zero.
 #pragma once
 
 #include "transducer_batch.h"
@@ -19,7 +19,7 @@ class PaddingStage {
     AscendC::LocalTensor<int32_t> bits = queue_.AllocTensor<int32_t>();
     AscendC::Duplicate(bits, 0, words);
     AscendC::Duplicate(bits[words], -1, words);  // All ones is NaN in each float type.
-    PassThrough(queue_, bits);
+    EnQueDeQue(queue_, bits);
     zerosThenNans_ = bits.ReinterpretCast<T>();
     if (tiling_.isPacked != 0) {
       FillFromFirstBadUtterance();
@@ -37,8 +37,9 @@ class PaddingStage {
   __aicore__ inline void FillFromFirstBadUtterance() const {
     for (Utterance utterance(problem_); utterance.Next();) {
       if (utterance.isValid) continue;
-      const Range mine = ShareOf(tiling_.rows - utterance.firstNode);
-      Fill((utterance.firstNode + mine.begin) * tiling_.classes, mine.end - mine.begin, utterance);
+      const Range mine = ShareOf(tiling_.rows - utterance.firstRealCell);
+      Fill((utterance.firstRealCell + mine.begin) * tiling_.classes, mine.end - mine.begin,
+           utterance);
       return;
     }
   }
@@ -49,8 +50,8 @@ class PaddingStage {
       const Range mine =
           Within(share, utterance.index * tiling_.paddedFrames, tiling_.paddedFrames);
       for (int64_t t = mine.begin; t < mine.end; ++t) {
-        const int64_t nodes = t < utterance.frames ? utterance.width : 0;
-        Fill(utterance.RowAt(t, nodes), tiling_.paddedWidth - nodes, utterance);
+        const int64_t cells = t < utterance.frames ? utterance.width : 0;
+        Fill(utterance.RowAt(t, cells), tiling_.paddedWidth - cells, utterance);
       }
     }
   }

@@ -1,5 +1,6 @@
-// What the two row stages share. They take consecutive frames of one u together, because those rows
-// have the same label: one instruction then reaches the label of every row, and A2 has no Scatter.
+// What the two row stages, the log-probabilities and the gradient, share. They take consecutive
+// frames of one u together, because those rows have the same label: one instruction then reaches
+// the label of every row, and A2 has no Scatter.
 #pragma once
 
 #include "transducer_batch.h"
@@ -19,8 +20,8 @@ struct Segment {
   __aicore__ inline AscendC::GlobalTensor<float> InPlane(uint32_t plane) const {
     return utterance.Line(plane, u, utterance.StepOf(firstFrame, u));
   }
-  __aicore__ inline AscendC::GlobalTensor<float> InKeptPlane(uint32_t plane) const {
-    return utterance.KeptLine(plane, u, firstFrame);
+  __aicore__ inline AscendC::GlobalTensor<float> InSavedPlane(uint32_t plane) const {
+    return utterance.SavedLine(plane, u, firstFrame);
   }
 };
 
@@ -28,17 +29,17 @@ struct Segment {
 template <typename Stage>
 __aicore__ inline void ProcessRows(const Transducer& problem, Stage& stage) {
   const OptimizedTransducerTilingData& tiling = problem.tiling;
-  const Range share = ShareOf(CountNodes(problem));
+  const Range share = ShareOf(CountRealCells(problem));
   LoadBalancer balancer;
   for (Utterance utterance(problem); utterance.Next();) {
-    const int64_t nodes = utterance.Nodes();
-    const Range mine = tiling.splitsRows != 0 ? Within(share, utterance.firstNode, nodes)
-                                              : Range{0, balancer.IsMine(nodes) ? nodes : 0};
-    for (int64_t node = mine.begin; node < mine.end;) {
-      const int64_t u = node / utterance.frames;
-      const int64_t t = node % utterance.frames;
+    const int64_t cells = utterance.RealCells();
+    const Range mine = tiling.splitsRows != 0 ? Within(share, utterance.firstRealCell, cells)
+                                              : Range{0, balancer.IsMine(cells) ? cells : 0};
+    for (int64_t cell = mine.begin; cell < mine.end;) {
+      const int64_t u = cell / utterance.frames;
+      const int64_t t = cell % utterance.frames;
       const auto frames =
-          Smaller<int64_t>(SEGMENT_FRAMES, Smaller(utterance.frames - t, mine.end - node));
+          Smaller<int64_t>(SEGMENT_FRAMES, Smaller(utterance.frames - t, mine.end - cell));
       const bool hasLabel = u + 1 < utterance.width;
       const int64_t label =
           hasLabel ? GlobalAt<int32_t>(problem.targets, utterance.index * tiling.targetWidth + u)
@@ -47,7 +48,7 @@ __aicore__ inline void ProcessRows(const Transducer& problem, Stage& stage) {
       const bool isClass = label >= 0 && label < tiling.classes;
       stage.Process(Segment{utterance, u, t, static_cast<uint32_t>(frames),
                             isClass ? label : NO_CLASS, hasLabel && !isClass});
-      node += frames;
+      cell += frames;
     }
   }
 }
@@ -74,7 +75,8 @@ struct RowTile {
   __aicore__ inline uint64_t Lanes(uint32_t column) const {
     return Smaller(REPEAT_FLOATS, window.columns - column);
   }
-  /// The strides of a tile, a tile, and a value for each row that Brcb has spread over a block.
+  /// The strides for an instruction whose result and first source are tiles, and whose second
+  /// source has a value for each row, which Brcb has broadcast to a block.
   __aicore__ inline AscendC::BinaryRepeatParams WithRowValues() const {
     return {1, 1, 0, RowBlocks(), RowBlocks(), 1};
   }
@@ -99,17 +101,18 @@ struct RowTile {
   Window window;
 };
 
-/// Gives each of `rows` values a block of its own.
-__aicore__ inline void Spread(const FloatTile& blocks, const FloatTile& values, uint32_t rows) {
+/// Broadcasts each of `rows` values to a block of its own.
+__aicore__ inline void BroadcastToBlocks(const FloatTile& blocks, const FloatTile& values,
+                                         uint32_t rows) {
   AscendC::Brcb(blocks, values, static_cast<uint8_t>(DivideUp(rows, BLOCK_FLOATS)),
                 {1, BLOCK_FLOATS});
 }
 
 /// result = exp(logits - the row's maximum).
 __aicore__ inline void ShiftedExp(const FloatTile& result, const FloatTile& logits,
-                                  const FloatTile& spreadMaxima, const RowTile& tile) {
+                                  const FloatTile& rowMaxima, const RowTile& tile) {
   for (uint32_t column = 0; column < tile.window.columns; column += REPEAT_FLOATS) {
-    AscendC::Sub(result[column], logits[column], spreadMaxima, tile.Lanes(column), tile.Repeats(),
+    AscendC::Sub(result[column], logits[column], rowMaxima, tile.Lanes(column), tile.Repeats(),
                  tile.WithRowValues());
   }
   AscendC::Exp(result, result, tile.Count());
@@ -130,7 +133,7 @@ class LogitReader {
   __aicore__ inline FloatTile Read(const RowTile& tile) {
     held_ = queue_.AllocTensor<T>();
     Load(held_, GlobalAt<T>(logits_, tile.offset), tile.window);
-    PassThrough(queue_, held_);
+    EnQueDeQue(queue_, held_);
     if constexpr (IS_FLOAT) {
       return held_;
     } else {

@@ -70,11 +70,11 @@ inline void multiply_with_gelu(GM_ADDR a, GM_ADDR b, GM_ADDR c, GM_ADDR workspac
     for (int64_t row = top; product.Iterate<false>(); row += tiling.baseM) {
       FloatTile tile = tiles.AllocTensor<float>();
       product.GetTensorC<false>(tile, 0, true);
-      PassThrough(tiles, tile);
+      EnQueDeQue(tiles, tile);
       for (uint32_t done = 0; done < static_cast<uint32_t>(tiling.baseM); done += strip.rows) {
         FloatTile result = strips.AllocTensor<float>();
         gelu(result, tile[done * strip.columns], static_cast<int32_t>(strip.rows * strip.columns));
-        PassThrough(strips, result);
+        EnQueDeQue(strips, result);
         Store(GlobalAt<float>(c, (row + done) * side + column), result, strip);
         strips.FreeTensor(result);
       }

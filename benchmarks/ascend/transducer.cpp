@@ -69,7 +69,7 @@ class Batch {
           for_each_tile(length_, tile, [&](int64_t start, uint32_t count) {
             FloatTile values = queue.AllocTensor<float>();
             Load(values, GlobalAt<float>(logits_, start), OneRow(count));
-            PassThrough(queue, values);
+            EnQueDeQue(queue, values);
             if (writes) Store(GlobalAt<float>(grad_, start), values, OneRow(count));
             queue.FreeTensor(values);
           });

@@ -107,11 +107,11 @@ void map_floats(TPipe& pipe, GM_ADDR source, GM_ADDR destination, int64_t length
   for_each_tile(length, tile, [&](int64_t start, uint32_t count) {
     FloatTile x = in.AllocTensor<float>();
     Load(x, GlobalAt<float>(source, start), OneRow(count));
-    PassThrough(in, x);
+    EnQueDeQue(in, x);
     FloatTile y = out.AllocTensor<float>();
     compute(y, x, static_cast<int32_t>(count));
     in.FreeTensor(x);
-    PassThrough(out, y);
+    EnQueDeQue(out, y);
     Store(GlobalAt<float>(destination, start), y, OneRow(count));
     out.FreeTensor(y);
   });

@@ -13,7 +13,7 @@
 namespace wavetile::ascend {
 namespace {
 
-// As `wavetile ascend install` names them.
+// The names that `wavetile ascend install` gives.
 constexpr std::string_view package_name = "wavetile_backend";
 constexpr std::string_view operator_prefix = "aclnnWavetile";
 
@@ -36,7 +36,7 @@ std::filesystem::path find_package() {
       "ascend install` if you have not");
 }
 
-/// It stays loaded.
+/// A shared library, which is never unloaded.
 class Library {
  public:
   Library(const std::string& file, std::string_view remedy)
@@ -84,7 +84,7 @@ Acl load() {
   const Library base("libnnopbase.so", get_cann);
   base.find(acl.create_tensor, "aclCreateTensor");
   base.find(acl.destroy_tensor, "aclDestroyTensor");
-  base.find(acl.keep_executor, "aclSetAclOpExecutorRepeatable");
+  base.find(acl.make_executor_repeatable, "aclSetAclOpExecutorRepeatable");
   base.find(acl.destroy_executor, "aclDestroyAclOpExecutor");
 
   const Library package(package_file, "run `wavetile ascend install` again");

@@ -30,7 +30,7 @@ struct Acl {
 
   decltype(&aclCreateTensor) create_tensor;
   decltype(&aclDestroyTensor) destroy_tensor;
-  decltype(&aclSetAclOpExecutorRepeatable) keep_executor;
+  decltype(&aclSetAclOpExecutorRepeatable) make_executor_repeatable;
   decltype(&aclDestroyAclOpExecutor) destroy_executor;
 
   Operator<aclnnAsinGradGetWorkspaceSize> asin_grad;

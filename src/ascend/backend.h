@@ -1,5 +1,5 @@
-// The ascend and ascend-sim back ends. The first calls aclnn on tensors where they lie. The second
-// copies host tensors to the simulator and back. cpu/backend.h describes the arguments.
+// The ascend and ascend-sim back ends. The first calls aclnn on tensors that are already on an NPU.
+// The second copies host tensors to the simulator and back. cpu/backend.h describes the arguments.
 #pragma once
 
 #include "transducer/problem.h"
@@ -17,7 +17,7 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
                const transducer::Passes& passes, const std::optional<TensorView>& grad,
                const Context& context);
 
-/// These two are for ascend. An empty tensor counts as the host's.
+/// Only the ascend back end uses these two. An empty tensor counts as being on the host.
 Device locate(const ConstTensorView& view);
 /// Empty if CANN and our operator package can be loaded.
 std::string why_absent();

@@ -69,7 +69,7 @@ void* Call::allocate_bytes(Index bytes) {
 }
 
 void Call::upload(void* destination, const void* source, Index bytes) {
-  // The copy does not follow the stream, whose earlier work may still be using this memory.
+  // The copy is not ordered with the stream, whose earlier work may still be using this memory.
   check(acl_.wait(context_.stream));
   constexpr Index piece = Index{32} << 20;  // Under a tenth of a second on the simulator.
   for (Index done = 0; done < bytes; done += piece) {
@@ -116,7 +116,8 @@ aclTensor* Call::describe(const ConstTensorView& view) {
     if (shape[axis] > 1) strides[axis] = view.stride(axis);
     span += (shape[axis] - 1) * strides[axis];
   }
-  // A view may start anywhere, so its storage is said to start at the last boundary.
+  // A view may start anywhere, so we tell aclnn that its storage starts at the aligned address
+  // below it.
   const auto skipped = static_cast<Index>(
       is_empty ? 0 : reinterpret_cast<std::uintptr_t>(view.data()) % storage_alignment);
   const Index offset = skipped / size_of(view.dtype());
@@ -133,7 +134,8 @@ aclTensor* Call::describe(const ConstTensorView& view) {
 }
 
 void Call::simulate(const std::function<aclnnStatus()>& launch) const {
-  // aclnn turns exceptions into statuses, so the caller's has to go round it.
+  // aclnn turns exceptions into statuses, so one from the caller's `check_interrupt` is saved and
+  // rethrown afterwards.
   std::exception_ptr interrupt;
   const auto should_stop = [&] {
     try {
@@ -160,8 +162,9 @@ void Call::run_phases(const FirstPhase& prepare, SecondPhase launch) {
   try {
     if (workspace_bytes > 0) workspace = allocate_bytes(static_cast<Index>(workspace_bytes));
   } catch (...) {
-    // The second phase would have freed it. Only one that is kept is ours to free.
-    if (acl_.keep_executor(executor) == ACL_SUCCESS) acl_.destroy_executor(executor);
+    // The second phase would have freed the executor. We may free one only after making it
+    // repeatable.
+    if (acl_.make_executor_repeatable(executor) == ACL_SUCCESS) acl_.destroy_executor(executor);
     throw;
   }
   const auto second_phase = [&] {

@@ -21,8 +21,8 @@ class Call : private DeviceMemory {
 
   const Acl& acl() const { return acl_; }
 
-  /// As in Staging. These refuse a layout that aclnn would get wrong, and their results last as
-  /// long as the call.
+  /// These work as Staging's do. They refuse a layout that aclnn would get wrong, and their results
+  /// last as long as the call.
   aclTensor* input(std::string_view name, const ConstTensorView& view);
   aclTensor* output(std::string_view name, const TensorView& view) {
     return output_over(name, view, view);
@@ -58,7 +58,7 @@ class Call : private DeviceMemory {
   const Context& context_;
   bool is_simulated_ = context_.backend == Backend::ascend_sim;
   const Acl& acl_;
-  /// On the simulator, the context's is for the host's scratch.
+  /// Null on the simulator, where the context's allocator gives host memory.
   std::pmr::memory_resource* allocator_ = is_simulated_ ? nullptr : context_.allocator;
   std::optional<std::int32_t> device_to_restore_;
   std::vector<Block> blocks_;

@@ -8,9 +8,9 @@
 namespace wavetile::ascend {
 namespace {
 
-/// A transposed view goes to the device as it lies, and the cube reads it that way.
-struct Factor {
-  explicit Factor(const ConstTensorView& view) : stored(view) {
+/// A transposed view goes to the device without a copy, and the cube transposes as it reads.
+struct Operand {
+  explicit Operand(const ConstTensorView& view) : stored(view) {
     if (view.rank() != 2 || is_contiguous(view)) return;
     const ConstTensorView flipped(view.data(), view.dtype(), {view.size(1), view.size(0)},
                                   {view.stride(1), view.stride(0)}, view.device());
@@ -26,8 +26,8 @@ struct Factor {
 void multiply(const ConstTensorView& a, const ConstTensorView& b,
               const std::optional<ConstTensorView>& bias, const TensorView& c,
               const MatmulOptions& options, Device home, const Context& context) {
-  const Factor left(a);
-  const Factor right(b);
+  const Operand left(a);
+  const Operand right(b);
   Call call("matmul", home, context);
   aclTensor* const device_a = call.input("a", left.stored);
   aclTensor* const device_b = call.input("b", right.stored);
@@ -59,7 +59,7 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
   if (!bias || bias->dtype() == DType::float32)
     return multiply(a, b, bias, c, options, c.device(), context);
 
-  // The operator takes only a float32 bias. Its product with a 1 widens one exactly.
+  // The operator takes only a float32 bias. Multiplying a 16-bit bias by 1 widens it exactly.
   constexpr Device host{DeviceType::host};
   const std::uint16_t one = bias->dtype() == DType::float16 ? 0x3C00 : 0x3F80;
   const Scratch<float> floats(columns, 1, c.device() == host ? context : Context{});

@@ -9,8 +9,8 @@
 
 namespace wavetile::ascend {
 
-/// From bit 0 up, a key has two bits for the place of the type among `Types`, and one for each
-/// transpose. `kernel_of` takes those three as template arguments.
+/// From bit 0 up, a tiling key has two bits for the index of the type among `Types`, and one for
+/// each transpose. `kernel_of` takes those three as template arguments.
 template <uint32_t Types, class KernelOf>
 constexpr auto matmul_kernels(KernelOf kernel_of) {
   const auto entry = [&]<uint32_t Key>() -> sim::KernelEntry {

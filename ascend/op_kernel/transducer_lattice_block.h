@@ -5,11 +5,11 @@
 
 namespace wavetile_ops {
 
-constexpr uint32_t BLOCK_NODES = BLOCK_STEPS * STRIP_COLUMNS;
+constexpr uint32_t BLOCK_CELLS = BLOCK_STEPS * STRIP_COLUMNS;
 
 /// Up to BLOCK_STEPS diagonals of one strip.
-struct SweepBlock {
-  __aicore__ inline SweepBlock(const Utterance& of, int64_t stripIndex, int64_t step)
+struct LatticeBlock {
+  __aicore__ inline LatticeBlock(const Utterance& of, int64_t stripIndex, int64_t step)
       : utterance(of),
         strip(stripIndex),
         firstStep(step),
@@ -25,7 +25,7 @@ struct SweepBlock {
     return {width, BLOCK_STEPS, utterance.linePitch, BLOCK_STEPS};
   }
 
-  /// Only the sweeps use the odds, so those lie diagonal by diagonal.
+  /// Only Alpha and Beta use the odds, so those lie diagonal by diagonal.
   __aicore__ inline AscendC::GlobalTensor<float> Odds() const {
     return utterance.Line(ODDS_PLANE, strip * STRIP_COLUMNS, firstStep * width);
   }
