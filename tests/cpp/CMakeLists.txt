@@ -1,8 +1,13 @@
+# The fuzzer uses it too, so it does not link GoogleTest.
+add_library(wavetile_reference STATIC reference.cpp)
+target_compile_options(wavetile_reference PRIVATE ${WAVETILE_WARNINGS} -Wno-sign-conversion)
+target_include_directories(wavetile_reference PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+
 add_library(wavetile_test_tensor STATIC tensor.cpp)
 target_compile_options(wavetile_test_tensor PUBLIC ${WAVETILE_WARNINGS} -Wno-sign-conversion)
 target_include_directories(wavetile_test_tensor PUBLIC
   . "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
-target_link_libraries(wavetile_test_tensor PUBLIC GTest::gtest)
+target_link_libraries(wavetile_test_tensor PUBLIC wavetile_reference GTest::gtest)
 
 # tests/cuda runs these too.
 add_library(wavetile_contracts OBJECT

@@ -1,4 +1,4 @@
-#include "joiner_reference.h"
+#include "joiner.h"
 
 namespace wavetile::test {
 namespace {
@@ -15,7 +15,7 @@ TEST_P(Contract, JoinerInEveryLayoutAndTail) {
         const Joiner joiner(frames, labels, features, classes, dtype, layout);
         joint_rnnt_loss(joiner.inputs(), joiner.batch.costs.view(), joiner.gradients(),
                         {.blank = 0}, context());
-        // Elsewhere the factors are rounded to 16 bits, and Python's tests judge the error.
+        // Elsewhere the operands are rounded to 16 bits, and Python's tests judge the error.
         const bool is_exact = dtype == DType::float32 || GetParam() == Backend::cpu;
         expect_reference_results(joiner, {1, 1, 1}, is_exact ? 0 : 4 * ulp(1, dtype));
       }

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "rnnt_reference.h"
+#include "utterances.h"
 
 namespace wavetile::test {
 namespace {
@@ -28,6 +28,25 @@ TEST_P(Contract, RnntWithLogitsThatNeedAShift) {
   }
   rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), {.blank = 0}, context());
   expect_reference_results(batch, {1, 1, 1});
+}
+
+TEST_P(Contract, RnntWithEachOption) {
+  for (const RnntOptions& options :
+       std::vector<RnntOptions>{{.blank = -2},
+                                {.clamp = 0.05F},
+                                {.fused_log_softmax = false},
+                                {.fastemit_lambda = 0.25},
+                                {.delay_penalty = 0.125},
+                                {.one_sym_per_frame = true},
+                                {.fastemit_lambda = 0.25, .durations = {2, 0, 1}, .sigma = 0.05}}) {
+    if (GetParam() == Backend::ascend_sim && !options.durations.empty()) continue;
+    const Utterances batch(15, 4, 12);
+    // The last three classes may be durations, which are not labels.
+    for (Index i = 0; i < batch.targets.size(); ++i)
+      batch.targets.set(i, std::fmod(batch.targets[i], 9));
+    rnnt_loss(batch.inputs(), batch.costs.view(), batch.grad.view(), options, context());
+    expect_reference_results(batch, {1, 1, 1}, options);
+  }
 }
 
 TEST_P(Contract, RnntAsForwardAndBackward) {

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "reference.h"
 #include "tensor.h"
 
 namespace wavetile::test {
@@ -24,6 +29,15 @@ struct Utterances {
     return {logits.view(), targets.view(), logit_lengths.view(), target_lengths.view()};
   }
 
+  std::vector<reference::Transcript> transcripts() const {
+    return reference::read_transcripts(targets.values(), logit_lengths.values(),
+                                       target_lengths.values());
+  }
+  std::vector<reference::Lattice> reference_lattices(const RnntOptions& options = {
+                                                         .blank = 0}) const {
+    return reference::lattices_of(logits.values(), logits.view().shape(), transcripts(), options);
+  }
+
   Tensor logits;
   Tensor targets;
   Tensor logit_lengths;
@@ -31,5 +45,22 @@ struct Utterances {
   Tensor costs;
   Tensor grad;
 };
+
+inline void expect_reference_results(const Utterances& batch, const std::array<double, 3>& upstream,
+                                     const RnntOptions& options = {.blank = 0}) {
+  const TensorView& grad = batch.grad.view();
+  const std::vector<reference::Lattice> lattices = batch.reference_lattices(options);
+  Index element = 0;
+  for (Index b = 0; b < 3; ++b) {
+    const double cost = lattices[b].cost();
+    EXPECT_NEAR(batch.costs[b], cost, std::max(1e-5, 1e-6 * cost));
+    for (Index cell = 0; cell < grad.size(1) * grad.size(2); ++cell) {
+      for (const double unscaled : lattices[b].gradient(cell / grad.size(2), cell % grad.size(2))) {
+        const double exact = unscaled * upstream.at(b);
+        ASSERT_NEAR(batch.grad[element++], exact, 1e-5 + ulp(exact, grad.dtype()) / 2);
+      }
+    }
+  }
+}
 
 }  // namespace wavetile::test

@@ -1,7 +1,7 @@
 // The joiner and the aligner on tensors that are on the GPU.
 #include <cmath>
 
-#include "joiner_reference.h"
+#include "joiner.h"
 #include "on_gpu.h"
 #include "rationed_memory.h"
 
@@ -62,7 +62,7 @@ TEST_F(JoinerOnGpu, AnUtteranceWithABadLengthCostsNanAndHasNoGradient) {
       lengths.set(bad, good);
       std::array<double, 3> upstream{1, 1, 1};
       upstream.at(bad) = 0;
-      joiner.batch.costs.set(bad, JoinerReference(joiner, upstream).costs[bad]);
+      joiner.batch.costs.set(bad, joiner.reference_results(upstream).costs[bad]);
       expect_reference_results(joiner, upstream);
     }
   }

@@ -3,7 +3,7 @@
 
 #include "cuda/transducer/log_add.cuh"
 #include "on_gpu.h"
-#include "rnnt_reference.h"
+#include "utterances.h"
 
 namespace wavetile::test {
 namespace {

@@ -59,14 +59,16 @@ Case make_case(std::span<const std::uint8_t> bytes);
 
 double read_value(const std::byte* address, DType dtype);
 
+JointOptions joint_options(const Case& call);
+
 /// Calls the C++ API. Returns the message of its refusal, or nothing.
 std::string run(Case& call, const Context& context);
 
 /// Calls aclnn, with the views as they are, and aborts if a kernel faults. False if it refuses.
 bool run_aclnn(Case& call);
 
-/// Aborts unless a joiner or an alignment that has run agrees with plain float64 arithmetic.
-void require_oracles_results(Case& call);
+/// Aborts unless a joiner or an alignment that has run agrees with the float64 reference.
+void require_reference_results(Case& call);
 
 [[noreturn]] void report(const Case& call, const std::string& finding);
 

@@ -1,6 +1,6 @@
 // libFuzzer's entry point. The back ends must refuse the same calls in the same words, write
 // nothing but their outputs, and agree on those to within their bounds. The joiner and the
-// aligner, whose results may differ at a threshold or a tie, must agree with an oracle instead.
+// aligner, whose results may differ at a threshold or a tie, must agree with the reference instead.
 #include <algorithm>
 #include <cmath>
 
@@ -11,7 +11,7 @@
 namespace wavetile::fuzz {
 namespace {
 
-bool needs_oracle(const Case& call) {
+bool needs_reference(const Case& call) {
   return call.chosen == Operator::rnnt_align || call.chosen == Operator::joiner;
 }
 
@@ -43,11 +43,11 @@ void require_only_outputs_written(Case before, Case& after, bool was_refused) {
 }
 
 void require_agreement(Case& expected, Case& actual, std::string_view route) {
-  if (needs_oracle(actual)) {
-    // The oracle's bounds are not for factors that are rounded to 16 bits.
+  if (needs_reference(actual)) {
+    // The reference's bounds are not for operands that are rounded to 16 bits.
     const bool rounds =
         actual.chosen == Operator::joiner && actual.operands[0].dtype != DType::float32;
-    if (!rounds) require_oracles_results(actual);
+    if (!rounds) require_reference_results(actual);
     return;
   }
   for (std::size_t i = 0; i < actual.operands.size(); ++i) {
@@ -85,7 +85,7 @@ void compare(const Case& original) {
   if (threaded.buffers != expected.buffers) report(original, "the thread count changed its bits");
   const bool is_on_ascend =
       original.chosen <= Operator::rnnt_loss && original.rnnt.durations.empty();
-  if (needs_oracle(original) && refusal.empty()) require_oracles_results(expected);
+  if (needs_reference(original) && refusal.empty()) require_reference_results(expected);
 
   for (const Backend backend : {Backend::ascend_sim, Backend::cuda}) {
     if (backend == Backend::ascend_sim && !is_on_ascend) continue;

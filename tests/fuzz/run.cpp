@@ -39,19 +39,23 @@ void run_loss(Case& call, const Context& context) {
 }
 
 void run_joiner(Case& call, const Context& context) {
-  const RnntOptions& loss = call.rnnt;
   joint_rnnt_loss({call.view(0), call.view(1), call.view(2), call.optional_view(3), call.view(4),
                    call.view(5), call.view(6)},
                   call.view(7),
                   {call.optional_view(8), call.optional_view(9), call.optional_view(10),
                    call.optional_view(11)},
-                  {loss.blank, loss.reduction, call.joint_activation, call.skip_below, loss.clamp,
-                   loss.fastemit_lambda, loss.delay_penalty, loss.one_sym_per_frame, joint_alpha,
-                   call.dropout, dropout_seed, loss.durations, loss.sigma},
-                  context);
+                  joint_options(call), context);
 }
 
 }  // namespace
+
+JointOptions joint_options(const Case& call) {
+  const RnntOptions& loss = call.rnnt;
+  return {loss.blank,  loss.reduction,       call.joint_activation, call.skip_below,
+          loss.clamp,  loss.fastemit_lambda, loss.delay_penalty,    loss.one_sym_per_frame,
+          joint_alpha, call.dropout,         dropout_seed,          loss.durations,
+          loss.sigma};
+}
 
 std::string run(Case& call, const Context& context) try {
   const RnntOptions& loss = call.rnnt;

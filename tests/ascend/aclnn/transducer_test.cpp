@@ -2,7 +2,7 @@
 #include "aclnn_optimized_transducer_v2.h"
 #include "device.h"
 #include "precision.h"
-#include "rnnt_reference.h"
+#include "utterances.h"
 
 namespace wavetile::test {
 namespace {
@@ -56,7 +56,7 @@ struct Results {
   explicit Results(const Batch& batch, const std::vector<double>& scales = {1, 1, 1}) {
     const TensorView& shape = batch.grad.view();
     for (Index b = 0; b < 3; ++b) {
-      const RnntReference reference(batch, b);
+      const auto reference = batch.reference_lattices()[b];
       costs.push_back({std::isnan(scales[b]) ? NAN : reference.cost(),
                        loss_bound * std::max(1.0, reference.cost())});
       for (Index cell = 0; cell < shape.size(1) * shape.size(2); ++cell) {
