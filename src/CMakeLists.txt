@@ -10,10 +10,10 @@ add_library(wavetile_objects OBJECT
   ascend/matmul.cpp
   ascend/rnnt_loss.cpp
   ascend/sigmoid.cpp
+  core/host_access.cpp
   core/overlap.cpp
   core/parallel.cpp
   core/staging.cpp
-  core/host_access.cpp
   core/strided_loop.cpp
   core/tensor_view.cpp
   cpu/dispatch.cpp
@@ -22,27 +22,27 @@ add_library(wavetile_objects OBJECT
   cpu/elementwise/round.cpp
   cpu/elementwise/sigmoid.cpp
   cpu/gemm/blocked.cpp
-  cpu/gemm/prefetcher.cpp
-  cpu/gemm/matmul.cpp
-  cpu/gemm/prepacked.cpp
-  cpu/gemm/plan.cpp
   cpu/gemm/gemv.cpp
+  cpu/gemm/matmul.cpp
+  cpu/gemm/plan.cpp
+  cpu/gemm/prefetcher.cpp
+  cpu/gemm/prepacked.cpp
   cpu/joiner/backward.cpp
+  cpu/joiner/input_gradients.cpp
   cpu/joiner/joiner.cpp
   cpu/joiner/joint_rnnt_loss.cpp
-  cpu/joiner/sums.cpp
   cpu/probes.cpp
+  cpu/transducer/forward_backward.cpp
   cpu/transducer/given_arcs.cpp
+  cpu/transducer/gradient.cpp
   cpu/transducer/lattice_loss.cpp
+  cpu/transducer/log_probs.cpp
   cpu/transducer/passes.cpp
   cpu/transducer/rnnt_align.cpp
+  cpu/transducer/rnnt_lattice_pass.cpp
   cpu/transducer/rnnt_loss.cpp
-  cpu/transducer/rnnt_sweep.cpp
   cpu/transducer/rows.cpp
-  cpu/transducer/score.cpp
   cpu/transducer/skipping.cpp
-  cpu/transducer/spread.cpp
-  cpu/transducer/sweep.cpp
   ops/asin_grad.cpp
   ops/checks.cpp
   ops/info.cpp

@@ -6,10 +6,10 @@
 namespace wavetile_ops {
 
 struct Transposes {
-  /// They are an operator's last two attributes, the first of which has the index `place`.
-  bool Read(const gert::RuntimeAttrs* attrs, size_t place) {
-    return attrs != nullptr && ReadAttribute(attrs->GetBool(place), a) &&
-           ReadAttribute(attrs->GetBool(place + 1), b);
+  /// They are an operator's last two attributes, the first of which has the index `first`.
+  bool Read(const gert::RuntimeAttrs* attrs, size_t first) {
+    return attrs != nullptr && ReadAttribute(attrs->GetBool(first), a) &&
+           ReadAttribute(attrs->GetBool(first + 1), b);
   }
 
   bool a;

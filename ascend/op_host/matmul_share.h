@@ -40,8 +40,8 @@ struct Share {
 /// The cost of what happens to a tile once the cube core has computed it.
 struct Epilogue {
   int64_t coresPerBlock;  ///< The cores that the launch starts for each block.
-  int64_t tileBytes;      ///< Of an element, as it leaves the cube core.
-  double vectorCycles;    ///< For an element, on one vector core.
+  int64_t tileBytes;      ///< An element's size as it leaves the cube core.
+  double vectorCycles;    ///< The cycles for each element on one vector core.
 };
 
 /// The cycles to copy one contiguous row.

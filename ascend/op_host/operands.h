@@ -24,7 +24,7 @@ constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
 /// In the order of their tiling keys.
 inline Types FloatTypes() { return {ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_BF16}; }
 
-/// For a tensor whose type is the same with each of FloatTypes.
+/// The type list of a tensor that has one type, whichever of FloatTypes the others have.
 inline Types SameForAllTypes(ge::DataType type) { return {type, type, type}; }
 
 /// An ND tensor of any of `types`, which pair up by position with the other tensors'.

@@ -32,7 +32,8 @@ inline int64_t WorkspaceFloats(const OptimizedTransducerTilingData& tiling) {
   const int64_t lines = std::min(tiling.batch * width, tiling.rows);
   const int64_t margin = std::min<int64_t>(width, STRIP_COLUMNS) + BLOCK_STEPS;
   const int64_t plane = tiling.rows + lines * margin;
-  // Only a lattice of more than one strip has edges, which bounds its frames.
+  // Only a lattice of more than one strip has edges, and it has at most rows / STRIP_COLUMNS
+  // frames.
   const int64_t edges =
       width > STRIP_COLUMNS ? tiling.rows / STRIP_COLUMNS * (EDGE_FLOATS + BLOCK_STEPS) : 0;
   return (tiling.hasGrad != 0 || tiling.keepsLattice != 0 ? PLANE_COUNT : MAX_PLANE) * plane +

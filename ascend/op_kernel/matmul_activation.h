@@ -24,7 +24,7 @@ class MatmulActivationKernel {
     const bool isSliced = tiling_.sliceDepth < tiling_.depth;
     const uint32_t panelFloats = tiling_.panelRows * tiling_.panelColumns;
     const int64_t start = AscendC::GetBlockIdx() * (isSliced ? 2 : 1) * panelFloats;
-    // With its length, which the vendor's CPU debugging requires of this tensor.
+    // The length is given since the vendor's CPU debugging requires it of this tensor.
     tiles_.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(workspace) + start, panelFloats);
     if (isSliced) partialSums_ = GlobalAt<float>(workspace, start + panelFloats);
 
@@ -60,7 +60,7 @@ class MatmulActivationKernel {
   struct Slice {
     AscendC::GlobalTensor<float> accumulators;  ///< Packed at the tile's own width.
     Area tile;
-    int64_t place;  ///< The tile's index in its panel.
+    int64_t index;  ///< The tile's index in its panel.
     bool isFirst;
     bool isLast;
   };
@@ -96,7 +96,7 @@ class MatmulActivationKernel {
                                             const Window& packed) {
     const auto count = static_cast<int32_t>(packed.rows * packed.ubPitch);
     const auto partialOffset =
-        static_cast<uint64_t>(slice.place * cube_.baseM * cube_.baseN + row * packed.columns);
+        static_cast<uint64_t>(slice.index * cube_.baseM * cube_.baseN + row * packed.columns);
     FloatTile accumulators = LoadAccumulators(slice, row, packed);
     if (!slice.isFirst) {
       FloatTile partial = partialQueue_.AllocTensor<float>();
@@ -118,14 +118,14 @@ class MatmulActivationKernel {
     accumulatorQueue_.FreeTensor(accumulators);
     EnQueDeQue(resultQueue_, result);
 
-    const int64_t place = (slice.tile.row + row) * cube_.N + slice.tile.column;
+    const int64_t offset = (slice.tile.row + row) * cube_.N + slice.tile.column;
     const Window inC{packed.rows, packed.columns, cube_.N, packed.ubPitch};
     if (!slice.isLast) {
       Store(partialSums_[partialOffset], result, packed);
     } else if (rounds) {
-      Store(GlobalAt<T>(c_, place), result.ReinterpretCast<T>(), inC);
+      Store(GlobalAt<T>(c_, offset), result.ReinterpretCast<T>(), inC);
     } else {
-      Store(GlobalAt<float>(c_, place), result, inC);
+      Store(GlobalAt<float>(c_, offset), result, inC);
     }
     resultQueue_.FreeTensor(result);
   }

@@ -36,5 +36,5 @@ struct MatmulActivationTilingData {
   uint32_t stripLength;
   uint32_t activation;
   float alpha;
-  uint32_t resultBytes;  ///< Of an element of C: a float, or the operands' 16-bit type.
+  uint32_t resultBytes;  ///< The size of an element of C: a float, or the operands' 16-bit type.
 };

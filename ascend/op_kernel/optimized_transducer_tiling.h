@@ -37,7 +37,7 @@ constexpr uint32_t EDGE_FLOATS = 4;
 
 struct OptimizedTransducerTilingData {
   int64_t batch;
-  int64_t rows;  ///< Of the logits, padding included.
+  int64_t rows;  ///< The logits' rows, padding included.
   int64_t classes;
   int64_t paddedFrames;  ///< Axes 1 and 2 of padded logits.
   int64_t paddedWidth;

@@ -18,11 +18,11 @@ __aicore__ inline void EndStage(AscendC::TPipe& pipe) {
 
 /// Stores by a copy, since SetValue would write back a whole cache line, with other cores' losses
 /// in it.
-__aicore__ inline void StoreLoss(AscendC::TPipe& pipe, const AscendC::GlobalTensor<float>& place,
-                                 float cost) {
+__aicore__ inline void StoreLoss(AscendC::TPipe& pipe,
+                                 const AscendC::GlobalTensor<float>& destination, float cost) {
   const FloatTile value = Reserve<float>(pipe, 1);
   value.SetValue(0, cost);
-  Store(place, value, OneRow(1));
+  Store(destination, value, OneRow(1));
 }
 
 __aicore__ inline AscendC::GlobalTensor<float> CostOf(const Transducer& problem, int64_t index) {

@@ -40,7 +40,7 @@ class AlphaStage {
       AscendC::Duplicate(afterLabelWithEdge_, IMPOSSIBLE,
                          count + static_cast<int32_t>(BLOCK_FLOATS));
       AscendC::Duplicate(afterBlank_, 0.0F, count);
-      if (strip == 0) high_.SetValue(0, 0.0F);  // As if a certain blank led to (0, 0).
+      if (strip == 0) high_.SetValue(0, 0.0F);  // As if a blank of probability 1 led to (0, 0).
       for (int64_t step = 0; step < utterance.Steps(width); step += BLOCK_STEPS) {
         ProcessBlock(LatticeBlock(utterance, strip, step));
       }

@@ -120,7 +120,7 @@ class BetaStage {
 
   OffsetTile laneOffsets_;
   AscendC::LocalTensor<int32_t> stepOffsets_;
-  FloatTile blankFractions_;  ///< Of what reaches a cell, the fraction that comes by a blank.
+  FloatTile blankFractions_;  ///< The fraction of a cell's occupancy that arrives by a blank.
   FloatTile labelFractions_;
   FloatTile occupancy_;
   FloatTile cameByBlank_;  ///< The previous diagonal's occupancies, split by the arc that arrived.

@@ -5,7 +5,7 @@
 namespace wavetile {
 
 enum class DeviceType : std::uint8_t {
-  unknown,  ///< The back end finds out, which on a device costs a question to the driver.
+  unknown,  ///< The back end finds out, which on a device takes a query to the driver.
   host,
   cuda,
   /// A shape and a type, with no memory. A call on such views refuses what it would refuse of real

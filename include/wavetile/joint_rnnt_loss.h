@@ -30,7 +30,7 @@ struct JointGradients {
 
 using JointActivation = Activation;
 
-/// Those without a comment are as in RnntOptions.
+/// The fields without a comment are as in RnntOptions.
 struct JointOptions {
   std::int64_t blank = -1;
   Reduction reduction = Reduction::none;
@@ -47,7 +47,8 @@ struct JointOptions {
   /// The probability, from 0 to 1, that a feature of a cell is zeroed after the activation. The
   /// rest are divided by 1 - dropout.
   double dropout = 0;
-  /// Decides which are zeroed. Give each training step a new one, and both of its halves the same.
+  /// Decides which features are zeroed. Give each training step a new seed, and its forward and
+  /// backward calls the same one.
   std::uint64_t seed = 0;
   std::vector<std::int64_t> durations{};
   double sigma = 0;

@@ -27,8 +27,9 @@ struct LatticeOptions {
   Reduction reduction = Reduction::none;
 };
 
-/// Minus the log of the summed weight of the paths from (0, 0) to exactly (T_b, U_b), for a
-/// transducer of the caller's own. It runs on the cpu and cuda back ends.
+/// Minus the log of the summed weight of the paths from (0, 0) to exactly (T_b, U_b), by the
+/// forward-backward algorithm, for a transducer of the caller's own. It runs on the cpu and cuda
+/// back ends.
 ///
 /// `costs` is as in `rnnt_loss`. `grad`, if given, is shaped as the scores, and receives the
 /// gradient of the sum of `costs`: minus each arc's posterior. A score of -inf removes its arc, and

@@ -13,7 +13,8 @@ struct AlignOptions {
   double sigma = 0;
 };
 
-/// Finds each transcript's most probable path, on the cpu and cuda back ends.
+/// Finds each transcript's most probable path by the Viterbi algorithm, on the cpu and cuda back
+/// ends.
 ///
 /// `frames` (int32) receives the frame at which that path emits each label, and `posteriors`
 /// (float32) the probability, over all the transcript's paths, that the label is emitted there.

@@ -36,9 +36,9 @@ struct RnntOptions {
   bool one_sym_per_frame = false;  ///< A label takes up its frame, so a path needs T_b > U_b.
   /// Unless empty, makes it the loss of a token-and-duration transducer (TDT), on cpu and cuda. The
   /// last classes of a row score these numbers of frames, which are distinct and not negative, with
-  /// one at least above 0. `blank`, `clamp` and FastEmit then concern only the classes before them.
+  /// at least one above 0. `blank`, `clamp` and FastEmit then concern only the classes before them.
   std::vector<std::int64_t> durations{};
-  double sigma = 0;  ///< With `durations`, is taken off every token's log-probability.
+  double sigma = 0;  ///< With `durations`, it is subtracted from every token's log-probability.
 };
 
 /// The transducer loss and, if `grad` is given, the gradient of the sum of `costs`.

@@ -15,11 +15,11 @@ StridedLoop::StridedLoop(std::span<const ConstTensorView> operands, int rank) {
       if (reversed) origin_[i] += (axis.size - 1) * stride;
       axis.strides[i] = reversed ? -stride : stride;
     }
-    std::size_t place = count++;
-    for (; place > 0 && axes_[place - 1].strides[0] > axis.strides[0]; --place) {
-      axes_[place] = axes_[place - 1];
+    std::size_t index = count++;
+    for (; index > 0 && axes_[index - 1].strides[0] > axis.strides[0]; --index) {
+      axes_[index] = axes_[index - 1];
     }
-    axes_[place] = axis;
+    axes_[index] = axis;
   }
 
   std::size_t last = 0;

@@ -8,11 +8,11 @@
 #include "cpu/gemm/epilogue_kernel.h"
 #include "cpu/gemm/gemv_kernel.h"
 #include "cpu/gemm/micro_kernel.h"
-#include "cpu/joiner/join_kernel.h"
+#include "cpu/joiner/hidden_kernel.h"
 #include "cpu/probe_kernel.h"
-#include "cpu/transducer/score_kernel.h"
-#include "cpu/transducer/spread_kernel.h"
-#include "cpu/transducer/sweep_kernel.h"
+#include "cpu/transducer/forward_backward_kernel.h"
+#include "cpu/transducer/gradient_kernel.h"
+#include "cpu/transducer/log_probs_kernel.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 namespace {
@@ -50,19 +50,20 @@ constexpr Kernels plain{
         },
     .transducer =
         {
-            .score = {score_rows<Float32>, score_rows<Float16>, score_rows<BFloat16>},
-            .score_part = score_part,
-            .finish_scores = finish_scores<Float32>,
-            .sum_paths = sum_paths,
-            .weigh_best_paths = weigh_best_paths,
-            .find_posteriors = find_posteriors,
+            .log_probs = {row_log_probs<Float32>, row_log_probs<Float16>, row_log_probs<BFloat16>},
+            .add_row_part = add_row_part,
+            .finish_log_probs = finish_log_probs<Float32>,
+            .compute_alpha = compute_alpha,
+            .compute_viterbi = compute_viterbi,
+            .compute_beta_and_posteriors = compute_beta_and_posteriors,
             .exponentiate = exponentiate,
-            .spread = {spread_rows<Float32>, spread_rows<Float16>, spread_rows<BFloat16>},
+            .gradient = {row_gradients<Float32>, row_gradients<Float16>, row_gradients<BFloat16>},
         },
     .joiner =
         {
-            .join = {join<Float32>, join<Float16>, join<BFloat16>},
-            .drop = drop,
+            .activate_hidden = {activate_hidden<Float32>, activate_hidden<Float16>,
+                                activate_hidden<BFloat16>},
+            .apply_dropout = apply_dropout,
             .add = add_floats,
             .multiply = multiply_floats,
         },

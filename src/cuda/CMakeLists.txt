@@ -1,18 +1,18 @@
 # All but CUTLASS's kernels. The tests compile these for a host too.
 set(transducer_sources
   joiner/backward.cu
-  joiner/choice.cu
   joiner/joiner.cu
   joiner/joint_rnnt_loss.cu
+  joiner/skipping.cu
   transducer/batch.cu
+  transducer/forward_backward.cu
+  transducer/gradient.cu
   transducer/lattice_loss.cu
+  transducer/log_probs.cu
   transducer/rnnt_align.cu
+  transducer/rnnt_lattice_pass.cu
   transducer/rnnt_loss.cu
-  transducer/rnnt_sweep.cu
-  transducer/score.cu
-  transducer/spread.cu
-  transducer/sums.cu
-  transducer/sweep.cu)
+  transducer/two_step_wavefront.cu)
 set(sources
   call.cpp
   device.cpp

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int min_compute_capability = 80;
 
-/// Nothing stands for the current one.
+/// `nullopt` means the current device.
 std::optional<int> choose_gpu(std::string_view operator_name, Device home) {
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {

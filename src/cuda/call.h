@@ -15,14 +15,14 @@ class Call {
   Call(std::string_view operator_name, Device home, const Context& context);
 
   int device() const { return device_.number(); }
-  /// As 90 for 9.0.
+  /// The compute capability, such as 90 for 9.0.
   int capability() const { return capability_; }
   cudaStream_t stream() const { return workspace_.stream(); }
   Workspace& workspace() { return workspace_; }
 
   ConstTensorView input(const ConstTensorView& view) { return staging_.input(view); }
   TensorView output(const TensorView& view) { return staging_.output(view); }
-  /// After the last launch.
+  /// Call this after the last launch. It copies host outputs back.
   void finish() const { staging_.finish(); }
 
  private:

@@ -14,7 +14,7 @@ namespace wavetile::cuda {
 /// Throws std::bad_alloc if memory ran out, and std::runtime_error for any other failure.
 void check(cudaError_t status);
 
-/// As 90 for 9.0.
+/// The compute capability, such as 90 for 9.0.
 int compute_capability(int device);
 
 /// Whether a CUDA graph is recording the stream's work.

@@ -17,7 +17,7 @@ __device__ __forceinline__ float widen(float value) { return value; }
 __device__ __forceinline__ float widen(__half value) { return __half2float(value); }
 __device__ __forceinline__ float widen(__nv_bfloat16 value) { return __bfloat162float(value); }
 
-/// To nearest even.
+/// Rounds to nearest even.
 template <class Element>
 __device__ __forceinline__ Element narrow(float value) {
   if constexpr (std::is_same_v<Element, __half>) return __float2half_rn(value);
@@ -42,10 +42,10 @@ struct alignas(sizeof(Element) * Size) Pack {
   Element values[Size];
 };
 
-/// A pack as it arrives, in whole registers. Given narrow elements, the compiler would unpack each
-/// load at once, and so wait for it before starting the next.
+/// A pack as it is loaded, in whole registers. Given narrow elements, the compiler would unpack
+/// each load at once, and so wait for it before starting the next.
 template <class Element, int Size>
-struct alignas(sizeof(Element) * Size) Loaded {
+struct alignas(sizeof(Element) * Size) RawPack {
   static constexpr int per_word = Size == 1 ? 1 : 4 / static_cast<int>(sizeof(Element));
   std::conditional_t<per_word == 1, Element, std::uint32_t> words[Size / per_word];
 
@@ -60,16 +60,16 @@ struct alignas(sizeof(Element) * Size) Loaded {
     }
   }
 
-  static __device__ Loaded from(const Pack<Element, Size>& pack) {
-    Loaded loaded;
+  static __device__ RawPack from(const Pack<Element, Size>& pack) {
+    RawPack loaded;
     memcpy(static_cast<void*>(&loaded), &pack, sizeof loaded);
     return loaded;
   }
 };
 
 template <int Size, class Element>
-__device__ __forceinline__ Loaded<Element, Size> load(const Element* address) {
-  return *reinterpret_cast<const Loaded<Element, Size>*>(address);
+__device__ __forceinline__ RawPack<Element, Size> load(const Element* address) {
+  return *reinterpret_cast<const RawPack<Element, Size>*>(address);
 }
 
 template <int Size, class Element>
@@ -77,13 +77,13 @@ __device__ __forceinline__ void store(Element* address, const Pack<Element, Size
   *reinterpret_cast<Pack<Element, Size>*>(address) = pack;
 }
 
-/// These two take whole packs.
+/// Vectorised loads and stores of `Count` elements, which is a whole number of packs.
 template <class Element, int Count>
 __device__ __forceinline__ void read_run(const Element* address, float (&values)[Count]) {
   constexpr int size = pack_size<Element>;
 #pragma unroll
   for (int first = 0; first < Count; first += size) {
-    const Loaded<Element, size> pack = load<size>(address + first);
+    const RawPack<Element, size> pack = load<size>(address + first);
 #pragma unroll
     for (int i = 0; i < size; ++i) values[first + i] = widen(pack[i]);
   }
@@ -106,6 +106,6 @@ __device__ __forceinline__ Index thread_in_grid() {
   return Index{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
-inline constexpr unsigned whole_warp = ~0U;
+inline constexpr unsigned full_warp_mask = ~0U;
 
 }  // namespace wavetile::cuda

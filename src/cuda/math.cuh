@@ -47,25 +47,28 @@ __device__ __forceinline__ float exp_in_range(float x, float bias = 0) {
 }
 
 /// A function's value, and its derivative.
-struct Tangent {
+struct ValueAndSlope {
   float value;
   float slope;
 };
 
-/// For results that will be rounded to `Element`. Slopes stay exact where values have saturated.
+/// The activations, for results that will be rounded to `Element`. Slopes stay exact where values
+/// have saturated.
 template <class Element>
 struct Activations {
-  /// Calls `apply` with a function from a float to its Tangent, unless the joiner lacks the
+  /// Calls `apply` with a function from a float to its ValueAndSlope, unless the joiner lacks the
   /// activation.
   template <class Apply>
   static __device__ __forceinline__ void choose(Activation activation, float alpha,
                                                 const Apply& apply) {
     switch (activation) {
-      case Activation::none: return apply([](float x) { return Tangent{x, 1}; });
+      case Activation::none: return apply([](float x) { return ValueAndSlope{x, 1}; });
       case Activation::relu:
-        return apply([](float x) { return x <= 0 ? Tangent{0, 0} : Tangent{x, 1}; });
+        return apply([](float x) { return x <= 0 ? ValueAndSlope{0, 0} : ValueAndSlope{x, 1}; });
       case Activation::leaky_relu:
-        return apply([=](float x) { return Tangent{x < 0 ? x * alpha : x, x > 0 ? 1 : alpha}; });
+        return apply([=](float x) {
+          return ValueAndSlope{x < 0 ? x * alpha : x, x > 0 ? 1 : alpha};
+        });
       case Activation::tanh: return apply([](float x) { return tanh(x); });
       case Activation::sigmoid: return apply([](float x) { return sigmoid(x); });
       case Activation::gelu: return apply([](float x) { return gelu(x); });
@@ -75,8 +78,8 @@ struct Activations {
     }
   }
 
-  static __device__ Tangent tanh(float x) {
-    if constexpr (is_rough) {
+  static __device__ ValueAndSlope tanh(float x) {
+    if constexpr (uses_fast_math) {
       const float power = exp_of_negative(-2 * fabsf(x));
       const float inverse = reciprocal(power + 1);
       // Below this the difference would cancel, and two terms of the series are within 1e-6.
@@ -86,7 +89,7 @@ struct Activations {
     } else {
       const float bounded = at_most(at_least(x, -20), 20);
       const Exponential twice(bounded + bounded);
-      // This leaves exp(2x) - 1 no cancellation where the scale is 1.
+      // In this form exp(2x) - 1 does not cancel where the scale is 1.
       const float rest = twice.r * twice.quotient;
       const float power = fmaf(twice.scale, rest, twice.scale);
       const float inverse = reciprocal(power + 1);
@@ -95,16 +98,16 @@ struct Activations {
     }
   }
 
-  static __device__ Tangent sigmoid(float x) {
+  static __device__ ValueAndSlope sigmoid(float x) {
     const float power = exp_of_negative(-fabsf(x));
     const float larger = reciprocal(power + 1);
     const float smaller = power * larger;
     return {x < 0 ? smaller : larger, smaller * larger};
   }
 
-  static __device__ Tangent silu(float x) { return gated(x, sigmoid(x)); }
+  static __device__ ValueAndSlope silu(float x) { return gated(x, sigmoid(x)); }
 
-  static __device__ Tangent gelu(float x) {
+  static __device__ ValueAndSlope gelu(float x) {
     using namespace normal_fit;
     const float bell = exp_of_negative(x * x * -0.5F);
     const float t = reciprocal(fmaf(fminf(fabsf(x), saturated), stretch, 1.0F));
@@ -113,23 +116,24 @@ struct Activations {
   }
 
  private:
-  /// 16 bits cannot show the errors of the special function units, which halve the instructions.
-  static constexpr bool is_rough = sizeof(Element) == 2;
+  /// The special function units halve the instructions, and their errors vanish in rounding to 16
+  /// bits.
+  static constexpr bool uses_fast_math = sizeof(Element) == 2;
   static constexpr float saturated = exp_fit::vanishes_by;
 
-  /// Of a finite x from 1 up. A division would call a function for the other cases, which a CUTLASS
-  /// kernel has no registers for.
+  /// The reciprocal of a finite x from 1 up. A division would call a subroutine for other values,
+  /// which a CUTLASS kernel has no registers for.
   static __device__ float reciprocal(float x) {
     const float estimate = __fdividef(1, x);
-    return is_rough ? estimate : fmaf(estimate, fmaf(-x, estimate, 1.0F), estimate);
+    return uses_fast_math ? estimate : fmaf(estimate, fmaf(-x, estimate, 1.0F), estimate);
   }
-  /// The bias lets it reach the subnormal numbers.
+  /// The exponential is scaled up by 2^32 and back, so that it can reach the subnormal numbers.
   static __device__ float exp_of_negative(float x) {
-    return is_rough ? __expf(x) : exp_in_range(at_least(x, -saturated), 32) * 0x1p-32F;
+    return uses_fast_math ? __expf(x) : exp_in_range(at_least(x, -saturated), 32) * 0x1p-32F;
   }
 
-  /// x gate(x), where the bounds keep an infinite x from meeting a zero.
-  static __device__ Tangent gated(float x, const Tangent& gate) {
+  /// x gate(x), where x is clamped so that an infinity is never multiplied by zero.
+  static __device__ ValueAndSlope gated(float x, const ValueAndSlope& gate) {
     const float floored = at_least(x, -saturated);
     return {floored * gate.value, fmaf(at_most(floored, saturated), gate.slope, gate.value)};
   }

@@ -106,7 +106,7 @@ RowPlan plan_rows(const ConstTensorView& logits) {
           logits.stride(-1) == 1 ? access_bytes : strided_access};
 }
 
-int plan_sweep_threads(Index columns, int most) {
+int plan_lattice_threads(Index columns, int most) {
   const Index strips = ceil_div(columns, most);
   return static_cast<int>(round_up(ceil_div(columns, strips), warp_lanes));
 }
@@ -147,7 +147,7 @@ MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
   const Index step = uses_tensor_cores ? pack_bytes / size_of(a.dtype()) : 1;
   const Index m = c.element_count() / c.size(-1);
   // A float32 row of c is whole packs at half the length that one of b needs. If that is all that N
-  // has, b goes by columns, so that c can be written where it lies.
+  // has, b goes by columns, so that c can be written in place.
   const bool needs_b_by_columns =
       uses_tensor_cores && c.dtype() == DType::float32 && b.size(1) % step == step / 2;
   const Index n = needs_b_by_columns ? b.size(1) : round_up(b.size(1), step);
@@ -176,22 +176,22 @@ MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
 }
 
 Float32Plan plan_float32_product(Index m, Index n, Index k) {
-  // A shorter segment would spend a noticeable share of its time on writing its sums.
+  // A shorter segment would spend a noticeable share of its time on writing its partial sums.
   constexpr Index least_segment_depth = 512;
-  // This bounds the parts' scratch by 256 MiB.
+  // This bounds the scratch of split-K by 256 MiB.
   constexpr Index max_segments = 32;
-  // A thin tile takes a third of a square one's time, since shared memory limits it.
-  constexpr Index max_thin_side = Index{2} * thin_tile_side;
-  // A multiprocessor holds this many thin blocks, and needs them to keep memory busy.
-  constexpr Index thin_blocks_at_once = 2;
+  // A narrow tile takes a third of a square one's time, since shared memory limits it.
+  constexpr Index max_narrow_side = Index{2} * narrow_tile_side;
+  // A multiprocessor holds this many narrow blocks, and needs them to keep memory busy.
+  constexpr Index narrow_blocks_at_once = 2;
 
-  const bool is_thin = std::min(m, n) <= max_thin_side;
-  const int rows = is_thin && m <= n ? thin_tile_side : wide_tile_side;
-  const int columns = is_thin && m > n ? thin_tile_side : wide_tile_side;
+  const bool is_narrow = std::min(m, n) <= max_narrow_side;
+  const int rows = is_narrow && m <= n ? narrow_tile_side : wide_tile_side;
+  const int columns = is_narrow && m > n ? narrow_tile_side : wide_tile_side;
   const Index depth =
       std::max(least_segment_depth, round_up(ceil_div(k, max_segments), chain_depth));
   const bool fills = ceil_div(m, rows) * ceil_div(n, columns) >=
-                     blocks_to_fill_a_gpu * (is_thin ? thin_blocks_at_once : 1);
+                     blocks_to_fill_a_gpu * (is_narrow ? narrow_blocks_at_once : 1);
   return {rows, columns, depth, fills || k == 0 ? 1 : static_cast<int>(ceil_div(k, depth))};
 }
 
@@ -204,12 +204,12 @@ TileSize plan_tile_size(Index m, Index n) {
   return are_few || std::min(m, n) <= small_side ? TileSize::small : TileSize::large;
 }
 
-int plan_band_tiles(Index row_tiles, Index column_tiles, int cluster, int multiprocessors) {
+int plan_swizzle(Index row_tiles, Index column_tiles, int cluster, int multiprocessors) {
   const auto waves = [&](Index band) {
     return ceil_div(round_up(row_tiles, band * cluster) * round_up(column_tiles, band),
                     multiprocessors);
   };
-  // Without bands a large product reads its factors from memory many times over. That they are
+  // Without bands a large product reads its operands from memory many times over. That they are
   // worth a twentieth more waves is an estimate. Eight is the widest that CUTLASS has.
   int band = 8;
   while (20 * waves(band) > 21 * waves(1)) band /= 2;

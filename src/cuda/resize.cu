@@ -33,10 +33,10 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
   for (int axis = 0; axis < rank; ++axis) {
     const Index outer = axis + 1 < rank ? rest / destination.sizes[axis] : 0;
-    const Index place = rest - outer * destination.sizes[axis];
-    is_inside &= place < source.sizes[axis];
-    if (is_inside) from += place * source.strides[axis];
-    to += place * destination.strides[axis];
+    const Index index = rest - outer * destination.sizes[axis];
+    is_inside &= index < source.sizes[axis];
+    if (is_inside) from += index * source.strides[axis];
+    to += index * destination.strides[axis];
     rest = outer;
   }
   float value = 0;

@@ -11,8 +11,8 @@ namespace {
 // What cudaMalloc gives.
 constexpr std::size_t alignment = 256;
 
-/// The current GPU's. CUDA's default pool gives all its memory back at each synchronisation, and to
-/// change that would change it for the whole program.
+/// Our memory pool on the current GPU. CUDA's default pool gives all its memory back at each
+/// synchronisation, and to change that would change it for the whole program.
 cudaMemPool_t own_pool() {
   // Enough for a training step of the joiner, and little beside a GPU's memory.
   std::uint64_t kept_bytes = std::uint64_t{1} << 30U;

@@ -7,14 +7,16 @@
 
 namespace wavetile {
 
-/// Every operator reaches its back end through this. An entry is null where that lacks the
+/// Every operator reaches its back end through this. An entry is null if the back end lacks that
 /// operator.
 struct BackendTable {
   Backend backend;
-  /// For a back end that also takes memory of its own: the type, and where a view's memory is.
+  /// For a back end that also takes a device's memory: that type of device, and the function that
+  /// finds where a view's memory is.
   DeviceType own_memory = DeviceType::host;
   Device (*locate)(const ConstTensorView& view) = nullptr;
-  /// For one that loads libraries when it is first used: empty, unless it cannot.
+  /// For a back end that loads libraries when it is first used. It returns why it cannot load them,
+  /// or an empty string if it can.
   std::string (*why_absent)() = nullptr;
 
   decltype(&cpu::asin_grad) asin_grad = nullptr;

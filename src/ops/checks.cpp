@@ -80,7 +80,7 @@ Device Checker::locate(std::string_view name, const ConstTensorView& view) const
 }
 
 Argument& Checker::add(std::string_view name, const ConstTensorView& view, DTypes allowed,
-                       Freedom freedom) {
+                       Exemption exemption) {
   if (std::ranges::find(allowed, view.dtype()) == allowed.end()) {
     fail_dtype(name, name_of(view.dtype()), allowed);
   }
@@ -101,17 +101,17 @@ Argument& Checker::add(std::string_view name, const ConstTensorView& view, DType
     }
   }
   if (count_ == max_tensors) throw std::logic_error("a Checker has no room for another tensor");
-  return *new (&tensors_[count_++]) Argument{name, view.on(locate(name, view)), freedom, false};
+  return *new (&tensors_[count_++]) Argument{name, view.on(locate(name, view)), exemption, false};
 }
 
 const Argument& Checker::input(std::string_view name, const ConstTensorView& view, DTypes allowed,
-                               Freedom freedom) {
-  return add(name, view, allowed, freedom);
+                               Exemption exemption) {
+  return add(name, view, allowed, exemption);
 }
 
 const Argument& Checker::output(std::string_view name, TensorView& view, DTypes allowed,
-                                Freedom freedom) {
-  Argument& tensor = add(name, view, allowed, freedom);
+                                Exemption exemption) {
+  Argument& tensor = add(name, view, allowed, exemption);
   if (overlaps_itself(tensor.view)) {
     fail(name, " overlaps itself (shape ", view.shape(), ", strides ", view.strides(),
          "); each element that is written must have its own memory");
@@ -183,7 +183,8 @@ void Checker::disjoint(const Argument& output, const Argument& other) const {
   const bool is_meta = output.view.device().type == DeviceType::meta;
   if (!is_meta && output.view.device() != other.view.device()) return;
   if (output.view.data() == nullptr || other.view.data() == nullptr) return;
-  const bool may_be_same = output.freedom == Freedom::in_place && other.freedom == output.freedom;
+  const bool may_be_same =
+      output.exemption == Exemption::in_place && other.exemption == output.exemption;
   if (may_be_same && same_elements(output.view, other.view)) return;
   if (!overlaps(output.view, other.view)) return;
   if (may_be_same) {
@@ -200,7 +201,7 @@ bool Checker::can_run() const {
   for (const Argument& tensor : tensors) {
     const Device device = tensor.view.device();
     has_memory &= device.type != DeviceType::meta;
-    const bool stays = tensor.freedom == Freedom::on_host && device.type == DeviceType::host;
+    const bool stays = tensor.exemption == Exemption::on_host && device.type == DeviceType::host;
     if (stays || (device.type != DeviceType::meta && tensor.view.element_count() == 0)) continue;
     if (first == nullptr) first = &tensor;
     if (device != first->view.device()) {
@@ -208,7 +209,7 @@ bool Checker::can_run() const {
            first->name);
     }
   }
-  // Inputs come before outputs, so this meets every pair that has an output.
+  // Inputs come before outputs, so this visits every pair that has an output.
   for (std::size_t i = 0; i < count_; ++i) {
     for (std::size_t earlier = 0; tensors[i].is_written && earlier < i; ++earlier) {
       disjoint(tensors[i], tensors[earlier]);

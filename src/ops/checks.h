@@ -9,8 +9,8 @@
 
 namespace wavetile {
 
-/// What a tensor may do that others may not.
-enum class Freedom : std::uint8_t {
+/// Exemptions from the usual checks.
+enum class Exemption : std::uint8_t {
   none,
   /// An input and an output that both have this may be the same view.
   in_place,
@@ -22,7 +22,7 @@ enum class Freedom : std::uint8_t {
 struct Argument {
   std::string_view name;
   ConstTensorView view;
-  Freedom freedom;
+  Exemption exemption;
   bool is_written;
 };
 
@@ -40,12 +40,12 @@ class Checker : public Refusal {
 
   const BackendTable& backend() const { return backend_; }
 
-  /// An allowed type, and a layout whose offsets can be computed.
+  /// Checks that the type is allowed, and that the layout's offsets cannot overflow.
   const Argument& input(std::string_view name, const ConstTensorView& view, DTypes allowed,
-                        Freedom freedom = Freedom::none);
-  /// As `input`, and no element stands at two indices. Sets the device of `view`.
+                        Exemption exemption = Exemption::none);
+  /// The same, and also that no two indices share an element. Sets the device of `view`.
   const Argument& output(std::string_view name, TensorView& view, DTypes allowed,
-                         Freedom freedom = Freedom::none);
+                         Exemption exemption = Exemption::none);
 
   void size(std::string_view name, const Dims& shape, const Dims& strides) const;
   /// Refuses a product too large to finish, as a broadcast view of little memory could ask for.
@@ -60,22 +60,23 @@ class Checker : public Refusal {
   void same_dtype_and_shape(const Argument& tensor, const Argument& model) const;
 
   /// The last checks: the tensors are in one place, and no output shares memory with another
-  /// tensor. False if they are meta tensors, for which nothing is left to do.
+  /// tensor. Returns false if they are meta tensors, for which nothing is left to do.
   [[nodiscard]] bool can_run() const;
 
  private:
-  // The joiner's backward pass has thirteen.
+  // The joiner's backward pass has the most.
   static constexpr std::size_t max_tensors = 13;
 
   Checker(std::string_view name, const Context& context);
   [[noreturn]] void fail_absent(const std::function<bool(const BackendTable&)>& has_entry) const;
   Argument& add(std::string_view name, const ConstTensorView& view, DTypes allowed,
-                Freedom freedom);
+                Exemption exemption);
   Device locate(std::string_view name, const ConstTensorView& view) const;
   void disjoint(const Argument& output, const Argument& other) const;
 
   const BackendTable& backend_;
-  // Left uninitialised: a small call would feel a vector's allocation, or even zeroing these.
+  // Left uninitialised, since allocating a vector, or even zeroing these, would noticeably slow a
+  // small call.
   union {
     Argument tensors_[max_tensors];
   };

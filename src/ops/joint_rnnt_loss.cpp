@@ -2,7 +2,7 @@
 
 #include "core/host_access.h"
 #include "ops/transducer_checks.h"
-#include "transducer/cells.h"
+#include "transducer/saved_cells.h"
 
 namespace wavetile {
 namespace {
@@ -17,9 +17,9 @@ void check_options(const Checker& check, const JointOptions& options) {
   }
 }
 
-/// The joiner's own tensors, which are checked as this is made.
-struct Factors {
-  Factors(Checker& check, const JointInputs& inputs)
+/// The joiner's own tensors, which the constructor checks.
+struct JoinerTensors {
+  JoinerTensors(Checker& check, const JointInputs& inputs)
       : encoder_out(check.input("encoder_out", inputs.encoder_out, float_dtypes)),
         predictor_out(check.input("predictor_out", inputs.predictor_out, float_dtypes)),
         weight(check.input("weight", inputs.weight, float_dtypes)) {
@@ -82,18 +82,18 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
          const Context& context) {
   Checker check("joint_rnnt_loss", &BackendTable::joint_rnnt_loss, context);
   check_options(check, options);
-  const Factors factors(check, inputs);
+  const JoinerTensors operands(check, inputs);
   const transducer::Problem problem = check_joint_problem(check, inputs, options);
   auto passes = check_passes(check, problem, wanted, "as joint_lattice_shape gives");
   passes.skip_below = options.skip_below;
-  const JointGradients gradients = factors.check_gradients(check, wanted_gradients);
+  const JointGradients gradients = operands.check_gradients(check, wanted_gradients);
   if (!check.can_run()) return;
   const transducer::Problem real = trimmed(problem);
   const transducer::Joiner joiner{
-      first_along(factors.encoder_out.view, 1, real.geometry.padded_frames),
-      first_along(factors.predictor_out.view, 1, real.geometry.padded_width),
-      factors.weight.view,
-      factors.bias != nullptr ? std::optional(factors.bias->view) : std::nullopt,
+      first_along(operands.encoder_out.view, 1, real.geometry.padded_frames),
+      first_along(operands.predictor_out.view, 1, real.geometry.padded_width),
+      operands.weight.view,
+      operands.bias != nullptr ? std::optional(operands.bias->view) : std::nullopt,
       options.activation,
       options.alpha,
       transducer::Dropout(options.dropout, options.seed)};

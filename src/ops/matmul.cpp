@@ -7,7 +7,7 @@
 namespace wavetile {
 namespace {
 
-void check_factors(const Checker& check, const Argument& a, const Argument& b) {
+void check_operands(const Checker& check, const Argument& a, const Argument& b) {
   const Dims& shape = a.view.shape();
   check.same_dtype(b, a);
   if (shape.size() < 2) check.fail("a must be at least 2-D, [..., M, K]; it has shape ", shape);
@@ -25,7 +25,7 @@ const Argument& check_product(Checker& check, ConstTensorView& a, ConstTensorVie
                               std::optional<ConstTensorView>& bias, TensorView& c) {
   const Argument& left = check.input("a", a, float_dtypes);
   const Argument& right = check.input("b", b, float_dtypes);
-  check_factors(check, left, right);
+  check_operands(check, left, right);
   a = left.view;
   b = right.view;
   if (bias) {

@@ -18,11 +18,11 @@ inline constexpr std::array sigmoid_dtypes{DType::float32, DType::float16, DType
 inline constexpr std::array int32_only{DType::int32};
 inline constexpr std::array index_dtypes{DType::int32, DType::int64};
 
-/// The types of a bias, and of a product.
-inline DTypes float32_or(DType factors) {
+/// The types that a bias, or a product's result, may have.
+inline DTypes float32_or(DType operands) {
   static constexpr DType choices[][2] = {
       {DType::float32}, {DType::float32, DType::float16}, {DType::float32, DType::bfloat16}};
-  return {choices[static_cast<int>(factors)], factors == DType::float32 ? 1U : 2U};
+  return {choices[static_cast<int>(operands)], operands == DType::float32 ? 1U : 2U};
 }
 
 /// A tensor holds and spans at most 2 to this power of elements. That is beyond any address space,

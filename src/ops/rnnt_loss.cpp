@@ -1,7 +1,7 @@
 #include "wavetile/rnnt_loss.h"
 
 #include "ops/transducer_checks.h"
-#include "transducer/cells.h"
+#include "transducer/saved_cells.h"
 
 namespace wavetile {
 namespace {
@@ -12,7 +12,8 @@ void run(const RnntInputs& inputs, const transducer::Passes& wanted, std::option
   const auto [logits, problem] = check_stored_logits(check, inputs, options);
   const auto passes = check_passes(check, problem, wanted, "as rnnt_lattice_shape gives");
   if (grad) {
-    check.same_dtype_and_shape(check.output("out", *grad, float_dtypes, Freedom::in_place), logits);
+    check.same_dtype_and_shape(check.output("out", *grad, float_dtypes, Exemption::in_place),
+                               logits);
   }
   if (!check.can_run()) return;
   if (grad || passes.lattice_to_save) {

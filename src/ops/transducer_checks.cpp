@@ -7,7 +7,7 @@
 #include "core/host_access.h"
 #include "core/overlap.h"
 #include "core/scratch.h"
-#include "transducer/cells.h"
+#include "transducer/saved_cells.h"
 
 namespace wavetile {
 namespace {
@@ -22,7 +22,7 @@ constexpr Index max_classes = Index{1} << 30;
 transducer::Transcripts check_transcripts(Checker& check, const LogitShape& logits,
                                           const GivenTranscripts& given) {
   const auto indices = [&](std::string_view name, const ConstTensorView& view) {
-    return &check.input(name, view, index_dtypes, Freedom::on_host);
+    return &check.input(name, view, index_dtypes, Exemption::on_host);
   };
   const Argument* targets = given.targets ? indices("targets", *given.targets) : nullptr;
   const Argument* logit_lengths = indices("logit_lengths", given.logit_lengths);
@@ -191,7 +191,7 @@ void check_labels(const Checker& check, const Problem& problem) {
 }
 
 /// Reading a device's values would mean waiting for it, so those are left to the kernels, and the
-/// result is then absent.
+/// result is then `nullopt`.
 std::optional<Extent> check_lengths(const Checker& check, const Problem& problem,
                                     const LogitShape& logits) {
   const Geometry& geometry = problem.geometry;
@@ -199,7 +199,7 @@ std::optional<Extent> check_lengths(const Checker& check, const Problem& problem
   const auto& [targets, logit_lengths, target_lengths] = problem.transcripts;
   const bool reads_frames = is_on_host(logit_lengths);
   const bool reads_labels = is_on_host(target_lengths);
-  // Broadcast lengths may stand for more utterances than there is time to visit.
+  // Broadcast lengths may describe more utterances than there is time to visit.
   const bool differ = (reads_frames && logit_lengths.stride(0) != 0) ||
                       (reads_labels && target_lengths.stride(0) != 0);
   Extent extent{};
@@ -208,21 +208,22 @@ std::optional<Extent> check_lengths(const Checker& check, const Problem& problem
     const Index labels = reads_labels ? index_at(target_lengths, b) : 0;
     if (reads_frames) check_frames(check, geometry, logits, b, frames);
     if (reads_labels) check_label_count(check, geometry, logits, b, labels);
-    // More than there are cells is refused, however many more.
-    extent = {std::max(extent.frames, frames), std::max(extent.labels, labels),
-              std::min(extent.nodes + saturating_product(frames, labels + 1), geometry.cells + 1)};
+    // Any count above the stored cells is refused, so it is capped there and cannot overflow.
+    extent = {
+        std::max(extent.frames, frames), std::max(extent.labels, labels),
+        std::min(extent.real_cells + saturating_product(frames, labels + 1), geometry.cells + 1)};
   }
-  if (!differ) extent.nodes = saturating_product(extent.nodes, geometry.size);
+  if (!differ) extent.real_cells = saturating_product(extent.real_cells, geometry.size);
   return reads_frames && reads_labels ? std::optional(extent) : std::nullopt;
 }
 
-/// A few broadcast values can describe more nodes than any memory has room for. Asking for the
-/// least that they need shows that at once, before a loop or a plan grows with them.
-void ask_for_memory(Index utterances, Index nodes) {
+/// A few broadcast values can describe more cells than any memory has room for. Allocating the
+/// least that they need fails at once, before any loop or plan has grown to their size.
+void ask_for_memory(Index utterances, Index real_cells) {
   constexpr Index utterance_bytes = sizeof(transducer::Utterance) + sizeof(double);
-  constexpr Index node_bytes = sizeof(transducer::Arcs);
+  constexpr Index cell_bytes = sizeof(transducer::Arcs);
   constexpr Index surely_available = Index{64} << 20;
-  const Index bytes = saturating_product(utterances, utterance_bytes) + nodes * node_bytes;
+  const Index bytes = saturating_product(utterances, utterance_bytes) + real_cells * cell_bytes;
   if (bytes > surely_available) const Scratch<std::byte> untouched(bytes, 1, {});
 }
 
@@ -230,21 +231,22 @@ void ask_for_memory(Index utterances, Index nodes) {
 void check_values_on_host(const Checker& check, Problem& problem, const LogitShape& logits) {
   const Geometry& geometry = problem.geometry;
   problem.extent = check_lengths(check, problem, logits);
-  const Index nodes = problem.extent ? std::min(problem.extent->nodes, geometry.cells) : 0;
+  const Index real_cells =
+      problem.extent ? std::min(problem.extent->real_cells, geometry.cells) : 0;
   const Index row_length = geometry.classes + geometry.durations;
-  check.work(nodes, row_length, logits.features, "D");
-  ask_for_memory(problem.extent ? geometry.size : 0, nodes);
-  // Reading a logit is work too, though it was not made here.
-  check.work(nodes, row_length, 1, "D");
+  check.work(real_cells, row_length, logits.features, "D");
+  ask_for_memory(problem.extent ? geometry.size : 0, real_cells);
+  // Reading a logit is work too, even if the call did not compute it.
+  check.work(real_cells, row_length, 1, "D");
   if (is_on_host(problem.transcripts.targets) && is_on_host(problem.transcripts.target_lengths)) {
     check_labels(check, problem);
   }
-  if (geometry.is_packed && problem.extent && problem.extent->nodes != geometry.cells) {
-    fail_packed_rows(check, problem, logits.classes, problem.extent->nodes);
+  if (geometry.is_packed && problem.extent && problem.extent->real_cells != geometry.cells) {
+    fail_packed_rows(check, problem, logits.classes, problem.extent->real_cells);
   }
 }
 
-/// The costs, or their gradient.
+/// Checks the shape of the costs, or of their gradient.
 void check_costs(const Checker& check, const Problem& problem, const Argument& costs) {
   if (problem.options.reduction == Reduction::none) {
     check.shape(costs, {problem.geometry.size}, "one value for each utterance");
@@ -282,7 +284,7 @@ Problem check_problem(Checker& check, const LogitShape& logits, const GivenTrans
 
 StoredLogits check_stored_logits(Checker& check, const RnntInputs& inputs,
                                  const RnntOptions& options, Index max_frames) {
-  const Argument& logits = check.input("logits", inputs.logits, float_dtypes, Freedom::in_place);
+  const Argument& logits = check.input("logits", inputs.logits, float_dtypes, Exemption::in_place);
   if (logits.view.rank() != 2) check.rank(logits, 4, "[B, T, U+1, V], or packed [rows, V]");
   return {logits,
           check_problem(check, {.shape = logits.view.shape(), .max_frames = max_frames},

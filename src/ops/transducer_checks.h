@@ -10,7 +10,8 @@
 
 namespace wavetile {
 
-/// The shape of the logits, stored or not, and the tensors that the caller gave it by.
+/// The shape of the logits, stored or not, and the names of the caller's tensors that it comes
+/// from, for messages.
 struct LogitShape {
   struct Source {
     std::string_view tensor;
@@ -23,7 +24,8 @@ struct LogitShape {
   std::string_view classes = "logits";
   Index features = 0;  ///< The multiply-adds that make a logit.
   Index max_frames = std::numeric_limits<Index>::max();
-  std::string_view label_limit = "the width of targets";  ///< Why there can be no more labels.
+  /// For messages: what limits the number of labels.
+  std::string_view label_limit = "the width of targets";
 };
 
 /// As in RnntInputs. `lattice_loss` has no targets.
@@ -33,7 +35,8 @@ struct GivenTranscripts {
   ConstTensorView target_lengths;
 };
 
-/// Of a duration or a step. Sums of frames then cannot overflow, and a GPU holds it in one word.
+/// The most frames in a duration or a step. Sums of frames then cannot overflow, and a GPU holds it
+/// in one word.
 inline constexpr Index max_step_frames = INT32_MAX;
 
 /// Checks the options, and the labels and lengths against the shape of the logits. Throws

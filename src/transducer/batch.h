@@ -6,38 +6,38 @@
 
 namespace wavetile::transducer {
 
-struct Node {
+struct Cell {
   Index b;
   Index t;
   Index u;
 };
 
-/// A batch whose lengths and labels have been read from host memory. Nodes are numbered through the
-/// utterances, and in each frame by frame.
+/// A batch whose lengths and labels have been read from host memory. Its real cells are numbered
+/// utterance by utterance, and within one frame by frame.
 class Batch {
  public:
   explicit Batch(const Problem& problem);
 
   const Geometry& geometry() const { return geometry_; }
   Index size() const { return geometry_.size; }
-  Index nodes() const { return nodes_; }
+  Index real_cells() const { return real_cells_; }
 
   const Utterance& utterance(Index b) const { return entry(b).utterance; }
-  Index first_node(Index b) const { return entry(b).first_node; }
-  /// One for each position, the last being `no_label`.
+  Index first_real_cell(Index b) const { return entry(b).first_real_cell; }
+  /// The next label at each position. The last is `no_label`.
   const std::int32_t* labels(Index b) const { return labels_.data() + entry(b).first_label; }
 
-  Node node_at(Index number) const;
-  Node node_after(const Node& node) const {
-    const Utterance& own = utterance(node.b);
-    if (node.u < own.labels) return {node.b, node.t, node.u + 1};
-    return node.t + 1 < own.frames ? Node{node.b, node.t + 1, 0} : Node{node.b + 1, 0, 0};
+  Cell cell_at(Index number) const;
+  Cell cell_after(const Cell& cell) const {
+    const Utterance& own = utterance(cell.b);
+    if (cell.u < own.labels) return {cell.b, cell.t, cell.u + 1};
+    return cell.t + 1 < own.frames ? Cell{cell.b, cell.t + 1, 0} : Cell{cell.b + 1, 0, 0};
   }
 
  private:
   struct Entry {
     Utterance utterance;
-    Index first_node;
+    Index first_real_cell;
     Index first_label;
   };
 
@@ -46,7 +46,7 @@ class Batch {
   Geometry geometry_;
   std::vector<Entry> entries_;
   std::vector<std::int32_t> labels_;
-  Index nodes_ = 0;
+  Index real_cells_ = 0;
 };
 
 }  // namespace wavetile::transducer

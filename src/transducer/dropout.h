@@ -1,5 +1,6 @@
-// Which features of the joiner's cells are dropped. A feature's draw is a hash of the seed and its
-// place, so no mask is kept, and the backward pass finds the same one whichever cells it visits.
+// Which features of the joiner's cells are dropped. A feature's random number is a hash of the seed
+// and its index, so no mask is stored, and the backward pass finds the same one whichever cells it
+// visits.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ namespace wavetile::transducer {
 struct RowMask {
   std::uint32_t first_key;
   std::uint32_t second_key;
-  std::int32_t highest_dropped;  ///< Of the draws.
+  std::int32_t highest_dropped;  ///< A feature is dropped if its draw is at most this.
   float kept_factor;
 
   /// Uniform on [0, 2^31). `Bits` is std::uint32_t, or a vector of them. These are the rounds of
@@ -39,7 +40,7 @@ class Dropout {
 
   constexpr RowMask of_cell(Index b, Index t, Index u) const {
     std::uint64_t key = key_;
-    for (const Index place : {b, t, u}) key = mix(key + static_cast<std::uint64_t>(place));
+    for (const Index index : {b, t, u}) key = mix(key + static_cast<std::uint64_t>(index));
     return {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U),
             highest_dropped_, kept_factor_};
   }

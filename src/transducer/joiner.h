@@ -6,7 +6,8 @@
 
 namespace wavetile::transducer {
 
-/// What stands in for stored logits, as in JointInputs and JointOptions.
+/// The joiner's inputs, from which the logits are computed. They are as in JointInputs and
+/// JointOptions.
 struct Joiner {
   ConstTensorView encoder_out;
   ConstTensorView predictor_out;

@@ -26,7 +26,7 @@ ConstTensorView rows_within(const Geometry& geometry, const ConstTensorView& row
 
 Problem packed(Problem problem) {
   Geometry& geometry = problem.geometry;
-  geometry = {geometry.size,    problem.extent->nodes, true, 0, 1, geometry.max_labels,
+  geometry = {geometry.size,    problem.extent->real_cells, true, 0, 1, geometry.max_labels,
               geometry.classes, geometry.durations};
   return problem;
 }

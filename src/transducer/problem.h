@@ -2,7 +2,11 @@
 // known.
 //
 // An utterance has T frames and U labels. Its lattice has a cell for each frame t and each position
-// u from 0 to U, and each cell has one row of logits. A node is a cell that is not padding.
+// u from 0 to U, and each cell has one row of logits. A *real* cell is one that is not padding. An
+// arc's *posterior* is the probability that an alignment uses it, and a cell's *occupancy* is the
+// sum of the posteriors of the arcs that leave it. The loss has three stages: the log-probabilities
+// of the arcs that leave each cell; the lattice pass, which is forward-backward or Viterbi; and
+// each row's gradient.
 #pragma once
 
 #include <optional>
@@ -21,28 +25,28 @@ inline constexpr std::int32_t no_frame = -1;
 struct Utterance {
   Index frames;
   Index labels;
-  Index first_cell;    ///< Among the cells of the batch.
+  Index first_cell;    ///< Its index among the batch's stored cells.
   Index stored_width;  ///< The cells stored for each frame.
 
-  constexpr Index nodes() const { return frames * (labels + 1); }
-  /// A node's place among those of the utterance.
-  constexpr Index node(Index t, Index u) const { return t * (labels + 1) + u; }
-  /// A cell's place among those of the batch.
+  constexpr Index real_cells() const { return frames * (labels + 1); }
+  /// A cell's index among the utterance's real cells.
+  constexpr Index real_index(Index t, Index u) const { return t * (labels + 1) + u; }
+  /// A cell's index among the batch's stored cells, padding included.
   constexpr Index cell(Index t, Index u) const { return first_cell + t * stored_width + u; }
 };
 
 /// What the shapes say of a batch, without the lengths, which may be on a device.
 struct Geometry {
-  Index size;   ///< The utterances.
+  Index size;   ///< The number of utterances.
   Index cells;  ///< Padding included.
   bool is_packed;
   Index padded_frames;  ///< These two are 0 and 1 if it is packed.
   Index padded_width;
   Index max_labels;
   std::int32_t classes;        ///< The tokens, the blank among them.
-  std::int32_t durations = 0;  ///< The classes that follow those in a row.
+  std::int32_t durations = 0;  ///< TDT's classes, which follow the tokens in a row.
 
-  constexpr Utterance place(Index frames, Index labels, Index first_cell) const {
+  constexpr Utterance utterance_at(Index frames, Index labels, Index first_cell) const {
     return {frames, labels, first_cell, is_packed ? labels + 1 : padded_width};
   }
   constexpr Index stored_cells(const Utterance& utterance) const {
@@ -59,9 +63,9 @@ struct Transcripts {
 
 /// What the lengths say of a batch.
 struct Extent {
-  Index frames;  ///< The most in one utterance, like `labels`.
+  Index frames;  ///< The most frames in one utterance, and likewise `labels`.
   Index labels;
-  Index nodes;
+  Index real_cells;
 };
 
 /// All that is known of a call apart from its logits, which a joiner never stores.
@@ -72,30 +76,32 @@ struct Problem {
   std::optional<Extent> extent{};  ///< Absent if the lengths are on a device.
 };
 
-/// The same without the padding that all its utterances have, so that no back end spends time or
-/// memory on that. Its cells are numbered anew, so it cannot serve a lattice of the caller's.
+/// The problem without the padding that all its utterances have, so that no back end spends time or
+/// memory on that. Its cells are renumbered, so it cannot be used with a saved lattice of the
+/// caller's.
 Problem trimmed(Problem problem);
 
-/// The stored rows that a trimmed problem has.
+/// The part of the stored `rows` that a trimmed problem covers.
 ConstTensorView rows_within(const Geometry& geometry, const ConstTensorView& rows);
 
-/// A problem with no padding at all, for logits that are not stored. The lengths are on the host.
+/// A problem with no padding at all, for logits that are not stored. The lengths must be on the
+/// host.
 Problem packed(Problem problem);
 
 /// What a loss's two passes read and write. One call may run either, or both.
 struct Passes {
-  /// Asks for the forward pass.
+  /// The forward pass runs if this is given.
   std::optional<TensorView> costs{};
-  /// Where a forward pass alone leaves the lattice.
+  /// Where a forward pass alone saves the lattice.
   std::optional<TensorView> lattice_to_save{};
   /// These two are given to a backward pass alone.
   std::optional<ConstTensorView> saved_lattice{};
   std::optional<ConstTensorView> grad_costs{};
-  /// As in JointOptions: the occupancy below which a forward pass leaves a cell no gradient.
+  /// As in JointOptions: the occupancy below which a forward pass sets a cell's gradient to zero.
   std::optional<double> skip_below = 0;
 
-  /// Where the call's tensors are. Unlike the others, these have an element even in a reduced batch
-  /// of none.
+  /// Where the call's tensors are. It asks the costs or their gradient, since a reduced loss has an
+  /// element even for an empty batch.
   Device device() const { return costs ? costs->device() : grad_costs->device(); }
 };
 

@@ -1,4 +1,4 @@
-// From one cost for each utterance to what the caller asked for, and back for the gradient.
+// The `reduction` option: reduces the utterances' costs, and scales their gradients to match.
 #pragma once
 
 #include <span>
@@ -14,15 +14,16 @@ inline double cost_divisor(const Problem& problem) {
                                                       : 1;
 }
 
-/// From one utterance's entry to the next one's, in the costs or in their gradient.
+/// The stride between utterances in the costs or in their gradient. It is 0 if they are reduced.
 inline Index cost_stride(const Problem& problem, const ConstTensorView& costs) {
   return problem.options.reduction == Reduction::none ? costs.stride(0) : 0;
 }
 
-/// This and the next work on host memory.
+/// Reduces the costs as the options say, and writes them to `output`, which is on the host.
 void write_costs(const Problem& problem, std::span<const double> costs, const TensorView& output);
 
-/// The gradient of each utterance's cost. An absent `grad_costs` stands for 1.
+/// The upstream gradient of each utterance's cost. `grad_costs` is on the host, and `nullopt` means
+/// 1.
 std::vector<float> gradient_scales(const Problem& problem,
                                    const std::optional<ConstTensorView>& grad_costs);
 

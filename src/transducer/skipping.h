@@ -1,21 +1,21 @@
-// The rule by which the joiner's backward pass leaves cells out by default. An utterance's
-// allowance is a share of its gradient's size. Its threshold is the largest power of two such that
-// the occupancies below it add up to no more than that. docs/joiner.md gives the bound that
-// follows.
+// The default rule for which cells the joiner's backward pass skips. Each utterance has an error
+// budget, which is a fraction of its gradient's 1-norm. Its threshold is the largest power of two
+// such that the occupancies below it add up to no more than the budget. docs/joiner.md gives the
+// bound that follows.
 #pragma once
 
-#include "transducer/cells.h"
+#include "transducer/saved_cells.h"
 
 namespace wavetile::transducer {
 
-/// The thresholds' range. The gradient's size is summed over the cells above the highest, which are
-/// few and hold nearly all of it. Missing some can only make the default more cautious.
+/// The range of the thresholds. The gradient's norm is summed over the cells above the highest,
+/// which are few and hold nearly all of it. Missing some can only make the default more cautious.
 inline constexpr int lowest_skip_exponent = -126;
 inline constexpr int highest_skip_exponent = -8;
 inline constexpr double highest_skip_below = 1.0 / (1 << -highest_skip_exponent);
 
-/// What one such cell adds to the allowance.
-constexpr double skip_allowance(const Cells& cells, Index cell, float clamp) {
+/// What a cell whose occupancy is at least `highest_skip_below` adds to the error budget.
+constexpr double skip_budget(const SavedCells& cells, Index cell, float clamp) {
   constexpr double unit_roundoff = 0x1p-24;  // Of float32.
   // A softmax's entries sum to zero, and of the tokens' only the arcs' can be negative. So this is
   // half their 1-norm, which is at most the cell's occupancy.

@@ -1,5 +1,6 @@
-// What makes a lattice a token-and-duration transducer's (TDT). A row has two softmaxes. Its tokens
-// are scored and spread as RNN-T's are; each of their two arcs then splits by duration.
+// What makes a lattice a token-and-duration transducer's (TDT). A row has two softmaxes. Its
+// tokens' log-probabilities and gradient are computed as RNN-T's are; each of their two arcs then
+// splits by duration.
 #pragma once
 
 #include <vector>
@@ -9,31 +10,35 @@
 namespace wavetile::transducer {
 
 /// The blanks' steps and then the labels', each from the longest duration down. So no result
-/// depends on the order of the caller's, and a duration of 0, which has no blank, comes last.
+/// depends on the order of the caller's durations, and a duration of 0, which has no blank, comes
+/// last.
 struct TdtSteps {
   explicit TdtSteps(std::span<const std::int64_t> durations);
 
   std::vector<Step> steps;
-  std::vector<std::int32_t> places;  ///< For each step, its duration's among the caller's.
+  /// For each step, the index of its duration in the caller's list.
+  std::vector<std::int32_t> duration_indices;
 };
 
-/// All of this is constexpr, so that GPU kernels can use it too. `posterior(step)` is that of one
-/// of a node's arcs.
+/// All of this is constexpr, so that GPU kernels can use it too. `posterior(step)` returns the
+/// posterior of a cell's arc of that step.
 class Tdt {
  public:
-  /// `places` is a copy of `steps.places`, in the memory of whoever calls the methods.
-  Tdt(const TdtSteps& steps, const std::int32_t* places, const RnntOptions& options)
-      : places_(places),
+  /// `duration_indices` is a copy of `steps.duration_indices`, in the memory of whoever calls the
+  /// methods.
+  Tdt(const TdtSteps& steps, const std::int32_t* duration_indices, const RnntOptions& options)
+      : duration_indices_(duration_indices),
         durations_(std::ssize(options.durations)),
         blanks_(std::ssize(steps.steps) - durations_),
         sigma_(options.sigma) {}
 
-  /// Of the arc of a step, given the node's log-probabilities. Only a blank may end a path.
+  /// The log-weight of a step's arc, given the cell's log-probabilities. Only a blank may end a
+  /// path.
   constexpr double weight(Index step, const Arcs& tokens, const double* durations,
                           bool reaches_end) const {
     const double token =
         step < blanks_ ? tokens.blank : tokens.label + (reaches_end ? impossible : 0);
-    return token + durations[places_[step]] - sigma_;
+    return token + durations[duration_indices_[step]] - sigma_;
   }
 
   template <class Posterior>
@@ -44,7 +49,7 @@ class Tdt {
     return sums;
   }
 
-  /// Fills `entries`, in the caller's order, with the occupancy times `probability(place)`, less
+  /// Fills `entries`, in the caller's order, with the occupancy times `probability(index)`, less
   /// the duration's posterior.
   template <class Posterior, class Probability>
   constexpr void duration_gradient(const Posterior& posterior, const Probability& probability,
@@ -55,22 +60,22 @@ class Tdt {
     float* of_likely = nullptr;
     double of_others = 0;
     for (Index step = 0; step < durations_; ++step) {
-      const std::int32_t place = places_[blanks_ + step];
-      const double expected = probability(place);
+      const std::int32_t index = duration_indices_[blanks_ + step];
+      const double expected = probability(index);
       if (expected > likely) {
-        of_likely = entries + place;
+        of_likely = entries + index;
         continue;
       }
       const double entry =
           occupancy * expected - posterior(blanks_ + step) - (step < blanks_ ? posterior(step) : 0);
-      entries[place] = static_cast<float>(entry);
+      entries[index] = static_cast<float>(entry);
       of_others += entry;
     }
     if (of_likely != nullptr) *of_likely = static_cast<float>(0 - of_others);
   }
 
  private:
-  const std::int32_t* places_;
+  const std::int32_t* duration_indices_;
   Index durations_;
   Index blanks_;
   double sigma_;

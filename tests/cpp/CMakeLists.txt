@@ -20,13 +20,13 @@ add_library(wavetile_contracts OBJECT
 target_link_libraries(wavetile_contracts PUBLIC wavetile_test_tensor)
 
 add_executable(wavetile_tests
+  forward_backward_test.cpp
   micro_kernel_test.cpp
   overlap_test.cpp
   plan_test.cpp
   refusal_test.cpp
   released_test.cpp
-  runtime_test.cpp
-  sweep_test.cpp)
+  runtime_test.cpp)
 target_link_libraries(wavetile_tests PRIVATE
   wavetile_contracts wavetile_test_tensor wavetile::wavetile GTest::gtest_main)
 wavetile_compile_quickly(wavetile_test_tensor wavetile_contracts wavetile_tests)

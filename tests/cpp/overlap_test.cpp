@@ -63,7 +63,7 @@ TEST_F(Overlap, AgreesWithListingEveryByte) {
   EXPECT_LT(shared, 18000);
 }
 
-TEST_F(Overlap, SettlesHugeInterleavedViews) {
+TEST_F(Overlap, DecidesHugeInterleavedViews) {
   const std::array<float, 4> start{};
   const Dims shape{1 << 20, 1 << 20};
   const Dims strides{(1 << 21) + 2, 2};

@@ -43,7 +43,7 @@ cpu::RowPlan plan_rows_of(Index frames, Index labels, std::int32_t classes) {
   const transducer::Batch batch({{1, frames * (labels + 1), true, 0, 1, labels, classes},
                                  {targets.view(), frame_count, label_count},
                                  {}});
-  return cpu::plan_rows(batch, cpu::Rows::of_nodes, {.num_threads = 16});
+  return cpu::plan_rows(batch, cpu::Rows::without_padding, {.num_threads = 16});
 }
 
 TEST(RowPlan, SharesOneFrameOfOneUtteranceAmongAllThreads) {

@@ -142,7 +142,7 @@ TEST_F(Gpu, AnElementOfAProductHasTheSameBitsWhateverTheTileAndTheSplit) {
     for (Index i = 0; i < 400; ++i) values.push_back(c[i / 20 * n + i % 20]);
     return values;
   };
-  ASSERT_EQ(cuda::plan_float32_product(1500, 1300, depth).parts, 1);
+  ASSERT_EQ(cuda::plan_float32_product(1500, 1300, depth).splits, 1);
   const std::vector<double> unsplit = corner(1500, 1300);
   EXPECT_EQ(corner(40, 40), unsplit);
   EXPECT_EQ(corner(20, 200), unsplit);

@@ -68,25 +68,25 @@ TEST(CudaPlan, RowsAreReadInTheWidestAccessesThatTheirLayoutAllows) {
 }
 
 TEST(CudaPlan, StripsAreEvenAndAsFewAsFit) {
-  EXPECT_EQ(plan_sweep_threads(1), 32);
-  EXPECT_EQ(plan_sweep_threads(102), 128);
-  EXPECT_EQ(plan_sweep_threads(512), 512);
-  EXPECT_EQ(plan_sweep_threads(513), 288);
-  EXPECT_EQ(plan_sweep_threads(Index{1} << 40), 512);
+  EXPECT_EQ(plan_lattice_threads(1), 32);
+  EXPECT_EQ(plan_lattice_threads(102), 128);
+  EXPECT_EQ(plan_lattice_threads(512), 512);
+  EXPECT_EQ(plan_lattice_threads(513), 288);
+  EXPECT_EQ(plan_lattice_threads(Index{1} << 40), 512);
 }
 
 TEST(CudaPlan, BandsAreAsWideAsTheirPaddingAllows) {
-  EXPECT_EQ(plan_band_tiles(64, 64, 2, 132), 8);
-  EXPECT_EQ(plan_band_tiles(64, 43, 2, 132), 4);
-  EXPECT_EQ(plan_band_tiles(33, 22, 2, 132), 2);
-  EXPECT_EQ(plan_band_tiles(1000, 1, 2, 132), 1);
+  EXPECT_EQ(plan_swizzle(64, 64, 2, 132), 8);
+  EXPECT_EQ(plan_swizzle(64, 43, 2, 132), 4);
+  EXPECT_EQ(plan_swizzle(33, 22, 2, 132), 2);
+  EXPECT_EQ(plan_swizzle(1000, 1, 2, 132), 1);
 }
 
-TEST(CudaPlan, FewTilesShareTheirDepthAndThinProductsHaveThinTiles) {
+TEST(CudaPlan, FewTilesSplitKAndNarrowProductsHaveNarrowTiles) {
   const auto shape = [](Index m, Index n, Index k) {
     const Float32Plan plan = plan_float32_product(m, n, k);
     EXPECT_EQ(plan.segment_depth, plan_float32_product(1, 1, k).segment_depth);
-    return std::array{plan.tile_rows, plan.tile_columns, plan.parts};
+    return std::array{plan.tile_rows, plan.tile_columns, plan.splits};
   };
   EXPECT_EQ(shape(8192, 8192, 8192), (std::array{128, 128, 1}));
   EXPECT_EQ(shape(500, 512, 600'000), (std::array{128, 128, 32}));

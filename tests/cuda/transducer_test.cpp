@@ -149,7 +149,7 @@ TEST_F(Transducer, TranscriptsOfOneStripAndOfSeveral) {
   }
 }
 
-TEST_F(Transducer, DeadRowsAreNotRead) {
+TEST_F(Transducer, RowsWithoutAGradientAreNotRead) {
   const Utterances batch(7, 4, 64);
   const Tensor lattice(DType::float32, rnnt_lattice_shape(batch.logits.view().shape()));
   const Tensor upstream = Tensor::of(DType::float32, {3}, {1, 0, 1});

@@ -13,7 +13,7 @@ struct ElementwiseKernels {
   MapKernel asin_grad[float_type_count];
   MapKernel sigmoid_trunc[sigmoid_type_count];
   MapKernel sigmoid_nearest[sigmoid_type_count];
-  MapKernel narrow[float_type_count];  ///< From float32.
+  MapKernel narrow[float_type_count];  ///< Rounds float32 to each type.
 };
 
 }  // namespace wavetile::cpu

@@ -37,7 +37,7 @@ struct Block {
   Index columns;
 };
 
-/// One step of K over one block.
+/// One slice of K for one block of C.
 struct Slice {
   Block block;
   Index k;

@@ -29,14 +29,14 @@ template <bool HasSlopes, class Activate>
       return Activate()(load<Float32>(job.accumulators + row * job.accumulator_pitch + i, extent),
                         alpha);
     };
-    const auto write = [&](Index i, const Tangent& tangent, auto extent) {
+    const auto write = [&](Index i, const ValueAndSlope& activated, auto extent) {
       const Index offset = row * job.pitch + i;
-      store_as(job.dtype, job.result, offset, tangent.value, extent);
-      if constexpr (HasSlopes) store_as(job.dtype, job.slopes, offset, tangent.slope, extent);
+      store_as(job.dtype, job.result, offset, activated.value, extent);
+      if constexpr (HasSlopes) store_as(job.dtype, job.slopes, offset, activated.slope, extent);
     };
-    const Index done =
-        map_full_vectors(0, job.columns, compute,
-                         [&](Index i, const Tangent& tangent) { write(i, tangent, FullVector{}); });
+    const Index done = map_full_vectors(
+        0, job.columns, compute,
+        [&](Index i, const ValueAndSlope& activated) { write(i, activated, FullVector{}); });
     if (const Tail rest{job.columns - done}; rest.count > 0) write(done, compute(done, rest), rest);
   }
 }

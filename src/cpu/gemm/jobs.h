@@ -90,7 +90,7 @@ struct MicroKernel {
   Index tile_columns;
   Index slice_depth;
   Index depth_step;     ///< It divides `slice_depth`.
-  Index element_bytes;  ///< Of the packed operands.
+  Index element_bytes;  ///< The size of a packed element.
 
   /// Indexed by the source's type.
   void (*pack_a[float_type_count])(const PackJob&);

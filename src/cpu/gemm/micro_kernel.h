@@ -146,7 +146,7 @@ template <class Format, Index Rows, Index Vectors>
     if (first >= steps) break;
     tile.for_each(
         [&](Floats& sum, Index row, Index v) { sum.store_aligned(earlier_chains[row][v]); });
-    asm("" : "+m"(earlier_chains));  // Or GCC keeps some in registers, and spills others.
+    asm("" : "+m"(earlier_chains));  // Otherwise GCC keeps some in registers, and spills others.
   }
 
   const Tail last{job.columns - (Vectors - 1) * lanes};
@@ -182,7 +182,7 @@ inline constexpr MicroKernel float32_micro_kernel{
     .in_place_a_dtype = DType::float32,
 };
 
-/// For bfloat16 alone.
+/// The micro-kernel for a bfloat16 dot-product instruction.
 template <class DotProduct>
 inline constexpr MicroKernel paired_micro_kernel{
     .tile_rows = tile_rows,

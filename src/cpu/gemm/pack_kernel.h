@@ -53,7 +53,8 @@ struct Packer {
   }
 };
 
-/// For rows that are contiguous. It follows them across all panels, so that reads stay sequential.
+/// Packs a source whose rows are contiguous. It follows them across all panels, so that reads stay
+/// sequential.
 template <class Job>
 void pack_rows(const Job job) {
   for (Index row = 0; row < job.rows(); ++row) {
@@ -90,7 +91,7 @@ WAVETILE_INLINE void pack_square(const Job& job, Index row, Index column, float*
   }
 }
 
-/// For columns that are contiguous.
+/// Packs a source whose columns are contiguous, transposing in registers.
 template <class Job>
 [[gnu::flatten, gnu::noinline]] void pack_columns(const Job job) {
   for_each_vector(0, job.columns(), [&](Index column, auto width) {

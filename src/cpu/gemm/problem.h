@@ -68,10 +68,10 @@ class Epilogue {
   bool has_gaps_;
 };
 
-/// For any problem.
+/// The cache-blocked GEMM, which takes any problem.
 void multiply_blocked(const MatmulProblem& problem);
 
-/// For a few rows, K of at least 1, and a B that is contiguous along one axis.
+/// GEMV, which needs a few rows, K of at least 1, and a B that is contiguous along one axis.
 void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel);
 
 }  // namespace wavetile::cpu

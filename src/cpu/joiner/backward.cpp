@@ -1,47 +1,48 @@
-// The joiner's backward pass: for each band of classes, a round of chosen nodes at a time. First,
-// threads take blocks of nodes and work out their logits' gradient G and their inputs' gradient.
-// Then they take parts of the results, and add the round to them: G^T hidden for the weight. Every
-// sum therefore runs through the nodes in order, whatever the threads and the size of a round.
+// The joiner's backward pass. For each band of classes, it takes the cells that have a gradient a
+// round at a time. First, threads take blocks of cells, and compute their logits' gradient G and
+// their inputs' gradient. Then they take parts of the results, and add the round to those: G^T
+// hidden for the weight. Every sum therefore takes the cells in order, whatever the threads and the
+// size of a round.
 #include "cpu/joiner/backward.h"
 
 #include <algorithm>
 
 #include "core/parallel.h"
 #include "cpu/elementwise/round.h"
-#include "cpu/joiner/sums.h"
+#include "cpu/joiner/input_gradients.h"
 
 namespace wavetile::cpu {
 namespace {
 
 // Threads wait for each other twice a round, so each should have several blocks in it.
-constexpr Index round_nodes_per_thread = 16 * block_nodes;
+constexpr Index round_cells_per_thread = 16 * block_cells;
 // But what the first half of a round leaves for the second should stay in the last-level cache.
 constexpr Index max_round_floats = Index{2} << 20;
 // The weight's gradient is shared out by this many classes and features, rounded up to tiles. Both
-// factors of such a task fit in a second-level cache.
+// operands of such a task fit in a second-level cache.
 constexpr Index min_task_classes = 96;
 constexpr Index min_task_features = 64;
 
-/// Whole slices of the weight's product, and no more than there are nodes for.
+/// The cells in a round: whole slices of K for the weight's GEMM, and no more than the batch needs.
 Index round_size(const Joiner& joiner) {
-  const Index node_floats = joiner.max_classes() + 2 * joiner.features();
-  const Index wanted = std::clamp(max_round_floats / node_floats, joiner.threads() * block_nodes,
-                                  joiner.threads() * round_nodes_per_thread);
-  return round_up(std::min(wanted, joiner.batch().nodes()), joiner.kernel().slice_depth);
+  const Index cell_floats = joiner.max_classes() + 2 * joiner.features();
+  const Index wanted = std::clamp(max_round_floats / cell_floats, joiner.threads() * block_cells,
+                                  joiner.threads() * round_cells_per_thread);
+  return round_up(std::min(wanted, joiner.batch().real_cells()), joiner.kernel().slice_depth);
 }
 
 class Backward {
  public:
-  Backward(Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
+  Backward(Joiner& joiner, const ConstSavedCells& saved, std::span<const float> scales,
            const JointGradients& gradients)
-      : joiner_(joiner), cells_(cells), scales_(scales), gradients_(gradients) {}
+      : joiner_(joiner), saved_(saved), scales_(scales), gradients_(gradients) {}
 
   void run() {
     const ScopedFloatMode mode(Subnormals::flush);
     std::fill_n(zeros_.slot(), feature_pitch_, 0.0F);
-    input_sums_.start();
+    input_accumulators_.start();
     for (Index band = 0; band < joiner_.bands(); ++band) run_band(band);
-    input_sums_.finish();
+    input_accumulators_.finish();
   }
 
  private:
@@ -61,8 +62,8 @@ class Backward {
       const Utterance& utterance = batch_.utterance(b);
       for (Index t = 0; t < utterance.frames; ++t) {
         for (Index u = 0; u <= utterance.labels; ++u) {
-          if (cells_.reach(utterance.cell(t, u)) == 0) continue;
-          nodes_.slot()[count_++] = {b, t, u};
+          if (saved_.max_magnitude(utterance.cell(t, u)) == 0) continue;
+          cells_.slot()[count_++] = {b, t, u};
           if (count_ == capacity_) run_round();
         }
       }
@@ -86,9 +87,9 @@ class Backward {
 
   void run_round() {
     const int threads = joiner_.threads();
-    const Index blocks = ceil_div(count_, block_nodes);
+    const Index blocks = ceil_div(count_, block_cells);
     parallel_for(blocks, threads, Subnormals::flush,
-                 [&](Index block, int worker) { differentiate_block(block, worker); });
+                 [&](Index block, int worker) { backward_block(block, worker); });
 
     const Index input_width = round_up(ceil_div(features_, threads), line_floats);
     const Index input_tasks = for_inputs_ ? ceil_div(features_, input_width) : 0;
@@ -101,8 +102,8 @@ class Backward {
     };
     parallel_for(input_tasks + weight_tasks + 1, threads, Subnormals::flush, [&](Index task, int) {
       if (task < input_tasks) {
-        input_sums_.add(previous_, {nodes_.slot(), nodes_.slot() + count_}, input_rows_.slot(),
-                        part(task, input_width, features_));
+        input_accumulators_.add(previous_, {cells_.slot(), cells_.slot() + count_},
+                                input_rows_.slot(), part(task, input_width, features_));
       } else if (const Index tile = task - input_tasks; tile < weight_tasks) {
         PrepackedGemm{kernel_, transposed_gradient(), hidden(),      count_,
                       nullptr, weight_sums_.slot(),   feature_pitch_}
@@ -112,29 +113,29 @@ class Backward {
         add_to_bias(blocks);
       }
     });
-    previous_ = nodes_.slot()[count_ - 1];
+    previous_ = cells_.slot()[count_ - 1];
     count_ = 0;
   }
 
-  void differentiate_block(Index block, int worker) const {
-    const Index first = block * block_nodes;
-    const Index count = std::min(block_nodes, count_ - first);
-    const std::span<const Node> nodes(nodes_.slot() + first, nodes_.slot() + first + count);
-    joiner_.compute(nodes, for_inputs_ ? slopes_.slot(worker) : nullptr, worker);
+  void backward_block(Index block, int worker) const {
+    const Index first = block * block_cells;
+    const Index count = std::min(block_cells, count_ - first);
+    const std::span<const Cell> cells(cells_.slot() + first, cells_.slot() + first + count);
+    joiner_.compute(cells, for_inputs_ ? slopes_.slot(worker) : nullptr, worker);
 
     float* const bias = block_biases_.slot() + block * class_pitch_;
     std::fill_n(bias, classes_, 0.0F);
     float* row = joiner_.logits(worker);
-    for (const Node& node : nodes) {
-      spread_in_place({row, row + classes_}, joiner_.first_class(), batch_, node, cells_,
-                      scale_of(node.b), joiner_.options());
+    for (const Cell& cell : cells) {
+      write_gradient_in_place({row, row + classes_}, joiner_.first_class(), batch_, cell, saved_,
+                              scale_of(cell.b), joiner_.options());
       if (gradients_.bias) row_kernels_.add(bias, row, bias, classes_, false);
       row += class_pitch_;
     }
     const MatrixSource gradient{
         joiner_.logits(worker), DType::float32, count, classes_, class_pitch_, 1};
     if (for_weight_) keep_for_weight(gradient, first, worker);
-    if (for_inputs_) differentiate_inputs(gradient, first, worker);
+    if (for_inputs_) backward_to_inputs(gradient, first, worker);
   }
 
   void keep_for_weight(const MatrixSource& gradient, Index first, int worker) const {
@@ -144,11 +145,11 @@ class Backward {
     }
   }
 
-  void differentiate_inputs(const MatrixSource& gradient, Index first, int worker) const {
-    const PackedA left(kernel_, block_gradient_.slot(worker), block_nodes);
+  void backward_to_inputs(const MatrixSource& gradient, Index first, int worker) const {
+    const PackedA packed(kernel_, block_gradient_.slot(worker), block_cells);
     float* const rows = input_rows_.slot() + first * feature_pitch_;
-    left.fill(0, gradient);
-    PrepackedGemm{kernel_, left, weight(), classes_, zeros_.slot(), rows, feature_pitch_}.run(
+    packed.fill(0, gradient);
+    PrepackedGemm{kernel_, packed, weight(), classes_, zeros_.slot(), rows, feature_pitch_}.run(
         {0, gradient.rows}, {0, features_});
     for (Index start = 0; start < gradient.rows * feature_pitch_; start += feature_pitch_) {
       row_kernels_.multiply(rows + start, slopes_.slot(worker) + start, rows + start, features_,
@@ -164,20 +165,21 @@ class Backward {
   }
 
   void write_results() const {
-    const Index skipped = joiner_.first_class();
-    if (previous_) input_sums_.end_band(*previous_);
+    const Index first_class = joiner_.first_class();
+    if (previous_) input_accumulators_.end_band(*previous_);
     for_class_groups([&](Index first, Index count) {
       for (Index v = first; for_weight_ && v < first + count; ++v) {
         const float* row = weight_sums_.slot() + v * feature_pitch_;
         write_rounded({row, row + features_}, *gradients_.weight,
-                      (skipped + v) * gradients_.weight->stride(0));
+                      (first_class + v) * gradients_.weight->stride(0));
       }
     });
     if (!gradients_.bias) return;
     float* const bias = joiner_.logits(0);
     std::transform(bias_sums_.slot(), bias_sums_.slot() + classes_, bias,
                    [](double sum) { return static_cast<float>(sum); });
-    write_rounded({bias, bias + classes_}, *gradients_.bias, skipped * gradients_.bias->stride(0));
+    write_rounded({bias, bias + classes_}, *gradients_.bias,
+                  first_class * gradients_.bias->stride(0));
   }
 
   Scratch<float> floats(bool is_needed, Index count, int slots = 1) const {
@@ -188,50 +190,51 @@ class Backward {
   }
 
   Joiner& joiner_;
-  ConstCells cells_;
+  ConstSavedCells saved_;
   std::span<const float> scales_;
   const JointGradients& gradients_;
   const Context& context_ = joiner_.context();
   const Batch& batch_ = joiner_.batch();
   const MicroKernel& kernel_ = joiner_.kernel();
   const JoinerKernels& row_kernels_ = kernels().joiner;
-  Index classes_ = joiner_.max_classes();  // Of the band; until the first, of the widest.
+  // The current band's. Before the first band, the widest one's.
+  Index classes_ = joiner_.max_classes();
   const Index features_ = joiner_.features();
   const Index class_pitch_ = padded_pitch(classes_);
   const Index feature_pitch_ = padded_pitch(features_);
   const bool for_inputs_ = features_ > 0 && (gradients_.encoder_out || gradients_.predictor_out);
   const bool for_weight_ = features_ > 0 && gradients_.weight;
 
-  // The round.
+  // The current round's cells and buffers.
   const Index capacity_ = round_size(joiner_);
   Index count_ = 0;
-  std::optional<Node> previous_;
-  Scratch<Node> nodes_{capacity_, 1, context_};
+  std::optional<Cell> previous_;
+  Scratch<Cell> cells_{capacity_, 1, context_};
   Scratch<float> input_rows_ = floats(for_inputs_, saturating_product(capacity_, feature_pitch_));
   Scratch<std::byte> transposed_gradient_ =
       bytes(for_weight_, PackedA::bytes_for(kernel_, classes_, capacity_));
   Scratch<std::byte> hidden_ =
       bytes(for_weight_, PackedB::bytes_for(kernel_, capacity_, features_));
-  Scratch<float> block_biases_ = floats(true, capacity_ / block_nodes * class_pitch_);
+  Scratch<float> block_biases_ = floats(true, capacity_ / block_cells * class_pitch_);
 
   // For the inputs' gradient.
   Scratch<std::byte> weight_ = bytes(for_inputs_, PackedB::bytes_for(kernel_, classes_, features_));
   Scratch<float> zeros_ = floats(true, feature_pitch_);
   Scratch<float> slopes_ =
-      floats(for_inputs_, saturating_product(block_nodes, feature_pitch_), joiner_.threads());
+      floats(for_inputs_, saturating_product(block_cells, feature_pitch_), joiner_.threads());
   Scratch<std::byte> block_gradient_ =
-      bytes(for_inputs_, PackedA::bytes_for(kernel_, block_nodes, classes_), joiner_.threads());
+      bytes(for_inputs_, PackedA::bytes_for(kernel_, block_cells, classes_), joiner_.threads());
 
-  InputSums input_sums_{joiner_, gradients_};
+  InputAccumulators input_accumulators_{joiner_, gradients_};
   Scratch<float> weight_sums_ = floats(for_weight_, saturating_product(classes_, feature_pitch_));
   Scratch<double> bias_sums_{classes_, 1, context_};
 };
 
 }  // namespace
 
-void differentiate(Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
-                   const JointGradients& gradients) {
-  Backward(joiner, cells, scales, gradients).run();
+void joiner_backward(Joiner& joiner, const ConstSavedCells& saved, std::span<const float> scales,
+                     const JointGradients& gradients) {
+  Backward(joiner, saved, scales, gradients).run();
 }
 
 }  // namespace wavetile::cpu

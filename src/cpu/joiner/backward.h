@@ -1,13 +1,14 @@
 #pragma once
 
 #include "cpu/joiner/joiner.h"
-#include "cpu/transducer/spread.h"
+#include "cpu/transducer/gradient.h"
 
 namespace wavetile::cpu {
 
-/// Recomputes the rows of the cells that are not zero, spreads each one's gradient over it, and
-/// takes that back through the joiner. `scales` is the upstream gradient of each utterance's cost.
-void differentiate(Joiner& joiner, const ConstCells& cells, std::span<const float> scales,
-                   const JointGradients& gradients);
+/// Recomputes the logits of the cells whose gradient is not zero, turns each row into its gradient,
+/// and backpropagates that through the joiner. `scales` is the upstream gradient of each
+/// utterance's cost.
+void joiner_backward(Joiner& joiner, const ConstSavedCells& saved, std::span<const float> scales,
+                     const JointGradients& gradients);
 
 }  // namespace wavetile::cpu

@@ -19,9 +19,9 @@ struct HiddenJob {
 };
 
 struct JoinerKernels {
-  void (*join[float_type_count])(const HiddenJob&);
-  /// Applies a cell's mask, from feature `first` on, to what `join` has written.
-  void (*drop)(const HiddenJob&, transducer::RowMask mask, Index first);
+  void (*activate_hidden[float_type_count])(const HiddenJob&);
+  /// Applies a cell's dropout mask, from feature `first` on, to what `activate_hidden` has written.
+  void (*apply_dropout)(const HiddenJob&, transducer::RowMask mask, Index first);
   MapKernel add;       ///< Of float32.
   MapKernel multiply;  ///< Of float32.
 };

@@ -18,7 +18,7 @@ constexpr Index function_cost = 16;
 // activation again, which costs 1 to 2%, and narrower ones were no faster.
 constexpr Index max_band_classes = 1536;
 
-/// The evenest bands, in whole panels.
+/// The width that makes the bands most even, in whole panels.
 Index band_width(Index tokens, const MicroKernel& kernel) {
   return round_up(ceil_div(tokens, ceil_div(tokens, max_band_classes)), kernel.tile_columns);
 }
@@ -28,9 +28,10 @@ bool needs_copy(const ConstTensorView& rows) {
 }
 
 int threads_to_use(const Batch& batch, const ConstTensorView& weight, const Context& context) {
-  const Index node_work =
+  const Index cell_work =
       saturating_product(weight.size(0) + function_cost, weight.size(1) + function_cost);
-  return threads_for(batch.nodes(), std::max(block_nodes, work_per_thread / node_work), context);
+  return threads_for(batch.real_cells(), std::max(block_cells, work_per_thread / cell_work),
+                     context);
 }
 
 }  // namespace
@@ -59,8 +60,8 @@ Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, const RnntO
       predictor_(inputs.predictor_out, context),
       weight_(PackedB::bytes_for(kernel_, features(), max_classes_), 1, context),
       bias_(padded_pitch(max_classes_), 1, context),
-      hidden_(PackedA::bytes_for(kernel_, block_nodes, features()), threads_, context),
-      logits_(block_nodes * padded_pitch(max_classes_), threads_, context) {}
+      hidden_(PackedA::bytes_for(kernel_, block_cells, features()), threads_, context),
+      logits_(block_cells * padded_pitch(max_classes_), threads_, context) {}
 
 void Joiner::select(Index band) {
   if (std::exchange(band_, band) == band) return;
@@ -95,14 +96,15 @@ MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
           1};
 }
 
-void Joiner::compute(std::span<const Node> nodes, float* slopes, int worker) const {
+void Joiner::compute(std::span<const Cell> cells, float* slopes, int worker) const {
   check_interrupt(context_, worker);
-  const auto join = kernels().joiner.join[kernel_index(inputs_.weight.dtype())];
+  const auto activate_hidden =
+      kernels().joiner.activate_hidden[kernel_index(inputs_.weight.dtype())];
   const PackedA packed = packed_hidden(worker);
   const transducer::Dropout& dropout = inputs_.dropout;
   const Index depth = features();
   Index row = 0;
-  for (const auto& [b, t, u] : nodes) {
+  for (const auto& [b, t, u] : cells) {
     for (Index k = 0; k < depth; k += kernel_.slice_depth) {
       const HiddenJob job{encoder_.at(b, t, k),
                           predictor_.at(b, u, k),
@@ -111,8 +113,8 @@ void Joiner::compute(std::span<const Node> nodes, float* slopes, int worker) con
                           inputs_.alpha,
                           reinterpret_cast<float*>(packed.at(row, k)),
                           slopes != nullptr ? slopes + row * padded_pitch(depth) + k : nullptr};
-      join(job);
-      if (dropout.drops_any()) kernels().joiner.drop(job, dropout.of_cell(b, t, u), k);
+      activate_hidden(job);
+      if (dropout.drops_any()) kernels().joiner.apply_dropout(job, dropout.of_cell(b, t, u), k);
     }
     ++row;
   }

@@ -1,4 +1,4 @@
-// The joiner's logits, for a block of nodes and a band of classes at a time, as both passes of
+// The joiner's logits, for a block of cells and a band of classes at a time, as both passes of
 // joint_rnnt_loss need them.
 #pragma once
 
@@ -11,10 +11,11 @@
 
 namespace wavetile::cpu {
 
-/// The nodes of a task. With D = V = 512, their hidden values and logits take under half of a
-/// second-level cache, and each load of the weights from beyond it serves many tiles. It divides
-/// the micro-kernel's slice, since the backward pass packs blocks side by side along K.
-inline constexpr Index block_nodes = 96;
+/// The cells in a task. With D = V = 512, their hidden values and logits take under half of a
+/// second-level cache, and each load of the weights from beyond it serves many tiles. The number
+/// divides the micro-kernel's `slice_depth`, since the backward pass packs blocks side by side
+/// along K.
+inline constexpr Index block_cells = 96;
 
 /// [B, rows, D] with contiguous features, copied if the caller's are not.
 class FeatureRows {
@@ -39,20 +40,22 @@ class Joiner {
   const Batch& batch() const { return batch_; }
   const RnntOptions& options() const { return options_; }
   const Context& context() const { return context_; }
-  /// The float32 one for every type, since the joiner's bounds are those of float32 products.
+  /// The float32 micro-kernel, whatever the inputs' type, since the joiner's error bounds need
+  /// float32 products.
   const MicroKernel& kernel() const { return kernel_; }
   int threads() const { return threads_; }
 
   Index features() const { return inputs_.weight.size(1); }
-  /// The most that an utterance has: T, and U + 1.
+  /// The most frames, T, and the most positions, U + 1, that an utterance has.
   Index frames() const { return inputs_.encoder_out.size(1); }
   Index positions() const { return inputs_.predictor_out.size(1); }
 
-  /// A pass goes through all the nodes once for each band, so no buffer grows with the vocabulary.
-  /// The last band has the durations too.
+  /// A band is a range of classes. A pass goes through all the cells once for each band, so no
+  /// buffer grows with the vocabulary. The last band has the durations too.
   Index bands() const { return bands_; }
   Index max_classes() const { return max_classes_; }
-  /// Packs the band's weights, unless it is the current one. What follows is of that band.
+  /// Packs the band's weights, unless it is the current one. The methods below then refer to that
+  /// band.
   void select(Index band);
   Index first_class() const { return band_ * band_width_; }
   Index classes() const {
@@ -61,18 +64,18 @@ class Joiner {
   }
   MatrixSource weight() const;
 
-  /// Fills the worker's `hidden` and `logits` for at most `block_nodes`. `slopes`, unless null,
-  /// receives the hidden values' derivatives, in rows `padded_pitch(features())` apart. An
-  /// interrupt comes out of here.
-  void compute(std::span<const Node> nodes, float* slopes, int worker) const;
+  /// Fills the worker's `hidden` and `logits` for at most `block_cells` cells. `slopes`, unless
+  /// null, receives the hidden values' derivatives, in rows `padded_pitch(features())` apart. It
+  /// throws whatever the context's `check_interrupt` does.
+  void compute(std::span<const Cell> cells, float* slopes, int worker) const;
 
-  /// The first `rows`, in the slice that starts at feature k.
+  /// The first `rows` of the worker's hidden values, in the slice that starts at feature k.
   MatrixSource hidden(Index rows, Index k, int worker) const;
   /// Rows are `padded_pitch(max_classes())` apart.
   float* logits(int worker) const { return logits_.slot(worker); }
 
  private:
-  PackedA packed_hidden(int worker) const { return {kernel_, hidden_.slot(worker), block_nodes}; }
+  PackedA packed_hidden(int worker) const { return {kernel_, hidden_.slot(worker), block_cells}; }
   PackedB packed_weight() const { return {kernel_, weight_.slot(), features()}; }
 
   const transducer::Joiner& inputs_;

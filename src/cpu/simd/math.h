@@ -73,7 +73,8 @@ WAVETILE_INLINE Floats exp(Floats x) {
   return exp_in_range(at_most(at_least(x, Floats(-88.0F)), Floats(89.0F)));
 }
 
-/// To 2e-14 for x up to 709, and zero below -709 when subnormals are flushed. NaN stays NaN.
+/// Accurate to 2e-14 for x up to 709, and zero below -709 when subnormals are flushed. NaN stays
+/// NaN.
 WAVETILE_INLINE Doubles exp(Doubles x) {
   const auto [n, r, steps] = reduce_by_ln2(at_least(x, Doubles(-709.0)));
   return times_power_of_two(
@@ -125,13 +126,13 @@ WAVETILE_INLINE Floats sigmoid_for_16_bits(Floats x) {
 }
 
 /// A function's value, and its derivative.
-struct Tangent {
+struct ValueAndSlope {
   Floats value;
   Floats slope;
 };
 
 /// Within 4 ulp, and finite wherever the true value is.
-WAVETILE_INLINE Tangent sinh(Floats x) {
+WAVETILE_INLINE ValueAndSlope sinh(Floats x) {
   const Floats magnitude = at_most(xsimd::abs(x), Floats(90.0F));
   // Below 1 the two exponentials cancel, so a series takes over. The floor keeps subnormals, which
   // are slow, out of terms that are too small to count.
@@ -150,7 +151,7 @@ WAVETILE_INLINE Tangent sinh(Floats x) {
 }
 
 /// The value is within a few ulp even next to 0, and the slope as far as |x| = 20.
-WAVETILE_INLINE Tangent tanh(Floats x) {
+WAVETILE_INLINE ValueAndSlope tanh(Floats x) {
   const Floats bounded = at_most(at_least(x, Floats(-20.0F)), Floats(20.0F));
   const auto [n, r, steps] = reduce_by_ln2(bounded + bounded);
   const Floats scale = times_power_of_two(Floats(1.0F), n);
@@ -165,7 +166,7 @@ inline constexpr float saturated = exp_fit::vanishes_by;
 
 /// The slope is within a few ulp even where the value has saturated. The exponential is scaled up
 /// by 2^32 and back, so that both can reach the subnormal numbers.
-WAVETILE_INLINE Tangent sigmoid_and_slope(Floats x) {
+WAVETILE_INLINE ValueAndSlope sigmoid_and_slope(Floats x) {
   const Floats power = exp_in_range<32>(at_least(-xsimd::abs(x), Floats(-saturated))) * 0x1p-32F;
   const Floats larger = divide(Floats(1.0F), power + 1.0F);
   const Floats smaller = power * larger;
@@ -174,16 +175,16 @@ WAVETILE_INLINE Tangent sigmoid_and_slope(Floats x) {
 
 /// x gate(x), for a gate that is exactly 0 and 1 beyond -+`saturated`. x is clamped so that an
 /// infinity is never multiplied by zero.
-WAVETILE_INLINE Tangent gated(Floats x, const Tangent& gate) {
+WAVETILE_INLINE ValueAndSlope gated(Floats x, const ValueAndSlope& gate) {
   const Floats floored = at_least(x, Floats(-saturated));
   return {floored * gate.value,
           xsimd::fma(at_most(floored, Floats(saturated)), gate.slope, gate.value)};
 }
 
-WAVETILE_INLINE Tangent silu(Floats x) { return gated(x, sigmoid_and_slope(x)); }
+WAVETILE_INLINE ValueAndSlope silu(Floats x) { return gated(x, sigmoid_and_slope(x)); }
 
 /// Within 2^-22 |x|, and within 1e-5 relative far below zero too.
-WAVETILE_INLINE Tangent gelu(Floats x) {
+WAVETILE_INLINE ValueAndSlope gelu(Floats x) {
   // The Gaussian is zero where it would be subnormal, which is slow and too small to count.
   const Floats exponent = x * x * -0.5F;
   const Floats lowest(-87.0F);
@@ -199,7 +200,7 @@ WAVETILE_INLINE Tangent gelu(Floats x) {
 /// the time where a table's row fits in a register. But far below zero its relative error is 2e-4,
 /// and from -5.8 down it is 0.
 template <class Vector>
-WAVETILE_INLINE Tangent gelu_by_table(Vector x) {
+WAVETILE_INLINE ValueAndSlope gelu_by_table(Vector x) {
   if constexpr (Vector::size == 16) {
     // For each whole n, the normal distribution's tail beyond (n + t) / pieces_to_one as a
     // polynomial in t, through its values at Chebyshev's points. A row has one power's

@@ -2,27 +2,27 @@
 
 #include "cpu/by_type.h"
 #include "transducer/batch.h"
-#include "transducer/cells.h"
+#include "transducer/saved_cells.h"
 
 namespace wavetile::cpu {
 
 using transducer::Arcs;
 using transducer::Batch;
-using transducer::Cells;
-using transducer::ConstCells;
+using transducer::Cell;
+using transducer::ConstSavedCells;
 using transducer::impossible;
+using transducer::LogProbs;
 using transducer::no_label;
-using transducer::Node;
 using transducer::RowGradient;
-using transducer::Scores;
+using transducer::SavedCells;
 using transducer::Step;
 using transducer::Utterance;
 
-// ---- Score
+// ---- Log-probabilities
 
 /// Contiguous rows of logits, and the log-probabilities of the two arcs that leave each.
 struct RowBlock {
-  // Enough to fill the widest vectors several times, and little of the first-level cache.
+  // Enough rows to fill the widest vectors several times, in a small part of the first-level cache.
   static constexpr Index capacity = 64;
 
   Index count;
@@ -33,22 +33,22 @@ struct RowBlock {
   const void* rows[capacity];
   std::int32_t labels[capacity];
 
-  // NaN or +inf, in one arc at least, if anything that counts in the row is NaN or +inf.
+  // If a logit that the result depends on is NaN or +inf, so is at least one of these two.
   double blank_arc[capacity];
   double label_arc[capacity];
-  double* duration_log_probs;  ///< Of the first row, and then of each other.
+  double* duration_log_probs;  ///< Each row's in turn.
   float shift[capacity];
   double others[capacity];  ///< The sum of exp(logit - shift) over the classes that no arc uses.
   float inverse_sum[capacity];  ///< These two are as in Softmax.
   float others_share[capacity];
 };
 
-using ScoreKernel = void (*)(RowBlock&);
+using LogProbsKernel = void (*)(RowBlock&);
 
-/// What is known of a row whose float32 logits arrive in parts.
-struct PartialScore {
-  double others = 0;  ///< As in RowBlock, for the shift that `peak` calls for.
-  float peak = static_cast<float>(impossible);
+/// The running softmax of a row whose float32 logits arrive in parts.
+struct PartialSoftmax {
+  double others = 0;  ///< As in RowBlock, for the shift that `max_logit` needs.
+  float max_logit = static_cast<float>(impossible);
   float shift = 0;
   float blank_logit = static_cast<float>(impossible);
   float label_logit = static_cast<float>(impossible);
@@ -62,37 +62,40 @@ struct RowPart {
   std::int32_t label;
 };
 
-// ---- Sweep
+// ---- The lattice pass: forward-backward or Viterbi
 
-/// Nodes that no arc joins to each other: positions u in [first, last], stored at `origin + u`.
+/// Cells that no arc joins to each other, so that they can be computed together. They have the
+/// positions u in [first, last], and are stored at `origin + u`.
 struct Diagonal {
   Index origin;
   Index first;
   Index last;
 };
 
-/// A step, as it moves through the diagonals.
-struct Hop {
+/// A step, counted in diagonals and positions.
+struct DiagonalStep {
   Index diagonals;  ///< At least 1.
   Index positions;
 };
 
-/// Sweeps work in whole vectors, so each array has this many spare doubles at both ends.
+/// The lattice pass works in whole vectors, so each array has this many spare doubles at both ends.
 inline constexpr Index lattice_margin = 16;
 
-struct SweepJob {
-  /// Paths start at position 0 of the first. The last has one node, where they end, and no arcs.
+struct LatticeJob {
+  /// Paths start at position 0 of the first diagonal. The last has a single cell, where they end,
+  /// and no arcs leave it.
   const Diagonal* diagonals;
   Index last_diagonal;
-  const Hop* hops;
-  Index hop_count;
-  /// For each hop, an array of the log-weights of its arcs, by the node that they leave.
+  const DiagonalStep* steps;
+  Index step_count;
+  /// For each step, an array of the log-weights of its arcs, by the cell that they leave.
   double* arcs;
   Index arc_pitch;
-  double* nodes;
+  /// Each cell's alpha, or its Viterbi score. The backward recursion replaces alpha with beta.
+  double* values;
 };
 
-// ---- Spread
+// ---- Gradient
 
 /// The rows of consecutive cells. `grad` may be `logits`. A row whose gradient is zero gets zeros,
 /// whatever its logits. If the scale is zero, nothing is read.
@@ -102,7 +105,7 @@ struct GradientRows {
   Index logit_step_bytes;
   void* grad;
   Index grad_step_bytes;
-  const float* cells;  ///< As in Cells.
+  const float* cells;  ///< Laid out as in SavedCells.
   Index cell_floats;
   const std::int32_t* labels;
   float scale;  ///< The upstream gradient.
@@ -113,27 +116,30 @@ struct GradientJob {
   Index classes;
   Index durations;
   std::int32_t blank;
-  std::int32_t first_class;  ///< That of a row's first logit, from which `classes` counts too.
+  std::int32_t first_class;  ///< The class of a row's first logit. `classes` counts from it too.
   bool fused_log_softmax;
   bool stream;
   float clamp;  ///< Off unless positive.
 };
 
 struct TransducerKernels {
-  ScoreKernel score[float_type_count];
-  void (*score_part)(const RowPart&, PartialScore&);
-  /// For a block that holds what those give. It reads only the rows' durations, which are float32.
-  ScoreKernel finish_scores;
+  LogProbsKernel log_probs[float_type_count];
+  void (*add_row_part)(const RowPart&, PartialSoftmax&);
+  /// Completes a block whose sums came from `add_row_part`. Of the rows, it reads only the
+  /// durations, which are float32.
+  LogProbsKernel finish_log_probs;
 
-  /// Give each node the log of the summed, or of the largest, weight of the paths that reach it.
-  void (*sum_paths)(const SweepJob&);
-  void (*weigh_best_paths)(const SweepJob&);
-  /// After `sum_paths`, if it found a finite sum: replaces each arc's weight with its posterior.
-  void (*find_posteriors)(const SweepJob&);
+  /// The forward recursion. Each cell gets the log of the summed weight of the paths that reach it,
+  /// which is alpha, or for Viterbi the weight of the best of them.
+  void (*compute_alpha)(const LatticeJob&);
+  void (*compute_viterbi)(const LatticeJob&);
+  /// The backward recursion, after `compute_alpha` has found a finite likelihood. It computes beta,
+  /// and replaces each arc's weight with its posterior.
+  void (*compute_beta_and_posteriors)(const LatticeJob&);
   /// Replaces log-probabilities with probabilities.
   void (*exponentiate)(double* values, Index count);
 
-  void (*spread[float_type_count])(const GradientJob&, const GradientRows&);
+  void (*gradient[float_type_count])(const GradientJob&, const GradientRows&);
 };
 
 }  // namespace wavetile::cpu

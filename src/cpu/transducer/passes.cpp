@@ -11,16 +11,17 @@ void run_passes(const LossCall& call, const LossStages& stages) {
   const Scratch<float> own(
       saturating_product(own_cells, transducer::lattice_width(geometry.durations)), 1,
       call.context);
-  const Cells cells(lattice_to_save ? lattice_to_save->data() : own.slot(), geometry.durations);
+  const SavedCells cells(lattice_to_save ? lattice_to_save->data() : own.slot(),
+                         geometry.durations);
   std::vector<double> utterance_costs;
   if (costs) {
-    RnntSweep sweep(call.batch, call.problem.options, call.threads, call.context);
-    stages.score(sweep.scores(), cells);
-    utterance_costs = cells.are_kept() ? sweep.sum_with_gradients(cells, skip_below) : sweep.sum();
+    RnntLatticePass pass(call.batch, call.problem.options, call.threads, call.context);
+    stages.log_probs(pass.log_probs(), cells);
+    utterance_costs = cells.are_saved() ? pass.forward_backward(cells, skip_below) : pass.forward();
   }
   if (call.wants_gradient) {
-    stages.spread({saved_lattice ? saved_lattice->data() : own.slot(), geometry.durations},
-                  transducer::gradient_scales(call.problem, grad_costs));
+    stages.gradient({saved_lattice ? saved_lattice->data() : own.slot(), geometry.durations},
+                    transducer::gradient_scales(call.problem, grad_costs));
   }
   // Last, so that running out of memory leaves every output as it was.
   if (costs) transducer::write_costs(call.problem, utterance_costs, *costs);

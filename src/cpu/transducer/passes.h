@@ -1,7 +1,7 @@
-// The order of a loss's stages, whether its logits are stored or made on the way.
+// The order of a loss's stages, whether its logits are stored or computed by the joiner.
 #pragma once
 
-#include "cpu/transducer/rnnt_sweep.h"
+#include "cpu/transducer/rnnt_lattice_pass.h"
 
 namespace wavetile::cpu {
 
@@ -16,9 +16,9 @@ struct LossCall {
 
 /// Each stage allocates before it writes.
 struct LossStages {
-  FunctionRef<void(const Scores& scores, const Cells& cells)> score;
+  FunctionRef<void(const LogProbs& log_probs, const SavedCells& cells)> log_probs;
   /// `scales` is the upstream gradient of each utterance's cost.
-  FunctionRef<void(const ConstCells& cells, std::span<const float> scales)> spread;
+  FunctionRef<void(const ConstSavedCells& cells, std::span<const float> scales)> gradient;
 };
 
 void run_passes(const LossCall& call, const LossStages& stages);

@@ -1,7 +1,7 @@
 #include "cpu/backend.h"
+#include "cpu/transducer/gradient.h"
+#include "cpu/transducer/log_probs.h"
 #include "cpu/transducer/passes.h"
-#include "cpu/transducer/score.h"
-#include "cpu/transducer/spread.h"
 
 namespace wavetile::cpu {
 
@@ -10,12 +10,15 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
                const Context& context) {
   const Batch batch(problem);
   const StoredRows rows{logits, batch, problem.options, context};
-  const int threads = threads_for_rows(batch, batch.nodes(), context);
+  const int threads = threads_for_rows(batch, batch.real_cells(), context);
   run_passes(
       {problem, batch, passes, grad.has_value(), threads, context},
-      {.score = [&](const Scores& scores, const Cells& cells) { score(rows, scores, cells); },
-       .spread = [&](const ConstCells& cells,
-                     std::span<const float> scales) { spread(rows, cells, scales, *grad); }});
+      {.log_probs = [&](const LogProbs& log_probs,
+                        const SavedCells& cells) { compute_log_probs(rows, log_probs, cells); },
+       .gradient =
+           [&](const ConstSavedCells& cells, std::span<const float> scales) {
+             write_gradient(rows, cells, scales, *grad);
+           }});
 }
 
 }  // namespace wavetile::cpu

@@ -1,5 +1,5 @@
-// How the two row stages, score and spread, share out and find rows that are stored in a tensor.
-// Rows are independent, so these use every core for any batch.
+// How the two row stages, the log-probabilities and the gradient, share out and find rows that are
+// stored in a tensor. Rows are independent, so these use every core for any batch.
 #pragma once
 
 #include <algorithm>
@@ -23,14 +23,14 @@ struct RowPlan {
   std::vector<RowTask> tasks;
 };
 
-enum class Rows : std::uint8_t { of_nodes, with_padding };
+enum class Rows : std::uint8_t { without_padding, with_padding };
 
 RowPlan plan_rows(const Batch& batch, Rows rows, const Context& context);
 
-/// The threads that this many rows keep busy.
+/// The number of threads that this many rows can keep busy.
 int threads_for_rows(const Batch& batch, Index rows, const Context& context);
 
-/// A call whose logits are stored.
+/// The arguments of a call whose logits are stored in a tensor.
 struct StoredRows {
   const ConstTensorView& logits;
   const Batch& batch;
@@ -65,25 +65,25 @@ class RowLocator {
   Index position_bytes_;
 };
 
-/// Cells of one frame from position u on, which are all nodes or all padding.
+/// Cells of one frame from position u on, which are all real or all padding.
 struct CellRun {
-  Index first;  ///< Among the cells of the batch.
+  Index first;  ///< Its index among the batch's stored cells.
   Index t;
   Index u;
   Index count;
-  bool are_nodes;
+  bool are_real;
 };
 
-/// No run is longer than `most`.
+/// Calls `visit` with each run of the task's cells. No run is longer than `most`.
 template <class Visit>
 void for_each_run(const Batch& batch, const RowTask& task, Index most, const Visit& visit) {
   const Utterance utterance = batch.utterance(task.b);
   Index t = task.begin / task.width;
   Index u = task.begin % task.width;
   for (Index left = task.end - task.begin; left > 0;) {
-    const bool are_nodes = t < utterance.frames && u <= utterance.labels;
-    const Index count = std::min({most, left, (are_nodes ? utterance.labels + 1 : task.width) - u});
-    visit(CellRun{utterance.cell(t, u), t, u, count, are_nodes});
+    const bool are_real = t < utterance.frames && u <= utterance.labels;
+    const Index count = std::min({most, left, (are_real ? utterance.labels + 1 : task.width) - u});
+    visit(CellRun{utterance.cell(t, u), t, u, count, are_real});
     left -= count;
     u += count;
     if (u == task.width) {

@@ -11,40 +11,41 @@
 namespace wavetile::cpu {
 namespace {
 
-/// Calls `visit` with each node's cell and occupancy.
+/// Calls `visit` with each real cell's stored index and occupancy.
 template <class Visit>
-void for_each_node(const Settled& settled, const Visit& visit) {
-  const Utterance utterance = settled.utterance;
+void for_each_real_cell(const UtteranceGradients& gradients, const Visit& visit) {
+  const Utterance utterance = gradients.utterance;
   for (Index t = 0; t < utterance.frames; ++t) {
     for (Index u = 0; u <= utterance.labels; ++u) {
-      const auto [blank, label] = settled.posteriors[utterance.node(t, u)];
+      const auto [blank, label] = gradients.posteriors[utterance.real_index(t, u)];
       visit(utterance.cell(t, u), blank + label);
     }
   }
 }
 
-double default_skip_below(const Settled& settled, float clamp) {
+double default_skip_below(const UtteranceGradients& gradients, float clamp) {
   using transducer::highest_skip_below;
   using transducer::lowest_skip_exponent;
   constexpr int fraction_bits = 52;
-  // The first bucket holds all that is below the lowest threshold, and the last ends at 1.
+  // A histogram of the occupancies by exponent. The first bucket holds all that is below the lowest
+  // threshold, and the last ends at 1.
   constexpr std::size_t buckets = 1 - lowest_skip_exponent;
   constexpr std::size_t exponent_of_first = 1023 - buckets;
   std::array<double, buckets> by_exponent{};
-  double allowance = 0;
-  for_each_node(settled, [&](Index cell, double held) {
-    if (held >= highest_skip_below) {
-      allowance += transducer::skip_allowance(settled.cells, cell, clamp);
-    } else if (held > 0) {
-      const std::size_t exponent = std::bit_cast<std::uint64_t>(held) >> fraction_bits;
-      by_exponent[std::max(exponent, exponent_of_first) - exponent_of_first] += held;
+  double budget = 0;
+  for_each_real_cell(gradients, [&](Index cell, double occupancy) {
+    if (occupancy >= highest_skip_below) {
+      budget += transducer::skip_budget(gradients.cells, cell, clamp);
+    } else if (occupancy > 0) {
+      const std::size_t exponent = std::bit_cast<std::uint64_t>(occupancy) >> fraction_bits;
+      by_exponent[std::max(exponent, exponent_of_first) - exponent_of_first] += occupancy;
     }
   });
   double threshold = 0;
   double next = std::ldexp(1.0, lowest_skip_exponent);
-  for (const double held : by_exponent) {
-    allowance -= held;
-    if (allowance < 0 || next > highest_skip_below) break;
+  for (const double occupancy : by_exponent) {
+    budget -= occupancy;
+    if (budget < 0 || next > highest_skip_below) break;
     threshold = std::exchange(next, 2 * next);
   }
   return threshold;
@@ -52,11 +53,12 @@ double default_skip_below(const Settled& settled, float clamp) {
 
 }  // namespace
 
-void skip_nodes(const Settled& settled, std::optional<double> skip_below, float clamp) {
-  const double threshold = skip_below ? *skip_below : default_skip_below(settled, clamp);
+void skip_cells(const UtteranceGradients& gradients, std::optional<double> skip_below,
+                float clamp) {
+  const double threshold = skip_below ? *skip_below : default_skip_below(gradients, clamp);
   if (threshold == 0) return;
-  for_each_node(settled, [&](Index cell, double occupancy) {
-    if (occupancy < threshold) settled.cells.fill(cell, 0);
+  for_each_real_cell(gradients, [&](Index cell, double occupancy) {
+    if (occupancy < threshold) gradients.cells.fill(cell, 0);
   });
 }
 

@@ -6,13 +6,13 @@
 namespace wavetile::cpu {
 
 /// One utterance whose cells hold their rows' gradients.
-struct Settled {
+struct UtteranceGradients {
   const Utterance& utterance;
-  const Arcs* posteriors;  ///< By node, as the gradient weighs them.
-  Cells cells;
+  const Arcs* posteriors;  ///< For each real cell, with FastEmit applied.
+  SavedCells cells;
 };
 
-/// Zeroes the gradient of each node whose occupancy is below `skip_below`, as in Passes.
-void skip_nodes(const Settled& settled, std::optional<double> skip_below, float clamp);
+/// Zeroes the gradient of each cell whose occupancy is below `skip_below`, as in Passes.
+void skip_cells(const UtteranceGradients& gradients, std::optional<double> skip_below, float clamp);
 
 }  // namespace wavetile::cpu

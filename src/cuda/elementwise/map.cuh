@@ -6,8 +6,8 @@
 
 namespace wavetile::cuda {
 
-// Loaded before any is used. A thread's 64 bytes of each input cover an H100's memory latency even
-// when a multiprocessor is half full.
+// A thread loads all its items before it uses any. Its 64 bytes of each input cover an H100's
+// memory latency even when a multiprocessor is half full.
 inline constexpr int map_items_per_thread = 4;
 
 struct ItemOffsets {
@@ -36,14 +36,14 @@ __global__ void __launch_bounds__(block_threads)
     map_items(const __grid_constant__ MapPlan plan, Element* out, const Element* first,
               const Element* second, Function function) {
   const Index start = Index{blockIdx.x} * block_threads * map_items_per_thread + thread_in_block();
-  Index places[map_items_per_thread] = {};
-  Loaded<Element, Size> firsts[map_items_per_thread] = {};
-  Loaded<Element, Size> seconds[map_items_per_thread] = {};
+  Index out_offsets[map_items_per_thread] = {};
+  RawPack<Element, Size> firsts[map_items_per_thread] = {};
+  RawPack<Element, Size> seconds[map_items_per_thread] = {};
 #pragma unroll
   for (Index i = 0; i < map_items_per_thread; ++i) {
     if (start + i * block_threads >= plan.items) continue;
     const ItemOffsets offsets = offsets_of(plan, start + i * block_threads);
-    places[i] = offsets.of[0];
+    out_offsets[i] = offsets.of[0];
     firsts[i] = load<Size>(first + offsets.of[1]);
     seconds[i] = load<Size>(second + offsets.of[2]);
   }
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(block_threads)
     for (int j = 0; j < Size; ++j) {
       results.values[j] = function(firsts[i][j], seconds[i][j]);
     }
-    store(out + places[i], results);
+    store(out + out_offsets[i], results);
   }
   if (start < plan.head + plan.tail) {
     const Index edge = start - plan.head + (start < plan.head ? 0 : plan.items * Size);

@@ -5,15 +5,15 @@
 
 namespace wavetile::cuda {
 
-/// Calls `apply` with a function from a float to its Tangent. It is float32's for every type, since
-/// a 16-bit result is the float32 one, rounded.
+/// Calls `apply` with a function from a float to its ValueAndSlope. It is the float32 function for
+/// every type, since a 16-bit result is the float32 one, rounded.
 template <class Apply>
 __device__ __forceinline__ void with_activation(const MatmulOptions& options, const Apply& apply) {
   if (options.activation == Activation::abs) {
-    apply([](float x) { return Tangent{fabsf(x), x > 0 ? 1.0F : (x < 0 ? -1.0F : 0.0F)}; });
+    apply([](float x) { return ValueAndSlope{fabsf(x), x > 0 ? 1.0F : (x < 0 ? -1.0F : 0.0F)}; });
   } else if (options.activation == Activation::sinh) {
     // NVIDIA gives each at most 3 ulp over the whole range.
-    apply([](float x) { return Tangent{sinhf(x), coshf(x)}; });
+    apply([](float x) { return ValueAndSlope{sinhf(x), coshf(x)}; });
   } else {
     Activations<float>::choose(options.activation, options.alpha, apply);
   }

@@ -1,6 +1,6 @@
-// The float32 product. CUTLASS's keeps one chain of sums over all of K, which breaks the error
-// bound. This adds terms in chains, chains in segments, and segments last. Those depend on K alone,
-// so an element has the same bits whatever the tile, and whether or not blocks share its K.
+// The float32 GEMM. CUTLASS's keeps one accumulator over all of K, which breaks the error bound.
+// This one adds terms in short chains, chains in segments, and segments last. Their lengths depend
+// on K alone, so an element has the same bits whatever the tile, and with or without split-K.
 #include "cuda/device.h"
 #include "cuda/elements.cuh"
 #include "cuda/gemm/activation.cuh"
@@ -11,7 +11,7 @@ namespace {
 
 // A block is a square of threads. In the square tile each holds 8 x 8 of c, which gives 64
 // multiply-adds for every four reads of shared memory.
-constexpr int threads_across = thin_tile_side;
+constexpr int threads_across = narrow_tile_side;
 static_assert(threads_across * threads_across == block_threads);
 // Two sectors of a row of a.
 constexpr int tile_depth = 16;
@@ -23,21 +23,21 @@ struct Side {
   /// A thread's lines come in runs of one pack, so that a warp's reads fall in different banks.
   static constexpr int run = per_thread < pack_size<float> ? per_thread : pack_size<float>;
 
-  /// The `i`th line of the thread at `place` along this side.
-  static __device__ int line_of(int place, int i) {
-    return (i / run * threads_across + place) * run + i % run;
+  /// A thread's `i`th line. `thread` is its position along this side of the block.
+  static __device__ int line_of(int thread, int i) {
+    return (i / run * threads_across + thread) * run + i % run;
   }
 };
 
-/// A slice of a factor along K. The padding spreads a warp's transposing writes over the banks.
+/// A slice of an operand along K. The padding spreads a warp's transposing writes over the banks.
 template <int Lines>
 struct alignas(pack_bytes) Panel {
   using Own = Side<Lines>;
 
-  __device__ void read(int depth, int place, float (&own)[Own::per_thread]) const {
+  __device__ void read(int depth, int thread, float (&own)[Own::per_thread]) const {
 #pragma unroll
     for (int first = 0; first < Own::per_thread; first += Own::run) {
-      const auto run = load<Own::run>(&values[depth][Own::line_of(place, first)]);
+      const auto run = load<Own::run>(&values[depth][Own::line_of(thread, first)]);
 #pragma unroll
       for (int i = 0; i < Own::run; ++i) own[first + i] = run[i];
     }
@@ -46,7 +46,7 @@ struct alignas(pack_bytes) Panel {
   float values[tile_depth][Lines + pack_size<float>];
 };
 
-/// Carries one thread's share of each panel from a factor to shared memory.
+/// Carries one thread's share of each panel from an operand to shared memory.
 template <int Lines>
 class PanelCopier {
  public:
@@ -65,7 +65,7 @@ class PanelCopier {
     step_ = line_step_ * line_stride + depth_step_ * depth_stride;
   }
 
-  /// Reads the next panel, with zeros beyond the factor's lines and the `depth_left` of K.
+  /// Reads the next panel, with zeros beyond the operand's lines and the `depth_left` of K.
   __device__ void fetch(Index depth_left) {
     const int depth = depth_left < tile_depth ? static_cast<int>(depth_left) : tile_depth;
 #pragma unroll
@@ -100,7 +100,7 @@ class PanelCopier {
 
 /// One thread's part of a tile.
 template <int Rows, int Columns>
-struct Sums {
+struct Accumulators {
   static constexpr int rows = Side<Rows>::per_thread;
   static constexpr int columns = Side<Columns>::per_thread;
 
@@ -122,7 +122,7 @@ struct Sums {
     }
   }
 
-  __device__ void take(Sums& chain) {
+  __device__ void take(Accumulators& chain) {
 #pragma unroll
     for (int j = 0; j < columns; ++j) {
 #pragma unroll
@@ -134,45 +134,47 @@ struct Sums {
   float values[columns][rows] = {};
 };
 
-/// Adds the bias to the complete sums of a column, and activates them.
+/// Adds the bias to the finished accumulators of a column, and activates them.
 template <int Count>
-__device__ __forceinline__ void finish(const Product& product, Index column, float (&sums)[Count]) {
+__device__ __forceinline__ void apply_epilogue(const Product& product, Index column,
+                                               float (&accumulators)[Count]) {
   const float bias = product.bias != nullptr ? product.bias[column] : 0;
 #pragma unroll
-  for (float& sum : sums) sum += bias;
-  activate<Count>(sums, product.options);
+  for (float& sum : accumulators) sum += bias;
+  activate<Count>(accumulators, product.options);
 }
 
-/// Where a block's sums go.
+/// Where a block's accumulators go.
 struct Destination {
   Matrix<void> matrix;
   bool has_earlier_sums;
   bool is_final;
 };
 
-/// `row` and `column` are the tile's first. A thread has no registers for a third set of sums, so
-/// the segments are added up in memory.
+/// `row` and `column` are the tile's first. A thread has no registers for a third set of
+/// accumulators, so the segments are added up in memory.
 template <int Rows, int Columns>
-__device__ __forceinline__ void write_sums(const Product& product, const Destination& to, Index row,
-                                           Index column, Sums<Rows, Columns>& sums) {
+__device__ __forceinline__ void write_accumulators(const Product& product, const Destination& to,
+                                                   Index row, Index column,
+                                                   Accumulators<Rows, Columns>& accumulators) {
   constexpr int rows = Side<Rows>::per_thread;
-  const Index first_row = row + Side<Rows>::line_of(sums.down(), 0);
+  const Index first_row = row + Side<Rows>::line_of(accumulators.down(), 0);
 #pragma unroll
   for (int j = 0; j < Side<Columns>::per_thread; ++j) {
-    const Index n = column + Side<Columns>::line_of(sums.across(), j);
+    const Index n = column + Side<Columns>::line_of(accumulators.across(), j);
     if (n >= product.n) continue;
     const auto for_each_row = [&](const auto& visit) {
 #pragma unroll
       for (int i = 0; i < rows; ++i) {
         const Index m = first_row + Side<Rows>::line_of(0, i);
         if (m < product.m)
-          visit(sums.values[j][i],
+          visit(accumulators.values[j][i],
                 static_cast<float*>(
                     to.matrix.data)[m * to.matrix.row_stride + n * to.matrix.column_stride]);
       }
     };
     if (to.has_earlier_sums) for_each_row([](float& own, const float& stored) { own += stored; });
-    if (to.is_final) finish(product, n, sums.values[j]);
+    if (to.is_final) apply_epilogue(product, n, accumulators.values[j]);
     for_each_row([](float own, float& stored) { stored = own; });
   }
 }
@@ -182,7 +184,7 @@ struct Job {
   Index segment_depth;
   unsigned tiles_across;
   unsigned tiles;
-  float* parts;  ///< [segments, m, n] if each segment has blocks of its own, and otherwise null.
+  float* partial_sums;  ///< [segments, m, n] with split-K, and otherwise null.
 };
 
 template <int Rows, int Columns>
@@ -192,11 +194,11 @@ __global__ void __launch_bounds__(block_threads, Rows == Columns ? 1 : 2)
   __shared__ Panel<Rows> a_panels[2];
   __shared__ Panel<Columns> b_panels[2];
   const Product& product = job.product;
-  const Index part = blockIdx.x / job.tiles;
+  const Index split = blockIdx.x / job.tiles;
   const Index row = Index{blockIdx.x % job.tiles / job.tiles_across} * Rows;
   const Index column = Index{blockIdx.x % job.tiles_across} * Columns;
-  const Index start = part * job.segment_depth;
-  const bool is_whole = job.parts == nullptr;
+  const Index start = split * job.segment_depth;
+  const bool is_whole = job.partial_sums == nullptr;
   Index depth_left = product.k - start;
   if (!is_whole && depth_left > job.segment_depth) depth_left = job.segment_depth;
   PanelCopier<Rows> a(product.a.data, product.a.row_stride, product.a.column_stride, row, product.m,
@@ -207,8 +209,8 @@ __global__ void __launch_bounds__(block_threads, Rows == Columns ? 1 : 2)
   a.fetch(depth_left);
   b.fetch(depth_left);
   for (bool is_first = true; is_first || depth_left > 0; is_first = false) {
-    Sums<Rows, Columns> chain;
-    Sums<Rows, Columns> segment;
+    Accumulators<Rows, Columns> chain;
+    Accumulators<Rows, Columns> segment;
     for (int step = 0; step * Index{tile_depth} < job.segment_depth && depth_left > 0; ++step) {
       a.put(a_panels[step % 2]);
       b.put(b_panels[step % 2]);
@@ -220,23 +222,25 @@ __global__ void __launch_bounds__(block_threads, Rows == Columns ? 1 : 2)
       if ((step + 1) % (chain_depth / tile_depth) == 0 || depth_left <= 0) segment.take(chain);
     }
     const Matrix<void> matrix =
-        is_whole ? product.c : Matrix<void>{job.parts + part * product.m * product.n, product.n, 1};
-    write_sums(product, {matrix, !is_first, is_whole && depth_left <= 0}, row, column, segment);
+        is_whole ? product.c
+                 : Matrix<void>{job.partial_sums + split * product.m * product.n, product.n, 1};
+    write_accumulators(product, {matrix, !is_first, is_whole && depth_left <= 0}, row, column,
+                       segment);
   }
 }
 
-/// With a thread for each element.
+/// Adds up the partial sums of split-K, with a thread for each element.
 __global__ void __launch_bounds__(block_threads)
-    add_parts(const __grid_constant__ Job job, int parts) {
+    reduce_split_k(const __grid_constant__ Job job, int splits) {
   const Product& product = job.product;
   const Index element = thread_in_grid();
   if (element >= product.m * product.n) return;
   float sum[1] = {};
-  for (int part = 0; part < parts; ++part)
-    sum[0] += job.parts[part * product.m * product.n + element];
+  for (int split = 0; split < splits; ++split)
+    sum[0] += job.partial_sums[split * product.m * product.n + element];
   const Index m = element / product.n;
   const Index n = element - m * product.n;
-  finish(product, n, sum);
+  apply_epilogue(product, n, sum);
   static_cast<float*>(product.c.data)[m * product.c.row_stride + n * product.c.column_stride] =
       sum[0];
 }
@@ -246,16 +250,18 @@ __global__ void __launch_bounds__(block_threads)
 void launch_float32_product(const Product& product, const Float32Plan& plan, Workspace& workspace) {
   const Index tiles_across = ceil_div(product.n, plan.tile_columns);
   const Index tiles = ceil_div(product.m, plan.tile_rows) * tiles_across;
-  const bool is_split = plan.parts > 1;
+  const bool is_split = plan.splits > 1;
   const Job job{product, plan.segment_depth, static_cast<unsigned>(tiles_across),
                 static_cast<unsigned>(tiles),
-                workspace.allocate<float>(is_split ? plan.parts * product.m * product.n : 0)};
+                workspace.allocate<float>(is_split ? plan.splits * product.m * product.n : 0)};
   auto* kernel = multiply_tile<wide_tile_side, wide_tile_side>;
-  if (plan.tile_rows == thin_tile_side) kernel = multiply_tile<thin_tile_side, wide_tile_side>;
-  if (plan.tile_columns == thin_tile_side) kernel = multiply_tile<wide_tile_side, thin_tile_side>;
-  launch(kernel, {tiles * plan.parts, block_threads}, workspace.stream(), job);
+  if (plan.tile_rows == narrow_tile_side) kernel = multiply_tile<narrow_tile_side, wide_tile_side>;
+  if (plan.tile_columns == narrow_tile_side)
+    kernel = multiply_tile<wide_tile_side, narrow_tile_side>;
+  launch(kernel, {tiles * plan.splits, block_threads}, workspace.stream(), job);
   if (is_split)
-    launch(add_parts, thread_for_each(product.m * product.n), workspace.stream(), job, plan.parts);
+    launch(reduce_split_k, thread_for_each(product.m * product.n), workspace.stream(), job,
+           plan.splits);
 }
 
 }  // namespace wavetile::cuda

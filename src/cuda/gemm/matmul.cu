@@ -15,9 +15,9 @@ namespace {
 
 // CUTLASS counts in int, and a tile past the end.
 constexpr Index max_tensor_core_k = Index{1} << 30;
-// The only one with wgmma.
+// The only compute capability with wgmma.
 constexpr int hopper_capability = 90;
-// A build for other GPUs alone leaves them out.
+// False in a build for other GPUs only.
 constexpr bool has_hopper_kernels = WAVETILE_HAS_SM90 != 0;
 
 struct Copy {
@@ -34,7 +34,7 @@ struct Zero {
   }
 };
 
-/// For a function that only moves bits.
+/// Launches a function that only moves bits, so that both 16-bit types share one kernel.
 template <class Function>
 void map_bits(const ConstTensorView& source, const TensorView& destination, cudaStream_t stream) {
   if (source.dtype() == DType::float32) {
@@ -44,8 +44,8 @@ void map_bits(const ConstTensorView& source, const TensorView& destination, cuda
   }
 }
 
-/// Zeroes all of the scratch's `elements` but its own: the end of each stored line, and any further
-/// lines.
+/// Zeroes the scratch's padding: the end of each stored line, and any further lines up to
+/// `elements`.
 void zero_padding(const TensorView& scratch, const MatrixPlan& plan, Index elements,
                   cudaStream_t stream) {
   const bool by_rows = plan.column_stride == 1;
@@ -85,7 +85,7 @@ Matrix<const void> prepare(const ConstTensorView& input, const MatrixPlan& plan,
   return {scratch.data(), plan.row_stride, plan.column_stride};
 }
 
-/// As `n` aligned floats.
+/// Returns the bias as `n` aligned floats, converting it if need be.
 const float* prepare_bias(const ConstTensorView& bias, Index n, Workspace& workspace) {
   const bool fits = bias.size(0) == n && bias.stride(0) == 1 && misalignment(bias.data()) == 0;
   if (fits && bias.dtype() == DType::float32) return static_cast<const float*>(bias.data());
@@ -189,18 +189,18 @@ void run(const ConstTensorView& a, const ConstTensorView& b,
   Call call("matmul", c.device(), context);
   if (c.element_count() == 0) return;
   const TensorView result = call.output(c);
-  const auto multiply_into = [&](const TensorView& sums, const MatmulOptions& applied) {
+  const auto multiply_into = [&](const TensorView& accumulators, const MatmulOptions& applied) {
     multiply(call.input(a), call.input(b), bias ? std::optional(call.input(*bias)) : std::nullopt,
-             sums, applied, call);
+             accumulators, applied, call);
   };
   // With K = 0 the tensor cores' kernels do not run, and only they write 16 bits.
   if (slopes || (c.dtype() != DType::float32 && b.size(0) == 0)) {
     Workspace& workspace = call.workspace();
-    const TensorView sums = workspace.tensor(DType::float32, c.shape());
+    const TensorView accumulators = workspace.tensor(DType::float32, c.shape());
     const TensorView dense =
         is_contiguous(result) ? result : workspace.tensor(c.dtype(), c.shape());
-    multiply_into(sums, {});
-    launch_activation(static_cast<const float*>(sums.data()), dense,
+    multiply_into(accumulators, {});
+    launch_activation(static_cast<const float*>(accumulators.data()), dense,
                       slopes ? call.output(*slopes).data() : nullptr, options, call.stream());
     if (dense.data() != result.data()) map_bits<Copy>(dense, result, call.stream());
   } else {

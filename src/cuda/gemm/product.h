@@ -47,9 +47,9 @@ void launch_sm80_product(const Product& product, cudaStream_t stream);
 template <class Element, class Result, TileSize Size>
 void launch_sm90_product(const Product& product, int device, cudaStream_t stream);
 
-/// Activates `sums` into `c`, and puts the derivatives in `slopes` unless that is null. All three
-/// are contiguous, and the last two have one type.
-void launch_activation(const float* sums, const TensorView& c, void* slopes,
+/// Activates `accumulators` into `c`, and puts the derivatives in `slopes` unless that is null. All
+/// three are contiguous, and the last two have one type.
+void launch_activation(const float* accumulators, const TensorView& c, void* slopes,
                        const MatmulOptions& options, cudaStream_t stream);
 
 }  // namespace wavetile::cuda

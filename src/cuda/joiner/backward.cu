@@ -15,7 +15,7 @@ __device__ __forceinline__ void add_run(const float (&values)[joiner_run], float
   write_run(totals, sums);
 }
 
-struct SpreadJob {
+struct LogitGradientJob {
   const TileRow* rows;
   Index row_count;
   const float* products;
@@ -29,10 +29,11 @@ struct SpreadJob {
   float* bias_parts;  ///< [groups, padded_classes]
 };
 
-/// A thread has one run of classes in each row of its group, and adds them up for the bias.
+/// Turns a tile's logits into their gradient. A thread has one run of classes in each row of its
+/// group, and adds them up for the bias.
 template <class Element>
 __global__ void __launch_bounds__(block_threads)
-    spread_tile(const __grid_constant__ SpreadJob job, Element* by_logit) {
+    tile_gradient(const __grid_constant__ LogitGradientJob job, Element* grad_logits) {
   const Index group = thread_in_grid() / (job.padded_classes / joiner_run);
   if (group >= job.groups) return;
   const auto first = static_cast<int>(thread_in_grid() * joiner_run - group * job.padded_classes);
@@ -40,23 +41,23 @@ __global__ void __launch_bounds__(block_threads)
   read_run(job.bias + first, bias);
   float sums[joiner_run] = {};
   for (Index row = group; row < job.row_count; row += job.groups) {
-    const Index place = row * job.padded_classes + first;
+    const Index offset = row * job.padded_classes + first;
     float values[joiner_run];
-    read_run(job.products + place, values);
+    read_run(job.products + offset, values);
 #pragma unroll
     for (int i = 0; i < joiner_run; ++i) values[i] += bias[i];
-    const RowSpread spread = job.rows[row].spread;
-    spread.apply(values, first, job.blank, job.clamp);
+    const ScaledRowGradient gradient = job.rows[row].gradient;
+    gradient.apply(values, first, job.blank, job.clamp);
     // Padding may have overflowed, and even a weight of zero would pass that on.
     const bool is_padding = job.rows[row].is_padding();
     const int tokens = is_padding ? 0 : job.classes - first;
     const int durations = is_padding ? 0 : job.durations;
 #pragma unroll
     for (int i = 0; i < joiner_run; ++i) {
-      if (i >= tokens) values[i] = i - tokens < durations ? spread.at_duration(i - tokens) : 0;
+      if (i >= tokens) values[i] = i - tokens < durations ? gradient.at_duration(i - tokens) : 0;
       sums[i] += values[i];
     }
-    write_run(by_logit + place, values);
+    write_run(grad_logits + offset, values);
   }
   add_run(sums, job.bias_parts + group * job.padded_classes + first);
 }
@@ -69,7 +70,7 @@ __global__ void __launch_bounds__(block_threads)
   for (Index row = lane_in_warp(); row < rows; row += warp_lanes) {
     sum += static_cast<double>(matrix[row * columns + column]);
   }
-  sum = sum_in_warp(sum);
+  sum = warp_reduce_sum(sum);
   if (lane_in_warp() == 0) matrix[column] = static_cast<float>(sum);
 }
 static_assert(joiner_run % (block_threads / warp_lanes) == 0, "each warp must have a column");
@@ -80,7 +81,7 @@ struct Add {
 
 // A block of `gather_lines` takes this many runs of features, which is 512 bytes of each row.
 constexpr int gathered_runs = 16;
-// It shares a line's nodes among this many sets of threads. A tile has only a few hundred
+// It shares a line's cells among this many sets of threads. A tile has only a few hundred
 // positions, which alone would leave most of a GPU idle.
 constexpr int gather_slices = 8;
 
@@ -88,14 +89,15 @@ struct alignas(pack_bytes) SliceSums {
   float values[gathered_runs * joiner_run];
 };
 
-/// A line is the nodes of one frame, or of one position.
+/// Sums the gradient of encoder_out or of predictor_out. A *line* is the cells of one frame, or of
+/// one position.
 struct GatherJob {
   Features features;
   const Utterance* utterances;
-  Chosen chosen;
+  KeptCells kept;
   Tile tile;
   const TileRow* rows;
-  const float* by_hidden;
+  const float* grad_hidden;
   bool by_frames;
   Index first_line;  ///< Counted through the batch, like the rows of `totals`.
   Index blocks_per_line;
@@ -118,20 +120,20 @@ __device__ __forceinline__ bool add_up_slice(const GatherJob& job, Index line, I
   const Index end_frame = to < utterance.frames ? to : utterance.frames;
   if (job.by_frames ? own < first_frame || own >= end_frame : own > utterance.labels) return false;
 
-  const Index rows_before = job.chosen.first_rows[b] - job.tile.first;
+  const Index rows_before = job.kept.first_rows[b] - job.tile.first;
   const Index end = job.by_frames ? utterance.labels + 1 : end_frame;
   for (Index other = (job.by_frames ? 0 : first_frame) + slice;
        other < end && first < features.count; other += gather_slices) {
-    const Index place =
-        job.chosen.rows[job.by_frames ? utterance.cell(own, other) : utterance.cell(other, own)];
-    const Index row = rows_before + place;
-    if (place == Chosen::no_row || row < 0 || row >= job.tile.rows) continue;
-    float by_hidden[joiner_run];
+    const Index own_row =
+        job.kept.rows[job.by_frames ? utterance.cell(own, other) : utterance.cell(other, own)];
+    const Index row = rows_before + own_row;
+    if (own_row == KeptCells::no_row || row < 0 || row >= job.tile.rows) continue;
+    float grad_hidden[joiner_run];
     float slopes[joiner_run];
-    read_run(job.by_hidden + row * features.count + first, by_hidden);
-    features.evaluate<&Tangent::slope, Element>(job.rows[row], first, slopes);
+    read_run(job.grad_hidden + row * features.count + first, grad_hidden);
+    features.evaluate<&ValueAndSlope::slope, Element>(job.rows[row], first, slopes);
 #pragma unroll
-    for (int i = 0; i < joiner_run; ++i) sums[i] = fmaf(by_hidden[i], slopes[i], sums[i]);
+    for (int i = 0; i < joiner_run; ++i) sums[i] = fmaf(grad_hidden[i], slopes[i], sums[i]);
   }
   return true;
 }
@@ -161,16 +163,16 @@ __global__ void __launch_bounds__(gathered_runs* gather_slices)
 
 class Backward {
  public:
-  Backward(const Joiner& joiner, const Swept& swept, float clamp, const JointGradients& gradients,
-           Workspace& workspace)
+  Backward(const Joiner& joiner, const SavedForward& saved, float clamp,
+           const JointGradients& gradients, Workspace& workspace)
       : joiner_(joiner),
-        swept_(swept),
+        saved_(saved),
         clamp_(clamp),
         gradients_(gradients),
         workspace_(workspace) {}
 
   void run() const {
-    joiner_.for_each_tile(choice_.first_rows.back(), [&](const Tile& tile) { add(tile); });
+    joiner_.for_each_tile(selection_.first_rows.back(), [&](const Tile& tile) { add(tile); });
     const auto write = [&](const ConstTensorView& total,
                            const std::optional<TensorView>& gradient) {
       if (gradient) copy_resized(total, *gradient, workspace_.stream());
@@ -185,90 +187,92 @@ class Backward {
 
  private:
   void add(const Tile& tile) const {
-    const ConstTensorView by_logit = spread(tile, joiner_.compute(tile, swept_, choice_.on_gpu));
+    const ConstTensorView grad_logits =
+        logit_gradient(tile, joiner_.compute(tile, saved_, selection_.on_gpu));
     if (gradients_.weight) {
-      joiner_.multiply(transposed(by_logit), joiner_.hidden(tile), weight_of_tile_);
+      joiner_.multiply(transposed(grad_logits), joiner_.hidden(tile), weight_of_tile_);
       launch_map<float>(weight_, weight_, weight_of_tile_, Add(), workspace_.stream());
     }
     if (!gradients_.encoder_out && !gradients_.predictor_out) return;
-    const ConstTensorView by_hidden = joiner_.multiply_rows(by_logit, joiner_.weight());
-    if (gradients_.encoder_out) gather(tile, by_hidden, true, encoder_out_);
-    if (gradients_.predictor_out) gather(tile, by_hidden, false, predictor_out_);
+    const ConstTensorView grad_hidden = joiner_.multiply_rows(grad_logits, joiner_.weight());
+    if (gradients_.encoder_out) gather(tile, grad_hidden, true, encoder_out_);
+    if (gradients_.predictor_out) gather(tile, grad_hidden, false, predictor_out_);
   }
 
-  ConstTensorView spread(const Tile& tile, const ConstTensorView& products) const {
-    const SpreadJob job{joiner_.rows(),
-                        tile.padded_rows(),
-                        static_cast<const float*>(products.data()),
-                        joiner_.bias(),
-                        swept_.batch.classes,
-                        swept_.batch.durations,
-                        plan_.classes,
-                        swept_.batch.blank,
-                        clamp_,
-                        plan_.bias_groups,
-                        static_cast<float*>(bias_parts_.data())};
-    with_float_type(by_logit_.dtype(), [&](auto element) {
+  ConstTensorView logit_gradient(const Tile& tile, const ConstTensorView& products) const {
+    const LogitGradientJob job{joiner_.rows(),
+                               tile.padded_rows(),
+                               static_cast<const float*>(products.data()),
+                               joiner_.bias(),
+                               saved_.batch.classes,
+                               saved_.batch.durations,
+                               plan_.classes,
+                               saved_.batch.blank,
+                               clamp_,
+                               plan_.bias_groups,
+                               static_cast<float*>(bias_parts_.data())};
+    with_float_type(grad_logits_.dtype(), [&](auto element) {
       using Element = decltype(element);
-      launch(spread_tile<Element>, thread_for_each(bias_parts_.element_count() / joiner_run),
-             workspace_.stream(), job, static_cast<Element*>(by_logit_.data()));
+      launch(tile_gradient<Element>, thread_for_each(bias_parts_.element_count() / joiner_run),
+             workspace_.stream(), job, static_cast<Element*>(grad_logits_.data()));
     });
-    return first_along(by_logit_, 0, tile.padded_rows());
+    return first_along(grad_logits_, 0, tile.padded_rows());
   }
 
-  void gather(const Tile& tile, const ConstTensorView& by_hidden, bool by_frames,
+  void gather(const Tile& tile, const ConstTensorView& grad_hidden, bool by_frames,
               const TensorView& totals) const {
     const auto owner = [&](Index row) {
-      return std::ranges::upper_bound(choice_.first_rows, row) - choice_.first_rows.begin() - 1;
+      return std::ranges::upper_bound(selection_.first_rows, row) - selection_.first_rows.begin() -
+             1;
     };
     const Index first_line = owner(tile.first) * totals.size(1);
     const Index end_line = (owner(tile.first + tile.rows - 1) + 1) * totals.size(1);
     const GatherJob job{joiner_.features(),
-                        swept_.batch.utterances,
-                        choice_.on_gpu,
+                        saved_.batch.utterances,
+                        selection_.on_gpu,
                         tile,
                         joiner_.rows(),
-                        static_cast<const float*>(by_hidden.data()),
+                        static_cast<const float*>(grad_hidden.data()),
                         by_frames,
                         first_line,
                         ceil_div(plan_.features / joiner_run, gathered_runs),
                         static_cast<float*>(totals.data())};
-    with_float_type(by_logit_.dtype(), [&](auto element) {
+    with_float_type(grad_logits_.dtype(), [&](auto element) {
       launch(gather_lines<decltype(element)>,
              {(end_line - first_line) * job.blocks_per_line, gathered_runs * gather_slices},
              workspace_.stream(), job);
     });
   }
 
-  /// Where a gradient is summed. It is empty if that is not wanted.
+  /// The float32 accumulator for a gradient. It is empty if the gradient is not wanted.
   TensorView total(const std::optional<TensorView>& gradient, const Dims& shape) const {
     return workspace_.zeros(DType::float32, gradient ? shape : Dims{0});
   }
 
   const Joiner& joiner_;
-  const Swept& swept_;
+  const SavedForward& saved_;
   float clamp_;
   const JointGradients& gradients_;
   Workspace& workspace_;
   const JoinerPlan& plan_ = joiner_.plan();
-  TensorView by_logit_ =
+  TensorView grad_logits_ =
       workspace_.tensor(joiner_.weight().dtype(), {plan_.tile_rows, plan_.classes});
   TensorView encoder_out_ =
-      total(gradients_.encoder_out, {swept_.batch.size, joiner_.features().frames, plan_.features});
+      total(gradients_.encoder_out, {saved_.batch.size, joiner_.features().frames, plan_.features});
   TensorView predictor_out_ = total(
-      gradients_.predictor_out, {swept_.batch.size, joiner_.features().positions, plan_.features});
+      gradients_.predictor_out, {saved_.batch.size, joiner_.features().positions, plan_.features});
   TensorView weight_ = total(gradients_.weight, joiner_.weight().shape());
   TensorView weight_of_tile_ = workspace_.tensor(DType::float32, weight_.shape());
   TensorView bias_parts_ = workspace_.zeros(DType::float32, {plan_.bias_groups, plan_.classes});
   // Last, so that the GPU has all else to do while the host waits.
-  Choice choice_ = choose_nodes(swept_, workspace_);
+  Selection selection_ = select_kept_cells(saved_, workspace_);
 };
 
 }  // namespace
 
-void differentiate(const Joiner& joiner, const Swept& swept, float clamp,
-                   const JointGradients& gradients, Workspace& workspace) {
-  Backward(joiner, swept, clamp, gradients, workspace).run();
+void joiner_backward(const Joiner& joiner, const SavedForward& saved, float clamp,
+                     const JointGradients& gradients, Workspace& workspace) {
+  Backward(joiner, saved, clamp, gradients, workspace).run();
 }
 
 }  // namespace wavetile::cuda

@@ -4,9 +4,9 @@
 
 namespace wavetile::cuda {
 
-/// Makes the rows of the nodes that have a gradient again, and writes the `gradients`, which are on
-/// the GPU. Every sum has a fixed order.
-void differentiate(const Joiner& joiner, const Swept& swept, float clamp,
-                   const JointGradients& gradients, Workspace& workspace);
+/// Recomputes the logits of the cells that have a gradient, and writes the `gradients`, which are
+/// on the GPU. Every sum has a fixed order.
+void joiner_backward(const Joiner& joiner, const SavedForward& saved, float clamp,
+                     const JointGradients& gradients, Workspace& workspace);
 
 }  // namespace wavetile::cuda

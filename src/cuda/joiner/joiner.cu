@@ -9,34 +9,35 @@ namespace {
 __device__ __forceinline__ TileRow padding_row() { return {-1, -1, {}, {}}; }
 
 __device__ __forceinline__ TileRow row_of(const Cell& cell, const Features& features,
-                                          const RowSpread& spread) {
+                                          const ScaledRowGradient& gradient) {
   return {cell.b * features.frames + cell.t, cell.b * features.positions + cell.u,
-          features.dropout.of_cell(cell.b, cell.t, cell.u), spread};
+          features.dropout.of_cell(cell.b, cell.t, cell.u), gradient};
 }
 
-/// This and the next have a thread for each row, so that the others need not repeat their search.
+/// This kernel and the next have a thread for each row. They find its cell once, so that the later
+/// kernels need not search for it.
 __global__ void __launch_bounds__(block_threads)
     describe_cells(const __grid_constant__ Batch batch, Features features, Tile tile,
                    TileRow* rows) {
   const Index row = thread_in_grid();
   if (row >= tile.padded_rows()) return;
   const Cell cell = batch.locate(tile.first + row);
-  rows[row] = row < tile.rows && cell.is_node() ? row_of(cell, features, {}) : padding_row();
+  rows[row] = row < tile.rows && cell.is_real() ? row_of(cell, features, {}) : padding_row();
 }
 
 __global__ void __launch_bounds__(block_threads)
-    describe_chosen(const __grid_constant__ Swept swept, Chosen chosen, Features features,
-                    Tile tile, TileRow* rows) {
+    describe_kept_cells(const __grid_constant__ SavedForward saved, KeptCells kept,
+                        Features features, Tile tile, TileRow* rows) {
   const Index row = thread_in_grid();
   if (row < tile.rows) {
-    const Cell cell = chosen.cell_of(tile.first + row, swept.batch);
-    rows[row] = row_of(cell, features, swept.row_of(cell));
+    const Cell cell = kept.cell_of(tile.first + row, saved.batch);
+    rows[row] = row_of(cell, features, saved.row_of(cell));
   } else if (row < tile.padded_rows()) {
     rows[row] = padding_row();
   }
 }
 
-/// With a thread for each run of features.
+/// Computes the hidden values, with a thread for each run of features.
 template <class Element>
 __global__ void __launch_bounds__(block_threads)
     activate_rows(const __grid_constant__ Features features, const TileRow* rows, Index runs,
@@ -46,8 +47,8 @@ __global__ void __launch_bounds__(block_threads)
   const Index row = run / (features.count / joiner_run);
   float values[joiner_run] = {};
   if (!rows[row].is_padding()) {
-    features.evaluate<&Tangent::value, Element>(rows[row], run * joiner_run - row * features.count,
-                                                values);
+    features.evaluate<&ValueAndSlope::value, Element>(
+        rows[row], run * joiner_run - row * features.count, values);
   }
   write_run(hidden + run * joiner_run, values);
 }
@@ -93,8 +94,9 @@ ConstTensorView Joiner::compute(const Tile& tile) const {
   return logits(tile);
 }
 
-ConstTensorView Joiner::compute(const Tile& tile, const Swept& swept, const Chosen& chosen) const {
-  launch(describe_chosen, thread_for_each(tile.padded_rows()), call_.stream(), swept, chosen,
+ConstTensorView Joiner::compute(const Tile& tile, const SavedForward& saved,
+                                const KeptCells& kept) const {
+  launch(describe_kept_cells, thread_for_each(tile.padded_rows()), call_.stream(), saved, kept,
          features_, tile, rows_);
   return logits(tile);
 }

@@ -1,4 +1,4 @@
-// What both of the joiner's passes do: turn a tile of nodes into hidden values, and those into
+// What both of the joiner's passes do: turn a tile of cells into hidden values, and those into
 // logits.
 #pragma once
 
@@ -6,26 +6,27 @@
 
 #include "core/parallel.h"
 #include "cuda/call.h"
-#include "cuda/joiner/choice.cuh"
+#include "cuda/joiner/skipping.cuh"
 #include "cuda/math.cuh"
 #include "transducer/joiner.h"
 
 namespace wavetile::cuda {
 
-/// One node of a tile.
+/// One cell of a tile.
 struct TileRow {
   __device__ bool is_padding() const { return frame < 0; }
 
-  Index frame;  ///< These two are rows of `Features`.
+  Index frame;  ///< These two are row indices into encoder_out and predictor_out.
   Index position;
   transducer::RowMask mask;
-  RowSpread spread;  ///< Only in the backward pass.
+  ScaledRowGradient gradient;  ///< Only in the backward pass.
 };
 
-/// The two outputs, contiguous and with padded rows, and what makes hidden values of them.
+/// encoder_out and predictor_out, contiguous and with padded rows, and the activation and dropout
+/// that make hidden values of them.
 struct Features {
-  /// The values or the slopes of one run of a node's features, each times its factor of dropout.
-  template <float Tangent::*Part, class Element>
+  /// The values or the slopes of one run of a cell's features, after dropout.
+  template <float ValueAndSlope::*Part, class Element>
   __device__ void evaluate(const TileRow& row, Index first, float (&results)[joiner_run]) const {
     float others[joiner_run];
     read_run(static_cast<const Element*>(encoder_out) + row.frame * count + first, results);
@@ -39,7 +40,7 @@ struct Features {
 #pragma unroll
     for (int i = 0; i < joiner_run; ++i) {
       const auto draw = static_cast<std::int32_t>(mask.draw(static_cast<std::uint32_t>(first + i)));
-      // A product, as in PyTorch, so that a NaN is never dropped out of sight.
+      // It multiplies, as PyTorch does, so that a dropped NaN stays NaN.
       results[i] *= draw > mask.highest_dropped ? mask.kept_factor : 0;
     }
   }
@@ -48,7 +49,7 @@ struct Features {
   const void* predictor_out;
   Index frames;  ///< The rows that each has for an utterance.
   Index positions;
-  Index count;  ///< In a row.
+  Index count;  ///< The features in a row.
   Activation activation;
   float alpha;
   transducer::Dropout dropout;
@@ -56,7 +57,7 @@ struct Features {
 
 /// Some consecutive rows of a pass.
 struct Tile {
-  /// The products take these, so that their depth is in whole packs.
+  /// The products take this many rows, so that the K of the weight's gradient is whole packs.
   constexpr Index padded_rows() const { return round_up(rows, joiner_run); }
 
   Index first;
@@ -82,15 +83,15 @@ class Joiner {
     }
   }
 
-  /// Each fills `rows()` and `hidden(tile)`, and returns the product that lacks only the bias. In
-  /// the first, a row is a cell.
+  /// Each fills `rows()` and `hidden(tile)`, and returns the logits without the bias. The first
+  /// takes every cell, and the second only the kept ones.
   ConstTensorView compute(const Tile& tile) const;
-  ConstTensorView compute(const Tile& tile, const Swept& swept, const Chosen& chosen) const;
+  ConstTensorView compute(const Tile& tile, const SavedForward& saved, const KeptCells& kept) const;
 
   TensorView hidden(const Tile& tile) const {
     return {hidden_, weight_.dtype(), {tile.padded_rows(), plan_.features}};
   }
-  /// In the place of the last such result.
+  /// Returns a b, in a buffer that the next call overwrites.
   ConstTensorView multiply_rows(const ConstTensorView& a, const ConstTensorView& b) const;
   void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) const;
 

@@ -1,13 +1,14 @@
 #include "core/host_access.h"
 #include "cuda/backend.h"
 #include "cuda/joiner/backward.cuh"
-#include "cuda/transducer/score.cuh"
-#include "cuda/transducer/sweep.cuh"
+#include "cuda/transducer/log_probs.cuh"
+#include "cuda/transducer/rnnt_lattice_pass.cuh"
 
 namespace wavetile::cuda {
 namespace {
 
-/// The nodes take its first cells, whatever its shape. This zeroes those that the batch lacks.
+/// The real cells are packed at the start of a saved lattice, whatever its shape. This zeroes the
+/// rest.
 void* cells_of(const TensorView& lattice, const Batch& batch, cudaStream_t stream) {
   const Index used = batch.cells * lattice.size(-1);
   fill_with_zeros(static_cast<float*>(lattice.data()) + used,
@@ -35,13 +36,13 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
   }
   Workspace& workspace = call.workspace();
   const RnntOptions& options = problem.options;
-  const Batch batch = describe_batch(problem, Numbering::nodes_first, workspace);
+  const Batch batch = describe_batch(problem, Numbering::packed, workspace);
   const Joiner joiner(inputs, batch, call, context);
   const bool wants_gradient = transducer::wants_any(gradients);
   const auto backward = [&](const void* lattice, std::optional<ConstTensorView> grad_costs) {
     if (!wants_gradient) return;
-    differentiate(joiner, {batch, problem, lattice, grad_costs}, options.clamp,
-                  on_gpu(gradients, call), workspace);
+    joiner_backward(joiner, {batch, problem, lattice, grad_costs}, options.clamp,
+                    on_gpu(gradients, call), workspace);
   };
   if (!passes.costs) {
     backward(call.input(*passes.saved_lattice).data(), call.input(*passes.grad_costs));
@@ -49,25 +50,26 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
   }
 
   const TensorView costs = call.output(*passes.costs);
-  const Sweep sweep(batch, problem,
-                    wants_gradient || passes.lattice_to_save ? Finds::posteriors : Finds::costs,
-                    workspace);
+  const RnntLatticePass pass(
+      batch, problem, wants_gradient || passes.lattice_to_save ? Needs::posteriors : Needs::costs,
+      workspace);
   void* const lattice = passes.lattice_to_save
                             ? cells_of(call.output(*passes.lattice_to_save), batch, call.stream())
                             : allocate_cells(batch, wants_gradient ? batch.cells : 0, workspace);
-  const Cells cells(lattice, batch.durations);
+  const SavedCells cells(lattice, batch.durations);
   joiner.for_each_tile(batch.cells, [&](const Tile& tile) {
     const ConstTensorView products = first_along(joiner.compute(tile), 0, tile.rows);
-    score(batch, options, {products, tile.first, joiner.bias()}, sweep.scores(), cells,
-          call.stream());
+    compute_log_probs(batch, options, {products, tile.first, joiner.bias()}, pass.log_probs(),
+                      cells, call.stream());
   });
-  sweep.run();
-  if (cells.are_kept()) {
-    skip_nodes(batch, sweep.settle(cells), passes.skip_below, options.clamp, cells, call.stream());
+  pass.run();
+  if (cells.are_saved()) {
+    skip_cells(batch, pass.save_arc_gradients(cells), passes.skip_below, options.clamp, cells,
+               call.stream());
   }
   backward(lattice, std::nullopt);
   // Last, so that running out of memory leaves it as it was.
-  sweep.write_costs(costs);
+  pass.write_costs(costs);
   call.finish();
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 using transducer::Geometry;
 
-/// Values on the host go over in 32 bits: the lattice of 2^31 frames would fit no GPU.
+/// Values on the host are uploaded in 32 bits, since the lattice of 2^31 frames would fit no GPU.
 Indices on_device(const ConstTensorView& view, Workspace& workspace) {
   if (is_on_host(view)) {
     return {
@@ -18,7 +18,8 @@ Indices on_device(const ConstTensorView& view, Workspace& workspace) {
   return {view.data(), view.dtype() == DType::int64, {view.stride(0), view.stride(-1)}};
 }
 
-/// A padded utterance's lengths against the tensors, or a packed one's against all the rows.
+/// Whether an utterance's lengths fit the padded tensors, or if it is packed, the total number of
+/// rows.
 __device__ __forceinline__ bool are_in_range(const Geometry& stored, Index frames, Index labels) {
   if (frames < 1 || labels < 0 || labels > stored.max_labels) return false;
   return stored.is_packed ? frames <= stored.cells / (labels + 1)
@@ -34,8 +35,8 @@ __device__ __forceinline__ Index cells_taken(const Batch& batch, const Geometry&
   return stored.is_packed ? batch.cells + 1 : 0;
 }
 
-/// Fills `batch.utterances`, with one warp. A bad length in packed logits loses the place of every
-/// later utterance, and rows that are left over count against the last.
+/// Fills `batch.utterances`, with one warp. A bad length in packed logits loses the position of
+/// every later utterance, and rows that are left over count against the last.
 __global__ void __launch_bounds__(warp_lanes)
     describe_utterances(Batch batch, Geometry stored, Indices logit_lengths,
                         Indices target_lengths) {
@@ -46,15 +47,15 @@ __global__ void __launch_bounds__(warp_lanes)
     const Index frames = b < batch.size ? logit_lengths.at(b) : 0;
     const Index labels = b < batch.size ? target_lengths.at(b) : 0;
     const Index cells = cells_taken(batch, stored, frames, labels);
-    const Index end = cells_before + running_sum_in_warp(cells);
+    const Index end = cells_before + warp_inclusive_scan(cells);
 
     bool fits = are_in_range(stored, frames, labels);
     if (stored.is_packed) fits &= b == batch.size - 1 ? end == batch.cells : end <= batch.cells;
     if (b < batch.size) {
-      batch.utterances[b] =
-          fits ? batch.place(frames, labels, end - cells) : batch.place(0, 0, end - cells);
+      batch.utterances[b] = fits ? batch.utterance_at(frames, labels, end - cells)
+                                 : batch.utterance_at(0, 0, end - cells);
     }
-    cells_before = __shfl_sync(whole_warp, end < too_many ? end : too_many, warp_lanes - 1);
+    cells_before = __shfl_sync(full_warp_mask, end < too_many ? end : too_many, warp_lanes - 1);
   }
 }
 
@@ -65,9 +66,9 @@ Batch describe_batch(const transducer::Problem& problem, Numbering numbering,
   const auto& [geometry, transcripts, options, extent] = problem;
   Batch batch{geometry, workspace.allocate<Utterance>(geometry.size),
               on_device(transcripts.targets, workspace), static_cast<int>(options.blank)};
-  if (numbering == Numbering::nodes_first) {
+  if (numbering == Numbering::packed) {
     batch.is_packed = true;
-    if (extent) batch.cells = extent->nodes;
+    if (extent) batch.cells = extent->real_cells;
   }
   launch(describe_utterances, {1, warp_lanes}, workspace.stream(), batch, geometry,
          on_device(transcripts.logit_lengths, workspace),

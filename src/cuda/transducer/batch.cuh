@@ -5,17 +5,17 @@
 
 #include "cuda/elements.cuh"
 #include "cuda/workspace.h"
-#include "transducer/cells.h"
+#include "transducer/saved_cells.h"
 
 namespace wavetile::cuda {
 
 using transducer::Arcs;
-using transducer::Cells;
-using transducer::ConstCells;
+using transducer::ConstSavedCells;
+using transducer::LogProbs;
 using transducer::no_label;
 using transducer::Rnnt;
 using transducer::RowGradient;
-using transducer::Scores;
+using transducer::SavedCells;
 using transducer::Softmax;
 using transducer::Step;
 using transducer::Utterance;
@@ -33,7 +33,7 @@ struct Indices {
   }
 };
 
-/// One whose lengths are out of range has no frames, so no kernel follows them.
+/// An utterance whose lengths are out of range is given no frames, so no kernel uses them.
 __device__ __forceinline__ bool is_valid(const Utterance& utterance) {
   return utterance.frames > 0;
 }
@@ -45,20 +45,20 @@ struct Cell {
   Index u;
   Utterance utterance;
 
-  __device__ bool is_node() const { return t < utterance.frames && u <= utterance.labels; }
+  __device__ bool is_real() const { return t < utterance.frames && u <= utterance.labels; }
   __device__ bool has_label() const { return t < utterance.frames && u < utterance.labels; }
   __device__ Cell moved(Index frames, Index labels) const {
     return {utterance.cell(t + frames, u + labels), b, t + frames, u + labels, utterance};
   }
 };
 
-/// Of `count` ranges that follow each other, the one that holds `place`.
+/// Binary search: which of `count` consecutive ranges holds `index`.
 template <class Start>
-__device__ __forceinline__ Index last_to_start_by(Index place, Index count, const Start& start_of) {
+__device__ __forceinline__ Index find_range(Index index, Index count, const Start& start_of) {
   Index low = 0;
   for (Index high = count; high - low > 1;) {
     const Index middle = (low + high) / 2;
-    (start_of(middle) <= place ? low : high) = middle;
+    (start_of(middle) <= index ? low : high) = middle;
   }
   return low;
 }
@@ -69,9 +69,9 @@ struct Batch : transducer::Geometry {
   int blank;
 
   __device__ Cell locate(Index index) const {
-    const Index b =
-        is_packed ? last_to_start_by(index, size, [&](Index i) { return utterances[i].first_cell; })
-                  : index / (padded_frames * padded_width);
+    const Index b = is_packed
+                        ? find_range(index, size, [&](Index i) { return utterances[i].first_cell; })
+                        : index / (padded_frames * padded_width);
     return locate(index, b);
   }
 
@@ -81,7 +81,7 @@ struct Batch : transducer::Geometry {
     return {index, b, t, index - utterance.cell(t, 0), utterance};
   }
 
-  /// Also `no_label` for one that is out of range.
+  /// The label that a cell emits next. A label that is out of range gives `no_label` too.
   __device__ int label_of(const Cell& cell) const {
     const Index label = cell.has_label() ? targets.at(cell.b, cell.u) : no_label;
     return label >= 0 && label < classes ? static_cast<int>(label) : no_label;
@@ -91,14 +91,14 @@ struct Batch : transducer::Geometry {
 enum class Numbering : std::uint8_t {
   as_stored,
   /// Without padding, for logits that are not stored. If the host cannot read the lengths, the
-  /// batch still counts every cell, and those after the last node are spare.
-  nodes_first,
+  /// batch still counts every cell, and those after the last real one are unused.
+  packed,
 };
 
 /// Queues the kernel that reads the lengths.
 Batch describe_batch(const transducer::Problem& problem, Numbering numbering, Workspace& workspace);
 
-/// Room for what a loss keeps of `count` cells.
+/// Room for what a loss saves of `count` cells.
 inline void* allocate_cells(const Batch& batch, Index count, Workspace& workspace) {
   return workspace.allocate<float>(
       saturating_product(count, transducer::lattice_width(batch.durations)));
@@ -123,7 +123,7 @@ struct RowGroups {
 template <class Element>
 struct Rows {
   Element* data;
-  Index first_cell;  ///< That of the first packed row.
+  Index first_cell;  ///< The cell of the first packed row.
   Index cell_stride;
   Index batch_stride;
   Index frame_stride;

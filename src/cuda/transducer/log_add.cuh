@@ -1,4 +1,4 @@
-// A sweep waits for this once for each diagonal, so what counts is its longest chain of
+// The lattice pass waits for this once for each diagonal, so what counts is its longest chain of
 // instructions. CUDA's exp and log have longer ones, and branches.
 #pragma once
 
@@ -12,7 +12,7 @@ namespace wavetile::cuda {
 
 using transducer::impossible;
 
-/// c[0] + c[1] x + ..., by halving the terms at each step.
+/// c[0] + c[1] x + ..., by Estrin's scheme.
 template <int Count>
 __device__ __forceinline__ double polynomial(double x, const double (&c)[Count]) {
   if constexpr (Count == 1) {

@@ -1,7 +1,7 @@
 #include "cuda/backend.h"
 #include "cuda/call.h"
-#include "cuda/transducer/score.cuh"
-#include "cuda/transducer/sweep.cuh"
+#include "cuda/transducer/log_probs.cuh"
+#include "cuda/transducer/rnnt_lattice_pass.cuh"
 
 namespace wavetile::cuda {
 namespace {
@@ -27,9 +27,10 @@ __device__ __forceinline__ void follow_best_path(const RnntLattices& lattices, c
   const Utterance& utterance = start.utterance;
   // On a tie it takes the blank, so that the label comes earlier.
   for (Index t = utterance.frames - 1, u = utterance.labels; u > 0;) {
-    const double tied = transducer::least_tied_weight(lattices.best[utterance.cell(t, u)], t + u);
+    const double tied =
+        transducer::least_tied_weight(lattices.viterbi[utterance.cell(t, u)], t + u);
     const Index above = utterance.cell(t - 1, u);
-    if (t > 0 && lattices.best[above] + lattices.arcs[above].blank >= tied) {
+    if (t > 0 && lattices.viterbi[above] + lattices.arcs[above].blank >= tied) {
       --t;
       continue;
     }
@@ -41,22 +42,24 @@ __device__ __forceinline__ void follow_best_path(const RnntLattices& lattices, c
 template <class Visit>
 __device__ __forceinline__ void follow_best_path(const TdtLattices& lattices, const Cell& start,
                                                  const Visit& visit) {
-  transducer::trace_best_path(
+  transducer::viterbi_backtrace(
       start.utterance, lattices.steps,
-      [&](Index t, Index u, Index place) {
+      [&](Index t, Index u, Index step_index) {
         const Cell from = start.moved(t, u);
-        return lattices.best[from.index] + lattices.weights(from, place, lattices.steps[place]);
+        return lattices.viterbi[from.index] +
+               lattices.weights(from, step_index, lattices.steps[step_index]);
       },
-      [&](Index t, Index u, Index place) {
-        if (lattices.steps[place].labels > 0) visit(start.moved(t, u));
+      [&](Index t, Index u, Index step_index) {
+        if (lattices.steps[step_index].labels > 0) visit(start.moved(t, u));
       });
 }
 
-/// With a warp for each utterance, whose first thread follows the best path back from its end.
+/// Viterbi's backtrace, with a warp for each utterance. Its first thread follows the best path back
+/// from the end.
 template <class Lattices>
 __global__ void __launch_bounds__(warp_lanes)
-    trace_paths(const __grid_constant__ Lattices lattices, Table<std::int32_t> frames,
-                Table<float> posteriors) {
+    backtrace_paths(const __grid_constant__ Lattices lattices, Table<std::int32_t> frames,
+                    Table<float> posteriors) {
   const Index b = blockIdx.x;
   const Utterance utterance = lattices.batch.utterances[b];
   const double log_likelihood = lattices.log_likelihoods[b];
@@ -81,15 +84,15 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
   if (frames.element_count() == 0) return;
   const ConstTensorView rows = call.input(logits);
   const Batch batch = describe_batch(problem, Numbering::as_stored, call.workspace());
-  const Sweep sweep(batch, problem, Finds::best_paths, call.workspace());
-  score(batch, problem.options, {rows}, sweep.scores(), {nullptr, 0}, call.stream());
-  sweep.run();
+  const RnntLatticePass pass(batch, problem, Needs::viterbi, call.workspace());
+  compute_log_probs(batch, problem.options, {rows}, pass.log_probs(), {nullptr, 0}, call.stream());
+  pass.run();
   std::visit(
       [&]<class Lattices>(const Lattices& lattices) {
-        launch(trace_paths<Lattices>, {batch.size, warp_lanes}, call.stream(), lattices,
+        launch(backtrace_paths<Lattices>, {batch.size, warp_lanes}, call.stream(), lattices,
                Table<std::int32_t>(call.output(frames)), Table<float>(call.output(posteriors)));
       },
-      sweep.lattices());
+      pass.lattices());
   call.finish();
 }
 

@@ -1,8 +1,8 @@
 #include "cuda/backend.h"
 #include "cuda/call.h"
-#include "cuda/transducer/score.cuh"
-#include "cuda/transducer/spread.cuh"
-#include "cuda/transducer/sweep.cuh"
+#include "cuda/transducer/gradient.cuh"
+#include "cuda/transducer/log_probs.cuh"
+#include "cuda/transducer/rnnt_lattice_pass.cuh"
 
 namespace wavetile::cuda {
 
@@ -15,7 +15,7 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
   const Batch batch = describe_batch(problem, Numbering::as_stored, workspace);
   const auto gradient = grad ? std::optional(call.output(*grad)) : std::nullopt;
   if (!passes.costs) {
-    spread(
+    write_gradient(
         {batch, problem, call.input(*passes.saved_lattice).data(), call.input(*passes.grad_costs)},
         problem.options, rows, *gradient, call.stream());
     return call.finish();
@@ -23,16 +23,17 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
   void* const lattice = passes.lattice_to_save
                             ? call.output(*passes.lattice_to_save).data()
                             : allocate_cells(batch, grad ? batch.cells : 0, workspace);
-  const Cells cells(lattice, batch.durations);
+  const SavedCells cells(lattice, batch.durations);
   const TensorView costs = call.output(*passes.costs);
-  const Sweep sweep(batch, problem, cells.are_kept() ? Finds::posteriors : Finds::costs, workspace);
-  score(batch, problem.options, {rows}, sweep.scores(), cells, call.stream());
-  sweep.run();
-  if (cells.are_kept()) sweep.settle(cells);
-  sweep.write_costs(costs);
+  const RnntLatticePass pass(batch, problem, cells.are_saved() ? Needs::posteriors : Needs::costs,
+                             workspace);
+  compute_log_probs(batch, problem.options, {rows}, pass.log_probs(), cells, call.stream());
+  pass.run();
+  if (cells.are_saved()) pass.save_arc_gradients(cells);
+  pass.write_costs(costs);
   if (gradient) {
-    spread({batch, problem, lattice, std::nullopt}, problem.options, rows, *gradient,
-           call.stream());
+    write_gradient({batch, problem, lattice, std::nullopt}, problem.options, rows, *gradient,
+                   call.stream());
   }
   call.finish();
 }

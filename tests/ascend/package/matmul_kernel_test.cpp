@@ -66,7 +66,7 @@ TEST_F(MatmulKernel, TheVendorsTilings) {
   check({1024, 640, 256}, {512, 640, 256}, {128, 128, 128});
   check({1024, 640, 256}, {47, 320, 256}, {48, 256, 64});
   check({17, 9, 5}, {32, 16, 5}, {32, 16, 16});
-  // Its split of 4096 cubed, on less of N and K.
+  // The vendor's split of a product of 4096 cubed, with a smaller N and K.
   check({4096, 512, 70}, {1366, 256, 70}, {128, 256, 64});
 }
 

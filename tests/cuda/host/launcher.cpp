@@ -93,7 +93,7 @@ unsigned count_in(State state, unsigned first, unsigned count) {
   return found;
 }
 
-/// As far as its next barrier.
+/// Runs a warp as far as its next barrier.
 void run_warp(unsigned first, bool backwards) {
   Thread* lanes = &threads[first];
   while (true) {

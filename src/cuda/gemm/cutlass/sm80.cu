@@ -1,4 +1,4 @@
-// The product for Ampere, and for every later GPU but Hopper.
+// The product for Ampere, and for every later GPU except for Hopper.
 #include <cutlass/gemm/device/gemm_universal_adapter.h>
 #include <cutlass/gemm/kernel/default_gemm_universal_with_visitor.h>
 
@@ -13,19 +13,21 @@ inline namespace WAVETILE_TILE {
 namespace fusion = cutlass::epilogue::threadblock;
 namespace gemm = cutlass::gemm;
 
-// A tile's depth is also the length of a chain of sums: see `UseStagedAccumulation` below.
+// A tile's depth is also how many terms are accumulated before they are added to the total: see
+// `UseStagedAccumulation` below.
 constexpr int tile_side = has_large_tiles ? 128 : 64;
 using Tile = gemm::GemmShape<tile_side, tile_side, 64>;
 // These take 96 KiB of shared memory, which the smaller GPUs have too.
 constexpr int stages = has_large_tiles ? 3 : 6;
-// In a large tile, a thread's two sets of sums take 128 registers. The transposed shape spills.
+// In a large tile, a thread's two sets of accumulators take 128 registers. The transposed shape
+// spills.
 using WarpTile = gemm::GemmShape<32, tile_side / 2, 64>;
 using Instruction = gemm::GemmShape<16, 8, 16>;
 // Blocks that run together take their tiles from bands this wide, which share the second-level
 // cache.
-constexpr int band_tiles = 8;
+constexpr int swizzle_tiles = 8;
 
-/// A node of CUTLASS's epilogue tree. Its own for computing takes no arguments.
+/// A node of CUTLASS's epilogue tree. CUTLASS's own compute node cannot take run-time arguments.
 struct AddBiasAndActivate {
   struct SharedStorage {};
   using Arguments = MatmulOptions;
@@ -34,8 +36,8 @@ struct AddBiasAndActivate {
   struct Callbacks : fusion::detail::EmptyCallbacks {
     template <class Values>
     __device__ Values visit(int /*step*/, int /*row*/, int /*column*/, int /*fragment*/,
-                            const Values& sums, const Values& bias) const {
-      Values values = cutlass::plus<Values>()(sums, bias);
+                            const Values& accumulators, const Values& bias) const {
+      Values values = cutlass::plus<Values>()(accumulators, bias);
       activate<Values::kElements>(values, options);
       return values;
     }
@@ -67,7 +69,7 @@ struct AddBiasAndActivate {
   MatmulOptions options;
 };
 
-// A thread takes four sums at a time, whatever it rounds them to.
+// A thread takes four accumulators at a time, whatever it rounds them to.
 using Threads = fusion::OutputTileThreadLayout<Tile, WarpTile, float, alignment_of<float>, 1>;
 using Bias =
     fusion::VisitorRowBroadcast<Threads, float, cute::Stride<cute::_0, cute::_1, cute::_0>>;
@@ -84,14 +86,15 @@ using Gemm = gemm::device::GemmUniversalAdapter<typename gemm::kernel::DefaultGe
     Element, LayoutA, cutlass::ComplexTransform::kNone, alignment_of<Element>, Element, LayoutB,
     cutlass::ComplexTransform::kNone, alignment_of<Element>, float, RowMajor, alignment_of<float>,
     float, float, cutlass::arch::OpClassTensorOp, cutlass::arch::Sm80, Tile, WarpTile, Instruction,
-    Fusion<Result>, gemm::threadblock::GemmIdentityThreadblockSwizzle<band_tiles>, stages,
+    Fusion<Result>, gemm::threadblock::GemmIdentityThreadblockSwizzle<swizzle_tiles>, stages,
     cutlass::arch::OpMultiplyAdd>::GemmKernel>;
 
 }  // namespace WAVETILE_TILE
 }  // namespace wavetile::cuda::sm80
 
-/// Tensor cores truncate as they add, so one chain over all of K would break the error bound. This
-/// makes the main loop add each tile's chain to the total with rounding, as it does for 3xTF32.
+/// Tensor cores truncate as they add, so accumulating all of K on them would break the error bound.
+/// This makes the main loop add each tile's partial sum to the total with rounding, as it does for
+/// 3xTF32.
 template <class ElementA, class LayoutA, class ElementB, class LayoutB, class LayoutC, class Policy>
 struct cutlass::arch::detail::UseStagedAccumulation<cutlass::gemm::warp::MmaTensorOp<
     wavetile::cuda::sm80::WarpTile, ElementA, LayoutA, ElementB, LayoutB, float, LayoutC, Policy>>

@@ -1,4 +1,5 @@
-// Hopper's product: the copy engine feeds two groups of warps, whose wgmma instructions take turns.
+// Hopper's product: the copy engine (TMA) feeds two groups of warps, whose wgmma instructions take
+// turns.
 #include <cutlass/gemm/device/gemm_universal_adapter.h>
 
 #include <cutlass/epilogue/collective/collective_builder.hpp>
@@ -15,24 +16,26 @@ inline namespace WAVETILE_TILE {
 namespace fusion = cutlass::epilogue::fusion;
 namespace gemm = cutlass::gemm;
 
-// The large tile is the widest whose two sets of sums, 96 registers each, fit in a thread's 232.
+// The large tile is the widest whose two sets of accumulators, 96 registers each, fit in a thread's
+// 232.
 using Tile = cute::Shape<cute::_128, cute::Int<has_large_tiles ? 192 : 64>, cute::_64>;
-// Two blocks share each read of its wider factor.
+// Two blocks share each read of its wider operand.
 using Cluster = cute::Shape<cute::Int<has_large_tiles ? 2 : 1>, cute::_1, cute::_1>;
 using Schedule = gemm::KernelTmaWarpSpecializedCooperative;
 
-// Tensor cores truncate as they add, so one chain over K = 4096 breaks the error bound even on
-// ordinary positive inputs. After this many instructions, of 16 terms each, a chain is added to the
-// total with rounding. docs/cuda.md gives the error that this length leaves.
-constexpr int chain_instructions = 8;
+// Tensor cores truncate as they add, so accumulating all of K = 4096 on them breaks the error bound
+// even on ordinary positive inputs. After this many instructions, of 16 terms each, the partial sum
+// is added to the total with rounding, which CUTLASS calls promotion. docs/cuda.md gives the error
+// that this length leaves.
+constexpr int promotion_interval = 8;
 
 template <class Values>
 struct AddBiasAndActivate {
   using Arguments = MatmulOptions;
 
-  __device__ Values operator()(const Values& sums, const Values& bias,
+  __device__ Values operator()(const Values& accumulators, const Values& bias,
                                const MatmulOptions& options) const {
-    Values values = cutlass::plus<Values>()(sums, bias);
+    Values values = cutlass::plus<Values>()(accumulators, bias);
     activate<Values::kElements>(values, options);
     return values;
   }
@@ -50,20 +53,20 @@ using Epilogue = typename cutlass::epilogue::collective::CollectiveBuilder<
     alignment_of<Result>, Result, RowMajor, alignment_of<Result>,
     cutlass::epilogue::TmaWarpSpecializedCooperative, Fusion<Result>>::CollectiveOp;
 
-/// CUTLASS builds its chaining main loop only for 8-bit floats, but nothing in it depends on the
-/// type. This swaps it for the plain one.
+/// CUTLASS builds the main loop that promotes only for 8-bit floats, but nothing in it depends on
+/// the type. This puts it in place of the plain one.
 template <class Plain>
-struct Chained;
+struct WithPromotion;
 
 template <int Stages, class... Rest>
-struct Chained<gemm::collective::CollectiveMma<
+struct WithPromotion<gemm::collective::CollectiveMma<
     gemm::MainloopSm90TmaGmmaWarpSpecialized<Stages, Cluster, Schedule>, Rest...>> {
   using Mainloop = gemm::collective::CollectiveMma<
       gemm::MainloopSm90TmaGmmaWarpSpecializedFP8<Stages, Cluster, Schedule>, Rest...>;
 };
 
 template <class Element, class Result, class LayoutA, class LayoutB>
-using Mainloop = typename Chained<typename gemm::collective::CollectiveBuilder<
+using Mainloop = typename WithPromotion<typename gemm::collective::CollectiveBuilder<
     cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Element, LayoutA, alignment_of<Element>,
     Element, LayoutB, alignment_of<Element>, float, Tile, Cluster,
     gemm::collective::StageCountAutoCarveout<static_cast<int>(
@@ -94,14 +97,14 @@ void launch(const Product& product, int device, cudaStream_t stream) {
   arguments.mainloop.dA = stride_with<typename Kernel::StrideA>(pitch_of(product.a));
   arguments.mainloop.ptr_B = static_cast<const Element*>(product.b.data);
   arguments.mainloop.dB = stride_with<typename Kernel::StrideB>(pitch_of(product.b));
-  arguments.mainloop.mma_promotion_interval = chain_instructions;
+  arguments.mainloop.mma_promotion_interval = promotion_interval;
   arguments.epilogue.thread = {{}, {product.bias}, product.options};
   arguments.epilogue.ptr_D = static_cast<Result*>(product.c.data);
   arguments.epilogue.dD = stride_with<typename Kernel::StrideD>(product.c.row_stride);
   arguments.hw_info.device_id = device;
   arguments.hw_info.sm_count =
       cutlass::KernelHardwareInfo::query_device_multiprocessor_count(device);
-  arguments.scheduler.max_swizzle_size = plan_band_tiles(
+  arguments.scheduler.max_swizzle_size = plan_swizzle(
       ceil_div(product.m, cute::size<0>(Tile())), ceil_div(product.n, cute::size<1>(Tile())),
       cute::size<0>(Cluster()), arguments.hw_info.sm_count);
 

@@ -1,4 +1,5 @@
-// The score stage: one read of each row of logits gives the log-probabilities of its two arcs.
+// The log-probability stage: one read of each row of logits gives the log-probabilities of its two
+// arcs.
 #pragma once
 
 #include "cpu/simd/math.h"
@@ -22,7 +23,8 @@ WAVETILE_INLINE Floats keep_lanes(Floats values, Tail part, float filler) {
 }
 
 /// The sum of exp(shifted(logit)) over the classes that no arc uses. A confident model puts nearly
-/// all the mass on the two arcs, and adding those in float32 would round away the rest: the loss.
+/// all the mass on the two arcs, and adding those in float32 would round away the other classes'
+/// mass, which is the whole loss.
 template <class Type, class Shift>
 WAVETILE_INLINE double sum_other_classes(const typename Type::Element* row, Index classes,
                                          std::int32_t blank, std::int32_t label,
@@ -58,11 +60,12 @@ WAVETILE_INLINE double sum_other_classes(const typename Type::Element* row, Inde
   return total;
 }
 
-// Up to here, a row alone spends much of its time waiting for its sum across the lanes.
+// A row of up to this many classes would spend much of its time waiting for its sum across the
+// lanes.
 inline constexpr Index max_short_row = 4 * lanes;
 
 /// `sum_other_classes` without a shift, for a vector's worth of rows at a time. Their exponentials
-/// overlap, and one transposition stands for all their sums across the lanes.
+/// overlap, and one transposition replaces all their sums across the lanes.
 template <class Type>
 [[gnu::flatten, gnu::noinline]] void sum_short_rows(RowBlock& block) {
   for (Index first = 0; first < block.count; first += lanes) {
@@ -92,14 +95,15 @@ template <class Type>
   }
 }
 
-// A row whose largest logit is between these needs no shift: its exponentials sum to between 2^-40
-// and 2^90, far from both ends of float32. Most rows' is, which saves the search for it.
-inline constexpr float lowest_plain_peak = -27;
-inline constexpr float highest_plain_peak = 41;
+// A row whose largest logit is between these needs no shift, which is the usual subtraction of that
+// maximum: its exponentials sum to between 2^-40 and 2^90, far from both ends of float32. That
+// holds for most rows, and saves the search for their maximum.
+inline constexpr float lowest_unshifted_max = -27;
+inline constexpr float highest_unshifted_max = 41;
 
-/// A NaN in the row may give anything.
+/// If the row has a NaN, the result may be anything.
 template <class Type>
-WAVETILE_INLINE float peak_of(const typename Type::Element* row, Index classes) {
+WAVETILE_INLINE float row_max(const typename Type::Element* row, Index classes) {
   Floats largest[2] = {Floats(-infinity), Floats(-infinity)};  // Two chains, for the latency.
   for_each_vector(0, classes, [&](Index i, auto extent) {
     const Floats values = keep_lanes(load<Type>(row + i, extent), extent, -infinity);
@@ -110,20 +114,22 @@ WAVETILE_INLINE float peak_of(const typename Type::Element* row, Index classes) 
   return xsimd::reduce_max(xsimd::max(largest[0], largest[1]));
 }
 
-/// The row's largest logit, or 0 if it needs none or all are -inf.
-WAVETILE_INLINE float safe_shift(float peak) {
-  const bool is_plain = peak >= lowest_plain_peak && peak <= highest_plain_peak;
-  return is_plain || peak == -infinity ? 0.0F : peak;
+/// What to subtract from a row's logits: their maximum, or 0 if the row needs no shift or is all
+/// -inf.
+WAVETILE_INLINE float safe_shift(float max_logit) {
+  const bool needs_no_shift =
+      max_logit >= lowest_unshifted_max && max_logit <= highest_unshifted_max;
+  return needs_no_shift || max_logit == -infinity ? 0.0F : max_logit;
 }
 
-/// Whether a sum taken without a shift shows that `safe_shift` would be 0. For a row, or for a
+/// Whether a sum taken without a shift shows that `safe_shift` would be 0. It takes one row, or a
 /// vector of rows.
 template <class Value>
-WAVETILE_INLINE auto proves_plain(Value others, Index classes, Value blank_logit,
-                                  Value label_logit) {
-  const Value lowest(lowest_plain_peak);
-  const Value highest(highest_plain_peak);
-  // These are about half of exp(highest_plain_peak), and twice exp(lowest_plain_peak).
+WAVETILE_INLINE auto proves_no_shift(Value others, Index classes, Value blank_logit,
+                                     Value label_logit) {
+  const Value lowest(lowest_unshifted_max);
+  const Value highest(highest_unshifted_max);
+  // These are about half of exp(highest_unshifted_max), and twice exp(lowest_unshifted_max).
   const Value most_others(0x1p58);
   const Value enough_others(0x1p-38 * static_cast<double>(classes));
   return others <= most_others && blank_logit <= highest && label_logit <= highest &&
@@ -156,14 +162,14 @@ inline void normalise_arcs(RowBlock& block) {
   }
 }
 
-/// Subtracts from each row's durations the log of their summed exponentials. None is above 0.
+/// Completes the durations' log-softmax, once their maximum has been subtracted.
 inline void normalise_durations(const RowBlock& block) {
   const Index count = block.durations;
   double* const values = block.duration_log_probs;
   alignas(Doubles) double column[RowBlock::capacity] = {};
   alignas(Doubles) double sums[RowBlock::capacity] = {};
-  for (Index place = 0; place < count; ++place) {
-    for (Index i = 0; i < block.count; ++i) column[i] = values[i * count + place];
+  for (Index duration = 0; duration < count; ++duration) {
+    for (Index i = 0; i < block.count; ++i) column[i] = values[i * count + duration];
     for (Index i = 0; i < block.count; i += double_lanes) {
       (Doubles::load_aligned(sums + i) + exp(Doubles::load_aligned(column + i)))
           .store_aligned(sums + i);
@@ -173,33 +179,34 @@ inline void normalise_durations(const RowBlock& block) {
     xsimd::log(at_least(Doubles::load_aligned(sums + i), Doubles(1.0))).store_aligned(sums + i);
   }
   for (Index i = 0; i < block.count; ++i) {
-    for (Index place = 0; place < count; ++place) values[i * count + place] -= sums[i];
+    for (Index duration = 0; duration < count; ++duration) values[i * count + duration] -= sums[i];
   }
 }
 
 template <class Type>
-[[gnu::flatten, gnu::noinline]] void score_durations(const RowBlock& block) {
+[[gnu::flatten, gnu::noinline]] void duration_log_probs(const RowBlock& block) {
   const Index count = block.durations;
   for (Index i = 0; i < block.count; ++i) {
     const auto* logits = static_cast<const typename Type::Element*>(block.rows[i]) + block.classes;
     double* const values = block.duration_log_probs + i * count;
-    double peak = -__DBL_MAX__;  // Finite, so that durations that are all masked stay at -inf.
-    for (Index place = 0; place < count; ++place) {
-      values[place] = static_cast<double>(load_one<Type>(logits + place));
-      peak = peak > values[place] ? peak : values[place];
+    double max_logit = -__DBL_MAX__;  // Finite, so that durations that are all masked stay at -inf.
+    for (Index duration = 0; duration < count; ++duration) {
+      values[duration] = static_cast<double>(load_one<Type>(logits + duration));
+      max_logit = max_logit > values[duration] ? max_logit : values[duration];
     }
-    for (Index place = 0; place < count && block.fused_log_softmax; ++place) values[place] -= peak;
+    for (Index duration = 0; duration < count && block.fused_log_softmax; ++duration)
+      values[duration] -= max_logit;
   }
   if (block.fused_log_softmax) normalise_durations(block);
 }
 
 template <class Type>
-void finish_scores(RowBlock& block) {
+void finish_log_probs(RowBlock& block) {
   if (block.fused_log_softmax) normalise_arcs(block);
-  if (block.durations > 0) score_durations<Type>(block);
+  if (block.durations > 0) duration_log_probs<Type>(block);
 }
 
-/// Takes the logits of a row's arcs, without a shift.
+/// Reads the logits of a row's arcs, without a shift.
 template <class Type>
 WAVETILE_INLINE void read_arcs(RowBlock& block, Index i) {
   const auto* row = static_cast<const typename Type::Element*>(block.rows[i]);
@@ -209,62 +216,68 @@ WAVETILE_INLINE void read_arcs(RowBlock& block, Index i) {
   block.label_arc[i] = label == no_label ? -infinity : load_one<Type>(row + label);
 }
 
-/// Sums short rows without a shift. False if one may need it, or a spare lane looks so.
+/// Sums short rows without a shift. Returns false if a row may need its maximum subtracted. A stale
+/// lane beyond the last row can also make it return false, which costs only time.
 template <class Type>
-WAVETILE_INLINE bool sum_plain_short_rows(RowBlock& block) {
+WAVETILE_INLINE bool sum_short_rows_unshifted(RowBlock& block) {
   sum_short_rows<Type>(block);
   for (Index i = 0; i < block.count; ++i) read_arcs<Type>(block, i);
-  bool are_plain = true;
+  bool need_no_shift = true;
   for (Index i = 0; i < block.count; i += double_lanes) {
-    are_plain &= xsimd::all(proves_plain(Doubles::load_unaligned(block.others + i), block.classes,
-                                         Doubles::load_unaligned(block.blank_arc + i),
-                                         Doubles::load_unaligned(block.label_arc + i)));
+    need_no_shift &=
+        xsimd::all(proves_no_shift(Doubles::load_unaligned(block.others + i), block.classes,
+                                   Doubles::load_unaligned(block.blank_arc + i),
+                                   Doubles::load_unaligned(block.label_arc + i)));
   }
-  return are_plain;
+  return need_no_shift;
 }
 
 template <class Type>
-[[gnu::flatten]] void score_rows(RowBlock& block) {
+[[gnu::flatten]] void row_log_probs(RowBlock& block) {
   const Index classes = block.classes;
   const std::int32_t blank = block.blank;
   double* const others = block.others;
   const bool are_short = block.fused_log_softmax && classes <= max_short_row;
-  if (are_short && sum_plain_short_rows<Type>(block)) return finish_scores<Type>(block);
+  if (are_short && sum_short_rows_unshifted<Type>(block)) return finish_log_probs<Type>(block);
   float shift = 0;
   for (Index i = 0; i < block.count; ++i) {
     const auto* row = static_cast<const typename Type::Element*>(block.rows[i]);
     const std::int32_t label = block.labels[i];
-    // After a row that needed a shift, the search comes first. The result is the same either way.
-    const bool tries_plain = block.fused_log_softmax && (are_short || shift == 0);
+    // After a row that needed a shift, the next one's maximum is found first. The result is the
+    // same either way.
+    const bool tries_unshifted = block.fused_log_softmax && (are_short || shift == 0);
     shift = 0;
-    if (tries_plain && !are_short) {
+    if (tries_unshifted && !are_short) {
       others[i] = sum_other_classes<Type>(row, classes, blank, label, [](Floats x) { return x; });
     }
     read_arcs<Type>(block, i);
     if (!block.fused_log_softmax ||
-        (tries_plain && proves_plain(others[i], classes, block.blank_arc[i], block.label_arc[i])))
+        (tries_unshifted &&
+         proves_no_shift(others[i], classes, block.blank_arc[i], block.label_arc[i])))
       continue;
-    shift = safe_shift(peak_of<Type>(row, classes));
+    shift = safe_shift(row_max<Type>(row, classes));
     others[i] =
         sum_other_classes<Type>(row, classes, blank, label, [=](Floats x) { return x - shift; });
     block.shift[i] = shift;
     block.blank_arc[i] -= shift;
     block.label_arc[i] -= shift;
   }
-  finish_scores<Type>(block);
+  finish_log_probs<Type>(block);
 }
 
-[[gnu::flatten]] inline void score_part(const RowPart& part, PartialScore& score) {
+[[gnu::flatten]] inline void add_row_part(const RowPart& part, PartialSoftmax& partial) {
   const auto [logits, classes, blank, label] = part;
-  if (const float peak = peak_of<Float32>(logits, classes); peak > score.peak) score.peak = peak;
-  const float shift = safe_shift(score.peak);
-  // The shift only grows, once anything has been summed.
-  if (shift > score.shift) score.others *= __builtin_exp(static_cast<double>(score.shift) - shift);
-  score.shift = shift;
-  score.others += sum_other_classes<Float32>(logits, classes, blank, label,
-                                             [=](Floats x) { return x - shift; });
-  if (blank >= 0 && blank < classes) score.blank_logit = logits[blank];
-  if (label >= 0 && label < classes) score.label_logit = logits[label];
+  if (const float max_logit = row_max<Float32>(logits, classes); max_logit > partial.max_logit)
+    partial.max_logit = max_logit;
+  const float shift = safe_shift(partial.max_logit);
+  // Once anything has been summed the shift can only grow, so the sum is only ever scaled down.
+  if (shift > partial.shift)
+    partial.others *= __builtin_exp(static_cast<double>(partial.shift) - shift);
+  partial.shift = shift;
+  partial.others += sum_other_classes<Float32>(logits, classes, blank, label,
+                                               [=](Floats x) { return x - shift; });
+  if (blank >= 0 && blank < classes) partial.blank_logit = logits[blank];
+  if (label >= 0 && label < classes) partial.label_logit = logits[label];
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

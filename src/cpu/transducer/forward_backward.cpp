@@ -1,4 +1,4 @@
-#include "cpu/transducer/sweep.h"
+#include "cpu/transducer/forward_backward.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,51 +20,52 @@ Index largest(const Batch& batch, const Measure& measure) {
 
 }  // namespace
 
-double Lattice::sum() const {
-  if (!is_sound_) return not_a_number;
-  kernels().transducer.sum_paths(job_);
-  return at_end();
+double Lattice::forward() const {
+  if (!is_well_defined_) return not_a_number;
+  kernels().transducer.compute_alpha(job_);
+  return value_at_end();
 }
 
-double Lattice::sum_with_posteriors() const {
-  const double total = sum();
+double Lattice::forward_backward() const {
+  const double total = forward();
   if (total > impossible) {
-    kernels().transducer.find_posteriors(job_);
+    kernels().transducer.compute_beta_and_posteriors(job_);
     return total;
   }
   for (Index step = 0; step < std::ssize(steps_); ++step) {
-    std::fill_n(job_.arcs + step * job_.arc_pitch, utterance_.nodes(),
+    std::fill_n(job_.arcs + step * job_.arc_pitch, utterance_.real_cells(),
                 total == impossible ? 0 : not_a_number);
   }
   return total;
 }
 
-void Lattice::trace_best_path(FunctionRef<void(Index, Index, Index)> visit) const {
-  if (!is_sound_) return;
-  kernels().transducer.weigh_best_paths(job_);
-  if (!std::isfinite(at_end())) return;
-  transducer::trace_best_path(
+void Lattice::viterbi(FunctionRef<void(Index, Index, Index)> visit) const {
+  if (!is_well_defined_) return;
+  kernels().transducer.compute_viterbi(job_);
+  if (!std::isfinite(value_at_end())) return;
+  transducer::viterbi_backtrace(
       utterance_, steps_,
-      [&](Index t, Index u, Index step) { return job_.nodes[place(t, u)] + arc(t, u, step); },
+      [&](Index t, Index u, Index step) { return job_.values[index_of(t, u)] + arc(t, u, step); },
       visit);
 }
 
-Sweeper::Sweeper(const Batch& batch, std::span<const Step> steps, int threads,
-                 const Context& context)
+LatticePass::LatticePass(const Batch& batch, std::span<const Step> steps, int threads,
+                         const Context& context)
     : batch_(batch),
       steps_(steps.begin(), steps.end()),
       skew_(transducer::skew_of(steps)),
       workers_(static_cast<int>(std::clamp<Index>(batch.size(), 1, threads))),
-      pitch_(largest(batch, [](const Utterance& each) { return each.nodes(); }) + 1 +
+      pitch_(largest(batch, [](const Utterance& each) { return each.real_cells(); }) + 1 +
              2 * lattice_margin),
       values_(saturating_product(1 + std::ssize(steps), pitch_), workers_, context),
       diagonals_(
           largest(batch, [](const Utterance& each) { return each.frames + each.labels; }) + 1,
           workers_, context) {
-  for (const Step& step : steps) hops_.push_back({step.frames + skew_ * step.labels, step.labels});
+  for (const Step& step : steps)
+    diagonal_steps_.push_back({step.frames + skew_ * step.labels, step.labels});
 }
 
-Lattice Sweeper::lay_out(const Utterance& utterance, int worker) const {
+Lattice LatticePass::lay_out(const Utterance& utterance, int worker) const {
   const auto [frames, labels] = std::pair(utterance.frames, utterance.labels);
   Diagonal* const diagonals = diagonals_.slot(worker);
   const Index last_diagonal = frames + skew_ * labels;
@@ -76,15 +77,15 @@ Lattice Sweeper::lay_out(const Utterance& utterance, int worker) const {
     stored += last - first + 1;
   }
   diagonals[last_diagonal] = {stored - labels, labels, labels};
-  double* const nodes = values_.slot(worker) + lattice_margin;
-  return {
-      utterance,
-      steps_,
-      skew_,
-      {diagonals, last_diagonal, hops_.data(), std::ssize(hops_), nodes + pitch_, pitch_, nodes}};
+  double* const alpha = values_.slot(worker) + lattice_margin;
+  return {utterance,
+          steps_,
+          skew_,
+          {diagonals, last_diagonal, diagonal_steps_.data(), std::ssize(diagonal_steps_),
+           alpha + pitch_, pitch_, alpha}};
 }
 
-void Sweeper::for_each(FunctionRef<void(Index, Lattice&)> visit) const {
+void LatticePass::for_each(FunctionRef<void(Index, Lattice&)> visit) const {
   parallel_for(batch_.size(), workers_, Subnormals::flush, [&](Index b, int worker) {
     Lattice lattice = lay_out(batch_.utterance(b), worker);
     visit(b, lattice);

@@ -1,4 +1,4 @@
-#include "cpu/joiner/sums.h"
+#include "cpu/joiner/input_gradients.h"
 
 #include <algorithm>
 
@@ -20,13 +20,13 @@ InputGradient::InputGradient(const Joiner& joiner, const std::optional<TensorVie
     : joiner_(joiner),
       result_(result),
       rows_(rows),
-      adds_apart_(result && joiner.bands() > 1 &&
-                  (result->dtype() != DType::float32 || result->stride(2) != 1)),
-      totals_(adds_apart_ ? joiner.batch().size() * rows * joiner.features() : 0, 1,
+      needs_totals_(result && joiner.bands() > 1 &&
+                    (result->dtype() != DType::float32 || result->stride(2) != 1)),
+      totals_(needs_totals_ ? joiner.batch().size() * rows * joiner.features() : 0, 1,
               joiner.context()) {}
 
 float* InputGradient::total(Index b, Index row) const {
-  if (adds_apart_) return totals_.slot() + (b * rows_ + row) * joiner_.features();
+  if (needs_totals_) return totals_.slot() + (b * rows_ + row) * joiner_.features();
   return static_cast<float*>(result_->data()) + b * result_->stride(0) + row * result_->stride(1);
 }
 
@@ -34,7 +34,7 @@ void InputGradient::start(std::span<const float> zeros) const {
   if (!result_) return;
   parallel_for(joiner_.batch().size(), joiner_.threads(), Subnormals::flush, [&](Index b, int) {
     for (Index row = 0; row < result_->size(1); ++row) write_row(zeros, *result_, b, row, 0);
-    if (adds_apart_) std::fill_n(total(b, 0), rows_ * joiner_.features(), 0.0F);
+    if (needs_totals_) std::fill_n(total(b, 0), rows_ * joiner_.features(), 0.0F);
   });
 }
 
@@ -46,14 +46,14 @@ void InputGradient::add(std::span<const float> sums, Index b, Index row, Index f
 }
 
 void InputGradient::finish() const {
-  if (!adds_apart_) return;
+  if (!needs_totals_) return;
   parallel_for(joiner_.batch().size(), joiner_.threads(), Subnormals::flush, [&](Index b, int) {
     for (Index row = 0; row < rows_; ++row)
       write_row({total(b, row), total(b, row + 1)}, *result_, b, row, 0);
   });
 }
 
-InputSums::InputSums(const Joiner& joiner, const JointGradients& gradients)
+InputAccumulators::InputAccumulators(const Joiner& joiner, const JointGradients& gradients)
     : joiner_(joiner),
       encoder_(joiner, gradients.encoder_out, joiner.frames()),
       predictor_(joiner, gradients.predictor_out, joiner.positions()),
@@ -63,38 +63,40 @@ InputSums::InputSums(const Joiner& joiner, const JointGradients& gradients)
   std::fill_n(sums_.slot(), rows_ * pitch_, 0.0F);
 }
 
-void InputSums::start() const {
+void InputAccumulators::start() const {
   const std::span<const float> zeros(sums_.slot(), sums_.slot() + joiner_.features());
   encoder_.start(zeros);
   predictor_.start(zeros);
 }
 
-void InputSums::add(std::optional<Node> previous, std::span<const Node> nodes, const float* rows,
-                    Range features) const {
+void InputAccumulators::add(std::optional<Cell> previous, std::span<const Cell> cells,
+                            const float* rows, Range features) const {
   const MapKernel add_row = kernels().joiner.add;
   const Index count = features.end - features.begin;
   float* const frame = sums_.slot() + features.begin;
   const float* row = rows + features.begin;
-  for (const Node& node : nodes) {
-    if (previous && (previous->t != node.t || previous->b != node.b)) {
-      close(*previous, previous->b != node.b, features);
+  for (const Cell& cell : cells) {
+    if (previous && (previous->t != cell.t || previous->b != cell.b)) {
+      close(*previous, previous->b != cell.b, features);
     }
-    float* const position = frame + (1 + node.u) * pitch_;
+    float* const position = frame + (1 + cell.u) * pitch_;
     add_row(frame, row, frame, count, false);
     add_row(position, row, position, count, false);
     row += pitch_;
-    previous = node;
+    previous = cell;
   }
 }
 
-void InputSums::end_band(const Node& last) const { close(last, true, {0, joiner_.features()}); }
+void InputAccumulators::end_band(const Cell& last) const {
+  close(last, true, {0, joiner_.features()});
+}
 
-void InputSums::finish() const {
+void InputAccumulators::finish() const {
   encoder_.finish();
   predictor_.finish();
 }
 
-void InputSums::close(const Node& last, bool ends_utterance, Range features) const {
+void InputAccumulators::close(const Cell& last, bool ends_utterance, Range features) const {
   const auto close_row = [&](Index sum, const InputGradient& gradient, Index row) {
     float* const sums = sums_.slot() + sum * pitch_;
     const std::span values(sums + features.begin, sums + features.end);

@@ -1,5 +1,5 @@
-// The CPU's sweep alone, against listing every path.
-#include "cpu/transducer/sweep.h"
+// The CPU's forward-backward and Viterbi alone, against listing every path.
+#include "cpu/transducer/forward_backward.h"
 
 #include <cmath>
 #include <map>
@@ -18,7 +18,7 @@ struct ListedPaths {
   ListedPaths(const std::vector<Step>& all_steps, Index frame_count, Index label_count)
       : steps(all_steps), frames(frame_count), labels(label_count) {
     std::mt19937 engine(frames * 100 + labels);
-    for (Index node = 0; node < frames * (labels + 1); ++node) {
+    for (Index cell = 0; cell < frames * (labels + 1); ++cell) {
       for (double& weight : weights.emplace_back(steps.size())) {
         weight =
             engine() % 16 == 0 ? impossible : std::uniform_real_distribution(-3.0, 1.0)(engine);
@@ -57,14 +57,14 @@ struct ListedPaths {
 };
 
 void expect_agreement(ListedPaths& listed, cpu::Lattice& lattice) {
-  lattice.weigh([&](Index t, Index u, const auto& put) {
+  lattice.set_weights([&](Index t, Index u, const auto& put) {
     std::ranges::for_each(listed.weights_of(t, u), put);
   });
   std::vector<Arc> best;
-  lattice.trace_best_path([&](Index t, Index u, Index step) { best.push_back({t, u, step}); });
+  lattice.viterbi([&](Index t, Index u, Index step) { best.push_back({t, u, step}); });
   EXPECT_EQ(best, listed.best);
-  // Each addition of logarithms is good to 3e-12, and a node has up to nine.
-  EXPECT_NEAR(std::exp(lattice.sum_with_posteriors()), listed.total, 1e-9 * listed.total);
+  // Each addition of logarithms is good to 3e-12, and a cell has up to nine.
+  EXPECT_NEAR(std::exp(lattice.forward_backward()), listed.total, 1e-9 * listed.total);
   for (Index t = 0; t < listed.frames; ++t) {
     for (Index u = 0; u <= listed.labels; ++u) {
       for (Index step = 0; step < std::ssize(listed.steps); ++step) {
@@ -75,7 +75,7 @@ void expect_agreement(ListedPaths& listed, cpu::Lattice& lattice) {
   }
 }
 
-TEST(Sweep, AnyStepsAgreeWithListingEveryPath) {
+TEST(LatticePass, AnyStepsAgreeWithListingEveryPath) {
   const std::vector<Index> frames{1, 1, 2, 6, 5, 2, 7};
   const std::vector<Index> labels{0, 3, 1, 0, 3, 10, 4};
   const Tensor targets(DType::int32, {7, 10});
@@ -92,7 +92,7 @@ TEST(Sweep, AnyStepsAgreeWithListingEveryPath) {
            {{2, 0}, {2, 1}, {3, 1}},
            {{1, 0}, {2, 0}, {4, 0}, {0, 1}, {1, 1}, {2, 1}, {4, 1}},  // Token and duration.
        }) {
-    cpu::Sweeper(batch, steps, 1, {}).for_each([&](Index b, cpu::Lattice& lattice) {
+    cpu::LatticePass(batch, steps, 1, {}).for_each([&](Index b, cpu::Lattice& lattice) {
       SCOPED_TRACE(testing::Message() << steps.size() << " steps, utterance " << b);
       ListedPaths listed(steps, frames[b], labels[b]);
       expect_agreement(listed, lattice);

@@ -1,4 +1,4 @@
-#include "cpu/transducer/spread.h"
+#include "cpu/transducer/gradient.h"
 
 #include <algorithm>
 
@@ -29,10 +29,10 @@ bool is_worth_streaming(const StoredRows& rows, const TensorView& grad) {
 
 }  // namespace
 
-void spread(const StoredRows& rows, const ConstCells& cells, std::span<const float> scales,
-            const TensorView& grad) {
+void write_gradient(const StoredRows& rows, const ConstSavedCells& cells,
+                    std::span<const float> scales, const TensorView& grad) {
   const ConstTensorView& logits = rows.logits;
-  const auto kernel = rows.kernels.spread[kernel_index(logits.dtype())];
+  const auto kernel = rows.kernels.gradient[kernel_index(logits.dtype())];
   const Index classes = logits.size(-1);
   const Index element_bytes = size_of(logits.dtype());
   const bool gather = logits.stride(-1) != 1;
@@ -52,7 +52,7 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
     for_each_run(rows.batch, task, stages ? 1 : task.width, [&](const CellRun& run) {
       const void* row = logit_rows.at(run.t, run.u);
       void* grad_row = grad_rows.at(run.t, run.u);
-      if (gather && run.are_nodes)
+      if (gather && run.are_real)
         copy_strided(row, logits.stride(-1), buffer, 1, classes, element_bytes);
       kernel(job, {.count = run.count,
                    .logits = gather ? buffer : row,
@@ -61,24 +61,25 @@ void spread(const StoredRows& rows, const ConstCells& cells, std::span<const flo
                    .grad_step_bytes = grad_rows.position_bytes(),
                    .cells = cells.start_of(run.first),
                    .cell_floats = transducer::lattice_width(cells.duration_count()),
-                   .labels = run.are_nodes ? rows.batch.labels(task.b) + run.u : nullptr,
-                   .scale = run.are_nodes ? scale : 0});
+                   .labels = run.are_real ? rows.batch.labels(task.b) + run.u : nullptr,
+                   .scale = run.are_real ? scale : 0});
       if (scatter) copy_strided(buffer, 1, grad_row, grad.stride(-1), classes, element_bytes);
     });
     if (stream) kernels().stream_fence();
   });
 }
 
-void spread_in_place(std::span<float> logits, Index first, const Batch& batch, const Node& node,
-                     const ConstCells& cells, float scale, const RnntOptions& options) {
-  const Index cell = batch.utterance(node.b).cell(node.t, node.u);
+void write_gradient_in_place(std::span<float> logits, Index first, const Batch& batch,
+                             const Cell& cell, const ConstSavedCells& cells, float scale,
+                             const RnntOptions& options) {
+  const Index index = batch.utterance(cell.b).cell(cell.t, cell.u);
   GradientJob job = job_for(batch, options, false);
   job.first_class = static_cast<std::int32_t>(first);
   job.classes = std::min(job.classes - first, std::ssize(logits));
   job.durations = std::ssize(logits) - job.classes;
-  kernels().transducer.spread[kernel_index(DType::float32)](
-      job, {1, logits.data(), 0, logits.data(), 0, cells.start_of(cell), 0,
-            batch.labels(node.b) + node.u, scale});
+  kernels().transducer.gradient[kernel_index(DType::float32)](
+      job, {1, logits.data(), 0, logits.data(), 0, cells.start_of(index), 0,
+            batch.labels(cell.b) + cell.u, scale});
 }
 
 }  // namespace wavetile::cpu

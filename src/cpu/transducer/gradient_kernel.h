@@ -1,10 +1,10 @@
-// The spread stage: a row's gradient is its occupancy times its softmax, less each arc's posterior
-// at that arc's class. The sweep has already worked out those two entries.
+// The gradient stage: a row's gradient is its occupancy times its softmax, less each arc's
+// posterior at that arc's class. The forward-backward pass has already computed those two entries.
 #pragma once
 
 #include <type_traits>
 
-#include "cpu/transducer/score_kernel.h"
+#include "cpu/transducer/log_probs_kernel.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
@@ -21,11 +21,11 @@ WAVETILE_INLINE const RowGradient& cell_of(const GradientRows& rows, Index row) 
 template <class Type>
 WAVETILE_INLINE bool is_negligible(const GradientRows& rows, Index row) {
   constexpr float negligible = transducer::negligible_gradient<std::is_same_v<Type, Float16>>;
-  const float reach = cell_of(rows, row).reach();
-  return reach == 0 || reach * __builtin_fabsf(rows.scale) < negligible;
+  const float max_magnitude = cell_of(rows, row).max_magnitude();
+  return max_magnitude == 0 || max_magnitude * __builtin_fabsf(rows.scale) < negligible;
 }
 
-/// The function of `generate` for a row that is not negligible.
+/// Returns the function that gives `generate` a row's gradient. The row is not negligible.
 template <class Type, bool IsFused, bool IsClamped>
 WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows, Index row) {
   const auto* logits = reinterpret_cast<const typename Type::Element*>(
@@ -44,8 +44,9 @@ WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows
   };
 }
 
-/// The line that two rows share is not streamed, and waiting for it would hold up those that are.
-WAVETILE_INLINE void prefetch_seam(const GradientRows& rows, Index row) {
+/// The cache line that two rows share gets ordinary stores, and a miss on it would hold up the
+/// non-temporal ones.
+WAVETILE_INLINE void prefetch_shared_line(const GradientRows& rows, Index row) {
   prefetch_l1(static_cast<const std::byte*>(rows.grad), (row + 3) * rows.grad_step_bytes);
 }
 
@@ -60,7 +61,7 @@ template <class Type, bool IsFused, bool IsClamped>
                                                      const GradientRows rows) {
   for (Index row = 0; row < rows.count; ++row) {
     auto* const grad = gradient_row<Type>(rows, row);
-    prefetch_seam(rows, row);
+    prefetch_shared_line(rows, row);
     if (is_negligible<Type>(rows, row)) {
       write_zeros<Type>(grad, job.classes, job.stream);
     } else {
@@ -97,7 +98,7 @@ template <class Type, Index Vectors = max_short_row / lanes>
   }
 }
 
-/// The sweep has worked out all of these.
+/// The forward-backward pass has computed these entries, so they are only scaled.
 template <class Type>
 [[gnu::flatten, gnu::noinline]] void write_durations(const GradientJob job,
                                                      const GradientRows rows) {
@@ -108,13 +109,15 @@ template <class Type>
                         const Floats zero(0.0F);
                         const Floats entries = load<Float32>(found + i, extent);
                         return xsimd::select(entries == zero, zero,
-                                             entries * rows.scale);  // It may be infinite.
+                                             // The scale may be infinite, and a zero must stay
+                                             // zero.
+                                             entries * rows.scale);
                       });
   }
 }
 
 template <class Type>
-void spread_rows(const GradientJob& job, const GradientRows& rows) {
+void row_gradients(const GradientJob& job, const GradientRows& rows) {
   if (rows.scale == 0) {
     for (Index row = 0; row < rows.count; ++row)
       write_zeros<Type>(gradient_row<Type>(rows, row), job.classes + job.durations, job.stream);

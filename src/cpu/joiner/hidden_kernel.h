@@ -8,7 +8,7 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 
 template <class Type, class Activate>
-WAVETILE_INLINE void join_with(const HiddenJob job, const Activate& activate) {
+WAVETILE_INLINE void activate_hidden_with(const HiddenJob job, const Activate& activate) {
   const auto* encoder = static_cast<const typename Type::Element*>(job.encoder);
   const auto* predictor = static_cast<const typename Type::Element*>(job.predictor);
   const auto at = [&](Index i, auto extent) WAVETILE_INLINE_LAMBDA {
@@ -21,27 +21,29 @@ WAVETILE_INLINE void join_with(const HiddenJob job, const Activate& activate) {
                           WAVETILE_INLINE_LAMBDA { return at(i, extent).value; });
     return;
   }
-  const auto keep = [&](Index i, const Tangent& tangent) {
-    tangent.value.store_aligned(job.hidden + i);
-    tangent.slope.store_aligned(job.slopes + i);
+  const auto keep = [&](Index i, const ValueAndSlope& activated) {
+    activated.value.store_aligned(job.hidden + i);
+    activated.slope.store_aligned(job.slopes + i);
   };
   const Index done = map_full_vectors(0, job.count, at, keep);
   if (done < job.count) keep(done, at(done, Tail{job.count - done}));
 }
 
 template <class Type>
-[[gnu::flatten]] void join(const HiddenJob& job) {
-  with_activation(job.activation, [&](const auto& activate) { join_with<Type>(job, activate); });
+[[gnu::flatten]] void activate_hidden(const HiddenJob& job) {
+  with_activation(job.activation,
+                  [&](const auto& activate) { activate_hidden_with<Type>(job, activate); });
 }
 
-[[gnu::flatten]] inline void drop(const HiddenJob& job, transducer::RowMask mask, Index first) {
+[[gnu::flatten]] inline void apply_dropout(const HiddenJob& job, transducer::RowMask mask,
+                                           Index first) {
   using Bits = xsimd::batch<std::uint32_t, Arch>;
   float* const hidden = job.hidden;
   float* const slopes = job.slopes;
   for (Index i = 0, count = job.count; i < count; i += lanes) {
     const Bits draws = mask.draw(lane_numbers<Bits>() + static_cast<std::uint32_t>(first + i));
     const auto is_kept = bits_as<std::int32_t>(draws) > Ints(mask.highest_dropped);
-    // A product, as in PyTorch, so that a NaN is never dropped out of sight.
+    // It multiplies, as PyTorch does, so that a dropped NaN stays NaN.
     const Floats factors = xsimd::select(xsimd::batch_bool_cast<float>(is_kept),
                                          Floats(mask.kept_factor), Floats(0.0F));
     (Floats::load_aligned(hidden + i) * factors).store_aligned(hidden + i);

@@ -1,17 +1,18 @@
-// The sweep stage for RNN-T's two steps, whose values pass from thread to thread.
+// Forward-backward and Viterbi for RNN-T's two steps. A thread has one column of the lattice, and
+// passes its values to the next thread through shared memory.
 #pragma once
 
-#include "cuda/transducer/sums.cuh"
+#include "cuda/transducer/forward_backward.cuh"
 
 namespace wavetile::cuda {
 
-struct RnntLattices : Sums {
-  /// Of the two arcs that leave a node, in an utterance that has a path.
+struct RnntLattices : AlphaBeta {
+  /// The posteriors of the two arcs that leave a cell, in an utterance that has a path.
   __device__ Arcs posteriors(const Cell& cell) const {
     const Utterance& utterance = cell.utterance;
     const auto posterior = [&](double arc, Index t, Index u, double outside) {
       const bool is_inside = t < utterance.frames && u <= utterance.labels;
-      return share_of(cell, arc + (is_inside ? beta[utterance.cell(t, u)] : outside));
+      return posterior_of(cell, arc + (is_inside ? beta[utterance.cell(t, u)] : outside));
     };
     const Arcs own = arcs[cell.index];
     return {posterior(own.blank, cell.t + 1, cell.u, cell.u == utterance.labels ? 0 : impossible),
@@ -23,6 +24,6 @@ struct RnntLattices : Sums {
   const Arcs* arcs;
 };
 
-void run_sweep(const RnntLattices& lattices, cudaStream_t stream);
+void launch_lattice_pass(const RnntLattices& lattices, cudaStream_t stream);
 
 }  // namespace wavetile::cuda

@@ -1,17 +1,18 @@
 #include "cuda/device.h"
-#include "cuda/transducer/spread.cuh"
+#include "cuda/transducer/gradient.cuh"
 #include "transducer/reduction.h"
 
 namespace wavetile::cuda {
 namespace {
 
-struct GradientJob : Swept {
+struct GradientJob : SavedForward {
   RowGroups groups;
   bool fused_log_softmax;
   float clamp;
 };
 
-// Loaded before any is stored, since the compiler must assume that the gradient is the logits.
+// A thread loads all its items before it stores any, since the compiler must assume that the
+// gradient aliases the logits.
 inline constexpr int gradient_items_per_thread = 4;
 
 /// One thread's part in writing one row.
@@ -26,12 +27,14 @@ class RowWriter {
         logit_stride_(logits.class_stride),
         grad_stride_(grad.class_stride),
         row_(job.row_of(cell)) {
-    const bool is_dead = row_.is_negligible<std::is_same_v<Element, __half>>(row_.gradient.reach());
-    reads_logits_ = job.fused_log_softmax && !is_dead;
-    if (is_dead) row_ = {};
+    const bool is_zero =
+        row_.is_negligible<std::is_same_v<Element, __half>>(row_.gradient.max_magnitude());
+    reads_logits_ = job.fused_log_softmax && !is_zero;
+    if (is_zero) row_ = {};
   }
 
-  /// In packs from the gradient's first 16-byte boundary on, if the logits have theirs there too.
+  /// Writes whole packs from the gradient's first 16-byte boundary on, if the logits have theirs
+  /// there too.
   __device__ void write() const {
     constexpr int size = pack_size<Element>;
     const int classes = job_.batch.classes;
@@ -46,7 +49,7 @@ class RowWriter {
     // Both edges at once, as a miss in either costs as much as a round of packs.
     for (int edge = job_.groups.lane(); edge < head + classes - end; edge += job_.groups.lanes()) {
       const int index = edge < head ? edge : end + edge - head;
-      store(grad_ + index, entries(reads_logits_ ? read<1>(index) : Loaded<Element, 1>{}, index));
+      store(grad_ + index, entries(reads_logits_ ? read<1>(index) : RawPack<Element, 1>{}, index));
     }
   }
 
@@ -57,13 +60,14 @@ class RowWriter {
   }
 
   template <int Size>
-  __device__ Loaded<Element, Size> read(int first) const {
+  __device__ RawPack<Element, Size> read(int first) const {
     return load<Size>(logits_ + (Size == 1 ? first * logit_stride_ : first));
   }
 
-  /// Zeros stand for logits that are not needed. Their weight is zero too, or the utterance's NaN.
+  /// Logits that need not be read are given as zeros. Their weight is then zero too, or the
+  /// utterance's NaN.
   template <int Size>
-  __device__ Pack<Element, Size> entries(const Loaded<Element, Size>& logits, int first) const {
+  __device__ Pack<Element, Size> entries(const RawPack<Element, Size>& logits, int first) const {
     float values[Size];
 #pragma unroll
     for (int i = 0; i < Size; ++i) values[i] = widen(logits[i]);
@@ -79,7 +83,7 @@ class RowWriter {
     const int step = job_.groups.lanes() * Size;
     for (int start = begin + job_.groups.lane() * Size; start < end;
          start += gradient_items_per_thread * step) {
-      Loaded<Element, Size> logits[gradient_items_per_thread] = {};
+      RawPack<Element, Size> logits[gradient_items_per_thread] = {};
       if (reads_logits_) {
         // Past the end it reads its own first item again, which no other thread may be overwriting.
 #pragma unroll
@@ -101,42 +105,43 @@ class RowWriter {
   Element* grad_;
   Index logit_stride_;
   Index grad_stride_;
-  RowSpread row_;
+  ScaledRowGradient row_;
   bool reads_logits_;
 };
 
 template <class Element>
 __global__ void __launch_bounds__(block_threads)
-    spread_rows(const __grid_constant__ GradientJob job, Rows<const Element> logits,
-                Rows<Element> grad) {
+    row_gradients(const __grid_constant__ GradientJob job, Rows<const Element> logits,
+                  Rows<Element> grad) {
   const Index index = job.groups.own_row();
   if (index >= job.batch.cells) return;
   const Cell cell = job.batch.locate(index);
-  for (int place = job.groups.lane(); place < job.batch.durations; place += job.groups.lanes()) {
-    grad.at(cell)[(job.batch.classes + place) * grad.class_stride] =
-        narrow<Element>(job.row_of(cell).at_duration(place));
+  for (int duration = job.groups.lane(); duration < job.batch.durations;
+       duration += job.groups.lanes()) {
+    grad.at(cell)[(job.batch.classes + duration) * grad.class_stride] =
+        narrow<Element>(job.row_of(cell).at_duration(duration));
   }
   RowWriter<Element>(job, cell, logits, grad).write();
 }
 
 }  // namespace
 
-Swept::Swept(const Batch& described, const transducer::Problem& problem, const void* lattice,
-             const std::optional<ConstTensorView>& grad_costs)
+SavedForward::SavedForward(const Batch& described, const transducer::Problem& problem,
+                           const void* lattice, const std::optional<ConstTensorView>& grad_costs)
     : batch(described),
       cells(lattice, batch.durations),
       upstream(grad_costs ? static_cast<const float*>(grad_costs->data()) : nullptr),
       upstream_stride(grad_costs ? cost_stride(problem, *grad_costs) : 0),
       divisor(static_cast<float>(cost_divisor(problem))) {}
 
-void spread(const Swept& swept, const RnntOptions& options, const ConstTensorView& logits,
-            const TensorView& grad, cudaStream_t stream) {
-  const GradientJob job{swept, RowGroups(plan_rows(logits).lanes), options.fused_log_softmax,
+void write_gradient(const SavedForward& saved, const RnntOptions& options,
+                    const ConstTensorView& logits, const TensorView& grad, cudaStream_t stream) {
+  const GradientJob job{saved, RowGroups(plan_rows(logits).lanes), options.fused_log_softmax,
                         options.clamp};
   with_float_type(logits.dtype(), [&](auto element) {
     using Element = decltype(element);
-    launch(spread_rows<Element>, {job.groups.blocks_for(swept.batch.cells), block_threads}, stream,
-           job, rows_of<const Element>(logits), rows_of<Element>(grad));
+    launch(row_gradients<Element>, {job.groups.blocks_for(saved.batch.cells), block_threads},
+           stream, job, rows_of<const Element>(logits), rows_of<Element>(grad));
   });
 }
 
