@@ -20,37 +20,19 @@ struct Table {
   Index strides[2];
 };
 
-/// This and the next call `visit` with each cell where an utterance's best path emits a label.
-template <class Visit>
-__device__ __forceinline__ void follow_best_path(const RnntLattices& lattices, const Cell& start,
-                                                 const Visit& visit) {
-  const Utterance& utterance = start.utterance;
-  // On a tie it takes the blank, so that the label comes earlier.
-  for (Index t = utterance.frames - 1, u = utterance.labels; u > 0;) {
-    const double tied =
-        transducer::least_tied_weight(lattices.viterbi[utterance.cell(t, u)], t + u);
-    const Index above = utterance.cell(t - 1, u);
-    if (t > 0 && lattices.viterbi[above] + lattices.arcs[above].blank >= tied) {
-      --t;
-      continue;
-    }
-    t -= lattices.label_frames;
-    visit(start.moved(t, --u));
-  }
-}
-
-template <class Visit>
-__device__ __forceinline__ void follow_best_path(const TdtLattices& lattices, const Cell& start,
+/// Calls `visit` with each cell where an utterance's best path emits a label.
+template <class Lattices, class Visit>
+__device__ __forceinline__ void follow_best_path(const Lattices& lattices, const Cell& start,
                                                  const Visit& visit) {
   transducer::viterbi_backtrace(
       start.utterance, lattices.steps,
       [&](Index t, Index u, Index step_index) {
         const Cell from = start.moved(t, u);
-        return lattices.viterbi[from.index] +
-               lattices.weights(from, step_index, lattices.steps[step_index]);
+        return lattices.viterbi[from.index] + lattices.arc_weight(from, step_index);
       },
       [&](Index t, Index u, Index step_index) {
-        if (lattices.steps[step_index].labels > 0) visit(start.moved(t, u));
+        if (lattices.steps[static_cast<std::size_t>(step_index)].labels > 0)
+          visit(start.moved(t, u));
       });
 }
 

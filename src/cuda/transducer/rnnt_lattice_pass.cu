@@ -46,8 +46,7 @@ __global__ void __launch_bounds__(block_threads, std::is_same_v<Lattices, RnntLa
 RnntLatticePass::Lattices lattices_for(const AlphaBeta& alpha_beta, const LogProbs& log_probs,
                                        const RnntOptions& options, Workspace& workspace) {
   if (options.durations.empty()) {
-    const Index label_frames = Rnnt(options).steps()[Rnnt::label_arc].frames;
-    return RnntLattices{alpha_beta, static_cast<int>(label_frames), log_probs.tokens};
+    return RnntLattices{alpha_beta, Rnnt(options).steps(), log_probs.tokens};
   }
   const transducer::TdtSteps steps(options.durations);
   const transducer::Tdt tdt(steps, upload(steps.duration_indices, workspace), options);

@@ -24,6 +24,10 @@ struct TdtWeights {
 };
 
 struct TdtLattices : GenericLattices<TdtWeights> {
+  __device__ double arc_weight(const Cell& cell, Index step_index) const {
+    return weights(cell, step_index, steps[step_index]);
+  }
+
   /// The posteriors of a cell's blank and label, summed over their durations.
   __device__ Arcs posteriors(const Cell& cell) const {
     return weights.tdt.token_posteriors(

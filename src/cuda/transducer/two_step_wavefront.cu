@@ -78,7 +78,7 @@ __device__ __forceinline__ double run_strip(const RnntLattices& lattices,
   const int lane = thread_in_block();
   const Index last_lane =
       utterance.labels - first < blockDim.x ? utterance.labels - first : Index{blockDim.x} - 1;
-  const Index lag = 1 - lattices.label_frames;
+  const Index lag = 1 - lattices.label_frames();
   Column<Kind> column(lattices, utterance, first + lane);
   bool is_well_defined = true;
   Index i = -lag * lane;
@@ -91,9 +91,9 @@ __device__ __forceinline__ double run_strip(const RnntLattices& lattices,
     for (int k = 0; k < steps_ahead; ++k, ++i) {
       if (column.has(i)) {
         double from_left = impossible;
-        if (i >= lattices.label_frames && first + lane > 0) {
+        if (i >= lattices.label_frames() && first + lane > 0) {
           from_left = lane > 0 ? handover[(k + 1) % 2][lane - 1]
-                               : column.from_previous_strip(i - lattices.label_frames);
+                               : column.from_previous_strip(i - lattices.label_frames());
         }
         handover[k % 2][lane] = column.advance(i, arcs[k], from_left);
         is_well_defined &= arcs[k].blank + arcs[k].label < -impossible;

@@ -2,6 +2,8 @@
 // passes its values to the next thread through shared memory.
 #pragma once
 
+#include <array>
+
 #include "cuda/transducer/forward_backward.cuh"
 
 namespace wavetile::cuda {
@@ -16,11 +18,20 @@ struct RnntLattices : AlphaBeta {
     };
     const Arcs own = arcs[cell.index];
     return {posterior(own.blank, cell.t + 1, cell.u, cell.u == utterance.labels ? 0 : impossible),
-            posterior(own.label, cell.t + label_frames, cell.u + 1, impossible)};
+            posterior(own.label, cell.t + label_frames(), cell.u + 1, impossible)};
+  }
+
+  /// The log-weight of the arc of a step from a cell. Only a blank may end a path.
+  __device__ double arc_weight(const Cell& cell, Index step_index) const {
+    if (step_index == Rnnt::blank_arc) return arcs[cell.index].blank;
+    if (cell.t + label_frames() == cell.utterance.frames) return impossible;
+    return arcs[cell.index].label;
   }
 
   /// The frames that a label takes up: 1 with one symbol a frame, and otherwise 0.
-  int label_frames;
+  __device__ int label_frames() const { return static_cast<int>(steps[Rnnt::label_arc].frames); }
+
+  std::array<Step, 2> steps;
   const Arcs* arcs;
 };
 
