@@ -170,8 +170,7 @@ void run(const aclOpExecutor& call, uint8_t* workspace) {
 aclnnStatus prepare_call(std::string_view operator_name, Tensors tensors,
                          std::vector<gert::Attribute> attributes,
                          std::span<const KernelEntry> kernels, DescribeTiling describe,
-                         uint64_t* workspace_bytes, aclOpExecutor** executor,
-                         std::string_view traced_as) {
+                         uint64_t* workspace_bytes, aclOpExecutor** executor) {
   return status_of(ACLNN_ERR_INNER_TILING_ERROR, [&] {
     const ops::OpDef& op = find_operator(operator_name);
     if (workspace_bytes == nullptr || executor == nullptr) {
@@ -187,7 +186,7 @@ aclnnStatus prepare_call(std::string_view operator_name, Tensors tensors,
       call->kernel = kernels[call->tiling->tiling_key];
       call->workspace_bytes = call->tiling->workspace_bytes;
       call->describe = describe;
-      call->name = traced_as.empty() ? operator_name : traced_as;
+      call->name = operator_name;
       plan_staging(op, tensors, *call);
     }
     *workspace_bytes = call->workspace_bytes;

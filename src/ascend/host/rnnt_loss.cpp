@@ -64,7 +64,7 @@ aclnnStatus aclnnOptimizedTransducerV2GetWorkspaceSize(
                  keptLatticeOptional, lossOut, gradOut, latticeOut},
       {blank, static_cast<float>(clamp), fusedLogSoftmax, static_cast<float>(fastemitLambda),
        static_cast<float>(delayPenalty), oneSymPerFrame, reduction, passes},
-      kernels, describe, workspaceSize, executor, /*traced_as=*/"OptimizedTransducer");
+      kernels, describe, workspaceSize, executor);
 }
 
 aclnnStatus aclnnOptimizedTransducerV2(void* workspace, uint64_t workspaceSize,

@@ -26,13 +26,12 @@ void call_kernel(std::span<uint8_t* const> addresses) {
 using DescribeTiling = std::string (*)(const gert::TilingContext&);
 
 /// `tensors` is the OpDef's inputs and then its outputs, and `kernels` is indexed by tiling key.
-/// Inputs that are not contiguous are staged in the workspace. A trace calls the launch
-/// `traced_as`, or else by the operator's name.
+/// Inputs that are not contiguous are staged in the workspace. A trace gives the launch the
+/// operator's name.
 aclnnStatus prepare_call(std::string_view operator_name, std::span<const aclTensor* const> tensors,
                          std::vector<gert::Attribute> attributes,
                          std::span<const KernelEntry> kernels, DescribeTiling describe,
-                         uint64_t* workspace_bytes, aclOpExecutor** executor,
-                         std::string_view traced_as = {});
+                         uint64_t* workspace_bytes, aclOpExecutor** executor);
 
 /// Frees the executor, whatever the outcome, unless it is repeatable.
 aclnnStatus run_call(void* workspace, uint64_t workspace_bytes, aclOpExecutor* executor);
