@@ -1,25 +1,31 @@
 # The objects also go into the wavetile library, which then needs no other.
 add_library(wavetile_sim_objects OBJECT
-  src/checks/access.cpp
   src/checks/findings.cpp
   src/cube/cube.cpp
-  src/cube/cube_layout.cpp
-  src/cube/cube_math.cpp
+  src/cube/layout.cpp
   src/cube/matmul_tiler.cpp
-  src/instructions/copies.cpp
+  src/cube/panels.cpp
+  src/cube/steps.cpp
+  src/instructions/arithmetic.cpp
+  src/instructions/array.cpp
+  src/instructions/built_ins.cpp
+  src/instructions/bulk_instruction.cpp
+  src/instructions/copy.cpp
   src/instructions/cross_core.cpp
   src/instructions/dump.cpp
-  src/instructions/formulas.cpp
-  src/instructions/queues.cpp
+  src/instructions/mask.cpp
+  src/instructions/move.cpp
+  src/instructions/queue.cpp
+  src/instructions/reduce.cpp
   src/instructions/repeats.cpp
   src/instructions/routine.cpp
   src/instructions/scalar_unit.cpp
-  src/instructions/vector_arithmetic.cpp
-  src/instructions/vector_matrices.cpp
-  src/instructions/vector_moves.cpp
-  src/instructions/vector_reduce.cpp
-  src/instructions/vector_select.cpp
-  src/instructions/vector_shuffles.cpp
+  src/instructions/select.cpp
+  src/instructions/sort.cpp
+  src/instructions/sync.cpp
+  src/instructions/transpose.cpp
+  src/machine/core.cpp
+  src/machine/formulas.cpp
   src/machine/memory.cpp
   src/machine/numbers.cpp
   src/machine/settings.cpp
@@ -31,12 +37,11 @@ add_library(wavetile_sim_objects OBJECT
   src/runtime/launch.cpp
   src/runtime/registry.cpp
   src/timing/chart.cpp
-  src/timing/cube_recorder.cpp
   src/timing/memory_system.cpp
   src/timing/perfetto.cpp
-  src/timing/record.cpp
   src/timing/recorder.cpp
   src/timing/scheduler.cpp
+  src/timing/serialisation.cpp
   src/timing/timeline.cpp
   src/timing/trace.cpp)
 add_subdirectory(src/server)

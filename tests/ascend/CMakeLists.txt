@@ -22,7 +22,7 @@ add_executable(ascend_tests
   package/matmul_kernel_test.cpp
   package/tiling_test.cpp
   simulator/cores_test.cpp
-  simulator/cross_core_test.cpp
+  simulator/signals_test.cpp
   simulator/cube_test.cpp
   simulator/fidelity_test.cpp
   simulator/host_test.cpp

@@ -9,10 +9,10 @@ namespace wavetile::sim {
 template <class T>
 AscendC::LocalTensor<T> tensor_at(const T* pointer, const Instruction& at) {
   return AscendC::LocalTensor<T>(
-      at_address(reinterpret_cast<std::uintptr_t>(pointer), type_of<T>(), at));
+      tensor_at_pointer(reinterpret_cast<std::uintptr_t>(pointer), type_of<T>(), at));
 }
 
-/// The bytes of GM from there on.
+/// Returns the bytes of GM from `pointer` on.
 inline Global bytes_at(const void* pointer) { return {reinterpret_cast<std::uintptr_t>(pointer)}; }
 
 inline Local bytes_at(const void* pointer, const Instruction& at) {
@@ -27,27 +27,29 @@ inline void asc_init() {}
 inline int64_t asc_get_block_idx() { return get_block_idx(); }
 inline int64_t asc_get_block_num() { return get_block_num(); }
 
-inline void asc_sync() { wavetile::sim::drain_all(); }
-#define WAVETILE_SIM_FLAG(name, request)                                                       \
-  inline void name(pipe_t from, pipe_t to, event_t id,                                         \
-                   wavetile::sim::Site site = wavetile::sim::Site()) {                         \
-    using wavetile::sim::Pipe;                                                                 \
-    wavetile::sim::require(from < PIPE_ALL && to < PIPE_ALL,                                   \
-                           "out of range: a vector core lacks that pipe", {#name, site});      \
-    wavetile::sim::request(static_cast<Pipe>(from), static_cast<Pipe>(to), id, {#name, site}); \
+inline void asc_sync() { wavetile::sim::request::PipeBarrierAll{}.execute(); }
+#define WAVETILE_SIM_FLAG(name, Request)                                                  \
+  inline void name(pipe_t from, pipe_t to, event_t id,                                    \
+                   wavetile::sim::Site site = wavetile::sim::Site()) {                    \
+    using wavetile::sim::Pipe;                                                            \
+    wavetile::sim::require(from < PIPE_ALL && to < PIPE_ALL,                              \
+                           "out of range: a vector core lacks that pipe", {#name, site}); \
+    wavetile::sim::request::Request{                                                      \
+        static_cast<Pipe>(from), static_cast<Pipe>(to), id, {#name, site}}                \
+        .execute();                                                                       \
   }
-WAVETILE_SIM_FLAG(asc_sync_notify, raise_flag)
-WAVETILE_SIM_FLAG(asc_sync_wait, await_flag)
+WAVETILE_SIM_FLAG(asc_sync_notify, SetFlag)
+WAVETILE_SIM_FLAG(asc_sync_wait, WaitFlag)
 #undef WAVETILE_SIM_FLAG
 
-// Lengths and gaps count 32-byte units, and a size counts bytes.
+// Lengths and gaps count 32-byte data blocks, and a size counts bytes.
 inline void asc_copy_gm2ub(void* dst, const void* src, uint16_t bursts, uint16_t length,
                            uint16_t src_gap, uint16_t dst_gap,
                            wavetile::sim::Site site = wavetile::sim::Site()) {
   using namespace wavetile::sim;
   const Instruction at{"asc_copy_gm2ub", site};
   const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
-  copy_in(bytes_at(dst, at), bytes_at(src), shape.simulated(), {}, at);
+  request::DataCopyGmToUb{bytes_at(dst, at), bytes_at(src), shape.simulated(), {}, at}.execute();
 }
 inline void asc_copy_ub2gm(void* dst, const void* src, uint16_t bursts, uint16_t length,
                            uint16_t src_gap, uint16_t dst_gap,
@@ -55,7 +57,7 @@ inline void asc_copy_ub2gm(void* dst, const void* src, uint16_t bursts, uint16_t
   using namespace wavetile::sim;
   const Instruction at{"asc_copy_ub2gm", site};
   const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
-  copy_out(bytes_at(dst), bytes_at(src, at), shape.simulated(), at);
+  request::DataCopyUbToGm{bytes_at(dst), bytes_at(src, at), shape.simulated(), at}.execute();
 }
 #define WAVETILE_SIM_C_COPY(name)                                                       \
   inline void name(void* dst, const void* src, uint32_t size,                           \

@@ -55,7 +55,7 @@ enum DataType : int32_t { WAVETILE_SIM_DATA_TYPES(WAVETILE_SIM_ENUMERATOR) };
 enum Format : int32_t { WAVETILE_SIM_FORMATS(WAVETILE_SIM_ENUMERATOR) };
 #undef WAVETILE_SIM_ENUMERATOR
 
-/// In bytes, or 1000 and the bits for a smaller type, or -1.
+/// Returns the bytes. For a type of less than a byte it is 1000 plus the bits, and if unknown -1.
 int GetSizeByDataType(DataType type);
 inline int64_t GetSizeInBytes(int64_t count, DataType type) {
   const int size = GetSizeByDataType(type);

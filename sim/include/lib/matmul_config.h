@@ -2,11 +2,12 @@
 #pragma once
 
 #include "kernel_tiling/kernel_tiling.h"
+#include "wavetile/sim/simulator.h"
 
 inline namespace simulated_cann {
 
 enum class CubeFormat : uint8_t { ND, NZ, ND_ALIGN, VECTOR };
-/// As sim::Cube::Batching.
+/// In the order of sim::Cube::Layout.
 enum class LayoutMode : uint8_t { NONE, BSNGD, SBNGD, BNGS1S2, NORMAL };
 enum class BatchMode : uint8_t {
   NONE,
@@ -149,7 +150,7 @@ constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& config,
   tiling.baseK = static_cast<int32_t>(config.basicK);
   tiling.stepM = tiling.stepN = tiling.stepKa = tiling.stepKb = tiling.dbL0C = 1;
   tiling.depthA1 = tiling.depthB1 = 2;
-  constexpr std::size_t half_of_l0 = 32768;
+  constexpr auto half_of_l0 = static_cast<std::size_t>(wavetile::sim::l0_operand_bytes / 2);
   const std::size_t bytes_across = config.basicK * sizeof(typename A::T);
   tiling.dbL0A = config.basicM * bytes_across <= half_of_l0 ? 2 : 1;
   tiling.dbL0B = config.basicN * bytes_across <= half_of_l0 ? 2 : 1;

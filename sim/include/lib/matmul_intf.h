@@ -19,9 +19,9 @@ struct MatmulType {
   static constexpr LayoutMode layout = Layout;
   static constexpr bool ibShare = IsShared;
 
-  static constexpr sim::Cube::Role simulated{sim::type_of<T>(), Format == CubeFormat::NZ,
-                                             Format == CubeFormat::ND_ALIGN, MayTranspose,
-                                             static_cast<sim::Cube::Batching>(Layout)};
+  static constexpr sim::Cube::MatmulType simulated{sim::type_of<T>(), Format == CubeFormat::NZ,
+                                                   Format == CubeFormat::ND_ALIGN, MayTranspose,
+                                                   static_cast<sim::Cube::Layout>(Layout)};
 };
 
 /// A B that keeps two of each four elements along K. SetSparseIndex says which.
@@ -36,12 +36,12 @@ struct MatmulCallBackFunc {
 };
 
 namespace Impl::Detail {
-template <sim::Cube::Part Part>
-using SimulatedPolicy = std::integral_constant<sim::Cube::Part, Part>;
-using MatmulPolicy = SimulatedPolicy<sim::Cube::Part::whole>;
+template <sim::Cube::Policy Tiles>
+using SimulatedPolicy = std::integral_constant<sim::Cube::Policy, Tiles>;
+using MatmulPolicy = SimulatedPolicy<sim::Cube::Policy::whole>;
 using NBuffer33MatmulPolicy = MatmulPolicy;
-using TrianUpperMatmulPolicy = SimulatedPolicy<sim::Cube::Part::upper_triangle>;
-using TrianLowerMatmulPolicy = SimulatedPolicy<sim::Cube::Part::lower_triangle>;
+using TrianUpperMatmulPolicy = SimulatedPolicy<sim::Cube::Policy::upper_triangle>;
+using TrianLowerMatmulPolicy = SimulatedPolicy<sim::Cube::Policy::lower_triangle>;
 }  // namespace Impl::Detail
 
 constexpr MatmulApiStaticTiling simulated_constants(const MatmulConfig& config) {
@@ -67,7 +67,7 @@ class Matmul {
 
  public:
   void Init(const TCubeTiling* tiling, TPipe* /*pipe*/ = nullptr, sim::Site site = sim::Site()) {
-    simulated_attach(tiling, false, {"Init", site});
+    simulated_init(tiling, false, {"Init", site});
   }
   void SetSubBlockIdx(uint8_t /*index*/) {}
   void SetOrgShape(int m, int n, int k, sim::Site site = sim::Site()) {
@@ -75,52 +75,50 @@ class Matmul {
   }
   /// `cColumns` is the distance between the rows of C, if that is not N.
   void SetOrgShape(int m, int n, int ka, int kb, int cColumns = 0, sim::Site site = sim::Site()) {
-    cube_.set_whole_sizes({m, n, ka, kb, cColumns != 0 ? cColumns : n}, {"SetOrgShape", site});
+    cube_.SetOrgShape({m, n, ka, kb, cColumns != 0 ? cColumns : n}, {"SetOrgShape", site});
   }
   void SetSingleShape(int m, int n, int k, sim::Site site = sim::Site()) {
-    cube_.set_tail(m, n, k, {"SetSingleShape", site});
+    cube_.SetTail(m, n, k, {"SetSingleShape", site});
   }
   void SetTail(int m = -1, int n = -1, int k = -1, sim::Site site = sim::Site()) {
-    cube_.set_tail(m, n, k, {"SetTail", site});
+    cube_.SetTail(m, n, k, {"SetTail", site});
   }
   void SetTensorA(const GlobalTensor<Factor>& a, bool isTransposeA = false,
                   sim::Site site = sim::Site()) {
-    cube_.set_a(a.simulated(), isTransposeA, {"SetTensorA", site});
+    cube_.SetTensorA(a.simulated(), isTransposeA, {"SetTensorA", site});
   }
   void SetTensorB(const GlobalTensor<Factor>& b, bool isTransposeB = false,
                   sim::Site site = sim::Site()) {
-    cube_.set_b(b.simulated(), isTransposeB, {"SetTensorB", site});
+    cube_.SetTensorB(b.simulated(), isTransposeB, {"SetTensorB", site});
   }
   void SetSparseIndex(const GlobalTensor<uint8_t>& index) {
     static_assert(std::is_same_v<Factor, int8_t> && B::isTrans);
-    cube_.set_sparse_index(index.simulated());
+    cube_.SetSparseIndex(index.simulated());
   }
   void SetBias(const GlobalTensor<typename Bias::T>& bias, sim::Site site = sim::Site()) {
     using T = typename Bias::T;
     static_assert(is_of_integers ? std::is_same_v<T, int32_t>
                                  : std::is_same_v<T, float> ||
                                        (std::is_same_v<T, half> && std::is_same_v<Factor, half>));
-    cube_.set_bias(bias.simulated(), {"SetBias", site});
+    cube_.SetBias(bias.simulated(), {"SetBias", site});
   }
-  void DisableBias(sim::Site site = sim::Site()) { cube_.set_bias({}, {"DisableBias", site}); }
+  void DisableBias(sim::Site site = sim::Site()) { cube_.SetBias({}, {"DisableBias", site}); }
   void ClearBias(sim::Site site = sim::Site()) { DisableBias(site); }
-  void SetQuantScalar(uint64_t code) { cube_.set_quantisation(code); }
+  void SetQuantScalar(uint64_t code) { cube_.SetQuant(code); }
   /// One code for each column.
-  void SetQuantVector(const GlobalTensor<uint64_t>& codes) {
-    cube_.set_quantisation(codes.simulated());
-  }
-  /// Where Iterate<false> keeps the tiles, baseM * baseN elements for each, and IterateNBatch C.
+  void SetQuantVector(const GlobalTensor<uint64_t>& codes) { cube_.SetQuant(codes.simulated()); }
+  /// Iterate<false> keeps its tiles there, baseM * baseN elements each. IterateNBatch puts C there.
   template <class T>
   void SetWorkspace(const GlobalTensor<T>& workspace) {
     sim::Global tiles = workspace.simulated();
     tiles.type = sim::type_of<Result>();
-    cube_.set_workspace(tiles);
+    cube_.SetWorkspace(tiles);
   }
 
   template <bool Sync = true>
   bool Iterate(sim::Site site = sim::Site()) {
     static_assert(Sync || C::pos != TPosition::GM);
-    return Sync ? cube_.iterate({"Iterate", site}) : cube_.iterate_ahead({"Iterate", site});
+    return Sync ? cube_.Iterate({"Iterate", site}) : cube_.IterateAsync({"Iterate", site});
   }
   template <bool Sync = true>
   void IterateAll(const GlobalTensor<Result>& c, uint8_t enAtomic = 0,
@@ -128,31 +126,29 @@ class Matmul {
                   sim::Site site = sim::Site()) {
     const sim::Instruction at{"IterateAll", site};
     sim::require(!enSequentialWrite, "out of range: Atlas A2 has no sequential write here", at);
-    cube_.iterate_all(c.simulated(), atomic_of(enAtomic, at), at);
-    if constexpr (Sync) cube_.await_stores(at);
+    cube_.IterateAll(c.simulated(), atomic_of(enAtomic, at), at);
+    if constexpr (Sync) cube_.WaitIterate(at);
   }
-  void WaitIterateAll(sim::Site site = sim::Site()) {
-    cube_.await_stores({"WaitIterateAll", site});
-  }
+  void WaitIterateAll(sim::Site site = sim::Site()) { cube_.WaitIterate({"WaitIterateAll", site}); }
 
   /// The operand with fewer matrices repeats each of them.
   template <bool Sync = true, bool = false>
   void IterateBatch(const GlobalTensor<Result>& c, uint32_t batchA, uint32_t batchB,
                     bool enSequentialWrite, sim::Site site = sim::Site()) {
     const sim::Instruction at{"IterateBatch", site};
-    cube_.iterate_batch(c.simulated(), batchA, batchB, enSequentialWrite, at);
-    if constexpr (Sync) cube_.await_stores(at);
+    cube_.IterateBatch(c.simulated(), batchA, batchB, enSequentialWrite, at);
+    if constexpr (Sync) cube_.WaitIterate(at);
   }
   template <bool Sync = true, bool = false>
   void IterateNBatch(uint32_t batchLoop, uint32_t batchA, uint32_t batchB, bool enSequentialWrite,
                      sim::Site site = sim::Site()) {
     const sim::Instruction at{"IterateNBatch", site};
-    cube_.iterate_batch({}, int64_t{batchLoop} * batchA, int64_t{batchLoop} * batchB,
-                        enSequentialWrite, at);
-    if constexpr (Sync) cube_.await_stores(at);
+    cube_.IterateBatch({}, int64_t{batchLoop} * batchA, int64_t{batchLoop} * batchB,
+                       enSequentialWrite, at);
+    if constexpr (Sync) cube_.WaitIterate(at);
   }
   void WaitIterateBatch(sim::Site site = sim::Site()) {
-    cube_.await_stores({"WaitIterateBatch", site});
+    cube_.WaitIterate({"WaitIterateBatch", site});
   }
 
   /// A sequential write, like any after Iterate<false>, packs the tile at its own width, which in a
@@ -162,15 +158,15 @@ class Matmul {
                   bool enSequentialWrite = false, sim::Site site = sim::Site()) {
     static_assert(C::pos == TPosition::VECIN || C::pos == TPosition::VECCALC);
     sim::require(enAtomic == 0, "out of range: atomic writes need C in GM", {"GetTensorC", site});
-    cube_.fetch(c.simulated(), enSequentialWrite, {"GetTensorC", site});
-    if constexpr (Sync) sim::order(sim::Pipe::mte2, sim::Pipe::vector);
+    cube_.GetTensorC(c.simulated(), enSequentialWrite, {"GetTensorC", site});
+    if constexpr (Sync) sim::order_pipes(sim::Pipe::mte2, sim::Pipe::vector);
   }
   template <bool Sync = true>
   void GetTensorC(const GlobalTensor<Result>& c, uint8_t enAtomic = 0,
                   bool enSequentialWrite = false, sim::Site site = sim::Site()) {
     static_assert(Sync && C::pos == TPosition::GM);
     const sim::Instruction at{"GetTensorC", site};
-    cube_.fetch(c.simulated(), enSequentialWrite, atomic_of(enAtomic, at), at);
+    cube_.GetTensorC(c.simulated(), enSequentialWrite, atomic_of(enAtomic, at), at);
   }
   /// After Iterate<false>: the next tile in the workspace, for the kernel to copy in as it likes.
   template <bool Sync = true>
@@ -178,14 +174,14 @@ class Matmul {
                                   sim::Site site = sim::Site()) {
     static_assert(C::pos == TPosition::VECIN);
     GlobalTensor<Result> tile;
-    const sim::Global place = cube_.await_tile_in_workspace({"GetTensorC", site});
+    const sim::Global place = cube_.GetTensorCInWorkspace({"GetTensorC", site});
     tile.SetGlobalBuffer(reinterpret_cast<Result*>(place.address));  // NOLINT(*-int-to-ptr)
     return tile;
   }
-  void End() { cube_.end(); }
+  void End() { cube_.End(); }
 
-  void simulated_attach(const TCubeTiling* tiling, bool is_cube_only, const sim::Instruction& at) {
-    cube_.attach(tiling, constants, is_cube_only, at);
+  void simulated_init(const TCubeTiling* tiling, bool is_cube_only, const sim::Instruction& at) {
+    cube_.Init(tiling, constants, is_cube_only, at);
   }
 
  private:
@@ -194,17 +190,18 @@ class Matmul {
     return static_cast<sim::Atomic>(enAtomic);
   }
 
-  static constexpr sim::Cube::Kind kind{.a = A::simulated,
-                                        .b = B::simulated,
-                                        .c = C::simulated,
-                                        .part = Policy::value,
-                                        .has_long_rows = constants.cfg.intrinsicsCheck,
-                                        .copies_packets = constants.cfg.doMultiDataLoad,
-                                        .has_unit_flag = constants.cfg.enUnitFlag,
-                                        .has_bias_for_each = constants.cfg.isBiasBatch,
-                                        .gives_partial_sums = constants.cfg.isPartialOutput,
-                                        .has_narrow_strips = constants.cfg.isEnableChannelSplit};
-  sim::Cube cube_{kind};
+  static constexpr sim::Cube::Config simulated_config{
+      .a = A::simulated,
+      .b = B::simulated,
+      .c = C::simulated,
+      .policy = Policy::value,
+      .intrinsics_check = constants.cfg.intrinsicsCheck,
+      .multi_data_load = constants.cfg.doMultiDataLoad,
+      .unit_flag = constants.cfg.enUnitFlag,
+      .bias_batch = constants.cfg.isBiasBatch,
+      .partial_output = constants.cfg.isPartialOutput,
+      .channel_split = constants.cfg.isEnableChannelSplit};
+  sim::Cube cube_{simulated_config};
 };
 
 /// The object that a kernel of cube cores alone sets up itself, with Init.
@@ -215,7 +212,7 @@ using MatmulImpl = Matmul<A, B, C, Bias, Config, Rest...>;
 template <class Object, class... Rest>
 void simulated_register(bool is_cube_only, sim::Site site, Object& object,
                         const TCubeTiling* tiling, Rest&&... rest) {
-  object.simulated_attach(tiling, is_cube_only, {"REGIST_MATMUL_OBJ", site});
+  object.simulated_init(tiling, is_cube_only, {"REGIST_MATMUL_OBJ", site});
   if constexpr (sizeof...(Rest) > 0) simulated_register(is_cube_only, site, rest...);
 }
 

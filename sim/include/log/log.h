@@ -13,7 +13,7 @@ void log_error(const std::string& message, Site site = Site());
 template <class... Arguments>
 std::string formatted(const char* format, const Arguments&... arguments) {
   std::array<char, 1024> line{};
-  // A spare argument, or compilers would warn of a format with none.
+  // Without the spare argument, compilers would warn of a format that has none.
   std::snprintf(line.data(), line.size(), format, arguments..., 0);
   return line.data();
 }

@@ -24,7 +24,7 @@ inline uint32_t GetCacheLineSize(const gert::TilingParseContext* /*context*/) { 
 inline uint32_t GetWorkspaceSize(const gert::TilingParseContext* /*context*/) {
   return wavetile::sim::system_workspace_bytes;
 }
-/// That is a later generation of chips.
+/// Regbase is a later generation of chips than Atlas A2 and A3.
 inline bool IsRegbaseSocVersion(const gert::TilingParseContext* /*context*/) { return false; }
 
 template <class T>
@@ -45,7 +45,7 @@ bool CheckAxisBounds(Rank rank, Axis axis) {
   return place == 0 || (-static_cast<int64_t>(rank) <= place && place < static_cast<int64_t>(rank));
 }
 
-/// As NumPy broadcasts. False if the shapes do not go together.
+/// As NumPy broadcasts. Returns false if the shapes do not go together.
 bool BroadcastShape(const std::vector<const gert::Shape*>& shapes, gert::Shape* result);
 inline bool BroadcastShape(const gert::Shape* first, const gert::Shape* second,
                            gert::Shape* result) {
@@ -58,7 +58,7 @@ inline ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context) {
 /// Every output gets the first input's shape.
 ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context);
 
-/// The values of an input of 32- or 64-bit integers, as sizes. False if it has none.
+/// The values of an input of 32- or 64-bit integers, as sizes. Returns false if it has none.
 bool GetConstIntToShape(const gert::Operands* context, int64_t input, gert::Shape& values);
 template <class T>
 bool GetConstInt(const gert::Operands* context, int64_t input, T& value) {

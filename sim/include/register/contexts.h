@@ -12,7 +12,7 @@
 namespace gert {
 inline namespace simulated {
 
-/// The tensors that stand for one parameter of the definition: any number for a dynamic one.
+/// The tensors given for one parameter of the definition. A dynamic parameter may have any number.
 struct AnchorInstanceInfo {
   size_t GetInstanceStart() const { return first; }
   size_t GetInstanceNum() const { return count; }
@@ -184,7 +184,7 @@ struct TilingContext : TilingParseContext {
   }
   static int32_t GetDeterministic() { return 0; }
 
-  /// Null if it does not fit.
+  /// Returns null if a T does not fit.
   template <class T>
   T* GetTilingData() {
     if (sizeof(T) > raw_tiling_data.GetCapacity()) return nullptr;

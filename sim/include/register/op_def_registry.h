@@ -82,7 +82,7 @@ struct OpParamDef {
   }
 
   std::string name;
-  /// The lists of all parameters pair up by position, but for those that take any type.
+  /// The lists of all parameters pair up by position, except for those that take any type.
   std::vector<ge::DataType> types{};
   std::vector<ge::Format> formats{};
   Option option = REQUIRED;
@@ -215,7 +215,7 @@ bool add_operator(const ops::OpDef& definition);
 /// Throws std::out_of_range for a name that OP_ADD has not seen.
 const ops::OpDef& find_operator(std::string_view name);
 const std::map<std::string, ops::OpDef>& all_operators();
-/// As AddConfig names it.
+/// Returns the chip's family, as AddConfig names it.
 const char* family_of(const Soc& soc);
 
 }  // namespace wavetile::sim

@@ -27,10 +27,10 @@ struct TilingField {
   const char* source_file;
 };
 std::vector<TilingField>& tiling_fields();
-/// Each operator's struct, and that of an operator and a key, as Operator_key.
+/// The name of each operator's tiling struct. That for one tiling key is listed as Operator_key.
 std::map<std::string, std::string>& tiling_classes();
 
-/// As a kernel can spell it, where the host may have used a name of its own.
+/// Returns a type's name as a kernel can spell it. The host may have used an alias of its own.
 template <class T>
 std::string type_name(const char* as_written) {
   if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>)

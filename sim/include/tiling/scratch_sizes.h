@@ -19,7 +19,7 @@ struct SortConfig {
   bool isDescend = false;
 };
 
-/// Each has arguments of its own, and ends in two results.
+/// Each routine has arguments of its own, and the last two of them receive the sizes.
 template <class... Arguments>
 void simulated_results(uint32_t first, uint32_t second, Arguments&... arguments) {
   std::get<sizeof...(Arguments) - 2>(std::tie(arguments...)) = first;

@@ -2,6 +2,7 @@
 #include <bit>
 #include <tuple>
 
+#include "machine/numbers.h"
 #include "tiling/tiling_api.h"
 
 namespace matmul_tiling {
@@ -9,20 +10,21 @@ inline namespace simulated {
 namespace {
 
 using AscendC::tiling::TCubeTiling;
+using wavetile::sim::fractal_side;
 using wavetile::sim::l0_operand_bytes;
 using wavetile::sim::l0_result_bytes;
 
-constexpr int64_t fractal_side = 16;
 // The vendor's recommended tile, which fills L0C.
 constexpr int64_t best_base_m = 128;
 constexpr int64_t best_base_n = 256;
 
+/// A tiling's fields have 32 bits.
 int32_t ceil_div(int64_t value, int64_t divisor) {
-  return static_cast<int32_t>((value + divisor - 1) / divisor);
+  return static_cast<int32_t>(wavetile::sim::ceil_div(value, divisor));
 }
-int64_t whole_fractals(int64_t size) { return ceil_div(size, fractal_side) * fractal_side; }
+int64_t whole_fractals(int64_t size) { return wavetile::sim::round_up(size, fractal_side); }
 
-/// 0 if a fixed size cannot be had.
+/// Returns 0 if the caller has fixed a size that is not valid for this share.
 int32_t choose_base(int64_t fixed, int64_t best, int64_t share) {
   if (fixed == -1) return static_cast<int32_t>(std::min(best, whole_fractals(share)));
   return fixed > 0 && fixed % fractal_side == 0 && fixed <= whole_fractals(share)
@@ -32,10 +34,10 @@ int32_t choose_base(int64_t fixed, int64_t best, int64_t share) {
 
 }  // namespace
 
-// The grid of cores with the least work for each, and then the least to load. As in the vendor's
-// tiler, a share of M need not be aligned, and a share of N can be wider than the matrix. Kernels
-// rely on two more of its habits when M fills a tile: it keeps a wide N's shares a whole tile wide,
-// and splits a narrow N before M.
+// Picks the grid of cores with the least work for each, and then the least to load. As in the
+// vendor's tiler, a share of M need not be aligned, and a share of N can be wider than the matrix.
+// Kernels rely on two more of its habits when M fills a tile: it keeps a wide N's shares a whole
+// tile wide, and splits a narrow N before M.
 void MultiCoreMatmulTiling::split_among_cores(const Sizes& shape, TCubeTiling& tiling) const {
   std::tuple<bool, int64_t, int64_t> least{true, INT64_MAX, 0};
   for (int32_t down = 1; down <= cores_; ++down) {

@@ -1,128 +1,111 @@
-// What orders one core's work after another's, short of a barrier for all.
-#include "machine/core.h"
+// The barriers and signals that order one core's work after another's. A signal carries its
+// sender's vector clocks, on a channel that is a cross-core flag, an IBSet's id or a word of GM.
+#include "checks/all_checks.h"
 
 namespace wavetile::sim {
 namespace {
 
-constexpr std::uint32_t flag_ids = 16;
-// A flag counts in four bits.
-constexpr std::size_t most_pending = 15;
+using Signals = std::deque<CoreClocks>;
 
-// A flag, an event and a word of GM are each a channel of their own.
-constexpr std::uintptr_t first_event = flag_ids;
-
-void check_flag(const Core& core, std::uint32_t id, const Instruction& at) {
-  if (id >= flag_ids)
-    core.fault(at, "out of range: the flag is ", id, "; it must be below ", flag_ids);
-  require(core.grid.type != KernelType::vector_only,
-          "deadlock: a vector kernel with cross-core flags must be KERNEL_TYPE_MIX_AIV_1_0", at);
+Signals& flag_signals(Grid& grid, std::uint32_t id, std::uint32_t sender, std::uint32_t receiver) {
+  return grid.pending_signals[{id, sender, receiver}];
 }
 
-/// A pointer's word, for the accesses that bypass the data cache.
-Global word_at(const void* address, Type type) {
-  return {.address = reinterpret_cast<std::uintptr_t>(address), .type = type};
+Signals& ib_signals(Grid& grid, std::uint32_t id, std::uint32_t sender) {
+  return grid.pending_signals[{std::uintptr_t{cross_core_flag_ids} + id, sender, 0}];
+}
+
+/// Has at most one signal, from the last write of the word. Reading the word does not remove it.
+Signals& word_signals(Grid& grid, const Global& word) {
+  return grid.pending_signals[{word.address, 0, 0}];
+}
+
+void take_signal(Core& core, Signals& signals) {
+  core.receive(signals.front());
+  signals.pop_front();
 }
 
 }  // namespace
 
-Knowledge Core::signal(Pipe pipe) const {
-  Knowledge all = others_finished;
-  all[index] = ordering.signal(pipe);
-  return all;
+void request::SyncAll::execute() const { check_request(*this).wait_for_all_cores(at); }
+
+void request::SoftSyncAll::execute() const {
+  const Core& core = check_request(*this);
+  constexpr std::uint32_t first_id = 1U << 20U;  // Far above the ids that a kernel gives IBSet.
+  for (std::uint32_t to = 0; to < cores; ++to) IBSet{core.index, first_id + to}.execute();
+  for (std::uint32_t from = 0; from < cores; ++from)
+    IBWait{from, first_id + core.index, at}.execute();
 }
 
-void Core::learn(const Knowledge& signal) {
-  for (const auto& [core, clock] : signal) {
-    core == index ? ordering.wait(Pipe::scalar, clock) : merge(others_finished[core], clock);
-  }
-}
-
-void set_cross_core_flag(int mode, Pipe pipe, std::uint32_t id, const Instruction& at) {
-  Core& core = Core::current();
-  check_flag(core, id, at);
-  require(mode == 0 || mode == 1,
-          "deadlock: the simulated cube cores only serve Matmul, so a flag's mode must be 0 or 1",
-          at);
+void request::CrossCoreSetFlag::execute() const {
+  const Core& core = check_request(*this);
   const std::uint32_t group = mode == 0 ? core.grid.cores() : core.grid.cores_per_block();
   const std::uint32_t first = core.index / group * group;
   for (std::uint32_t to = first; to < first + group; ++to) {
-    std::deque<Knowledge>& pending = core.grid.channels[{id, core.index, to}];
-    require(pending.size() < most_pending, "out of range: the flag's counter overflows", at);
-    pending.push_back(core.signal(pipe));
+    Signals& signals = flag_signals(core.grid, id, core.index, to);
+    notify(core, event::CrossCoreSignal{signals.size(), at});
+    signals.push_back(core.signal_for_other_cores(pipe));
   }
-  core.grid.flag_groups[id] = group;
+  core.grid.flag_group_sizes[id] = group;
 }
 
-void wait_cross_core_flag(std::uint32_t id, const Instruction& at) {
-  Core& core = Core::current();
-  check_flag(core, id, at);
-  Grid& grid = core.grid;
+void request::CrossCoreWaitFlag::execute() const {
+  Core& core = check_request(*this);
+  // It is 0 until some core sets the flag, which can be while this one waits.
+  const std::uint32_t& group = core.grid.flag_group_sizes[id];
   const auto for_each_sender = [&](const auto& visit) {
-    const std::uint32_t group = grid.flag_groups[id];
     for (std::uint32_t i = 0; i < group; ++i)
-      visit(grid.channels[{id, core.index / group * group + i, core.index}]);
+      visit(flag_signals(core.grid, id, core.index / group * group + i, core.index));
   };
-  wait_until(at, [&] {
-    bool all_set = grid.flag_groups[id] > 0;
-    for_each_sender([&](const std::deque<Knowledge>& pending) { all_set &= !pending.empty(); });
-    return all_set;
+  core.wait_until(at, [&] {
+    bool all_have_set = group > 0;
+    for_each_sender([&](const Signals& signals) { all_have_set &= !signals.empty(); });
+    return all_have_set;
   });
-  for_each_sender([&](std::deque<Knowledge>& pending) {
-    core.learn(pending.front());
-    pending.pop_front();
-  });
+  for_each_sender([&](Signals& signals) { take_signal(core, signals); });
 }
 
-void post_event(std::uint32_t from, std::uint32_t id) {
-  Core& core = Core::current();
-  core.ordering.drain_all();
-  core.grid.channels[{first_event + id, from, 0}].push_back(core.signal(Pipe::scalar));
+void request::IBSet::execute() const {
+  Core& core = check_request(*this);
+  core.clocks.barrier_on_all();
+  ib_signals(core.grid, id, sender).push_back(core.signal_for_other_cores(Pipe::scalar));
 }
 
-void await_event(std::uint32_t from, std::uint32_t id, const Instruction& at) {
-  Core& core = Core::current();
-  core.ordering.drain_all();
-  std::deque<Knowledge>& pending = core.grid.channels[{first_event + id, from, 0}];
-  wait_until(at, [&] { return !pending.empty(); });
-  core.learn(pending.front());
-  pending.pop_front();
+void request::IBWait::execute() const {
+  Core& core = check_request(*this);
+  core.clocks.barrier_on_all();
+  Signals& signals = ib_signals(core.grid, id, sender);
+  core.wait_until(at, [&] { return !signals.empty(); });
+  take_signal(core, signals);
 }
 
-void meet(std::uint32_t cores, const Instruction& at) {
-  Core& core = Core::current();
-  // Far above the ids that IBSet can name.
-  constexpr std::uint32_t first_meeting = 1U << 20U;
-  for (std::uint32_t to = 0; to < cores; ++to) post_event(core.index, first_meeting + to);
-  for (std::uint32_t from = 0; from < cores; ++from)
-    await_event(from, first_meeting + core.index, at);
-}
-
-void write_past_cache(void* address, Type type, const void* value, const Instruction& at) {
-  Core& core = Core::current();
-  const Global word = word_at(address, type);
+void request::WriteGmByPassDCache::execute() const {
+  Core& core = check_request(*this);
+  const std::uint64_t size = size_of(element.type);
   core.issue_scalar_access(at);
-  core.locate(word, 0, size_of(type), at)->at(word.address).assign(value, size_of(type));
-  core.grid.channels[{word.address, 0, 0}] = {core.signal(Pipe::scalar)};
+  core.locate(element, 0, size, at)->at(element.address).assign(value, size);
+  word_signals(core.grid, element) = {core.signal_for_other_cores(Pipe::scalar)};
 }
 
-void read_past_cache(const void* address, Type type, void* value, const Instruction& at) {
-  Core& core = Core::current();
-  const Global word = word_at(address, type);
+void request::ReadGmByPassDCache::execute() const {
+  Core& core = check_request(*this);
+  const std::uint64_t size = size_of(element.type);
   core.issue_scalar_access(at);
-  const Bytes memory = core.locate(word, 0, size_of(type), at)->at(word.address);
-  const auto now = [&] {
-    std::pair<std::uintptr_t, std::uint64_t> seen{word.address, 0};
-    std::memcpy(&seen.second, memory.values, size_of(type));
+  const Bytes memory = core.locate(element, 0, size, at)->at(element.address);
+  const auto poll = [&] {
+    std::pair<std::uintptr_t, std::uint64_t> seen{element.address, 0};
+    std::memcpy(&seen.second, memory.values, size);
     return seen;
   };
-  // A core that reads one word again and again is waiting for another core to change it.
-  constexpr int most_alike = 100;
-  Core::Registers& registers = core.registers;
-  registers.polls = registers.last_polled == now() ? registers.polls + 1 : 0;
-  if (registers.polls == most_alike) wait_until(at, [&] { return registers.last_polled != now(); });
-  registers.last_polled = now();
-  for (const Knowledge& signal : core.grid.channels[{word.address, 0, 0}]) core.learn(signal);
-  std::memcpy(value, memory.values, size_of(type));
+  // A core that reads the same value this often is waiting for another core to change it.
+  constexpr int polls_before_pausing = 100;
+  Registers& registers = core.registers;
+  registers.polls = registers.last_polled == poll() ? registers.polls + 1 : 0;
+  if (registers.polls == polls_before_pausing)
+    core.wait_until(at, [&] { return registers.last_polled != poll(); });
+  registers.last_polled = poll();
+  for (const CoreClocks& signal : word_signals(core.grid, element)) core.receive(signal);
+  std::memcpy(value, memory.values, size);
 }
 
 }  // namespace wavetile::sim

@@ -1,14 +1,14 @@
 // DumpTensor. It only looks, so it orders no pipes and takes no modelled time.
 #include <cstdio>
 
-#include "machine/core.h"
-#include "machine/numbers.h"
+#include "checks/all_checks.h"
 
 namespace wavetile::sim {
 namespace {
 
-void print(const Bytes& elements, Type type, std::uint32_t label, std::uint32_t count) {
-  std::string line = text("core ", Core::current().index, ", DumpTensor ", label, ", ", type, ':');
+void print(const Core& core, const Bytes& elements, Type type, std::uint32_t label,
+           std::uint32_t count) {
+  std::string line = text("core ", core.index, ", DumpTensor ", label, ", ", type, ':');
   for (std::uint32_t i = 0; i < count; ++i) {
     const Bytes element = elements + i * size_of(type);
     line += element.all_written(size_of(type))
@@ -20,14 +20,15 @@ void print(const Bytes& elements, Type type, std::uint32_t label, std::uint32_t 
 
 }  // namespace
 
-void dump(const Local& tensor, std::uint32_t label, std::uint32_t count, const Instruction& at) {
-  require(count * size_of(tensor.type) <= tensor.size, "out of bounds: the tensor is shorter", at);
-  print(Core::current().unified_buffer.at(tensor.offset), tensor.type, label, count);
+void request::LocalDumpTensor::execute() const {
+  const Core& core = check_request(*this);
+  print(core, core.unified_buffer.at(tensor.offset), tensor.type, label, count);
 }
 
-void dump(const Global& tensor, std::uint32_t label, std::uint32_t count, const Instruction& at) {
-  const auto allocation = Core::current().locate(tensor, 0, count * size_of(tensor.type), at);
-  print(allocation->at(tensor.address), tensor.type, label, count);
+void request::GlobalDumpTensor::execute() const {
+  const Core& core = check_request(*this);
+  const auto allocation = core.locate(tensor, 0, count * size_of(tensor.type), at);
+  print(core, allocation->at(tensor.address), tensor.type, label, count);
 }
 
 }  // namespace wavetile::sim

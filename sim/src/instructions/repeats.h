@@ -1,24 +1,21 @@
-// Takes a vector instruction through its repeats, checking each operand on the way.
-//
-// An unwritten source element makes an unwritten result, which is a fault only if it leaves the
-// core: kernels may compute on padding.
+// Takes a vector instruction through its repeats. It reports each operand to the checks, and
+// records the instruction's cost.
 #pragma once
 
 #include "machine/core.h"
+#include "machine/events.h"
 #include "machine/numbers.h"
 #include "timing/costs.h"
-#include "wavetile/sim/vector_instructions.h"
+#include "timing/recorder.h"
 
 namespace wavetile::sim {
 
-inline constexpr std::size_t repeat_bytes = 256;
-inline constexpr std::size_t max_lanes = repeat_bytes / 2;
-inline constexpr std::size_t blocks_per_repeat = repeat_bytes / unit_bytes;
-
-/// One operand's share of a repeat.
-class Register {
+/// The elements of one operand in one repeat, with their shadow.
+class VectorRegister {
  public:
-  explicit Register(Type element_type) : type(element_type) { written_.fill(Bytes::all_bits); }
+  explicit VectorRegister(Type element_type) : type(element_type) {
+    written_.fill(Bytes::all_bits);
+  }
 
   Bytes lane(std::size_t index) {
     return Bytes{values_.data(), written_.data()} + index * size_of(type);
@@ -38,10 +35,10 @@ class Register {
 class Repeats {
  public:
   /// `element_bytes` is the size of the widest operand's elements.
-  Repeats(const Extent& extent, std::size_t element_bytes, const costs::Vector& cost,
+  Repeats(Core& core, const Extent& extent, std::size_t element_bytes, const costs::Vector& cost,
           const Instruction& at);
 
-  /// Moves on to the first or the next repeat. False after the last.
+  /// Moves on to the first or the next repeat. Returns false after the last.
   bool next();
   std::uint64_t index() const { return static_cast<std::uint64_t>(index_); }
   std::size_t lanes_per_repeat() const { return lanes_per_repeat_; }
@@ -49,49 +46,38 @@ class Repeats {
   std::size_t lanes() const { return runs_[run_count_ - 1].end; }
   bool is_on(std::size_t lane) const;
 
-  void read(const Strided& source, Register& into, Access kind = Access::read);
-  /// Into `first`, and into `second` the other tensor or the scalar.
-  void read(const Sources& sources, Register& first, Register& second,
+  void read(const Strided& src, VectorRegister& into, Access kind = Access::read);
+  /// Reads the first tensor into `first`, and the other tensor or the scalar into `second`.
+  void read(const Sources& sources, VectorRegister& first, VectorRegister& second,
             Access second_kind = Access::read);
-  void write(const Strided& destination, Register& from);
+  void write(const Strided& dst, VectorRegister& from);
 
-  /// For an operand that is not laid out by lanes. It may not overlap the destination at all.
-  Bytes read_bytes(const Local& source, std::uint64_t offset, std::uint64_t count);
-  Bytes write_bytes(const Local& destination, std::uint64_t offset, std::uint64_t count);
-  /// Lets what this repeat has read so far be overwritten in any way.
-  void forget_readings() { readings_.clear(); }
-  /// Where this repeat's share of an operand starts in it, if a plain count makes that
-  /// `dense_bytes` long.
-  std::uint64_t start_of(const Strided& operand, std::uint64_t dense_bytes) const;
-
-  Core& core;
+  // These two are for an operand that is not laid out by lanes. It may not overlap another at all.
+  Bytes read_bytes(const Local& src, std::uint64_t offset, std::uint64_t count);
+  Bytes write_bytes(const Local& dst, std::uint64_t offset, std::uint64_t count);
+  /// Lets this repeat overwrite, in any way, what it has read so far.
+  void finish_reading() { ranges_read_.clear(); }
+  /// Returns the offset in `operand` of this repeat's part. With a plain count, the parts are
+  /// `dense_bytes` apart.
+  std::uint64_t offset_in(const Strided& operand, std::uint64_t dense_bytes,
+                          bool is_destination = false) const;
 
  private:
-  /// Lanes that are switched on.
+  /// Consecutive lanes that are switched on.
   struct Run {
     std::size_t begin;
     std::size_t end;
   };
-  /// Bytes of UB that this repeat reads. A destination may overlap them only if laid out alike.
-  struct Reading {
-    std::uint64_t begin;
-    std::uint64_t end;
-    std::uint64_t start;
-    std::int64_t block_stride;
-    std::size_t element_bytes;  ///< 0 for an operand that is not laid out by lanes.
-  };
 
-  void find_runs(const Extent& extent);
-  std::uint64_t start_of(const Strided& operand) const {
-    return start_of(operand, lanes_per_repeat_ * size_of(operand.tensor.type));
-  }
-  /// Calls `visit(offset in the register, offset in the tensor, bytes)` for each contiguous piece.
+  void find_runs();
+  /// Calls `visit(offset in the register, offset in the tensor, range of UB)` for each contiguous
+  /// piece of this repeat's part of the operand.
   template <class Visit>
-  void for_each_piece(const Strided& operand, const Visit& visit) const;
-  void require_no_overlap(const Reading& writing) const;
+  void for_each_piece(const Strided& operand, bool is_destination, const Visit& visit) const;
   /// The cycles that UB needs to give this repeat its sources.
   int bank_cycles() const;
 
+  Core& core_;
   Extent extent_;
   costs::Vector cost_;
   std::size_t lanes_per_repeat_;
@@ -100,48 +86,7 @@ class Repeats {
   Issued by_;
   std::array<Run, max_lanes / 2> runs_;
   std::size_t run_count_ = 0;
-  std::vector<Reading> readings_;
+  std::vector<RepeatRange> ranges_read_;
 };
-
-/// An instruction that does not go lane by lane. It reads all its sources before it writes.
-class Pass {
- public:
-  /// It costs as many repeats as `bytes` fill.
-  Pass(std::uint64_t bytes, const costs::Vector& cost, const Instruction& at);
-
-  /// A copy, so that the destination may overlap it.
-  Storage read(const Local& source, std::uint64_t offset, std::uint64_t count);
-  Bytes write(const Local& destination, std::uint64_t offset, std::uint64_t count);
-
-  Core& core = Core::current();
-
- private:
-  Issued by_;
-};
-
-/// A set of element types.
-struct Types {
-  constexpr Types(std::initializer_list<Type> members) {
-    for (const Type type : members) bits |= 1U << static_cast<unsigned>(type);
-  }
-  constexpr bool has(Type type) const { return (bits >> static_cast<unsigned>(type) & 1U) != 0; }
-  constexpr Types operator|(Types other) const {
-    other.bits |= bits;
-    return other;
-  }
-
-  unsigned bits = 0;
-};
-
-/// Faults unless `type` is one of `allowed`.
-void require_type(Type type, Types allowed, const Instruction& at);
-/// For an instruction whose destination may not even coincide with a source.
-void require_apart(const Local& destination, std::uint64_t destination_bytes, const Local& source,
-                   std::uint64_t source_bytes, const Instruction& at);
-
-template <class T>
-bool is_among(T value, std::initializer_list<T> choices) {
-  return std::ranges::find(choices, value) != choices.end();
-}
 
 }  // namespace wavetile::sim

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "machine/pedantic.h"
 #include "machine/text.h"
 #include "wavetile/sim/simulator.h"
 
@@ -15,8 +16,8 @@ namespace {
 // Reserved after each allocation, so that an overrun does not land in a neighbour.
 constexpr std::uint64_t gap_bytes = std::uint64_t{1} << 20U;
 
-// Memory that a pointer can reach starts as this, which is NaN in each float type. What differs has
-// been written.
+// Memory that a pointer can reach is filled with this, which is NaN in each float type. A word that
+// differs from it has been written.
 constexpr std::uint64_t untouched = 0xFFA5'7FC3'FF96'7FE1;
 constexpr std::uint64_t word_bytes = sizeof untouched;
 
@@ -36,7 +37,7 @@ const std::shared_ptr<Allocation>* holder_of(std::uintptr_t address, std::uint64
   return address < candidate->end() && count <= candidate->end() - address ? &candidate : nullptr;
 }
 
-/// What an allowed overrun lands in.
+/// When out-of-bounds accesses are allowed, each allocation gets this much room for them.
 constexpr std::uint64_t overrun_bytes = std::uint64_t{64} << 10U;
 
 std::uint64_t spare_bytes_after(std::uint64_t size) {
@@ -45,8 +46,8 @@ std::uint64_t spare_bytes_after(std::uint64_t size) {
   return padding_after(size, settings()) + (may_overrun ? overrun_bytes : 0);
 }
 
-void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach) {
-  const auto allocation = std::make_shared<Allocation>(size, spare_bytes, reach);
+void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUsers pointer_users) {
+  const auto allocation = std::make_shared<Allocation>(size, spare_bytes, pointer_users);
   const std::lock_guard lock(allocations_mutex);
   allocation->open_to_kernels(openings > 0);
   allocations().emplace(allocation->begin(), allocation);
@@ -56,19 +57,19 @@ void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach)
 }  // namespace
 
 std::uint64_t padding_after(std::uint64_t size, const Settings& settings) {
-  constexpr std::uint64_t granule = 32;
-  return settings.is_pedantic ? 0 : (granule - size % granule) % granule + granule;
+  if (enforces(settings, rules::allocation_size)) return 0;
+  return round_up_to_blocks(size) - size + data_block_bytes;
 }
 
-Allocation::Allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach)
+Allocation::Allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUsers pointer_users)
     : storage_(size + spare_bytes),
       pages_(mmap(nullptr, storage_.size() + gap_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
                   0)),
       requested_bytes_(size),
-      reach_(reach),
+      pointer_users_(pointer_users),
       serial_(allocations_made++) {
   if (pages_ == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-  if (reach == Reach::nobody) return;
+  if (pointer_users == PointerUsers::nobody) return;
   if (mprotect(pages_, storage_.size(), PROT_READ | PROT_WRITE) != 0) {
     munmap(pages_, storage_.size() + gap_bytes);
     throw std::bad_alloc();
@@ -80,12 +81,13 @@ Allocation::Allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reac
 Allocation::~Allocation() { munmap(pages_, storage_.size() + gap_bytes); }
 
 void Allocation::find_direct_writes(std::uintptr_t from, std::uintptr_t to) {
-  if (reach_ == Reach::nobody || at(from).all_written(to - from)) return;
+  if (pointer_users_ == PointerUsers::nobody || at(from).all_written(to - from)) return;
   for (std::uintptr_t word = from / word_bytes * word_bytes; word < to; word += word_bytes) {
     const Bytes bytes = at(word);
     const std::uint64_t count = std::min(word_bytes, end() - word);
-    // Unless the host has had its turn, a word that a copy has written in part is as it was left.
-    const bool is_unmarked = reach_ == Reach::everyone ||
+    // A copy that writes part of a word changes it too. Such a word keeps its shadow, unless the
+    // host may have written the rest.
+    const bool is_unmarked = pointer_users_ == PointerUsers::everyone ||
                              std::all_of(bytes.written, bytes.written + count, std::logical_not());
     if (is_unmarked && std::memcmp(bytes.values, &untouched, word_bytes) != 0)
       bytes.mark(count, true);
@@ -93,7 +95,7 @@ void Allocation::find_direct_writes(std::uintptr_t from, std::uintptr_t to) {
 }
 
 void Allocation::open_to_kernels(bool is_open) {
-  if (reach_ == Reach::kernels)
+  if (pointer_users_ == PointerUsers::kernels)
     mprotect(pages_, storage_.size(), is_open ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
 
@@ -111,11 +113,12 @@ OpenMemory::~OpenMemory() {
 
 void* allocate_device_memory(std::uint64_t size) {
   return add_allocation(size, spare_bytes_after(size),
-                        settings().is_pedantic ? Reach::nobody : Reach::kernels);
+                        enforces(settings(), rules::no_plain_pointers) ? PointerUsers::nobody
+                                                                       : PointerUsers::kernels);
 }
 
 void* allocate_shared_memory(std::uint64_t size) {
-  return add_allocation(size, spare_bytes_after(size), Reach::everyone);
+  return add_allocation(size, spare_bytes_after(size), PointerUsers::everyone);
 }
 
 void find_direct_writes() {

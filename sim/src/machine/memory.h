@@ -8,9 +8,12 @@
 #include <memory>
 #include <vector>
 
+#include "machine/sizes.h"
+
 namespace wavetile::sim {
 
-/// A position in simulated memory. `written` has a bit for each bit of `values`.
+/// A position in simulated memory. `written` is shadow memory: it has a bit for each bit of
+/// `values`, which is set once that bit has been written.
 struct Bytes {
   static constexpr std::uint8_t all_bits = 0xFF;
 
@@ -23,14 +26,14 @@ struct Bytes {
     return count == 0 ||
            (*written == all_bits && std::memcmp(written, written + 1, count - 1) == 0);
   }
-  /// Whether each 32-byte block starts with a value, so that the rest could be its padding.
+  /// Whether each data block starts with a written byte, so that the rest could be its padding.
   bool lacks_only_padding(std::uint64_t count) const {
-    for (std::uint64_t byte = 0; byte < count; byte += 32) {
+    for (std::uint64_t byte = 0; byte < count; byte += data_block_bytes) {
       if (written[byte] != all_bits) return false;
     }
     return true;
   }
-  /// `count` if there is none.
+  /// Returns `count` if all the bytes are written.
   std::uint64_t first_unwritten(std::uint64_t count) const {
     return static_cast<std::uint64_t>(
         std::find_if(written, written + count, [](std::uint8_t bits) { return bits != all_bits; }) -
@@ -49,7 +52,8 @@ struct Bytes {
   }
 };
 
-/// Starts out unwritten. From calloc, so that the pages of a large one cost nothing until used.
+/// Owns bytes and their shadow, which start out unwritten. They come from calloc, so that the pages
+/// of a large one cost nothing until they are used.
 class Storage {
  public:
   explicit Storage(std::uint64_t size)
@@ -58,7 +62,9 @@ class Storage {
   }
 
   std::uint64_t size() const { return size_; }
-  Bytes at(std::uint64_t offset) { return Bytes{bytes_.get(), bytes_.get() + size_} + offset; }
+  Bytes at(std::uint64_t offset) const {
+    return Bytes{bytes_.get(), bytes_.get() + size_} + offset;
+  }
 
  private:
   std::uint64_t size_;
@@ -67,17 +73,18 @@ class Storage {
 
 struct Settings;
 
-/// The runtime's manual has aclrtMalloc round a size up to 32 bytes, and add 32 more.
+/// Returns how many bytes a kernel may use beyond an allocation of `size`.
 std::uint64_t padding_after(std::uint64_t size, const Settings& settings);
 
-/// Who may use a pointer to device memory. What they write through one is found afterwards.
-enum class Reach : std::uint8_t { nobody, kernels, everyone };
+/// Who may dereference a plain pointer to device memory. The simulator does not see such a direct
+/// write happen, and finds it afterwards with `find_direct_writes`.
+enum class PointerUsers : std::uint8_t { nobody, kernels, everyone };
 
 /// A block of device memory.
 class Allocation {
  public:
-  /// It has `spare_bytes` more than were asked for.
-  Allocation(std::uint64_t size, std::uint64_t spare_bytes, Reach reach);
+  /// It gets `spare_bytes` more than the `size` that was asked for.
+  Allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUsers pointer_users);
   ~Allocation();
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -86,11 +93,11 @@ class Allocation {
   std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(pages_); }
   std::uintptr_t end() const { return begin() + storage_.size(); }
   std::uint64_t requested_bytes() const { return requested_bytes_; }
-  /// Unlike an address, never used again.
+  /// Identifies the allocation. Unlike its address, this is never used for another.
   std::uint64_t serial() const { return serial_; }
   Bytes at(std::uintptr_t address) {
     const Bytes stored = storage_.at(address - begin());
-    if (reach_ == Reach::nobody) return stored;
+    if (pointer_users_ == PointerUsers::nobody) return stored;
     return {static_cast<std::uint8_t*>(pages_) + (address - begin()), stored.written};
   }
 
@@ -102,11 +109,11 @@ class Allocation {
   Storage storage_;
   void* pages_;
   std::uint64_t requested_bytes_;
-  Reach reach_;
+  PointerUsers pointer_users_;
   std::uint64_t serial_;
 };
 
-/// While one exists, the simulator and its kernels can reach all device memory.
+/// While one exists, the pages that only kernels may dereference are readable and writable.
 class OpenMemory {
  public:
   OpenMemory();
@@ -115,16 +122,16 @@ class OpenMemory {
   OpenMemory& operator=(const OpenMemory&) = delete;
 };
 
-/// Unless the settings are pedantic, it is padded as the device's allocator pads it, and kernels
-/// may use pointers to it.
+/// Unless the settings are pedantic, the memory is padded as the device's allocator pads it, and
+/// kernels may use pointers to it.
 void* allocate_device_memory(std::uint64_t size);
 /// Device memory that the host reads and writes directly.
 void* allocate_shared_memory(std::uint64_t size);
 /// Marks as written all that has been changed through pointers.
 void find_direct_writes();
-/// False if `pointer` is not the start of an allocation.
+/// Returns false if `pointer` is not the start of an allocation.
 bool free_device_memory(const void* pointer);
-/// Null unless one allocation holds all of the bytes.
+/// Returns null unless one allocation holds all of the bytes.
 std::shared_ptr<Allocation> find_allocation(std::uintptr_t address, std::uint64_t count);
 
 /// As `find_allocation`, but throws Fault. The bytes last as long as the allocation.

@@ -44,12 +44,12 @@ float round_to_float(Type type, double value, Rounding rounding) {
   return static_cast<float>(std::copysign(infinity, value));
 }
 
-/// For a value that half holds exactly.
+/// Encodes a value that half holds exactly.
 std::uint16_t half_bits(float value) {
   const unsigned sign = std::signbit(value) ? 0x8000 : 0;
   if (!std::isfinite(value))
     return static_cast<std::uint16_t>(sign | (std::isnan(value) ? 0x7E00 : 0x7C00));
-  // Each binade holds 1024 values, and a normal number's leading bit counts the one it is in.
+  // A normal number's implicit leading bit is part of `steps`, and carries into the exponent.
   const double step = spacing(Type::half, value);
   const auto steps = static_cast<int>(std::abs(value) / step);
   return static_cast<std::uint16_t>(sign |

@@ -5,8 +5,9 @@
 #include <csignal>
 #include <string_view>
 
-#include "checks/findings.h"
+#include "checks/unwritten_memory.h"
 #include "machine/memory.h"
+#include "machine/pedantic.h"
 #include "machine/text.h"
 #include "runtime/status.h"
 #include "wavetile/sim/simulator.h"
@@ -17,7 +18,7 @@ namespace {
 struct sigaction earlier_handler;
 bool is_initialised = false;
 
-/// Returning repeats the access, which the earlier handler then gets.
+/// When it returns, the access is repeated, and the earlier handler gets that signal.
 void explain_crash(int signal, siginfo_t* info, void* /*context*/) {
   if (is_device_address(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
     constexpr std::string_view reason =
@@ -34,7 +35,7 @@ aclError status_unless(bool condition, const Parts&... reason) {
   return condition ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
 }
 
-/// Nothing for the host's side.
+/// Returns the bytes of one side of a copy. `nullopt` means that it is host memory.
 std::optional<Bytes> side_of_copy(const void* pointer, std::size_t count, bool is_on_device) {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   if (is_on_device) return device_bytes(address, count);
@@ -67,8 +68,10 @@ aclError aclInit(const char* /*configPath*/) {
 }
 
 aclError aclFinalize() {
-  if (!sim::is_initialised)
-    return sim::status_unless(!sim::settings().is_pedantic, "aclInit was not called");
+  if (!sim::is_initialised) {
+    return sim::status_unless(!sim::enforces(sim::settings(), sim::rules::init_before_finalize),
+                              "aclInit was not called");
+  }
   sigaction(SIGSEGV, &sim::earlier_handler, nullptr);
   sim::is_initialised = false;
   return ACL_SUCCESS;
@@ -170,13 +173,7 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
     const std::optional<sim::Bytes> from =
         sim::side_of_copy(src, count, kind >= ACL_MEMCPY_DEVICE_TO_HOST);
     if (to) return from ? to->assign(*from, count) : to->assign(src, count);
-    if (from && !from->all_written(count) && !sim::settings().allows_unwritten) {
-      sim::report(sim::settings(), sim::Check::never_written, sim::Site(),
-                  sim::text("aclrtMemcpy: the source includes device memory that was never "
-                            "written, from its byte ",
-                            from->first_unwritten(count)),
-                  from->lacks_only_padding(count));
-    }
+    if (from) sim::checks::UnwrittenMemory::on_copy_to_host(*from, count);
     std::memcpy(dst, from ? from->values : src, count);
   });
 }

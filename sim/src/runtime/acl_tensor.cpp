@@ -32,14 +32,14 @@ void pair_elements(const aclTensor& tensor, const uint8_t* dense, const Visit& v
   }
 }
 
-/// The product of the sizes, or a negative number if one is negative or it is absurd.
+/// Returns the product of the sizes, or -1 if one is negative or the product could overflow.
 int64_t checked_product(const int64_t* sizes, uint64_t rank) {
-  constexpr double absurd = 0x1p56;
+  constexpr double largest = 0x1p56;
   double bound = 1;
   int64_t product = 1;
   for (uint64_t axis = 0; axis < rank; ++axis) {
     bound *= static_cast<double>(std::max<int64_t>(sizes[axis], 1));
-    if (sizes[axis] < 0 || bound > absurd) return -1;
+    if (sizes[axis] < 0 || bound > largest) return -1;
     product *= sizes[axis];
   }
   return product;

@@ -7,7 +7,8 @@
 #include <thread>
 #include <utility>
 
-#include "machine/core.h"
+#include "checks/all_checks.h"
+#include "machine/interrupt.h"
 #include "timing/timeline.h"
 
 namespace wavetile::sim {
@@ -43,27 +44,29 @@ class Semaphore {
   bool offered_ = false;
 };
 
-/// A core on a thread of its own, so that it can pause in the middle of the kernel.
-class Block {
- public:
-  Block(Grid& grid, std::uint32_t index, const std::function<void()>& kernel)
-      : core(grid, index), thread_([this, &kernel] { run(kernel); }) {}
+/// What a core does after the kernel's last line.
+void end_kernel(Core& core) {
+  if (!core.has_matmul) core.grid.ended_without_matmul = core.index;
+  notify(core, event::KernelEnded{});
+  request::DataCacheCleanAndInvalid{nullptr, {"the end of the kernel", Site()}}.execute();
+}
 
-  ~Block() {
+/// A core on a thread of its own, so that it can pause in the middle of the kernel.
+class CoreThread {
+ public:
+  CoreThread(Grid& grid, std::uint32_t index, const std::function<void()>& kernel)
+      : core(grid, index, [this](const Core::Wait& reason) { pause(reason); }),
+        thread_([this, &kernel] { run(kernel); }) {}
+
+  ~CoreThread() {
     core.is_abandoned = true;
     resumed_.release();
     thread_.join();
   }
-  Block(const Block&) = delete;
-  Block& operator=(const Block&) = delete;
+  CoreThread(const CoreThread&) = delete;
+  CoreThread& operator=(const CoreThread&) = delete;
 
-  /// What a core that has paused is waiting for. With no condition, that is a SyncAll.
-  struct Wait {
-    Instruction at;
-    std::function<bool()> is_over;
-  };
-
-  /// Runs on to the next wait, or else to the end.
+  /// Runs the core to its next wait, or else to the end of the kernel.
   void advance() {
     wait.reset();
     resumed_.release();
@@ -73,29 +76,29 @@ class Block {
     if (error_) std::rethrow_exception(error_);
   }
 
-  void pause(const Wait& reason) {
-    if (core.recorder) core.recorder->close();
+  bool waits_for_signal() const { return wait->is_over != nullptr; }
+
+  Core core;
+  std::optional<Core::Wait> wait;  ///< After `advance`, `nullopt` means that the kernel has ended.
+
+ private:
+  void pause(const Core::Wait& reason) {
     wait = reason;
     paused_.release();
     await_resumption();
   }
 
-  static thread_local Block* running;
-  Core core;
-  std::optional<Wait> wait;
-
- private:
   void await_resumption() {
     resumed_.acquire();
     core.unwind_if_abandoned();
   }
 
   void run(const std::function<void()>& kernel) {
-    running = this;
+    core.make_current();
     try {
       await_resumption();
       kernel();
-      core.finish();
+      end_kernel(core);
     } catch (...) {
       error_ = std::current_exception();
     }
@@ -108,142 +111,55 @@ class Block {
   std::thread thread_;
 };
 
-thread_local Block* Block::running = nullptr;
-
-/// The cores of a launch, in rounds.
-class Blocks {
+/// Gives the cores of a launch their turns, in rounds.
+class RoundRobin {
  public:
-  Blocks(Grid& grid, const std::function<void()>& kernel) : grid_(grid), kernel_(kernel) {}
+  RoundRobin(Grid& grid, const std::function<void()>& kernel) : grid_(grid), kernel_(kernel) {}
 
-  /// Advances each core that can go on. False once all have ended.
+  /// Advances each core that can go on. Returns false once all have ended.
   bool run_round() {
-    // Those that this round frees wait for the next, so that the timeline has them after it.
+    // A core whose wait ends during this round runs in the next. The timeline, which is worked out
+    // after each round, then has it after the core that it waited for.
     std::vector<bool> can_go;
-    for (const auto& block : blocks_)
-      can_go.push_back(block && block->wait->is_over && block->wait->is_over());
-    if (!blocks_.empty() && std::count(can_go.begin(), can_go.end(), true) == 0) {
+    for (const auto& thread : threads_)
+      can_go.push_back(thread && thread->waits_for_signal() && thread->wait->is_over());
+    if (!threads_.empty() && std::count(can_go.begin(), can_go.end(), true) == 0) {
       pass_barrier();
       can_go.flip();
     }
     // The first core to run may declare the kernel mixed, which adds cores.
     for (std::uint32_t index = 0; index < grid_.cores(); ++index) {
-      if (index == blocks_.size()) {
-        blocks_.push_back(std::make_unique<Block>(grid_, index, kernel_));
+      if (index == threads_.size()) {
+        threads_.push_back(std::make_unique<CoreThread>(grid_, index, kernel_));
       } else if (!can_go[index]) {
         continue;
       }
-      blocks_[index]->advance();
-      if (!blocks_[index]->wait) blocks_[index].reset();
+      threads_[index]->advance();
+      if (!threads_[index]->wait) threads_[index].reset();
     }
-    return std::ranges::any_of(blocks_, [](const auto& block) { return block != nullptr; });
+    return std::ranges::any_of(threads_, [](const auto& thread) { return thread != nullptr; });
   }
 
  private:
-  /// Nothing else can go on, so every core must be at a SyncAll.
+  /// No core can go on. Unless that is because all are at a SyncAll, the checks report a deadlock.
   void pass_barrier() {
-    const auto leaver = std::find(blocks_.begin(), blocks_.end(), nullptr);
-    for (const auto& block : blocks_) {
-      if (block && block->wait->is_over)
-        block->core.fault(block->wait->at, "deadlock: no core will send what it waits for");
-      if (block && leaver != blocks_.end()) {
-        block->core.fault(block->wait->at, "deadlock: core ", leaver - blocks_.begin(),
-                          " ends without reaching this barrier");
-      }
+    std::optional<std::uint32_t> ended_core;
+    const auto ended = std::find(threads_.begin(), threads_.end(), nullptr);
+    if (ended != threads_.end()) ended_core = static_cast<std::uint32_t>(ended - threads_.begin());
+    for (const auto& thread : threads_) {
+      if (!thread) continue;
+      notify(thread->core,
+             event::CoreStalled{thread->waits_for_signal(), ended_core, thread->wait->at});
     }
-    grid_.history.clear();
+    grid_.gm_history.clear();
   }
 
   Grid& grid_;
   const std::function<void()>& kernel_;
-  std::vector<std::unique_ptr<Block>> blocks_;  // One that has ended is null.
+  std::vector<std::unique_ptr<CoreThread>> threads_;  // Null for a core that has ended.
 };
 
-void require_all_running(const Core& core, const Instruction& at) {
-  const Soc& soc = core.grid.settings.soc;
-  if (core.grid.cores() > soc.vector_cores) {
-    core.fault(at, "deadlock: ", core.grid.cores(), " blocks cannot all run at once on the ",
-               soc.vector_cores, " vector cores of ", soc.name);
-  }
-}
-
 }  // namespace
-
-void stop_if_asked() {
-  const auto& should_stop = settings().should_stop;
-  if (should_stop && should_stop()) throw Fault("the launch was interrupted");
-}
-
-Core::Core(Grid& shared, std::uint32_t block) : grid(shared), index(block) {
-  if (grid.program == nullptr) return;
-  const Soc& soc = grid.settings.soc;
-  const bool is_cube = grid.type == KernelType::cube_only;
-  const std::uint32_t place = index % (is_cube ? soc.cube_cores : soc.vector_cores);
-  recorder.emplace(*grid.program, place, is_cube ? place : place / 2);
-}
-
-Core& Core::current() {
-  if (Block::running == nullptr) throw Fault("an Ascend C call was made outside a kernel launch");
-  return Block::running->core;
-}
-
-void Core::require_queues_empty() const {
-  for (const Buffer& buffer : buffers) {
-    if (buffer.is_in_flight() && grid.settings.is_pedantic)
-      complain(Check::queue_misuse, buffer.last_change, "queue misuse: this tensor is never freed");
-  }
-}
-
-void Core::finish() {
-  for (const auto& [event, flag] : flags) {
-    complain(Check::missing_synchronisation, flag.set_at,
-             "the flag is never waited for, and would disturb the next kernel");
-  }
-  require_queues_empty();
-  if (!has_matmul) grid.finished_without_matmul = index;
-  if (grid.matmul_registered_at && grid.finished_without_matmul) {
-    fault(*grid.matmul_registered_at, "deadlock: core ", *grid.finished_without_matmul,
-          " ends without reaching this, so its cube core waits for ever");
-  }
-  flush_data_cache(nullptr, {"the end of the kernel", Site()});
-}
-
-void require(bool condition, const char* reason, const Instruction& at) {
-  if (!condition) Core::current().fault(at, reason);
-}
-
-void declare_kernel_type(KernelType type) { Core::current().grid.type = type; }
-
-std::uint8_t* system_workspace() { return Core::current().grid.workspace.data(); }
-
-void declare_workspace(const void* address) {
-  Core::current().grid.user_workspace =
-      find_allocation(reinterpret_cast<std::uintptr_t>(address), 1);
-}
-
-std::uint64_t tiling_key() { return Core::current().grid.tiling_key; }
-std::uint32_t cores_per_block() { return Core::current().grid.cores_per_block(); }
-std::uint32_t block_index() { return Core::current().index; }
-std::uint32_t block_count() { return Core::current().grid.blocks; }
-
-void sync_all(const Instruction& at) {
-  Core& core = Core::current();
-  if (core.grid.type == KernelType::vector_only) {
-    core.fault(at, "deadlock: a vector kernel with a barrier must be KERNEL_TYPE_MIX_AIV_1_0");
-  }
-  require(core.grid.type != KernelType::cube_only, "deadlock: it is a barrier for vector cores",
-          at);
-  require_all_running(core, at);
-  core.ordering.drain_all();
-  Block::running->pause({at, nullptr});
-}
-
-void wait_until(const Instruction& at, const std::function<bool()>& is_ready) {
-  require_all_running(Core::current(), at);
-  // Another core may take what this one was woken for.
-  do {
-    Block::running->pause({at, is_ready});
-  } while (!is_ready());
-}
 
 void launch(std::uint32_t blocks, const std::function<void()>& kernel,
             std::span<std::uint8_t> workspace, const LaunchDetails& details) {
@@ -254,7 +170,7 @@ void launch(std::uint32_t blocks, const std::function<void()>& kernel,
   std::optional<Timeline> timeline;
   if (Trace::State* trace = active_trace()) grid.program = &timeline.emplace(*trace).program;
   const OpenMemory open;
-  Blocks cores(grid, kernel);
+  RoundRobin cores(grid, kernel);
   for (bool goes_on = true; goes_on;) {
     goes_on = cores.run_round();
     if (timeline) timeline->advance(goes_on);

@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "wavetile/sim/instructions.h"
+
 namespace wavetile::sim::costs {
 
 // Fitted: the Add and Mul rows of built_in.cpp, by least squares on the logarithms of their times.
@@ -16,7 +18,7 @@ inline constexpr double launch_per_core = 230;
 inline constexpr double sync_all = 1000;
 inline constexpr double message_to_cube = 500;
 
-// Fitted: Add, 1 core, to its scalar time. It is what the scalar unit spends to hand out an
+// Fitted: Add, 1 core, to its scalar time. It is what the scalar unit spends to dispatch an
 // instruction, with a simple loop's own arithmetic.
 inline constexpr double dispatch = 6.5;
 // Fitted: Add, scalar loop.
@@ -43,8 +45,15 @@ inline constexpr Vector sort{32, 16};
 // Published: the manual's UB has this many bank groups, each of which gives 32 bytes a cycle.
 inline constexpr std::uint64_t bank_groups = 16;
 
+/// Returns the cost of so many simple, transcendental and reducing instructions on `type`.
+constexpr Vector of_steps(int simple_steps, int slow_steps, int reducing_steps, Type type) {
+  const Vector& slow = type == Type::half ? transcendental_half : transcendental_float;
+  return {simple_steps * simple.start + slow_steps * slow.start + reducing_steps * reduce.start,
+          simple_steps * simple.per_repeat + slow_steps * slow.per_repeat +
+              reducing_steps * reduce.per_repeat};
+}
+
 // Published: the manual's peaks. The cube multiplies 16 x 16 x 16 a cycle, or 16 x 16 x 4 in float.
-inline constexpr std::int64_t cube_side = 16;
 inline constexpr std::int64_t cube_float_depth = 4;
 inline constexpr double l0a_bytes_per_cycle = 256;
 inline constexpr double l0b_bytes_per_cycle = 128;
@@ -66,7 +75,7 @@ inline constexpr double hbm_latency = 495;
 inline constexpr double l2_bytes_per_microsecond = 5.2e6;
 // Fitted: DataCopy, 64 x 1024 tiles. The samples quote a peak of 1.8e6.
 inline constexpr double hbm_bytes_per_microsecond = 1.41e6;
-// Fitted: Add, double-buffered. A byte that L2 writes back costs HBM as much as this many read.
+// Fitted: Add, double-buffered. A byte that L2 writes back costs HBM as much as reading this many.
 inline constexpr double write_back_weight = 1.45;
 
 }  // namespace wavetile::sim::costs

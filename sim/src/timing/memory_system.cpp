@@ -7,7 +7,7 @@ namespace {
 
 enum SectorState : std::uint8_t { absent = 0, present = 1, dirty = 2, used_again = 4 };
 
-/// How many aligned blocks the bytes from `begin` on lie in.
+/// Returns how many aligned blocks of `block` bytes the range touches.
 std::uint64_t blocks_spanned(std::uint64_t begin, std::uint64_t bytes, std::uint64_t block) {
   return (begin + bytes - 1) / block - begin / block + 1;
 }

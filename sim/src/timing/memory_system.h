@@ -12,7 +12,7 @@ namespace wavetile::sim {
 struct Transfer {
   enum class Kind : std::uint8_t { read, read_past_l2, write };
 
-  std::uint8_t* sectors = nullptr;  ///< Of its allocation.
+  std::uint8_t* sectors = nullptr;  ///< The state in L2 of each sector of its allocation.
   std::uint64_t offset = 0;
   std::uint64_t pitch = 0;
   std::uint32_t rows = 0;
@@ -38,7 +38,7 @@ class MemorySystem {
 
   explicit MemorySystem(const Soc& soc);
 
-  /// The state in L2 of each sector of `allocation`.
+  /// Returns the state in L2 of each sector of `allocation`.
   std::uint8_t* sectors_of(const Allocation& allocation);
   /// Calls must come in the order of `now`.
   Times move(const Transfer& transfer, double now);
@@ -54,7 +54,7 @@ class MemorySystem {
 
   /// Returns whether a dirty sector had to make way.
   bool insert(std::uint8_t& sector);
-  /// Counts sectors.
+  /// Passes a row of sectors through L2, and counts those that go to or from HBM.
   Misses touch(std::span<std::uint8_t> row, Transfer::Kind kind);
 
   std::size_t capacity_;

@@ -20,7 +20,7 @@ std::uint32_t process_of(const Lane& lane) {
          (is_on_cube_core(lane.unit) ? 3 * lane.core : 3 * (lane.core / 2) + 1 + lane.core % 2);
 }
 
-/// The first process that is left out. The first cube core and its vector cores never are.
+/// Returns the first process that is left out. The first cube core and its vector cores stay in.
 std::uint32_t process_limit(const std::vector<Launch>& launches) {
   std::map<std::uint32_t, std::size_t> spans;
   for (const Launch& launch : launches) {

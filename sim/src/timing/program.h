@@ -16,10 +16,10 @@ struct Step {
   enum class Lock : std::uint8_t { none, acquire, release };
 
   Instruction at;
-  StepCounts after{};  ///< What must be over before it starts.
+  StepCounts after{};  ///< The steps that must finish before it starts.
   double cycles = 0;   ///< Besides its transfer.
   Transfer transfer{};
-  /// The instructions that the scalar unit has handed out since its own last step.
+  /// The instructions that the scalar unit has dispatched since its own last step.
   std::uint32_t dispatches = 0;
   std::uint8_t buffer = 0;
   Lock cube_lock = Lock::none;

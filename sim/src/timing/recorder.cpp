@@ -19,9 +19,9 @@ Recorder::Recorder(Program& program, std::uint32_t core_index, std::uint32_t cub
     earlier_blocks_[i] = core.count(static_cast<Unit>(i));
 }
 
-void Recorder::begin(const Issued& issued, const Clock& finished) {
+void Recorder::begin(const Issued& issued, const VectorClock& finished) {
   const std::size_t pipe = index_of(issued.pipe);
-  Clock clock = finished;
+  VectorClock clock = finished;
   clock[pipe] = std::min(clock[pipe], issued.number - 1);
   clock[index_of(Pipe::scalar)] = 0;
   // A scalar loop can have hundreds of millions of accesses, so a run of them is one step.

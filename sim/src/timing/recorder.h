@@ -2,13 +2,16 @@
 // that check synchronisation, so the timeline honours exactly the order that the checks assume.
 #pragma once
 
-#include "machine/ordering.h"
+#include "machine/vector_clocks.h"
 #include "timing/program.h"
 
 namespace wavetile::sim {
 
 /// Rows of a tensor in GM, in bytes.
 struct Rows {
+  /// Returns the offset just past the last row.
+  std::uint64_t end() const { return offset + (count - 1) * pitch + bytes; }
+
   std::uint64_t offset;
   std::uint64_t count;
   std::uint64_t bytes;
@@ -19,16 +22,21 @@ class Recorder {
  public:
   Recorder(Program& program, std::uint32_t core, std::uint32_t cube_core);
 
-  /// Starts the step of an instruction that was just issued, with `finished` known to be over.
-  void begin(const Issued& issued, const Clock& finished);
-  /// The rest add to that step.
+  /// Starts the step of an instruction that was just issued, which waits for `finished`.
+  void begin(const Issued& issued, const VectorClock& finished);
+  // These four add to that step.
   void add_cycles(double cycles) { current_->cycles += cycles; }
   void add_transfer(const Transfer& transfer) { current_->transfer = transfer; }
   void wait_for(const Issued& earlier);
   void wait_for(Unit unit, std::uint32_t steps);
-  /// Steps up to here are about to be timed, so nothing more may be added to them.
+  /// The steps so far are about to be timed, so nothing more may be added to them.
   void close() { current_ = nullptr; }
+  /// Notes which of its queue's buffers the current step uses.
   void use_buffer(std::uint8_t buffer);
+  /// Notes that the kernel has buffers up to `end`.
+  void use_unified_buffer(std::uint64_t end) {
+    core.unified_buffer_used = std::max(core.unified_buffer_used, end);
+  }
 
   Transfer transfer(const Global& tensor, const Rows& rows, bool is_write) const;
 
@@ -36,10 +44,10 @@ class Recorder {
 
  private:
   MemorySystem& memory_;
-  StepCounts earlier_blocks_{};
+  StepCounts earlier_blocks_{};  ///< The steps of blocks that ran on this core before.
   Step* current_ = nullptr;
   Pipe current_pipe_ = Pipe::vector;
-  Clock current_clock_{};
+  VectorClock current_clock_{};
   std::uint32_t dispatches_ = 0;
   std::array<std::uint8_t, pipe_count> last_buffer_{};
 };

@@ -1,7 +1,6 @@
 #include "timing/scheduler.h"
 
-#include "machine/core.h"
-
+#include "machine/interrupt.h"
 #include "timing/costs.h"
 
 namespace wavetile::sim {
@@ -79,7 +78,8 @@ double Scheduler::run(double earliest) {
   cores_.resize(program_.cores.size());
   cube_locks_.assign(cores_.size(), {});
   start_all_that_can();
-  // A product that is still open at a barrier holds its cube core, whose other user then goes next.
+  // A product that is still open at a barrier holds its cube core. Release that, so that the other
+  // vector core can reach the barrier too.
   cube_locks_.assign(cores_.size(), {std::nullopt, latest_});
   start_all_that_can();
   return latest_;

@@ -46,7 +46,7 @@ class Scheduler {
     }
   };
 
-  /// When a pipe's next step can start, unless it waits for one that has no time yet.
+  /// Returns when a pipe's next step can start, or `nullopt` if it waits for a step with no time.
   std::optional<double> ready_time(std::size_t core, std::size_t unit) const;
   void queue_ready_pipes(std::size_t core);
   void start(const Ready& ready);

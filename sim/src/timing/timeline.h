@@ -15,7 +15,7 @@ struct Trace::State {
   std::optional<MemorySystem> memory;  ///< Gone once the trace has stopped.
   double cycles = 0;
   std::vector<Launch> launches;
-  std::set<std::string> names;  ///< What the launches of another process point to.
+  std::set<std::string> names;  ///< Owns the strings that the launches from `add_record` point to.
 };
 
 /// The trace that is recording this thread, if any.
@@ -46,7 +46,7 @@ class Timeline {
   double now_;
 };
 
-/// Whether a file is read-only. That holds for root too, whom the system would let replace it.
+/// Whether a file is read-only. It says so for root too, although the system would let root write.
 bool is_protected(const std::filesystem::path& path);
 
 }  // namespace wavetile::sim

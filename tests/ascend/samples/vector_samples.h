@@ -10,8 +10,8 @@ struct RowsTilingData {
 /// y = relu(x + row - column), where the row is repeated downwards and the column across.
 extern "C" __global__ __aicore__ void shift(GM_ADDR x, GM_ADDR row, GM_ADDR column, GM_ADDR y,
                                             GM_ADDR tiling);
-/// Of 128 floats. Eight results each, of which the later ones may be unwritten: the sum; the least
-/// and its place; the sums of the first eight blocks; the least of each 64.
+/// Reduces 128 floats in four ways: the sum; the minimum and its index; the sums of the first eight
+/// data blocks; and the minimum of each 64. Each gets eight floats, and leaves the rest unwritten.
 extern "C" __global__ __aicore__ void reduce(GM_ADDR x, GM_ADDR y);
 /// Copies 16 halves, and prints on the way.
 extern "C" __global__ __aicore__ void talk(GM_ADDR x, GM_ADDR y);

@@ -149,7 +149,7 @@ TEST_F(Cube, ChecksTheFactorsAndTheDestination) {
                [&](bool broken) { multiply(in, broken ? 248 : 256, false); });
 }
 
-TEST_F(Cube, ChecksAProductThatWorksAhead) {
+TEST_F(Cube, ChecksAnAsynchronousProduct) {
   enum Mistake { none, no_workspace, small_workspace, no_flag, early_request };
   const auto multiply = [&](Mistake mistake, Mistake blamed) {
     const DeviceFloats tiles(mistake == small_workspace ? 1024 : 1536);
@@ -182,7 +182,7 @@ TEST_F(Cube, ChecksAProductThatWorksAhead) {
   }
 }
 
-TEST_F(Cube, HandsOverATileInTheWorkspaceOnlyAfterWorkingAhead) {
+TEST_F(Cube, HandsOverATileInTheWorkspaceOnlyIfAsynchronous) {
   expect_fault({"GetTensorC", "needs Iterate<false>"}, [&](bool broken) {
     const DeviceFloats tiles(1536);
     TPipe pipe;
@@ -197,6 +197,37 @@ TEST_F(Cube, HandsOverATileInTheWorkspaceOnlyAfterWorkingAhead) {
     DataCopy(reserve(pipe, 256), product.GetTensorC<false>(), 256);
     product.End();
   });
+}
+
+/// Returns one element of the last tile of `outer_product`, which has 4 rows of 3 columns. The
+/// workspace ends with that tile's `used` elements.
+template <CubeFormat Format>
+float async_tail_element(const GlobalTensor<float>& in, std::size_t used, uint32_t index) {
+  const DeviceFloats tiles(std::size_t{5} * 256 + used);
+  TPipe pipe;
+  Matmul<Factor, Factor, MatmulType<TPosition::VECIN, Format, float>, Factor> product;
+  REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &outer_product);
+  const auto tile = reserve(pipe, 256);
+  product.SetWorkspace(tiles.tensor());
+  product.SetTensorA(in[1]);
+  product.SetTensorB(in[100]);
+  while (product.template Iterate<false>()) {
+    product.GetTensorC(tile);
+    PipeBarrier<PIPE_ALL>();
+  }
+  return tile.GetValue(index);
+}
+
+TEST_F(Cube, FetchesAllOfATailTileInEachFormatAndNoMoreUnlessPedantic) {
+  constexpr float last = 20 * 134;
+  const auto kernel = [&] {
+    EXPECT_EQ(async_tail_element<CubeFormat::ND>(in, 12, 3 * 3 + 2), last);
+    EXPECT_EQ(async_tail_element<CubeFormat::ND_ALIGN>(in, 32, 3 * 8 + 2), last);
+    EXPECT_EQ(async_tail_element<CubeFormat::NZ>(in, 64, 3 * 16 + 2), last);
+  };
+  EXPECT_NE(fault_of(1, kernel).find("out of bounds"), std::string::npos);
+  sim::settings().is_pedantic = false;
+  EXPECT_EQ(fault_of(1, kernel), "");
 }
 
 TEST_F(Cube, RefusesUbOnACubeCore) {

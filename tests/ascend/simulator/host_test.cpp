@@ -1,6 +1,7 @@
-// What operators' host code calls.
+// What host code calls: tiling keys, helpers, the Matmul tiler and the runtime.
 #include <gtest/gtest.h>
 
+#include "acl/acl.h"
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "op_common/host_helpers.h"
 #include "tiling/tiling_api.h"
@@ -56,6 +57,14 @@ TEST(MatmulTiler, SplitsANarrowNFirstAndKeepsAWideOneWide) {
     ASSERT_EQ(tiler.GetTiling(tiling), 0);
     EXPECT_EQ(std::pair(tiling.singleCoreM, tiling.singleCoreN), std::pair(share_m, share_n));
   }
+}
+
+TEST(Runtime, NamesTheCallThatWasGivenANullPointer) {
+  EXPECT_EQ(aclrtCreateEvent(nullptr), ACL_ERROR_INVALID_PARAM);
+  EXPECT_STREQ(aclGetRecentErrMsg(), "aclrtCreateEvent was given a null pointer");
+  aclrtEvent event = nullptr;
+  EXPECT_EQ(aclrtCreateEvent(&event), ACL_SUCCESS);
+  EXPECT_NE(event, nullptr);
 }
 
 }  // namespace

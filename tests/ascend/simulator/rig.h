@@ -18,7 +18,7 @@ using namespace AscendC;
 
 class DeviceFloats {
  public:
-  /// Nothing has written them.
+  /// Leaves them unwritten.
   explicit DeviceFloats(std::size_t count);
   explicit DeviceFloats(const std::vector<float>& values);
 
@@ -61,7 +61,7 @@ Floats first(const LocalTensor<T>& tensor, uint32_t count) {
   return values;
 }
 
-/// Ones follow the values, up to a repeat of floats.
+/// A new UB buffer with those values, padded with ones to at least 64 elements.
 template <class T = float>
 LocalTensor<T> tensor_of(TPipe& pipe, const Floats& values) {
   const LocalTensor<T> tensor =
@@ -70,7 +70,7 @@ LocalTensor<T> tensor_of(TPipe& pipe, const Floats& values) {
   return tensor;
 }
 
-/// 0, 1, 2 and so on.
+/// A new UB buffer that holds 0, 1, 2 and so on.
 template <class T = float>
 LocalTensor<T> counting_up(TPipe& pipe, uint32_t count) {
   const LocalTensor<T> tensor = reserve<T>(pipe, count);
@@ -102,7 +102,7 @@ class Simulator : public testing::Test {
   void faults_next(sim::Site site = sim::Site()) { blamed_ = site; }
   /// `kernel(false)` must run cleanly, and `kernel(true)` must be stopped.
   void expect_fault(const Expected& expected, const std::function<void(bool broken)>& kernel);
-  /// Empty if it has none.
+  /// Returns the kernel's fault, or an empty string if it has none.
   std::string fault_of(uint32_t blocks, const std::function<void()>& kernel) const;
   void run(uint32_t blocks, const std::function<void()>& kernel) const;
 

@@ -1,4 +1,4 @@
-// The library's routines for whole matrices, on values whose results can be worked out by hand.
+// The library's routines for whole matrices, on values whose results can be worked out on paper.
 #include "rig.h"
 #include "tiling/tiling_api.h"
 
@@ -29,22 +29,22 @@ TEST_F(Routines, NormaliseRowsWithoutTheirPadding) {
     const auto beta = tensor_of(pipe, {0, 10});
     const auto y = reserve(pipe, 16);
     const auto mean = reserve(pipe, 8);
-    const auto spread = reserve(pipe, 8);
+    const auto variance = reserve(pipe, 8);
     LayerNormTiling tiling;
     GetLayerNormNDTilingInfo(ge::Shape({1, 2, 8, 2}), 0, 4, false, tiling);
-    LayerNorm(y, mean, spread, x, gamma, beta, reserve<uint8_t>(pipe, 32), 0.0F, tiling);
+    LayerNorm(y, mean, variance, x, gamma, beta, reserve<uint8_t>(pipe, 32), 0.0F, tiling);
     EXPECT_EQ(both_rows(y), (Floats{-1, 13, 1, 7}));
     EXPECT_EQ(first(mean, 2), (Floats{3, 0}));
-    EXPECT_EQ(first(spread, 2), (Floats{4, 16}));
+    EXPECT_EQ(first(variance, 2), (Floats{4, 16}));
 
     const auto rstd = reserve(pipe, 8);
-    Normalize(y, rstd, mean, spread, x, gamma, beta, 0.0F, NormalizePara{2, 2, 8});
+    Normalize(y, rstd, mean, variance, x, gamma, beta, 0.0F, NormalizePara{2, 2, 8});
     EXPECT_EQ(both_rows(y), (Floats{-1, 13, 1, 7}));
     EXPECT_EQ(first(rstd, 2), (Floats{0.5F, 0.25F}));
     LayerNorm(y, mean, rstd, x, gamma, beta, 48.0F, LayerNormPara{2, 2, 8},
               LayerNormSeparateTiling{});
     EXPECT_EQ(rstd.GetValue(1), 0.125F);
-    DeepNorm(y, mean, spread, x, x, beta, gamma, -3.0F, 0.0F, tiling);
+    DeepNorm(y, mean, variance, x, x, beta, gamma, -3.0F, 0.0F, tiling);
     EXPECT_EQ(both_rows(y), (Floats{1, 7, -1, 13}));
     EXPECT_EQ(first(mean, 2), (Floats{-6, 0}));
     RmsNorm(y, x, gamma, 3.0F, RmsNormTiling{1, 2, 8, 2});
@@ -83,24 +83,48 @@ TEST_F(Routines, FindAVarianceByWelfordsMethod) {
   });
 }
 
+TEST_F(Routines, KeepTheIdleLanesOfAWelfordUpdateInPlace) {
+  static constexpr WelfordUpdateConfig in_place{true};
+  with_pipe([](TPipe& pipe) {
+    const auto means = counting_up(pipe, 8);
+    const auto squares = filled(pipe, 8, 10.0F);
+    WelfordUpdate<float, float, false, in_place>(means, squares, means, squares,
+                                                 tensor_of(pipe, {4, 3, 2}),
+                                                 WelfordUpdateParam{1, 8, 3, 0.5F});
+    EXPECT_EQ(first(means, 5), (Floats{2, 2, 2, 3, 4}));
+    EXPECT_EQ(first(squares, 5), (Floats{18, 12, 10, 10, 10}));
+  });
+}
+
+TEST(Array, BroadcastsAnAxisOfOneAndRefusesOtherMismatches) {
+  const auto numbered = [](int64_t rows, int64_t columns) {
+    return sim::Array(rows, columns, [](int64_t row, int64_t column) {
+      return sim::Array::Element{static_cast<double>(10 * row + column)};
+    });
+  };
+  EXPECT_EQ((numbered(3, 1) + numbered(1, 4))(2, 3).value, 23);
+  EXPECT_THROW(numbered(1, 4) + numbered(1, 2), sim::Fault);
+  EXPECT_THROW(numbered(2, 4).choose(numbered(3, 4), 0), sim::Fault);
+}
+
 TEST_F(Routines, TakeASoftmaxInSteps) {
   with_pipe([](TPipe& pipe) {
     const auto y = reserve(pipe, 8);
     const auto sums = reserve(pipe, 8);
-    const auto most = reserve(pipe, 8);
+    const auto maxima = reserve(pipe, 8);
     const auto factor = reserve(pipe, 8);
     const SoftMaxShapeInfo shape{1, 8, 1, 2};
-    SoftmaxFlashV2(y, sums, most, tensor_of(pipe, {0, 0}), factor, sums, most, shape);
+    SoftmaxFlashV2(y, sums, maxima, tensor_of(pipe, {0, 0}), factor, sums, maxima, shape);
     const float larger = std::log(4.0F);
-    SoftmaxFlashV2<float, true>(y, sums, most, tensor_of(pipe, {larger, 0}), factor, sums, most,
+    SoftmaxFlashV2<float, true>(y, sums, maxima, tensor_of(pipe, {larger, 0}), factor, sums, maxima,
                                 shape);
     EXPECT_FLOAT_EQ(sums.GetValue(7), 1.75F);
     EXPECT_FLOAT_EQ(factor.GetValue(0), 0.25F);
-    EXPECT_EQ(most.GetValue(0), larger);
-    EXPECT_FALSE(AdjustSoftMaxRes(y, most, 0, 7, shape));
-    EXPECT_TRUE(AdjustSoftMaxRes(y, most, std::bit_cast<uint32_t>(larger), 7, shape));
+    EXPECT_EQ(maxima.GetValue(0), larger);
+    EXPECT_FALSE(AdjustSoftMaxRes(y, maxima, 0, 7, shape));
+    EXPECT_TRUE(AdjustSoftMaxRes(y, maxima, std::bit_cast<uint32_t>(larger), 7, shape));
     EXPECT_EQ(first(y, 2), (Floats{7, 7}));
-    LogSoftMax(y, sums, most, tensor_of(pipe, {0, std::log(9.0F)}), shape);
+    LogSoftMax(y, sums, maxima, tensor_of(pipe, {0, std::log(9.0F)}), shape);
     EXPECT_FLOAT_EQ(y.GetValue(0), -1);
   });
 }
@@ -110,11 +134,12 @@ TEST_F(Routines, UndoTheShiftOfEarlierScores) {
     const auto y = reserve(pipe, 512);
     const auto means = filled(pipe, 8, 0.0F);
     const auto sums = filled(pipe, 8, 512.0F);
-    const auto most = filled(pipe, 8, 0.0F);
+    const auto maxima = filled(pipe, 8, 0.0F);
     const auto factor = reserve(pipe, 8);
     // With an alpha of a half, scores of 0 and then 2 were really 0 and 4.
-    SoftmaxFlashV3<float, float, true>(y, means, sums, most, filled(pipe, 512, 2.0F), factor, means,
-                                       sums, most, SoftMaxParams{1, 512, 1, 512, 2, 8, 0.5F});
+    SoftmaxFlashV3<float, float, true>(y, means, sums, maxima, filled(pipe, 512, 2.0F), factor,
+                                       means, sums, maxima,
+                                       SoftMaxParams{1, 512, 1, 512, 2, 8, 0.5F});
     EXPECT_EQ(means.GetValue(0), 1);
     EXPECT_FLOAT_EQ(factor.GetValue(0), std::exp(-4.0F));
     EXPECT_FLOAT_EQ(sums.GetValue(0), 512 * (1 + std::exp(-4.0F)));

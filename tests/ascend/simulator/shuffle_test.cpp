@@ -4,7 +4,7 @@
 namespace wavetile::test {
 namespace {
 
-TEST_F(Simulator, CompactsByAPatternOrByBits) {
+TEST_F(Simulator, GatherMaskKeepsByAPatternOrByBits) {
   run(1, [&] {
     TPipe pipe;
     const auto x = counting_up(pipe, 128);
@@ -15,6 +15,40 @@ TEST_F(Simulator, CompactsByAPatternOrByBits) {
     EXPECT_EQ(first(result[15], 2), (Floats{62, 66}));
     GatherMask(result, x, tensor_of<uint32_t>(pipe, {0b10110}), true, 3, {1, 2, 1, 0}, kept);
     EXPECT_EQ(first(result, static_cast<uint32_t>(kept)), (Floats{1, 2, 9, 10}));
+  });
+}
+
+TEST_F(Simulator, BrcbFillsADataBlockWithEachElement) {
+  run(1, [&] {
+    TPipe pipe;
+    const auto result = reserve(pipe, 128);
+    Brcb(result, counting_up(pipe, 16), 2, {1, 8});
+    for (uint32_t i = 0; i < 128; ++i) ASSERT_EQ(result.GetValue(i), i / 8);
+  });
+}
+
+TEST_F(Simulator, BrcbIsChecked) {
+  const auto brcb = [&](const auto& dst, const auto& src) {
+    faults_next();
+    Brcb(dst, src, 1, {1, 8});
+  };
+  expect_fault({"Brcb", "unsupported type"}, [&](bool broken) {
+    TPipe pipe;
+    broken ? brcb(reserve<int8_t>(pipe, 256), filled<int8_t>(pipe, 32))
+           : brcb(reserve(pipe, 64), filled(pipe, 8));
+  });
+  expect_fault({"Brcb", "misaligned"}, [&](bool broken) {
+    TPipe pipe;
+    brcb(reserve(pipe, 64), filled(pipe, 16)[broken ? 1 : 8]);
+  });
+  expect_fault({"Brcb", "out of bounds"}, [&](bool broken) {
+    TPipe pipe;
+    brcb(reserve(pipe, broken ? 56 : 64), filled(pipe, 8));
+  });
+  expect_fault({"Brcb", "forbidden overlap"}, [&](bool broken) {
+    TPipe pipe;
+    const auto x = filled(pipe, 72);
+    brcb(x, x[broken ? 56 : 64]);
   });
 }
 
@@ -53,8 +87,20 @@ TEST_F(Simulator, Transposes) {
     }
     TransDataTo5HD<float>(to, from, {false, false, 2, 16, 1});
     for (uint32_t i = 0; i < 256; ++i) ASSERT_EQ(y.GetValue(i), i % 16 * 16 + i / 16);
-    TransDataTo5HD<float>(to, from, {false, false, 1, 0, 1});  // A lone repeat starts a stride on.
+    TransDataTo5HD<float>(to, from, {false, false, 1, 0, 1});  // A single repeat skips a stride.
     EXPECT_EQ(first(y, 2), (Floats{8, 24}));
+  });
+}
+
+TEST_F(Simulator, TheBasicTransposeRefusesTheRoutinesTypes) {
+  expect_fault({"Transpose", "out of range"}, [&](bool broken) {
+    using enum TransposeType;
+    TPipe pipe;
+    const auto x = counting_up(pipe, 48);
+    const TransposeParamsExt params{2, 3, 1, 8,
+                                    broken ? TRANSPOSE_NZ2ND_0213 : TRANSPOSE_NHWC2NCHW};
+    faults_next();
+    Transpose(reserve(pipe, 48), x, reserve<uint8_t>(pipe, 32), params);
   });
 }
 

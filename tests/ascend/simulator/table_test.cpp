@@ -1,4 +1,4 @@
-// The instruction table's rows, against values worked out by hand, and the forms that they come in.
+// The instruction table's rows, against known values, and the forms that they come in.
 #include <cmath>
 #include <set>
 
@@ -8,7 +8,7 @@
 namespace wavetile::test {
 namespace {
 
-/// Gives each case dst = z, x and y, and notes which row it has tried.
+/// Runs one row on given values of x, y and z, and notes which rows have been tried.
 class Table : public Simulator {
  protected:
   template <class T = float, class To = T, class Call>

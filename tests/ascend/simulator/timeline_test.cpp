@@ -120,16 +120,20 @@ TEST_F(Timeline, ABarrierWaitsForTheSlowestCore) {
   EXPECT_GT(spans_of(launch, Unit::vector, 0)[0].start, spans_of(launch, Unit::vector, 1)[7].end);
 }
 
+// A run of scalar accesses is recorded as one step. A barrier must end the run, because the steps
+// before it have been timed already.
 TEST_F(Timeline, ScalarWorkCostsTheSameAfterABarrier) {
-  const auto time_with = [&](bool has_barrier) {
+  const auto time_with = [&](bool has_barrier, int writes) {
     return running_time(traced(1, [&] {
       const LocalTensor<float> x(TPosition::VECCALC, 0, 8);
       x.SetValue(0, 0);
       if (has_barrier) SyncAll();
-      for (int i = 0; i < 10000; ++i) x.SetValue(0, 0);
+      for (int i = 0; i < writes; ++i) x.SetValue(0, 0);
     }));
   };
-  EXPECT_GT(time_with(true), time_with(false));
+  const double without_barrier = time_with(false, 100) - time_with(false, 0);
+  EXPECT_NEAR(without_barrier, 100 * time_with(false, 0), 1e-9);
+  EXPECT_NEAR(time_with(true, 100) - time_with(true, 0), without_barrier, 1e-9);
 }
 
 TEST_F(Timeline, CoresShareHbmAndEachAddsToTheLaunch) {
@@ -169,7 +173,7 @@ TEST_F(Timeline, TwoVectorCoresTakeTurnsOnTheirCubeCore) {
   const TCubeTiling tiling{1, 256, 128, 64, 64, 256, 128, 64, 128, 128, 64,
                            2, 2,   1,   1,  1,  1,   0,   0,  2,   2,   2};
   const DeviceFloats tiles(std::size_t{2} * 256 * 128);
-  for (const bool works_ahead : {false, true}) {
+  for (const bool is_async : {false, true}) {
     const Launch launch = traced(1, [&] {
       using Factor = MatmulType<TPosition::GM, CubeFormat::ND, half>;
       TPipe pipe;
@@ -179,7 +183,7 @@ TEST_F(Timeline, TwoVectorCoresTakeTurnsOnTheirCubeCore) {
       product.SetWorkspace(tiles.tensor()[static_cast<uint64_t>(GetBlockIdx()) * 256 * 128]);
       product.SetTensorA(large.tensor<half>());
       product.SetTensorB(large.tensor<half>());
-      while (works_ahead ? product.Iterate<false>() : product.Iterate<true>()) {
+      while (is_async ? product.Iterate<false>() : product.Iterate<true>()) {
         product.GetTensorC(sums, 0, true);
         Exp(sums, sums, 128 * 128);
         PipeBarrier<PIPE_ALL>();
@@ -191,7 +195,7 @@ TEST_F(Timeline, TwoVectorCoresTakeTurnsOnTheirCubeCore) {
     EXPECT_NEAR(cycles_of(products[0]), 8 * 8 * 4, 1e-6);
     EXPECT_GT(products[2].start, spans_of(launch, Unit::fixpipe)[1].end);
     EXPECT_GE(spans_of(launch, Unit::mte2)[0].start, spans_of(launch, Unit::fixpipe)[0].end);
-    EXPECT_EQ(products[1].end < spans_of(launch, Unit::vector)[0].end, works_ahead);
+    EXPECT_EQ(products[1].end < spans_of(launch, Unit::vector)[0].end, is_async);
   }
 }
 

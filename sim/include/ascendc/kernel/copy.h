@@ -3,12 +3,11 @@
 #include <cstring>
 
 #include "ascendc/kernel/tensor.h"
-#include "wavetile/sim/vector_instructions.h"
 
 namespace AscendC {
 inline namespace simulated {
 
-/// Lengths and gaps count 32-byte units.
+/// Lengths and gaps count 32-byte data blocks.
 struct DataCopyParams {
   uint16_t blockCount = 1;
   uint16_t blockLen = 0;
@@ -22,12 +21,12 @@ struct DataCopyParams {
   };
 
   sim::CopyShape simulated() const {
-    constexpr uint64_t unit = ONE_BLK_SIZE;
-    return {blockCount, blockLen * unit, srcStride * unit, dstStride * unit};
+    constexpr uint64_t bytes = ONE_BLK_SIZE;
+    return {blockCount, blockLen * bytes, srcStride * bytes, dstStride * bytes};
   }
 };
 
-/// The length counts bytes. A gap counts bytes in GM, but 32-byte units in UB.
+/// The length counts bytes. A gap counts bytes in GM, but 32-byte data blocks in UB.
 struct DataCopyExtParams {
   uint16_t blockCount = 1;
   uint32_t blockLen = 0;
@@ -54,44 +53,56 @@ struct DataCopyPadParams {
 
 /// As on the device, a count that does not fill its last 32 bytes is silently rounded down.
 template <class T>
-constexpr sim::CopyShape whole_units(uint32_t count) {
+constexpr sim::CopyShape simulated_whole_blocks(uint32_t count) {
   return {1, simulated_bytes<T>(count) / ONE_BLK_SIZE * ONE_BLK_SIZE, 0, 0};
 }
 
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count,
               sim::Site site = sim::Site()) {
-  sim::copy_in(dst.simulated(), src.simulated(), whole_units<T>(count), {}, {"DataCopy", site});
+  sim::request::DataCopyGmToUb{
+      dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count), {}, {"DataCopy", site}}
+      .execute();
 }
 
 template <class T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
               sim::Site site = sim::Site()) {
-  sim::copy_out(dst.simulated(), src.simulated(), whole_units<T>(count), {"DataCopy", site});
+  sim::request::DataCopyUbToGm{
+      dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count), {"DataCopy", site}}
+      .execute();
 }
 
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
-  sim::copy_in(dst.simulated(), src.simulated(), params.simulated(), {}, {"DataCopy", site});
+  sim::request::DataCopyGmToUb{
+      dst.simulated(), src.simulated(), params.simulated(), {}, {"DataCopy", site}}
+      .execute();
 }
 
 template <class T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
-  sim::copy_out(dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site});
+  sim::request::DataCopyUbToGm{
+      dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site}}
+      .execute();
 }
 
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
               sim::Site site = sim::Site()) {
-  sim::copy_within(dst.simulated(), src.simulated(), whole_units<T>(count), {"DataCopy", site});
+  sim::request::DataCopyUbToUb{
+      dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count), {"DataCopy", site}}
+      .execute();
 }
 
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
-  sim::copy_within(dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site});
+  sim::request::DataCopyUbToUb{
+      dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site}}
+      .execute();
 }
 
 template <class T>
@@ -100,22 +111,27 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  sim::Site site = sim::Site()) {
   sim::Padding padding{pad.isPad, pad.leftPadding, pad.rightPadding};
   std::memcpy(&padding.value, &pad.paddingValue, sizeof(T));
-  sim::copy_in(dst.simulated(), src.simulated(),
-               {params.blockCount, params.blockLen, params.srcStride,
-                uint64_t{params.dstStride} * ONE_BLK_SIZE},
-               padding, {"DataCopyPad", site});
+  sim::request::DataCopyGmToUb{dst.simulated(),
+                               src.simulated(),
+                               {params.blockCount, params.blockLen, params.srcStride,
+                                uint64_t{params.dstStride} * ONE_BLK_SIZE},
+                               padding,
+                               {"DataCopyPad", site}}
+      .execute();
 }
 
 template <class T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyExtParams& params, sim::Site site = sim::Site()) {
-  sim::copy_out(dst.simulated(), src.simulated(),
-                {params.blockCount, params.blockLen, uint64_t{params.srcStride} * ONE_BLK_SIZE,
-                 params.dstStride},
-                {"DataCopyPad", site});
+  sim::request::DataCopyUbToGm{dst.simulated(),
+                               src.simulated(),
+                               {params.blockCount, params.blockLen,
+                                uint64_t{params.srcStride} * ONE_BLK_SIZE, params.dstStride},
+                               {"DataCopyPad", site}}
+      .execute();
 }
 
-// Templates, so that a list in braces means the newer form.
+// The older forms deduce `Params`, so that a list in braces chooses the newer ones.
 template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, DataCopyParams>>>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params,
                  const DataCopyPadParams& pad, sim::Site site = sim::Site()) {
@@ -125,7 +141,7 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Pa
               padding, site);
 }
 
-/// The older padding tells that a list before it is of the older form.
+/// If the padding has the older type, a list in braces before it means the older form too.
 template <class T, class Pad, class = std::enable_if_t<std::is_same_v<Pad, DataCopyPadParams>>>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const uint16_t (&list)[4],
                  const Pad& pad, sim::Site site = sim::Site()) {
@@ -141,42 +157,42 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Pa
 
 template <class T, TPosition = TPosition::VECIN>
 void SetPadValue(T value) {
-  sim::set_pad_value(&value, sim::type_of<T>());
+  sim::request::SetPadValue{&value, sim::type_of<T>()}.execute();
 }
 
 // Until it is switched off, each copy to GM is atomic.
 template <class T>
 void SetAtomicType() {
-  sim::set_atomic_type(sim::type_of<T>());
+  sim::request::SetAtomicType{sim::type_of<T>()}.execute();
 }
-#define WAVETILE_SIM_ATOMIC(Name, atomic) \
-  template <class T>                      \
-  void SetAtomic##Name() {                \
-    SetAtomicType<T>();                   \
-    sim::set_atomic(sim::Atomic::atomic); \
+#define WAVETILE_SIM_ATOMIC(Name, atomic)                   \
+  template <class T>                                        \
+  void SetAtomic##Name() {                                  \
+    SetAtomicType<T>();                                     \
+    sim::request::SetAtomic{sim::Atomic::atomic}.execute(); \
   }
 WAVETILE_SIM_ATOMIC(Add, add)
 WAVETILE_SIM_ATOMIC(Max, max)
 WAVETILE_SIM_ATOMIC(Min, min)
 #undef WAVETILE_SIM_ATOMIC
-inline void SetAtomicNone() { sim::set_atomic(sim::Atomic::none); }
+inline void SetAtomicNone() { sim::request::SetAtomic{sim::Atomic::none}.execute(); }
 inline void DisableDmaAtomic() { SetAtomicNone(); }
 
 // Three names for filling GM with one value.
 template <class T>
 void Fill(const GlobalTensor<T>& dst, uint64_t count, std::type_identity_t<T> value,
           sim::Site site = sim::Site()) {
-  sim::fill(dst.simulated(), &value, count, {"Fill", site});
+  sim::request::Fill{dst.simulated(), &value, count, {"Fill", site}}.execute();
 }
 template <class T>
 void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t count, std::type_identity_t<T> value,
                       sim::Site site = sim::Site()) {
-  sim::fill(dst.simulated(), &value, count, {"InitGlobalMemory", site});
+  sim::request::Fill{dst.simulated(), &value, count, {"InitGlobalMemory", site}}.execute();
 }
 template <class T>
 void InitOutput(const GlobalTensor<T>& dst, uint32_t count, std::type_identity_t<T> value = {},
                 sim::Site site = sim::Site()) {
-  sim::fill(dst.simulated(), &value, count, {"InitOutput", site});
+  sim::request::Fill{dst.simulated(), &value, count, {"InitOutput", site}}.execute();
 }
 
 }  // namespace simulated

@@ -17,10 +17,10 @@ struct DropOutShapeInfo {
 };
 using SelectWithBytesMaskShapeInfo = DropOutShapeInfo;
 
-/// The mask has a byte for each element, or a bit in modes 3 and 4. Mode 0 goes by its size. The
-/// rest are perhaps scratch, the probability of keeping an element, and the sizes.
+/// The mask has a byte for each element, or a bit in modes 3 and 4. In mode 0 its size tells which.
+/// The rest are optional scratch, the probability of keeping an element, and the sizes.
 template <class T, bool = false, uint32_t Mode = 0, class... Rest>
-void DropOut(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src,
+void DropOut(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
              const LocalTensor<uint8_t>& mask, const Rest&... rest) {
   const DropOutShapeInfo& sizes = simulated_last(rest...);
   sim::Routine call(sizes.of(src.simulated()), {3}, {"DropOut", dst.site});
@@ -34,7 +34,7 @@ void DropOut(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src,
     return sim::Array::Element{1.0 * (static_cast<int>(byte) >> column % 8 & 1), is_written};
   });
   const float scale = 1 / static_cast<float>(std::get<0>(after_scratch(rest...)));
-  call.write(dst.tensor, keeps.choose(call.like_main(src.simulated()) * scale, 0));
+  call.write(dst.tensor, keeps.choose(call.read_like_main(src.simulated()) * scale, 0));
 }
 
 /// A byte of 0 picks the first source, and any other the second. One of the two is a scalar.
@@ -45,16 +45,18 @@ void DropOut(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint8_t>& /*scratch*/, const SelectWithBytesMaskShapeInfo& sizes, \
             sim::Site site = sim::Site()) {                                                     \
     sim::Routine call(sizes.of(src.simulated()), {3}, {#Name, site});                           \
-    const sim::Array sources[] = {call.floats(), static_cast<double>(scalar)};                  \
+    const sim::Array sources[] = {call.read_main_floats(), static_cast<double>(scalar)};        \
     const sim::Array bytes =                                                                    \
         call.read({mask.simulated(), sizes.firstAxis, sizes.srcLastAxis, sizes.maskLastAxis});  \
     call.write(dst.simulated(), bytes.choose(sources[picked], sources[1 - (picked)]));          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-WAVETILE_SIM_SELECT_BY_BYTES(Select, 1, const LocalTensor<T>& src, Exactly<T> scalar)
-WAVETILE_SIM_SELECT_BY_BYTES(Select, 0, Exactly<T> scalar, const LocalTensor<T>& src)
-WAVETILE_SIM_SELECT_BY_BYTES(SelectWithBytesMask, 1, const LocalTensor<T>& src, Exactly<T> scalar)
-WAVETILE_SIM_SELECT_BY_BYTES(SelectWithBytesMask, 0, Exactly<T> scalar, const LocalTensor<T>& src)
+WAVETILE_SIM_SELECT_BY_BYTES(Select, 1, const LocalTensor<T>& src, NonDeduced<T> scalar)
+WAVETILE_SIM_SELECT_BY_BYTES(Select, 0, NonDeduced<T> scalar, const LocalTensor<T>& src)
+WAVETILE_SIM_SELECT_BY_BYTES(SelectWithBytesMask, 1, const LocalTensor<T>& src,
+                             NonDeduced<T> scalar)
+WAVETILE_SIM_SELECT_BY_BYTES(SelectWithBytesMask, 0, NonDeduced<T> scalar,
+                             const LocalTensor<T>& src)
 #undef WAVETILE_SIM_SELECT_BY_BYTES
 
 /// `outter` rows of `n` elements, `inner` apart.
@@ -65,11 +67,11 @@ struct TopKInfo {
 };
 
 /// In the normal mode the rows share one list of indices, and each row of results fills whole
-/// blocks. A finished row's indices are all `n`. The rest are perhaps scratch, k, the tiling, the
-/// sizes, and perhaps whether it seeks the largest.
+/// blocks. A finished row's indices are all `n`. The rest are optional scratch, k, the tiling, the
+/// sizes, and optionally whether it seeks the largest.
 template <class T, bool HasIndices = false, bool HasFinished = false, bool ReusesSource = false,
           TopKMode Mode = TopKMode::TOPK_NORMAL, class... Rest>
-void TopK(const Exactly<Placed<T>>& values, const LocalTensor<int32_t>& indices,
+void TopK(const NonDeduced<TensorWithLine<T>>& values, const LocalTensor<int32_t>& indices,
           const LocalTensor<T>& src, const LocalTensor<int32_t>& srcIndices,
           const LocalTensor<bool>& finished, const Rest&... rest) {
   const auto find = [&](int64_t k, const TopkTiling& /*tiling*/, const TopKInfo& sizes,
@@ -79,7 +81,7 @@ void TopK(const Exactly<Placed<T>>& values, const LocalTensor<int32_t>& indices,
     sim::require(0 < k && k <= sizes.n && sizes.inner % 32 == 0,
                  "out of range: k must be from 1 to n, and inner a multiple of 32", at);
     sim::Routine call({src.simulated(), sizes.outter, sizes.n, sizes.inner}, {4, 0, 6}, at);
-    const sim::Array x = call.floats();
+    const sim::Array x = call.read_main_floats();
     const sim::Array numbers =
         HasIndices
             ? call.read({srcIndices.simulated(), is_normal ? 1 : x.rows(), sizes.n, sizes.inner})
@@ -93,7 +95,7 @@ void TopK(const Exactly<Placed<T>>& values, const LocalTensor<int32_t>& indices,
         return sim::Array::Element{from(row, static_cast<int64_t>(column)).value, is_written};
       });
     };
-    const sim::Array is_finished = HasFinished ? call.column(finished.simulated()) : 0;
+    const sim::Array is_finished = HasFinished ? call.read_column(finished.simulated()) : 0;
     const auto pitch = [&](uint32_t size) {
       return AlignUp(static_cast<uint32_t>(k), is_normal ? ONE_BLK_SIZE / size : 1);
     };

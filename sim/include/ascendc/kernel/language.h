@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "ascendc/kernel/types.h"
+#include "wavetile/sim/requests.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the vendor's names.
 #define __aicore__
@@ -41,14 +42,15 @@
 #define KERNEL_TASK_TYPE(key, type) (TILING_KEY_IS(key) ? KERNEL_TASK_TYPE_DEFAULT(type) : void())
 #define REGISTER_TILING_DEFAULT(Struct) using SimulatedTiling [[maybe_unused]] = Struct
 #define REGISTER_TILING_FOR_TILINGKEY(condition, Struct) static_assert(true)
-// Its struct is that one, or else the one that REGISTER_TILING_DATA_CLASS names.
+// Its struct is the one that REGISTER_TILING_DEFAULT names, or else REGISTER_TILING_DATA_CLASS.
 #define GET_TILING_DATA(name, address) \
   using namespace ::optiling;          \
   GET_TILING_DATA_WITH_STRUCT(SimulatedTiling, name, address)
-#define GET_TILING_DATA_WITH_STRUCT(Struct, name, address)  \
-  Struct name;                                              \
-  ::wavetile::sim::read_tiling(address, &name, sizeof name, \
-                               {"GET_TILING_DATA", ::wavetile::sim::Site()});
+#define GET_TILING_DATA_WITH_STRUCT(Struct, name, address)                       \
+  Struct name;                                                                   \
+  ::wavetile::sim::request::GetTilingData{                                       \
+      address, &name, sizeof name, {"GET_TILING_DATA", ::wavetile::sim::Site()}} \
+      .execute();
 #define GET_TILING_DATA_MEMBER(Struct, member, name, address) \
   GET_TILING_DATA_WITH_STRUCT(Struct, name##_within, address) \
   auto& name = name##_within.member;

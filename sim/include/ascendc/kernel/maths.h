@@ -7,26 +7,26 @@
 namespace AscendC {
 inline namespace simulated {
 
-/// What follows a routine's operands. Without a count, it covers all of `size` elements.
-struct RoutineEnding {
-  explicit RoutineEnding(uint32_t size) : count(size) {}
-  RoutineEnding(uint32_t /*size*/, uint32_t given) : count(given) {}
-  RoutineEnding(uint32_t size, const LocalTensor<uint8_t>& scratch)
-      : RoutineEnding(size, scratch, size) {}
-  RoutineEnding(uint32_t /*size*/, const LocalTensor<uint8_t>& scratch, uint32_t given)
+/// The optional scratch and count after a routine's operands. The count defaults to `size`.
+struct RoutineOptions {
+  explicit RoutineOptions(uint32_t size) : count(size) {}
+  RoutineOptions(uint32_t /*size*/, uint32_t given) : count(given) {}
+  RoutineOptions(uint32_t size, const LocalTensor<uint8_t>& scratch)
+      : RoutineOptions(size, scratch, size) {}
+  RoutineOptions(uint32_t /*size*/, const LocalTensor<uint8_t>& scratch, uint32_t given)
       : count(given), details{&scratch.simulated()} {}
 
   uint32_t count;
   sim::RoutineDetails details{};
 };
 
-/// Scratch may come before the last argument.
+/// Returns the last argument, whether or not scratch comes before it.
 template <class... Arguments>
 const auto& simulated_last(const Arguments&... arguments) {
   return std::get<sizeof...(Arguments) - 1>(std::tie(arguments...));
 }
 
-/// Those arguments, less any scratch that comes first.
+/// Returns the arguments as a tuple, without the first if that is scratch.
 template <class First, class... Rest>
 auto after_scratch(const First& first, const Rest&... rest) {
   if constexpr (std::is_same_v<First, LocalTensor<uint8_t>>) {
@@ -37,19 +37,20 @@ auto after_scratch(const First& first, const Rest&... rest) {
 }
 
 template <class T>
-void simulate(sim::Operation operation, const char* name, const Placed<T>& dst,
+void simulate(sim::Operation operation, const char* name, const TensorWithLine<T>& dst,
               std::initializer_list<sim::Strided> sources, const void* scalar,
-              const RoutineEnding& ending) {
-  sim::run_routine(operation, dst.tensor, {sources, scalar}, ending.count, ending.details,
-                   {name, dst.site});
+              const RoutineOptions& options) {
+  sim::request::MathsRoutine{operation,     dst.tensor,      {sources, scalar},
+                             options.count, options.details, {name, dst.site}}
+      .execute();
 }
 
 // The table's forms.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WAVETILE_SIM_ROUTINE(Name, ...)                                      \
   template <class T, bool ReusesSource = false, bool = false, class... Rest> \
-  void Name(const Exactly<Placed<T>>& dst, __VA_ARGS__, const Rest&... rest)
-// As in vector.h, this form is for a kernel that takes the function's address.
+  void Name(const NonDeduced<TensorWithLine<T>>& dst, __VA_ARGS__, const Rest&... rest)
+// As in vector.h, this overload is for a kernel that takes the function's address.
 #define WAVETILE_SIM_ADDRESSABLE(Name, arguments, ...)                \
   template <class T, bool ReusesSource = false, class Void>           \
   Void Name(const LocalTensor<T>& dst, __VA_ARGS__, uint32_t count) { \
@@ -58,43 +59,43 @@ void simulate(sim::Operation operation, const char* name, const Placed<T>& dst,
 #define WAVETILE_SIM_APART(Name)                                             \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src) {                    \
     simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, nullptr, \
-             RoutineEnding(src.GetSize(), rest...));                         \
+             RoutineOptions(src.GetSize(), rest...));                        \
   }                                                                          \
   WAVETILE_SIM_ADDRESSABLE(Name, (dst, src, count), const LocalTensor<T>& src)
 #define WAVETILE_SIM_IN_PLACE WAVETILE_SIM_APART
 #define WAVETILE_SIM_TOLERANT WAVETILE_SIM_APART
 #define WAVETILE_SIM_SCALED(Name)                                            \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, uint32_t count,      \
-                       const Exactly<T>& scalar) {                           \
+                       const NonDeduced<T>& scalar) {                        \
     simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, &scalar, \
-             RoutineEnding(count, rest...));                                 \
+             RoutineOptions(count, rest...));                                \
   }
 #define WAVETILE_SIM_WITH_SCALAR(Name)                                                 \
-  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const Exactly<T>& scalar) {    \
+  WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const NonDeduced<T>& scalar) { \
     simulate(sim::Operation::Name, #Name, dst, {{src.simulated()}}, &scalar,           \
-             RoutineEnding(src.GetSize(), rest...));                                   \
+             RoutineOptions(src.GetSize(), rest...));                                  \
   }                                                                                    \
   WAVETILE_SIM_ADDRESSABLE(Name, (dst, src, scalar, count), const LocalTensor<T>& src, \
                            const T& scalar)
 #define WAVETILE_SIM_LIMITED(Name)                                                           \
   WAVETILE_SIM_WITH_SCALAR(Name)                                                             \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src, const LocalTensor<uint8_t>& scratch, \
-                       const Exactly<T>& scalar) {                                           \
+                       const NonDeduced<T>& scalar) {                                        \
     Name<T>(dst, src, scalar, scratch, rest...);                                             \
   }
 #define WAVETILE_SIM_PAIR(Name)                                                                   \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src0, const LocalTensor<T>& src1) {            \
     simulate(sim::Operation::Name, #Name, dst, {{src0.simulated()}, {src1.simulated()}}, nullptr, \
-             RoutineEnding(src0.GetSize(), rest...));                                             \
+             RoutineOptions(src0.GetSize(), rest...));                                            \
   }                                                                                               \
   WAVETILE_SIM_ADDRESSABLE(Name, (dst, src0, src1, count), const LocalTensor<T>& src0,            \
                            const LocalTensor<T>& src1)
 #define WAVETILE_SIM_GATED(Name)                                                                   \
   WAVETILE_SIM_ROUTINE(Name, const LocalTensor<T>& src0, const LocalTensor<T>& src1, float beta) { \
-    RoutineEnding ending(src0.GetSize(), rest...);                                                 \
-    ending.details.parameter = beta;                                                               \
+    RoutineOptions options(src0.GetSize(), rest...);                                               \
+    options.details.parameter = beta;                                                              \
     simulate(sim::Operation::Name, #Name, dst, {{src0.simulated()}, {src1.simulated()}}, nullptr,  \
-             ending);                                                                              \
+             options);                                                                             \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -102,10 +103,10 @@ WAVETILE_SIM_MATHS_TABLE(WAVETILE_SIM_DECLARE)
 
 // Either of Power's operands may be a scalar.
 WAVETILE_SIM_WITH_SCALAR(Power)
-WAVETILE_SIM_ROUTINE(Power, const Exactly<T>& base, const LocalTensor<T>& src) {
-  RoutineEnding ending(src.GetSize(), rest...);
-  ending.details.scalar_comes_first = true;
-  simulate(sim::Operation::Power, "Power", dst, {{src.simulated()}}, &base, ending);
+WAVETILE_SIM_ROUTINE(Power, const NonDeduced<T>& base, const LocalTensor<T>& src) {
+  RoutineOptions options(src.GetSize(), rest...);
+  options.details.scalar_comes_first = true;
+  simulate(sim::Operation::Power, "Power", dst, {{src.simulated()}}, &base, options);
 }
 
 /// The library's Exp adds terms of a series. The simulator's is exact without them.
@@ -121,7 +122,7 @@ void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 }
 
 template <class T, class U, bool ReusesSource = false>
-void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const Exactly<U>& scalar,
+void Axpy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const NonDeduced<U>& scalar,
           const LocalTensor<uint8_t>& /*scratch*/, uint32_t count, sim::Site site = sim::Site()) {
   Axpy(dst, src, scalar, static_cast<int32_t>(count), site);
 }

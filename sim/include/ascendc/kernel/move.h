@@ -7,17 +7,21 @@ namespace AscendC {
 inline namespace simulated {
 
 template <class T>
-void Duplicate(const LocalTensor<T>& dst, const Exactly<T>& scalar, const int32_t& count,
+void Duplicate(const LocalTensor<T>& dst, const NonDeduced<T>& scalar, const int32_t& count,
                sim::Site site = sim::Site()) {
-  sim::duplicate({dst.simulated()}, &scalar, sim::counted(count), {"Duplicate", site});
+  sim::request::Duplicate{{dst.simulated()}, &scalar, sim::apply_count(count), {"Duplicate", site}}
+      .execute();
 }
 
 template <class T, bool SetsMask = true, class Mask>
-void Duplicate(const LocalTensor<T>& dst, const Exactly<T>& scalar, const Mask& mask,
+void Duplicate(const LocalTensor<T>& dst, const NonDeduced<T>& scalar, const Mask& mask,
                uint8_t repeatTime, uint16_t dstBlockStride, uint8_t dstRepeatStride,
                sim::Site site = sim::Site()) {
-  sim::duplicate({dst.simulated(), dstBlockStride, dstRepeatStride}, &scalar,
-                 simulated_extent<SetsMask>(mask, repeatTime), {"Duplicate", site});
+  sim::request::Duplicate{{dst.simulated(), dstBlockStride, dstRepeatStride},
+                          &scalar,
+                          simulated_extent<SetsMask>(mask, repeatTime),
+                          {"Duplicate", site}}
+      .execute();
 }
 
 struct BrcbRepeatParams {
@@ -28,8 +32,11 @@ struct BrcbRepeatParams {
 template <class T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t repeatTime,
           const BrcbRepeatParams& strides, sim::Site site = sim::Site()) {
-  sim::spread({dst.simulated(), strides.dstBlkStride, strides.dstRepStride}, src.simulated(),
-              repeatTime, {"Brcb", site});
+  sim::request::Brcb{{dst.simulated(), strides.dstBlkStride, strides.dstRepStride},
+                     src.simulated(),
+                     repeatTime,
+                     {"Brcb", site}}
+      .execute();
 }
 
 /// The source has a size of 1 along `Axis`.
@@ -40,8 +47,9 @@ void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint3
   const sim::Instruction at{"Broadcast", site};
   sim::require(srcShape[Axis] == 1 && (Rank == 1 || srcShape[1 - Axis] == dstShape[1 - Axis]),
                "out of range: srcShape must be dstShape with 1 along the axis", at);
-  sim::broadcast(dst.simulated(), src.simulated(), Rank == 1 ? 1 : dstShape[0], dstShape[Rank - 1],
-                 Axis + 1 < Rank, at);
+  sim::request::Broadcast{dst.simulated(),    src.simulated(), Rank == 1 ? 1 : dstShape[0],
+                          dstShape[Rank - 1], Axis + 1 < Rank, at}
+      .execute();
 }
 
 template <class T, int32_t Rank, int32_t Axis, bool ReusesSource = false>
@@ -69,16 +77,19 @@ template <class T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint32_t>& byteOffsets, uint32_t baseBytes, uint32_t count,
             sim::Site site = sim::Site()) {
-  sim::gather({dst.simulated()}, src.simulated(), byteOffsets.simulated(), baseBytes,
-              sim::counted(count), {"Gather", site});
+  sim::request::Gather{{dst.simulated()}, src.simulated(),         byteOffsets.simulated(),
+                       baseBytes,         sim::apply_count(count), {"Gather", site}}
+      .execute();
 }
 
 template <class T, class Mask>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint32_t>& byteOffsets, uint32_t baseBytes, const Mask& mask,
             uint8_t repeatTime, uint16_t dstRepStride, sim::Site site = sim::Site()) {
-  sim::gather({dst.simulated(), 1, dstRepStride}, src.simulated(), byteOffsets.simulated(),
-              baseBytes, simulated_extent(mask, repeatTime), {"Gather", site});
+  sim::request::Gather{
+      {dst.simulated(), 1, dstRepStride}, src.simulated(), byteOffsets.simulated(), baseBytes,
+      simulated_extent(mask, repeatTime), {"Gather", site}}
+      .execute();
 }
 
 struct GatherRepeatParams {
@@ -90,8 +101,12 @@ template <class T>
 void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
              const LocalTensor<uint32_t>& byteOffsets, uint8_t repeatTime,
              const GatherRepeatParams& strides, sim::Site site = sim::Site()) {
-  sim::gather_blocks({dst.simulated(), strides.dstBlkStride, strides.dstRepStride}, src.simulated(),
-                     byteOffsets.simulated(), repeatTime, {"Gatherb", site});
+  sim::request::Gatherb{{dst.simulated(), strides.dstBlkStride, strides.dstRepStride},
+                        src.simulated(),
+                        byteOffsets.simulated(),
+                        repeatTime,
+                        {"Gatherb", site}}
+      .execute();
 }
 
 struct CopyRepeatParams {
@@ -104,9 +119,11 @@ struct CopyRepeatParams {
 template <class T, bool SetsMask = true, class Mask>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Mask& mask,
           uint8_t repeatTime, const CopyRepeatParams& strides, sim::Site site = sim::Site()) {
-  sim::copy_lanes({dst.simulated(), strides.dstStride, strides.dstRepeatSize},
-                  {src.simulated(), strides.srcStride, strides.srcRepeatSize},
-                  simulated_extent<SetsMask>(mask, repeatTime), {"Copy", site});
+  sim::request::Copy{{dst.simulated(), strides.dstStride, strides.dstRepeatSize},
+                     {src.simulated(), strides.srcStride, strides.srcRepeatSize},
+                     simulated_extent<SetsMask>(mask, repeatTime),
+                     {"Copy", site}}
+      .execute();
 }
 
 struct GatherMaskParams {
@@ -117,15 +134,21 @@ struct GatherMaskParams {
 };
 
 inline uint64_t simulate_gather_mask(const sim::Local& dst, const sim::Local& src,
-                                     const sim::Sieve& sieve, bool counts, uint32_t mask,
-                                     const GatherMaskParams& params, sim::Site site) {
+                                     const sim::GatherMaskPattern& pattern, bool is_counter_mode,
+                                     uint32_t mask, const GatherMaskParams& params,
+                                     sim::Site site) {
   const auto lanes = static_cast<int64_t>(ONE_REPEAT_BYTE_SIZE / sim::size_of(src.type));
   SetMaskNorm();
-  return sim::compact(dst, {src, params.src0BlockStride, params.src0RepeatStride}, sieve,
-                      params.repeatTimes, counts ? mask : lanes, {"GatherMask", site});
+  return sim::request::GatherMask{dst,
+                                  {src, params.src0BlockStride, params.src0RepeatStride},
+                                  pattern,
+                                  params.repeatTimes,
+                                  is_counter_mode ? mask : lanes,
+                                  {"GatherMask", site}}
+      .execute();
 }
 
-/// `kept` gets how many elements were.
+/// `kept` gets the number of elements that were written to `dst`.
 template <class T, class U>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& bits,
                 bool reduceMode, uint32_t mask, const GatherMaskParams& params, uint64_t& kept,

@@ -19,7 +19,7 @@ void printf(const char* format, const Arguments&... arguments) {
       return value;
     }
   };
-  // A spare argument, or compilers would warn of a format with none.
+  // Without the spare argument, compilers would warn of a format that has none.
   std::printf(format, promoted(arguments)..., 0);
 }
 
@@ -28,10 +28,16 @@ void PRINTF(const char* format, const Arguments&... arguments) {
   AscendC::printf(format, arguments...);
 }
 
-template <template <class> class Tensor, class T>
-void DumpTensor(const Tensor<T>& tensor, uint32_t label, uint32_t count,
+template <class T>
+void DumpTensor(const LocalTensor<T>& tensor, uint32_t label, uint32_t count,
                 sim::Site site = sim::Site()) {
-  sim::dump(tensor.simulated(), label, count, {"DumpTensor", site});
+  sim::request::LocalDumpTensor{tensor.simulated(), label, count, {"DumpTensor", site}}.execute();
+}
+
+template <class T>
+void DumpTensor(const GlobalTensor<T>& tensor, uint32_t label, uint32_t count,
+                sim::Site site = sim::Site()) {
+  sim::request::GlobalDumpTensor{tensor.simulated(), label, count, {"DumpTensor", site}}.execute();
 }
 
 }  // namespace simulated

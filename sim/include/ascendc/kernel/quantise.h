@@ -8,16 +8,17 @@ inline namespace simulated {
 
 template <class T>
 sim::Array simulated_coefficients(sim::Routine& call, const LocalTensor<T>& each, int64_t count) {
-  return call.row(each.simulated(), count);
+  return call.read_row(each.simulated(), count);
 }
 inline sim::Array simulated_coefficients(sim::Routine& /*call*/, double one, int64_t /*count*/) {
   return one;
 }
 
-/// Rounds `src * scale + offset`, which it works out in half. The rest are perhaps scratch, the
-/// scale, the offset, and then either no counts, or one for each tensor with the source's last.
+/// Rounds `src * scale + offset`, which it works out in half. The rest are optional scratch, the
+/// scale and the offset. A count may follow for each of those that is a tensor, and then for `src`.
 template <class T, bool ReusesSource = false, class... Rest>
-void AscendQuant(const Placed<int8_t>& dst, const LocalTensor<T>& src, const Rest&... rest) {
+void AscendQuant(const TensorWithLine<int8_t>& dst, const LocalTensor<T>& src,
+                 const Rest&... rest) {
   const auto quantise = [&](const auto& scale, const auto& offset, auto... given) {
     const std::array<int64_t, sizeof...(given) + 1> counts{src.GetSize(), given...};
     int64_t columns = counts.back();
@@ -28,7 +29,7 @@ void AscendQuant(const Placed<int8_t>& dst, const LocalTensor<T>& src, const Res
                  "out of range: the count must be a multiple of the number of scales", at);
     sim::Routine call({src.simulated(), counts.back() / columns, columns, columns}, {4}, at);
     const auto in_half = [](const sim::Array& x) { return x.rounded(sim::Type::half); };
-    const sim::Array scaled = in_half(call.like_main(src.simulated())) *
+    const sim::Array scaled = in_half(call.read_like_main(src.simulated())) *
                               in_half(simulated_coefficients(call, scale, columns));
     call.write(dst.tensor,
                in_half(in_half(scaled) + in_half(simulated_coefficients(call, offset, columns))));
@@ -45,18 +46,19 @@ struct DequantParams {
 enum class DeQuantMode : uint8_t { DEQUANT_WITH_SINGLE_ROW, DEQUANT_WITH_MULTI_ROW };
 
 template <class T, class Scale>
-void simulate_dequantising(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src,
-                           const Scale& scale, DequantParams sizes, DeQuantMode mode,
-                           sim::Site site) {
+void simulate_ascend_dequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src,
+                             const Scale& scale, DequantParams sizes, DeQuantMode mode,
+                             sim::Site site) {
   constexpr uint32_t lanes = ONE_BLK_SIZE / sizeof(T);
   if (mode == DeQuantMode::DEQUANT_WITH_SINGLE_ROW && sizes.m == 1 && sizes.calCount > 0 &&
       sizes.calCount % lanes == 0 && sizes.n % sizes.calCount == 0)
     sizes = {sizes.n / sizes.calCount, sizes.calCount, sizes.calCount};
   sim::Routine call({src.simulated(), sizes.m, sizes.calCount, sizes.n}, {3},
                     {"AscendDequant", site});
-  call.write(dst.simulated(),
-             call.like_main(src.simulated()) * simulated_coefficients(call, scale, sizes.calCount),
-             AlignUp(sizes.n, lanes));
+  call.write(
+      dst.simulated(),
+      call.read_like_main(src.simulated()) * simulated_coefficients(call, scale, sizes.calCount),
+      AlignUp(sizes.n, lanes));
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -65,7 +67,7 @@ void simulate_dequantising(const LocalTensor<T>& dst, const LocalTensor<int32_t>
   void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, __VA_ARGS__,     \
                      const DequantParams& sizes, sim::Site site = sim::Site()) {                  \
     static_assert(!std::is_integral_v<U>, "the simulator lacks scales that are packed in codes"); \
-    simulate_dequantising(dst, src, scale, sizes, Mode, site);                                    \
+    simulate_ascend_dequant(dst, src, scale, sizes, Mode, site);                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 WAVETILE_SIM_DEQUANT(const LocalTensor<U>& scale)
@@ -75,10 +77,10 @@ WAVETILE_SIM_DEQUANT(U scale, const LocalTensor<uint8_t>& /*scratch*/)
 #undef WAVETILE_SIM_DEQUANT
 
 /// `(src + offset) * scale`, for a matrix whose axis of `k` elements is the first, unless it is
-/// transposed. Consecutive elements along that axis may share coefficients. The rest are perhaps
+/// transposed. Consecutive elements along that axis may share coefficients. The rest are optional
 /// scratch, and `k`.
 template <class In, class T, bool IsTransposed, class Coefficients, class... Rest>
-void AscendAntiQuant(const Exactly<Placed<T>>& dst, const LocalTensor<In>& src,
+void AscendAntiQuant(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<In>& src,
                      const Coefficients& offset, const Coefficients& scale, const Rest&... rest) {
   static_assert(std::is_same_v<In, int8_t>, "the simulator lacks AscendAntiQuant of int4");
   const int64_t k = simulated_last(rest...);
@@ -88,8 +90,8 @@ void AscendAntiQuant(const Exactly<Placed<T>>& dst, const LocalTensor<In>& src,
   const int64_t others = src.GetSize() / k;
   const int64_t columns = IsTransposed ? k : others;
   sim::Routine call({src.simulated(), src.GetSize() / columns, columns, columns}, {4}, at);
-  const sim::Array x = call.like_main(src.simulated());
-  const auto spread = [&](const auto& given) {
+  const sim::Array x = call.read_like_main(src.simulated());
+  const auto for_each_element = [&](const auto& given) {
     int64_t groups = 1;
     if constexpr (requires { given.GetSize(); })
       groups = std::max<int64_t>(given.GetSize() / others, 1);
@@ -101,8 +103,8 @@ void AscendAntiQuant(const Exactly<Placed<T>>& dst, const LocalTensor<In>& src,
   };
   // half adds in half, and bfloat16 in float.
   const sim::Type sums = std::is_same_v<T, half> ? sim::Type::half : sim::Type::float32;
-  const sim::Array shifted = (x + spread(offset)).rounded(sums);
-  call.write(dst.tensor, shifted * spread(scale));
+  const sim::Array shifted = (x + for_each_element(offset)).rounded(sums);
+  call.write(dst.tensor, shifted * for_each_element(scale));
 }
 
 }  // namespace simulated

@@ -8,7 +8,7 @@
 namespace AscendC {
 inline namespace simulated {
 
-/// The pipe that fills a buffer going from one position to another, and the pipe that reads it.
+// The pipe that fills a buffer on its way between two positions, and the pipe that reads it.
 constexpr sim::Pipe simulated_producer(TPosition source, TPosition destination) {
   return source != TPosition::GM && destination == TPosition::GM ? sim::Pipe::vector
                                                                  : sim::Pipe::mte2;
@@ -17,14 +17,14 @@ constexpr sim::Pipe simulated_consumer(TPosition source) {
   return source == TPosition::GM ? sim::Pipe::vector : sim::Pipe::mte3;
 }
 
-/// Between two positions in UB, it orders a copy in against a copy out, with no computing between.
-/// With a depth of 0, the caller keeps its tensors itself.
+/// If both positions are in UB, the queue orders a copy in before a copy out, with no computing
+/// between them. With a depth of 0, the caller keeps its tensors itself.
 template <TPosition Source, TPosition Destination, int32_t Depth, auto Mask = 0>
 class TQueBind {
  public:
   template <class T>
   LocalTensor<T> AllocTensor(sim::Site site = sim::Site()) {
-    return LocalTensor<T>(sim::allocate(queue_, {"AllocTensor", site}));
+    return LocalTensor<T>(sim::request::AllocTensor{queue_, {"AllocTensor", site}}.execute());
   }
   template <class T>
   void AllocTensor(LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
@@ -32,18 +32,18 @@ class TQueBind {
   }
   template <class T>
   bool EnQue(const LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
-    sim::enqueue(queue_, tensor.simulated(), {"EnQue", site});
+    sim::request::EnQue{queue_, tensor.simulated(), {"EnQue", site}}.execute();
     return true;
   }
   template <TPosition From, TPosition To, class T>
   bool EnQue(const LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
     const sim::Pipe producer = simulated_producer(From, To);
-    sim::enqueue(queue_, tensor.simulated(), {"EnQue", site}, &producer);
+    sim::request::EnQue{queue_, tensor.simulated(), {"EnQue", site}, &producer}.execute();
     return true;
   }
   template <class T>
   LocalTensor<T> DeQue(sim::Site site = sim::Site()) {
-    return LocalTensor<T>(sim::dequeue(queue_, {"DeQue", site}));
+    return LocalTensor<T>(sim::request::DeQue{queue_, {"DeQue", site}}.execute());
   }
   void DeQue(sim::Site site = sim::Site()) { DeQue<uint8_t>(site); }
   template <class T>
@@ -53,27 +53,31 @@ class TQueBind {
   template <TPosition From, TPosition To, class T>
   LocalTensor<T> DeQue(sim::Site site = sim::Site()) {
     const sim::Pipe consumer = simulated_consumer(From);
-    return LocalTensor<T>(sim::dequeue(queue_, {"DeQue", site}, &consumer));
+    return LocalTensor<T>(sim::request::DeQue{queue_, {"DeQue", site}, &consumer}.execute());
   }
   template <class T>
   void FreeTensor(LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
-    sim::release(queue_, tensor.simulated(), {"FreeTensor", site});
+    sim::request::FreeTensor{queue_, tensor.simulated(), {"FreeTensor", site}}.execute();
   }
   void FreeAllEvent() {}
 
-  int32_t GetTensorCountInQue(sim::Site site = sim::Site()) { return state(site).queued; }
-  bool HasTensorInQue(sim::Site site = sim::Site()) { return state(site).queued > 0; }
-  bool VacantInQue(sim::Site site = sim::Site()) { return state(site).queued < state(site).depth; }
-  bool HasIdleBuffer(sim::Site site = sim::Site()) { return state(site).idle > 0; }
+  int32_t GetTensorCountInQue(sim::Site site = sim::Site()) { return counts(site).queued; }
+  bool HasTensorInQue(sim::Site site = sim::Site()) { return counts(site).queued > 0; }
+  bool VacantInQue(sim::Site site = sim::Site()) {
+    return counts(site).queued < counts(site).depth;
+  }
+  bool HasIdleBuffer(sim::Site site = sim::Site()) { return counts(site).idle > 0; }
 
  private:
   friend class BufferSource;
-  sim::QueueState state(sim::Site site) { return sim::state_of(queue_, {"TQue", site}); }
+  sim::request::TQueCounts::Counts counts(sim::Site site) {
+    return sim::request::TQueCounts{queue_, {"TQue", site}}.execute();
+  }
 
   sim::Queue* queue_ = nullptr;
 };
 
-/// The manual has no queue at VECCALC. The library takes one as from VECIN to VECOUT.
+/// The manual has no queue at VECCALC. The library treats one as going from VECIN to VECOUT.
 template <TPosition Position, int32_t Depth, auto Mask = 0>
 class TQue
     : public TQueBind<Position == TPosition::VECIN ? TPosition::GM : Position,
@@ -93,11 +97,14 @@ class TBuf {
   }
   template <class T>
   LocalTensor<T> GetWithOffset(uint32_t count, uint32_t offsetBytes, sim::Site site = sim::Site()) {
-    return LocalTensor<T>(
-        sim::part_of(bytes_, offsetBytes, simulated_bytes<T>(count), {"TBuf::Get", site}));
+    return LocalTensor<T>(sim::request::GetWithOffset{
+        bytes_,
+        offsetBytes,
+        simulated_bytes<T>(count),
+        {"TBuf::Get", site}}.execute());
   }
 
-  // So that it can stand where a queue would.
+  // These let a TBuf be used in place of a queue.
   template <class T>
   LocalTensor<T> AllocTensor() {
     return Get<T>();
@@ -122,18 +129,25 @@ class BufferSource {
   template <TPosition Source, TPosition Destination, int32_t Depth, auto Mask>
   bool InitBuffer(TQueBind<Source, Destination, Depth, Mask>& queue, uint8_t buffers,
                   uint32_t bytes, sim::Site site = sim::Site()) {
-    queue.queue_ =
-        sim::make_queue(simulated_producer(Source, Destination), simulated_consumer(Source),
-                        Depth > 0 ? Depth : buffers, buffers, bytes, pool(), {"InitBuffer", site});
+    queue.queue_ = sim::request::TQueInitBuffer{
+        simulated_producer(Source, Destination),
+        simulated_consumer(Source),
+        Depth > 0 ? Depth : buffers,
+        buffers,
+        bytes,
+        pool(),
+        {"InitBuffer",
+         site}}.execute();
     return true;
   }
   template <TPosition Position>
   bool InitBuffer(TBuf<Position>& buffer, uint32_t bytes, sim::Site site = sim::Site()) {
-    buffer.bytes_ = sim::make_buffer(bytes, pool(), {"InitBuffer", site});
+    buffer.bytes_ = sim::request::TBufInitBuffer{bytes, pool(), {"InitBuffer", site}}.execute();
     return true;
   }
   bool InitBufPool(BufferSource& part, uint32_t bytes, sim::Site site = sim::Site()) {
-    const sim::Local room = sim::make_buffer(bytes, pool(), {"InitBufPool", site});
+    const sim::Local room =
+        sim::request::TBufInitBuffer{bytes, pool(), {"InitBufPool", site}}.execute();
     part.pool_ = {room.offset, room.size};
     return true;
   }
@@ -157,7 +171,9 @@ template <TPosition Position, uint32_t BufferCount = 4>
 class TBufPool : public BufferSource {
  public:
   TBufPool() { pool_.emplace(); }
-  void Reset(sim::Site site = sim::Site()) { sim::reset_pool(*pool_, {"TBufPool::Reset", site}); }
+  void Reset(sim::Site site = sim::Site()) {
+    sim::request::TBufPoolReset{*pool_, {"TBufPool::Reset", site}}.execute();
+  }
 };
 
 using TEventID = int8_t;
@@ -173,24 +189,29 @@ class TPipe : public BufferSource {
 
   /// Frees every buffer, so that the next stage of a kernel has all of UB.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.
-  void Reset(sim::Site site = sim::Site()) { sim::reset_pipe({"TPipe::Reset", site}); }
+  void Reset(sim::Site site = sim::Site()) {
+    sim::request::TPipeReset{{"TPipe::Reset", site}}.execute();
+  }
 
   void Init(sim::Site site = sim::Site()) {
-    if (current != this) sim::open_pipe({"TPipe", site});
+    if (current != this) sim::request::TPipeInit{{"TPipe", site}}.execute();
     if (current == nullptr) current = this;
   }
   /// Another TPipe may then be made.
   void Destroy() {
     if (current != this) return;
-    sim::close_pipe();
+    sim::request::TPipeDestroy{}.execute();
     current = nullptr;
   }
 
   // NOLINTBEGIN(readability-convert-member-functions-to-static): the vendor's signatures.
   /// Unlike AllocEventID, it leaves the id free.
   TEventID FetchEventID(HardEvent event, sim::Site site = sim::Site()) {
-    return static_cast<TEventID>(
-        sim::free_event_id(setter_of(event), waiter_of(event), false, {"FetchEventID", site}));
+    return static_cast<TEventID>(sim::request::FetchEventID{
+        setter_of(event),
+        waiter_of(event),
+        false,
+        {"FetchEventID", site}}.execute());
   }
   template <HardEvent Event>
   TEventID FetchEventID(sim::Site site = sim::Site()) {
@@ -198,12 +219,15 @@ class TPipe : public BufferSource {
   }
   template <HardEvent Event>
   TEventID AllocEventID(sim::Site site = sim::Site()) {
-    return static_cast<TEventID>(
-        sim::free_event_id(setter_of(Event), waiter_of(Event), true, {"AllocEventID", site}));
+    return static_cast<TEventID>(sim::request::FetchEventID{
+        setter_of(Event),
+        waiter_of(Event),
+        true,
+        {"AllocEventID", site}}.execute());
   }
   template <HardEvent Event>
   void ReleaseEventID(TEventID id) {
-    sim::release_event_id(setter_of(Event), waiter_of(Event), id);
+    sim::request::ReleaseEventID{setter_of(Event), waiter_of(Event), id}.execute();
   }
   // NOLINTEND(readability-convert-member-functions-to-static)
 
@@ -215,7 +239,7 @@ inline TPipe* GetTPipePtr() { return TPipe::current; }
 
 template <class T, TPosition>
 bool PopStackBuffer(LocalTensor<T>& rest, sim::Site site = sim::Site()) {
-  rest = LocalTensor<T>(sim::spare_buffer({"PopStackBuffer", site}));
+  rest = LocalTensor<T>(sim::request::PopStackBuffer{{"PopStackBuffer", site}}.execute());
   return true;
 }
 

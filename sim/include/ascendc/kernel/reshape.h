@@ -15,10 +15,10 @@ struct PadParams {
   int32_t padValue = 0;
 };
 
-/// The rest are perhaps scratch, and the tiling.
+/// The rest are optional scratch, and the tiling.
 template <class T, class... Rest>
-void Pad(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const PadParams& padding,
-         const Rest&... rest) {
+void Pad(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
+         const PadParams& padding, const Rest&... rest) {
   const PadTiling& tiling = simulated_last(rest...);
   const sim::Instruction at{"Pad", dst.site};
   const int64_t width = padding.leftPad + tiling.srcOriWidth + padding.rightPad;
@@ -26,7 +26,7 @@ void Pad(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const PadPara
   sim::require(width <= pitch, "out of range: padding must end within a row's last block", at);
   sim::Routine call({src.simulated(), tiling.srcHeight, tiling.srcOriWidth, tiling.srcWidth}, {6},
                     at);
-  const sim::Array x = call.like_main(src.simulated());
+  const sim::Array x = call.read_like_main(src.simulated());
   const sim::Array padded(x.rows(), width, [&](int64_t row, int64_t column) {
     const int64_t place = column - padding.leftPad;
     return 0 <= place && place < x.columns() ? x(row, place)
@@ -42,15 +42,15 @@ struct UnPadParams {
 };
 
 template <class T, class... Rest>
-void UnPad(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const UnPadParams& padding,
-           const Rest&... rest) {
+void UnPad(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
+           const UnPadParams& padding, const Rest&... rest) {
   const UnPadTiling& tiling = simulated_last(rest...);
   const sim::Instruction at{"UnPad", dst.site};
   sim::require(simulated_bytes<T>(tiling.srcWidth) % ONE_BLK_SIZE == 0,
                "misaligned: each row must start on a multiple of 32 bytes", at);
   const int64_t width = int64_t{tiling.srcWidth} - padding.rightPad;
   sim::Routine call({src.simulated(), tiling.srcHeight, width, tiling.srcWidth}, {2}, at);
-  call.write(dst.tensor, call.like_main(src.simulated()));
+  call.write(dst.tensor, call.read_like_main(src.simulated()));
 }
 
 /// Where one element lies before and after.
@@ -64,10 +64,13 @@ inline void simulate_moves(const sim::Local& dst, int64_t size, const sim::Local
                            int64_t count, const std::function<SimulatedMove(int64_t)>& move,
                            sim::Array::Element filler, const sim::Instruction& at) {
   std::vector<int64_t> sources(static_cast<size_t>(size), -1);
-  for (int64_t i = 0; i < count; ++i) sources[static_cast<size_t>(move(i).to)] = move(i).from;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto [from, to] = move(i);
+    sources[static_cast<size_t>(to)] = from;
+  }
   const int64_t reach = count > 0 ? std::ranges::max(sources) + 1 : 0;
   sim::Routine call({src, 1, reach, reach}, {4}, at);
-  const sim::Array x = call.like_main(src);
+  const sim::Array x = call.read_like_main(src);
   call.write(dst, {1, size, [&](int64_t /*row*/, int64_t place) {
                      const int64_t from = sources[static_cast<size_t>(place)];
                      return from < 0 ? filler : x(0, from);
@@ -86,8 +89,9 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, TransposeTy
   using enum TransposeType;
   const sim::Instruction at{"Transpose", site};
   if (type == TRANSPOSE_ND2ND_ONLY)
-    return sim::transpose(dst.simulated(), src.simulated(), 1, tiling.sizes[0], tiling.sizes[1],
-                          at);
+    return sim::request::Transpose{dst.simulated(), src.simulated(), 1,
+                                   tiling.sizes[0], tiling.sizes[1], at}
+        .execute();
   const int64_t heads = tiling.sizes[1];
   const int64_t steps = tiling.sizes[2];
   const int64_t features = tiling.sizes[3];
@@ -117,7 +121,7 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, TransposeTy
     }
   };
   const int64_t count = tiling.sizes[0] * heads * steps * features;
-  // The last element goes furthest, in each of them.
+  // In each of these layouts, the last element goes furthest.
   simulate_moves(dst.simulated(), count > 0 ? move(count - 1).to + 1 : 0, src.simulated(), count,
                  move, {0, false}, at);
 }
@@ -143,7 +147,8 @@ struct TransDataParams {
 /// Between NCDHW, whose H times W is padded to whole blocks, and NDC1HWC0 or FRACTAL_Z_3D. Those
 /// have 16 channels innermost, and are padded with zeros. The last argument has the layouts.
 template <const TransDataConfig& Config, class T, class = void, class = void, class... Rest>
-void TransData(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const Rest&... rest) {
+void TransData(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
+               const Rest&... rest) {
   constexpr bool is_from_plain = Config.srcFormat == DataFormat::NCDHW;
   constexpr DataFormat blocked = is_from_plain ? Config.dstFormat : Config.srcFormat;
   constexpr bool is_fractal = blocked == DataFormat::FRACTAL_Z_3D;
@@ -174,8 +179,8 @@ void TransData(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const R
                  src.simulated(), planes * area, move, {0, is_from_plain}, {"TransData", dst.site});
 }
 
-/// One axis, the innermost first: from `startIndex` to `endIndex`, bursts with `stride` elements
-/// between them. On the innermost, a burst's length counts 32-byte blocks.
+/// One axis of a slice, in a list that has the innermost first. From `startIndex` to `endIndex`, it
+/// takes bursts with `stride` elements between them. The innermost's `burstLen` counts data blocks.
 struct SliceInfo {
   uint32_t startIndex = 0;
   uint32_t endIndex = ONE_BLK_SIZE - 1;
@@ -184,7 +189,7 @@ struct SliceInfo {
   uint32_t shapeValue = 0;
 };
 
-/// Where each of the innermost axis's bursts starts, in elements.
+/// Returns where each of the innermost axis's bursts starts, in elements.
 template <class T>
 std::vector<uint32_t> simulated_bursts(const SliceInfo* axes, uint32_t rank, const ShapeInfo& shape,
                                        const sim::Instruction& at) {

@@ -12,7 +12,8 @@
 
 inline namespace simulated_cann {
 
-// Built into the vendor's compiler. A kernel's own, or the standard library's, is a better match.
+// The vendor's compiler has these built in. The empty pack makes them lose overload resolution to a
+// kernel's own, or the standard library's.
 template <class T, class U, class... None>
 constexpr std::common_type_t<T, U> min(const T& x, const U& y, None... /*none*/) {
   return std::min<std::common_type_t<T, U>>(x, y);
@@ -100,7 +101,7 @@ template <int Bit>
 constexpr int64_t ScalarGetCountOfValue(uint64_t value) {
   return std::popcount(Bit == 1 ? value : ~value);
 }
-/// The place of the lowest such bit, or -1.
+/// Returns the place of the lowest such bit, or -1.
 template <int Bit>
 constexpr int64_t ScalarGetSFFValue(uint64_t value) {
   const int place = std::countr_zero(Bit == 1 ? value : ~value);

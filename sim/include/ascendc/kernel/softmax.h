@@ -7,7 +7,7 @@
 namespace AscendC {
 inline namespace simulated {
 
-/// The matrix as it lies, and the part of it that holds values. All 0 means as the tiling says.
+/// The matrix's sizes with its padding, and then without. If they are 0, the tiling's are used.
 struct SoftMaxShapeInfo {
   uint32_t srcM = 0;
   uint32_t srcK = 0;
@@ -15,10 +15,10 @@ struct SoftMaxShapeInfo {
   uint32_t oriSrcK = 0;
 };
 
-/// What follows a call's source: perhaps scratch, the tiling, and perhaps more.
-struct SoftmaxEnding {
+/// The arguments after a call's source: the tiling, and optionally scratch, a shape and `isFront`.
+struct SoftmaxOptions {
   template <class... Arguments>
-  explicit SoftmaxEnding(const Arguments&... arguments) {
+  explicit SoftmaxOptions(const Arguments&... arguments) {
     (take(arguments), ...);
   }
 
@@ -38,43 +38,52 @@ struct SoftmaxEnding {
 };
 
 template <class T>
-concept EndsSoftmax = requires(SoftmaxEnding ending, T argument) {
-  ending.take(argument);
+concept SoftmaxOption = requires(SoftmaxOptions options, T argument) {
+  options.take(argument);
 };
 
-template <class T, bool ReusesSource = false, bool IsBasicBlock = false, EndsSoftmax... Rest>
-void SoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<T>& src, const Rest&... rest) {
-  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
-  const sim::Array x = call.floats();
-  const sim::Array weights = (x - x.maxima()).exp();
-  call.write_like_main(dst.tensor, weights / weights.sums());
+struct RowSoftmax {
+  explicit RowSoftmax(const sim::Array& x)
+      : maxima(x.maxima()), weights((x - maxima).exp()), sums(weights.sums()) {}
+
+  sim::Array probabilities() const { return weights / sums; }
+
+  sim::Array maxima;
+  sim::Array weights;
+  sim::Array sums;
+};
+
+template <class T, bool ReusesSource = false, bool IsBasicBlock = false, SoftmaxOption... Rest>
+void SoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
+             const Rest&... rest) {
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
+  call.write_like_main(dst.tensor, RowSoftmax(call.read_main_floats()).probabilities());
 }
 
 /// Returns the softmax, and writes the sums and the maxima.
 inline sim::Array simulate_softmax(sim::Routine& call, const sim::Local& sums,
                                    const sim::Local& maxima) {
-  const sim::Array x = call.floats();
-  const sim::Array weights = (x - x.maxima()).exp();
-  call.write_blocks(sums, weights.sums());
-  call.write_blocks(maxima, x.maxima());
-  return weights / weights.sums();
+  const RowSoftmax rows(call.read_main_floats());
+  call.write_blocks(sums, rows.sums);
+  call.write_blocks(maxima, rows.maxima);
+  return rows.probabilities();
 }
 
 template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false, class U,
           class... Rest>
-void SoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<U>& sums,
+void SoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<U>& sums,
              const LocalTensor<U>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
-  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
   call.write_like_main(dst.tensor, simulate_softmax(call, sums.simulated(), maxima.simulated()));
 }
 
 /// As in the vendor's library, the logarithm is to base 10.
 template <class T, bool ReusesSource = false, bool IsNz = false, class... Rest>
-void LogSoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<T>& sums,
+void LogSoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& sums,
                 const LocalTensor<T>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
-  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {2, 3, 2},
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {2, 3, 2},
                     {"LogSoftMax", dst.site});
   call.write_like_main(dst.tensor,
                        simulate_softmax(call, sums.simulated(), maxima.simulated()).log10());
@@ -83,42 +92,42 @@ void LogSoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<T>& sums,
 /// It is given the sums and the maxima.
 template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false, class U,
           class... Rest>
-void SimpleSoftMax(const Exactly<Placed<T>>& dst, const LocalTensor<U>& sums,
+void SimpleSoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<U>& sums,
                    const LocalTensor<U>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
-  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 2},
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 2},
                     {"SimpleSoftMax", dst.site});
-  const sim::Array weights = (call.floats() - call.blocks(maxima.simulated())).exp();
-  call.write_like_main(dst.tensor, weights / call.blocks(sums.simulated()));
+  const sim::Array weights = (call.read_main_floats() - call.read_blocks(maxima.simulated())).exp();
+  call.write_like_main(dst.tensor, weights / call.read_blocks(sums.simulated()));
 }
 
 /// Writes the weights, their sums and the maxima. Returns the factor for the earlier weights.
 inline sim::Array simulate_flash(sim::Routine& call, const sim::Array& x,
                                  const sim::Array& earlier_maxima, const sim::Array& earlier_sums,
                                  const std::array<sim::Local, 3>& results) {
-  const sim::Array most = x.maxima().larger(earlier_maxima);
-  const sim::Array weights = (x - most).exp();
-  sim::Array factor = (earlier_maxima - most).exp();
+  const sim::Array row_maxima = x.maxima().larger(earlier_maxima);
+  const sim::Array weights = (x - row_maxima).exp();
+  sim::Array factor = (earlier_maxima - row_maxima).exp();
   call.write_like_main(results[0], weights);
   call.write_blocks(results[1], weights.sums() + factor * earlier_sums);
-  call.write_blocks(results[2], most);
+  call.write_blocks(results[2], row_maxima);
   return factor;
 }
 
 /// One step of FlashAttention-2. The weights are not divided by their sum, and `rescaling` gets
 /// what the earlier steps' must be multiplied by.
 template <class T, bool IsUpdate = false, bool ReusesSource = false, bool IsBasicBlock = false,
-          bool IsNz = false, class U, EndsSoftmax... Rest>
-void SoftmaxFlashV2(const Exactly<Placed<T>>& dst, const LocalTensor<U>& sums,
+          bool IsNz = false, class U, SoftmaxOption... Rest>
+void SoftmaxFlashV2(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<U>& sums,
                     const LocalTensor<U>& maxima, const LocalTensor<T>& src,
                     const LocalTensor<T>& rescaling, const LocalTensor<U>& earlierSums,
                     const LocalTensor<U>& earlierMaxima, const Rest&... rest) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
-  sim::Routine call(SoftmaxEnding(rest...).of(src.simulated()), {1, 1, 2},
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 1, 2},
                     {"SoftmaxFlashV2", dst.site});
-  const sim::Array x = call.floats();
-  const sim::Array earlier = IsUpdate ? call.blocks(earlierMaxima.simulated()) : x.maxima();
-  const sim::Array earlier_sums = IsUpdate ? call.blocks(earlierSums.simulated()) : 0;
+  const sim::Array x = call.read_main_floats();
+  const sim::Array earlier = IsUpdate ? call.read_blocks(earlierMaxima.simulated()) : x.maxima();
+  const sim::Array earlier_sums = IsUpdate ? call.read_blocks(earlierSums.simulated()) : 0;
   const sim::Array factor = simulate_flash(call, x, earlier, earlier_sums,
                                            {dst.tensor, sums.simulated(), maxima.simulated()});
   if (IsUpdate) call.write_blocks(rescaling.simulated(), factor);
@@ -134,8 +143,8 @@ struct SoftMaxParams {
   float alpha = 0.9375;
 };
 
-/// The eight means that SoftmaxFlashV3 takes of each row, which follow how the library adds: 64
-/// elements for each from the first 512, and after those 8 for each from every 64.
+/// Returns the eight means that SoftmaxFlashV3 takes of each row. As in the library, each takes 64
+/// of the first 512 elements, and then 8 of every further 64.
 inline sim::Array simulated_part_means(const sim::Array& x, int64_t parts) {
   return {x.rows(), parts, [&](int64_t row, int64_t part) {
             const sim::Array members(1, x.columns() / parts, [&](int64_t /*row*/, int64_t i) {
@@ -148,7 +157,7 @@ inline sim::Array simulated_part_means(const sim::Array& x, int64_t parts) {
 /// As SoftmaxFlashV2, for scores that were shifted by alpha times their mean to keep them in half's
 /// range. The last argument is a SoftMaxParams.
 template <class T, class U, bool IsUpdate = false, bool ReusesSource = false, class... Rest>
-void SoftmaxFlashV3(const Exactly<Placed<T>>& dst, const LocalTensor<U>& means,
+void SoftmaxFlashV3(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<U>& means,
                     const LocalTensor<U>& sums, const LocalTensor<U>& maxima,
                     const LocalTensor<T>& src, const LocalTensor<T>& rescaling,
                     const LocalTensor<U>& earlierMeans, const LocalTensor<U>& earlierSums,
@@ -159,57 +168,60 @@ void SoftmaxFlashV3(const Exactly<Placed<T>>& dst, const LocalTensor<U>& means,
                "out of range: it needs 8 parts, and rows of at least 512 in multiples of 64", at);
   sim::Routine call({src.simulated(), sizes.srcM, sizes.srcK, sizes.srcK}, {5, 1, 3}, at);
   const double gain = sizes.alpha / (1.0 - sizes.alpha);
-  const sim::Array shifted = call.floats();
+  const sim::Array shifted = call.read_main_floats();
   const sim::Array parts = simulated_part_means(shifted, sizes.splitMeanCnt);
   const sim::Array own_mean = parts.means();
   const sim::Array part_of_each(shifted.rows(), sizes.srcK, [&](int64_t row, int64_t column) {
     return parts(row, column * sizes.splitMeanCnt / sizes.srcK);
   });
-  const sim::Array old_mean = IsUpdate ? call.blocks(earlierMeans.simulated()) : own_mean;
+  const sim::Array old_mean = IsUpdate ? call.read_blocks(earlierMeans.simulated()) : own_mean;
   const sim::Array mean = (own_mean + old_mean * (sizes.loopCnt - 1.0)) / sizes.loopCnt;
   const sim::Array x = shifted + (part_of_each - mean) * gain;
   const sim::Array earlier =
-      IsUpdate ? call.blocks(earlierMaxima.simulated()) + (old_mean - mean) * gain : x.maxima();
-  const sim::Array earlier_sums = IsUpdate ? call.blocks(earlierSums.simulated()) : 0;
+      IsUpdate ? call.read_blocks(earlierMaxima.simulated()) + (old_mean - mean) * gain
+               : x.maxima();
+  const sim::Array earlier_sums = IsUpdate ? call.read_blocks(earlierSums.simulated()) : 0;
   call.write_blocks(means.simulated(), mean);
   const sim::Array factor = simulate_flash(call, x, earlier, earlier_sums,
                                            {dst.tensor, sums.simulated(), maxima.simulated()});
   if (IsUpdate) call.write_blocks(rescaling.simulated(), factor);
 }
 
-/// Fills each row whose maximum has the bits `from` with `to`. True if there is one.
+/// Fills each row whose maximum has the bits `from` with `to`. Returns whether there is one.
 template <class T, class U, bool IsNz = false, uint8_t IsDense = 0>
 bool AdjustSoftMaxRes(const LocalTensor<T>& result, const LocalTensor<U>& maxima, uint32_t from,
-                      Exactly<T> to, const SoftMaxShapeInfo& shape, sim::Site site = sim::Site()) {
+                      NonDeduced<T> to, const SoftMaxShapeInfo& shape,
+                      sim::Site site = sim::Site()) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
   sim::Routine call({result.simulated(), shape.srcM, shape.srcK, shape.srcK}, {1},
                     {"AdjustSoftMaxRes", site});
-  const sim::Array most =
-      IsDense != 0 ? call.column(maxima.simulated()) : call.blocks(maxima.simulated());
+  const sim::Array row_maxima =
+      IsDense != 0 ? call.read_column(maxima.simulated()) : call.read_blocks(maxima.simulated());
   const double sought = sim::decode(sim::type_of<U>(), &from);
-  const sim::Array is_found(most.rows(), 1, [&](int64_t row, int64_t /*column*/) {
-    return sim::Array::Element{most(row, 0).value == sought ? 1.0 : 0.0, most(row, 0).is_written};
+  const sim::Array is_found(row_maxima.rows(), 1, [&](int64_t row, int64_t /*column*/) {
+    return sim::Array::Element{row_maxima(row, 0).value == sought ? 1.0 : 0.0,
+                               row_maxima(row, 0).is_written};
   });
-  call.write(result.simulated(), is_found.choose(static_cast<double>(to), call.floats()));
+  call.write(result.simulated(), is_found.choose(static_cast<double>(to), call.read_main_floats()));
   return is_found.transposed().maxima()(0, 0).value > 0;
 }
 
 /// With `isFront` among the rest, it gives only each row's sum of grad times src.
 template <class T, bool ReusesSource = false, class... Rest>
-void SoftmaxGrad(const Exactly<Placed<T>>& dst, const LocalTensor<T>& grad,
+void SoftmaxGrad(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& grad,
                  const LocalTensor<T>& src, const Rest&... rest) {
-  const SoftmaxEnding ending(rest...);
-  sim::Routine call(ending.of(src.simulated()), {ending.is_front ? 1 : 3, 0, 1},
+  const SoftmaxOptions options(rest...);
+  sim::Routine call(options.of(src.simulated()), {options.is_front ? 1 : 3, 0, 1},
                     {"SoftmaxGrad", dst.site});
-  const sim::Array y = call.floats();
-  const sim::Array dy = call.like_main(grad.simulated());
+  const sim::Array y = call.read_main_floats();
+  const sim::Array dy = call.read_like_main(grad.simulated());
   const sim::Array sums = (dy * y).sums();
-  ending.is_front ? call.write_blocks(dst.tensor, sums)
-                  : call.write_like_main(dst.tensor, (dy - sums) * y);
+  options.is_front ? call.write_blocks(dst.tensor, sums)
+                   : call.write_like_main(dst.tensor, (dy - sums) * y);
 }
 
 template <class T, bool IsBasicBlock = false, class... Rest>
-void SoftmaxGradFront(const Exactly<Placed<T>>& dst, const LocalTensor<T>& grad,
+void SoftmaxGradFront(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& grad,
                       const LocalTensor<T>& src, const Rest&... rest) {
   SoftmaxGrad<T>(dst, grad, src, rest..., true);
 }

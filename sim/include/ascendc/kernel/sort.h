@@ -22,8 +22,10 @@ template <class T>
 void Sort32(const LocalTensor<T>& dst, const LocalTensor<T>& scores,
             const LocalTensor<uint32_t>& indices, int32_t repeatTime,
             sim::Site site = sim::Site()) {
-  sim::sort_runs(dst.simulated(), scores.simulated(), indices.simulated(),
-                 repeatTime * simulated_sort_run, simulated_sort_run, {"Sort32", site});
+  sim::request::Sort{dst.simulated(),     scores.simulated(),
+                     indices.simulated(), repeatTime * simulated_sort_run,
+                     simulated_sort_run,  {"Sort32", site}}
+      .execute();
 }
 
 /// Atlas A2 sorts scores as they are, so `concat` becomes `src` itself.
@@ -38,15 +40,24 @@ void Sort(const LocalTensor<T>& dst, const LocalTensor<T>& scores,
           const LocalTensor<uint32_t>& indices, const LocalTensor<T>& /*scratch*/,
           int32_t repeatTime, sim::Site site = sim::Site()) {
   const int64_t count = repeatTime * simulated_sort_run;
-  sim::sort_runs(dst.simulated(), scores.simulated(), indices.simulated(), count,
-                 IsFullSort ? count : simulated_sort_run, {"Sort", site});
+  sim::request::Sort{dst.simulated(),
+                     scores.simulated(),
+                     indices.simulated(),
+                     count,
+                     IsFullSort ? count : simulated_sort_run,
+                     {"Sort", site}}
+      .execute();
 }
 
 template <class T>
 void Extract(const LocalTensor<T>& scores, const LocalTensor<uint32_t>& indices,
              const LocalTensor<T>& sorted, int32_t repeatTime, sim::Site site = sim::Site()) {
-  sim::split_records(scores.simulated(), indices.simulated(), sorted.simulated(),
-                     repeatTime * simulated_sort_run, {"Extract", site});
+  sim::request::Extract{scores.simulated(),
+                        indices.simulated(),
+                        sorted.simulated(),
+                        repeatTime * simulated_sort_run,
+                        {"Extract", site}}
+      .execute();
 }
 
 template <class T>
@@ -83,23 +94,29 @@ void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const MrgS
   const uint16_t lists = params.validBit;
   sim::require(lists == 3 || lists == 7 || lists == 15, "out of range: validBit must be 3, 7 or 15",
                at);
-  std::array<uint32_t, MRG_SORT_ELEMENT_LEN> lengths{};
+  sim::MrgSortCounts lengths{};
   std::copy_n(params.elementLengths, std::popcount(lists), lengths.begin());
-  sim::merge(
+  sim::request::MrgSort{
       dst.simulated(),
       {src.src1.simulated(), src.src2.simulated(), src.src3.simulated(), src.src4.simulated()},
-      lengths, params.ifExhaustedSuspension, params.repeatTimes, at);
+      lengths,
+      params.ifExhaustedSuspension,
+      params.repeatTimes,
+      at}
+      .execute();
 }
 
 template <class T, bool StopsAtFirstEnd = false>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const uint16_t* lengths,
              uint32_t* taken, uint16_t validBit, int32_t repeatTime, sim::Site site = sim::Site()) {
   MrgSort(dst, src, {lengths, StopsAtFirstEnd, validBit, static_cast<uint16_t>(repeatTime)}, site);
-  if (StopsAtFirstEnd) std::ranges::copy(sim::last_merge(), taken);
+  if (StopsAtFirstEnd) std::ranges::copy(sim::request::GetMrgSortResult{}.execute(), taken);
 }
 
 inline void GetMrgSortResult(uint16_t& first, uint16_t& second, uint16_t& third, uint16_t& fourth) {
-  const auto taken = [](size_t list) { return static_cast<uint16_t>(sim::last_merge()[list]); };
+  const auto taken = [](size_t list) {
+    return static_cast<uint16_t>(sim::request::GetMrgSortResult{}.execute()[list]);
+  };
   std::tie(first, second, third, fourth) = std::tuple(taken(0), taken(1), taken(2), taken(3));
 }
 

@@ -3,7 +3,7 @@
 #include "ascendc/kernel/tensor.h"
 
 inline namespace simulated_cann {
-/// The first four are as sim::Pipe. The last three are a cube core's.
+/// The first four are in the order of sim::Pipe. The last three are a cube core's.
 enum pipe_t : uint8_t {
   PIPE_S,
   PIPE_V,
@@ -57,20 +57,20 @@ constexpr sim::Pipe waiter_of(HardEvent event) {
 
 template <HardEvent Event>
 void SetFlag(int32_t id, sim::Site site = sim::Site()) {
-  sim::raise_flag(setter_of(Event), waiter_of(Event), id, {"SetFlag", site});
+  sim::request::SetFlag{setter_of(Event), waiter_of(Event), id, {"SetFlag", site}}.execute();
 }
 
 template <HardEvent Event>
 void WaitFlag(int32_t id, sim::Site site = sim::Site()) {
-  sim::await_flag(setter_of(Event), waiter_of(Event), id, {"WaitFlag", site});
+  sim::request::WaitFlag{setter_of(Event), waiter_of(Event), id, {"WaitFlag", site}}.execute();
 }
 
 template <pipe_t Which>
 void PipeBarrier(sim::Site site = sim::Site()) {
   if constexpr (Which == PIPE_ALL) {
-    sim::drain_all();
+    sim::request::PipeBarrierAll{}.execute();
   } else if constexpr (Which < PIPE_ALL) {
-    sim::drain(static_cast<sim::Pipe>(Which), {"PipeBarrier", site});
+    sim::request::PipeBarrier{static_cast<sim::Pipe>(Which), {"PipeBarrier", site}}.execute();
   }
 }
 
@@ -93,7 +93,7 @@ inline void WaitPreTaskEnd() {}
 /// The cube cores only serve Matmul, so they need no place at the barrier.
 template <bool VectorCoresOnly = true>
 void SyncAll(sim::Site site = sim::Site()) {
-  sim::sync_all({"SyncAll", site});
+  sim::request::SyncAll{{"SyncAll", site}}.execute();
 }
 
 template <uint8_t Mode, pipe_t Pipe>
@@ -101,32 +101,35 @@ void CrossCoreSetFlag(uint16_t id, sim::Site site = sim::Site()) {
   const sim::Instruction at{"CrossCoreSetFlag", site};
   sim::require(PIPE_S < Pipe && Pipe < PIPE_ALL,
                "out of range: a vector core sets it on V, MTE2 or MTE3", at);
-  sim::set_cross_core_flag(Mode, static_cast<sim::Pipe>(Pipe), id, at);
+  sim::request::CrossCoreSetFlag{Mode, static_cast<sim::Pipe>(Pipe), id, at}.execute();
 }
 
 template <uint8_t Mode = 0, pipe_t = PIPE_S>
 void CrossCoreWaitFlag(uint16_t id, sim::Site site = sim::Site()) {
-  sim::wait_cross_core_flag(id, {"CrossCoreWaitFlag", site});
+  sim::request::CrossCoreWaitFlag{id, {"CrossCoreWaitFlag", site}}.execute();
 }
 
-// The library keeps the state of these in the two workspaces. The simulator keeps its own.
+// The library keeps the state of these calls in their two tensors. The simulator keeps its own.
 template <bool VectorCoresOnly = true>
 void SyncAll(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
              int32_t usedCores = 0, sim::Site site = sim::Site()) {
-  sim::meet(static_cast<uint32_t>(usedCores > 0 ? usedCores : GetBlockNum() * GetTaskRatio()),
-            {"SyncAll", site});
+  sim::request::SoftSyncAll{
+      static_cast<uint32_t>(usedCores > 0 ? usedCores : GetBlockNum() * GetTaskRatio()),
+      {"SyncAll", site}}
+      .execute();
 }
 
 template <bool VectorCoresOnly = true>
 void IBSet(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/, int32_t block,
            int32_t id) {
-  sim::post_event(static_cast<uint32_t>(block), static_cast<uint32_t>(id));
+  sim::request::IBSet{static_cast<uint32_t>(block), static_cast<uint32_t>(id)}.execute();
 }
 
 template <bool VectorCoresOnly = true>
 void IBWait(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/, int32_t block,
             int32_t id, sim::Site site = sim::Site()) {
-  sim::await_event(static_cast<uint32_t>(block), static_cast<uint32_t>(id), {"IBWait", site});
+  sim::request::IBWait{static_cast<uint32_t>(block), static_cast<uint32_t>(id), {"IBWait", site}}
+      .execute();
 }
 
 enum class PipeMode : uint8_t { MTE3_MODE };
@@ -142,33 +145,35 @@ class GroupBarrier {
         waiting_(waiting) {}
 
   void Arrive(uint32_t index) const {
-    for (uint32_t to = 0; to < waiting_; ++to) sim::post_event(index, first_event_ + to);
+    for (uint32_t to = 0; to < waiting_; ++to)
+      sim::request::IBSet{index, first_event_ + to}.execute();
   }
   void Wait(uint32_t index, sim::Site site = sim::Site()) const {
     for (uint32_t from = 0; from < arriving_; ++from)
-      sim::await_event(from, first_event_ + index, {"GroupBarrier::Wait", site});
+      sim::request::IBWait{from, first_event_ + index, {"GroupBarrier::Wait", site}}.execute();
   }
 
  private:
-  uint32_t first_event_;  // From its workspace, which tells it from other barriers and events.
+  uint32_t first_event_;  // Derived from the workspace's address, so each barrier has its own ids.
   uint32_t arriving_;
   uint32_t waiting_;
 };
 
-/// No IBSet's.
+/// An id far above those that a kernel gives IBSet.
 inline constexpr uint32_t simulated_turn_event = 1U << 16U;
 
 inline void InitDetermineComputeWorkspace(const GlobalTensor<int32_t>& /*gm*/,
                                           const LocalTensor<int32_t>& /*ub*/) {}
 inline void NotifyNextBlock(const GlobalTensor<int32_t>& /*gm*/,
                             const LocalTensor<int32_t>& /*ub*/) {
-  sim::post_event(sim::block_index(), simulated_turn_event);
+  sim::request::IBSet{sim::block_index(), simulated_turn_event}.execute();
 }
 inline void WaitPreBlock(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
                          sim::Site site = sim::Site()) {
   PipeBarrier<PIPE_ALL>();
   if (sim::block_index() > 0)
-    sim::await_event(sim::block_index() - 1, simulated_turn_event, {"WaitPreBlock", site});
+    sim::request::IBWait{sim::block_index() - 1, simulated_turn_event, {"WaitPreBlock", site}}
+        .execute();
 }
 
 }  // namespace simulated

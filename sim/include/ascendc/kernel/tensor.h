@@ -33,10 +33,16 @@ struct ShapeInfo {
   DataFormat dataFormat = DataFormat::ND;
 };
 
-/// The bytes of so many elements.
+/// Returns the bytes that `count` elements take.
 template <class T>
 constexpr uint64_t simulated_bytes(uint64_t count) {
   return std::is_same_v<T, int4b_t> ? count / 2 : count * sizeof(T);
+}
+
+/// Returns GM from `address` on, with no bound.
+template <class T>
+sim::Global simulated_global(const T* address) {
+  return {.address = reinterpret_cast<uintptr_t>(address), .type = sim::type_of<T>()};
 }
 
 template <class T>
@@ -49,7 +55,9 @@ class LocalTensor {
   /// At a byte address in UB that the kernel chooses.
   LocalTensor(TPosition /*position*/, uint32_t address, uint32_t count,
               sim::Site site = sim::Site())
-      : LocalTensor(sim::place(address, simulated_bytes<T>(count), {"LocalTensor", site})) {}
+      : LocalTensor(
+            sim::request::LocalTensorAt{address, simulated_bytes<T>(count), {"LocalTensor", site}}
+                .execute()) {}
 
   /// For `dst = src0 + src1` and its like.
   template <class Pending, class = decltype(&Pending::simulate_into)>
@@ -58,7 +66,7 @@ class LocalTensor {
     return *this;
   }
 
-  /// The tensor from an element on. Going past the end is reported when the result is used.
+  /// Returns the tensor from that element on. Going past the end is reported when that is used.
   LocalTensor operator[](uint32_t index) const {
     sim::Local rest = local_;
     rest.offset += simulated_bytes<T>(index);
@@ -82,19 +90,22 @@ class LocalTensor {
   int32_t GetUserTag() const { return tag_; }
   T* GetPhyAddr(uint32_t index = 0) const {
     const sim::Local rest = (*this)[index].local_;
-    return static_cast<T*>(sim::expose(rest, rest.size));
+    return static_cast<T*>(sim::request::GetPhyAddr{rest, rest.size}.execute());
   }
   T& operator()(uint32_t index, sim::Site site = sim::Site()) const {
-    return *static_cast<T*>(sim::refer_to((*this)[index].local_, {"LocalTensor()", site}));
+    return *static_cast<T*>(
+        sim::request::LocalElement{(*this)[index].local_, {"LocalTensor()", site}}.execute());
   }
 
   T GetValue(uint32_t index, sim::Site site = sim::Site()) const {
     T value{};
-    sim::get_value((*this)[index].local_, &value, {"LocalTensor::GetValue", site});
+    sim::request::LocalGetValue{(*this)[index].local_, &value, {"LocalTensor::GetValue", site}}
+        .execute();
     return value;
   }
   void SetValue(uint32_t index, T value, sim::Site site = sim::Site()) const {
-    sim::set_value((*this)[index].local_, &value, {"LocalTensor::SetValue", site});
+    sim::request::LocalSetValue{(*this)[index].local_, &value, {"LocalTensor::SetValue", site}}
+        .execute();
   }
 
   const sim::Local& simulated() const { return local_; }
@@ -110,22 +121,21 @@ class GlobalTensor {
  public:
   using PrimType = T;
 
-  void SetGlobalBuffer(T* address) {
-    global_ = {.address = reinterpret_cast<uintptr_t>(address), .type = sim::type_of<T>()};
-  }
+  void SetGlobalBuffer(T* address) { global_ = simulated_global(address); }
   void SetGlobalBuffer(T* address, uint64_t count) {
     SetGlobalBuffer(address);
     global_.size = simulated_bytes<T>(count);
   }
 
-  /// 0 unless SetGlobalBuffer was given a length.
+  /// Returns 0 unless SetGlobalBuffer was given a length.
   uint64_t GetSize() const { return global_.size > INT64_MAX ? 0 : global_.size / sizeof(T); }
 
   T* GetPhyAddr(uint64_t index = 0) const {
     return reinterpret_cast<T*>((*this)[index].global_.address);  // NOLINT(*-int-to-ptr)
   }
   T& operator()(uint64_t index, sim::Site site = sim::Site()) const {
-    return *static_cast<T*>(sim::refer_to((*this)[index].global_, {"GlobalTensor()", site}));
+    return *static_cast<T*>(
+        sim::request::GlobalElement{(*this)[index].global_, {"GlobalTensor()", site}}.execute());
   }
   void SetShapeInfo(const ShapeInfo& shape) { shape_ = shape; }
   ShapeInfo GetShapeInfo() const { return shape_; }
@@ -137,7 +147,7 @@ class GlobalTensor {
     return other;
   }
 
-  /// It changes only the timeline.
+  /// It changes only the modelled time.
   template <CacheRwMode = CacheRwMode::RW>
   void SetL2CacheHint(CacheMode mode) {
     global_.bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
@@ -152,11 +162,13 @@ class GlobalTensor {
 
   T GetValue(uint64_t index, sim::Site site = sim::Site()) const {
     T value{};
-    sim::get_value((*this)[index].global_, &value, {"GlobalTensor::GetValue", site});
+    sim::request::GlobalGetValue{(*this)[index].global_, &value, {"GlobalTensor::GetValue", site}}
+        .execute();
     return value;
   }
   void SetValue(uint64_t index, T value, sim::Site site = sim::Site()) {
-    sim::set_value((*this)[index].global_, &value, {"GlobalTensor::SetValue", site});
+    sim::request::GlobalSetValue{(*this)[index].global_, &value, {"GlobalTensor::SetValue", site}}
+        .execute();
   }
 
   const sim::Global& simulated() const { return global_; }
@@ -201,19 +213,24 @@ enum class DcciDst : uint8_t { CACHELINE_OUT, CACHELINE_ALL, CACHELINE_ATOMIC };
 
 template <class T, CacheLine Lines, DcciDst = DcciDst::CACHELINE_OUT>
 void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, sim::Site site = sim::Site()) {
-  sim::flush_data_cache(Lines == CacheLine::SINGLE_CACHE_LINE ? &tensor.simulated() : nullptr,
-                        {"DataCacheCleanAndInvalid", site});
+  sim::request::DataCacheCleanAndInvalid{
+      Lines == CacheLine::SINGLE_CACHE_LINE ? &tensor.simulated() : nullptr,
+      {"DataCacheCleanAndInvalid", site}}
+      .execute();
 }
 
 template <class T>
 void WriteGmByPassDCache(T* address, std::type_identity_t<T> value, sim::Site site = sim::Site()) {
-  sim::write_past_cache(address, sim::type_of<T>(), &value, {"WriteGmByPassDCache", site});
+  sim::request::WriteGmByPassDCache{
+      simulated_global(address), &value, {"WriteGmByPassDCache", site}}
+      .execute();
 }
 
 template <class T>
 T ReadGmByPassDCache(const T* address, sim::Site site = sim::Site()) {
   T value{};
-  sim::read_past_cache(address, sim::type_of<T>(), &value, {"ReadGmByPassDCache", site});
+  sim::request::ReadGmByPassDCache{simulated_global(address), &value, {"ReadGmByPassDCache", site}}
+      .execute();
   return value;
 }
 

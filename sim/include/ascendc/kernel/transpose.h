@@ -5,12 +5,13 @@
 namespace AscendC {
 inline namespace simulated {
 
-/// Of 16 by 16 elements.
+/// Transposes a matrix of 16 by 16 elements.
 template <class T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, sim::Site site = sim::Site()) {
   const sim::Instruction at{"Transpose", site};
   sim::require(sizeof(T) == 2, "unsupported type: its elements must have 2 bytes", at);
-  sim::transpose(dst.simulated(), src.simulated(), 1, BLOCK_CUBE, BLOCK_CUBE, at);
+  sim::request::Transpose{dst.simulated(), src.simulated(), 1, BLOCK_CUBE, BLOCK_CUBE, at}
+      .execute();
 }
 
 enum class TransposeType : uint8_t {
@@ -46,7 +47,8 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
   sim::require(simulated_bytes<T>(static_cast<uint64_t>(columns)) % ONE_BLK_SIZE == 0,
                "misaligned: H times W must fill whole 32-byte blocks", at);
   if (params.transposeType == TransposeType::TRANSPOSE_NHWC2NCHW) std::swap(rows, columns);
-  sim::transpose(dst.simulated(), src.simulated(), params.nSize, rows, columns, at);
+  sim::request::Transpose{dst.simulated(), src.simulated(), params.nSize, rows, columns, at}
+      .execute();
 }
 
 struct TransDataTo5HDParams {
@@ -57,24 +59,26 @@ struct TransDataTo5HDParams {
   uint16_t srcRepStride = 0;
 };
 
-/// `block(list, i)` is that one of the sixteen.
+/// `block(list, i)` returns the `i`th of a list's sixteen data blocks.
 template <class List, class Block>
-void simulate_transposing(const List& dst, const List& src, const TransDataTo5HDParams& params,
-                          const sim::Instruction& at, const Block& block) {
+void simulate_trans_data_to_5hd(const List& dst, const List& src,
+                                const TransDataTo5HDParams& params, const sim::Instruction& at,
+                                const Block& block) {
   sim::BlockList to{{}, params.dstRepStride, params.dstHighHalf};
   sim::BlockList from{{}, params.srcRepStride, params.srcHighHalf};
   for (uint32_t i = 0; i < to.blocks.size(); ++i) {
     to.blocks[i] = block(dst, i);
     from.blocks[i] = block(src, i);
   }
-  sim::transpose_blocks(to, from, params.repeatTimes, at);
+  sim::request::TransDataTo5HD{to, from, params.repeatTimes, at}.execute();
 }
 
 template <class T>
 void TransDataTo5HD(const LocalTensor<T>* dstList, const LocalTensor<T>* srcList,
                     const TransDataTo5HDParams& params, sim::Site site = sim::Site()) {
-  simulate_transposing(dstList, srcList, params, {"TransDataTo5HD", site},
-                       [](const LocalTensor<T>* list, uint32_t i) { return list[i].simulated(); });
+  simulate_trans_data_to_5hd(
+      dstList, srcList, params, {"TransDataTo5HD", site},
+      [](const LocalTensor<T>* list, uint32_t i) { return list[i].simulated(); });
 }
 
 /// With addresses from GetPhyAddr.
@@ -82,12 +86,12 @@ template <class T>
 void TransDataTo5HD(const uint64_t* dstList, const uint64_t* srcList,
                     const TransDataTo5HDParams& params, sim::Site site = sim::Site()) {
   const sim::Instruction at{"TransDataTo5HD", site};
-  simulate_transposing(dstList, srcList, params, at, [&](const uint64_t* list, uint32_t i) {
-    return sim::at_address(list[i], sim::type_of<T>(), at);
+  simulate_trans_data_to_5hd(dstList, srcList, params, at, [&](const uint64_t* list, uint32_t i) {
+    return sim::tensor_at_pointer(list[i], sim::type_of<T>(), at);
   });
 }
 
-/// The library's inner name, which operators call with pointers.
+/// The library's internal name, which operators call with pointers.
 template <class T>
 void TransDataTo5HDImpl(T* const* dstList, T* const* srcList, const TransDataTo5HDParams& params,
                         sim::Site site = sim::Site()) {

@@ -9,7 +9,7 @@
 
 namespace wavetile::sim {
 
-/// A float of 16 bits. Unlike `encode` and `decode`, its conversions can give constants.
+/// A float of 16 bits. Unlike `encode` and `decode`, its conversions are constexpr.
 template <int FractionBits>
 struct NarrowFloat {
   NarrowFloat() = default;
@@ -54,7 +54,7 @@ struct NarrowFloat {
       const bool is_nan = exponent == 1024 && wide << 12U != 0;
       return static_cast<std::uint16_t>(sign_of_value | infinity | (is_nan ? leading_one / 2 : 0));
     }
-    // Each binade holds as many values, and a normal number's leading one counts the one it is in.
+    // A normal number's implicit leading one is part of `whole`, and carries into the exponent.
     const int binade = exponent > -bias ? exponent + bias - 1 : 0;
     const double steps =
         (sign_of_value != 0 ? -value : value) * power_of_two(FractionBits + bias - 1 - binade);
@@ -89,7 +89,7 @@ struct int4b_t {
 
 namespace wavetile::sim {
 
-/// What the vector unit has no arithmetic for is moved as unsigned integers.
+/// A type that the vector unit cannot compute in, such as bool, is moved as an unsigned integer.
 template <class Element>
 constexpr Type type_of() {
   using T = std::remove_cv_t<Element>;

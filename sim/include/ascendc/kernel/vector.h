@@ -3,14 +3,13 @@
 #pragma once
 
 #include "ascendc/kernel/tensor.h"
-#include "wavetile/sim/vector_instructions.h"
 
 namespace AscendC {
 inline namespace simulated {
 
-/// A parameter that takes its type from the tensors.
+/// A parameter whose type is not deduced from its argument, and so follows the tensors'.
 template <class T>
-using Exactly = std::common_type_t<T>;
+using NonDeduced = std::common_type_t<T>;
 
 /// Strides are start to start, in 32-byte blocks.
 struct UnaryRepeatParams {
@@ -52,30 +51,31 @@ struct BinaryRepeatParams {
 template <bool SetsMask = true, class Mask>
 sim::Extent simulated_extent(const Mask& mask, int64_t repeats) {
   if constexpr (std::is_array_v<Mask> || std::is_pointer_v<Mask>) {
-    // One of a single word is for a type that has no more lanes.
+    // An array of a single word is enough for a type that has at most 64 lanes.
     const uint64_t bits[] = {mask[0],
                              std::extent_v<Mask> == 1 ? 0 : mask[std::extent_v<Mask> != 1]};
-    return sim::masked(sim::Extent::of(bits, repeats), SetsMask);
+    return sim::apply_mask(sim::Extent::of(bits, repeats), SetsMask);
   } else {
-    return sim::masked(sim::Extent::of(static_cast<uint64_t>(mask), repeats), SetsMask);
+    return sim::apply_mask(sim::Extent::of(static_cast<uint64_t>(mask), repeats), SetsMask);
   }
 }
 
 // The mask register, for the instructions whose `isSetMask` is false.
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 
-inline void SetMaskCount() { sim::set_mask_mode(true); }
-inline void SetMaskNorm() { sim::set_mask_mode(false); }
+inline void SetMaskCount() { sim::request::SetMaskCount{}.execute(); }
+inline void SetMaskNorm() { sim::request::SetMaskNorm{}.execute(); }
 template <class T, MaskMode = MaskMode::NORMAL>
 void SetVectorMask(uint64_t maskHigh, uint64_t maskLow) {
-  sim::set_mask({sim::Extent::Form::lane_bits, 0, {maskLow, maskHigh}});
+  sim::request::SetVectorMask{{sim::Extent::Form::lane_bits, 0, {maskLow, maskHigh}}}.execute();
 }
 template <class T, MaskMode Mode = MaskMode::NORMAL>
 void SetVectorMask(int32_t len) {
   const auto lanes = static_cast<uint64_t>(len);
-  Mode == MaskMode::COUNTER ? SetVectorMask<T>(0, lanes) : sim::set_mask(sim::Extent::of(lanes, 0));
+  Mode == MaskMode::COUNTER ? SetVectorMask<T>(0, lanes)
+                            : sim::request::SetVectorMask{sim::Extent::of(lanes, 0)}.execute();
 }
-/// The library's inner names for those, which operators use too.
+/// The library's internal names for those, which operators use too.
 struct AscendCUtils {
   template <class T, class... Mask>
   static void SetMask(Mask... mask) {
@@ -83,11 +83,11 @@ struct AscendCUtils {
   }
   template <class T>
   static void SetMaskCount() {
-    sim::set_mask_mode(true);
+    sim::request::SetMaskCount{}.execute();
   }
   template <class T>
   static void SetMaskNorm() {
-    sim::set_mask_mode(false);
+    sim::request::SetMaskNorm{}.execute();
   }
   /// The simulated vector unit always overflows to infinity.
   static void SetOverflow(uint64_t /*saturates*/) {}
@@ -99,17 +99,21 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
                      const void* scalar, const sim::Extent& extent,
                      const UnaryRepeatParams& strides, const sim::Instruction& at) {
   const sim::Strided sources[] = {strides.of_src(src)};
-  sim::compute(operation, strides.of_dst(dst), {sources, scalar}, extent, at);
+  sim::request::BasicInstruction{operation, strides.of_dst(dst), {sources, scalar}, extent, at}
+      .execute();
 }
 
 inline void simulate(sim::Operation operation, const sim::Local& dst, const sim::Local& src0,
                      const sim::Local& src1, const sim::Extent& extent,
                      const BinaryRepeatParams& strides, const sim::Instruction& at) {
-  sim::compute(operation, strides.of_dst(dst), {strides.of_sources(src0, src1)}, extent, at);
+  sim::request::BasicInstruction{
+      operation, strides.of_dst(dst), {strides.of_sources(src0, src1)}, extent, at}
+      .execute();
 }
 
-// `Types` declares T, the destination's type, and `U` names the sources'. The form that returns
-// `Void` is for a kernel that takes the function's address. No call can choose it.
+// Defines a row's three overloads. `Types` declares T, the destination's type, and `U` is the
+// sources' type. The overload that returns `Void` has no `site`, so that a kernel can take the
+// function's address. No call chooses it, because `Void` cannot be deduced.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WAVETILE_SIM_COMMA ,
 #define WAVETILE_SIM_FORMS(Name, Types, U, Strides, second_parameter, second_argument)     \
@@ -117,13 +121,13 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
   void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
             second_parameter const int32_t& count, sim::Site site = sim::Site()) {         \
     simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
-             sim::counted(count, SetsMask), Strides(), {#Name, site});                     \
+             sim::apply_count(count, SetsMask), Strides(), {#Name, site});                 \
   }                                                                                        \
   template <Types, bool SetsMask = true, class Void>                                       \
   Void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
             second_parameter const int32_t& count) {                                       \
     simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
-             sim::counted(count, SetsMask), Strides(), {#Name, sim::Site()});              \
+             sim::apply_count(count, SetsMask), Strides(), {#Name, sim::Site()});          \
   }                                                                                        \
   template <Types, bool SetsMask = true, class Mask>                                       \
   void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
@@ -147,20 +151,20 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
 #define WAVETILE_SIM_NARROWING WAVETILE_SIM_MIXED_ONTO
 #define WAVETILE_SIM_SCALAR(Name)                         \
   WAVETILE_SIM_FORMS(Name, class T, T, UnaryRepeatParams, \
-                     const Exactly<T>& scalar WAVETILE_SIM_COMMA, &scalar)
+                     const NonDeduced<T>& scalar WAVETILE_SIM_COMMA, &scalar)
 #define WAVETILE_SIM_SHIFT WAVETILE_SIM_SCALAR
 #define WAVETILE_SIM_SCALAR_ONTO(Name)                                               \
   WAVETILE_SIM_FORMS(Name, class T WAVETILE_SIM_COMMA class U, U, UnaryRepeatParams, \
-                     const Exactly<U>& scalar WAVETILE_SIM_COMMA, &scalar)
+                     const NonDeduced<U>& scalar WAVETILE_SIM_COMMA, &scalar)
 
 #define WAVETILE_SIM_DECLARE(Name, form, ...) WAVETILE_SIM_##form(Name)
 WAVETILE_SIM_BASIC_TABLE(WAVETILE_SIM_DECLARE)
 
-/// An instruction that was written as an operator. It covers all of what it is assigned to.
+/// The result of an operator such as +. Assigning it runs the instruction over the whole tensor.
 template <class T>
 struct PendingInstruction {
   void simulate_into(const LocalTensor<T>& dst) const {
-    simulate(operation, dst.simulated(), src0, src1, sim::counted(dst.GetSize()),
+    simulate(operation, dst.simulated(), src0, src1, sim::apply_count(dst.GetSize()),
              BinaryRepeatParams(), at);
   }
 
@@ -170,10 +174,11 @@ struct PendingInstruction {
   sim::Instruction at;
 };
 
-/// An operand that also tells where it was written, where no last parameter can.
+/// A tensor argument with the caller's source line. It is for operators and variadic functions,
+/// which cannot have a last parameter that defaults to the line.
 template <class T>
-struct Placed {
-  Placed(const LocalTensor<T>& given, sim::Site caller = sim::Site())
+struct TensorWithLine {
+  TensorWithLine(const LocalTensor<T>& given, sim::Site caller = sim::Site())
       : tensor(given.simulated()), site(caller) {}
   sim::Local tensor;
   sim::Site site;
@@ -182,7 +187,7 @@ struct Placed {
 #define WAVETILE_SIM_OPERATOR(symbol, Name)                                           \
   template <class T>                                                                  \
   PendingInstruction<T> operator symbol(const LocalTensor<T>& src0,                   \
-                                        const Exactly<Placed<T>>& src1) {             \
+                                        const NonDeduced<TensorWithLine<T>>& src1) {  \
     return {sim::Operation::Name, src0.simulated(), src1.tensor, {#Name, src1.site}}; \
   }
 WAVETILE_SIM_OPERATOR(+, Add)
@@ -196,44 +201,65 @@ WAVETILE_SIM_OPERATOR(|, Or)
 template <class To, class From>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, const RoundMode& mode,
           uint32_t count, sim::Site site = sim::Site()) {
-  sim::cast({dst.simulated()}, {src.simulated()}, static_cast<sim::Rounding>(mode),
-            sim::counted(count), {"Cast", site});
+  sim::request::Cast{{dst.simulated()},
+                     {src.simulated()},
+                     static_cast<sim::Rounding>(mode),
+                     sim::apply_count(count),
+                     {"Cast", site}}
+      .execute();
 }
 
 template <class To, class From, bool SetsMask = true, class Mask>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, const RoundMode& mode,
           const Mask& mask, uint8_t repeatTime, const UnaryRepeatParams& strides,
           sim::Site site = sim::Site()) {
-  sim::cast(strides.of_dst(dst.simulated()), strides.of_src(src.simulated()),
-            static_cast<sim::Rounding>(mode), simulated_extent<SetsMask>(mask, repeatTime),
-            {"Cast", site});
+  sim::request::Cast{strides.of_dst(dst.simulated()),
+                     strides.of_src(src.simulated()),
+                     static_cast<sim::Rounding>(mode),
+                     simulated_extent<SetsMask>(mask, repeatTime),
+                     {"Cast", site}}
+      .execute();
 }
 
-inline void SetDeqScale(half scale) { sim::set_dequantising_scale(scale); }
+inline void SetDeqScale(half scale) { sim::request::SetDeqScale{scale}.execute(); }
 
 template <class T>
-void CreateVecIndex(const LocalTensor<T>& dst, const Exactly<T>& firstValue, uint32_t count,
+void CreateVecIndex(const LocalTensor<T>& dst, const NonDeduced<T>& firstValue, uint32_t count,
                     sim::Site site = sim::Site()) {
-  sim::count_up({dst.simulated()}, firstValue, 1, sim::counted(count), {"CreateVecIndex", site});
+  sim::request::CreateVecIndex{{dst.simulated()},
+                               static_cast<double>(firstValue),
+                               1,
+                               sim::apply_count(count),
+                               {"CreateVecIndex", site}}
+      .execute();
 }
 
 template <class T, class Mask>
-void CreateVecIndex(const LocalTensor<T>& dst, const Exactly<T>& firstValue, const Mask& mask,
+void CreateVecIndex(const LocalTensor<T>& dst, const NonDeduced<T>& firstValue, const Mask& mask,
                     uint8_t repeatTime, uint16_t dstBlkStride, uint8_t dstRepStride,
                     sim::Site site = sim::Site()) {
-  sim::count_up({dst.simulated(), dstBlkStride, dstRepStride}, firstValue, 1,
-                simulated_extent(mask, repeatTime), {"CreateVecIndex", site});
+  sim::request::CreateVecIndex{{dst.simulated(), dstBlkStride, dstRepStride},
+                               static_cast<double>(firstValue),
+                               1,
+                               simulated_extent(mask, repeatTime),
+                               {"CreateVecIndex", site}}
+      .execute();
 }
 
 template <class T>
-void Arange(const LocalTensor<T>& dst, Exactly<T> firstValue, Exactly<T> diffValue, int32_t count,
-            sim::Site site = sim::Site()) {
-  sim::count_up({dst.simulated()}, firstValue, diffValue, sim::counted(count), {"Arange", site});
+void Arange(const LocalTensor<T>& dst, NonDeduced<T> firstValue, NonDeduced<T> diffValue,
+            int32_t count, sim::Site site = sim::Site()) {
+  sim::request::CreateVecIndex{{dst.simulated()},
+                               static_cast<double>(firstValue),
+                               static_cast<double>(diffValue),
+                               sim::apply_count(count),
+                               {"Arange", site}}
+      .execute();
 }
 
 /// Arange's older name.
 template <class T>
-void ArithProgression(const LocalTensor<T>& dst, Exactly<T> firstValue, Exactly<T> diffValue,
+void ArithProgression(const LocalTensor<T>& dst, NonDeduced<T> firstValue, NonDeduced<T> diffValue,
                       int32_t count, sim::Site site = sim::Site()) {
   Arange(dst, firstValue, diffValue, count, site);
 }

@@ -34,10 +34,10 @@ class PlatformAscendC {
   static uint32_t GetCoreNumVector() { return 0; }
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the vendor's signature.
   uint32_t GetLibApiWorkSpaceSize() const { return wavetile::sim::system_workspace_bytes; }
-  /// As in CANN, an A3 gives the same.
+  /// As in CANN, an A3 reports the same version as an A2.
   static SocVersion GetSocVersion() { return SocVersion::ASCEND910B; }
   static NpuArch GetCurNpuArch() { return NpuArch::DAV_2201; }
-  /// The blocks of a mixed kernel that has so many parts for vector cores.
+  /// Returns the blocks of a mixed kernel whose work is split among so many vector cores.
   static uint32_t CalcTschBlockDim(uint32_t parts, uint32_t cubeCores, uint32_t vectorCores) {
     const uint32_t ratio = cubeCores == 0 ? 1 : std::max(1U, vectorCores / cubeCores);
     return (parts + ratio - 1) / ratio;

@@ -1,5 +1,5 @@
-// The element-wise instructions, a row for each. A row gives a kernel the function, with all its
-// forms; the simulator its checks, arithmetic and cost; and docs/simulator-api.md its entry.
+// The element-wise instructions, a row for each. From a row come the kernel's function with all its
+// overloads, the simulator's checks, arithmetic and cost, and the entry in docs/simulator-api.md.
 //
 //   ROW(name, form, element types, cost, formula)
 //

@@ -1,66 +1,21 @@
 // A routine of the vendor's library, as a formula over whole matrices.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <vector>
 
-#include "wavetile/sim/vector_instructions.h"
+#include "wavetile/sim/array.h"
+#include "wavetile/sim/requests.h"
 
 namespace wavetile::sim {
 
-class Pass;
+class BulkInstruction;
 
-/// A matrix of exact values. As in NumPy, an axis of size 1 stretches to fit the other operand.
-class Array {
- public:
-  /// What is worked out from an unwritten one is unwritten too.
-  struct Element {
-    double value = 0;
-    bool is_written = true;
-  };
-  using Formula = std::function<Element(std::int64_t row, std::int64_t column)>;
-
-  Array(double constant) : elements_{{constant}} {}
-  Array(std::int64_t rows, std::int64_t columns, const Formula& formula);
-
-  std::int64_t rows() const { return rows_; }
-  std::int64_t columns() const { return columns_; }
-  Element operator()(std::int64_t row, std::int64_t column) const {
-    return elements_[static_cast<std::size_t>(row % rows_ * columns_ + column % columns_)];
-  }
-
-  Array transposed() const;
-  /// Rounded to nearest even, as the routine's own steps would.
-  Array rounded(Type type) const;
-  // These have a result for each row.
-  Array sums() const;
-  Array means() const;
-  Array maxima() const;
-  /// Each row's columns, from the largest element down. Of equals, the first comes first.
-  Array ranking() const;
-
-  friend Array operator+(const Array& x, const Array& y);
-  friend Array operator-(const Array& x, const Array& y);
-  friend Array operator*(const Array& x, const Array& y);
-  friend Array operator/(const Array& x, const Array& y);
-  Array larger(const Array& other) const;
-  Array exp() const;
-  Array log10() const;
-  Array inverse_sqrt() const;
-  /// `x` where this is not 0, and elsewhere `y`.
-  Array choose(const Array& x, const Array& y) const;
-
- private:
-  std::int64_t rows_ = 1;
-  std::int64_t columns_ = 1;
-  std::vector<Element> elements_;
-};
-
-/// One call. It checks its operands, and is timed as so many passes over its main one.
+/// One call of a routine. It reports its operands to the checks, and is timed as a number of passes
+/// over the main one.
 class Routine {
  public:
-  /// Estimates, from the steps that the manual lists.
+  /// How many instructions of each kind cover the main operand. These are estimates, from the steps
+  /// that the manual lists.
   struct Passes {
     int quick;
     int slow = 0;
@@ -72,15 +27,18 @@ class Routine {
   Routine(const Routine&) = delete;
   Routine& operator=(const Routine&) = delete;
 
-  /// The main operand, which must be of half or float, in rows of whole 32-byte blocks.
-  Array floats();
-  /// Another tensor, which lies as that does.
-  Array like_main(const Local& tensor);
   Array read(const Matrix& matrix);
-  Array row(const Local& tensor, std::int64_t count) { return read({tensor, 1, count, count}); }
-  /// A value for each row of the main operand: one after another, or each filling a block.
-  Array column(const Local& tensor) { return read({tensor, main_.rows, 1, 1}); }
-  Array blocks(const Local& tensor);
+  /// Reads the main operand, which must be of half or float, in rows of whole data blocks.
+  Array read_main_floats();
+  /// Reads a tensor that has the main operand's sizes and pitch.
+  Array read_like_main(const Local& tensor);
+  Array read_row(const Local& tensor, std::int64_t count) {
+    return read({tensor, 1, count, count});
+  }
+  /// Reads a value for each row of the main operand, which lie one after another.
+  Array read_column(const Local& tensor) { return read({tensor, main_.rows, 1, 1}); }
+  /// The same, where each value fills a data block.
+  Array read_blocks(const Local& tensor);
 
   /// Rows are `pitch` elements apart, and what lies between them becomes unwritten.
   void write(const Local& tensor, const Array& values, std::int64_t pitch);
@@ -88,12 +46,13 @@ class Routine {
   void write_like_main(const Local& tensor, const Array& values) {
     write(tensor, values, main_.pitch);
   }
+  /// Fills a data block with each value of `column`.
   void write_blocks(const Local& tensor, const Array& column);
 
  private:
   Matrix main_;
   Instruction at_;
-  std::unique_ptr<Pass> pass_;
+  std::unique_ptr<BulkInstruction> instruction_;
 };
 
 }  // namespace wavetile::sim

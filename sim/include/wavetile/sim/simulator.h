@@ -1,4 +1,4 @@
-// The simulator's own controls. Kernels and operator host code do not include this.
+// The simulator's own controls. Kernels and operator host code have no need to include this.
 #pragma once
 
 #include <array>
@@ -71,7 +71,7 @@ struct Settings {
   bool skips_products = false;
   /// If set, a launch asks it often, on the launching thread, and ends in a Fault once it says so.
   std::function<bool()> should_stop{};
-  /// By Check. One that is allowed prints a warning, once for each line of source.
+  /// Indexed by Check. A check that is allowed prints a warning, once for each line of source.
   std::bitset<check_names.size()> allowed{};
   /// Also refuses what the manual forbids but the device gets right. docs/simulator.md lists it.
   bool is_pedantic = true;
@@ -81,10 +81,10 @@ struct Settings {
 Settings& settings();
 
 struct LaunchDetails {
-  std::string name = "kernel";  ///< For a trace, like `tiling`.
+  std::string name = "kernel";  ///< This and `tiling` appear in a trace.
   std::string tiling{};
   std::uint64_t tiling_key = 0;
-  std::optional<KernelType> type{};  ///< Unless the kernel declares one.
+  std::optional<KernelType> type{};  ///< A type that the kernel declares overrides this.
 };
 
 /// Runs `kernel` on `blocks` blocks, and throws the first Fault. `workspace` is the only device

@@ -11,9 +11,9 @@
 
 namespace wavetile::sim {
 
-/// A field of a key holds its argument's place in a list, or with no list the argument itself.
+/// A field of a key holds its argument's index in a list. Without a list, it holds the argument.
 struct KeyField {
-  /// Given as so many ranges, each from its first to its last, and then single values.
+  /// The list is given as a number of inclusive ranges, and then single values.
   struct List {
     std::uint64_t ranges = 0;
     std::array<std::uint64_t, 256> given{};
@@ -29,7 +29,7 @@ struct KeyField {
     return field;
   }
 
-  /// UINT64_MAX beyond the list's end.
+  /// Returns UINT64_MAX beyond the list's end.
   constexpr std::uint64_t argument_at(std::uint64_t place) const {
     if (list.count == 0) return place;
     for (std::uint64_t range = 0; range < list.ranges; ++range) {
@@ -97,7 +97,7 @@ enum C_Format : uint8_t { WAVETILE_SIM_FORMATS(WAVETILE_SIM_ENUMERATOR) };
 #define ASCENDC_TPL_ARGS_DECL(op, ...) \
   [[maybe_unused]] static constexpr ::wavetile::sim::KeyField simulated_key_fields[]{__VA_ARGS__};
 // The selection tells the vendor's build which kernels to compile. Here the caller of the kernel
-// does.
+// decides that.
 #define ASCENDC_TPL_SEL(...) static_assert(true);
 #define GET_TPL_TILING_KEY(...) ::wavetile::sim::pack_arguments(simulated_key_fields, __VA_ARGS__)
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))

@@ -1,6 +1,5 @@
 // Where a Matmul's matrices and tiles lie.
-#include "cube/cube_math.h"
-#include "machine/numbers.h"
+#include "cube/panels.h"
 
 namespace wavetile::sim {
 namespace {
@@ -11,10 +10,10 @@ StoredMatrix in_strips(const Global& start, std::int64_t rows, std::int64_t stri
   return {start, round_up(rows, fractal_side) * strip_columns, strip_columns};
 }
 
-StoredMatrix whole_factor(const Cube::Role& role, const Global& start, std::int64_t rows,
+StoredMatrix whole_factor(const Cube::MatmulType& factor, const Global& start, std::int64_t rows,
                           std::int64_t columns) {
-  return role.is_nz ? in_strips(start, rows, elements_in_a_unit(role.type))
-                    : StoredMatrix{start, columns};
+  return factor.is_nz ? in_strips(start, rows, elements_per_block(factor.type))
+                      : StoredMatrix{start, columns};
 }
 
 }  // namespace
@@ -35,49 +34,50 @@ Rows StoredMatrix::block(std::int64_t row, std::int64_t column, std::int64_t row
           bytes(is_nz ? rows * strip_columns : columns), bytes(pitch)};
 }
 
-StoredMatrix matrix_of_batch(const StoredMatrix& first, Cube::Batching batching,
+StoredMatrix matrix_of_batch(const StoredMatrix& first, Cube::Layout layout,
                              const BatchSizes& sizes, std::int64_t index) {
   const auto [b, s, heads, d] = sizes;
-  switch (batching) {
-    case Cube::Batching::bsngd:
+  switch (layout) {
+    case Cube::Layout::bsngd:
       return {advanced(first.start, (index / heads * s * heads + index % heads) * d), heads * d};
-    case Cube::Batching::sbngd: return {advanced(first.start, index * d), b * heads * d};
+    case Cube::Layout::sbngd: return {advanced(first.start, index * d), b * heads * d};
     default: return {advanced(first.start, index * s * d), first.pitch, first.strip_columns};
   }
 }
 
 Cube::Operands Cube::checked_operands(const Instruction& at) const {
   require(a_ && b_, "SetTensorA and SetTensorB must come first", at);
-  const std::int64_t kb = sparse_index_ ? whole_.kb / 2 : whole_.kb;
-  const Operands operands{a_->transposed ? whole_factor(kind_.a, a_->elements, whole_.ka, whole_.m)
-                                         : whole_factor(kind_.a, a_->elements, whole_.m, whole_.ka),
-                          b_->transposed ? whole_factor(kind_.b, b_->elements, whole_.n, kb)
-                                         : whole_factor(kind_.b, b_->elements, kb, whole_.n),
+  const std::int64_t kb = sparse_index_ ? org_shape_.kb / 2 : org_shape_.kb;
+  const Operands operands{a_->transposed
+                              ? whole_factor(config_.a, a_->elements, org_shape_.ka, org_shape_.m)
+                              : whole_factor(config_.a, a_->elements, org_shape_.m, org_shape_.ka),
+                          b_->transposed ? whole_factor(config_.b, b_->elements, org_shape_.n, kb)
+                                         : whole_factor(config_.b, b_->elements, kb, org_shape_.n),
                           bias_};
   for (const StoredMatrix& factor : {operands.a, operands.b}) {
-    require(factor.pitch <= max_short_row || factor.strip_columns > 0 || kind_.has_long_rows,
+    require(factor.pitch <= max_short_row || factor.strip_columns > 0 || config_.intrinsics_check,
             "out of range: rows of more than 65535 elements need intrinsicsCheck", at);
   }
   require(!sparse_index_ || b_->transposed, "out of range: a sparse B must be transposed", at);
-  const Type result = kind_.c.type;
-  const bool is_scaled = result == Type::int8 || (result == Type::half && is_integer(kind_.a.type));
+  const Type result = config_.c.type;
+  const bool is_scaled =
+      result == Type::int8 || (result == Type::half && is_integer(config_.a.type));
   require(!is_scaled || quantisation_.index() > 0,
           "this type of result needs SetQuantScalar or SetQuantVector", at);
   return operands;
 }
 
 StoredMatrix Cube::whole_result(const Global& c) const {
-  const std::int64_t unit = elements_in_a_unit(c.type);
-  if (kind_.c.is_nz)
-    return in_strips(c, whole_.m, kind_.has_narrow_strips ? unit : std::max(unit, fractal_side));
-  return {c, round_up(whole_.c_columns, kind_.c.has_padded_rows ? unit : 1)};
+  const std::int64_t block = elements_per_block(c.type);
+  if (config_.c.is_nz)
+    return in_strips(c, org_shape_.m,
+                     config_.channel_split ? block : std::max(block, fractal_side));
+  return {c, round_up(org_shape_.c_columns, config_.c.has_padded_rows ? block : 1)};
 }
 
-StoredMatrix Cube::place_of(const Tile& tile, const Global& c, bool packed) const {
-  const StoredMatrix whole = whole_result(c);
-  if (!packed) return whole.from(tile.row, tile.column);
-  if (kind_.c.is_nz) return in_strips(c, tile.rows, whole.strip_columns);
-  return {c, round_up(tile.columns, kind_.c.has_padded_rows ? elements_in_a_unit(c.type) : 1)};
+StoredMatrix Cube::packed_result(const Tile& tile, const Global& c) const {
+  if (config_.c.is_nz) return in_strips(c, tile.rows, whole_result(c).strip_columns);
+  return {c, round_up(tile.columns, config_.c.has_padded_rows ? elements_per_block(c.type) : 1)};
 }
 
 // Going down M first, the order is, outermost first: groups of stepN columns of tiles, M, and the
@@ -88,7 +88,7 @@ std::vector<Cube::Tile> Cube::tiles_in_order() const {
   std::int64_t across = ceil_div(n_, tiling_->baseN);
   if (!m_first) std::swap(along, across);
   const std::int64_t step = m_first ? tiling_->stepN : tiling_->stepM;
-  const std::int64_t terms = kind_.gives_partial_sums ? tiling_->baseK : k_;
+  const std::int64_t terms = config_.partial_output ? tiling_->baseK : k_;
   std::vector<Tile> tiles;
   for (std::int64_t round = 0; round < along * across; ++round) {
     const std::int64_t group_start = round / (along * step) * step;
@@ -96,7 +96,8 @@ std::vector<Cube::Tile> Cube::tiles_in_order() const {
     std::int64_t row = round % (along * step) / width;
     std::int64_t column = group_start + round % (along * step) % width;
     if (!m_first) std::swap(row, column);
-    if (kind_.part == (row < column ? Part::lower_triangle : Part::upper_triangle) && row != column)
+    if (config_.policy == (row < column ? Policy::lower_triangle : Policy::upper_triangle) &&
+        row != column)
       continue;
     row *= tiling_->baseM;
     column *= tiling_->baseN;

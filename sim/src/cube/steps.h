@@ -1,16 +1,16 @@
 // The steps that a cube core takes for a product: GM to L1, L1 to L0, multiply, and L0C to GM.
 #pragma once
 
-#include "cube/cube_math.h"
+#include "cube/panels.h"
 #include "timing/recorder.h"
 #include "wavetile/sim/cube.h"
 
 namespace wavetile::sim {
 
-/// Lasts for one product. Each call follows the request that the vector core has just sent.
+/// Lasts for one product. Each call follows the message that the vector core has just sent.
 class CubeRecorder {
  public:
-  CubeRecorder(Recorder& recorder, const Cube::Kind& kind,
+  CubeRecorder(Recorder& recorder, const Cube::Config& config,
                const AscendC::tiling::TCubeTiling& tiling, const Site& site);
   /// Lets the cube core turn to its other vector core.
   ~CubeRecorder();
@@ -18,16 +18,17 @@ class CubeRecorder {
   CubeRecorder& operator=(const CubeRecorder&) = delete;
 
   void multiply(const PanelShape& a, const PanelShape& b, std::int64_t k);
-  /// Returns the number of FIX steps that must be over for the tile to be in GM.
+  /// Returns the number of FIX steps that must finish for the tile to be in GM.
   std::uint32_t store(const Global& c, const Rows& rows);
 
  private:
   /// One factor's part of L1.
   struct Cache {
-    std::int64_t packet_blocks;               ///< The base blocks along K that one copy brings.
-    std::size_t packets;                      ///< How many such copies fit.
-    std::size_t panels;                       ///< How many panels stay, if all of K fits.
-    std::deque<std::uint32_t> freed_after{};  ///< MTE1 steps, for each packet in L1.
+    std::int64_t packet_blocks;  ///< The base blocks along K that one copy brings.
+    std::size_t packets;         ///< How many such copies fit.
+    std::size_t panels;          ///< How many panels stay, if all of K fits.
+    std::deque<std::uint32_t>
+        freed_after{};  ///< For each packet in L1, the MTE1 steps that free it.
     std::deque<std::uintptr_t> resident{};
   };
 
@@ -39,7 +40,7 @@ class CubeRecorder {
 
   Recorder& recorder_;
   CoreProgram& core_;
-  Cube::Kind kind_;
+  Cube::Config config_;
   AscendC::tiling::TCubeTiling tiling_;
   Site site_;
   Cache a_;

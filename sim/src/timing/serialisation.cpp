@@ -1,5 +1,5 @@
-// Carries launches from one process to another's trace. Both have this same code, so numbers go as
-// their bytes.
+// Carries launches from one process to another's trace. Both run this same code, so a number is
+// written as its raw bytes.
 #include <cstring>
 
 #include "timing/timeline.h"

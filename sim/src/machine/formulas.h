@@ -1,13 +1,12 @@
 // The instruction table, as the simulator reads it.
 #pragma once
 
-#include "instructions/repeats.h"
+#include "machine/numbers.h"
+#include "wavetile/sim/requests.h"
 
 namespace wavetile::sim {
 
-inline constexpr Types float_types{Type::float32, Type::half};
-
-/// As the table spells them.
+/// The operands that a row takes. sim/describe_api.py has each form in words.
 enum class Form : std::uint8_t {
   UNARY,
   BINARY,
@@ -20,17 +19,15 @@ enum class Form : std::uint8_t {
   SCALAR_ONTO,
   APART,
   IN_PLACE,
-  TOLERANT,  ///< The manual forbids it in place, but it reads its source only before it writes.
+  TOLERANT,  ///< The manual forbids running it in place, but it reads before it writes.
   SCALED,
   LIMITED,
   PAIR,
   GATED
 };
 
-/// In basic instructions.
+/// How many basic instructions a row takes. A slow one is as long as Exp.
 struct Cost {
-  costs::Vector of(Type type) const;
-
   int simple_steps;
   int slow_steps;
   bool is_inexact;  ///< Whether `Settings::inexact_ulps` applies.
@@ -38,9 +35,9 @@ struct Cost {
 
 struct Row {
   Form form;
-  Types types;
+  TypeSet types;
   Cost cost;
-  /// The result replaces `x`. Each is null if the row has no such type.
+  /// The result replaces `x`. Each is null if the row has no type of its kind.
   void (*on_floats)(std::span<double> x, std::span<const double> y, std::span<const double> z);
   std::int64_t (*on_integers)(std::int64_t x, std::int64_t y);
 };

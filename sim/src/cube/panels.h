@@ -1,36 +1,28 @@
-// What a cube core accepts, and what it computes.
+// What a cube core computes: one tile of C from a panel of A and a panel of B.
 #pragma once
 
-#include "machine/core.h"
+#include "machine/numbers.h"
+#include "timing/recorder.h"
 #include "wavetile/sim/cube.h"
 
 namespace wavetile::sim {
 
-inline constexpr std::int64_t fractal_side = costs::cube_side;
-
 constexpr bool is_integer(Type factors) { return factors == Type::int8 || factors == Type::int4; }
-constexpr std::int64_t bytes_of(Type type, std::int64_t elements) {
-  return type == Type::int4 ? (elements + 1) / 2
-                            : elements * static_cast<std::int64_t>(size_of(type));
-}
-constexpr std::int64_t elements_in_a_unit(Type type) {
-  return 2 * static_cast<std::int64_t>(unit_bytes) / bytes_of(type, 2);
-}
 
-/// As the tiling's layout fields. `heads` is N times G.
+/// The sizes of a batch's axes, from the tiling's layout fields. `heads` is N times G.
 struct BatchSizes {
   std::int64_t b;
   std::int64_t s;
   std::int64_t heads;
   std::int64_t d;
 };
-StoredMatrix matrix_of_batch(const StoredMatrix& first, Cube::Batching batching,
+StoredMatrix matrix_of_batch(const StoredMatrix& first, Cube::Layout layout,
                              const BatchSizes& sizes, std::int64_t index);
 
 /// The part of a factor that one tile needs. Sizes are in elements.
 struct PanelShape {
-  bool is_sparse() const { return places.start.address != 0; }
-  /// The bytes of `depth` terms, from `first` on.
+  bool is_sparse() const { return sparse_index.start.address != 0; }
+  /// Returns where `depth` terms of K lie, starting at the term `first`.
   Rows terms(std::int64_t first, std::int64_t depth) const {
     const std::int64_t sparsity = is_sparse() ? 2 : 1;
     return k_is_contiguous ? matrix.block(0, first / sparsity, breadth, depth / sparsity)
@@ -40,14 +32,12 @@ struct PanelShape {
   StoredMatrix matrix;
   std::int64_t breadth;  ///< Along M for A, and along N for B.
   bool k_is_contiguous;
-  bool is_checked = false;  ///< The same request has read it for an earlier tile.
-  /// For a sparse one, two bits for each element that it keeps.
-  StoredMatrix places{};
+  bool was_read = false;  ///< The same message has read it for an earlier tile.
+  /// For a sparse factor, two bits for each element that it keeps.
+  StoredMatrix sparse_index{};
 };
 
-void check_tiling(const TCubeTiling& tiling, Type factors, const Instruction& at);
-
-/// Checks what the tile reads, and returns it row by row.
+/// Returns the tile's accumulators, row by row.
 std::vector<double> multiply_panels(const PanelShape& a, const PanelShape& b, std::int64_t k,
                                     const std::optional<Global>& bias, const Issued& by);
 

@@ -1,25 +1,20 @@
-#include "cube/cube_math.h"
+#include "cube/panels.h"
 
 #include <bit>
 
-#include "machine/numbers.h"
+#include "checks/all_checks.h"
 
 namespace wavetile::sim {
 namespace {
 
-// A kernel with no vector cores also has the bytes that the system otherwise keeps.
-constexpr std::int64_t whole_l1_bytes = std::int64_t{512} * 1024;
-constexpr auto float_bytes = static_cast<std::int64_t>(sizeof(float));
-
-/// Checks and records the reading of the first `count` of those rows. Returns the first.
+/// Reports that the cube reads the first `count` of those rows, and returns the start of the first.
 const std::uint8_t* read_rows(const Global& start, const Rows& rows, std::uint64_t count,
                               const Issued& by) {
   Core& core = Core::current();
   const std::uint8_t* values = nullptr;
   for (std::uint64_t row = count; row-- > 0;) {
     const Bytes elements = core.access(start, row * rows.pitch, rows.bytes, Access::read, by);
-    if (!elements.all_written(rows.bytes))
-      core.fault(by.at, "the product depends on memory that was never written");
+    notify(core, event::MatmulInput{elements, rows.bytes, by.at});
     values = elements.values;
   }
   return values;
@@ -29,17 +24,19 @@ class Panel {
  public:
   Panel(const PanelShape& shape, std::int64_t k, const Issued& by) : shape_(shape) {
     const Rows rows = shape.terms(0, k);
-    values_ = read_rows(shape.matrix.start, rows, shape.is_checked ? 1 : rows.count, by);
+    values_ = read_rows(shape.matrix.start, rows, shape.was_read ? 1 : rows.count, by);
     if (!shape.is_sparse()) return;
-    const Rows bits = shape.places.block(0, 0, shape.breadth, ceil_div(k, 8));
-    places_ = read_rows(shape.places.start, bits, bits.count, by);
+    const Rows bits = shape.sparse_index.block(0, 0, shape.breadth, ceil_div(k, 8));
+    sparse_index_ = read_rows(shape.sparse_index.start, bits, bits.count, by);
   }
 
   double at(std::int64_t across, std::int64_t k) const {
-    if (places_ == nullptr) return shape_.k_is_contiguous ? stored(across, k) : stored(k, across);
-    // Of each four, the first that is kept is among the first three, and the second the last three.
+    if (sparse_index_ == nullptr)
+      return shape_.k_is_contiguous ? stored(across, k) : stored(k, across);
+    // A sparse factor keeps two of each four terms. Two bits give the place of each: from 0 to 2
+    // for the first, and from 1 to 3 for the second.
     const std::int64_t group = k / 4;
-    const int pair = places_[shape_.places.index(across, group / 2)] >> (group % 2 * 4);
+    const int pair = sparse_index_[shape_.sparse_index.index(across, group / 2)] >> (group % 2 * 4);
     return (k % 4 == (pair & 3) ? stored(across, 2 * group) : 0) +
            (k % 4 == (pair >> 2 & 3) + 1 ? stored(across, 2 * group + 1) : 0);
   }
@@ -54,64 +51,31 @@ class Panel {
 
   PanelShape shape_;
   const std::uint8_t* values_;
-  const std::uint8_t* places_ = nullptr;
+  const std::uint8_t* sparse_index_ = nullptr;
 };
 
-/// Adds K from `first` to `last` to a tile, as exact dot products. Those of floats are then
-/// rounded. `right` has room for a row of the tile for each of those terms.
+/// Adds the terms of K from `first` to `last` to a tile's accumulators, as exact dot products, and
+/// then rounds each to float if `rounds`. `right` is scratch for B's rows of those terms.
 void accumulate(const Panel& a, const Panel& b, std::int64_t first, std::int64_t last,
                 std::int64_t columns, bool rounds, double* right, std::vector<double>& tile) {
   for (std::int64_t k = first; k < last; ++k) {
     for (std::int64_t j = 0; j < columns; ++j) right[(k - first) * columns + j] = b.at(j, k);
   }
   for (std::int64_t i = 0; i * columns < std::ssize(tile); ++i) {
-    double* const sums = tile.data() + i * columns;
+    double* const accumulators = tile.data() + i * columns;
     for (std::int64_t k = first; k < last; ++k) {
       const double left = a.at(i, k);
-      // Rolled up, it takes half as long again wherever it happens to straddle a cache line.
+      // Unless it is unrolled, this loop is 1.5 times slower when its code straddles a cache line.
 #pragma GCC unroll 4
-      for (std::int64_t j = 0; j < columns; ++j) sums[j] += left * right[(k - first) * columns + j];
+      for (std::int64_t j = 0; j < columns; ++j)
+        accumulators[j] += left * right[(k - first) * columns + j];
     }
-    for (std::int64_t j = 0; rounds && j < columns; ++j) sums[j] = static_cast<float>(sums[j]);
+    for (std::int64_t j = 0; rounds && j < columns; ++j)
+      accumulators[j] = static_cast<float>(accumulators[j]);
   }
 }
 
 }  // namespace
-
-void check_tiling(const TCubeTiling& tiling, Type factors, const Instruction& at) {
-  const Core& core = Core::current();
-  const auto require_multiple = [&](std::int64_t base, std::int64_t multiple) {
-    if (base <= 0 || base % multiple != 0)
-      core.fault(at, "out of range: a base size is ", base, "; it must be a positive multiple of ",
-                 multiple);
-  };
-  require_multiple(tiling.baseM, fractal_side);
-  require_multiple(tiling.baseN, fractal_side);
-  require_multiple(tiling.baseK, elements_in_a_unit(factors));
-  const auto holds_steps = [](std::int64_t depth, std::int64_t steps) {
-    return steps > 0 && depth > 0 && depth % steps == 0;
-  };
-  require(tiling.stepM > 0 &&
-              holds_steps(tiling.depthA1, std::int64_t{tiling.stepM} * tiling.stepKa) &&
-              tiling.stepN > 0 &&
-              holds_steps(tiling.depthB1, std::int64_t{tiling.stepN} * tiling.stepKb),
-          "out of range: depthA1 and depthB1 must be multiples of the product of their steps", at);
-
-  const std::int64_t a_block = bytes_of(factors, tiling.baseK) * tiling.baseM;
-  const std::int64_t b_block = bytes_of(factors, tiling.baseK) * tiling.baseN;
-  const std::int64_t bias = tiling.isBias != 0 ? float_bytes * tiling.baseN : 0;
-  const auto require_fit = [&](const char* memory, std::int64_t needed, std::int64_t capacity) {
-    if (needed > capacity)
-      core.fault(at, memory, " overflow: the tiling needs ", needed, " bytes, and there are ",
-                 capacity);
-  };
-  require_fit("L0A", a_block * tiling.dbL0A, l0_operand_bytes);
-  require_fit("L0B", b_block * tiling.dbL0B, l0_operand_bytes);
-  require_fit("L0C", float_bytes * tiling.baseM * tiling.baseN * tiling.dbL0C, l0_result_bytes);
-  require_fit("bias table", bias, bias_table_bytes);
-  require_fit("L1", a_block * tiling.depthA1 + b_block * tiling.depthB1 + bias,
-              core.grid.type == KernelType::cube_only ? whole_l1_bytes : l1_bytes);
-}
 
 // The vendor does not publish the cube's rounding. This takes each 32 bytes of K as one exact dot
 // product, rounded once as it is added to the float sum in L0C.
@@ -128,7 +92,7 @@ std::vector<double> multiply_panels(const PanelShape& a, const PanelShape& b, st
   for (std::int64_t i = 0; offsets && i < std::ssize(tile); ++i)
     tile[static_cast<std::size_t>(i)] = offsets->at(i % b.breadth, 0);
   const Type factors = a.matrix.start.type;
-  const std::int64_t step = elements_in_a_unit(factors);
+  const std::int64_t step = elements_per_block(factors);
   std::vector<double> scratch(static_cast<std::size_t>(step * b.breadth));
   for (std::int64_t first = 0; first < k; first += step) {
     core.unwind_if_abandoned();
@@ -138,8 +102,8 @@ std::vector<double> multiply_panels(const PanelShape& a, const PanelShape& b, st
   return tile;
 }
 
-// A code's low word has the top 19 bits of a float scale. Its 9 bits from 37 on are a signed
-// offset, which only int8 takes.
+// The low 32 bits of a code are a float scale, of which the top 19 count. Bits 37 to 45 are a
+// signed offset, which only an int8 result takes.
 void quantise(std::span<double> tile, std::int64_t column, std::int64_t columns,
               const Cube::Quantisation& codes, Type result, const Issued& by) {
   if (std::holds_alternative<std::monostate>(codes)) return;

@@ -1,4 +1,4 @@
-#include "instructions/formulas.h"
+#include "machine/formulas.h"
 
 #include <cmath>
 
@@ -6,15 +6,15 @@ namespace wavetile::sim {
 namespace {
 
 // The table's words for types.
-constexpr Types half{Type::half};
-constexpr Types int16{Type::int16};
-constexpr Types int32{Type::int32};
-constexpr Types floats = float_types;
-constexpr Types numbers = floats | int16 | int32;
-constexpr Types bits16{Type::int16, Type::uint16};
-constexpr Types words = bits16 | Types{Type::int32, Type::uint32};
+constexpr TypeSet half{Type::half};
+constexpr TypeSet int16{Type::int16};
+constexpr TypeSet int32{Type::int32};
+constexpr TypeSet floats = float_types;
+constexpr TypeSet numbers = floats | int16 | int32;
+constexpr TypeSet bits16{Type::int16, Type::uint16};
+constexpr TypeSet words = bits16 | TypeSet{Type::int32, Type::uint32};
 
-// For costs.
+// The table's words for costs.
 constexpr Cost simple() { return {1, 0, false}; }
 constexpr Cost slow() { return {0, 1, true}; }
 constexpr Cost estimate() { return {1, 0, false}; }
@@ -22,17 +22,10 @@ constexpr Cost routine(int simple_steps, int slow_steps) {
   return {simple_steps, slow_steps, slow_steps > 0};
 }
 
-// For formulas. A NaN on either side is the result.
-template <class T>
-T larger(T x, std::type_identity_t<T> y) {
-  return std::isnan(y) ? y : std::max(x, y);
-}
-template <class T>
-T smaller(T x, std::type_identity_t<T> y) {
-  return std::isnan(y) ? y : std::min(x, y);
-}
+// The functions that its formulas call, besides `larger` and `smaller`.
 
-/// The manual says only that these miss an error of 1e-3 even in half. Nine bits do too.
+/// The manual says only that the error of Reciprocal and Rsqrt is above 1e-3, even in half.
+/// Rounding to nine bits gives such an error.
 double rough(double value) {
   constexpr int bits = 9;
   int exponent = 0;
@@ -47,11 +40,11 @@ double tanh_gelu(double x) {
   return x * logistic(root_of_eight_over_pi * (x + 0.044715 * x * x * x));
 }
 
-/// With erf as the parabola that the manual gives.
+/// GELU, with erf approximated by the parabola that the manual gives.
 double parabola_gelu(double x) {
-  constexpr double reach = 1.769;
-  const double lack = reach - std::min(0.7071 * std::abs(x), reach);
-  return x * (0.5 + std::copysign(0.5 - 0.1444 * lack * lack, x));
+  constexpr double saturation = 1.769;
+  const double distance = saturation - std::min(0.7071 * std::abs(x), saturation);
+  return x * (0.5 + std::copysign(0.5 - 0.1444 * distance * distance, x));
 }
 
 double power(double base, double exponent) { return std::pow(base, exponent); }
@@ -66,9 +59,9 @@ std::int64_t power(std::int64_t base, std::int64_t exponent) {
   return product;
 }
 
-/// A formula is compiled only for the kinds of number that its row has.
+/// Compiles a formula for floats, for integers or for both, as its row's types require.
 template <unsigned TypeBits, class Formula>
-constexpr Row make_row(Form form, Types types, Cost cost, Formula /*formula*/) {
+constexpr Row make_row(Form form, TypeSet types, Cost cost, Formula /*formula*/) {
   Row row{form, types, cost, nullptr, nullptr};
   if constexpr ((TypeBits & floats.bits) != 0) {
     row.on_floats = [](std::span<double> x, std::span<const double> y, std::span<const double> z) {
@@ -91,13 +84,6 @@ constexpr Row rows[] = {WAVETILE_SIM_BASIC_TABLE(WAVETILE_SIM_ROW)
                             WAVETILE_SIM_MATHS_TABLE(WAVETILE_SIM_ROW)};
 
 }  // namespace
-
-costs::Vector Cost::of(Type type) const {
-  const costs::Vector& slow_step =
-      type == Type::half ? costs::transcendental_half : costs::transcendental_float;
-  return {simple_steps * costs::simple.start + slow_steps * slow_step.start,
-          simple_steps * costs::simple.per_repeat + slow_steps * slow_step.per_repeat};
-}
 
 const Row& row_of(Operation operation) { return rows[static_cast<std::size_t>(operation)]; }
 

@@ -1,4 +1,4 @@
-#include "timing/cube_recorder.h"
+#include "cube/steps.h"
 
 #include "machine/numbers.h"
 #include "timing/costs.h"
@@ -6,18 +6,18 @@
 namespace wavetile::sim {
 namespace {
 
-/// The steps that must be over to free one of `buffers` buffers, when `count` have used them.
+/// Returns how many of `count` steps must finish before one of the `buffers` that they use is free.
 std::uint32_t until_one_is_free(std::uint32_t count, std::int32_t buffers) {
   return buffers > 1 && count > 0 ? count - 1 : count;
 }
 
 }  // namespace
 
-CubeRecorder::CubeRecorder(Recorder& recorder, const Cube::Kind& kind,
+CubeRecorder::CubeRecorder(Recorder& recorder, const Cube::Config& config,
                            const AscendC::tiling::TCubeTiling& tiling, const Site& site)
     : recorder_(recorder),
       core_(recorder.core),
-      kind_(kind),
+      config_(config),
       tiling_(tiling),
       site_(site),
       a_(cache_for(tiling.depthA1, tiling.stepM, tiling.stepKa)),
@@ -29,7 +29,7 @@ CubeRecorder::CubeRecorder(Recorder& recorder, const Cube::Kind& kind,
 
 CubeRecorder::Cache CubeRecorder::cache_for(std::int64_t depth, std::int64_t step_across,
                                             std::int64_t step_along_k) const {
-  const std::int64_t packet = kind_.copies_packets ? step_along_k : 1;
+  const std::int64_t packet = config_.multi_data_load ? step_along_k : 1;
   return {packet, static_cast<std::size_t>(depth / step_across / packet),
           static_cast<std::size_t>(step_across)};
 }
@@ -45,7 +45,7 @@ bool CubeRecorder::needs_loading(Cache& cache, const PanelShape& panel, std::int
   if (std::ranges::find(cache.resident, panel.matrix.start.address) != cache.resident.end())
     return false;
   if (blocks <=
-      (kind_.copies_packets ? cache.packet_blocks : static_cast<std::int64_t>(cache.packets))) {
+      (config_.multi_data_load ? cache.packet_blocks : static_cast<std::int64_t>(cache.packets))) {
     cache.resident.push_back(panel.matrix.start.address);
     if (cache.resident.size() > cache.panels) cache.resident.pop_front();
   }
@@ -71,8 +71,8 @@ void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64
   const std::int64_t blocks = ceil_div(k, tiling_.baseK);
   const bool loads_a = needs_loading(a_, a, blocks);
   const bool loads_b = needs_loading(b_, b, blocks);
-  const auto down = static_cast<double>(ceil_div(a.breadth, costs::cube_side));
-  const auto across = static_cast<double>(ceil_div(b.breadth, costs::cube_side));
+  const auto down = static_cast<double>(ceil_div(a.breadth, fractal_side));
+  const auto across = static_cast<double>(ceil_div(b.breadth, fractal_side));
   for (std::int64_t block = 0; block < blocks; ++block) {
     if (loads_a) load(a_, a, block, k);
     if (loads_b) load(b_, b, block, k);
@@ -82,16 +82,17 @@ void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64
     feed.after[index_of(Unit::cube_mte2)] = core_.count(Unit::cube_mte2);
     feed.after[index_of(Unit::cube)] =
         until_one_is_free(core_.count(Unit::cube), std::min(tiling_.dbL0A, tiling_.dbL0B));
-    feed.cycles = static_cast<double>(bytes_of(kind_.a.type, costs::cube_side * depth)) *
+    feed.cycles = static_cast<double>(bytes_of(config_.a.type, fractal_side * depth)) *
                   (down / costs::l0a_bytes_per_cycle + across / costs::l0b_bytes_per_cycle);
 
     Step& product = add(Unit::cube, "Mmad");
     product.after[index_of(Unit::mte1)] = core_.count(Unit::mte1);
     // With the unit flag, FIX empties L0C block by block, just ahead of the cube.
     product.after[index_of(Unit::fixpipe)] =
-        until_one_is_free(core_.count(Unit::fixpipe), kind_.has_unit_flag ? 2 : tiling_.dbL0C);
-    const std::int64_t terms_in_a_cycle =
-        kind_.a.type == Type::float32 ? costs::cube_float_depth : elements_in_a_unit(kind_.a.type);
+        until_one_is_free(core_.count(Unit::fixpipe), config_.unit_flag ? 2 : tiling_.dbL0C);
+    const std::int64_t terms_in_a_cycle = config_.a.type == Type::float32
+                                              ? costs::cube_float_depth
+                                              : elements_per_block(config_.a.type);
     product.cycles = down * across * static_cast<double>(ceil_div(depth, terms_in_a_cycle));
   }
 }

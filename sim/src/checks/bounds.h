@@ -1,0 +1,66 @@
+// "out of bounds": an access goes beyond its tensor, its buffer or its allocation. It can be
+// allowed only while it stays within the memory that the simulator has.
+#pragma once
+
+#include "checks/findings.h"
+#include "machine/events.h"
+
+namespace wavetile::sim::checks {
+
+class Bounds {
+ public:
+  static void on(const Core& core, const event::UbAccess& access) {
+    const Local& tensor = access.tensor;
+    const std::uint64_t buffer_end = tensor.buffer->offset + tensor.buffer->size;
+    const std::uint64_t room =
+        core.enforces(rules::local_tensor_length) || tensor.offset > buffer_end
+            ? tensor.size
+            : buffer_end - tensor.offset;
+    const std::uint64_t needed = access.offset + access.count;
+    if (needed > room) report_overrun(core, tensor, needed, room, access.by.at);
+  }
+
+  static void on(const Core& core, const request::GetWithOffset& get) {
+    if (get.offset + get.bytes > get.buffer.size && core.enforces(rules::local_tensor_length))
+      report(core, Check::out_of_bounds, get.at, "out of bounds: the TBuf is too small");
+  }
+
+  static void on(const Core& /*core*/, const request::LocalDumpTensor& dump) {
+    require(dump.count * size_of(dump.tensor.type) <= dump.tensor.size,
+            "out of bounds: the tensor is shorter", dump.at);
+  }
+
+  static void on(const Core& /*core*/, const event::UbPointer& pointer) {
+    require(pointer.offset < whole_unified_buffer_bytes, "out of bounds: an address is not in UB",
+            pointer.at);
+  }
+
+  static void on(const Core& core, const event::GmOperand& operand) {
+    const auto& [tensor, offset, count, allocation, at] = operand;
+    if (offset + count > tensor.size && core.enforces(rules::global_tensor_length)) {
+      report(core, Check::out_of_bounds, at, "out of bounds: it needs ", offset + count,
+             " bytes of a GlobalTensor that has ", tensor.size);
+    }
+    constexpr const char* outside = "out of bounds: the bytes lie outside every device allocation";
+    if (allocation == nullptr) fault(core, at, outside);
+    const std::uint64_t size = allocation->requested_bytes();
+    const std::uint64_t end = tensor.address - allocation->begin() + offset + count;
+    if (end <= size + padding_after(size, core.grid.settings)) return;
+    const std::string reason = text(outside, "; they reach byte ", end, " of one of ", size);
+    if (end > allocation->end() - allocation->begin()) fault(core, at, reason);
+    report(core, Check::out_of_bounds, at, reason);
+  }
+
+ private:
+  static void report_overrun(const Core& core, const Local& tensor, std::uint64_t needed,
+                             std::uint64_t room, const Instruction& at) {
+    const std::string reason =
+        text("out of bounds: it needs ", needed, " bytes of a LocalTensor that has ", room);
+    if (tensor.offset > whole_unified_buffer_bytes ||
+        needed > whole_unified_buffer_bytes - tensor.offset)
+      fault(core, at, reason);
+    report(core, Check::out_of_bounds, at, reason);
+  }
+};
+
+}  // namespace wavetile::sim::checks

@@ -1,0 +1,69 @@
+// The use of flags, between the pipes of a core and between cores.
+#pragma once
+
+#include "checks/findings.h"
+#include "machine/events.h"
+
+namespace wavetile::sim::checks {
+
+class Flags {
+ public:
+  static void on(const Core& core, const request::FetchEventID& fetch) {
+    require_event_id(core, core.lowest_free_event_id(fetch.from, fetch.to), fetch.at);
+  }
+
+  static void on(const Core& core, const request::SetFlag& set) {
+    require_event_id(core, set.id, set.at);
+    const auto flag = core.flags.find({set.from, set.to, set.id});
+    if (flag != core.flags.end())
+      fault(core, set.at, "the flag is still set from ", flag->second.set_at, ", and is one bit");
+  }
+
+  static void on(const Core& core, const request::WaitFlag& wait) {
+    require_event_id(core, wait.id, wait.at);
+    if (!core.flags.contains({wait.from, wait.to, wait.id})) {
+      fault(core, wait.at, "deadlock: nothing has set the event ", wait.from, '_', wait.to,
+            " with id ", wait.id);
+    }
+  }
+
+  static void on(const Core& core, const event::KernelEnded& /*end*/) {
+    for (const auto& [name, flag] : core.flags) {
+      report(core, Check::missing_synchronisation, flag.set_at,
+             "the flag is never waited for, and would disturb the next kernel");
+    }
+  }
+
+  static void on(const Core& core, const request::CrossCoreSetFlag& set) {
+    require_cross_core_flag(core, set.id, set.at);
+    require(set.mode == 0 || set.mode == 1,
+            "deadlock: the simulated cube cores only serve Matmul, so a flag's mode must be 0 or 1",
+            set.at);
+  }
+
+  static void on(const Core& core, const request::CrossCoreWaitFlag& wait) {
+    require_cross_core_flag(core, wait.id, wait.at);
+  }
+
+  static void on(const Core& /*core*/, const event::CrossCoreSignal& signal) {
+    constexpr std::size_t max_pending = 15;  // A flag counts in four bits.
+    require(signal.pending < max_pending, "out of range: the flag's counter overflows", signal.at);
+  }
+
+ private:
+  static void require_event_id(const Core& core, std::int32_t id, const Instruction& at) {
+    if (id < 0 || id >= event_ids) {
+      fault(core, at, "out of range: the event id is ", id, "; it must be from 0 to ",
+            event_ids - 1);
+    }
+  }
+
+  static void require_cross_core_flag(const Core& core, std::uint32_t id, const Instruction& at) {
+    if (id >= cross_core_flag_ids)
+      fault(core, at, "out of range: the flag is ", id, "; it must be below ", cross_core_flag_ids);
+    require(core.grid.type != KernelType::vector_only,
+            "deadlock: a vector kernel with cross-core flags must be KERNEL_TYPE_MIX_AIV_1_0", at);
+  }
+};
+
+}  // namespace wavetile::sim::checks

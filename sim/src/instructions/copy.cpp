@@ -1,0 +1,113 @@
+// DataCopy, DataCopyPad and Fill.
+#include "checks/all_checks.h"
+#include "instructions/repeats.h"
+
+namespace wavetile::sim {
+namespace {
+
+/// The device skips such a copy.
+bool is_empty(const CopyShape& shape) { return shape.blocks == 0 || shape.block_bytes == 0; }
+
+void repeat_element(const Bytes& dst, std::uint64_t bytes, const Bytes& element,
+                    std::uint64_t size) {
+  for (std::uint64_t done = 0; done < bytes; done += size)
+    (dst + done).assign(element, std::min(size, bytes - done));
+}
+
+void record_transfer(Core& core, const Global& tensor, const CopyShape& shape, std::uint64_t gap,
+                     bool is_write) {
+  if (!core.recorder) return;
+  const Rows rows{0, shape.blocks, shape.block_bytes, shape.block_bytes + gap};
+  core.recorder->add_transfer(core.recorder->transfer(tensor, rows, is_write));
+}
+
+}  // namespace
+
+void request::DataCopyGmToUb::execute() const {
+  Core& core = check_request(*this);
+  if (is_empty(shape)) return;
+  const std::uint64_t size = size_of(src.type);
+  // If neither the copy nor SetPadValue gives a value, the padding is unwritten.
+  std::array<std::uint8_t, sizeof padding.value> pad_bytes{};
+  std::array<std::uint8_t, sizeof padding.value> pad_written{};
+  const Bytes pad_value{pad_bytes.data(), pad_written.data()};
+  if (const auto value = padding.has_value ? padding.value : core.registers.pad_value)
+    pad_value.assign(&*value, size);
+
+  const Issued by = core.issue(Pipe::mte2, at);
+  const std::uint64_t left = padding.left * size;
+  const std::uint64_t data_end = left + shape.block_bytes;
+  const std::uint64_t padded = round_up_to_blocks(data_end + padding.right * size);
+  for (std::uint64_t block = 0; block < shape.blocks; ++block) {
+    const Bytes from = core.access(src, block * (shape.block_bytes + shape.src_gap),
+                                   shape.block_bytes, Access::read, by);
+    const Bytes to = core.access(dst, block * (padded + shape.dst_gap), padded, Access::write, by);
+    // With no padding on either side, the device repeats the first element and ignores the value.
+    const Bytes filler = padding.left + padding.right == 0 ? from : pad_value;
+    repeat_element(to, left, filler, size);
+    (to + left).assign(from, shape.block_bytes);
+    repeat_element(to + data_end, padded - data_end, filler, size);
+  }
+  record_transfer(core, src, shape, shape.src_gap, false);
+}
+
+void request::DataCopyUbToGm::execute() const {
+  Core& core = check_request(*this);
+  if (is_empty(shape)) return;
+  const Issued by = core.issue(Pipe::mte3, at);
+  const Type atomic_type = core.registers.atomic_type.value_or(src.type);
+  const std::uint64_t bytes = shape.block_bytes;
+  for (std::uint64_t block = 0; block < shape.blocks; ++block) {
+    const Bytes from = core.access(src, block * (round_up_to_blocks(bytes) + shape.src_gap), bytes,
+                                   Access::read, by);
+    const std::uint64_t offset = block * (bytes + shape.dst_gap);
+    core.store(dst, offset, from, bytes, by, core.registers.atomic, atomic_type);
+    notify(core, event::CopiedToGm{from, dst.address + offset, bytes, at});
+  }
+  record_transfer(core, dst, shape, shape.dst_gap, true);
+}
+
+// The vector unit makes this copy, in words of 32 bits.
+void request::DataCopyUbToUb::execute() const {
+  Core& core = check_request(*this);
+  const auto as_words = [&](Local tensor, std::uint64_t offset) {
+    tensor.offset += offset;
+    tensor.size -= std::min(tensor.size, offset);
+    tensor.type = Type::uint32;
+    return Strided{tensor};
+  };
+  VectorRegister words(Type::uint32);
+  const auto count = static_cast<std::int64_t>(shape.block_bytes / size_of(words.type));
+  for (std::uint64_t block = 0; block < shape.blocks; ++block) {
+    const costs::Vector cost{block == 0 ? costs::simple.start : 0, costs::simple.per_repeat};
+    for (Repeats repeat(core, Extent::of(count), size_of(words.type), cost, at); repeat.next();) {
+      repeat.read(as_words(src, block * (shape.block_bytes + shape.src_gap)), words);
+      repeat.write(as_words(dst, block * (shape.block_bytes + shape.dst_gap)), words);
+    }
+  }
+}
+
+void request::Fill::execute() const {
+  Core& core = check_request(*this);
+  // The library does nothing on a cube core.
+  if (count == 0 || core.grid.type == KernelType::cube_only) return;
+  const std::uint64_t size = size_of(dst.type);
+  core.locate(dst, 0, count * size, at);  // A wild count must fail before it is allocated.
+  const Storage values(count * size);
+  for (std::uint64_t i = 0; i < count; ++i) values.at(i * size).assign(value, size);
+  core.clocks.barrier(Pipe::mte3);
+  core.store(dst, 0, values.at(0), values.size(), core.issue(Pipe::mte3, at));
+  record_transfer(core, dst, {1, count * size, 0, 0}, 0, true);
+  // The library copies from a buffer in UB, and waits until that is free again.
+  order_pipes(Pipe::mte3, Pipe::scalar);
+}
+
+void request::SetAtomic::execute() const { check_request(*this).registers.atomic = atomic; }
+
+void request::SetAtomicType::execute() const { check_request(*this).registers.atomic_type = type; }
+
+void request::SetPadValue::execute() const {
+  std::memcpy(&check_request(*this).registers.pad_value.emplace(0), value, size_of(type));
+}
+
+}  // namespace wavetile::sim

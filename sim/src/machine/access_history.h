@@ -1,0 +1,110 @@
+// Which instructions have used each part of UB and GM.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "machine/sizes.h"
+#include "machine/vector_clocks.h"
+
+namespace wavetile::sim {
+
+enum class Access : std::uint8_t {
+  read,
+  /// In UB, a read that may see what the same instruction has written. In GM, an atomic write.
+  accumulate,
+  write,
+  /// A write to GM of the values that are there already.
+  rewrite
+};
+
+/// The last accesses to each data block of a core's UB. The scalar pipe's are left out, since they
+/// have finished before any later instruction starts.
+class UbHistory {
+ public:
+  /// An instruction's place in the log. 0 means no instruction.
+  using Entry = std::uint32_t;
+
+  struct Logged {
+    Issued by;
+    VectorClock finished{};  ///< What has finished once this instruction has.
+  };
+  struct LastAccesses {
+    Entry write = 0;
+    std::array<Entry, pipe_count> reads{};  ///< By each pipe, since that write.
+  };
+
+  /// Adds the instruction to the log, unless it is the last there already.
+  Entry log(const Issued& by, const PipeClocks& clocks) {
+    if (log_.back().by.pipe != by.pipe || log_.back().by.number != by.number)
+      log_.push_back({by, clocks.signal(by.pipe)});
+    return static_cast<Entry>(log_.size() - 1);
+  }
+  const Logged& operator[](Entry entry) const { return log_[entry]; }
+  LastAccesses& of_block(std::uint64_t block) { return blocks_[block]; }
+
+ private:
+  std::vector<Logged> log_{Logged{}};
+  std::vector<LastAccesses> blocks_ =
+      std::vector<LastAccesses>(whole_unified_buffer_bytes / data_block_bytes);
+};
+
+/// An instruction's access to a range of addresses in GM.
+struct GmRecord {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+  std::uint32_t core;
+  Issued by;
+  Access kind;
+};
+
+/// Every core's accesses to GM since the last SyncAll.
+class GmHistory {
+ public:
+  /// Records the access. Before that, it calls `visit` with each earlier access to the same bytes,
+  /// unless both only read.
+  template <class Visit>
+  void record(const GmRecord& access, const Visit& visit) {
+    const auto visit_overlapping = [&](const std::vector<GmRecord>& accesses) {
+      for (const GmRecord& earlier : accesses) {
+        if (access.begin < earlier.end && earlier.begin < access.end) visit(earlier);
+      }
+    };
+    const bool writes = access.kind != Access::read;
+    for (std::uintptr_t index = access.begin / page_bytes; index * page_bytes < access.end;
+         ++index) {
+      Page& page = pages_[index];
+      visit_overlapping(page.writes);
+      if (writes) visit_overlapping(page.reads);
+      add(writes ? page.writes : page.reads, access);
+    }
+  }
+  void clear() { pages_.clear(); }
+
+ private:
+  // Small enough that a page sees few copies, large enough that a copy touches few pages.
+  static constexpr std::uintptr_t page_bytes = 4096;
+
+  struct Page {
+    std::vector<GmRecord> reads;
+    std::vector<GmRecord> writes;
+  };
+
+  /// An access replaces an equal one by the same pipe, so that a loop does not grow the list. Cores
+  /// take turns, so only the entries at the end need to be searched.
+  static void add(std::vector<GmRecord>& accesses, const GmRecord& access) {
+    for (auto other = accesses.rbegin(); other != accesses.rend() && other->core == access.core;
+         ++other) {
+      if (other->by.pipe == access.by.pipe && other->begin == access.begin &&
+          other->end == access.end && other->kind == access.kind) {
+        *other = access;
+        return;
+      }
+    }
+    accesses.push_back(access);
+  }
+
+  std::unordered_map<std::uintptr_t, Page> pages_;
+};
+
+}  // namespace wavetile::sim

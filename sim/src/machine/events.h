@@ -1,0 +1,245 @@
+// What the machine reports to the checks while it executes a request. Unless its comment says
+// otherwise, an event is reported before it takes effect, so a check can still prevent it.
+//
+// The requests of wavetile/sim/requests.h are reported in the same way.
+#pragma once
+
+#include <optional>
+
+#include "kernel_tiling/kernel_tiling.h"
+#include "machine/access_history.h"
+#include "machine/memory.h"
+#include "wavetile/sim/requests.h"
+
+namespace wavetile::sim {
+
+struct DataCacheLine;
+
+/// Bytes of UB that one repeat reads or writes, and how their operand is laid out.
+struct RepeatRange {
+  std::uint64_t begin;
+  std::uint64_t end;
+  std::uint64_t operand_start;  ///< Where this repeat's part of the operand starts in UB.
+  std::int64_t block_stride;
+  std::size_t element_bytes;  ///< 0 for an operand that is not laid out by lanes.
+};
+
+namespace event {
+
+// A core's life.
+
+struct InstructionIssued {
+  const Issued& issued;
+};
+/// The core is about to wait for others.
+struct CoreWaits {
+  const Instruction& at;
+};
+/// No core can go on, and this one is waiting for a signal or else at a SyncAll.
+struct CoreStalled {
+  bool waits_for_signal;
+  std::optional<std::uint32_t> ended_core;  ///< The first that has left the kernel.
+  const Instruction& at;
+};
+struct CrossCoreSignal {
+  std::size_t pending;  ///< Its sender's earlier signals that the receiver has not taken.
+  const Instruction& at;
+};
+struct KernelEnded {};
+
+// UB.
+
+/// InitBuffer cuts one buffer from the TPipe's UB, or from `pool` if that is not null.
+struct BufferAdded {
+  std::uint64_t begin;
+  std::uint64_t size;
+  const Pool* pool;
+  const Instruction& at;
+};
+/// These bytes, which `at` gives out, count as unwritten from here on.
+struct UbDiscarded {
+  std::uint64_t begin;
+  std::uint64_t count;
+  const Instruction& at;
+};
+/// A pointer is turned into a tensor, `offset` bytes from the start of UB.
+struct UbPointer {
+  std::uint64_t offset;
+  const Instruction& at;
+};
+/// The vector unit or a copy addresses this tensor in data blocks.
+struct UbOperand {
+  const Local& tensor;
+  const Instruction& at;
+};
+/// An access to `count` bytes, `offset` bytes into a tensor.
+struct UbAccess {
+  std::uint64_t begin() const { return tensor.offset + offset; }
+
+  const Local& tensor;
+  std::uint64_t offset;
+  std::uint64_t count;
+  Access kind;
+  const Issued& by;
+  UbHistory::Entry entry;  ///< Of `by`. It is 0 on the scalar pipe.
+};
+/// An access meets an earlier one in the data block at `address`, and one of the two writes.
+struct UbConflict {
+  const Issued& earlier;
+  const UbAccess& later;
+  std::uint64_t address;
+  bool is_within_instruction;
+};
+
+// GM.
+
+/// An instruction addresses `count` bytes, `offset` bytes into a tensor.
+struct GmOperand {
+  const Global& tensor;
+  std::uint64_t offset;
+  std::uint64_t count;
+  const Allocation* allocation;  ///< Where the tensor starts. Null if that is in none.
+  const Instruction& at;
+};
+struct GmAccess {
+  const GmRecord& access;
+};
+/// An access meets an earlier one by any core, and one of the two writes.
+struct GmConflict {
+  /// Returns the first byte that both use, counted from the start of the allocation.
+  std::uint64_t first_byte() const {
+    return std::max(earlier.begin, later.begin) - allocation.begin();
+  }
+  std::uint64_t last_byte() const {
+    return std::min(earlier.end, later.end) - allocation.begin() - 1;
+  }
+
+  const GmRecord& earlier;
+  const GmRecord& later;
+  const Allocation& allocation;
+};
+/// An atomic store combines its elements with the `existing` ones at `address`.
+struct AtomicStore {
+  Bytes existing;
+  std::uintptr_t address;
+  std::uint64_t count;
+  Type type;
+  const Instruction& at;
+};
+/// A copy has taken `source` from UB to `address`.
+struct CopiedToGm {
+  Bytes source;
+  std::uintptr_t address;
+  std::uint64_t count;
+  const Instruction& at;
+};
+/// GetValue reads `count` bytes, `offset` into a line of the data cache. GM has `in_gm` there.
+struct CacheLineRead {
+  const DataCacheLine& line;
+  std::uintptr_t line_address;
+  std::uint64_t offset;
+  std::uint64_t count;
+  Bytes in_gm;
+  const Instruction& at;
+};
+/// A line of the data cache replaces `in_gm`.
+struct CacheLineWrittenBack {
+  const DataCacheLine& line;
+  Bytes in_gm;
+  const Instruction& at;
+};
+
+// Values that decide what the kernel does next, or that leave the vector unit.
+
+/// The instruction uses a value that it has just read from UB. `what` names it for a message.
+struct UbValueUsed {
+  bool is_written;
+  const char* what;
+  const Instruction& at;
+};
+/// The same for a value from GM or a register.
+struct ValueUsed {
+  bool is_written;
+  const char* what;
+  const Instruction& at;
+};
+
+// The vector unit.
+
+/// An instruction starts on its repeats, each of which has `lanes` lanes.
+struct RepeatsStart {
+  const Extent& extent;
+  std::size_t lanes;
+  const Instruction& at;
+};
+struct NextRepeat {};
+/// A repeat uses an operand with its strides.
+struct StridedOperand {
+  const Strided& operand;
+  bool is_destination;
+  const Instruction& at;
+};
+/// A repeat writes one range, after reading others.
+struct RepeatWrites {
+  const RepeatRange& written;
+  std::span<const RepeatRange> read;
+  const Instruction& at;
+};
+/// A repeat of a Cast to or from int4b_t has so many lanes.
+struct Int4Repeat {
+  std::size_t lanes;
+  const Instruction& at;
+};
+/// Gather or Gatherb fetches `count` bytes at this offset into its source.
+struct GatherOffset {
+  std::uint32_t offset;
+  std::size_t count;
+  const Instruction& at;
+};
+/// A reduction writes a result of `count` bytes into `dst`.
+struct ReduceResult {
+  const Local& dst;
+  std::size_t count;
+  const Instruction& at;
+};
+/// A library routine reads or writes a matrix.
+struct MatrixOperand {
+  const Matrix& matrix;
+  const Instruction& at;
+};
+/// A library routine computes on the rows of a matrix.
+struct MatrixArithmetic {
+  const Matrix& matrix;
+  const Instruction& at;
+};
+
+// The cube.
+
+/// A Matmul object gets its tiling.
+struct MatmulInit {
+  const TCubeTiling& tiling;
+  Type factors;
+  const Instruction& at;
+};
+/// SetTail or SetSingleShape sets one size, of which the tiling gives a core `share`.
+struct MatmulSetTail {
+  std::int64_t tail;
+  std::int64_t share;
+  const Instruction& at;
+};
+/// SetTensorA or SetTensorB asks for a transpose.
+struct MatmulTranspose {
+  char factor;  ///< 'A' or 'B'.
+  Type type;
+  bool is_declared;  ///< By the factor's MatmulType.
+  const Instruction& at;
+};
+/// The cube reads part of a factor, a bias or a list of scales.
+struct MatmulInput {
+  Bytes bytes;
+  std::uint64_t count;
+  const Instruction& at;
+};
+
+}  // namespace event
+}  // namespace wavetile::sim

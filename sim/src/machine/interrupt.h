@@ -1,0 +1,14 @@
+// Lets the caller of a launch stop it, as Ctrl-C in Python does.
+#pragma once
+
+#include "wavetile/sim/simulator.h"
+
+namespace wavetile::sim {
+
+/// Throws a Fault if the calling thread's settings say to stop. Only the launching thread's do.
+inline void stop_if_asked() {
+  const auto& should_stop = settings().should_stop;
+  if (should_stop && should_stop()) throw Fault("the launch was interrupted");
+}
+
+}  // namespace wavetile::sim
