@@ -11,7 +11,7 @@ struct MatmulAttributes {
   bool Read(const gert::RuntimeAttrs* attrs) {
     return attrs != nullptr && ReadAttribute(attrs->GetInt(0), activation) &&
            ReadAttribute(attrs->GetFloat(1), alpha) && transposes.Read(attrs, 2) &&
-           activation >= NO_ACTIVATION && activation <= SILU && std::isfinite(alpha);
+           activation >= NO_ACTIVATION && activation < ACTIVATION_COUNT && std::isfinite(alpha);
   }
 
   int64_t activation = 0;

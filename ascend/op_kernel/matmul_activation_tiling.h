@@ -16,7 +16,8 @@ enum ActivationKind : uint32_t {
   TANH,
   SIGMOID,
   GELU,
-  SILU
+  SILU,
+  ACTIVATION_COUNT
 };
 
 constexpr int64_t VECTORS_PER_CUBE = 2;

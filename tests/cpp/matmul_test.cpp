@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "ops/activations.h"
 #include "tensor.h"
 
 namespace wavetile::test {
@@ -66,9 +67,9 @@ TEST_P(Contract, MatmulActivations) {
 
 TEST_P(Contract, MatmulActivationsKeepNan) {
   const Tensor nan = Tensor::of(DType::float32, {1, 1}, {NAN});
-  for (const Activation activation : {Activation::none, Activation::leaky_relu, Activation::abs,
-                                      Activation::sinh, Activation::relu, Activation::tanh,
-                                      Activation::sigmoid, Activation::gelu, Activation::silu}) {
+  std::vector activations{Activation::none};
+  for (const NamedActivation& each : matmul_activations) activations.push_back(each.value);
+  for (const Activation activation : activations) {
     const Tensor c(DType::float32, {1, 1});
     matmul(nan.view(), nan.view(), std::nullopt, c.view(), {.activation = activation}, context());
     EXPECT_TRUE(std::isnan(c[0]));

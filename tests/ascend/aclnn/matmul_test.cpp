@@ -20,6 +20,7 @@ enum Kind : int64_t {
   gelu,
   silu
 };
+constexpr int64_t no_such_kind = 100;
 constexpr double slope = 0.25;
 
 struct Case {
@@ -170,7 +171,7 @@ TEST(MatmulActivation, StatusCodes) {
   EXPECT_EQ(matmul(square, square, nullptr, halves).status, invalid_parameter);
   EXPECT_PRED1(is_mismatch, matmul(wide, square, nullptr, square).status);
   EXPECT_PRED1(is_mismatch, matmul(square, square, square, square).status);
-  EXPECT_PRED1(is_mismatch, matmul(square, square, nullptr, square, silu + 1).status);
+  EXPECT_PRED1(is_mismatch, matmul(square, square, nullptr, square, no_such_kind).status);
 }
 
 }  // namespace

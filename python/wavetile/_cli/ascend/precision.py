@@ -10,6 +10,7 @@ from wavetile._cli.ascend import workloads
 from wavetile._cli.ascend.acl import Device
 from wavetile._cli.ascend.standards import print_verdict
 from wavetile._cli.errors import CommandError
+from wavetile._native import MATMUL_ACTIVATIONS
 from wavetile._reference import FLOAT_DTYPES, INTEGER_DTYPES
 
 Case = Callable[[Device], workloads.Workload]
@@ -31,7 +32,7 @@ def _cases() -> Iterator[Case]:
         yield partial(workloads.sigmoid, count=_COUNTS[1], dtype=dtype, rounding=rounding)
     # There are five sizes and four layouts, so each kind of product is run in every layout.
     layouts = cycle(product((False, True), (False, True)))
-    activations = cycle(workloads.ACTIVATIONS[1:])
+    activations = cycle(MATMUL_ACTIVATIONS)
     for dtype in FLOAT_DTYPES:
         kinds = [(np.dtype(np.float32), True)]
         kinds += [(dtype, True), (dtype, False)] if dtype != np.float32 else []

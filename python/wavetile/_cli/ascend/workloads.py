@@ -8,10 +8,9 @@ import numpy as np
 from wavetile import _reference as reference
 from wavetile._cli import samples
 from wavetile._cli.ascend.acl import Device, Tensor
+from wavetile._native import MATMUL_ACTIVATIONS
 from wavetile._reference import Array, DType
 
-# In the order of their codes.
-ACTIVATIONS = None, "leaky_relu", "abs", "sinh", "relu", "tanh", "sigmoid", "gelu", "silu"
 _ALPHA = 0.25
 # The transducer's attributes from blank to oneSymPerFrame, at their defaults.
 _PLAIN_LOSS = -1, -1.0, True, 0.0, 0.0, False
@@ -73,7 +72,7 @@ def matmul(
     if activation is None and dtypes[1] != np.float32:
         launch = Launch("MatmulBias", (*tensors, *transposes, out))
     else:
-        code = ACTIVATIONS.index(activation)
+        code = 0 if activation is None else MATMUL_ACTIVATIONS[activation]
         launch = Launch("MatmulActivation", (*tensors, code, _ALPHA, *transposes, out))
     flipped = [f"{x} transposed" for x, flips in zip("AB", transposes, strict=True) if flips]
     details = ", ".join([f"{dtypes[0]} to {dtypes[1]} {sizes}", str(activation), *flipped])
