@@ -88,13 +88,10 @@ fuzz: build-fuzz
 test-install: build-release
 	tests/install/run
 
-test-released: .venv/.package .venv/.group-test
-	tests/released/run
+test-released: .venv/.package .venv/.group-test build/oldest/.installed
+	tests/released/run $(CURDIR)/build/oldest
 
-# The oldest PyTorch that pyproject.toml allows, which has TorchScript and no DLPack exchange table.
-test-oldest: .venv/.package .venv/.group-test
-	$(PIP) --no-warn-conflicts --upgrade --target build/oldest \
-	  $$(grep -oE 'torch(audio)?>=[0-9.]+' pyproject.toml | sort -u | tr '>' =)
+test-oldest: .venv/.package .venv/.group-test build/oldest/.installed
 	PYTHONPATH=$(CURDIR)/build/oldest $(PYTEST) tests/python/pytorch
 
 # Other toolkits' models. Their packages go into an environment of their own, which also sees .venv.
@@ -162,6 +159,12 @@ build-%: .venv/.tools
 
 .venv/.group-%: .venv/.tools
 	$(PIP) --no-warn-conflicts --group $*
+	touch $@
+
+# The oldest PyTorch that pyproject.toml allows, which has TorchScript and no DLPack exchange table.
+build/oldest/.installed: .venv/.tools
+	$(PIP) --no-warn-conflicts --upgrade --target $(@D) \
+	  $$(grep -oE 'torch(audio)?>=[0-9.]+' pyproject.toml | sort -u | tr '>' =)
 	touch $@
 
 .venv/.package: .venv/.tools $(PACKAGE_SOURCES)
