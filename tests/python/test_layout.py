@@ -39,8 +39,19 @@ def test_a_folder_includes_only_those_below_it(folder, allowed):
                 assert not header.startswith("wavetile/"), f"{source} includes {header}"
 
 
+def test_the_simulators_machine_reaches_the_checks_from_one_file():
+    machine = (ROOT / "sim/src/machine").iterdir()
+    assert [x.name for x in machine if '#include "checks/' in x.read_text("utf-8")] == ["core.cpp"]
+
+
+def test_the_simulators_pedantic_setting_is_read_only_through_its_table_of_rules():
+    sources = (path for path in (ROOT / "sim").rglob("*") if path.suffix in (".h", ".cpp"))
+    users = {path.name for path in sources if "is_pedantic" in path.read_text("utf-8")}
+    assert users == {"simulator.h", "settings.cpp", "pedantic.h"}
+
+
 def test_pytorchs_private_names_are_used_in_one_file():
     private = re.compile(r"\b(?:torch|forward_ad|profiler|tensor|x)\.(?:\w+\.)*_[a-zA-Z]|\b_C\b")
     sources = (ROOT / "python/wavetile").rglob("*.py")
     users = {path.name for path in sources if private.search(path.read_text("utf-8"))}
-    assert users == {"_private.py", "layers.py"}  # The benchmark calls oneDNN as a peer.
+    assert users == {"private.py", "layers.py"}  # The benchmark calls oneDNN as a peer.

@@ -155,7 +155,7 @@ def test_one_instruction_covers_many_short_rows_and_a_whole_diagonal():
         (["sigmoid", "--shape", "100", "--dtype", "int8"], "InplaceSigmoid"),
         (["matmul", "--activation", "sinh", "--soc", "Ascend910B3"], "of 20 cube"),
         (["matmul", "--out-dtype=float16", "--transpose-b", "--soc=Ascend910B4-1"], "0 of 40 vec"),
-        (["rnnt_loss", "--shape", "2,9,3,28", "--no-grad"], "OptimizedTransducer"),
+        (["rnnt_loss", "--shape", "2,9,3,28", "--no-grad"], "OptimizedTransducerV2"),
     ],
 )
 def test_the_command_prints_and_saves(capsys, tmp_path, arguments, name):
