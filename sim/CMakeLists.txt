@@ -5,7 +5,7 @@ add_library(wavetile_sim_objects OBJECT
   src/cube/layout.cpp
   src/cube/matmul_tiler.cpp
   src/cube/panels.cpp
-  src/cube/steps.cpp
+  src/cube/cube_recorder.cpp
   src/instructions/arithmetic.cpp
   src/instructions/array.cpp
   src/instructions/built_ins.cpp

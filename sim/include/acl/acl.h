@@ -71,7 +71,7 @@ aclError aclrtCreateStream(aclrtStream* stream);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
 // Every call has finished when it returns, so an event has nothing to wait for.
-inline aclError aclrtCreateEvent(aclrtEvent* event) { return aclrtCreateStream(event); }
+aclError aclrtCreateEvent(aclrtEvent* event);
 inline aclError aclrtRecordEvent(aclrtEvent /*event*/, aclrtStream /*stream*/) {
   return ACL_SUCCESS;
 }

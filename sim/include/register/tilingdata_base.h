@@ -27,7 +27,7 @@ struct TilingField {
   const char* source_file;
 };
 std::vector<TilingField>& tiling_fields();
-/// The name of each operator's tiling struct. That for one tiling key is listed as Operator_key.
+/// Maps `Operator`, or `Operator_key` for one tiling key, to the name of its tiling struct.
 std::map<std::string, std::string>& tiling_classes();
 
 /// Returns a type's name as a kernel can spell it. The host may have used an alias of its own.

@@ -13,7 +13,7 @@ class Bounds {
     const Local& tensor = access.tensor;
     const std::uint64_t buffer_end = tensor.buffer->offset + tensor.buffer->size;
     const std::uint64_t room =
-        core.enforces(rules::local_tensor_length) || tensor.offset > buffer_end
+        core.enforces(Rule::local_tensor_length) || tensor.offset > buffer_end
             ? tensor.size
             : buffer_end - tensor.offset;
     const std::uint64_t needed = access.offset + access.count;
@@ -21,7 +21,7 @@ class Bounds {
   }
 
   static void on(const Core& core, const request::GetWithOffset& get) {
-    if (get.offset + get.bytes > get.buffer.size && core.enforces(rules::local_tensor_length))
+    if (get.offset + get.bytes > get.buffer.size && core.enforces(Rule::local_tensor_length))
       report(core, Check::out_of_bounds, get.at, "out of bounds: the TBuf is too small");
   }
 
@@ -37,7 +37,7 @@ class Bounds {
 
   static void on(const Core& core, const event::GmOperand& operand) {
     const auto& [tensor, offset, count, allocation, at] = operand;
-    if (offset + count > tensor.size && core.enforces(rules::global_tensor_length)) {
+    if (offset + count > tensor.size && core.enforces(Rule::global_tensor_length)) {
       report(core, Check::out_of_bounds, at, "out of bounds: it needs ", offset + count,
              " bytes of a GlobalTensor that has ", tensor.size);
     }

@@ -14,7 +14,7 @@ class Capacity {
       fault(core, at, "UB overflow: the pool's buffers need ", pool->used + size,
             " bytes, and it has ", pool->size);
     }
-    const bool system_keeps_bytes = core.enforces(rules::system_bytes) || core.has_matmul;
+    const bool system_keeps_bytes = core.enforces(Rule::system_bytes) || core.has_matmul;
     require_fit(core, begin + size,
                 system_keeps_bytes ? unified_buffer_bytes : whole_unified_buffer_bytes, at);
     const auto is_live = [](const Buffer& each) { return each.state != Buffer::State::retired; };
@@ -32,7 +32,7 @@ class Capacity {
   }
 
   static void on(const Core& core, const request::Select& select) {
-    if (select.repeats_share_bits || !core.enforces(rules::room_for_select)) return;
+    if (select.repeats_share_bits || !core.enforces(Rule::room_for_select)) return;
     if (core.unified_buffer_used() > select_state_address) {
       fault(core, select.at, "UB overflow: the buffers take ", core.unified_buffer_used(),
             " bytes, and with Select they must fit in ", select_state_address);

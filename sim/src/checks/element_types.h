@@ -116,8 +116,8 @@ class ElementTypes {
       return from == float32 ? to == half
                              : to == int8 || (operation == Operation::MulCast && to == uint8);
     }
-    return from == to ||
-           (is_among(form, {Form::MIXED_ONTO, Form::SCALAR_ONTO}) && from == half && to == float32);
+    return from == to || (is_among(form, {Form::MIXED_ACCUM, Form::SCALAR_ACCUM}) && from == half &&
+                          to == float32);
   }
 
   static bool has_cast(Type from, Type to, Rounding rounding) {

@@ -21,7 +21,7 @@ class Matmul {
   }
 
   static void on(const Core& core, const event::MatmulSetTail& set) {
-    if (set.tail < 1 || (set.tail > set.share && core.enforces(rules::tail_within_share))) {
+    if (set.tail < 1 || (set.tail > set.share && core.enforces(Rule::tail_within_share))) {
       fault(core, set.at, "out of range: a tail is ", set.tail, "; it must be from 1 to ",
             set.share);
     }
@@ -29,7 +29,7 @@ class Matmul {
 
   static void on(const Core& core, const event::MatmulTranspose& transpose) {
     if (transpose.is_declared) return;
-    if (size_of(transpose.type) != 2 || core.enforces(rules::declared_transpose)) {
+    if (size_of(transpose.type) != 2 || core.enforces(Rule::declared_transpose)) {
       fault(core, transpose.at, "out of range: ", transpose.factor,
             "'s MatmulType does not allow a transpose");
     }

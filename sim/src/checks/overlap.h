@@ -31,7 +31,7 @@ class Overlap {
     const Form form = row_of(routine.operation).form;
     const bool may_be_in_place =
         form == Form::IN_PLACE || (is_among(form, {Form::TOLERANT, Form::LIMITED}) &&
-                                   !core.enforces(rules::routine_not_in_place));
+                                   !core.enforces(Rule::routine_not_in_place));
     const auto bytes = static_cast<std::uint64_t>(routine.count) * size_of(routine.dst.type);
     const Local* scratch = routine.details.scratch;
     for (const Strided& src : routine.sources.tensors) {

@@ -11,7 +11,7 @@ namespace wavetile::sim::checks {
 
 class Parameters {
  public:
-  // These four events come from every instruction that runs in repeats, such as Add or Brcb, and
+  // These three events come from every instruction that runs in repeats, such as Add or Brcb, and
   // from every library routine.
 
   static void on(const Core& core, const event::RepeatsStart& start) {
@@ -25,7 +25,7 @@ class Parameters {
             max_repeats);
     }
     // The mask register has 128 bits, whatever the type of the instruction that next uses it.
-    if (extent.form == Extent::Form::mask_register || !core.enforces(rules::mask_lanes)) return;
+    if (extent.form == Extent::Form::mask_register || !core.enforces(Rule::mask_lanes)) return;
     const std::uint64_t reach = lanes_up_to_the_last(extent);
     if (reach == 0 || reach > lanes)
       fault(core, at, "out of range: the mask must choose from 1 to ", lanes, " lanes");
@@ -43,6 +43,8 @@ class Parameters {
     require(matrix.rows > 0 && 0 < matrix.columns && matrix.columns <= matrix.pitch,
             "out of range: a size is 0, or the rows overlap", operand.at);
   }
+
+  // The rest are particular to an instruction.
 
   static void on(const Core& /*core*/, const event::Int4Repeat& repeat) {
     require(repeat.lanes % 2 == 0, "out of range: int4b_t needs an even count", repeat.at);
@@ -62,7 +64,7 @@ class Parameters {
   }
 
   static void on(const Core& core, const request::PipeBarrier& barrier) {
-    if (barrier.pipe == Pipe::scalar && core.enforces(rules::no_scalar_barrier))
+    if (barrier.pipe == Pipe::scalar && core.enforces(Rule::no_scalar_barrier))
       fault(core, barrier.at, "out of range: the scalar pipe has no barrier");
   }
 
@@ -75,7 +77,7 @@ class Parameters {
   }
 
   static void on(const Core& core, const request::Compare& compare) {
-    if (compare.extent.form != Extent::Form::count || !core.enforces(rules::compare_count)) return;
+    if (compare.extent.form != Extent::Form::count || !core.enforces(Rule::compare_count)) return;
     const auto lanes =
         static_cast<std::int64_t>(repeat_bytes / size_of(compare.sources.tensors[0].tensor.type));
     if (compare.extent.number % lanes != 0) {
@@ -152,7 +154,7 @@ class Parameters {
       fault(core, at, "out of range: ", shape.blocks, " blocks of ", shape.block_bytes,
             " bytes; the limits are ", max_blocks, " and ", max_block_bytes);
     }
-    if (shape.block_bytes % size_of(type) != 0 && core.enforces(rules::whole_elements)) {
+    if (shape.block_bytes % size_of(type) != 0 && core.enforces(Rule::whole_elements)) {
       fault(core, at, "out of range: blockLen is ", shape.block_bytes,
             " bytes, which is not a whole number of ", type);
     }

@@ -10,7 +10,7 @@ class QueueMisuse {
  public:
   static void on(const Core& core, const request::TPipeInit& init) {
     // Published kernels declare a second TPipe only to copy the first into it.
-    if (core.tpipe.exists && (core.enforces(rules::one_tpipe) || core.tpipe.used_bytes > 0))
+    if (core.tpipe.exists && (core.enforces(Rule::one_tpipe) || core.tpipe.used_bytes > 0))
       fault(core, init.at, "only one TPipe may exist at a time");
   }
   static void on(const Core& core, const request::TPipeReset& /*reset*/) { require_freed(core); }
@@ -23,13 +23,13 @@ class QueueMisuse {
         at_position += other.buffers.size();
     }
     if (init.buffers == 0 ||
-        (at_position > event_ids && core.enforces(rules::buffers_per_position))) {
+        (at_position > event_ids && core.enforces(Rule::buffers_per_position))) {
       fault(core, init.at, "out of range: the queues of one position must have from 1 to ",
             event_ids, " buffers, and would have ", at_position);
     }
   }
   static void on(const Core& core, const event::BufferAdded& buffer) {
-    if (buffer.size == 0 && core.enforces(rules::no_empty_buffer))
+    if (buffer.size == 0 && core.enforces(Rule::no_empty_buffer))
       fault(core, buffer.at, "out of range: a buffer must not be empty");
   }
 
@@ -40,7 +40,7 @@ class QueueMisuse {
   }
   static void on(const Core& core, const request::EnQue& enque) {
     const Queue& queue = initialised(core, enque.queue, enque.at);
-    if (queue.queued.size() == queue.depth && core.enforces(rules::queue_depth)) {
+    if (queue.queued.size() == queue.depth && core.enforces(Rule::queue_depth)) {
       report(core, Check::queue_misuse, enque.at,
              "queue misuse: the queue already holds its depth of ", queue.depth);
     }
@@ -64,7 +64,7 @@ class QueueMisuse {
       fault(core, access.by.at,
             "the LocalTensor has no buffer; call InitBuffer and get it from there");
     }
-    if (core.enforces(rules::tensor_ownership) && !buffer->is_held_as(access.tensor)) {
+    if (core.enforces(Rule::tensor_ownership) && !buffer->is_held_as(access.tensor)) {
       report(core, Check::queue_misuse, access.by.at,
              "queue misuse: the tensor's buffer was handed on by ", buffer->last_change);
     }
@@ -82,17 +82,17 @@ class QueueMisuse {
                            Buffer::State next_state, const Instruction& at) {
     const Buffer* buffer = tensor.buffer;
     if (buffer == nullptr || buffer->queue == nullptr ||
-        (buffer->queue != &queue && core.enforces(rules::own_queue)))
+        (buffer->queue != &queue && core.enforces(Rule::own_queue)))
       fault(core, at, "queue misuse: the tensor does not come from this queue");
-    if (core.enforces(rules::tensor_ownership) ? !buffer->is_held_as(tensor)
-                                               : buffer->state == next_state) {
+    if (core.enforces(Rule::tensor_ownership) ? !buffer->is_held_as(tensor)
+                                              : buffer->state == next_state) {
       report(core, Check::queue_misuse, at,
              "queue misuse: the tensor's buffer was already handed on by ", buffer->last_change);
     }
   }
 
   static void require_freed(const Core& core) {
-    if (!core.enforces(rules::tensors_are_freed)) return;
+    if (!core.enforces(Rule::tensors_are_freed)) return;
     for (const Buffer& buffer : core.tpipe.buffers) {
       if (!buffer.awaits_free_tensor()) continue;
       report(core, Check::queue_misuse, buffer.last_change,

@@ -94,7 +94,7 @@ class UnwrittenMemory {
   static void report_unless_padding(const Settings& settings, const Bytes& bytes,
                                     std::uint64_t count, const Site& site,
                                     const std::string& message) {
-    if (!enforces(settings, rules::written_padding) && bytes.lacks_only_padding(count))
+    if (!enforces(settings, Rule::written_padding) && bytes.lacks_only_padding(count))
       return warn(Check::never_written, site, message);
     report(settings, Check::never_written, site, message);
   }

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "checks/all_checks.h"
+#include "cube/cube_recorder.h"
 #include "cube/panels.h"
-#include "cube/steps.h"
 #include "timing/costs.h"
 
 namespace wavetile::sim {
@@ -130,9 +130,9 @@ void Cube::multiply(const Operands& operands, const Tile& tile, const Issued& me
   PanelShape a = panel(operands.a, tile.row, tile.rows, !a_->transposed);
   PanelShape b = panel(operands.b, tile.column, tile.columns, b_->transposed);
   // The index has a byte for 8 terms, and is NZ in strips of 8 bytes.
-  if (sparse_index_) {
+  if (operands.sparse_index) {
     const std::int64_t pitch = round_up(org_shape_.n, fractal_side) * 8;
-    b.sparse_index = StoredMatrix{*sparse_index_, pitch, 8}.from(tile.column, 0);
+    b.sparse_index = StoredMatrix{*operands.sparse_index, pitch, 8}.from(tile.column, 0);
   }
   // In either order of tiles, the first to read a panel is in the first column or row of C.
   a.was_read = is_one_message && config_.policy == Policy::whole && tile.column > 0;
@@ -244,8 +244,9 @@ void Cube::IterateBatch(const std::optional<Global>& c, std::int64_t a_count, st
   const Operands first = checked_operands(at);
   const Issued message = send_message(at);
   for (std::int64_t i = 0; i < count; ++i) {
-    Operands each{matrix_of_batch(first.a, config_.a.layout, a, i * a_count / count),
-                  matrix_of_batch(first.b, config_.b.layout, b, i * b_count / count), bias_};
+    Operands each = first;
+    each.a = matrix_of_batch(first.a, config_.a.layout, a, i * a_count / count);
+    each.b = matrix_of_batch(first.b, config_.b.layout, b, i * b_count / count);
     if (bias_ && config_.bias_batch) each.bias = advanced(*bias_, i * n_);
     const Layout layout = packed ? Layout::one_after_another : config_.c.layout;
     multiply_all(each, matrix_of_batch(whole_result(c ? *c : *workspace_), layout, results, i),
@@ -286,9 +287,10 @@ void Cube::GetTensorC(const Local& destination, bool packed, const Instruction& 
   if (!async_stores_.empty()) {
     const Global stored = GetTensorCInWorkspace(at);
     const Tile& last = tiles_[async_tiles_taken_ - 1];
-    const std::uint64_t bytes = core.enforces(rules::readable_after_tile)
-                                    ? destination.size
-                                    : static_cast<std::uint64_t>(size * last.rows * last.columns);
+    const std::uint64_t bytes =
+        core.enforces(Rule::readable_after_tile)
+            ? destination.size
+            : packed_result(last, stored).block(0, 0, last.rows, last.columns).end();
     return request::DataCopyGmToUb{destination, stored, {1, bytes, 0, 0}, {}, at}.execute();
   }
 

@@ -53,7 +53,7 @@ Cube::Operands Cube::checked_operands(const Instruction& at) const {
                               : whole_factor(config_.a, a_->elements, org_shape_.m, org_shape_.ka),
                           b_->transposed ? whole_factor(config_.b, b_->elements, org_shape_.n, kb)
                                          : whole_factor(config_.b, b_->elements, kb, org_shape_.n),
-                          bias_};
+                          bias_, sparse_index_};
   for (const StoredMatrix& factor : {operands.a, operands.b}) {
     require(factor.pitch <= max_short_row || factor.strip_columns > 0 || config_.intrinsics_check,
             "out of range: rows of more than 65535 elements need intrinsicsCheck", at);

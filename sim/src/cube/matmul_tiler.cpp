@@ -19,7 +19,7 @@ constexpr int64_t best_base_m = 128;
 constexpr int64_t best_base_n = 256;
 
 /// A tiling's fields have 32 bits.
-int32_t ceil_div(int64_t value, int64_t divisor) {
+int32_t ceil_div32(int64_t value, int64_t divisor) {
   return static_cast<int32_t>(wavetile::sim::ceil_div(value, divisor));
 }
 int64_t whole_fractals(int64_t size) { return wavetile::sim::round_up(size, fractal_side); }
@@ -41,11 +41,11 @@ int32_t choose_base(int64_t fixed, int64_t best, int64_t share) {
 void MultiCoreMatmulTiling::split_among_cores(const Sizes& shape, TCubeTiling& tiling) const {
   std::tuple<bool, int64_t, int64_t> least{true, INT64_MAX, 0};
   for (int32_t down = 1; down <= cores_; ++down) {
-    const int32_t m = ceil_div(shape.m, down);
+    const int32_t m = ceil_div32(shape.m, down);
     const int64_t n =
-        std::min<int64_t>(whole_fractals(ceil_div(shape.n, cores_ / down)), INT32_MAX);
-    const bool is_habit =
-        shape.n >= best_base_n ? n >= best_base_n : n == whole_fractals(ceil_div(shape.n, cores_));
+        std::min<int64_t>(whole_fractals(ceil_div32(shape.n, cores_ / down)), INT32_MAX);
+    const bool is_habit = shape.n >= best_base_n ? n >= best_base_n
+                                                 : n == whole_fractals(ceil_div32(shape.n, cores_));
     const bool fits = fixed_base_.m <= whole_fractals(m) && fixed_base_.n <= n;
     const std::tuple cost(!(shape.m >= best_base_m && is_habit && fits), whole_fractals(m) * n,
                           whole_fractals(m) + n);
@@ -58,13 +58,13 @@ void MultiCoreMatmulTiling::split_among_cores(const Sizes& shape, TCubeTiling& t
   if (fixed_share_.n > 0) tiling.singleCoreN = fixed_share_.n;
   tiling.singleCoreK = shape.k;
   tiling.usedCoreNum =
-      ceil_div(shape.m, tiling.singleCoreM) * ceil_div(shape.n, tiling.singleCoreN);
+      ceil_div32(shape.m, tiling.singleCoreM) * ceil_div32(shape.n, tiling.singleCoreN);
   if (!may_split_k_) return;
   // The cores that are left over share K evenly, in whole fractals.
   int32_t shares = std::max(cores_ / tiling.usedCoreNum, 1);
   while (shares > 1 && shape.k % (shares * fractal_side) != 0) --shares;
   tiling.singleCoreK = fixed_share_.k > 0 ? fixed_share_.k : shape.k / shares;
-  tiling.usedCoreNum *= ceil_div(shape.k, tiling.singleCoreK);
+  tiling.usedCoreNum *= ceil_div32(shape.k, tiling.singleCoreK);
 }
 
 int64_t MultiCoreMatmulTiling::GetTiling(TCubeTiling& tiling) const {
@@ -92,16 +92,16 @@ int64_t MultiCoreMatmulTiling::GetTiling(TCubeTiling& tiling) const {
   const int64_t least_k = std::max<int64_t>(fractal_side, 256 / factor_bits_);
   tiling.baseK = choose_base(
       fixed_base_.k, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(double_buffered_k))),
-      ceil_div(tiling.singleCoreK, least_k) * least_k);
+      ceil_div32(tiling.singleCoreK, least_k) * least_k);
   if (tiling.baseK == 0 || tiling.baseK > double_buffered_k) return -1;
   tiling.dbL0A = tiling.dbL0B = 2;
   tiling.dbL0C = 2 * result_bytes <= l0_result_bytes ? 2 : 1;
 
   // Two tiles side by side share a panel of the other factor. That is at most 12 blocks of 32 KiB.
   const bool m_first = tiling.iterateOrder == 0;
-  tiling.stepM = m_first ? 1 : std::min(2, ceil_div(tiling.singleCoreM, tiling.baseM));
-  tiling.stepN = m_first ? std::min(2, ceil_div(tiling.singleCoreN, tiling.baseN)) : 1;
-  tiling.stepKa = tiling.stepKb = std::min(2, ceil_div(tiling.singleCoreK, tiling.baseK));
+  tiling.stepM = m_first ? 1 : std::min(2, ceil_div32(tiling.singleCoreM, tiling.baseM));
+  tiling.stepN = m_first ? std::min(2, ceil_div32(tiling.singleCoreN, tiling.baseN)) : 1;
+  tiling.stepKa = tiling.stepKb = std::min(2, ceil_div32(tiling.singleCoreK, tiling.baseK));
   tiling.depthA1 = 2 * tiling.stepM * tiling.stepKa;
   tiling.depthB1 = 2 * tiling.stepN * tiling.stepKb;
   return 0;

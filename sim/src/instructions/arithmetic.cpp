@@ -31,7 +31,7 @@ double wrapped(std::int64_t value, Type type) {
 /// Evaluates a row's formula. The result replaces `x`.
 void evaluate(const Core& core, Operation operation, Type from, Type to, Values x, Values y,
               Values z) {
-  const Row& row = row_of(operation);
+  const TableRow& row = row_of(operation);
   if (float_types.has(from)) {
     row.on_floats(x, y, z);
     const int ulps = row.cost.is_inexact ? core.grid.settings.inexact_ulps : 0;
@@ -144,7 +144,7 @@ void request::BasicInstruction::execute() const {
   const Type from = sources.tensors[0].tensor.type;
   ElementwiseOptions options{cost_of(operation, from)};
   options.reads_destination =
-      is_among(form, {Form::BINARY_ONTO, Form::MIXED_ONTO, Form::SCALAR_ONTO});
+      is_among(form, {Form::BINARY_ACCUM, Form::MIXED_ACCUM, Form::SCALAR_ACCUM});
   if (form == Form::FOLDING && sources.tensors[1].tensor.offset == dst.tensor.offset &&
       (dst.repeat_stride == 0 || sources.tensors[1].repeat_stride == 0))
     options.second_kind = Access::accumulate;

@@ -92,7 +92,8 @@ void request::Fill::execute() const {
   // The library does nothing on a cube core.
   if (count == 0 || core.grid.type == KernelType::cube_only) return;
   const std::uint64_t size = size_of(dst.type);
-  core.locate(dst, 0, count * size, at);  // A wild count must fail before it is allocated.
+  // Check the bounds first, so that a huge count faults before `values` is allocated.
+  core.locate(dst, 0, count * size, at);
   const Storage values(count * size);
   for (std::uint64_t i = 0; i < count; ++i) values.at(i * size).assign(value, size);
   core.clocks.barrier(Pipe::mte3);

@@ -12,7 +12,7 @@ Buffer& add_buffer(Core& core, Queue* queue, std::uint32_t bytes, Pool* pool,
   const std::uint64_t begin = (pool != nullptr ? pool->begin : 0) + used;
   notify(core, event::BufferAdded{begin, size, pool, at});
   if (core.recorder) core.recorder->use_unified_buffer(begin + size);
-  // Pools that lie over each other may pass values on that way.
+  // A pool's buffers keep their contents, because overlapping pools may pass values to each other.
   if (pool == nullptr) core.discard(begin, size, at);
   used += size;
   const auto state = queue != nullptr ? Buffer::State::free : Buffer::State::held;
@@ -43,7 +43,7 @@ Local take(Core& core, Buffer& buffer, Pipe next_user, const Instruction& at) {
 void retire_buffers(Core& core, const Instruction& at) {
   for (Buffer& buffer : core.tpipe.buffers) {
     // One that was never freed stays as it is, to be reported when the kernel ends.
-    if (buffer.awaits_free_tensor() && core.enforces(rules::tensors_are_freed)) continue;
+    if (buffer.awaits_free_tensor() && core.enforces(Rule::tensors_are_freed)) continue;
     set_state(buffer, Buffer::State::retired, at);
   }
   core.tpipe.used_bytes = 0;
@@ -56,7 +56,7 @@ void request::TPipeInit::execute() const { check_request(*this).tpipe.exists = t
 void request::TPipeReset::execute() const {
   Core& core = check_request(*this);
   for (const Buffer& buffer : core.tpipe.buffers) {
-    if (buffer.state == Buffer::State::free && !core.enforces(rules::own_order_across_reset))
+    if (buffer.state == Buffer::State::free && !core.enforces(Rule::own_order_across_reset))
       core.clocks.wait(buffer.queue->producer, buffer.signal);
   }
   retire_buffers(core, at);
@@ -131,7 +131,7 @@ Local request::AllocTensor::execute() const {
     buffer = queue->buffers[queue->next_buffer++ % queue->buffers.size()];
   } while (buffer->state != Buffer::State::free);
   ++buffer->generation;
-  if (core.enforces(rules::fresh_buffers)) core.discard(buffer->offset, buffer->size, at);
+  if (core.enforces(Rule::fresh_buffers)) core.discard(buffer->offset, buffer->size, at);
   return take(core, *buffer, queue->producer, at);
 }
 

@@ -128,7 +128,7 @@ void request::Reduce::execute() const {
   // The library keeps each repeat's result in the scratch, and for an extreme also its index.
   notify(core, event::UbOperand{scratch, at});
   const std::uint64_t result_bytes = repeat.index() * size_of(dst.type);
-  const bool has_indices = reduction != Reduction::sum || core.enforces(rules::reduce_sum_scratch);
+  const bool has_indices = reduction != Reduction::sum || core.enforces(Rule::reduce_sum_scratch);
   const std::uint64_t bytes = has_indices ? round_up_to_blocks(2 * result_bytes) : result_bytes;
   repeat.write_bytes(scratch, 0, bytes).mark(bytes, false);
   write_result(core, core.registers.acc_val, output, dst, 0, repeat, at);

@@ -23,7 +23,7 @@ Routine::Routine(const Matrix& main, const Passes& passes, const Instruction& at
   notify(core, event::MatrixOperand{main, at});
   instruction_ = std::make_unique<BulkInstruction>(
       core, bytes_of(main),
-      costs::of_steps(passes.quick, passes.slow, passes.reducing, main.tensor.type), at);
+      costs::of_steps(passes.simple, passes.slow, passes.reducing, main.tensor.type), at);
 }
 
 Routine::~Routine() = default;

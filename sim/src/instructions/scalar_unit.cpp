@@ -117,7 +117,7 @@ void request::DataCacheCleanAndInvalid::execute() const {
     core.data_cache.clear();
     return;
   }
-  if (core.enforces(rules::flush_address)) core.locate(*element, 0, size_of(element->type), at);
+  if (core.enforces(Rule::flush_address)) core.locate(*element, 0, size_of(element->type), at);
   const auto line = core.data_cache.extract(line_of(*element));
   if (!line.empty()) write_back(core, line.key(), line.mapped());
 }

@@ -126,7 +126,7 @@ Bytes Core::access(const Global& tensor, std::uint64_t offset, std::uint64_t cou
   grid.gm_history.record(access, [&](const GmRecord& earlier) {
     notify(*this, event::GmConflict{earlier, access, *allocation});
   });
-  if (!enforces(rules::no_plain_pointers)) allocation->find_direct_writes(access.begin, access.end);
+  if (!enforces(Rule::no_plain_pointers)) allocation->find_direct_writes(access.begin, access.end);
   return allocation->at(access.begin);
 }
 
@@ -139,7 +139,7 @@ void Core::store(const Global& tensor, std::uint64_t offset, const Bytes& from, 
     return combine_atomically(to, from, count, atomic, atomic_type);
   }
   Access kind = Access::write;
-  if (!enforces(rules::one_writer)) {
+  if (!enforces(Rule::one_writer)) {
     const Bytes existing = locate(tensor, offset, count, by.at)->at(address);
     if (existing.all_written(count) && std::memcmp(existing.values, from.values, count) == 0)
       kind = Access::rewrite;

@@ -73,7 +73,7 @@ class Core {
   static Core& current();
   void make_current();
 
-  bool enforces(const Rule& rule) const { return sim::enforces(grid.settings, rule); }
+  bool enforces(Rule rule) const { return sim::enforces(grid.settings, rule); }
 
   /// Starts an instruction on a pipe.
   Issued issue(Pipe pipe, const Instruction& at);

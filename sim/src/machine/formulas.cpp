@@ -61,8 +61,8 @@ std::int64_t power(std::int64_t base, std::int64_t exponent) {
 
 /// Compiles a formula for floats, for integers or for both, as its row's types require.
 template <unsigned TypeBits, class Formula>
-constexpr Row make_row(Form form, TypeSet types, Cost cost, Formula /*formula*/) {
-  Row row{form, types, cost, nullptr, nullptr};
+constexpr TableRow make_row(Form form, TypeSet types, Cost cost, Formula /*formula*/) {
+  TableRow row{form, types, cost, nullptr, nullptr};
   if constexpr ((TypeBits & floats.bits) != 0) {
     row.on_floats = [](std::span<double> x, std::span<const double> y, std::span<const double> z) {
       for (std::size_t i = 0; i < x.size(); ++i) x[i] = Formula()(x[i], y[i], z[i]);
@@ -80,11 +80,11 @@ constexpr Row make_row(Form form, TypeSet types, Cost cost, Formula /*formula*/)
   make_row<(types).bits>(                                  \
       Form::form, types, cost,                             \
       []<class T>(T x, [[maybe_unused]] T y, [[maybe_unused]] T z) -> T { return formula; }),
-constexpr Row rows[] = {WAVETILE_SIM_BASIC_TABLE(WAVETILE_SIM_ROW)
-                            WAVETILE_SIM_MATHS_TABLE(WAVETILE_SIM_ROW)};
+constexpr TableRow rows[] = {WAVETILE_SIM_BASIC_TABLE(WAVETILE_SIM_ROW)
+                                 WAVETILE_SIM_MATHS_TABLE(WAVETILE_SIM_ROW)};
 
 }  // namespace
 
-const Row& row_of(Operation operation) { return rows[static_cast<std::size_t>(operation)]; }
+const TableRow& row_of(Operation operation) { return rows[static_cast<std::size_t>(operation)]; }
 
 }  // namespace wavetile::sim

@@ -10,20 +10,20 @@ namespace wavetile::sim {
 enum class Form : std::uint8_t {
   UNARY,
   BINARY,
-  FOLDING,  ///< Binary, and its second source may be what its earlier repeats wrote.
-  BINARY_ONTO,
-  MIXED_ONTO,
+  FOLDING,       ///< Binary, and its second source may be what its earlier repeats wrote.
+  BINARY_ACCUM,  ///< The forms with ACCUM also read the destination.
+  MIXED_ACCUM,
   NARROWING,
   SCALAR,
   SHIFT,
-  SCALAR_ONTO,
-  APART,
+  SCALAR_ACCUM,
+  APART,  ///< It and those below are library routines. This one may not run in place.
   IN_PLACE,
   TOLERANT,  ///< The manual forbids running it in place, but it reads before it writes.
-  SCALED,
-  LIMITED,
+  SCALED,    ///< It takes a scalar too.
+  LIMITED,   ///< The scalar is a limit, and it is TOLERANT.
   PAIR,
-  GATED
+  GATED  ///< One source gates the other.
 };
 
 /// How many basic instructions a row takes. A slow one is as long as Exp.
@@ -33,7 +33,7 @@ struct Cost {
   bool is_inexact;  ///< Whether `Settings::inexact_ulps` applies.
 };
 
-struct Row {
+struct TableRow {
   Form form;
   TypeSet types;
   Cost cost;
@@ -42,6 +42,6 @@ struct Row {
   std::int64_t (*on_integers)(std::int64_t x, std::int64_t y);
 };
 
-const Row& row_of(Operation operation);
+const TableRow& row_of(Operation operation);
 
 }  // namespace wavetile::sim

@@ -5,7 +5,8 @@
 
 namespace wavetile::sim {
 
-/// Throws a Fault if the calling thread's settings say to stop. Only the launching thread's do.
+/// Throws a Fault if the caller wants to stop. Call it on the launching thread, whose settings hold
+/// `should_stop`.
 inline void stop_if_asked() {
   const auto& should_stop = settings().should_stop;
   if (should_stop && should_stop()) throw Fault("the launch was interrupted");

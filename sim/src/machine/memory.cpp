@@ -57,7 +57,7 @@ void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUsers
 }  // namespace
 
 std::uint64_t padding_after(std::uint64_t size, const Settings& settings) {
-  if (enforces(settings, rules::allocation_size)) return 0;
+  if (enforces(settings, Rule::allocation_size)) return 0;
   return round_up_to_blocks(size) - size + data_block_bytes;
 }
 
@@ -112,9 +112,9 @@ OpenMemory::~OpenMemory() {
 }
 
 void* allocate_device_memory(std::uint64_t size) {
-  return add_allocation(size, spare_bytes_after(size),
-                        enforces(settings(), rules::no_plain_pointers) ? PointerUsers::nobody
-                                                                       : PointerUsers::kernels);
+  return add_allocation(
+      size, spare_bytes_after(size),
+      enforces(settings(), Rule::no_plain_pointers) ? PointerUsers::nobody : PointerUsers::kernels);
 }
 
 void* allocate_shared_memory(std::uint64_t size) {

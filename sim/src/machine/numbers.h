@@ -8,7 +8,7 @@
 #include <span>
 
 #include "machine/sizes.h"
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 

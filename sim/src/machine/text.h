@@ -4,7 +4,7 @@
 #include <sstream>
 #include <string>
 
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 

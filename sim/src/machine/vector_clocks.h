@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 

@@ -69,7 +69,7 @@ aclError aclInit(const char* /*configPath*/) {
 
 aclError aclFinalize() {
   if (!sim::is_initialised) {
-    return sim::status_unless(!sim::enforces(sim::settings(), sim::rules::init_before_finalize),
+    return sim::status_unless(!sim::enforces(sim::settings(), sim::Rule::init_before_finalize),
                               "aclInit was not called");
   }
   sigaction(SIGSEGV, &sim::earlier_handler, nullptr);
@@ -114,6 +114,12 @@ aclError aclrtDestroyStream(aclrtStream stream) {
 }
 
 aclError aclrtSynchronizeStream(aclrtStream /*stream*/) { return ACL_SUCCESS; }
+
+aclError aclrtCreateEvent(aclrtEvent* event) {
+  static char only_event;  // No work is ever pending, so events are all alike too.
+  if (event != nullptr) *event = &only_event;
+  return sim::status_unless(event != nullptr, "aclrtCreateEvent was given a null pointer");
+}
 
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/) {
   if (devPtr == nullptr || size == 0) {

@@ -44,7 +44,7 @@ void launch_directly(const char* name, std::uint32_t blocks, const std::function
     if (saves && std::filesystem::exists(path)) explain_keeping(path, "the kernel has a fault");
     throw;
   }
-  if (!enforces(settings(), rules::no_plain_pointers)) find_direct_writes();
+  if (!enforces(settings(), Rule::no_plain_pointers)) find_direct_writes();
   if (!saves) return;
   std::cerr << describe(requested->launches().back(), requested->soc());
   is_protected(path) ? explain_keeping(path, "it is read-only") : requested->save(path);

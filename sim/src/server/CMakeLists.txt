@@ -5,6 +5,6 @@ if(SKBUILD)
     host_server.cpp
     kernel_server.cpp
     protocol.cpp
-    reports.cpp)
+    termination.cpp)
   target_link_libraries(wavetile_sim_objects PRIVATE wavetile_json)
 endif()

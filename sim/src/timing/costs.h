@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim::costs {
 

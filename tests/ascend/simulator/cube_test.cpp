@@ -1,4 +1,6 @@
 // The Matmul API.
+#include <deque>
+
 #include "lib/matmul_intf.h"
 #include "rig.h"
 
@@ -199,11 +201,9 @@ TEST_F(Cube, HandsOverATileInTheWorkspaceOnlyIfAsynchronous) {
   });
 }
 
-/// Returns one element of the last tile of `outer_product`, which has 4 rows of 3 columns. The
-/// workspace ends with that tile's `used` elements.
+/// Returns one element of the last tile of `outer_product`, which has 4 rows of 3 columns.
 template <CubeFormat Format>
-float async_tail_element(const GlobalTensor<float>& in, std::size_t used, uint32_t index) {
-  const DeviceFloats tiles(std::size_t{5} * 256 + used);
+float async_tail_element(const GlobalTensor<float>& in, const DeviceFloats& tiles, uint32_t index) {
   TPipe pipe;
   Matmul<Factor, Factor, MatmulType<TPosition::VECIN, Format, float>, Factor> product;
   REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &outer_product);
@@ -220,10 +220,15 @@ float async_tail_element(const GlobalTensor<float>& in, std::size_t used, uint32
 
 TEST_F(Cube, FetchesAllOfATailTileInEachFormatAndNoMoreUnlessPedantic) {
   constexpr float last = 20 * 134;
+  // They outlive the launch, so that no two cores get the same address.
+  std::deque<DeviceFloats> workspaces;
+  const auto ending_with = [&](std::size_t last_tiles_elements) -> const DeviceFloats& {
+    return workspaces.emplace_back(std::size_t{5} * 256 + last_tiles_elements);
+  };
   const auto kernel = [&] {
-    EXPECT_EQ(async_tail_element<CubeFormat::ND>(in, 12, 3 * 3 + 2), last);
-    EXPECT_EQ(async_tail_element<CubeFormat::ND_ALIGN>(in, 32, 3 * 8 + 2), last);
-    EXPECT_EQ(async_tail_element<CubeFormat::NZ>(in, 64, 3 * 16 + 2), last);
+    EXPECT_EQ(async_tail_element<CubeFormat::ND>(in, ending_with(12), 3 * 3 + 2), last);
+    EXPECT_EQ(async_tail_element<CubeFormat::ND_ALIGN>(in, ending_with(32), 3 * 8 + 2), last);
+    EXPECT_EQ(async_tail_element<CubeFormat::NZ>(in, ending_with(64), 3 * 16 + 2), last);
   };
   EXPECT_NE(fault_of(1, kernel).find("out of bounds"), std::string::npos);
   sim::settings().is_pedantic = false;

@@ -42,7 +42,7 @@
 #define KERNEL_TASK_TYPE(key, type) (TILING_KEY_IS(key) ? KERNEL_TASK_TYPE_DEFAULT(type) : void())
 #define REGISTER_TILING_DEFAULT(Struct) using SimulatedTiling [[maybe_unused]] = Struct
 #define REGISTER_TILING_FOR_TILINGKEY(condition, Struct) static_assert(true)
-// Its struct is the one that REGISTER_TILING_DEFAULT names, or else REGISTER_TILING_DATA_CLASS.
+// This uses the struct that REGISTER_TILING_DEFAULT, or else REGISTER_TILING_DATA_CLASS, names.
 #define GET_TILING_DATA(name, address) \
   using namespace ::optiling;          \
   GET_TILING_DATA_WITH_STRUCT(SimulatedTiling, name, address)

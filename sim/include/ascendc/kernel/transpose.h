@@ -42,6 +42,8 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                sim::Site site = sim::Site()) {
   if (params.transposeType == TransposeType::TRANSPOSE_ND2ND_B16) return Transpose(dst, src, site);
   const sim::Instruction at{"Transpose", site};
+  sim::require(params.transposeType <= TransposeType::TRANSPOSE_NHWC2NCHW,
+               "out of range: this form takes only ND2ND_B16, NCHW2NHWC or NHWC2NCHW", at);
   int64_t rows = params.cSize;
   int64_t columns = int64_t{params.hSize} * params.wSize;
   sim::require(simulated_bytes<T>(static_cast<uint64_t>(columns)) % ONE_BLK_SIZE == 0,

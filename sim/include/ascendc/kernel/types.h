@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 

@@ -144,16 +144,16 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
   WAVETILE_SIM_FORMS(Name, class T, T, BinaryRepeatParams, \
                      const LocalTensor<T>& src1 WAVETILE_SIM_COMMA, src1.simulated())
 #define WAVETILE_SIM_FOLDING WAVETILE_SIM_BINARY
-#define WAVETILE_SIM_BINARY_ONTO WAVETILE_SIM_BINARY
-#define WAVETILE_SIM_MIXED_ONTO(Name)                                                 \
+#define WAVETILE_SIM_BINARY_ACCUM WAVETILE_SIM_BINARY
+#define WAVETILE_SIM_MIXED_ACCUM(Name)                                                \
   WAVETILE_SIM_FORMS(Name, class T WAVETILE_SIM_COMMA class U, U, BinaryRepeatParams, \
                      const LocalTensor<U>& src1 WAVETILE_SIM_COMMA, src1.simulated())
-#define WAVETILE_SIM_NARROWING WAVETILE_SIM_MIXED_ONTO
+#define WAVETILE_SIM_NARROWING WAVETILE_SIM_MIXED_ACCUM
 #define WAVETILE_SIM_SCALAR(Name)                         \
   WAVETILE_SIM_FORMS(Name, class T, T, UnaryRepeatParams, \
                      const NonDeduced<T>& scalar WAVETILE_SIM_COMMA, &scalar)
 #define WAVETILE_SIM_SHIFT WAVETILE_SIM_SCALAR
-#define WAVETILE_SIM_SCALAR_ONTO(Name)                                               \
+#define WAVETILE_SIM_SCALAR_ACCUM(Name)                                              \
   WAVETILE_SIM_FORMS(Name, class T WAVETILE_SIM_COMMA class U, U, UnaryRepeatParams, \
                      const NonDeduced<U>& scalar WAVETILE_SIM_COMMA, &scalar)
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 

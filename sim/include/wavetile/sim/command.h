@@ -1,5 +1,6 @@
 // What `wavetile sim` and `wt.sim.load` build around an author's code. Each build is a program of
-// its own. Their Python driver runs it, and exchanges JSON messages with it.
+// its own. Their Python driver runs it, and exchanges JSON messages with it. Only the library in
+// the Python package defines these functions.
 #pragma once
 
 #include <string>

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "kernel_tiling/kernel_tiling.h"
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 
@@ -113,6 +113,7 @@ class Cube {
     StoredMatrix a;
     StoredMatrix b;
     std::optional<Global> bias;
+    std::optional<Global> sparse_index;
   };
   struct Tile {
     std::int64_t row;

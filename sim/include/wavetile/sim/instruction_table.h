@@ -31,10 +31,10 @@
   ROW(Div,             BINARY,       floats,         slow(),     x / y)                   \
   ROW(And,             BINARY,       bits16,         simple(),   x & y)                   \
   ROW(Or,              BINARY,       bits16,         simple(),   x | y)                   \
-  ROW(MulAddDst,       MIXED_ONTO,   floats,         simple(),   x * y + z)               \
-  ROW(FusedMulAdd,     BINARY_ONTO,  floats,         simple(),   x * z + y)               \
-  ROW(MulAddRelu,      BINARY_ONTO,  floats,         simple(),   larger(x * z + y, 0))    \
-  ROW(FusedMulAddRelu, BINARY_ONTO,  floats,         simple(),   larger(x * z + y, 0))    \
+  ROW(MulAddDst,       MIXED_ACCUM,  floats,         simple(),   x * y + z)               \
+  ROW(FusedMulAdd,     BINARY_ACCUM, floats,         simple(),   x * z + y)               \
+  ROW(MulAddRelu,      BINARY_ACCUM, floats,         simple(),   larger(x * z + y, 0))    \
+  ROW(FusedMulAddRelu, BINARY_ACCUM, floats,         simple(),   larger(x * z + y, 0))    \
   ROW(AddReluCast,     NARROWING,    floats | int16, simple(),   larger(x + y, 0))        \
   ROW(SubReluCast,     NARROWING,    floats | int16, simple(),   larger(x - y, 0))        \
   ROW(MulCast,         NARROWING,    half,           simple(),   x * y)                   \
@@ -45,7 +45,7 @@
   ROW(LeakyRelu,       SCALAR,       floats,         simple(),   x < 0 ? x * y : x)       \
   ROW(ShiftLeft,       SHIFT,        words,          simple(),   x << y)                  \
   ROW(ShiftRight,      SHIFT,        words,          simple(),   x >> y)                  \
-  ROW(Axpy,            SCALAR_ONTO,  floats,         simple(),   x * y + z)
+  ROW(Axpy,            SCALAR_ACCUM, floats,         simple(),   x * y + z)
 
 #define WAVETILE_SIM_MATHS_TABLE(ROW)                                                         \
   ROW(Acos,         APART,    floats,         routine(30, 2),  std::acos(x))                  \

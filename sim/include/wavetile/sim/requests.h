@@ -9,7 +9,7 @@
 #include <span>
 
 #include "wavetile/sim/instruction_table.h"
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 
@@ -534,7 +534,7 @@ struct SetCmpMask {
   void execute() const;
 };
 
-// Reductions. Each serves the vendor's functions of its name and Sum, Max or Min.
+// Reductions. WholeReduce serves WholeReduceSum, WholeReduceMax and WholeReduceMin, and so on.
 
 /// Writes a result for each repeat. Also serves ReduceRepeat.
 struct WholeReduce {
@@ -551,7 +551,7 @@ struct WholeReduce {
 struct BlockReduce {
   Reduction reduction;
   Local dst;
-  std::int64_t dst_stride;  ///< In the results of whole repeats.
+  std::int64_t dst_stride;  ///< The unit is all the results of one repeat.
   Strided src;
   Extent extent;
   Instruction at;
@@ -561,7 +561,7 @@ struct BlockReduce {
 struct PairReduce {
   Reduction reduction;
   Local dst;
-  std::int64_t dst_stride;  ///< In the results of whole repeats.
+  std::int64_t dst_stride;  ///< The unit is all the results of one repeat.
   Strided src;
   Extent extent;
   Instruction at;

@@ -17,7 +17,7 @@ class Routine {
   /// How many instructions of each kind cover the main operand. These are estimates, from the steps
   /// that the manual lists.
   struct Passes {
-    int quick;
+    int simple;
     int slow = 0;
     int reducing = 0;
   };

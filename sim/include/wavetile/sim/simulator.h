@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "wavetile/sim/instructions.h"
+#include "wavetile/sim/operands.h"
 #include "wavetile/sim/simulator.h"
 
 namespace wavetile::sim {

@@ -1,4 +1,4 @@
-#include "cube/steps.h"
+#include "cube/cube_recorder.h"
 
 #include "machine/numbers.h"
 #include "timing/costs.h"
