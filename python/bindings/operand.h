@@ -5,8 +5,8 @@
 
 namespace wavetile::python {
 
-/// A NumPy array or a tensor, seen where it lies: nothing is ever converted, so a write cannot land
-/// in a temporary. A `Layout` of _backends/layouts.py may stand for a tensor. The object must
+/// A NumPy array or a tensor, viewed in place: nothing is ever converted, so a write cannot land
+/// in a temporary. A `Layout` of _backends/layouts.py may be passed as a tensor. The object must
 /// outlive this, and the GIL must be held when this is made.
 class Operand {
  public:

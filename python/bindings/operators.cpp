@@ -148,7 +148,7 @@ nb::dict numbers_by_name(ActivationList activations) {
   return numbers;
 }
 
-/// None may stand for any tensor or option, so that a call can refuse it by name.
+/// None may be passed as any tensor or option, so that a call can refuse it by name.
 template <class Parameter>
 auto argument() {
   if constexpr (std::is_same_v<Parameter, nb::handle> ||

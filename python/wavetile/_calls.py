@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from itertools import compress
 from typing import Any, TypeAlias
 
-from wavetile._backends.choice import Operands, choose_backend
+from wavetile._backends.choice import Placement, choose_backend
 from wavetile._declarations import (
     AlignOptions,
     Float32,
@@ -37,7 +37,7 @@ class Calls(ABC):
     of the wrong rank, gets a result that costs no memory, and the back end then refuses it.
     """
 
-    _operands: Operands
+    _placement: Placement
     _tensor_type: type[Any]
     _float32: Any
     _int32: Any
@@ -84,11 +84,11 @@ class Calls(ABC):
 
     def asin_grad(self, y: Floats, dy: Floats, backend: str | None) -> Floats:
         out = self._empty_like(y)
-        choose_backend("asin_grad", self._operands, backend).asin_grad(y, dy, out)
+        choose_backend("asin_grad", self._placement, backend).asin_grad(y, dy, out)
         return out
 
     def asin_grad_out(self, y: Floats, dy: Floats, out: Written, backend: str | None) -> None:
-        choose_backend("asin_grad", self._operands, backend).asin_grad(y, dy, out)
+        choose_backend("asin_grad", self._placement, backend).asin_grad(y, dy, out)
 
     def sigmoid(self, x: Floats, rounding: str, backend: str | None) -> Floats:
         result = self._empty_like(x)
@@ -97,10 +97,10 @@ class Calls(ABC):
         return result
 
     def sigmoid_(self, x: Written, rounding: str, backend: str | None) -> None:
-        choose_backend("sigmoid_", self._operands, backend).sigmoid_(x, rounding)
+        choose_backend("sigmoid_", self._placement, backend).sigmoid_(x, rounding)
 
     def matmul(self, a: Floats, b: Floats, bias: Floats | None, options: MatmulOptions) -> Floats:
-        backend = choose_backend("matmul", self._operands, options.backend)
+        backend = choose_backend("matmul", self._placement, options.backend)
         out = self._new_product(a, b, options)
         backend.matmul(a, b, bias, out, None, options)
         return out
@@ -110,7 +110,7 @@ class Calls(ABC):
     ) -> tuple[Floats, Floats]:
         """Also returns the activation's slopes. They have no columns if there is no activation,
         or if finding them would take a second product."""
-        backend = choose_backend("matmul", self._operands, options.backend)
+        backend = choose_backend("matmul", self._placement, options.backend)
         out, activation = self._new_product(a, b, options), options.activation
         if activation is not None and "matmul_with_slopes" in backend.capabilities:
             slopes = self._empty_like(out)
@@ -127,7 +127,7 @@ class Calls(ABC):
     def matmul_out(
         self, a: Floats, b: Floats, bias: Floats | None, out: Written, options: MatmulOptions
     ) -> None:
-        backend = choose_backend("matmul", self._operands, options.backend)
+        backend = choose_backend("matmul", self._placement, options.backend)
         if options.out_dtype is not None and isinstance(out, self._tensor_type):
             dtype = self._product_dtype(a, options.out_dtype)
             if out.dtype != dtype:
@@ -148,14 +148,14 @@ class Calls(ABC):
     def rnnt_loss_and_grad_out(
         self, inputs: RnntInputs, out: Written, options: RnntOptions
     ) -> Float32:
-        backend = choose_backend("rnnt_loss", self._operands, options.backend, options.durations)
+        backend = choose_backend("rnnt_loss", self._placement, options.backend, options.durations)
         loss = self._new_loss(inputs, options.reduction)
         backend.rnnt_loss(inputs, loss, out, options)
         return loss
 
     def rnnt_forward(self, inputs: RnntInputs, options: RnntOptions) -> tuple[Float32, Float32]:
         """The loss, and the lattice for `rnnt_backward`."""
-        backend = choose_backend("rnnt_loss", self._operands, options.backend, options.durations)
+        backend = choose_backend("rnnt_loss", self._placement, options.backend, options.durations)
         loss = self._new_loss(inputs, options.reduction)
         shape = *inputs.logits.shape[:-1], RNNT_LATTICE_WIDTH + duration_count(options.durations)
         lattice = self._new_result("rnnt_loss", inputs.logits, shape, self._float32)
@@ -165,13 +165,13 @@ class Calls(ABC):
     def rnnt_backward(
         self, inputs: RnntInputs, lattice: Float32, grad_loss: Float32, options: RnntOptions
     ) -> Floats:
-        backend = choose_backend("rnnt_loss", self._operands, options.backend, options.durations)
+        backend = choose_backend("rnnt_loss", self._placement, options.backend, options.durations)
         grad = self._empty_like(inputs.logits)
         backend.rnnt_loss_backward(inputs, lattice, grad_loss, grad, options)
         return grad
 
     def rnnt_align(self, inputs: RnntInputs, options: AlignOptions) -> tuple[Any, Float32]:
-        backend = choose_backend("rnnt_align", self._operands, options.backend, options.durations)
+        backend = choose_backend("rnnt_align", self._placement, options.backend, options.durations)
         shape = getattr(inputs.targets, "shape", ())
         frames = self._new_result("rnnt_align", inputs.logits, shape, self._int32)
         posteriors = self._new_result("rnnt_align", inputs.logits, shape, self._float32)
@@ -180,7 +180,7 @@ class Calls(ABC):
 
     def joint_rnnt_loss(self, inputs: JointInputs, options: JointOptions) -> Float32:
         backend = choose_backend(
-            "joint_rnnt_loss", self._operands, options.backend, options.durations
+            "joint_rnnt_loss", self._placement, options.backend, options.durations
         )
         loss = self._new_loss(inputs, options.reduction)
         backend.joint_rnnt_loss(inputs, loss, (None,) * 4, options)
@@ -189,7 +189,7 @@ class Calls(ABC):
     def joint_rnnt_loss_and_grad(self, inputs: JointInputs, options: JointOptions) -> list[Floats]:
         """The loss, and then the gradients."""
         backend = choose_backend(
-            "joint_rnnt_loss", self._operands, options.backend, options.durations
+            "joint_rnnt_loss", self._placement, options.backend, options.durations
         )
         wanted = [isinstance(each, self._tensor_type) for each in inputs[:4]]
         loss = self._new_loss(inputs, options.reduction)
@@ -200,7 +200,7 @@ class Calls(ABC):
     def joint_forward(self, inputs: JointInputs, options: JointOptions) -> tuple[Float32, Float32]:
         """The loss, and the lattice for `joint_gradients`."""
         backend = choose_backend(
-            "joint_rnnt_loss", self._operands, options.backend, options.durations
+            "joint_rnnt_loss", self._placement, options.backend, options.durations
         )
         loss = self._new_loss(inputs, options.reduction)
         encoder, predictor = inputs.encoder_out.shape, inputs.predictor_out.shape
@@ -220,7 +220,7 @@ class Calls(ABC):
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """One that is not wanted is empty, since `is_grads_batched` takes only a fixed tuple."""
         backend = choose_backend(
-            "joint_rnnt_loss", self._operands, options.backend, options.durations
+            "joint_rnnt_loss", self._placement, options.backend, options.durations
         )
         found = [self._empty_like(inputs[i]) if wanted[i] else None for i in range(4)]
         backend.joint_rnnt_loss_backward(inputs, lattice, grad_loss, tuple(found), options)
@@ -230,7 +230,7 @@ class Calls(ABC):
         return encoder_out, predictor_out, weight, bias
 
     def lattice_loss(self, inputs: LatticeInputs, options: LatticeOptions) -> Float32:
-        backend = choose_backend("lattice_loss", self._operands, options.backend)
+        backend = choose_backend("lattice_loss", self._placement, options.backend)
         loss = self._new_loss(inputs, options.reduction)
         backend.lattice_loss(inputs, loss, None, options)
         return loss
@@ -239,7 +239,7 @@ class Calls(ABC):
         self, inputs: LatticeInputs, options: LatticeOptions
     ) -> tuple[Float32, Float32]:
         """The loss, and the gradient of its sum."""
-        backend = choose_backend("lattice_loss", self._operands, options.backend)
+        backend = choose_backend("lattice_loss", self._placement, options.backend)
         loss, grad = self._new_loss(inputs, options.reduction), self._empty_like(inputs.scores)
         backend.lattice_loss(inputs, loss, grad, options)
         return loss, grad

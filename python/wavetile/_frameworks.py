@@ -9,7 +9,7 @@ from numpy import ndarray
 
 import wavetile
 from wavetile._arguments import real, refuse_type, seed_bits
-from wavetile._backends.choice import Operands
+from wavetile._backends.choice import Placement
 from wavetile._calls import Calls, Shape
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ Indices: TypeAlias = "NumpyArray | torch.Tensor"
 
 
 class ArrayCalls(Calls):
-    _operands = Operands("cpu", are_arrays=True)
+    _placement = Placement("cpu", are_arrays=True)
     _tensor_type, _float32, _int32 = ndarray, np.dtype(np.float32), np.dtype(np.int32)
 
     def _empty_like(self, model: NumpyArray) -> NumpyArray:
@@ -48,5 +48,5 @@ def dropout_seed(dropout: object, seed: object, is_for_tensors: bool) -> Any:
     if not real("joint_rnnt_loss", "dropout", dropout) > 0:
         return None
     if is_for_tensors:
-        return wavetile._torch.transducer.seed_tensor(seed)
+        return wavetile._torch.transducer_ops.seed_tensor(seed)
     return secrets.randbits(63) if seed is None else seed_bits("joint_rnnt_loss", seed)

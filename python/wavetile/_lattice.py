@@ -36,7 +36,7 @@ def lattice_loss(
     options = LatticeOptions(
         steps=flattened_pairs("lattice_loss", "steps", steps), reduction=reduction, backend=backend
     )
-    call = wavetile._torch.lattice.LATTICE_LOSS.call if on_tensors else ARRAYS.lattice_loss
+    call = wavetile._torch.lattice_ops.LATTICE_LOSS.call if on_tensors else ARRAYS.lattice_loss
     loss: Array = call(inputs, options)
     return loss
 
@@ -59,5 +59,7 @@ def lattice_loss_and_grad(
     options = LatticeOptions(
         steps=flattened_pairs("lattice_loss", "steps", steps), reduction=reduction, backend=backend
     )
-    call = wavetile._torch.lattice.lattice_loss_and_grad if on_tensors else ARRAYS.lattice_forward
+    call = (
+        wavetile._torch.lattice_ops.lattice_loss_and_grad if on_tensors else ARRAYS.lattice_forward
+    )
     return call(inputs, options)

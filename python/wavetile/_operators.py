@@ -29,10 +29,12 @@ def asin_grad(
     # On a few elements, even one more Python call would show.
     on_tensors = not isinstance(y, ndarray) and is_tensor("asin_grad", "y", y)
     if out is None:
-        call = wavetile._torch.elementwise.ASIN_GRAD.call if on_tensors else ARRAYS.asin_grad
+        call = wavetile._torch.elementwise_ops.ASIN_GRAD.call if on_tensors else ARRAYS.asin_grad
         result: Array = call(y, dy, backend)
         return result
-    write = wavetile._torch.elementwise.ASIN_GRAD_OUT.call if on_tensors else ARRAYS.asin_grad_out
+    write = (
+        wavetile._torch.elementwise_ops.ASIN_GRAD_OUT.call if on_tensors else ARRAYS.asin_grad_out
+    )
     write(y, dy, out, backend)
     return out
 
@@ -54,7 +56,7 @@ def sigmoid_(
         ArgumentError: `x` is not as above, is read-only, or overlaps itself.
     """
     if not isinstance(x, ndarray) and is_tensor("sigmoid_", "x", x):
-        wavetile._torch.elementwise.sigmoid_(x, rounding, backend)
+        wavetile._torch.elementwise_ops.sigmoid_(x, rounding, backend)
     else:
         ARRAYS.sigmoid_(x, rounding, backend)
     return x
@@ -97,9 +99,9 @@ def matmul(
     )
     on_tensors = is_tensor("matmul", "a", a)
     if out is None:
-        call = wavetile._torch.matmul.MATMUL.call if on_tensors else ARRAYS.matmul
+        call = wavetile._torch.matmul_ops.MATMUL.call if on_tensors else ARRAYS.matmul
         result: Array = call(a, b, bias, options)
         return result
-    write = wavetile._torch.matmul.MATMUL_OUT.call if on_tensors else ARRAYS.matmul_out
+    write = wavetile._torch.matmul_ops.MATMUL_OUT.call if on_tensors else ARRAYS.matmul_out
     write(a, b, bias, out, options)
     return out

@@ -73,7 +73,7 @@ def rnnt_loss(
         durations=durations,
         sigma=sigma,
     )
-    call = wavetile._torch.transducer.RNNT_LOSS.call if on_tensors else ARRAYS.rnnt_loss
+    call = wavetile._torch.transducer_ops.RNNT_LOSS.call if on_tensors else ARRAYS.rnnt_loss
     loss: Array = call(inputs, options)
     return loss
 
@@ -120,7 +120,7 @@ def rnnt_loss_and_grad(
         sigma=sigma,
     )
     if on_tensors:
-        return wavetile._torch.transducer.rnnt_loss_and_grad(inputs, out, options)
+        return wavetile._torch.transducer_ops.rnnt_loss_and_grad(inputs, out, options)
     if out is None:
         return ARRAYS.rnnt_loss_and_grad(inputs, options)
     return ARRAYS.rnnt_loss_and_grad_out(inputs, out, options), out
@@ -156,7 +156,7 @@ def rnnt_align(
         durations=durations,
         sigma=sigma,
     )
-    call = wavetile._torch.transducer.RNNT_ALIGN.call if on_tensors else ARRAYS.rnnt_align
+    call = wavetile._torch.transducer_ops.RNNT_ALIGN.call if on_tensors else ARRAYS.rnnt_align
     alignment: tuple[Array, Array] = call(inputs, options)
     return alignment
 
@@ -230,7 +230,11 @@ def joint_rnnt_loss(
         durations=durations,
         sigma=sigma,
     )
-    call = wavetile._torch.transducer.JOINT_RNNT_LOSS.call if on_tensors else ARRAYS.joint_rnnt_loss
+    call = (
+        wavetile._torch.transducer_ops.JOINT_RNNT_LOSS.call
+        if on_tensors
+        else ARRAYS.joint_rnnt_loss
+    )
     loss: Array = call(inputs, options)
     return loss
 
@@ -285,7 +289,7 @@ def joint_rnnt_loss_and_grad(
         sigma=sigma,
     )
     if on_tensors:
-        loss, *found = wavetile._torch.transducer.joint_rnnt_loss_and_grad(inputs, options)
+        loss, *found = wavetile._torch.transducer_ops.joint_rnnt_loss_and_grad(inputs, options)
     else:
         loss, *found = ARRAYS.joint_rnnt_loss_and_grad(inputs, options)
     return loss, (found[0], found[1], found[2], None if bias is None else found[3])

@@ -188,3 +188,10 @@ def test_no_tensor_sized_scratch(call):
         print((peak_bytes() - before) / x.nbytes)
     """)
     assert float(growth) < 0.05
+
+
+def test_the_released_activations_keep_their_names_and_numbers():
+    """Other tests take their cases from these lists, so they would not miss a lost row."""
+    names = "leaky_relu", "abs", "sinh", "relu", "tanh", "sigmoid", "gelu", "silu"
+    assert [wt._native.MATMUL_ACTIVATIONS[name] for name in names] == [*range(1, 9)]
+    assert set(names) - set(wt._native.JOINER_ACTIVATIONS) == {"abs", "sinh"}

@@ -1,6 +1,6 @@
 """The `ascend` back end on an NPU: it gives the kernels torch_npu's tensors as they need them.
 
-A tensor that is already dense and of the right type is used where it lies. Nothing here waits for
+A tensor that is already dense and of the right type is used in place. Nothing here waits for
 the device.
 """
 

@@ -14,7 +14,7 @@ _NATIVE = {each.name: each for each in map(NativeBackend, BackendId)}
 _NAME_FOR_DEVICE = {"cpu": "cpu", "cuda": "cuda", "npu": "ascend"}
 
 
-class Operands(NamedTuple):
+class Placement(NamedTuple):
     """What the choice needs to know of a call's arrays or tensors."""
 
     device: str
@@ -24,21 +24,21 @@ class Operands(NamedTuple):
 
 
 def choose_backend(
-    operator: str, operands: Operands, named: object, durations: object = None
+    operator: str, placement: Placement, named: object, durations: object = None
 ) -> Backend:
     """Return the back end that the caller `named`, which refuses what it cannot do.
 
     If that is None, return the device's own, or torch where there is none or it lacks the call.
     """
-    if named is None and operands.device == "cpu" and not operands.are_fake:
-        return CPU  # It can do everything, and a small call would feel the questions below.
+    if named is None and placement.device == "cpu" and not placement.are_fake:
+        return CPU  # It has every operator, and the lookups below would slow a small call.
 
     if named is None:
-        name = _NAME_FOR_DEVICE.get(operands.device, "torch")
+        name = _NAME_FOR_DEVICE.get(placement.device, "torch")
         needs = {operator} if durations is None else {operator, "durations"}
         if notice := _notice_of_absence(name):
             name = "torch"
-            if not operands.are_fake:  # A model may be traced for another machine.
+            if not placement.are_fake:  # A model may be traced for another machine.
                 _warn_once(notice)
         elif name in _NATIVE and not needs <= _NATIVE[name].capabilities:
             name = "torch"
@@ -48,8 +48,8 @@ def choose_backend(
             choices = f"{', '.join(map(repr, _NATIVE))} or 'torch'"
             raise ArgumentError(f"{operator}: backend should be one of {choices}; it is '{name}'")
 
-    if not operands.are_arrays:
-        return _backend_for_tensors(name, operands)
+    if not placement.are_arrays:
+        return _backend_for_tensors(name, placement)
     if name == "torch":
         raise ArgumentError(
             f"{operator}: the first argument is a NumPy array; backend torch takes PyTorch tensors"
@@ -76,15 +76,15 @@ def _warn_once(notice: str) -> None:
 
 
 @cache
-def _backend_for_tensors(name: str, operands: Operands) -> Backend:
+def _backend_for_tensors(name: str, placement: Placement) -> Backend:
     # These import PyTorch, which calls on arrays must not.
     from wavetile._backends.ascend import AscendBackend
     from wavetile._backends.meta import MetaBackend
     from wavetile._backends.torch import TorchBackend
 
-    if operands.are_fake:
-        real = _backend_for_tensors(name, operands._replace(are_fake=False))
+    if placement.are_fake:
+        real = _backend_for_tensors(name, placement._replace(are_fake=False))
         return MetaBackend(real, are_fake=True)
     if name == "torch":
         return TorchBackend()
-    return AscendBackend() if (name, operands.device) == ("ascend", "npu") else _NATIVE[name]
+    return AscendBackend() if (name, placement.device) == ("ascend", "npu") else _NATIVE[name]

@@ -7,6 +7,12 @@ registration.py shows the way of a call through them.
 from wavetile._torch import version  # noqa: F401
 
 # isort: split
-from wavetile._torch import elementwise, lattice, matmul, stored_programs, transducer
+from wavetile._torch import (
+    elementwise_ops,
+    lattice_ops,
+    matmul_ops,
+    stored_programs,
+    transducer_ops,
+)
 
-__all__ = ["elementwise", "lattice", "matmul", "stored_programs", "transducer"]
+__all__ = ["elementwise_ops", "lattice_ops", "matmul_ops", "stored_programs", "transducer_ops"]

@@ -8,7 +8,7 @@ from wavetile._calls import Calls
 from wavetile._declarations import Float32, Floats, JointInputs, JointOptions
 from wavetile._torch import autograd
 from wavetile._torch.registration import Operator
-from wavetile._torch.transducer import JOINT_GRADIENTS
+from wavetile._torch.transducer_ops import JOINT_GRADIENTS
 from wavetile._transducer import joint_rnnt_loss
 
 
@@ -20,7 +20,7 @@ def joint_backward(
     wanted: list[bool],
     options: JointOptions,
 ) -> list[Floats]:
-    """Only the wanted gradients. Format version 1 stores `joint_rnnt_loss_and_grad` as
+    """Only the wanted gradients. The first release stores `joint_rnnt_loss_and_grad` as
     `joint_forward` and then this."""
     found = calls.joint_gradients(inputs, lattice, grad_loss, wanted, options)
     return list(compress(found, wanted))

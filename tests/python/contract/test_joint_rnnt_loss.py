@@ -245,7 +245,7 @@ def test_padding_is_never_read_and_gets_zeros(full_ops, rng):
 
 
 @pytest.mark.parametrize("activation", JOINER_ACTIVATIONS)
-def test_nan_stays_in_its_utterance_but_for_the_shared_weights(full_ops, rng, activation):
+def test_nan_stays_in_its_utterance_except_for_the_shared_weights(full_ops, rng, activation):
     inputs = random_joiner(rng, [9, 4], [2, 5], 19, 7)
     clean = loss_and_gradients(full_ops, inputs, activation=activation, clamp=0.5)
     inputs[0][0, 3, 18] = np.nan

@@ -13,6 +13,7 @@ import torch
 import wavetile as wt
 from support import assert_same_bits, defaults_of, each_float, random_joiner, random_utterances
 from wavetile import _reference as reference
+from wavetile._backends.choice import Placement, choose_backend
 from wavetile._backends.native import NativeBackend
 from wavetile._backends.products import multiply
 from wavetile._declarations import JointOptions, RnntOptions
@@ -181,3 +182,7 @@ def test_the_other_back_ends_refuse_gpu_memory(backend):
         wt.ArgumentError, match=f"x is in a GPU's memory; backend {other.name} needs"
     ):
         other.sigmoid_(GpuTensor(np.zeros(3, np.float32), 0), "trunc")
+
+
+def test_tensors_on_a_gpu_get_the_cuda_back_end_by_default():
+    assert choose_backend("rnnt_loss", Placement("cuda"), None, [0, 1]).name == "cuda"

@@ -66,10 +66,15 @@ def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():
             found = step("npu")
             print(mode.bytes_to_host, *{each.device.type for each in found})
             found = [each.cpu() for each in found]
+            empty, zero = torch.zeros(1, 0, dtype=torch.int32), torch.zeros(1, dtype=torch.int32)
             for mistake in (
                 lambda x: x.double(),
                 lambda x: x + torch.ones(3),
                 lambda x: wt.asin_grad(x[1:], x[1:], out=x[:2]),
+                lambda x: wt.rnnt_loss_and_grad(
+                    x.clone().view(1, 1, 1, 3), empty, x.view(torch.int32)[:1].fill_(1), zero,
+                    out=x.view(1, 1, 1, 3),
+                ),
             ):
                 try:
                     mistake(torch.ones(3, device="npu"))
@@ -79,6 +84,6 @@ def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():
     """
     paths = os.pathsep.join([str(TESTS), str(TESTS / "pytorch"), *sys.path])
     sent, *rest = run_python(code, env={**os.environ, "PYTHONPATH": paths}).split()
-    assert rest == ["npu", *["refused"] * 3]
+    assert rest == ["npu", *["refused"] * 4]
     cells, transcripts = 7 * 4 + 5 * 5 + 6, 4 * (3 * 4 + 3)
     assert int(sent) == 8 * cells + 2 * transcripts + 4 * 3

@@ -5,12 +5,13 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import torch
 from torch_support import joiner
 
 import wavetile as wt
 from wavetile import _native
 from wavetile._backends import choice
-from wavetile._backends.choice import Operands, choose_backend
+from wavetile._backends.choice import Placement, choose_backend
 
 
 @pytest.fixture(autouse=True)
@@ -42,8 +43,8 @@ def test_a_call_gets_the_named_back_end_or_the_devices_own_if_that_can_run_it(
     operator, device, named, durations, expected, are_fake, monkeypatch
 ):
     monkeypatch.setattr(_native, "why_ascend_is_absent", lambda: "")
-    operands = Operands(device, are_fake=are_fake)
-    assert choose_backend(operator, operands, named, durations).name == expected
+    placement = Placement(device, are_fake=are_fake)
+    assert choose_backend(operator, placement, named, durations).name == expected
 
 
 @pytest.mark.parametrize(
@@ -57,9 +58,9 @@ def test_a_device_without_its_own_back_end_gets_torch_and_one_warning(device, ow
     if own in wt.info()["backends"]:
         pytest.skip(f"{own} is installed")
     with pytest.warns(UserWarning, match=warning) as caught:
-        names = [choose_backend("matmul", Operands(device), None).name for _ in range(2)]
+        names = [choose_backend("matmul", Placement(device), None).name for _ in range(2)]
     assert (names, len(caught)) == (["torch"] * 2, 1)
-    assert choose_backend("matmul", Operands(device), own).name == own
+    assert choose_backend("matmul", Placement(device), own).name == own
 
 
 def test_a_training_step_enters_thirty_of_our_functions_at_most():
@@ -99,3 +100,12 @@ def test_a_training_step_checks_its_arguments_once_each_way(backend, monkeypatch
         count(name, getattr(_native, name))
     wt.joint_rnnt_loss(*joiner(), backend=backend).backward()
     assert calls == dict.fromkeys(ways, 1)
+
+
+def test_every_operator_either_differentiates_or_refuses_to():
+    """Without an autograd kernel, PyTorch would only warn, and leave the gradient None."""
+    assert wt.nn  # It registers the operators.
+    names = [x for x in torch._C._dispatch_get_all_op_names() if x.startswith("wavetile::")]
+    assert "wavetile::joint_forward" in names
+    for name in names:
+        assert torch._C._dispatch_has_kernel_for_dispatch_key(name, "Autograd"), name

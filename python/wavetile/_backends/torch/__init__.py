@@ -5,6 +5,7 @@ log-probabilities and the rows' gradients on the device. Between those two, latt
 the host run the forward-backward or the Viterbi pass.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
@@ -31,18 +32,22 @@ from wavetile._native import ArgumentError
 _Inputs = TypeVar("_Inputs", RnntInputs, JointInputs, LatticeInputs)
 
 
-def _with_transcripts_on_host(inputs: _Inputs) -> _Inputs:
+def _checked_on_host(check: Callable[..., None], inputs: _Inputs, *rest: Any) -> _Inputs:
+    """Check a loss's arguments, and return its inputs with the transcripts on the host."""
     if inputs[0].is_cuda and torch.cuda.is_current_stream_capturing():
         raise ArgumentError(
             "a loss on backend torch waits for the device, so a CUDA graph cannot hold it"
         )
-    # One that is not a tensor is left for the checks to refuse.
-    on_host: dict[str, Any] = {
+    check(inputs, *rest)
+    copies: dict[str, Any] = {
         name: each.cpu()
         for name, each in inputs._asdict().items()
-        if name in TRANSCRIPTS and isinstance(each, Tensor)
+        if name in TRANSCRIPTS and not each.is_cpu
     }
-    return inputs._replace(**on_host)
+    if copies:  # The first check could not read their values.
+        inputs = inputs._replace(**copies)
+        check(inputs, *rest)
+    return inputs
 
 
 class TorchBackend:
@@ -77,16 +82,14 @@ class TorchBackend:
     def rnnt_loss(
         self, inputs: RnntInputs, costs: Tensor, grad: Tensor | None, options: RnntOptions
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.rnnt_loss(inputs, costs, grad, options)
+        inputs = _checked_on_host(self._checks.rnnt_loss, inputs, costs, grad, options)
         with without_autograd_or_autocast(inputs.logits.device):
             loss.rnnt_loss(inputs, costs, grad, options)
 
     def rnnt_loss_forward(
         self, inputs: RnntInputs, costs: Tensor, lattice: Tensor, options: RnntOptions
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.rnnt_loss_forward(inputs, costs, lattice, options)
+        inputs = _checked_on_host(self._checks.rnnt_loss_forward, inputs, costs, lattice, options)
         with without_autograd_or_autocast(inputs.logits.device):
             loss.rnnt_loss_forward(inputs, costs, lattice, options)
 
@@ -98,32 +101,32 @@ class TorchBackend:
         grad: Tensor,
         options: RnntOptions,
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.rnnt_loss_backward(inputs, lattice, grad_costs, grad, options)
+        inputs = _checked_on_host(
+            self._checks.rnnt_loss_backward, inputs, lattice, grad_costs, grad, options
+        )
         with without_autograd_or_autocast(inputs.logits.device):
             loss.rnnt_loss_backward(inputs, lattice, grad_costs, grad, options)
 
     def rnnt_align(
         self, inputs: RnntInputs, frames: Tensor, posteriors: Tensor, options: AlignOptions
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.rnnt_align(inputs, frames, posteriors, options)
+        inputs = _checked_on_host(self._checks.rnnt_align, inputs, frames, posteriors, options)
         with without_autograd_or_autocast(inputs.logits.device):
             loss.rnnt_align(inputs, frames, posteriors, options)
 
     def joint_rnnt_loss(
         self, inputs: JointInputs, costs: Tensor, gradients: JointGradients, options: JointOptions
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.joint_rnnt_loss(inputs, costs, gradients, options)
+        inputs = _checked_on_host(self._checks.joint_rnnt_loss, inputs, costs, gradients, options)
         with without_autograd_or_autocast(inputs.encoder_out.device):
             joiner.joint_rnnt_loss(inputs, costs, gradients, options)
 
     def joint_rnnt_loss_forward(
         self, inputs: JointInputs, costs: Tensor, lattice: Tensor, options: JointOptions
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.joint_rnnt_loss_forward(inputs, costs, lattice, options)
+        inputs = _checked_on_host(
+            self._checks.joint_rnnt_loss_forward, inputs, costs, lattice, options
+        )
         with without_autograd_or_autocast(inputs.encoder_out.device):
             joiner.joint_rnnt_loss_forward(inputs, costs, lattice, options)
 
@@ -135,15 +138,15 @@ class TorchBackend:
         gradients: JointGradients,
         options: JointOptions,
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.joint_rnnt_loss_backward(inputs, lattice, grad_costs, gradients, options)
+        inputs = _checked_on_host(
+            self._checks.joint_rnnt_loss_backward, inputs, lattice, grad_costs, gradients, options
+        )
         with without_autograd_or_autocast(inputs.encoder_out.device):
             joiner.joint_rnnt_loss_backward(inputs, lattice, grad_costs, gradients, options)
 
     def lattice_loss(
         self, inputs: LatticeInputs, costs: Tensor, grad: Tensor | None, options: LatticeOptions
     ) -> None:
-        inputs = _with_transcripts_on_host(inputs)
-        self._checks.lattice_loss(inputs, costs, grad, options)
+        inputs = _checked_on_host(self._checks.lattice_loss, inputs, costs, grad, options)
         with without_autograd_or_autocast(inputs.scores.device):
             lattice_passes.lattice_loss(inputs, costs, grad, options)

@@ -16,7 +16,7 @@ _SATURATED = 110.0
 _LARGEST_PLAIN_SINH = 80.0
 
 
-class Formulas(NamedTuple):
+class ValueAndSlope(NamedTuple):
     """Each takes x and leaky_relu's alpha."""
 
     activate_: Callable[[Tensor, float], Tensor]
@@ -60,31 +60,31 @@ def _cosh(x: Tensor) -> Tensor:
     return (x * 0.5).sinh().square().mul_(2).add_(1)
 
 
-FORMULAS: dict[str | None, Formulas] = {
-    None: Formulas(lambda x, _: x, lambda x, _: torch.ones_like(x)),
-    "relu": Formulas(
+ACTIVATIONS: dict[str | None, ValueAndSlope] = {
+    None: ValueAndSlope(lambda x, _: x, lambda x, _: torch.ones_like(x)),
+    "relu": ValueAndSlope(
         lambda x, _: x.relu_(), lambda x, _: torch.ones_like(x).masked_fill_(x <= 0, 0)
     ),
-    "leaky_relu": Formulas(
+    "leaky_relu": ValueAndSlope(
         torch.nn.functional.leaky_relu_,
         lambda x, alpha: torch.full_like(x, alpha).masked_fill_(x > 0, 1),
     ),
-    "tanh": Formulas(lambda x, _: x.tanh_(), lambda x, _: _sigmoid_slope(x * 2).mul_(4)),
-    "sigmoid": Formulas(lambda x, _: _sigmoid_(x), lambda x, _: _sigmoid_slope(x)),
-    "gelu": Formulas(
+    "tanh": ValueAndSlope(lambda x, _: x.tanh_(), lambda x, _: _sigmoid_slope(x * 2).mul_(4)),
+    "sigmoid": ValueAndSlope(lambda x, _: _sigmoid_(x), lambda x, _: _sigmoid_slope(x)),
+    "gelu": ValueAndSlope(
         lambda x, _: x.clamp_(min=-_SATURATED).mul_(_normal_cdf(x)), lambda x, _: _gelu_slope(x)
     ),
-    "silu": Formulas(
+    "silu": ValueAndSlope(
         lambda x, _: x.clamp_(min=-_SATURATED).mul_(x.sigmoid()), lambda x, _: _silu_slope(x)
     ),
-    "abs": Formulas(lambda x, _: x.abs_(), lambda x, _: x.sign()),
-    "sinh": Formulas(lambda x, _: _sinh(x), lambda x, _: _cosh(x)),
+    "abs": ValueAndSlope(lambda x, _: x.abs_(), lambda x, _: x.sign()),
+    "sinh": ValueAndSlope(lambda x, _: _sinh(x), lambda x, _: _cosh(x)),
 }
 
 
 def activate_(x: Tensor, activation: str | None, alpha: float) -> Tensor:
-    return FORMULAS[activation].activate_(x, alpha)
+    return ACTIVATIONS[activation].activate_(x, alpha)
 
 
 def slope(x: Tensor, activation: str | None, alpha: float) -> Tensor:
-    return FORMULAS[activation].slope(x, alpha)
+    return ACTIVATIONS[activation].slope(x, alpha)

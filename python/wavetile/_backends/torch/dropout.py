@@ -1,4 +1,7 @@
-"""The joiner's dropout. A draw is a hash of its place, so that tiles may differ between passes."""
+"""The joiner's dropout.
+
+A feature's random number is a hash of its index, so the two passes may cut their tiles differently.
+"""
 
 import numpy as np
 import torch

@@ -45,7 +45,7 @@ class _Joiner:
             self._dropout = Dropout(float(options.dropout), int(options.seed or 0), *inputs[:2])
         self.batch = Batch(inputs, len(self._weight), options)
 
-    def _sums(self, tile: Tile) -> Tensor:
+    def _preactivations(self, tile: Tile) -> Tensor:
         sums: Tensor = self._inputs.encoder_out[tile.b, tile.t].float()
         return sums.add_(self._inputs.predictor_out[tile.b, tile.u])
 
@@ -61,7 +61,7 @@ class _Joiner:
         return self._dropout.mask(tile) if self._dropout else None
 
     def _forward_logits(self, tile: Tile) -> Tensor:
-        hidden = self._hidden(self._sums(tile), self._dropout_mask(tile))
+        hidden = self._hidden(self._preactivations(tile), self._dropout_mask(tile))
         logits = self._logits(hidden)
         if self._weight.dtype == torch.float32:
             return logits
@@ -88,9 +88,9 @@ class _Joiner:
         self, lattice: Tensor, grad_costs: Tensor | None, gradients: JointGradients
     ) -> None:
         scales = rows.gradient_scales(grad_costs, self.batch, self._options.reduction)
-        chosen = rows.has_gradient(lattice, scales[self.batch.owners]).nonzero()[:, 0]
+        kept = rows.has_gradient(lattice, scales[self.batch.owners]).nonzero()[:, 0]
         totals = tuple(None if each is None else _zeroed_total(each) for each in gradients)
-        for tile in self.batch.tiles(self._row_length, chosen):
+        for tile in self.batch.tiles(self._row_length, kept):
             self._add_tile(tile, lattice, scales, totals)
         for gradient, total in zip(gradients, totals, strict=True):
             if gradient is not None and total is not None:
@@ -100,24 +100,26 @@ class _Joiner:
         self, tile: Tile, lattice: Tensor, scales: Tensor, totals: JointGradients
     ) -> None:
         encoder_out, predictor_out, weight, bias = totals
-        sums, mask = self._sums(tile), self._dropout_mask(tile)
+        sums, mask = self._preactivations(tile), self._dropout_mask(tile)
         for_inputs = encoder_out is not None or predictor_out is not None
         slopes = activations.slope(sums, *self._activation) if for_inputs else None
         hidden = self._hidden(sums, mask).to(self._weight.dtype)
-        by_logit = rows.gradient_(self._logits(hidden), tile, lattice, scales, self._loss_options)
+        grad_logits = rows.gradient_(
+            self._logits(hidden), tile, lattice, scales, self._loss_options
+        )
         if bias is not None:
-            bias += by_logit.sum(0)
-        by_logit = by_logit.to(hidden.dtype)
+            bias += grad_logits.sum(0)
+        grad_logits = grad_logits.to(hidden.dtype)
         if weight is not None:
-            weight += torch.mm(by_logit.T, hidden)
+            weight += torch.mm(grad_logits.T, hidden)
         if slopes is None:
             return
-        by_sum = slopes.mul_(torch.mm(by_logit, self._weight))
+        grad_preactivations = slopes.mul_(torch.mm(grad_logits, self._weight))
         if mask is not None:
-            by_sum *= mask
+            grad_preactivations *= mask
         for total, row in ((encoder_out, tile.t), (predictor_out, tile.u)):
             if total is not None:
-                total.flatten(0, 1).index_add_(0, tile.b * total.size(1) + row, by_sum)
+                total.flatten(0, 1).index_add_(0, tile.b * total.size(1) + row, grad_preactivations)
 
 
 def joint_rnnt_loss(

@@ -16,12 +16,12 @@ class _StoredLogits:
         self._is_fused = bool(options.fused_log_softmax)
         self.batch = Batch(inputs, self._classes, options)
 
-    def _place(self, tile: Tile) -> tuple[slice | Tensor, ...]:
+    def _index(self, tile: Tile) -> tuple[slice | Tensor, ...]:
         return (tile.cells,) if self._logits.dim() == 2 else (tile.b, tile.t, tile.u)
 
     def _read(self, tile: Tile) -> Tensor:
         # A slice of packed logits is a view, which must not be overwritten.
-        return self._logits[self._place(tile)].to(torch.float32, copy=self._logits.dim() == 2)
+        return self._logits[self._index(tile)].to(torch.float32, copy=self._logits.dim() == 2)
 
     def find_arcs(self, lattice: Tensor | None) -> Tensor:
         tiles = ((tile, self._read(tile)) for tile in self.batch.tiles(self._classes))
@@ -38,7 +38,7 @@ class _StoredLogits:
         for tile in self.batch.tiles(self._classes):
             found = rows.gradient_(self._read(tile), tile, lattice, scales, options)
             is_live = rows.has_gradient(lattice[tile.cells], scales[tile.b])
-            grad[self._place(tile)] = found.masked_fill_(~is_live[:, None], 0).to(grad.dtype)
+            grad[self._index(tile)] = found.masked_fill_(~is_live[:, None], 0).to(grad.dtype)
         if grad.dim() == 2:
             return
         lengths = zip(self.batch.frames.tolist(), self.batch.labels.tolist(), strict=True)

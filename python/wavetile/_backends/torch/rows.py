@@ -63,7 +63,7 @@ def gradient_scales(grad_costs: Tensor | None, batch: Batch, reduction: str) -> 
 
 
 def has_gradient(lattice: Tensor, scales: Tensor) -> Tensor:
-    """Whether each of these cells has one, given the scale of the cell's utterance."""
+    """Whether each of these cells has a gradient, given the scale of its utterance."""
     return (lattice[:, _AT_BLANK:] != 0).any(1) & (scales != 0)
 
 

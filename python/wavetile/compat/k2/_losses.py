@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 import wavetile
 from wavetile._arguments import flag, integer
 from wavetile._declarations import LatticeInputs, LatticeOptions
-from wavetile._torch.lattice import LATTICE_FORWARD
+from wavetile._torch.lattice_ops import LATTICE_FORWARD
 from wavetile.compat.k2 import _log_probs
 from wavetile.compat.k2._checks import FLOATS, INDICES, Checker, uncompiled
 
@@ -80,18 +80,18 @@ class _Lattices:
         )
 
 
-def _finite_rows(rows: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+def _well_defined_rows(rows: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     """In float32, with zeros for padding, NaN and +inf, which a product would carry into gradients
     that should be 0. Also, for each utterance, NaN if its own rows had one of those, or else 0."""
     rows = rows.float()
     is_padding = torch.arange(rows.size(1), device="cpu") >= counts[:, None]
     if is_padding.any():
         rows = rows.masked_fill(is_padding[:, :, None].to(rows.device), 0)
-    is_finite = rows.detach().amax((1, 2)) < math.inf
-    nan_or_zero = torch.zeros_like(is_finite, dtype=torch.float32).masked_fill_(
-        ~is_finite, math.nan
+    is_well_defined = rows.detach().amax((1, 2)) < math.inf
+    nan_or_zero = torch.zeros_like(is_well_defined, dtype=torch.float32).masked_fill_(
+        ~is_well_defined, math.nan
     )
-    return rows if is_finite.all() else rows.nan_to_num(0, 0, -math.inf), nan_or_zero
+    return rows if is_well_defined.all() else rows.nan_to_num(0, 0, -math.inf), nan_or_zero
 
 
 def _smoothed_loss(
@@ -107,8 +107,8 @@ def _smoothed_loss(
     check.tensor("lm", lm, FLOATS, B=size, positions=shared.symbols.size(1) + 1, V=classes)
     check.same_device("lm", lm, "am", am)
     lm_only, am_only = map(check.finite, ("lm_only_scale", "am_only_scale"), scales)
-    real_am, am_nan = _finite_rows(am, lattices.frames)
-    real_lm, lm_nan = _finite_rows(lm, lattices.labels + 1)
+    real_am, am_nan = _well_defined_rows(am, lattices.frames)
+    real_lm, lm_nan = _well_defined_rows(lm, lattices.labels + 1)
 
     # A part with a scale of 0 is left out, since it may be -inf.
     arcs = (am_nan + lm_nan).view(size, 1, 1, 1).expand(size, am.size(1), lm.size(1), 2)
