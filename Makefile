@@ -19,9 +19,8 @@ PYTEST := OMP_WAIT_POLICY=passive "$(BIN)/pytest" -q -n 2 --dist worksteal
 CANN := $(CURDIR)/$(TREE)/tests/ascend/cann
 ON_STAND_IN_NPU := WAVETILE_TEST_DEVICE=stand-in ASCEND_OPP_PATH=$(CANN)/opp \
   LD_LIBRARY_PATH=$(CANN)/lib64:$$LD_LIBRARY_PATH
-# $(call IN_WHEEL,NAME,FOLDER) is the path of a folder that an installed wheel has brought.
-IN_WHEEL = $$("$(BIN)/python" -c \
-  "import importlib.metadata as m; print(m.distribution('$1').locate_file('$2'))")
+XSIMD = $$("$(BIN)/python" -c \
+  "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
 
 PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
 CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h' \
@@ -144,8 +143,7 @@ cpp-programs: .venv/.package
 
 # build-sanitize, build-release and so on build the CMake preset of that name, without CUDA.
 build-%: .venv/.tools
-	"$(BIN)/cmake" --preset $* --log-level=WARNING \
-	  -DWAVETILE_XSIMD_INCLUDE_DIR="$(call IN_WHEEL,pythran,pythran)" \
+	"$(BIN)/cmake" --preset $* --log-level=WARNING -DWAVETILE_XSIMD_INCLUDE_DIR="$(XSIMD)" \
 	  $(CMAKE_ARGS) -DWAVETILE_CUDA=OFF
 	"$(BIN)/cmake" --build --preset $*
 

@@ -16,6 +16,8 @@ constexpr double INSTRUCTION_CYCLES = 0.02;
 // Indexed by ActivationKind: the vector instructions that it takes, beyond the one that a plain
 // copy takes.
 constexpr int64_t FURTHER_INSTRUCTIONS[] = {0, 0, 0, 20, 0, 17, 6, 29, 8};
+static_assert(sizeof(FURTHER_INSTRUCTIONS) / sizeof(int64_t) == ACTIVATION_COUNT,
+              "each activation needs an entry");
 // The cube core pauses between requests, so larger panels are faster. But only this many tiles
 // of a request are handed over as they are finished.
 constexpr int64_t MAX_PANEL_TILES = 13;

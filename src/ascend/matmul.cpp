@@ -8,7 +8,7 @@
 namespace wavetile::ascend {
 namespace {
 
-/// A transposed view goes to the device without a copy, and the cube transposes as it reads.
+/// A transposed view is passed as it is stored, and the cube transposes as it reads.
 struct Operand {
   explicit Operand(const ConstTensorView& view) : stored(view) {
     if (view.rank() != 2 || is_contiguous(view)) return;

@@ -7,8 +7,8 @@
 
 namespace wavetile {
 
-/// Every operator reaches its back end through this. An entry is null if the back end lacks that
-/// operator.
+/// Every public operator reaches its back end through this. An entry is null if the back end lacks
+/// that operator.
 struct BackendTable {
   Backend backend;
   /// For a back end that also takes a device's memory: that type of device, and the function that

@@ -179,7 +179,7 @@ void Checker::same_dtype_and_shape(const Argument& tensor, const Argument& model
 }
 
 void Checker::disjoint(const Argument& output, const Argument& other) const {
-  // A meta view may have an address, and then stands for a tensor in the other's memory.
+  // A meta view that has an address is checked against views on any device.
   const bool is_meta = output.view.device().type == DeviceType::meta;
   if (!is_meta && output.view.device() != other.view.device()) return;
   if (output.view.data() == nullptr || other.view.data() == nullptr) return;

@@ -10,8 +10,12 @@
 #include "core/message.h"
 #include "cuda/elements.cuh"
 
+#include "ops/activations.h"
+
 namespace wavetile::fuzz {
 namespace {
+
+constexpr int activation_count = matmul_activations.size() + 1;  // With `none`.
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
@@ -193,7 +197,8 @@ class Builder {
   }
 
   void add_matmul() {
-    case_.matmul = {enumerator<Activation>(9), static_cast<float>(number({0.001, 0, -2}))};
+    case_.matmul = {enumerator<Activation>(activation_count),
+                    static_cast<float>(number({0.001, 0, -2}))};
     Dims shape = pick({Dims{}, Dims{}, Dims{2}, Dims{3, 1, 2}, Dims{0}});
     shape.push_back(shape.size() == 0 ? extent(20) : 1 + below(9));
     Dims result = shape;
@@ -218,7 +223,7 @@ class Builder {
     options.fastemit_lambda = number({0, 0.25});
     options.delay_penalty = number({0, 0.125, -3});
     options.one_sym_per_frame = below(4) == 3;
-    case_.joint_activation = enumerator<Activation>(9);
+    case_.joint_activation = enumerator<Activation>(activation_count);
     case_.dropout = number({0, 0, 0.3, 1});
     if (coin()) case_.skip_below = number({0, 1e-3, 1});
     case_.has_two_halves = coin();

@@ -8,9 +8,9 @@
 namespace wavetile::cpu {
 namespace {
 
-/// Computes a block of cells' logits for the current band, and scores them while they are in cache.
-/// `partials` carries every cell's running softmax from band to band, and is null if there is only
-/// one.
+/// Computes a block of cells' logits for the current band, and their log-probabilities while they
+/// are in cache. `partials` carries every cell's running softmax from band to band, and is null if
+/// there is only one.
 void block_log_probs(const Joiner& joiner, Index first, PartialSoftmax* partials,
                      const LogProbs& log_probs, const SavedCells& saved, int worker) {
   const Batch& batch = joiner.batch();

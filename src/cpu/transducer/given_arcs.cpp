@@ -24,7 +24,7 @@ PartialSoftmax softmax_of(const float* arcs, std::int32_t label, Index blank) {
           .label_logit = label == blank ? of_blank : of_label};
 }
 
-void read_arcs(const StoredRows& rows, const LogProbs& log_probs, const SavedCells& cells) {
+void read_given_arcs(const StoredRows& rows, const LogProbs& log_probs, const SavedCells& cells) {
   const Batch& batch = rows.batch;
   const RowPlan plan = plan_rows(batch, Rows::without_padding, rows.context);
   for_each_task(plan, Order::forwards, [&](const RowTask& task, int /*worker*/) {
@@ -51,7 +51,7 @@ void forward_backward(const ConstTensorView& arcs, const transducer::Problem& pr
   run_passes(
       {problem, batch, passes, /*wants_gradient=*/false, threads, context},
       {.log_probs = [&](const LogProbs& log_probs,
-                        const SavedCells& cells) { read_arcs(rows, log_probs, cells); },
+                        const SavedCells& cells) { read_given_arcs(rows, log_probs, cells); },
        // The caller has the rows, and makes their gradients from the lattice.
        .gradient = [](const ConstSavedCells& /*cells*/, std::span<const float> /*scales*/) {}});
 }
@@ -59,7 +59,7 @@ void forward_backward(const ConstTensorView& arcs, const transducer::Problem& pr
 void viterbi(const ConstTensorView& arcs, const transducer::Problem& problem,
              const TensorView& frames, const TensorView& posteriors, const Context& context) {
   const Batch batch(problem);
-  align({arcs, batch, problem.options, context}, read_arcs, frames, posteriors);
+  align({arcs, batch, problem.options, context}, read_given_arcs, frames, posteriors);
 }
 
 }  // namespace wavetile::cpu

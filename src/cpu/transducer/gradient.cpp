@@ -43,7 +43,7 @@ void write_gradient(const StoredRows& rows, const ConstSavedCells& cells,
   const Scratch<std::byte> staged(stages ? rows.row_bytes() : 0, plan.threads, rows.context);
   const GradientJob job = job_for(rows.batch, rows.options, stream);
 
-  // The rows that were scored last may still be in cache.
+  // The rows that were read last may still be in cache.
   for_each_task(plan, Order::backwards, [&](const RowTask& task, int worker) {
     const RowLocator logit_rows(logits, rows.batch, task.b);
     const RowLocator grad_rows(grad, rows.batch, task.b);

@@ -108,10 +108,8 @@ template <class Type>
                       [&](Index i, auto extent) {
                         const Floats zero(0.0F);
                         const Floats entries = load<Float32>(found + i, extent);
-                        return xsimd::select(entries == zero, zero,
-                                             // The scale may be infinite, and a zero must stay
-                                             // zero.
-                                             entries * rows.scale);
+                        // The scale may be infinite, and a zero must stay zero.
+                        return xsimd::select(entries == zero, zero, entries * rows.scale);
                       });
   }
 }

@@ -5,8 +5,8 @@
 
 namespace wavetile::cpu {
 
-/// Scores the contiguous rows of consecutive cells, wherever they come from, a block at a time. If
-/// the cells are saved, each also gets its row's softmax.
+/// Computes the log-probabilities of consecutive cells from their contiguous rows, a block at a
+/// time. If the cells are saved, each also gets its row's softmax.
 class LogProbsWriter {
  public:
   LogProbsWriter(LogProbsKernel kernel, const Batch& batch, const RnntOptions& options,
@@ -74,7 +74,7 @@ class LogProbsWriter {
   Index cell_indices_[RowBlock::capacity] = {};
 };
 
-/// Scores every real cell. It allocates before it writes.
+/// Computes the log-probabilities of every real cell. It allocates before it writes.
 void compute_log_probs(const StoredRows& rows, const LogProbs& log_probs, const SavedCells& cells);
 
 }  // namespace wavetile::cpu

@@ -101,8 +101,7 @@ void RnntLatticePass::save_arc_gradients(Index b, const Lattice& lattice, SavedC
       const Arcs with_fastemit = rnnt_.with_fastemit(posteriors);
       cells[cell].gradient = transducer::row_gradient(cells[cell].softmax, own.tokens[real],
                                                       with_fastemit, labels[u] == options_.blank);
-      // Only skipping reads this, but one store to a line just read is cheaper than a branch.
-      own.tokens[real] = with_fastemit;
+      own.tokens[real] = with_fastemit;  // For the joiner's skipping.
     }
     std::fill(cells.start_of(utterance.cell(t, utterance.labels + 1)),
               cells.start_of(utterance.cell(t + 1, 0)), 0.0F);

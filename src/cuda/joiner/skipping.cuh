@@ -11,7 +11,7 @@ namespace wavetile::cuda {
 void skip_cells(const Batch& batch, const double* occupancies, std::optional<double> skip_below,
                 float clamp, const SavedCells& cells, cudaStream_t stream);
 
-/// The cells that have a gradient. Each is a row of the backward pass, in the order of their cells.
+/// The cells that have a gradient. Each is a row of the backward pass, in the lattice's order.
 struct KeptCells {
   static constexpr Index no_row = -1;
 

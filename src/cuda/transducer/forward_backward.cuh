@@ -43,8 +43,8 @@ struct AlphaBeta {
 
   /// The gradient of a cell that has no posteriors: 0, or NaN in an utterance whose cost is NaN.
   __device__ float default_gradient(const Cell& cell) const {
-    const bool is_real = cell.is_real() || !is_valid(cell.utterance);
-    return is_real && std::isnan(log_likelihoods[cell.b]) ? NAN : 0;
+    const bool may_be_nan = cell.is_real() || !is_valid(cell.utterance);
+    return may_be_nan && std::isnan(log_likelihoods[cell.b]) ? NAN : 0;
   }
 
   void write_costs(const transducer::Problem& problem, const TensorView& costs,

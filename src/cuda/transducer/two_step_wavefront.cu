@@ -108,7 +108,7 @@ __device__ __forceinline__ double run_strip(const RnntLattices& lattices,
 
 /// Each kind of value has a block for each utterance. Those of alpha also write the likelihoods.
 __global__ void __launch_bounds__(max_lattice_threads, 1)
-    rnnt_lattice_pass(const __grid_constant__ RnntLattices lattices) {
+    two_step_lattice_pass(const __grid_constant__ RnntLattices lattices) {
   __shared__ Handover handover;
   const auto kind = static_cast<Recursion>(blockIdx.x / lattices.batch.size);
   const Index b = blockIdx.x % lattices.batch.size;
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(max_lattice_threads, 1)
 
 void launch_lattice_pass(const RnntLattices& lattices, cudaStream_t stream) {
   const Batch& batch = lattices.batch;
-  launch(rnnt_lattice_pass,
+  launch(two_step_lattice_pass,
          {lattices.recursions * batch.size, plan_lattice_threads(batch.max_labels + 1)}, stream,
          lattices);
 }

@@ -55,8 +55,9 @@ struct Results {
   /// An utterance whose scale is NaN is NaN throughout.
   explicit Results(const Batch& batch, const std::vector<double>& scales = {1, 1, 1}) {
     const TensorView& shape = batch.grad.view();
+    const auto references = batch.reference_lattices();
     for (Index b = 0; b < 3; ++b) {
-      const auto reference = batch.reference_lattices()[b];
+      const auto& reference = references[b];
       costs.push_back({std::isnan(scales[b]) ? NAN : reference.cost(),
                        loss_bound * std::max(1.0, reference.cost())});
       for (Index cell = 0; cell < shape.size(1) * shape.size(2); ++cell) {
