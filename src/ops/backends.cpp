@@ -9,6 +9,7 @@ namespace {
 
 constexpr BackendTable tables[] = {
     {.backend = Backend::cpu,
+     .takes_durations = true,
      .asin_grad = cpu::asin_grad,
      .sigmoid_ = cpu::sigmoid_,
      .matmul = cpu::matmul,
@@ -16,8 +17,7 @@ constexpr BackendTable tables[] = {
      .rnnt_loss = cpu::rnnt_loss,
      .rnnt_align = cpu::rnnt_align,
      .joint_rnnt_loss = cpu::joint_rnnt_loss,
-     .lattice_loss = cpu::lattice_loss,
-     .takes_durations = true},
+     .lattice_loss = cpu::lattice_loss},
     {.backend = Backend::ascend_sim,
      .asin_grad = ascend::asin_grad,
      .sigmoid_ = ascend::sigmoid_,
@@ -25,6 +25,7 @@ constexpr BackendTable tables[] = {
      .rnnt_loss = ascend::rnnt_loss},
 #ifdef WAVETILE_CUDA
     {.backend = Backend::cuda,
+     .takes_durations = true,
      .own_memory = DeviceType::cuda,
      .locate = cuda::locate,
      .asin_grad = cuda::asin_grad,
@@ -34,8 +35,7 @@ constexpr BackendTable tables[] = {
      .rnnt_loss = cuda::rnnt_loss,
      .rnnt_align = cuda::rnnt_align,
      .joint_rnnt_loss = cuda::joint_rnnt_loss,
-     .lattice_loss = cuda::lattice_loss,
-     .takes_durations = true},
+     .lattice_loss = cuda::lattice_loss},
 #endif
     {.backend = Backend::ascend,
      .own_memory = DeviceType::ascend,

@@ -11,6 +11,7 @@ namespace wavetile {
 /// that operator.
 struct BackendTable {
   Backend backend;
+  bool takes_durations = false;  ///< Whether its transducer operators compute TDT too.
   /// For a back end that also takes a device's memory: that type of device, and the function that
   /// finds where a view's memory is.
   DeviceType own_memory = DeviceType::host;
@@ -27,7 +28,6 @@ struct BackendTable {
   decltype(&cpu::rnnt_align) rnnt_align = nullptr;
   decltype(&cpu::joint_rnnt_loss) joint_rnnt_loss = nullptr;
   decltype(&cpu::lattice_loss) lattice_loss = nullptr;
-  bool takes_durations = false;  ///< Whether its transducer operators compute TDT too.
 
   bool is_present() const { return why_absent == nullptr || why_absent().empty(); }
 };

@@ -147,6 +147,7 @@ void Core::store(const Global& tensor, std::uint64_t offset, const Bytes& from, 
   access(tensor, offset, count, kind, by).assign(from, count);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes UB, through a view.
 void Core::discard(std::uint64_t begin, std::uint64_t count, const Instruction& at) {
   notify(*this, event::UbDiscarded{begin, count, at});
   unified_buffer.at(begin).mark(count, false);

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "aclnn_optimized_transducer.h"
 #include "aclnn_optimized_transducer_v2.h"
 #include "device.h"
