@@ -3,6 +3,7 @@
 import inspect
 import math
 import os
+import socket
 import subprocess
 import sys
 import textwrap
@@ -145,6 +146,23 @@ def random_joiner(rng, frames, labels, features, classes, dtype=np.float32, scal
 def defaults_of(function):
     parameters = inspect.signature(function).parameters.values()
     return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+def run(*arguments, status=0):
+    """Run a script that can import what the tests can, and return all that it printed."""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def torchrun(*arguments):
+    """`run`, in two processes on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    options = "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"
+    return run("-m", "torch.distributed.run", *options, *arguments)
 
 
 def run_python(code, **options):

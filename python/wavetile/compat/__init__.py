@@ -1,18 +1,22 @@
-"""Other libraries' interfaces on wavetile's operators, so that moving takes one import."""
+"""Other libraries' interfaces on wavetile's operators, so that moving takes one import.
+
+`install` makes them importable under those libraries' own names.
+"""
 
 import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from wavetile.compat import optimized_transducer
+from wavetile.compat._install import install
 
-__all__ = ["k2", "optimized_transducer"]
+__all__ = ["install", "k2", "optimized_transducer", "warp_rnnt", "warprnnt_pytorch"]
 
 if TYPE_CHECKING:
-    from wavetile.compat import k2
+    from wavetile.compat import k2, optimized_transducer, warp_rnnt, warprnnt_pytorch
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name == "k2":  # It loads PyTorch's compiler, which takes seconds.
-            return importlib.import_module(f"{__name__}.k2")
+        """They import PyTorch, and k2 its compiler too, which takes seconds."""
+        if name in __all__:
+            return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,8 +1,4 @@
-import os
 import re
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import one_step
@@ -15,6 +11,7 @@ import train
 from corpus import read_corpus
 from model import Transducer
 from report import edit_distance
+from support import run, torchrun
 from wavetile._reference import JOINT_GRADIENT_BOUND
 
 TRAIN = Path(train.__file__)
@@ -24,21 +21,6 @@ BENCHMARK = TRAIN.parents[2] / "benchmarks/joiner.py"
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     return write_corpus(tmp_path_factory.mktemp("tones"), 50)
-
-
-def run(*arguments, status=0):
-    environment = os.environ | {"PYTHONPATH": str(TRAIN.parent), "GLOO_SOCKET_IFNAME": "lo"}
-    command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment)
-    assert done.returncode == status, done.stderr
-    return done.stdout + done.stderr
-
-
-def torchrun(*arguments):
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
-    options = "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"
-    return run("-m", "torch.distributed.run", *options, *arguments)
 
 
 @pytest.fixture(scope="module")

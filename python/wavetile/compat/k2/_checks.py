@@ -1,9 +1,8 @@
 """The checks of k2's arguments. They read the indices, and so wait for a device, as k2's do."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn
 
 import torch
 from torch import Tensor
@@ -13,14 +12,6 @@ from wavetile._native import ArgumentError
 
 FLOATS = torch.float32, torch.float16, torch.bfloat16
 INDICES = torch.int64, torch.int32
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def uncompiled(function: _Function) -> _Function:
-    """What reads values would break a compiled graph at every check. This breaks it once."""
-    eager: _Function = torch.compiler.disable(function)
-    return eager
 
 
 @dataclass(frozen=True)

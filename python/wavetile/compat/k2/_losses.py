@@ -12,8 +12,9 @@ import wavetile
 from wavetile._arguments import flag, integer
 from wavetile._declarations import LatticeInputs, LatticeOptions
 from wavetile._torch.lattice_ops import LATTICE_FORWARD
+from wavetile._uncompiled import uncompiled
 from wavetile.compat.k2 import _log_probs
-from wavetile.compat.k2._checks import FLOATS, INDICES, Checker, uncompiled
+from wavetile.compat.k2._checks import FLOATS, INDICES, Checker
 
 
 class _Shared(NamedTuple):

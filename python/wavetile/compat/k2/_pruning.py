@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from wavetile._arguments import integer
-from wavetile.compat.k2._checks import FLOATS, Checker, uncompiled
+from wavetile._uncompiled import uncompiled
+from wavetile.compat.k2._checks import FLOATS, Checker
 
 
 def _least_from_here_on(values: Tensor) -> Tensor:
