@@ -94,11 +94,14 @@ test-oldest: .venv/.package .venv/.group-test build/oldest/.installed
 	PYTHONPATH=$(CURDIR)/build/oldest $(PYTEST) tests/python/pytorch
 
 # Other toolkits' models. Their packages go into an environment of their own, which also sees .venv.
-test-clients: .venv/.package .venv/.group-test
+# NeMo needs TorchScript, and so the oldest PyTorch.
+test-clients: .venv/.package .venv/.group-test build/oldest/.installed
 	"$(BIN)/python" -m venv --without-pip build/clients
 	realpath .venv/lib/*/site-packages > "$$(echo build/clients/lib/*/site-packages)/main.pth"
 	build/clients/bin/python -m pip install --quiet --no-compile --no-warn-conflicts --group clients
-	NUMBA_ENABLE_CUDASIM=1 HF_HUB_OFFLINE=1 build/clients/bin/python -m pytest -q tests/clients
+	build/clients/bin/python -m pip install --quiet --no-compile --no-deps --group clients-alone
+	build/clients/bin/python -m pytest -q tests/clients --ignore tests/clients/test_nemo.py
+	PYTHONPATH=$(CURDIR)/build/oldest build/clients/bin/python -m pytest -q tests/clients/test_nemo.py
 
 test-slow: .venv/.package .venv/.group-test
 	"$(BIN)/pytest" -q -m slow

@@ -1,6 +1,6 @@
 """Fast, exact fused operators for NumPy arrays and PyTorch tensors.
 
-Importing wavetile does not import PyTorch; `wavetile.nn` and `wavetile.compat` do.
+Importing wavetile does not import PyTorch; `patch`, `wavetile.nn` and `wavetile.compat` do.
 """
 
 import importlib
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from wavetile._lattice import lattice_loss, lattice_loss_and_grad
 from wavetile._native import VERSION, ArgumentError
 from wavetile._operators import asin_grad, matmul, sigmoid_
+from wavetile._patch import patch
 from wavetile._runtime import Info, get_num_threads, gpus, info, set_num_threads
 from wavetile._transducer import (
     joint_rnnt_loss,
@@ -32,6 +33,7 @@ __all__ = [
     "lattice_loss",
     "lattice_loss_and_grad",
     "matmul",
+    "patch",
     "rnnt_align",
     "rnnt_loss",
     "rnnt_loss_and_grad",

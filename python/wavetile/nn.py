@@ -1,15 +1,44 @@
 """PyTorch modules. Importing this registers `torch.ops.wavetile`, which stored programs call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 import wavetile._torch  # noqa: F401
-from wavetile._arguments import integers
+from wavetile._arguments import integers, refuse_type
+from wavetile._lazy_logits import LazyLogits, refuse
 from wavetile._transducer import rnnt_loss
 
-__all__ = ["RNNTLoss"]
+__all__ = ["RNNTLoss", "weight_and_bias"]
+
+
+def weight_and_bias(
+    layer: Callable[[Any], Any], encoder_out: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return the weight and bias that an output `layer` really applies, for `joint_rnnt_loss`.
+
+    Unlike `layer.weight`, they include its adapters, hooks, pruning and fake quantisation, and
+    gradients reach all of those. The layer is called once, on a stand-in that computes no logits.
+
+    Args:
+        layer: A module, or a function that calls some.
+        encoder_out: [B, T, D], as the loss will get it. The weight has its type, and the bias is
+            float32.
+
+    Raises:
+        ArgumentError: If the layer is not affine, or has dropout inside it.
+    """
+    if not (isinstance(encoder_out, torch.Tensor) and encoder_out.dim() == 3):
+        refuse_type("weight_and_bias", "encoder_out", encoder_out, "a tensor of shape [B, T, D]")
+    cell = encoder_out.detach()[:, :1]
+    # With an activation behind it, the stand-in refuses another.
+    logits = layer(LazyLogits("weight_and_bias", cell, cell, cell.dtype, activation="tanh"))
+    if not isinstance(logits, LazyLogits) or logits.dropout_rate or logits.is_normalised:
+        way_round = "Give dropout to joint_rnnt_loss, which also applies log_softmax itself"
+        refuse("weight_and_bias", "the layer is more than a product and a bias", way_round)
+    weight, bias = logits.output_layer()
+    return weight.to(encoder_out.dtype), bias
 
 
 def _scriptable_rnnt_loss(

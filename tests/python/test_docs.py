@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from manual import PAGES, ROOT, blocks
+from manual import PAGES, ROOT, blocks, needs_a_toolkit
 from wavetile._cli import main
 
-EXAMPLES = [pytest.param(code, id=page.name) for page, code in blocks("python")]
+EXAMPLES = [
+    pytest.param(code, id=page.name) for page, code in blocks("python") if not needs_a_toolkit(code)
+]
 COMMANDS = sorted(
     {
         line.partition("#")[0].strip()

@@ -7,13 +7,21 @@ from torch import _C, Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad, profiler
 from torch.autograd.function import Function, _SingleLevelFunction
+from torch.nn import Module
 
 # Whether a `torch.func` transform is running.
 is_transformed = _C._are_functorch_transforms_active
+# What DataParallel calls to copy a module for each GPU. A patched model's copies need patching too.
+REPLICATE_METHOD = "_replicate_for_data_parallel"
 
 
 def is_in_forward_mode() -> bool:
     return forward_ad._current_level >= 0
+
+
+def has_backward_hooks(module: Module) -> bool:
+    """PyTorch would skip them, without a word, on a result that is not a tensor."""
+    return bool(module._backward_hooks or module._backward_pre_hooks)
 
 
 def is_dispatcher_watched() -> bool:

@@ -1,0 +1,79 @@
+"""ESPnet's two transducers: ESPnetASRModel with a transducer decoder, and its own class."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+
+from wavetile._lazy_logits import refuse
+from wavetile._patch.fused import fused_loss, lazy, replaced
+from wavetile._patch.toolkit import (
+    UNPATCHED,
+    Toolkit,
+    is_warp_transducer,
+    refuse_loss,
+    refuse_pruned,
+)
+from wavetile.compat import warprnnt_pytorch
+
+
+def _loss_in_place_of(criterion: Any, logits: Any, *transcripts: Tensor) -> Tensor:
+    targets, frames, labels = transcripts
+    options = {"fastemit_lambda": getattr(criterion, "fastemit_lambda", 0)}
+    loss = fused_loss(
+        logits, targets, frames, labels, criterion.blank, criterion.reduction, **options
+    )
+    return loss.reshape(-1)
+
+
+class JointNetworkModel(Toolkit):
+    """A model with ESPnet's JointNetwork and `criterion_transducer`. FunASR has a copy of both."""
+
+    method_names = ("forward",)
+
+    @property
+    def joint(self) -> Any:
+        return self.model.joint_network
+
+    def input_widths(self) -> tuple[int, int]:
+        return self.joint.lin_enc.in_features, self.joint.lin_dec.in_features
+
+    def call_joint(self, encoder_out: Tensor, predictor_out: Tensor) -> Any:
+        return self.joint(encoder_out[:, :, None], predictor_out[:, None])
+
+    def criterion(self) -> Callable[..., Tensor]:
+        return partial(_loss_in_place_of, self.model.criterion_transducer)
+
+    def check(self) -> None:
+        criterion = self.model.criterion_transducer
+        if criterion is not None and not is_warp_transducer(criterion):
+            refuse_loss(type(criterion))
+
+    def run(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        # Validation decodes too. Its sums have no lattice's shape, so it gets real logits.
+        with lazy(self.joint), replaced(self.model, "criterion_transducer", self.criterion()):
+            return stock(*args, **kwargs)
+
+
+class EspnetAsr(JointNetworkModel):
+    model_class = "espnet2", "ESPnetASRModel"
+
+    def check(self) -> None:
+        if not self.model.use_transducer_decoder:
+            refuse("patch", "this ESPnetASRModel trains without a transducer decoder", UNPATCHED)
+        super().check()
+
+
+class EspnetTransducer(JointNetworkModel):
+    model_class = "espnet2", "ESPnetASRTransducerModel"
+
+    def criterion(self) -> Callable[..., Tensor]:
+        """The model makes its own in its first step, and needs warp-transducer for that."""
+        first = warprnnt_pytorch.RNNTLoss(fastemit_lambda=self.model.fastemit_lambda)
+        return partial(_loss_in_place_of, self.model.criterion_transducer or first)
+
+    def check(self) -> None:
+        if self.model.use_k2_pruned_loss:
+            refuse_pruned("use_k2_pruned_loss")
+        super().check()

@@ -1,0 +1,108 @@
+"""Finds the transducers in a model, and wraps the methods in which they compute their loss."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from wavetile._lazy_logits import refuse
+from wavetile._native import ArgumentError
+from wavetile._patch.espnet import EspnetAsr, EspnetTransducer
+from wavetile._patch.funasr import Funasr
+from wavetile._patch.nemo import Nemo
+from wavetile._patch.rehearsal import rehearse
+from wavetile._patch.toolkit import Toolkit, origin_of
+from wavetile._patch.transformers import Parakeet
+from wavetile._patch.wenet import Wenet
+from wavetile._torch.private import REPLICATE_METHOD, has_backward_hooks
+from wavetile._uncompiled import uncompiled
+
+_TOOLKITS: dict[tuple[str, str], type[Toolkit]] = {
+    each.model_class: each for each in (Parakeet, Nemo, EspnetAsr, EspnetTransducer, Funasr, Wenet)
+}
+# The attribute that marks a patched model. For each wrapped method it has what the model itself
+# held under that name, or None if only its class did. Pickled models hold it too.
+_STOCK = "_wavetile_stock_methods"
+
+
+def _toolkit_of(model: torch.nn.Module) -> Toolkit | None:
+    origins = map(origin_of, type(model).__mro__)
+    return next((_TOOLKITS[each](model) for each in origins if each in _TOOLKITS), None)
+
+
+def _stock_method(model: torch.nn.Module, name: str) -> Any:
+    own = vars(model)[_STOCK][name]
+    return inspect.getattr_static(type(model), name).__get__(model) if own is None else own
+
+
+@uncompiled
+def _checked_toolkit(model: torch.nn.Module) -> Toolkit:
+    toolkit = _toolkit_of(model)
+    assert toolkit is not None
+    toolkit.check()
+    if any(map(has_backward_hooks, toolkit.joint.modules())):
+        refuse(
+            "patch", "the joint has a backward hook", "Hook its parameters or its inputs instead"
+        )
+    return toolkit
+
+
+# The compiler would look the stock method up again by its name, and find the patched one.
+@partial(uncompiled, recursive=False)
+def _call(model: torch.nn.Module, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    stock = _stock_method(model, name)
+    if name != REPLICATE_METHOD:
+        return _checked_toolkit(model).run(stock, *args, **kwargs)
+    replica = stock()  # It shares the model's attributes, so its methods are still the model's.
+    vars(replica).update({each: PatchedMethod(replica, each) for each in vars(model)[_STOCK]})
+    return replica
+
+
+class PatchedMethod:
+    """It acts as a bound method. A closure would keep a deep copy training the original, and a
+    real bound method would come out of a pickle as the stock one. Pickled models hold this name."""
+
+    def __init__(self, model: torch.nn.Module, name: str) -> None:
+        self.__self__, self.__name__ = model, name
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return _call(self.__self__, self.__name__, *args, **kwargs)
+
+    @property
+    def __wrapped__(self) -> Any:
+        """Trainers read the signature from this."""
+        return _stock_method(self.__self__, self.__name__)
+
+    @property
+    def __func__(self) -> Callable[..., Any]:
+        """Accelerate wraps this in autocast, and binds the result to the model again."""
+        name = self.__name__
+
+        def method(model: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+            return _call(model, name, *args, **kwargs)
+
+        signature = inspect.signature(getattr(type(self.__self__), name))
+        vars(method)["__signature__"] = signature
+        return method
+
+
+def patch_transducers_in(model: object) -> None:
+    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
+    toolkits = [toolkit for each in modules if (toolkit := _toolkit_of(each))]
+    if not toolkits:
+        known = ", ".join(f"{package}'s {name}" for package, name in _TOOLKITS)
+        raise ArgumentError(
+            f"patch: {type(model).__name__} is not a transducer that it knows, and holds none; "
+            f"those are {known}, and their subclasses. In a model of your own, call "
+            "joint_rnnt_loss inside forward"
+        )
+    for toolkit in toolkits:  # A refusal must leave all of them as they were.
+        rehearse(_checked_toolkit(toolkit.model))
+    for toolkit in toolkits:
+        attributes = vars(toolkit.model)
+        if _STOCK not in attributes:
+            names = *toolkit.method_names, REPLICATE_METHOD
+            attributes[_STOCK] = {name: attributes.get(name) for name in names}
+            attributes.update({name: PatchedMethod(toolkit.model, name) for name in names})

@@ -1,0 +1,119 @@
+"""Transformers' ParakeetForRNNT and ParakeetForTDT."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from wavetile._lazy_logits import LazyLogits, refuse
+from wavetile._native import ArgumentError
+from wavetile._patch.fused import fused_loss, lazy, replaced
+from wavetile._patch.toolkit import Toolkit, origin_of, refuse_loss
+from wavetile._uncompiled import uncompiled
+
+_REDUCTIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "mean_volume": lambda costs, labels: costs.sum() / labels.sum(),
+    "mean_batch": lambda costs, _: costs.mean(),
+    "mean": lambda costs, labels: (costs / labels).mean(),
+    "sum": lambda costs, _: costs.sum(),
+    "none": lambda costs, _: costs,
+}
+
+
+def _rnnt_loss(
+    logits: Any,
+    labels: Tensor,
+    logit_lengths: Tensor,
+    label_lengths: Tensor,
+    blank_token_id: int,
+    reduction: str,
+    **options: Any,
+) -> Tensor:
+    if reduction not in _REDUCTIONS:
+        choices = ", ".join(map(repr, _REDUCTIONS))
+        raise ArgumentError(f"patch: reduction should be one of {choices}; it is {reduction!r}")
+    transcripts = (each.to(logits.device) for each in (labels, logit_lengths, label_lengths))
+    labels, logit_lengths, label_lengths = transcripts
+    costs = fused_loss(logits, labels, logit_lengths, label_lengths, blank_token_id, **options)
+    return _REDUCTIONS[reduction](costs, label_lengths)
+
+
+def _tdt_loss(
+    token_logits: Any,
+    duration_logits: Any,
+    labels: Tensor,
+    logit_lengths: Tensor,
+    label_lengths: Tensor,
+    blank_token_id: int,
+    durations: Sequence[int],
+    sigma: float,
+    reduction: str,
+) -> Tensor:
+    logits = torch.cat([token_logits, duration_logits], -1)
+    lengths = logit_lengths, label_lengths
+    return _rnnt_loss(
+        logits, labels, *lengths, blank_token_id, reduction, durations=durations, sigma=sigma
+    )
+
+
+# Each has the parameters of the stock function, whose defaults it is given.
+_FUSED: dict[tuple[str, str], Callable[..., Tensor]] = {
+    ("transformers", "ParakeetForRNNTLoss"): _rnnt_loss,
+    ("transformers", "ParakeetForTDTLoss"): _tdt_loss,
+}
+
+
+def _named_parameters(function: Callable[..., Any]) -> set[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name for each in parameters if each.kind != each.VAR_KEYWORD}
+
+
+@uncompiled
+def _loss_in_place_of(stock: Callable[..., Tensor], /, *args: Any, **kwargs: Any) -> Tensor:
+    given = inspect.signature(stock).bind(*args, **kwargs)
+    given.apply_defaults()
+    return _FUSED[origin_of(stock)](**{x: given.arguments[x] for x in _named_parameters(stock)})
+
+
+class Parakeet(Toolkit):
+    model_class = "transformers", "ParakeetForRNNT"
+    method_names = ("forward",)
+
+    @property
+    def joint(self) -> Any:
+        return self.model.joint
+
+    def input_widths(self) -> tuple[int, int]:
+        return (self.model.config.decoder_hidden_size,) * 2
+
+    def call_joint(self, encoder_out: Tensor, predictor_out: Tensor) -> Any:
+        return self.joint(
+            encoder_hidden_states=encoder_out[:, :, None],
+            decoder_hidden_states=predictor_out[:, None],
+        )
+
+    def check(self) -> None:
+        loss = self.model.loss_function
+        fused = _FUSED.get(origin_of(loss))
+        if fused is None:
+            refuse_loss(loss)
+        if changed := _named_parameters(loss) ^ _named_parameters(fused):
+            cause = f"this version of Transformers has changed its loss's {', '.join(changed)}"
+            refuse("patch", cause, "Upgrade wavetile, or leave the model unpatched")
+
+    def run(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        positional = dict(zip(inspect.signature(stock).parameters, args, strict=False))
+        if (positional | kwargs).get("labels") is None:
+            return stock(*args, **kwargs)
+        loss = partial(_loss_in_place_of, self.model.loss_function)
+        with lazy(self.joint), replaced(self.model, "_loss_function", loss):
+            output = stock(*args, **kwargs)
+        if dataclasses.is_dataclass(output) and not isinstance(output, type):
+            return dataclasses.replace(output, logits=None)
+        if isinstance(output, tuple):
+            return tuple(None if isinstance(each, LazyLogits) else each for each in output)
+        return output
