@@ -57,12 +57,14 @@ class LazyLogits:
     bias: Tensor | None = None
     product_dtype: torch.dtype | None = None
     """The type in which the joint would have multiplied by its output layer."""
-    is_normalised: bool = False
-    """Whether log_softmax has been applied. Every loss normalises anyway."""
+    normalised_classes: int = 0
+    """How many classes a log_softmax has been taken over. The fused loss normalises anyway."""
     hidden_identity: object = field(default_factory=object)
     """Shared by all that are affine in the same hidden values, with the same dropout mask."""
     is_recorded: bool = field(default_factory=torch.is_grad_enabled)
     """Whether autograd was on at each step."""
+    has_slices: bool = False
+    """Whether it is a slice or has one. Tensors would then share their memory, and these do not."""
 
     def output_layer(self) -> tuple[Tensor, Tensor]:
         """The weight and the bias, once the joint has finished."""
@@ -77,17 +79,20 @@ class LazyLogits:
         return self.weight, self.bias
 
     def _with(self, **changes: Any) -> LazyLogits:
-        return replace(self, is_recorded=self.is_recorded and torch.is_grad_enabled(), **changes)
+        is_recorded = self.is_recorded and torch.is_grad_enabled()
+        return replace(self, is_recorded=is_recorded, has_slices=False, **changes)
 
     def _become(self, other: LazyLogits) -> LazyLogits:
         """For an operation in place, whose caller may ignore the result."""
+        if self.has_slices:
+            self._refuse("a change in place, through a slice,")
         vars(self).update(vars(other))
         return self
 
     def _refuse(self, operation: str) -> NoReturn:
         stage = "the sum of the joint's inputs" if self.activation is None else "the hidden values"
-        if self.weight is not None:
-            stage = "the log-probabilities" if self.is_normalised else "the logits"
+        if self.product_dtype is not None:
+            stage = "the log-probabilities" if self.normalised_classes else "the logits"
         refuse(self.caller, f"the model applies {operation} to {stage}")
 
     # How PyTorch and Python find the operations.
@@ -100,6 +105,8 @@ class LazyLogits:
         first, *rest = args or [kwargs.pop("input", None)]
         if name in ("add", "mul") and not isinstance(first, cls):
             first, rest = rest[0], [first, *rest[1:]]
+        elif name == "sub" and not isinstance(first, cls):
+            name, first, rest = "__rsub__", rest[0], [first, *rest[1:]]
         elif name == "cat" and isinstance(first[0], cls):
             first, rest = first[0], [first[1:], *rest]
         if not isinstance(first, cls):
@@ -118,10 +125,17 @@ class LazyLogits:
             self._refuse(name)
         raise AttributeError(name)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "dtype" and hasattr(Tensor, name):
+            self._refuse(f"an assignment of {name}")
+        super().__setattr__(name, value)
+
     def _refuse_operator(self, *_: Any) -> NoReturn:
         self._refuse("a comparison, a power, a reciprocal or an assignment")
 
-    __lt__ = __le__ = __gt__ = __ge__ = __pow__ = __rtruediv__ = __setitem__ = _refuse_operator
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _refuse_operator
+    __pow__ = __rtruediv__ = __setitem__ = _refuse_operator
+    __hash__ = object.__hash__
 
     # Shape, type and device.
 
@@ -149,11 +163,17 @@ class LazyLogits:
     def size(self, dim: int | None = None) -> Any:
         return self.shape if dim is None else self.shape[dim]
 
+    def numel(self) -> int:
+        return self.shape.numel()
+
     def contiguous(self) -> LazyLogits:
         return self
 
+    def clone(self) -> LazyLogits:
+        return self._with()
+
     def squeeze(self, dim: int) -> LazyLogits:
-        """The axis stays. Transformers squeezes that of the labels, for its decoder's sake."""
+        """Transformers squeezes the labels' axis, which is longer than 1 except in decoding."""
         return self if dim == 2 else self._refuse("squeeze")
 
     def to(self, *args: Any, **kwargs: Any) -> LazyLogits:
@@ -161,6 +181,9 @@ class LazyLogits:
         if like.device != self.device or not like.is_floating_point():
             self._refuse(f"a move to {like.device} as {like.dtype}")
         return self if like.dtype == self.dtype else self._with(dtype=like.dtype)
+
+    def type_as(self, other: Tensor | LazyLogits) -> LazyLogits:
+        return self.to(other.dtype)
 
     def __getitem__(self, index: Any) -> LazyLogits:
         """It takes a range of the frames, of the labels' positions, or of the classes."""
@@ -170,26 +193,27 @@ class LazyLogits:
         if not all(isinstance(each, slice) for each in parts) or parts[0] != _ALL:
             self._refuse("indexing")
         _, frames, positions, classes = parts + [_ALL] * (4 - len(parts))
-        result = self
+        result = self._with()
+        self.has_slices = result.has_slices = True
         if classes != _ALL:
-            weight, bias = self._affine("a slice of the classes")
-            result = self._with(weight=weight[classes], bias=bias[classes])
-        if (frames, positions) == (_ALL, _ALL):
-            return result
-        return result._with(
-            encoder_out=self.encoder_out[:, frames],
-            predictor_out=self.predictor_out[:, positions],
-            hidden_identity=object(),
-        )
+            # Some of the log-probabilities are as good as their logits, to a loss that normalises.
+            weight, bias = self._with(normalised_classes=0)._affine("a slice")
+            result.weight, result.bias = weight[classes], bias[classes]
+        if (frames, positions) != (_ALL, _ALL):
+            result.encoder_out = self.encoder_out[:, frames]
+            result.predictor_out = self.predictor_out[:, positions]
+            result.hidden_identity = object()
+        return result
 
     def narrow(self, dim: int, start: int, length: int) -> LazyLogits:
+        start %= self.shape[dim]
         return self[(_ALL,) * (dim % 4) + (slice(start, start + int(length)),)]
 
     # The activation and the dropout.
 
     def _hidden(self, operation: str, inplace: bool, **changes: Any) -> LazyLogits:
         if self.weight is not None:
-            if self.activation is not None or self.dropout_rate or self.is_normalised:
+            if self.activation is not None or self.dropout_rate or self.normalised_classes:
                 self._refuse(operation)
             # So far it is affine in the sum, and so distributes over the two terms.
             with torch.autocast(self.device.type, enabled=False):
@@ -238,7 +262,7 @@ class LazyLogits:
 
     def _affine(self, operation: str) -> tuple[Tensor, Tensor]:
         """The weight and the bias so far, for an operation that will change them."""
-        if self.is_normalised:
+        if self.normalised_classes:
             self._refuse(operation)
         if self.weight is None or self.bias is None:
             identity = torch.eye(self.shape[-1], dtype=torch.float32, device=self.device)
@@ -309,6 +333,12 @@ class LazyLogits:
             self._refuse("mul with a second branch")
         return self._with(activation="silu", hidden_identity=object())
 
+    def neg(self) -> LazyLogits:
+        return self.mul(-1)
+
+    def __rsub__(self, other: _Constant) -> LazyLogits:
+        return self.neg().add(other)
+
     def sub(self, other: LazyLogits | _Constant) -> LazyLogits:
         return self.add(other * -1)
 
@@ -327,7 +357,7 @@ class LazyLogits:
     def log_softmax(self, dim: int, dtype: Any = None, _stacklevel: int = 0) -> LazyLogits:
         if dim not in (-1, 3) or self.weight is None:
             self._refuse("log_softmax")
-        return self._with(is_normalised=True, dtype=dtype or self.dtype)
+        return self._with(normalised_classes=self.shape[-1], dtype=dtype or self.dtype)
 
     def float(self) -> LazyLogits:
         return self.to(torch.float32)
@@ -337,6 +367,6 @@ class LazyLogits:
 
     __add__ = __radd__ = add
     __mul__ = __rmul__ = mul
-    __sub__, __truediv__, __matmul__ = sub, div, matmul
+    __sub__, __truediv__, __matmul__, __neg__ = sub, div, matmul, neg
     __iadd__, __isub__ = partialmethod(_in_place, add), partialmethod(_in_place, sub)
     __imul__, __itruediv__ = partialmethod(_in_place, mul), partialmethod(_in_place, div)

@@ -1,6 +1,6 @@
 """PyTorch modules. Importing this registers `torch.ops.wavetile`, which stored programs call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,35 +8,52 @@ import torch
 import wavetile._torch  # noqa: F401
 from wavetile._arguments import integers, refuse_type
 from wavetile._lazy_logits import LazyLogits, refuse
+from wavetile._torch.private import forward_hook_ids, has_backward_hooks
 from wavetile._transducer import rnnt_loss
 
 __all__ = ["RNNTLoss", "weight_and_bias"]
 
 
 def weight_and_bias(
-    layer: Callable[[Any], Any], encoder_out: torch.Tensor
-) -> tuple[torch.Tensor, torch.Tensor]:
+    layer: torch.nn.Module, encoder_out: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor | None]:
     """Return the weight and bias that an output `layer` really applies, for `joint_rnnt_loss`.
 
-    Unlike `layer.weight`, they include its adapters, hooks, pruning and fake quantisation, and
-    gradients reach all of those. The layer is called once, on a stand-in that computes no logits.
+    Unlike `layer.weight`, they include its adapters, hooks, pruning and quantised weights, and
+    gradients reach all of those. Unless it is a plain `Linear`, the layer is called on a stand-in
+    that computes no logits, and `torch.compile` breaks its graph there.
 
     Args:
-        layer: A module, or a function that calls some.
         encoder_out: [B, T, D], as the loss will get it. The weight has its type, and the bias is
             float32.
 
     Raises:
         ArgumentError: If the layer is not affine, or has dropout inside it.
     """
+    caller = "weight_and_bias"
+    if not isinstance(layer, torch.nn.Module):
+        refuse_type(caller, "layer", layer, "a torch.nn.Module")
     if not (isinstance(encoder_out, torch.Tensor) and encoder_out.dim() == 3):
-        refuse_type("weight_and_bias", "encoder_out", encoder_out, "a tensor of shape [B, T, D]")
+        refuse_type(caller, "encoder_out", encoder_out, "a tensor of shape [B, T, D]")
+    if type(layer) is torch.nn.Linear and not (
+        "forward" in layer.__dict__ or forward_hook_ids(layer) or has_backward_hooks(layer)
+    ):
+        return layer.weight.to(
+            encoder_out.dtype
+        ), None if layer.bias is None else layer.bias.float()
+
+    from wavetile._patch.rehearsal import rehearse  # It loads PyTorch's compiler.
+
+    def joint(first: torch.Tensor, second: torch.Tensor) -> Any:
+        return layer((first[:, :, None] + second[:, None]).tanh())
+
+    rehearse(caller, layer, joint, [encoder_out.size(2)] * 2)
     cell = encoder_out.detach()[:, :1]
-    # With an activation behind it, the stand-in refuses another.
-    logits = layer(LazyLogits("weight_and_bias", cell, cell, cell.dtype, activation="tanh"))
-    if not isinstance(logits, LazyLogits) or logits.dropout_rate or logits.is_normalised:
+    # The stand-in is past its activation, so that it refuses one inside the layer.
+    logits = layer(LazyLogits(caller, cell, cell, cell.dtype, activation="tanh"))
+    if not isinstance(logits, LazyLogits) or logits.dropout_rate or logits.normalised_classes:
         way_round = "Give dropout to joint_rnnt_loss, which also applies log_softmax itself"
-        refuse("weight_and_bias", "the layer is more than a product and a bias", way_round)
+        refuse(caller, "the layer is more than a product and a bias", way_round)
     weight, bias = logits.output_layer()
     return weight.to(encoder_out.dtype), bias
 

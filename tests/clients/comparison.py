@@ -76,7 +76,8 @@ class _LogitsWatcher(TorchDispatchMode):
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         result = function(*args, **kwargs or {})
         shape = result.shape if isinstance(result, torch.Tensor) else ()
-        if len(shape) == 4 and shape[3] == CLASSES and min(shape[1:3]) > 1:
+        # Decoding makes single cells, and patch compares two by two.
+        if len(shape) == 4 and shape[3] == CLASSES and min(shape[1:3]) > 2:
             self.shapes.append(shape)
         return result
 

@@ -207,6 +207,16 @@ def test_what_cannot_be_reproduced_is_refused(make, settings, message):
         wt.patch(make(**settings))
 
 
+def test_a_hook_on_the_criterion_counts_and_another_forward_is_refused():
+    stock, patched = stock_and_patched(asr_model())
+    for model in (stock, patched):
+        model.criterion_transducer.register_forward_hook(lambda _, __, loss: loss * 2)
+    assert_same_step(stock, patched, loss_of)
+    patched.criterion_transducer.forward = lambda *_: 0
+    with pytest.raises(wt.ArgumentError, match="loss is <lambda>"):
+        loss_of(patched)
+
+
 def test_the_pruned_loss_trains_on_the_stand_in_for_k2(tmp_path):
     model = transducer_model(use_k2_pruned_loss=True, warmup_steps=0)
     first, second = (train(model, tmp_path)["train", "loss"] for _ in range(2))

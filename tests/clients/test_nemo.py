@@ -239,6 +239,16 @@ def test_a_compiled_encoder():
     assert_same_step(stock, patched, loss_of)
 
 
+def test_a_joint_that_has_not_changed_is_called_once_a_step():
+    model, calls = build(), []
+    model.joint.joint_net.register_forward_hook(lambda *_: calls.append(1))
+    wt.patch(model)
+    calls.clear()
+    for _ in range(2):
+        loss_of(model)
+    assert len(calls) == 2
+
+
 def test_lora_on_the_output_layer():
     stock, patched = build(), wt.patch(build())
     for model in (stock, patched):

@@ -1,4 +1,5 @@
 import copy
+import functools
 import inspect
 import pickle
 from pathlib import Path
@@ -11,6 +12,7 @@ import transformers
 from torch.ao.nn import qat
 from torch.ao.quantization import get_default_qat_qconfig
 from torch.nn.utils import prune
+from torch.utils.checkpoint import checkpoint
 from transformers.models.parakeet import modeling_parakeet
 
 import wavetile as wt
@@ -135,16 +137,6 @@ def test_a_change_to_the_joint_counts(change, is_patched_first):
     assert_same_step(stock, wt.patch(other), loss_of)
 
 
-class HalvedGradient(torch.autograd.Function):
-    @staticmethod
-    def forward(_, x):
-        return x
-
-    @staticmethod
-    def backward(_, grad):
-        return grad / 2
-
-
 @pytest.mark.parametrize(
     ("logits", "message"),
     [
@@ -152,6 +144,7 @@ class HalvedGradient(torch.autograd.Function):
         (lambda head, x, y: head(torch.nn.functional.mish(x + y)), "mish to the sum"),
         (lambda head, x, y: head((x + y).relu()).clamp(-30, 30), "clamp to the logits"),
         (lambda head, x, y: head((x + y).relu() + x), "differs from cell to cell"),
+        (lambda head, x, y: head((x + y).relu()) * (1 + torch.is_tensor(x + y)), "a real tensor"),
     ],
 )
 def test_a_later_version_whose_joint_differs_is_refused(logits, message, monkeypatch):
@@ -167,15 +160,32 @@ def test_a_later_version_whose_joint_differs_is_refused(logits, message, monkeyp
         loss_of(earlier)
 
 
-def test_a_change_to_the_gradient_alone_is_refused():
-    model = parakeet()
-    model.joint.activation.register_forward_hook(lambda _, __, x: HalvedGradient.apply(x))
-    with pytest.raises(wt.ArgumentError, match="changes its gradients"):
-        wt.patch(model)
-    model = wt.patch(parakeet())
-    model.joint.head.register_full_backward_pre_hook(lambda _, grad: (grad[0] / 2,))
-    with pytest.raises(wt.ArgumentError, match="has a backward hook"):
-        loss_of(model)
+def test_a_changed_loss_function_counts_or_is_refused():
+    stock, patched = stock_and_patched(parakeet())
+    original = stock.loss_function
+    stock.loss_function = patched.loss_function = functools.partial(original, sigma=0.5)
+    assert_same_step(stock, patched, loss_of)
+    patched.loss_function = functools.wraps(original)(lambda **given: 0.3 * original(**given))
+    with pytest.raises(wt.ArgumentError, match="loss is a wrapper of ParakeetForTDTLoss"):
+        loss_of(patched)
+
+
+def test_patching_again_restores_what_accelerate_has_unwrapped():
+    accelerator = accelerate.Accelerator(mixed_precision="bf16", cpu=True)
+    for model in (
+        wt.patch(accelerator.prepare(parakeet())),
+        accelerator.prepare(wt.patch(parakeet())),
+    ):
+        assert wt.patch(model)(**batch()).logits is None
+        model = wt.patch(accelerator.unwrap_model(model, keep_fp32_wrapper=False))
+        assert model(**batch()).logits is None
+    accelerate.state.AcceleratorState._reset_state(True)
+
+
+def test_a_checkpoint_around_the_whole_model():
+    stock, patched = stock_and_patched(parakeet())
+    patched.joint.register_forward_hook(lambda *_: None)  # So that the step compares cells again.
+    assert_same_step(stock, patched, lambda model: checkpoint(loss_of, model, use_reentrant=False))
 
 
 def test_a_subclass_keeps_its_own_forward_unless_that_reads_the_logits():

@@ -1,6 +1,7 @@
 """ESPnet's two transducers: ESPnetASRModel with a transducer decoder, and its own class."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from wavetile._patch.fused import fused_loss, lazy, replaced
 from wavetile._patch.toolkit import (
     UNPATCHED,
     Toolkit,
+    class_of,
     is_warp_transducer,
     refuse_loss,
     refuse_pruned,
@@ -18,7 +20,7 @@ from wavetile._patch.toolkit import (
 from wavetile.compat import warprnnt_pytorch
 
 
-def _loss_in_place_of(criterion: Any, logits: Any, *transcripts: Tensor) -> Tensor:
+def _warp_transducer_loss(criterion: Any, logits: Any, *transcripts: Tensor) -> Tensor:
     targets, frames, labels = transcripts
     options = {"fastemit_lambda": getattr(criterion, "fastemit_lambda", 0)}
     loss = fused_loss(
@@ -42,17 +44,19 @@ class JointNetworkModel(Toolkit):
     def call_joint(self, encoder_out: Tensor, predictor_out: Tensor) -> Any:
         return self.joint(encoder_out[:, :, None], predictor_out[:, None])
 
-    def criterion(self) -> Callable[..., Tensor]:
-        return partial(_loss_in_place_of, self.model.criterion_transducer)
+    def fused_criterion(self) -> AbstractContextManager[None]:
+        """Only its `forward` is swapped, so that its hooks still run."""
+        criterion = self.model.criterion_transducer
+        return replaced(criterion, "forward", partial(_warp_transducer_loss, criterion))
 
     def check(self) -> None:
         criterion = self.model.criterion_transducer
         if criterion is not None and not is_warp_transducer(criterion):
-            refuse_loss(type(criterion))
+            refuse_loss(class_of(criterion))
 
     def run(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         # Validation decodes too. Its sums have no lattice's shape, so it gets real logits.
-        with lazy(self.joint), replaced(self.model, "criterion_transducer", self.criterion()):
+        with lazy(self.joint), self.fused_criterion():
             return stock(*args, **kwargs)
 
 
@@ -68,10 +72,14 @@ class EspnetAsr(JointNetworkModel):
 class EspnetTransducer(JointNetworkModel):
     model_class = "espnet2", "ESPnetASRTransducerModel"
 
-    def criterion(self) -> Callable[..., Tensor]:
-        """The model makes its own in its first step, and needs warp-transducer for that."""
-        first = warprnnt_pytorch.RNNTLoss(fastemit_lambda=self.model.fastemit_lambda)
-        return partial(_loss_in_place_of, self.model.criterion_transducer or first)
+    def fused_criterion(self) -> AbstractContextManager[None]:
+        if self.model.criterion_transducer is not None:
+            return super().fused_criterion()
+        # The model would make this in its first step, and need warp-transducer for that.
+        criterion = warprnnt_pytorch.RNNTLoss(fastemit_lambda=self.model.fastemit_lambda)
+        return replaced(
+            self.model, "criterion_transducer", partial(_warp_transducer_loss, criterion)
+        )
 
     def check(self) -> None:
         if self.model.use_k2_pruned_loss:

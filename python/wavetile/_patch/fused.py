@@ -40,8 +40,12 @@ def _spans_a_lattice(frames: object, labels: object) -> bool:
     return frames.size(2) == labels.size(1) == 1 and frames.shape[::3] == labels.shape[::3]
 
 
-class _LazySum(TorchFunctionMode):
+class LazySum(TorchFunctionMode):
     """Makes the sum of the encoder's and the predictor's outputs a `LazyLogits`."""
+
+    def __init__(self, caller: str) -> None:
+        super().__init__()
+        self._caller = caller
 
     def __torch_function__(
         self, function: Any, _types: Any, args: Any = (), kwargs: Any = None
@@ -51,14 +55,16 @@ class _LazySum(TorchFunctionMode):
                 if _spans_a_lattice(frames, labels):
                     dtype = torch.result_type(frames, labels)
                     # FSDP warns of a module that returns views.
-                    return LazyLogits("patch", frames[:, :, 0].clone(), labels[:, 0].clone(), dtype)
+                    return LazyLogits(
+                        self._caller, frames[:, :, 0].clone(), labels[:, 0].clone(), dtype
+                    )
         return function(*args, **kwargs or {})
 
 
 # A compiler has nothing to gain here, and the mode must see each operation.
 @uncompiled
 def call_lazily(joint: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    with _LazySum():
+    with LazySum("patch"):
         return joint(*args, **kwargs)
 
 
@@ -68,8 +74,8 @@ def lazy(joint: torch.nn.Module) -> Iterator[None]:
         yield
 
 
-def refuse_stored_logits() -> NoReturn:
-    refuse("patch", "the joint does not start by adding the encoder's and the predictor's outputs")
+def refuse_stored_logits(caller: str) -> NoReturn:
+    refuse(caller, "the joint does not start by adding the encoder's and the predictor's outputs")
 
 
 @uncompiled
@@ -87,7 +93,7 @@ def fused_loss(
     if isinstance(logits, Tensor):
         # With one frame and no labels, the joint's sum cannot be told from any other.
         if logits.numel() != logits.size(0) * logits.size(-1):
-            refuse_stored_logits()
+            refuse_stored_logits("patch")
         cell = logits.reshape(logits.size(0), 1, 1, -1)
         return rnnt_loss(cell, *transcripts, blank, reduction=reduction, **options)
     weight, bias = logits.output_layer()

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 
-from wavetile._lazy_logits import refuse
 from wavetile._native import ArgumentError
 from wavetile._patch.espnet import EspnetAsr, EspnetTransducer
 from wavetile._patch.funasr import Funasr
@@ -16,7 +15,7 @@ from wavetile._patch.rehearsal import rehearse
 from wavetile._patch.toolkit import Toolkit, origin_of
 from wavetile._patch.transformers import Parakeet
 from wavetile._patch.wenet import Wenet
-from wavetile._torch.private import REPLICATE_METHOD, has_backward_hooks
+from wavetile._torch.private import REPLICATE_METHOD
 from wavetile._uncompiled import uncompiled
 
 _TOOLKITS: dict[tuple[str, str], type[Toolkit]] = {
@@ -42,22 +41,30 @@ def _checked_toolkit(model: torch.nn.Module) -> Toolkit:
     toolkit = _toolkit_of(model)
     assert toolkit is not None
     toolkit.check()
-    if any(map(has_backward_hooks, toolkit.joint.modules())):
-        refuse(
-            "patch", "the joint has a backward hook", "Hook its parameters or its inputs instead"
-        )
+    rehearse("patch", toolkit.joint, toolkit.call_joint, toolkit.input_widths())
     return toolkit
 
 
 # The compiler would look the stock method up again by its name, and find the patched one.
 @partial(uncompiled, recursive=False)
 def _call(model: torch.nn.Module, name: str, /, *args: Any, **kwargs: Any) -> Any:
-    stock = _stock_method(model, name)
-    if name != REPLICATE_METHOD:
-        return _checked_toolkit(model).run(stock, *args, **kwargs)
-    replica = stock()  # It shares the model's attributes, so its methods are still the model's.
-    vars(replica).update({each: PatchedMethod(replica, each) for each in vars(model)[_STOCK]})
+    return _checked_toolkit(model).run(_stock_method(model, name), *args, **kwargs)
+
+
+def _replicate(model: torch.nn.Module) -> torch.nn.Module:
+    """DataParallel's copy for one GPU. It starts with the model's attributes, methods included."""
+    replica: torch.nn.Module = getattr(type(model), REPLICATE_METHOD)(model)
+    vars(replica).update({name: PatchedMethod(replica, name) for name in vars(model)[_STOCK]})
     return replica
+
+
+def _is_stock(model: torch.nn.Module, name: str) -> bool:
+    """Whether no patch lies behind that method. Accelerate's unwrapping can take one away."""
+    method = getattr(model, name)
+    if _STOCK not in vars(model) or method is vars(model)[_STOCK][name]:
+        return True
+    original = inspect.unwrap(getattr(type(model), name))
+    return inspect.ismethod(method) and inspect.unwrap(method.__func__) is original
 
 
 class PatchedMethod:
@@ -99,10 +106,10 @@ def patch_transducers_in(model: object) -> None:
             "joint_rnnt_loss inside forward"
         )
     for toolkit in toolkits:  # A refusal must leave all of them as they were.
-        rehearse(_checked_toolkit(toolkit.model))
+        _checked_toolkit(toolkit.model)
     for toolkit in toolkits:
         attributes = vars(toolkit.model)
-        if _STOCK not in attributes:
-            names = *toolkit.method_names, REPLICATE_METHOD
-            attributes[_STOCK] = {name: attributes.get(name) for name in names}
-            attributes.update({name: PatchedMethod(toolkit.model, name) for name in names})
+        names = [name for name in toolkit.method_names if _is_stock(toolkit.model, name)]
+        attributes[_STOCK] = attributes.get(_STOCK, {}) | {x: attributes.get(x) for x in names}
+        attributes.update({name: PatchedMethod(toolkit.model, name) for name in names})
+        attributes[REPLICATE_METHOD] = partial(_replicate, toolkit.model)

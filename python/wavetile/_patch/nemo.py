@@ -3,15 +3,14 @@
 import random
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from torch import Tensor
 
-from wavetile._lazy_logits import LazyLogits, refuse
+from wavetile._lazy_logits import refuse
 from wavetile._patch.fused import call_lazily, fused_loss, replaced
-from wavetile._patch.toolkit import Toolkit, is_warp_transducer, origin_of, refuse_loss
+from wavetile._patch.toolkit import Toolkit, class_of, is_warp_transducer, origin_of, refuse_loss
 from wavetile._uncompiled import uncompiled
 
 _LOSSES = "RNNTLossNumba", "RNNTLossPytorch", "TDTLossNumba", "TDTLossPytorch"
@@ -25,7 +24,7 @@ _OTHER_JOINTS = {
 def _costs(loss: Any, acts: Any, labels: Tensor, act_lens: Tensor, label_lens: Tensor) -> Tensor:
     """The `forward` of one of `_LOSSES`. The RNNTLoss around it does the reducing."""
     fastemit, clamp = getattr(loss, "fastemit_lambda", 0), getattr(loss, "clamp", 0)
-    if clamp > 0 and (not acts.is_cuda or getattr(acts, "is_normalised", False)):
+    if clamp > 0 and (not acts.is_cuda or getattr(acts, "normalised_classes", 0)):
         refuse(
             "patch",
             "NeMo clamps the gradient in another way off a GPU, or with the joint's log_softmax",
@@ -33,11 +32,9 @@ def _costs(loss: Any, acts: Any, labels: Tensor, act_lens: Tensor, label_lens: T
         )
     options: dict[str, Any] = {"fastemit_lambda": fastemit, "clamp": clamp}
     if durations := list(getattr(loss, "durations", ())):
-        # NeMo draws once in each call, from Python's generator, and on a hit leaves TDT out.
+        # With probability omega, a call uses the plain loss of the tokens. NeMo draws in this way.
         if not hasattr(loss, "omega") or random.uniform(0, 1) >= loss.omega:
             options |= {"durations": durations, "sigma": loss.sigma}
-        elif isinstance(acts, LazyLogits):
-            acts = replace(acts, is_normalised=False)[..., : -len(durations)]
         else:
             acts = acts[..., : -len(durations)]
     costs = fused_loss(acts, labels, act_lens, label_lens, loss.blank, **options)
@@ -70,7 +67,9 @@ class Nemo(Toolkit):
         return self.joint.encoder_hidden, self.joint.pred_hidden
 
     def call_joint(self, encoder_out: Tensor, predictor_out: Tensor) -> Any:
-        return self.joint.joint(encoder_out, predictor_out)
+        if self.joint.fuse_loss_wer:
+            return self.joint.joint(encoder_out, predictor_out)
+        return self.joint(encoder_outputs=encoder_out.mT, decoder_outputs=predictor_out.mT)
 
     def _losses(self) -> set[Any]:
         """The modules that compute the costs. A fused joint usually shares the model's."""
@@ -88,9 +87,9 @@ class Nemo(Toolkit):
                 "Put the adapters in the encoder or the decoder, or leave the model unpatched",
             )
         for loss in self._losses():
-            package, name = origin_of(type(loss))
+            package, name = origin_of(class_of(loss))
             if not ((package == "nemo" and name in _LOSSES) or is_warp_transducer(loss)):
-                refuse_loss(type(loss))
+                refuse_loss(class_of(loss))
 
     def run(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         joint = self.joint

@@ -15,13 +15,20 @@ UNPATCHED = "Leave the model unpatched"
 
 def origin_of(definition: Any) -> tuple[str, str]:
     """A class's or a function's package and name. Knowing it by those needs no import."""
-    module = getattr(definition, "__module__", None) or ""
-    return module.partition(".")[0], getattr(definition, "__name__", repr(definition))
+    name = getattr(definition, "__name__", type(definition).__name__)
+    if hasattr(definition, "__wrapped__"):  # It has taken the names of what it wraps.
+        return "", f"a wrapper of {name}"
+    return (getattr(definition, "__module__", None) or "").partition(".")[0], name
+
+
+def class_of(loss: object) -> Any:
+    """The class of a loss module, or the `forward` that has been put in place of the class's."""
+    return getattr(loss, "__dict__", {}).get("forward", type(loss))
 
 
 def is_warp_transducer(loss: object) -> bool:
     """Whether it is that library's module, or our stand-in for it."""
-    kind = type(loss)
+    kind = class_of(loss)
     return kind is warprnnt_pytorch.RNNTLoss or origin_of(kind) == ("warprnnt_pytorch", "RNNTLoss")
 
 
@@ -64,7 +71,10 @@ class Toolkit(ABC):
 
     @abstractmethod
     def check(self) -> None:
-        """Refuse a loss that cannot be reproduced. A joint needs this only for a better message."""
+        """Refuse a loss that cannot be reproduced.
+
+        A joint that cannot be is refused anyway, but here a message can name the setting.
+        """
 
     @abstractmethod
     def run(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -1,6 +1,5 @@
 """Transformers' ParakeetForRNNT and ParakeetForTDT."""
 
-import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -67,6 +66,11 @@ _FUSED: dict[tuple[str, str], Callable[..., Tensor]] = {
 }
 
 
+def _without_partial(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A partial only changes the defaults, which its signature shows."""
+    return function.func if isinstance(function, partial) else function
+
+
 def _named_parameters(function: Callable[..., Any]) -> set[str]:
     parameters = inspect.signature(function).parameters.values()
     return {each.name for each in parameters if each.kind != each.VAR_KEYWORD}
@@ -76,7 +80,20 @@ def _named_parameters(function: Callable[..., Any]) -> set[str]:
 def _loss_in_place_of(stock: Callable[..., Tensor], /, *args: Any, **kwargs: Any) -> Tensor:
     given = inspect.signature(stock).bind(*args, **kwargs)
     given.apply_defaults()
-    return _FUSED[origin_of(stock)](**{x: given.arguments[x] for x in _named_parameters(stock)})
+    return _FUSED[origin_of(_without_partial(stock))](
+        **{x: given.arguments[x] for x in _named_parameters(stock)}
+    )
+
+
+def _without_logits(output: Any) -> Any:
+    """Transformers returns a ModelOutput or a tuple, and a subclass may return a dictionary."""
+    if isinstance(output, LazyLogits):
+        return None
+    if isinstance(output, dict):
+        return type(output)(**{name: _without_logits(each) for name, each in output.items()})
+    if type(output) in (tuple, list):
+        return type(output)(map(_without_logits, output))
+    return output
 
 
 class Parakeet(Toolkit):
@@ -98,10 +115,10 @@ class Parakeet(Toolkit):
 
     def check(self) -> None:
         loss = self.model.loss_function
-        fused = _FUSED.get(origin_of(loss))
+        fused = _FUSED.get(origin_of(_without_partial(loss)))
         if fused is None:
-            refuse_loss(loss)
-        if changed := _named_parameters(loss) ^ _named_parameters(fused):
+            refuse_loss(_without_partial(loss))
+        if changed := sorted(_named_parameters(loss) ^ _named_parameters(fused)):
             cause = f"this version of Transformers has changed its loss's {', '.join(changed)}"
             refuse("patch", cause, "Upgrade wavetile, or leave the model unpatched")
 
@@ -111,9 +128,4 @@ class Parakeet(Toolkit):
             return stock(*args, **kwargs)
         loss = partial(_loss_in_place_of, self.model.loss_function)
         with lazy(self.joint), replaced(self.model, "_loss_function", loss):
-            output = stock(*args, **kwargs)
-        if dataclasses.is_dataclass(output) and not isinstance(output, type):
-            return dataclasses.replace(output, logits=None)
-        if isinstance(output, tuple):
-            return tuple(None if isinstance(each, LazyLogits) else each for each in output)
-        return output
+            return _without_logits(stock(*args, **kwargs))

@@ -1,7 +1,7 @@
 """WeNet's Transducer."""
 
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from torch import Tensor
 
@@ -47,10 +47,15 @@ class Wenet(Toolkit):
             cause = "with hat_joint the blank has a head of its own"
             refuse("patch", cause, "Unset it, or leave the model unpatched")
         if origin_of(type(self.model)._compute_loss)[0] != "wenet":
-            refuse("patch", f"{type(self.model).__name__} has its own _compute_loss", UNPATCHED)
+            self._refuse_own_loss()
+
+    def _refuse_own_loss(self) -> NoReturn:
+        refuse("patch", f"{type(self.model).__name__} has its own _compute_loss", UNPATCHED)
 
     @uncompiled
     def run(self, stock: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if getattr(stock, "__func__", None) is not type(self.model)._compute_loss:
+            self._refuse_own_loss()
         # The method calls torchaudio by its global name. A copy of the method gets globals of its
         # own, so that no other model in the process is affected.
         names = stock.__globals__ | {"torchaudio": _TORCHAUDIO}

@@ -8,6 +8,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad, profiler
 from torch.autograd.function import Function, _SingleLevelFunction
 from torch.nn import Module
+from torch.nn.modules import module as modules
 
 # Whether a `torch.func` transform is running.
 is_transformed = _C._are_functorch_transforms_active
@@ -17,6 +18,12 @@ REPLICATE_METHOD = "_replicate_for_data_parallel"
 
 def is_in_forward_mode() -> bool:
     return forward_ad._current_level >= 0
+
+
+def forward_hook_ids(module: Module) -> list[int]:
+    """They tell whether a module's hooks have changed."""
+    everyones = *modules._global_forward_pre_hooks, *modules._global_forward_hooks
+    return [*everyones, *module._forward_pre_hooks, *module._forward_hooks]
 
 
 def has_backward_hooks(module: Module) -> bool:

@@ -3,6 +3,7 @@
 import argparse
 import runpy
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from wavetile.compat import install
@@ -17,6 +18,8 @@ def main() -> None:
     options = parser.parse_args(sys.argv[1 : end + 1])
     sys.argv[:] = sys.argv[end:]
     if options.is_module:
+        if find_spec(options.script.partition(".")[0]) is None:
+            parser.error(f"there is no module {options.script}")
         install()
         runpy.run_module(options.script, run_name="__main__", alter_sys=True)
     elif Path(options.script).is_file():

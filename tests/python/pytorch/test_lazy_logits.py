@@ -40,6 +40,8 @@ JOINTS = {
     "adapter": lambda x, *layer: with_adapter_in_place(functional.gelu(x), *layer),
     "in place": with_ignored_results,
     "scales": lambda x, weight, bias: PER_CLASS * ((x.relu() * 2) @ weight.T) / 3 - bias,
+    "negated": lambda x, weight, bias: 1 - (bias - -(x.tanh() @ weight.T).clone().type_as(bias)),
+    "narrowed": lambda x, weight, _: (x.tanh() @ torch.cat([DOWN, weight]).T).narrow(-1, -9, 9),
     "two heads": lambda x, weight, bias: torch.cat([(h := x.tanh()) @ weight.T, h @ DOWN.T], -1),
     "normalised": lambda x, *layer: functional.linear(x.tanh(), *layer).log_softmax(-1).float(),
     "dropout that is off": lambda x, *layer: functional.linear(
@@ -85,6 +87,17 @@ def assign(logits):
     return logits
 
 
+def penalise_the_blank(logits):
+    blank = logits[..., :1]
+    blank -= 2
+    return logits
+
+
+def assign_data(logits):
+    logits.data = torch.zeros(1)
+    return logits
+
+
 def in_a_checkpoint(hidden, weight):
     return checkpoint(functional.linear, hidden, weight, use_reentrant=True)
 
@@ -110,6 +123,9 @@ def in_a_checkpoint(hidden, weight):
         (lambda x, weight: (x @ weight.T).detach(), "detach"),
         (lambda x, weight: (x @ weight.T) ** 2, "a power"),
         (lambda x, weight: assign(x @ weight.T), "an assignment"),
+        (lambda x, weight: penalise_the_blank(x @ weight.T), "in place, through a slice"),
+        (lambda x, weight: assign_data(x @ weight.T), "an assignment of data"),
+        (lambda x, weight: (x + (x == 0)) @ weight.T, "a comparison"),
         (lambda x, weight: (x @ weight.T)[0], "indexing"),
         (lambda x, weight: x.relu(), "does not end in an output layer"),
         (lambda x, weight: in_a_checkpoint(x.relu(), weight), "reentrant checkpointing"),
@@ -178,9 +194,48 @@ def test_the_guides_module_trains_the_layer_that_it_would_apply(change, is_compi
     assert_same_loss(found, expected, [encoder_out, PER_CLASS, *model.parameters()])
 
 
+class ScaledGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(_, x):
+        return x
+
+    @staticmethod
+    def backward(_, grad):
+        return grad * 0.95
+
+
+@pytest.mark.parametrize(
+    ("kind", "hook", "message"),
+    [
+        ("forward", lambda _, __, x: x * 1.04 if torch.is_tensor(x) else x, "changes its logits"),
+        (
+            "forward",
+            lambda layer, _, x: ScaledGradient.apply(x) if layer.training else x,
+            "changes its gradients",
+        ),
+        ("full_backward_pre", lambda _, grad: (grad[0] / 2,), "has a backward hook"),
+    ],
+)
+def test_a_hook_that_the_stand_in_would_miss_is_refused_even_if_it_comes_later(kind, hook, message):
+    layer, encoder_out = nn.Sequential(nn.Linear(10, 9)).eval(), randn(2, 3, 10)
+    wt.nn.weight_and_bias(layer, encoder_out)
+    getattr(layer[0], f"register_{kind}_hook")(hook)
+    with pytest.raises(wt.ArgumentError, match=message):
+        wt.nn.weight_and_bias(layer, encoder_out)
+
+
+def test_a_plain_layer_keeps_the_graph_whole():
+    encoder_out, predictor_out, _, _, *transcripts = joiner()
+    model, inputs = documented("Joiner")(10, 9), (encoder_out, predictor_out, *transcripts)
+    torch.compiler.reset()
+    assert torch.compile(model, backend="eager", fullgraph=True)(*inputs) == model(*inputs)
+
+
 def test_a_layer_in_16_bits_keeps_its_own_values():
     layer = nn.Linear(10, 9, dtype=torch.bfloat16)
-    weight, bias = wt.nn.weight_and_bias(layer, randn(2, 3, 10, dtype=torch.bfloat16))
+    weight, bias = wt.nn.weight_and_bias(
+        nn.Sequential(layer), randn(2, 3, 10, dtype=torch.bfloat16)
+    )
     assert torch.equal(weight, layer.weight)
     assert torch.equal(bias, layer.bias.float())
 
