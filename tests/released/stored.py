@@ -73,7 +73,7 @@ def write():
         modules["tdt"] = wt.nn.RNNTLoss(0, durations=[1], sigma=0.05)
     else:
         # It is the reason why that operator is still registered.
-        assert "wavetile.joint_backward" in str(programs["every"].graph)
+        assert "wavetile.joint_backward" in str(programs["every"])
     for name, program in programs.items():
         torch.export.save(program, f"{name}.pt2")
     for name, module in modules.items():

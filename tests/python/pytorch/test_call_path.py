@@ -63,6 +63,10 @@ def test_a_device_without_its_own_back_end_gets_torch_and_one_warning(device, ow
     assert choose_backend("matmul", Placement(device), own).name == own
 
 
+@pytest.mark.skipif(
+    not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"),
+    reason="without DLPack's exchange table, a few more functions describe the tensors",
+)
 def test_a_training_step_enters_thirty_of_our_functions_at_most():
     package, entered = str(Path(wt.__file__).parent), set()
 
