@@ -3,13 +3,12 @@
 import gzip
 import re
 import unicodedata
-import wave
 import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
+import soundfile
 import torch
 from torch import Tensor
 
@@ -88,22 +87,15 @@ def read_transcripts(path: Path) -> dict[str, str]:
     return transcripts
 
 
-def read_wav(path: Path) -> tuple[Tensor, int]:
+def read_audio(path: Path) -> tuple[Tensor, int]:
     """The samples, mixed down to one channel, and their rate."""
     try:
-        with wave.open(str(path)) as file:
-            channels, width, rate, count, *_ = file.getparams()
-            data = file.readframes(count)
-    except (OSError, EOFError, wave.Error) as error:
-        raise CorpusError(f"cannot read {path} as a 16-bit PCM WAV file: {error!r}") from None
-    if width != 2 or rate < 8000:
-        raise CorpusError(
-            f"{path} has {8 * width} bits at {rate} Hz; it must have 16, at 8000 Hz or more"
-        )
-    if len(data) != count * channels * width:
-        raise CorpusError(f"{path} is shorter than its header says")
-    samples = np.frombuffer(data, np.int16).reshape(count, channels).mean(1, dtype=np.float32)
-    return torch.from_numpy(samples / 32768), rate
+        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
+    except soundfile.LibsndfileError as error:
+        raise CorpusError(f"cannot read {path} as audio: {error.error_string}") from None
+    if rate < 8000:
+        raise CorpusError(f"{path} is sampled at {rate} Hz; it must be at 8000 Hz or more")
+    return torch.from_numpy(samples.mean(1)), rate
 
 
 def read_corpus(folder: Path, transcript_list: Path) -> tuple[list[Utterance], Counter[str]]:
@@ -114,7 +106,7 @@ def read_corpus(folder: Path, transcript_list: Path) -> tuple[list[Utterance], C
         if not path.is_file():
             left_out["with no WAV file"] += 1
             continue
-        samples, rate = read_wav(path)
+        samples, rate = read_audio(path)
         if not text:
             left_out["with no words, or a number of several digits"] += 1
         elif not 0 < len(samples) <= MAX_SECONDS * rate:

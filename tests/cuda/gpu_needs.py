@@ -25,7 +25,7 @@ PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 # Too large for the bundle, so the GPU's machine must have them.
 PREINSTALLED = "numpy", "torch"
 # No test on a GPU needs these.
-UNUSED = "matplotlib", "torchaudio"
+UNUSED = "matplotlib", "soundfile", "torchaudio"
 # For each library: the wheel that has its headers, where they are in that, and their folders.
 HEADER_WHEELS = {
     "xsimd": ("pythran", "pythran", ["xsimd"]),

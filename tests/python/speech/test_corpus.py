@@ -1,10 +1,11 @@
 import gzip
 
 import pytest
+import soundfile
 import torch
 from tones import write_corpus, write_wav
 
-from corpus import CorpusError, read_corpus, read_transcripts, read_wav, spoken_form
+from corpus import CorpusError, read_audio, read_corpus, read_transcripts, spoken_form
 from features import log_mel
 
 LIST = "; A comment\none: First: yes.\nsub/two: Café\n"
@@ -65,23 +66,27 @@ def test_spoken_forms(transcript, spoken):
 def test_the_rate_and_the_channels_hardly_change_the_features(tmp_path):
     write_wav(tmp_path / "phone.wav", "abc")
     write_wav(tmp_path / "studio.wav", "abc", rate=48000, channels=2)
-    phone, studio = (log_mel(*read_wav(tmp_path / f"{x}.wav")) for x in ("phone", "studio"))
+    phone, studio = (log_mel(*read_audio(tmp_path / f"{x}.wav")) for x in ("phone", "studio"))
     assert phone.shape == studio.shape
     assert torch.dist(phone, studio) < 0.1 * phone.norm()
 
 
+@pytest.mark.parametrize("subtype", ["PCM_24", "PCM_32", "FLOAT"])
+def test_a_recording_may_have_any_type_of_sample(tmp_path, subtype):
+    write_wav(tmp_path / "plain.wav", "a")
+    samples, rate = read_audio(tmp_path / "plain.wav")
+    soundfile.write(tmp_path / "other.wav", samples.numpy(), rate, subtype, format="WAVEX")
+    assert torch.equal(read_audio(tmp_path / "other.wav")[0], samples)
+
+
 def test_a_bad_recording_names_the_cause(tmp_path):
     path = tmp_path / "bad.wav"
-    write_wav(path, "a", width=4)
-    with pytest.raises(CorpusError, match=r"bad\.wav has 32 bits"):
-        read_wav(path)
-    write_wav(path, "a")
-    path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(CorpusError, match="shorter than its header says"):
-        read_wav(path)
+    write_wav(path, "a", rate=6000)
+    with pytest.raises(CorpusError, match=r"bad\.wav is sampled at 6000 Hz"):
+        read_audio(path)
     path.write_text("This is not a recording.")
-    with pytest.raises(CorpusError, match="does not start with RIFF"):
-        read_wav(path)
+    with pytest.raises(CorpusError, match=r"cannot read .*bad\.wav as audio: Format not"):
+        read_audio(path)
 
 
 def test_what_is_left_out_is_counted(tmp_path):

@@ -7,12 +7,12 @@ import numpy as np
 PITCHES = {"a": 500, "b": 1200, "c": 2600}
 
 
-def write_wav(path, text, rate=8000, channels=1, width=2):
+def write_wav(path, text, rate=8000, channels=1):
     time = np.arange(rate // 8) / rate
     letters = [np.pad(np.sin(2 * np.pi * PITCHES[each] * time), rate // 25) for each in text]
-    samples = (np.concatenate(letters) * 2 ** (8 * width - 3)).astype(f"<i{width}")
+    samples = (np.concatenate(letters) * 2**13).astype("<i2")
     with wave.open(str(path), "wb") as file:
-        file.setparams((channels, width, rate, 0, "NONE", ""))
+        file.setparams((channels, 2, rate, 0, "NONE", ""))
         file.writeframes(samples.repeat(channels).tobytes())
 
 
