@@ -1,4 +1,4 @@
-"""A stand-in for a joint's [B, T, U + 1, V] tensors, which records what is done to them.
+"""A placeholder for a joint's [B, T, U + 1, V] tensors, which records what is done to them.
 
 A joint's own code can run on it. Each operation that the fused loss can reproduce updates the
 arguments that `joint_rnnt_loss` will get, and any other is refused by name. So hooks, adapters and

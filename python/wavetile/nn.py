@@ -20,7 +20,7 @@ def weight_and_bias(
     """Return the weight and bias that an output `layer` really applies, for `joint_rnnt_loss`.
 
     Unlike `layer.weight`, they include its adapters, hooks, pruning and quantised weights, and
-    gradients reach all of those. Unless it is a plain `Linear`, the layer is called on a stand-in
+    gradients reach all of those. Unless it is a plain `Linear`, the layer is called on a placeholder
     that computes no logits, and `torch.compile` breaks its graph there.
 
     Args:
@@ -49,7 +49,7 @@ def weight_and_bias(
 
     rehearse(caller, layer, joint, [encoder_out.size(2)] * 2)
     cell = encoder_out.detach()[:, :1]
-    # The stand-in is past its activation, so that it refuses one inside the layer.
+    # The placeholder is past its activation, so that it refuses one inside the layer.
     logits = layer(LazyLogits(caller, cell, cell, cell.dtype, activation="tanh"))
     if not isinstance(logits, LazyLogits) or logits.dropout_rate or logits.normalised_classes:
         way_round = "Give dropout to joint_rnnt_loss, which also applies log_softmax itself"

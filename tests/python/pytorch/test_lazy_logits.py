@@ -216,7 +216,9 @@ class ScaledGradient(torch.autograd.Function):
         ("full_backward_pre", lambda _, grad: (grad[0] / 2,), "has a backward hook"),
     ],
 )
-def test_a_hook_that_the_stand_in_would_miss_is_refused_even_if_it_comes_later(kind, hook, message):
+def test_a_hook_that_the_placeholder_would_miss_is_refused_even_if_it_comes_later(
+    kind, hook, message
+):
     layer, encoder_out = nn.Sequential(nn.Linear(10, 9)).eval(), randn(2, 3, 10)
     wt.nn.weight_and_bias(layer, encoder_out)
     getattr(layer[0], f"register_{kind}_hook")(hook)
