@@ -1,0 +1,84 @@
+"""Reads a folder of recordings and their texts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+_AUDIO_SUFFIXES = ".wav", ".flac", ".ogg", ".opus", ".mp3"
+
+
+class RecordingsError(Exception):
+    """A file cannot be used. The message names it, and the cause."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    text: str
+
+
+def read_audio(path: Path) -> tuple[NDArray[np.float32], int]:
+    """The samples, mixed down to one channel, and their rate."""
+    try:
+        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
+    except soundfile.LibsndfileError as error:
+        raise RecordingsError(f"cannot read {path} as audio: {error.error_string}") from None
+    return samples.mean(1), rate
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RecordingsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise RecordingsError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _listed(listing: Path, audio: list[Path]) -> list[Recording]:
+    """Its lines are `name|text`. LJSpeech's add the text with numbers spelt out, which is unused:
+    Parakeet writes digits."""
+    by_name: dict[str, list[Path]] = {}
+    for path in audio:
+        within = path.relative_to(listing.parent)
+        for name in {path.name, path.stem, str(within), str(within.with_suffix(""))}:
+            by_name.setdefault(name, []).append(path)
+    recordings = []
+    for number, line in enumerate(_read_text(listing).split("\n"), 1):
+        if not line.strip():
+            continue
+        name, *texts = (field.strip() for field in line.split("|"))
+        place = f"{listing}, line {number}"
+        if len(texts) not in (1, 2):
+            raise RecordingsError(f"{place}: expected 'name|text', found {line[:40]!r}")
+        if '""' in texts[0]:  # Quotation marks are part of the text here, as they are in LJSpeech.
+            raise RecordingsError(f"{place}: the quotation marks are doubled; save it unquoted")
+        if len(paths := by_name.get(name, [])) != 1:
+            raise RecordingsError(f"{place}: {len(paths) or 'no'} recordings are called {name!r}")
+        recordings.append(Recording(paths[0], texts[0]))
+    return recordings
+
+
+def find_recordings(folder: Path) -> list[Recording]:
+    """Those that metadata.csv lists; or without that all of them, each with a .txt beside it."""
+    audio = sorted(
+        path
+        for path in folder.rglob("*")
+        # macOS leaves a hidden file of its own beside each one that it copies.
+        if path.suffix.lower() in _AUDIO_SUFFIXES and not path.name.startswith(".")
+    )
+    if (listing := folder / "metadata.csv").exists():
+        found = _listed(listing, audio)
+    else:
+        found = [Recording(path, _read_text(path.with_suffix(".txt"))) for path in audio]
+    if not found:
+        raise RecordingsError(f"there are no recordings in {folder}")
+    for each in found:  # So that a bad file stops the run before it starts.
+        if not each.text.strip():
+            raise RecordingsError(f"the text of {each.path} is empty")
+        if not len(read_audio(each.path)[0]):
+            raise RecordingsError(f"{each.path} has no samples")
+    return [Recording(each.path, " ".join(each.text.split())) for each in found]
