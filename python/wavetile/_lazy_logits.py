@@ -16,6 +16,7 @@ from typing import Any, NoReturn, TypeAlias
 import torch
 from torch import Tensor
 
+from wavetile._backends.modes import without_autocast
 from wavetile._native import JOINER_ACTIVATIONS, ArgumentError
 
 _Constant: TypeAlias = Tensor | float
@@ -216,7 +217,7 @@ class LazyLogits:
             if self.activation is not None or self.dropout_rate or self.normalised_classes:
                 self._refuse(operation)
             # So far it is affine in the sum, and so distributes over the two terms.
-            with torch.autocast(self.device.type, enabled=False):
+            with without_autocast(self.device.type):
                 encoder_out, predictor_out = (
                     torch.nn.functional.linear(term.to(self.weight.dtype), self.weight, bias)
                     for term, bias in ((self.encoder_out, self.bias), (self.predictor_out, None))
@@ -298,7 +299,7 @@ class LazyLogits:
         bias = weight.new_zeros(len(weight)) if bias is None else _wide_copy(bias)
         if self.weight is not None:
             earlier_weight, earlier_bias = self._affine("linear")
-            with torch.autocast(device, enabled=False):
+            with without_autocast(device):
                 weight, bias = weight @ earlier_weight, weight @ earlier_bias + bias
         product_dtype = self.product_dtype or dtype
         return self._with(weight=weight, bias=bias, dtype=dtype, product_dtype=product_dtype)

@@ -20,8 +20,8 @@ def weight_and_bias(
     """Return the weight and bias that an output `layer` really applies, for `joint_rnnt_loss`.
 
     Unlike `layer.weight`, they include its adapters, hooks, pruning and quantised weights, and
-    gradients reach all of those. Unless it is a plain `Linear`, the layer is called on a placeholder
-    that computes no logits, and `torch.compile` breaks its graph there.
+    gradients reach all of those. Unless it is a plain `Linear`, the layer is called on a
+    placeholder that computes no logits, and `torch.compile` breaks its graph there.
 
     Args:
         encoder_out: [B, T, D], as the loss will get it. The weight has its type, and the bias is

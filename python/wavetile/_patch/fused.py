@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from wavetile._backends.modes import without_autocast
 from wavetile._lazy_logits import LazyLogits, refuse
 from wavetile._transducer import joint_rnnt_loss, rnnt_loss
 from wavetile._uncompiled import uncompiled
@@ -99,7 +100,7 @@ def fused_loss(
     weight, bias = logits.output_layer()
     dtype = logits.product_dtype or logits.dtype
     # The type was settled where the joint ran. Some toolkits switch autocast off for their loss.
-    with torch.autocast(logits.device.type, enabled=False):
+    with without_autocast(logits.device.type):
         return joint_rnnt_loss(
             logits.encoder_out.to(dtype),
             logits.predictor_out.to(dtype),

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn import Module, functional
 from torch.overrides import TorchFunctionMode
 
+from wavetile._backends.modes import without_autocast
 from wavetile._backends.torch.activations import ACTIVATIONS
 from wavetile._lazy_logits import LazyLogits, refuse
 from wavetile._patch.fused import LazySum, refuse_stored_logits
@@ -135,7 +136,7 @@ def rehearse(caller: str, joint: Module, call: JointCall, widths: Sequence[int])
     with (
         torch.inference_mode(False),
         torch.enable_grad(),
-        torch.autocast(like.device.type, enabled=False),
+        without_autocast(like.device.type),
         # This hides the rehearsal from a checkpoint around the model.
         torch.autograd.graph.saved_tensors_hooks(Tensor.detach, Tensor.detach),
     ):

@@ -10,7 +10,7 @@ from torch_support import joiner, randn
 
 import wavetile as wt
 from manual import documented
-from support import run_python
+from support import run, run_python
 from wavetile._patch.fused import call_lazily, fused_loss
 from wavetile._reference import JOINT_GRADIENT_BOUND
 
@@ -152,6 +152,22 @@ def test_the_product_has_the_type_that_autocast_gave_the_joint():
         expected = wt.joint_rnnt_loss(*inputs, activation=None)
     assert fused_loss(logits.float(), *transcripts, -1, "mean") == expected
     assert expected != wt.joint_rnnt_loss(*inputs, activation=None)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it cannot make a stand-in device")
+def test_a_joint_on_another_device_gives_the_cpus_loss():
+    code = """if True:
+        from stand_in_device import StandIn
+        from test_lazy_logits import joiner, losses_of
+
+        with StandIn():
+            for device in ("cpu", "npu"):
+                inputs = [each.to(device) for each in joiner(grad=False)]
+                loss, _ = losses_of(lambda x, weight, _: (x * 2).relu() @ weight.T / 3, inputs)
+                print(loss.device.type, loss.cpu().item())
+    """
+    _, on_cpu, device, on_device = run("-Wignore:backend ascend", "-c", code).split()
+    assert (device, float(on_device)) == ("npu", pytest.approx(float(on_cpu), rel=1e-5))
 
 
 @pytest.mark.parametrize("model", [nn.Linear(2, 2), "a name"])
