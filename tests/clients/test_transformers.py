@@ -31,6 +31,14 @@ from support import run_python, torchrun
 each_kind = pytest.mark.parametrize("kind", ["TDT", "RNNT"])
 
 
+@pytest.fixture
+def accelerator():
+    """Accelerate keeps one state for the whole process."""
+    accelerate.state.AcceleratorState._reset_state(True)
+    yield accelerate.Accelerator(mixed_precision="bf16", cpu=True)
+    accelerate.state.AcceleratorState._reset_state(True)
+
+
 @each_kind
 @pytest.mark.parametrize("activation", ["relu", "tanh", "gelu", "silu"])
 def test_a_step_is_the_stock_one_without_logits(kind, activation):
@@ -170,8 +178,7 @@ def test_a_changed_loss_function_counts_or_is_refused():
         loss_of(patched)
 
 
-def test_patching_again_restores_what_accelerate_has_unwrapped():
-    accelerator = accelerate.Accelerator(mixed_precision="bf16", cpu=True)
+def test_patching_again_restores_what_accelerate_has_unwrapped(accelerator):
     for model in (
         wt.patch(accelerator.prepare(parakeet())),
         accelerator.prepare(wt.patch(parakeet())),
@@ -179,7 +186,6 @@ def test_patching_again_restores_what_accelerate_has_unwrapped():
         assert wt.patch(model)(**batch()).logits is None
         model = wt.patch(accelerator.unwrap_model(model, keep_fp32_wrapper=False))
         assert model(**batch()).logits is None
-    accelerate.state.AcceleratorState._reset_state(True)
 
 
 def test_a_checkpoint_around_the_whole_model():
@@ -217,12 +223,9 @@ def test_what_cannot_be_reproduced_is_refused_with_the_way_round():
         loss_of(model)
 
 
-def test_a_copy_trains_itself():
+def test_a_copy_trains_itself(accelerator):
     stock, original = stock_and_patched(parakeet())
-    prepared = accelerate.Accelerator(mixed_precision="bf16", cpu=True).prepare(
-        wt.patch(parakeet())
-    )
-    accelerate.state.AcceleratorState._reset_state(True)
+    prepared = accelerator.prepare(wt.patch(parakeet()))
     for duplicate in (copy.deepcopy(original), pickle.loads(pickle.dumps(original))):
         assert_same_step(stock, duplicate, loss_of)
         assert duplicate(**batch()).logits is None
