@@ -45,9 +45,11 @@ class Bounds {
     if (allocation == nullptr) fault(core, at, outside);
     const std::uint64_t size = allocation->requested_bytes();
     const std::uint64_t end = tensor.address - allocation->begin() + offset + count;
-    if (end <= size + padding_after(size, core.grid.settings)) return;
+    // An allocation that was made under pedantic settings has no padding.
+    const bool is_stored = end <= allocation->end() - allocation->begin();
+    if (is_stored && end <= size + padding_after(size, core.grid.settings)) return;
     const std::string reason = text(outside, "; they reach byte ", end, " of one of ", size);
-    if (end > allocation->end() - allocation->begin()) fault(core, at, reason);
+    if (!is_stored) fault(core, at, reason);
     report(core, Check::out_of_bounds, at, reason);
   }
 

@@ -43,9 +43,11 @@ InQueue queue_of(TPipe& pipe, uint8_t buffers) {
 }
 
 TEST_F(PedanticRules, OfGm) {
+  sim::settings().is_pedantic = false;  // So that this one is padded.
+  const DeviceFloats three(3);
   expect_refused_only_if_pedantic(
       {{"allocation_size", "they reach byte 32 of one of 12",
-        [](TPipe& pipe) { DataCopy(reserve(pipe, 8), DeviceFloats(3).tensor(), 8); }},
+        [&](TPipe& pipe) { DataCopy(reserve(pipe, 8), three.tensor(), 8); }},
        {"global_tensor_length", "of a GlobalTensor that has 16",
         [&](TPipe& pipe) {
           GlobalTensor<float> understated;
@@ -207,6 +209,16 @@ TEST_F(Simulator, PadsAnAllocationAsTheDeviceDoes) {
   };
   EXPECT_EQ(copy(16), "");
   EXPECT_PRED2(mentions, copy(24), "they reach byte 96 of one of 12");
+}
+
+TEST_F(Simulator, DoesNotPadAnAllocationThatWasMadeWhilePedantic) {
+  const DeviceFloats three(3);
+  sim::settings().is_pedantic = false;
+  const std::string fault = fault_of(1, [&] {
+    TPipe pipe;
+    DataCopy(reserve(pipe, 8), three.tensor(), 8);
+  });
+  EXPECT_PRED2(mentions, fault, "they reach byte 32 of one of 12");
 }
 
 TEST_F(Simulator, KeepsTheOrderThatGetValueHasWaitedFor) {
