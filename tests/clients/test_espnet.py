@@ -207,6 +207,13 @@ def test_what_cannot_be_reproduced_is_refused(make, settings, message):
         wt.patch(make(**settings))
 
 
+def test_a_joint_of_another_kind_is_refused():
+    model = wt.patch(asr_model())
+    model.joint_network = torch.nn.Bilinear(16, 12, CLASSES)
+    with pytest.raises(wt.ArgumentError, match="Bilinear lacks JointNetwork's"):
+        loss_of(model)
+
+
 def test_a_hook_on_the_criterion_counts_and_another_forward_is_refused():
     stock, patched = stock_and_patched(asr_model())
     for model in (stock, patched):

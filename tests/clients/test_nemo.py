@@ -294,6 +294,13 @@ def test_what_cannot_be_reproduced_is_refused(settings, message):
         loss_of(wt.patch(build(**settings)))
 
 
+def test_a_joint_of_another_kind_is_refused():
+    model = build()
+    model.joint = torch.nn.Bilinear(16, 12, CLASSES)
+    with pytest.raises(wt.ArgumentError, match="Bilinear is not an RNNTJoint"):
+        wt.patch(model)
+
+
 def test_an_adapter_in_the_joint_is_refused_even_if_it_comes_later():
     model = wt.patch(build())
     model.joint.add_adapter("new", OmegaConf.structured(LinearAdapterConfig(20, 4)))

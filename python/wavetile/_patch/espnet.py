@@ -39,7 +39,11 @@ class JointNetworkModel(Toolkit):
         return self.model.joint_network
 
     def input_widths(self) -> tuple[int, int]:
-        return self.joint.lin_enc.in_features, self.joint.lin_dec.in_features
+        try:
+            return self.joint.lin_enc.in_features, self.joint.lin_dec.in_features
+        except AttributeError:
+            cause = f"{type(self.joint).__name__} lacks JointNetwork's linear lin_enc and lin_dec"
+            refuse("patch", cause, UNPATCHED)
 
     def call_joint(self, encoder_out: Tensor, predictor_out: Tensor) -> Any:
         return self.joint(encoder_out[:, :, None], predictor_out[:, None])

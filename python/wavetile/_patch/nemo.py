@@ -10,7 +10,14 @@ from torch import Tensor
 
 from wavetile._lazy_logits import refuse
 from wavetile._patch.fused import call_lazily, fused_loss, replaced
-from wavetile._patch.toolkit import Toolkit, class_of, is_warp_transducer, origin_of, refuse_loss
+from wavetile._patch.toolkit import (
+    UNPATCHED,
+    Toolkit,
+    class_of,
+    is_warp_transducer,
+    origin_of,
+    refuse_loss,
+)
 from wavetile._uncompiled import uncompiled
 
 _LOSSES = "RNNTLossNumba", "RNNTLossPytorch", "TDTLossNumba", "TDTLossPytorch"
@@ -80,6 +87,8 @@ class Nemo(Toolkit):
         for each in type(self.joint).__mro__:
             if cause := _OTHER_JOINTS.get(each.__name__):
                 refuse("patch", cause, "Use RNNTJoint, or leave the model unpatched")
+        if not hasattr(self.joint, "is_adapter_available"):
+            refuse("patch", f"{type(self.joint).__name__} is not an RNNTJoint", UNPATCHED)
         if self.joint.is_adapter_available() and self.joint.get_enabled_adapters():
             refuse(
                 "patch",
