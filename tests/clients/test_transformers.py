@@ -223,6 +223,16 @@ def test_what_cannot_be_reproduced_is_refused_with_the_way_round():
         loss_of(model)
 
 
+def test_decoding_is_not_checked_as_a_loss_is():
+    stock, patched = stock_and_patched(parakeet().eval())
+    patched.joint.head.register_full_backward_hook(lambda *_: None)
+    inputs = {name: batch()[name] for name in ("input_features", "attention_mask")}
+    decoded = (each.generate(**inputs, max_new_tokens=20).sequences for each in (stock, patched))
+    assert torch.equal(*decoded)
+    with pytest.raises(wt.ArgumentError, match="has a backward hook"):
+        loss_of(patched)
+
+
 def test_a_copy_trains_itself(accelerator):
     stock, original = stock_and_patched(parakeet())
     prepared = accelerator.prepare(wt.patch(parakeet()))

@@ -26,6 +26,7 @@ _TOOLKITS: dict[tuple[str, str], type[Toolkit]] = {
 _STOCK = "_wavetile_stock_methods"
 
 
+@uncompiled
 def _toolkit_of(model: torch.nn.Module) -> Toolkit | None:
     origins = map(origin_of, type(model).__mro__)
     return next((_TOOLKITS[each](model) for each in origins if each in _TOOLKITS), None)
@@ -37,9 +38,7 @@ def _stock_method(model: torch.nn.Module, name: str) -> Any:
 
 
 @uncompiled
-def _checked_toolkit(model: torch.nn.Module) -> Toolkit:
-    toolkit = _toolkit_of(model)
-    assert toolkit is not None
+def _checked(toolkit: Toolkit) -> Toolkit:
     toolkit.check()
     rehearse("patch", toolkit.joint, toolkit.call_joint, toolkit.input_widths())
     return toolkit
@@ -48,7 +47,11 @@ def _checked_toolkit(model: torch.nn.Module) -> Toolkit:
 # The compiler would look the stock method up again by its name, and find the patched one.
 @partial(uncompiled, recursive=False)
 def _call(model: torch.nn.Module, name: str, /, *args: Any, **kwargs: Any) -> Any:
-    return _checked_toolkit(model).run(_stock_method(model, name), *args, **kwargs)
+    toolkit, stock = _toolkit_of(model), _stock_method(model, name)
+    assert toolkit is not None
+    if not toolkit.computes_loss(stock, args, kwargs):
+        return stock(*args, **kwargs)
+    return _checked(toolkit).run(stock, *args, **kwargs)
 
 
 def _replicate(model: torch.nn.Module) -> torch.nn.Module:
@@ -106,7 +109,7 @@ def patch_transducers_in(model: object) -> None:
             "joint_rnnt_loss inside forward"
         )
     for toolkit in toolkits:  # A refusal must leave all of them as they were.
-        _checked_toolkit(toolkit.model)
+        _checked(toolkit)
     for toolkit in toolkits:
         attributes = vars(toolkit.model)
         names = [name for name in toolkit.method_names if _is_stock(toolkit.model, name)]

@@ -76,6 +76,12 @@ class Toolkit(ABC):
         A joint that cannot be is refused anyway, but here a message can name the setting.
         """
 
+    def computes_loss(
+        self, stock: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> bool:
+        """Whether this call of one of those methods does. Any other is left wholly alone."""
+        return True
+
     @abstractmethod
     def run(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call one of those methods, with a lazy joint and the fused loss."""

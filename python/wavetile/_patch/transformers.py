@@ -122,10 +122,15 @@ class Parakeet(Toolkit):
             cause = f"this version of Transformers has changed its loss's {', '.join(changed)}"
             refuse("patch", cause, "Upgrade wavetile, or leave the model unpatched")
 
+    @uncompiled
+    def computes_loss(
+        self, stock: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> bool:
+        """Decoding calls `forward` too, once for each step, and only by keyword."""
+        names = inspect.signature(stock).parameters if args else ()
+        return (dict(zip(names, args, strict=False)) | kwargs).get("labels") is not None
+
     def run(self, stock: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        positional = dict(zip(inspect.signature(stock).parameters, args, strict=False))
-        if (positional | kwargs).get("labels") is None:
-            return stock(*args, **kwargs)
         loss = partial(_loss_in_place_of, self.model.loss_function)
         with lazy(self.joint), replaced(self.model, "_loss_function", loss):
             return _without_logits(stock(*args, **kwargs))
