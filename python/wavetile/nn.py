@@ -38,9 +38,8 @@ def weight_and_bias(
     if type(layer) is torch.nn.Linear and not (
         "forward" in layer.__dict__ or forward_hook_ids(layer) or has_backward_hooks(layer)
     ):
-        return layer.weight.to(
-            encoder_out.dtype
-        ), None if layer.bias is None else layer.bias.float()
+        own_bias = None if layer.bias is None else layer.bias.float()
+        return layer.weight.to(encoder_out.dtype), own_bias
 
     from wavetile._patch.rehearsal import rehearse  # It loads PyTorch's compiler.
 

@@ -16,7 +16,7 @@ from torch.nn import Module, functional
 from torch.overrides import TorchFunctionMode
 
 from wavetile._backends.modes import without_autocast
-from wavetile._backends.torch.activations import ACTIVATIONS
+from wavetile._backends.torch.activations import activate_, slope
 from wavetile._lazy_logits import LazyLogits, refuse
 from wavetile._patch.fused import LazySum, refuse_stored_logits
 from wavetile._torch.private import forward_hook_ids, has_backward_hooks
@@ -77,9 +77,8 @@ def _lazily(caller: str, call: JointCall, inputs: list[Tensor]) -> LazyLogits:
 def _computed(logits: LazyLogits) -> Tensor:
     sums = logits.encoder_out.float()[:, :, None] + logits.predictor_out.float()[:, None]
     # The formulas work in place, so the slopes are given to autograd separately.
-    formulas, plain = ACTIVATIONS[logits.activation], sums.detach()
-    slopes = formulas.slope(plain, logits.alpha)
-    hidden = formulas.activate_(plain.clone(), logits.alpha) + slopes * (sums - plain)
+    plain, activation = sums.detach(), (logits.activation, logits.alpha)
+    hidden = activate_(plain.clone(), *activation) + slope(plain, *activation) * (sums - plain)
     return functional.linear(hidden, *logits.output_layer())
 
 
