@@ -28,10 +28,14 @@ add_library(wavetile_objects OBJECT
   cpu/gemm/prefetcher.cpp
   cpu/gemm/prepacked.cpp
   cpu/joiner/backward.cpp
+  cpu/joiner/bounds.cpp
   cpu/joiner/input_gradients.cpp
   cpu/joiner/joiner.cpp
-  cpu/joiner/joint_rnnt_loss.cpp
+  cpu/joiner/operators.cpp
+  cpu/joiner/scoring.cpp
   cpu/probes.cpp
+  cpu/transducer/bounded_pass.cpp
+  cpu/transducer/diagonals.cpp
   cpu/transducer/forward_backward.cpp
   cpu/transducer/given_arcs.cpp
   cpu/transducer/gradient.cpp
@@ -39,14 +43,16 @@ add_library(wavetile_objects OBJECT
   cpu/transducer/log_probs.cpp
   cpu/transducer/passes.cpp
   cpu/transducer/rnnt_align.cpp
+  cpu/transducer/rnnt_arcs.cpp
   cpu/transducer/rnnt_lattice_pass.cpp
   cpu/transducer/rnnt_loss.cpp
   cpu/transducer/rows.cpp
   cpu/transducer/skipping.cpp
+  cpu/transducer/upper_bounds.cpp
   ops/asin_grad.cpp
   ops/checks.cpp
   ops/info.cpp
-  ops/joint_rnnt_loss.cpp
+  ops/joiner.cpp
   ops/lattice_loss.cpp
   ops/lattice_passes.cpp
   ops/matmul.cpp

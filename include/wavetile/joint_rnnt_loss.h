@@ -35,9 +35,10 @@ struct JointOptions {
   std::int64_t blank = -1;
   Reduction reduction = Reduction::none;
   Activation activation = Activation::tanh;  ///< Of the sum of the two outputs.
-  /// The gradients leave out the cells whose posterior is below this, which is from 0 to 1. By
-  /// default each utterance leaves out as many as change its logits' gradient by at most 2^-24, in
-  /// the 1-norm: no more than rounding it to float32 might.
+  /// By default each utterance leaves out only cells that are proven to change its loss, and its
+  /// logits' gradient in the 1-norm, by at most 2^-24: no more than rounding them to float32 might.
+  /// 0 computes every cell. A positive value, up to 1, gives the default's loss, and the gradients
+  /// then leave out the cells whose posterior is below it.
   std::optional<double> skip_below = std::nullopt;
   float clamp = -1;
   double fastemit_lambda = 0;
@@ -65,7 +66,8 @@ void joint_rnnt_loss(const JointInputs& inputs, TensorView costs,
 Dims joint_lattice_shape(const JointInputs& inputs, const JointOptions& options = {});
 
 /// The first half of `joint_rnnt_loss`, for automatic differentiation. Also fills `lattice`, a
-/// contiguous float32 tensor that only `joint_rnnt_loss_backward` of the same release can read.
+/// contiguous float32 tensor that only `joint_rnnt_loss_backward` of the same release and back end
+/// can read. The cells are packed at its start, and the room for padding is not touched.
 void joint_rnnt_loss_forward(const JointInputs& inputs, TensorView costs, TensorView lattice,
                              const JointOptions& options = {}, const Context& context = {});
 

@@ -7,6 +7,7 @@
 #include "wavetile/device.h"
 #include "wavetile/dtype.h"
 #include "wavetile/error.h"
+#include "wavetile/joint_rnnt_align.h"
 #include "wavetile/joint_rnnt_loss.h"
 #include "wavetile/lattice_loss.h"
 #include "wavetile/matmul.h"

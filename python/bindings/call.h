@@ -108,9 +108,9 @@ class Call {
 
   /// Calls `function` without the GIL, on the arguments and then the context.
   template <class Function, class... Args>
-  void run(Function function, const Args&... args) const {
+  auto run(Function function, const Args&... args) const {
     const WithoutGil released;
-    function(args..., context_);
+    return function(args..., context_);
   }
 
  private:

@@ -22,8 +22,7 @@ class FrameworkDevice : public std::pmr::memory_resource, public Products {
         element_bytes_(static_cast<std::size_t>(size_of(view.dtype()))) {}
 
   void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) override {
-    const nb::gil_scoped_acquire gil;
-    if (!gil.is_valid()) sleep_until_exit();
+    const WithGil gil;
     const auto describe = [&](const ConstTensorView& matrix) {
       return nb::make_tuple(blocks_.at(matrix.data()), name_of(matrix.dtype()),
                             nb::make_tuple(matrix.size(0), matrix.size(1)),
@@ -36,8 +35,7 @@ class FrameworkDevice : public std::pmr::memory_resource, public Products {
  private:
   /// PyTorch aligns to 512 bytes. Its own error for a lack of memory passes through.
   void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
-    const nb::gil_scoped_acquire gil;
-    if (!gil.is_valid()) sleep_until_exit();
+    const WithGil gil;
     const nb::object block =
         model_.attr("new_empty")((bytes + element_bytes_ - 1) / element_bytes_);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.

@@ -31,6 +31,17 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+/// For calling back into Python from a call that has released the GIL.
+class WithGil {
+ public:
+  WithGil() {
+    if (!held_.is_valid()) sleep_until_exit();
+  }
+
+ private:
+  nb::gil_scoped_acquire held_;
+};
+
 /// For a call that has released the GIL. Throws what a handler raises, such as KeyboardInterrupt.
 inline void run_signal_handlers() {
   // Taking the GIL from a busy thread can cost 5 ms.

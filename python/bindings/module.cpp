@@ -37,6 +37,7 @@ std::vector<std::string_view> capabilities_of(Backend backend) {
       {"rnnt_loss", table->rnnt_loss != nullptr},
       {"rnnt_align", table->rnnt_align != nullptr},
       {"joint_rnnt_loss", table->joint_rnnt_loss != nullptr},
+      {"joint_rnnt_align", table->joint_rnnt_align != nullptr},
       {"lattice_loss", table->lattice_loss != nullptr},
       {"durations", table->takes_durations}};
   std::vector<std::string_view> names;

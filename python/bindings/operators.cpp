@@ -60,9 +60,17 @@ class TransducerCall : public Call {
             optional_output("grad_bias", tensors[3], float_dtypes)};
   }
 
+  Alignment alignment(const nb::tuple& tensors) {
+    return {output("starts", tensors[0], int32_only), output("ends", tensors[1], int32_only),
+            writes("log_probs", tensors[2]), writes("posteriors", tensors[3]),
+            writes("costs", tensors[4])};
+  }
+
+  const Inputs& inputs() const { return inputs_; }
+
   template <class Function, class... Own>
-  void run(Function function, const Own&... own) const {
-    Call::run(function, inputs_, own..., options_);
+  auto run(Function function, const Own&... own) const {
+    return Call::run(function, inputs_, own..., options_);
   }
 
  private:
@@ -117,6 +125,12 @@ void call_joint_rnnt_loss_backward(Backend backend, const Declared<JointInputs>&
            call.reads("grad_costs", grad_costs), call.gradients(gradients));
 }
 
+void call_joint_rnnt_align(Backend backend, const Declared<JointInputs>& inputs,
+                           const nb::tuple& results, const Declared<JointAlignOptions>& options) {
+  TransducerCall call("joint_rnnt_align", backend, inputs, options);
+  call.run(joint_rnnt_align, call.alignment(results));
+}
+
 void call_lattice_loss(Backend backend, const Declared<LatticeInputs>& inputs, Tensor costs,
                        Tensor grad, const Declared<LatticeOptions>& options) {
   TransducerCall call("lattice_loss", backend, inputs, options);
@@ -125,11 +139,10 @@ void call_lattice_loss(Backend backend, const Declared<LatticeInputs>& inputs, T
 }
 
 void call_forward_backward(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor costs,
-                           Tensor lattice, std::optional<double> skip_below,
-                           const Declared<RnntOptions>& options) {
+                           Tensor lattice, const Declared<RnntOptions>& options) {
   TransducerCall call("forward_backward", Backend::cpu, inputs, options);
   call.run(forward_backward, classes, call.writes("costs", costs),
-           call.optional_output("lattice", lattice, float32_only), skip_below);
+           call.optional_output("lattice", lattice, float32_only));
 }
 
 void call_viterbi(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor frames,
@@ -137,6 +150,45 @@ void call_viterbi(const Declared<ArcInputs>& inputs, std::int64_t classes, Tenso
   TransducerCall call("viterbi", Backend::cpu, inputs, options);
   call.run(viterbi, classes, call.output("frames", frames, int32_only),
            call.writes("posteriors", posteriors));
+}
+
+/// Calls `body` with the RemoteJoiner that has the fields and methods of a Python object.
+template <class Options, class Body>
+auto with_remote_joiner(TransducerCall<ArcInputs, Options>& call, nb::handle joiner,
+                        const Body& body) {
+  const auto bound = [joiner] {
+    const WithGil gil;
+    const nb::object layer = joiner.attr("bound")();
+    return transducer::LogitError(nb::cast<Index>(layer[0]), nb::cast<float>(layer[1]),
+                                  nb::cast<float>(layer[2]));
+  };
+  const auto score = [joiner](Index count) {
+    const WithGil gil;
+    joiner.attr("score")(count);
+  };
+  return body(
+      cpu::RemoteJoiner{call.inputs().arcs, call.reads("hidden_norms", joiner.attr("hidden_norms")),
+                        call.output("cells", joiner.attr("cells"), index_dtypes), bound, score});
+}
+
+std::int64_t call_bounded_forward_backward(const Declared<ArcInputs>& inputs, std::int64_t classes,
+                                           nb::handle joiner, Tensor costs, Tensor lattice,
+                                           std::optional<double> skip_below,
+                                           const Declared<RnntOptions>& options) {
+  TransducerCall call("bounded_forward_backward", Backend::cpu, inputs, options);
+  return with_remote_joiner(call, joiner, [&](const cpu::RemoteJoiner& remote) {
+    return call.run(bounded_forward_backward, classes, remote, call.writes("costs", costs),
+                    call.optional_output("lattice", lattice, float32_only), skip_below);
+  });
+}
+
+void call_bounded_viterbi(const Declared<ArcInputs>& inputs, std::int64_t classes,
+                          nb::handle joiner, const nb::tuple& results,
+                          const Declared<AlignOptions>& options) {
+  TransducerCall call("bounded_viterbi", Backend::cpu, inputs, options);
+  with_remote_joiner(call, joiner, [&](const cpu::RemoteJoiner& remote) {
+    call.run(bounded_viterbi, classes, remote, call.alignment(results));
+  });
 }
 
 /// Each name with its enumerator's number, which is also the Ascend operator's attribute.
@@ -159,8 +211,8 @@ auto argument() {
   }
 }
 
-template <class... Parameters>
-void define(nb::module_& module, const char* name, void (*function)(Parameters...)) {
+template <class Result, class... Parameters>
+void define(nb::module_& module, const char* name, Result (*function)(Parameters...)) {
   module.def(name, function, argument<Parameters>()...);
 }
 
@@ -177,9 +229,12 @@ void bind_operators(nb::module_& module) {
   define(module, "joint_rnnt_loss", call_joint_rnnt_loss);
   define(module, "joint_rnnt_loss_forward", call_joint_rnnt_loss_forward);
   define(module, "joint_rnnt_loss_backward", call_joint_rnnt_loss_backward);
+  define(module, "joint_rnnt_align", call_joint_rnnt_align);
   define(module, "lattice_loss", call_lattice_loss);
   define(module, "forward_backward", call_forward_backward);
   define(module, "viterbi", call_viterbi);
+  define(module, "bounded_forward_backward", call_bounded_forward_backward);
+  define(module, "bounded_viterbi", call_bounded_viterbi);
   module.attr("MATMUL_ACTIVATIONS") = numbers_by_name(matmul_activations);
   module.attr("JOINER_ACTIVATIONS") = numbers_by_name(joiner_activations);
   module.def("are_in_host_memory", are_in_host_memory);

@@ -13,6 +13,8 @@ from wavetile._operators import asin_grad, matmul, sigmoid_
 from wavetile._patch import patch
 from wavetile._runtime import Info, get_num_threads, gpus, info, set_num_threads
 from wavetile._transducer import (
+    Alignment,
+    joint_rnnt_align,
     joint_rnnt_loss,
     joint_rnnt_loss_and_grad,
     rnnt_align,
@@ -22,12 +24,14 @@ from wavetile._transducer import (
 
 __version__ = VERSION
 __all__ = [
+    "Alignment",
     "ArgumentError",
     "Info",
     "asin_grad",
     "get_num_threads",
     "gpus",
     "info",
+    "joint_rnnt_align",
     "joint_rnnt_loss",
     "joint_rnnt_loss_and_grad",
     "lattice_loss",

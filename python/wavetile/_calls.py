@@ -14,6 +14,7 @@ from wavetile._declarations import (
     AlignOptions,
     Float32,
     Floats,
+    JointAlignOptions,
     JointInputs,
     JointOptions,
     LatticeInputs,
@@ -228,6 +229,20 @@ class Calls(ABC):
             self._empty(lattice, (0,), self._float32) if each is None else each for each in found
         )
         return encoder_out, predictor_out, weight, bias
+
+    def joint_rnnt_align(
+        self, inputs: JointInputs, options: JointAlignOptions
+    ) -> tuple[Any, Any, Float32, Float32, Float32]:
+        operator = "joint_rnnt_align"
+        backend = choose_backend(operator, self._placement, options.backend, options.durations)
+        shape = getattr(inputs.targets, "shape", ())
+        starts, ends, log_probs, posteriors = (
+            self._new_result(operator, inputs.encoder_out, shape, dtype)
+            for dtype in (self._int32, self._int32, self._float32, self._float32)
+        )
+        results = starts, ends, log_probs, posteriors, self._new_loss(inputs, "none")
+        backend.joint_rnnt_align(inputs, results, options)
+        return results
 
     def lattice_loss(self, inputs: LatticeInputs, options: LatticeOptions) -> Float32:
         backend = choose_backend("lattice_loss", self._placement, options.backend)

@@ -98,6 +98,20 @@ class JointOptions(NamedTuple):
     sigma: float
 
 
+class JointAlignOptions(NamedTuple):
+    blank: int
+    activation: JoinerActivation | None
+    alpha: float
+    one_sym_per_frame: bool
+    durations: Integers | None
+    sigma: float
+    backend: str | None
+
+
+# As in wavetile.Alignment.
+AlignmentResults: TypeAlias = tuple[Any, ...]
+
+
 class ArcInputs(NamedTuple):
     """What the torch back end gives the lattice passes. ops/lattice_passes.h has their meaning."""
 
@@ -123,7 +137,7 @@ LossInputs: TypeAlias = RnntInputs | JointInputs | LatticeInputs
 TRANSCRIPTS = "targets", "logit_lengths", "target_lengths"
 ACTIVATION_TYPES = MatmulActivation, JoinerActivation
 INPUTS = RnntInputs, JointInputs, ArcInputs, LatticeInputs
-OPTIONS = MatmulOptions, RnntOptions, AlignOptions, JointOptions, LatticeOptions
+OPTIONS = MatmulOptions, RnntOptions, AlignOptions, JointOptions, JointAlignOptions, LatticeOptions
 
 
 def duration_count(durations: Integers | None) -> int:

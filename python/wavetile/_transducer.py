@@ -1,11 +1,12 @@
 """The transducer's operators. Arrays go straight to their call, and tensors to PyTorch."""
 
 from collections.abc import Sequence
-from typing import SupportsIndex
+from typing import Generic, NamedTuple, SupportsIndex
 
 import wavetile
 from wavetile._declarations import (
     AlignOptions,
+    JointAlignOptions,
     JointInputs,
     JointOptions,
     RnntInputs,
@@ -197,10 +198,11 @@ def joint_rnnt_loss(
         weight: [V, D], of the same type, as `torch.nn.Linear` holds it.
         bias: [V] in float32 or the type of `weight`, or None; under autocast, in any float type.
         activation: "tanh", "relu", "leaky_relu", "sigmoid", "gelu" (by erf), "silu" or None.
-        skip_below: The gradients leave out the lattice's cells whose posterior is below this; 0
-            keeps all. By default, as many are left out as change the logits' gradient by less than
-            rounding it to float32 might. The loss is always exact. Beware of a fixed value: a
-            confident model's gradients are so small that 1e-3 has moved them by a quarter.
+        skip_below: By default, the lattice's cells are left out only where that is proven to
+            change the loss and the logits' gradient by less than rounding to float32 might. 0
+            computes every cell. A positive value gives the default's loss, and the gradients leave
+            out the cells whose posterior is below it. Beware of that: a confident model's
+            gradients are so small that 1e-3 has moved them by a quarter.
         alpha: The slope of "leaky_relu" below zero.
         dropout: The probability that a feature of a cell is zeroed; the rest are divided by
             `1 - dropout`. Pass 0 when evaluating.
@@ -293,3 +295,64 @@ def joint_rnnt_loss_and_grad(
     else:
         loss, *found = ARRAYS.joint_rnnt_loss_and_grad(inputs, options)
     return loss, (found[0], found[1], found[2], None if bias is None else found[3])
+
+
+class Alignment(NamedTuple, Generic[Array]):
+    """Where each label lies on its transcript's most probable path.
+
+    The first four are shaped as `targets`. Padding, and an utterance with no path, get -1 in the
+    integers and 0 in the floats. The labels of an utterance with NaN get -1 and NaN.
+    """
+
+    starts: Array
+    """int32: the frame in which the label is emitted."""
+    ends: Array
+    """int32: the frame after its last: its start plus its duration, and at least plus 1."""
+    log_probs: Array
+    """The token's own log-probability there, without `sigma`."""
+    posteriors: Array
+    """The probability, over all the transcript's paths, that it is emitted there."""
+    costs: Array
+    """[B]: each utterance's loss, which is +inf if it has no path."""
+
+
+def joint_rnnt_align(
+    encoder_out: Array,
+    predictor_out: Array,
+    weight: Array,
+    bias: Array | None,
+    targets: Indices,
+    logit_lengths: Indices,
+    target_lengths: Indices,
+    blank: int = -1,
+    *,
+    activation: str | None = "tanh",
+    alpha: float = 0.01,
+    one_sym_per_frame: bool = False,
+    durations: Sequence[int] | None = None,
+    sigma: float = 0.0,
+    backend: str | None = None,
+) -> Alignment[Array]:
+    """Return `rnnt_align` of a joiner's logits, without ever storing them, as an `Alignment`.
+
+    The arguments are those of `joint_rnnt_loss`. There is no gradient.
+    """
+    on_tensors = is_tensor("joint_rnnt_align", "encoder_out", encoder_out)
+    inputs = JointInputs(
+        encoder_out, predictor_out, weight, bias, targets, logit_lengths, target_lengths
+    )
+    options = JointAlignOptions(
+        blank=blank,
+        activation=activation,
+        alpha=alpha,
+        one_sym_per_frame=one_sym_per_frame,
+        durations=durations,
+        sigma=sigma,
+        backend=backend,
+    )
+    call = (
+        wavetile._torch.transducer_ops.JOINT_RNNT_ALIGN.call
+        if on_tensors
+        else ARRAYS.joint_rnnt_align
+    )
+    return Alignment(*call(inputs, options))

@@ -7,20 +7,20 @@ class FunctionRef;
 
 /// A non-owning reference to a callable. Unlike std::function it never allocates, which would be a
 /// noticeable part of a call on 16 elements.
-template <class... Args>
-class FunctionRef<void(Args...)> {
+template <class Result, class... Args>
+class FunctionRef<Result(Args...)> {
  public:
   template <class Callable>
   FunctionRef(const Callable& callable)
-      : callable_(&callable), invoke_([](const void* erased, Args... args) {
-          (*static_cast<const Callable*>(erased))(args...);
+      : callable_(&callable), invoke_([](const void* erased, Args... args) -> Result {
+          return (*static_cast<const Callable*>(erased))(args...);
         }) {}
 
-  void operator()(Args... args) const { invoke_(callable_, args...); }
+  Result operator()(Args... args) const { return invoke_(callable_, args...); }
 
  private:
   const void* callable_;
-  void (*invoke_)(const void*, Args...);
+  Result (*invoke_)(const void*, Args...);
 };
 
 }  // namespace wavetile

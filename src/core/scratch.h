@@ -10,14 +10,17 @@
 
 namespace wavetile {
 
+inline std::pmr::memory_resource* allocator_of(const Context& context) {
+  return context.allocator != nullptr ? context.allocator : std::pmr::new_delete_resource();
+}
+
 /// Uninitialised host memory from the context's allocator: `slots` arrays of `count` elements,
 /// usually one for each worker. Each starts on its own cache line.
 template <class T>
 class Scratch {
  public:
   Scratch(Index count, int slots, const Context& context)
-      : allocator_(context.allocator != nullptr ? context.allocator
-                                                : std::pmr::new_delete_resource()),
+      : allocator_(allocator_of(context)),
         pitch_(round_up(count, cache_line_bytes / std::gcd(cache_line_bytes, element_bytes))) {
     if (pitch_ > std::numeric_limits<Index>::max() / element_bytes / slots) throw std::bad_alloc();
     bytes_ = static_cast<std::size_t>(pitch_ * slots * element_bytes);

@@ -30,22 +30,17 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
 void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
                 const TensorView& frames, const TensorView& posteriors, const Context& context);
 
-/// The backward pass runs if any of the `gradients` is given.
+/// The backward pass runs if any of the `gradients` is given. The problem is packed, unless its
+/// lengths are on a device.
 void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
                      const transducer::Passes& passes, const JointGradients& gradients,
                      const Context& context);
 
+void joint_rnnt_align(const transducer::Joiner& inputs, const transducer::Problem& problem,
+                      const Alignment& results, const Context& context);
+
 void lattice_loss(const ConstTensorView& scores, const transducer::Problem& problem,
                   std::span<const LatticeStep> steps, const TensorView& costs,
                   const std::optional<TensorView>& grad, const Context& context);
-
-/// The columns of `arcs` before the durations': the label's and the blank's.
-inline constexpr std::int32_t token_arcs = 2;
-
-/// These two are those of ops/lattice_passes.h, which only this back end has.
-void forward_backward(const ConstTensorView& arcs, const transducer::Problem& problem,
-                      const transducer::Passes& passes, const Context& context);
-void viterbi(const ConstTensorView& arcs, const transducer::Problem& problem,
-             const TensorView& frames, const TensorView& posteriors, const Context& context);
 
 }  // namespace wavetile::cpu

@@ -13,6 +13,7 @@
 #include "cpu/transducer/forward_backward_kernel.h"
 #include "cpu/transducer/gradient_kernel.h"
 #include "cpu/transducer/log_probs_kernel.h"
+#include "cpu/transducer/upper_bounds_kernel.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 namespace {
@@ -57,6 +58,9 @@ constexpr Kernels plain{
             .compute_viterbi = compute_viterbi,
             .compute_beta_and_posteriors = compute_beta_and_posteriors,
             .exponentiate = exponentiate,
+            .bound_log_probs = bound_log_probs,
+            .weigh_paths_through_cells = weigh_paths_through_cells,
+            .sum_exponentials = sum_exponentials,
             .gradient = {row_gradients<Float32>, row_gradients<Float16>, row_gradients<BFloat16>},
         },
     .joiner =
@@ -64,6 +68,7 @@ constexpr Kernels plain{
             .activate_hidden = {activate_hidden<Float32>, activate_hidden<Float16>,
                                 activate_hidden<BFloat16>},
             .apply_dropout = apply_dropout,
+            .dot = dot_floats,
             .add = add_floats,
             .multiply = multiply_floats,
         },

@@ -1,8 +1,11 @@
 # All but CUTLASS's kernels. The tests compile these for a host too.
 set(transducer_sources
   joiner/backward.cu
+  joiner/bounded_pass.cu
+  joiner/bounds.cu
+  joiner/cell_list.cu
   joiner/joiner.cu
-  joiner/joint_rnnt_loss.cu
+  joiner/operators.cu
   joiner/skipping.cu
   transducer/batch.cu
   transducer/forward_backward.cu

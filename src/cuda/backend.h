@@ -24,10 +24,13 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
                const Context& context);
 void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
                 const TensorView& frames, const TensorView& posteriors, const Context& context);
-/// A backward pass waits for the GPU once, to learn how many cells it keeps.
+/// The forward pass waits for the GPU once a round, and the backward pass once, to learn how many
+/// cells they take.
 void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem& problem,
                      const transducer::Passes& passes, const JointGradients& gradients,
                      const Context& context);
+void joint_rnnt_align(const transducer::Joiner& inputs, const transducer::Problem& problem,
+                      const Alignment& results, const Context& context);
 void lattice_loss(const ConstTensorView& scores, const transducer::Problem& problem,
                   std::span<const LatticeStep> steps, const TensorView& costs,
                   const std::optional<TensorView>& grad, const Context& context);

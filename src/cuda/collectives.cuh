@@ -9,7 +9,8 @@ namespace wavetile::cuda {
 __device__ __forceinline__ int lane_in_warp() { return thread_in_block() % warp_lanes; }
 
 /// Sums each group of `lanes` neighbouring lanes. `lanes` is a power of two.
-__device__ __forceinline__ double warp_reduce_sum(double value, int lanes = warp_lanes) {
+template <class Value>
+__device__ __forceinline__ Value warp_reduce_sum(Value value, int lanes = warp_lanes) {
   for (int distance = 1; distance < lanes; distance *= 2) {
     value += __shfl_xor_sync(full_warp_mask, value, distance);
   }
@@ -37,6 +38,17 @@ __device__ __forceinline__ Value from_each_warp(Value value) {
 
 __device__ __forceinline__ double block_reduce_sum(double value) {
   return warp_reduce_sum(from_each_warp(warp_reduce_sum(value)));
+}
+
+/// No value is negative or NaN.
+__device__ __forceinline__ float block_reduce_max(float value) {
+  const auto in_warp = [](float own) {
+    for (int distance = 1; distance < warp_lanes; distance *= 2) {
+      own = fmaxf(own, __shfl_xor_sync(full_warp_mask, own, distance));
+    }
+    return own;
+  };
+  return in_warp(from_each_warp(in_warp(value)));
 }
 
 struct PrefixSum {

@@ -17,6 +17,7 @@ constexpr BackendTable tables[] = {
      .rnnt_loss = cpu::rnnt_loss,
      .rnnt_align = cpu::rnnt_align,
      .joint_rnnt_loss = cpu::joint_rnnt_loss,
+     .joint_rnnt_align = cpu::joint_rnnt_align,
      .lattice_loss = cpu::lattice_loss},
     {.backend = Backend::ascend_sim,
      .asin_grad = ascend::asin_grad,
@@ -35,6 +36,7 @@ constexpr BackendTable tables[] = {
      .rnnt_loss = cuda::rnnt_loss,
      .rnnt_align = cuda::rnnt_align,
      .joint_rnnt_loss = cuda::joint_rnnt_loss,
+     .joint_rnnt_align = cuda::joint_rnnt_align,
      .lattice_loss = cuda::lattice_loss},
 #endif
     {.backend = Backend::ascend,

@@ -27,6 +27,7 @@ struct BackendTable {
   decltype(&cpu::rnnt_loss) rnnt_loss = nullptr;
   decltype(&cpu::rnnt_align) rnnt_align = nullptr;
   decltype(&cpu::joint_rnnt_loss) joint_rnnt_loss = nullptr;
+  decltype(&cpu::joint_rnnt_align) joint_rnnt_align = nullptr;
   decltype(&cpu::lattice_loss) lattice_loss = nullptr;
 
   bool is_present() const { return why_absent == nullptr || why_absent().empty(); }

@@ -322,4 +322,17 @@ void check_alignment(Checker& check, const Dims& targets_shape, TensorView& fram
   check.shape(check.output("frames", frames, int32_only), targets_shape, "like targets");
 }
 
+Alignment check_alignment(Checker& check, const Problem& problem, Alignment results) {
+  const auto check_one = [&](std::string_view name, TensorView& view, DTypes allowed) {
+    check.shape(check.output(name, view, allowed), problem.transcripts.targets.shape(),
+                "like targets");
+  };
+  check_one("starts", results.starts, int32_only);
+  check_one("ends", results.ends, int32_only);
+  check_one("log_probs", results.log_probs, float32_only);
+  check_one("posteriors", results.posteriors, float32_only);
+  check_costs(check, problem, check.output("costs", results.costs, float32_only));
+  return results;
+}
+
 }  // namespace wavetile

@@ -6,6 +6,7 @@
 
 #include "ops/checks.h"
 #include "transducer/problem.h"
+#include "wavetile/joint_rnnt_align.h"
 #include "wavetile/rnnt_align.h"
 
 namespace wavetile {
@@ -64,5 +65,8 @@ RnntOptions as_loss_options(const AlignOptions& options);
 /// Sets the devices of an aligner's results.
 void check_alignment(Checker& check, const Dims& targets_shape, TensorView& frames,
                      TensorView& posteriors);
+
+/// Returns the results with their devices known.
+Alignment check_alignment(Checker& check, const transducer::Problem& problem, Alignment results);
 
 }  // namespace wavetile

@@ -6,6 +6,12 @@
 
 namespace wavetile::transducer {
 
+/// A cell of one utterance.
+struct Place {
+  Index t;
+  Index u;
+};
+
 struct Cell {
   Index b;
   Index t;

@@ -25,6 +25,7 @@ ConstTensorView rows_within(const Geometry& geometry, const ConstTensorView& row
 }
 
 Problem packed(Problem problem) {
+  if (!problem.extent) return problem;
   Geometry& geometry = problem.geometry;
   geometry = {geometry.size,    problem.extent->real_cells, true, 0, 1, geometry.max_labels,
               geometry.classes, geometry.durations};

@@ -77,15 +77,15 @@ struct Problem {
 };
 
 /// The problem without the padding that all its utterances have, so that no back end spends time or
-/// memory on that. Its cells are renumbered, so it cannot be used with a saved lattice of the
-/// caller's.
+/// memory on that. Its cells are renumbered, so it cannot be used with the saved lattice of
+/// stored logits.
 Problem trimmed(Problem problem);
 
 /// The part of the stored `rows` that a trimmed problem covers.
 ConstTensorView rows_within(const Geometry& geometry, const ConstTensorView& rows);
 
-/// A problem with no padding at all, for logits that are not stored. The lengths must be on the
-/// host.
+/// A problem with no padding at all, for logits that are not stored. If the lengths are on a
+/// device, it stays as it is.
 Problem packed(Problem problem);
 
 /// What a loss's two passes read and write. One call may run either, or both.

@@ -18,6 +18,10 @@ struct alignas(2 * sizeof(double)) Arcs {
 
 /// The output of the log-probability stage, for each cell.
 struct LogProbs {
+  constexpr LogProbs from(Index cell, Index duration_count) const {
+    return {tokens + cell, durations + cell * duration_count};
+  }
+
   Arcs* tokens;
   double* durations;  ///< For TDT, each cell's log-probability of each duration.
 };

@@ -28,6 +28,10 @@ class BasicSavedCells {
       : data_(static_cast<Float*>(data)), durations_(durations) {}
 
   constexpr BasicSavedCells<const float> as_const() const { return {data_, durations_}; }
+  /// The same cells, numbered from `cell`.
+  constexpr BasicSavedCells from(Index cell) const {
+    return {are_saved() ? start_of(cell) : nullptr, durations_};
+  }
   constexpr bool are_saved() const { return data_ != nullptr; }
   constexpr Index duration_count() const { return durations_; }
 

@@ -1,7 +1,7 @@
 // The default rule for which cells the joiner's backward pass skips. Each utterance has an error
 // budget, which is a fraction of its gradient's 1-norm. Its threshold is the largest power of two
-// such that the occupancies below it add up to no more than the budget. docs/joiner.md gives the
-// bound that follows.
+// such that the occupancies below it add up to no more than what the forward pass has left of the
+// budget. docs/joiner.md gives the bound that follows.
 #pragma once
 
 #include "transducer/saved_cells.h"
@@ -15,11 +15,12 @@ inline constexpr int highest_skip_exponent = -8;
 inline constexpr double highest_skip_below = 1.0 / (1 << -highest_skip_exponent);
 
 /// What a cell whose occupancy is at least `highest_skip_below` adds to the error budget.
-constexpr double skip_budget(const SavedCells& cells, Index cell, float clamp) {
+/// `gradient` is its tokens', and its durations' is in `cells`.
+constexpr double skip_budget(const RowGradient& gradient, const SavedCells& cells, Index cell,
+                             float clamp) {
   constexpr double unit_roundoff = 0x1p-24;  // Of float32.
   // A softmax's entries sum to zero, and of the tokens' only the arcs' can be negative. So this is
   // half their 1-norm, which is at most the cell's occupancy.
-  const RowGradient& gradient = cells[cell].gradient;
   const float negative = (gradient.at_blank < 0 ? -gradient.at_blank : 0) +
                          (gradient.at_label < 0 ? -gradient.at_label : 0);
   const float of_tokens = clamp > 0 && clamp < negative ? clamp : negative;

@@ -30,6 +30,11 @@ constexpr bool stays_inside(const Step& step, const Utterance& utterance, Index 
              : t + step.frames == utterance.frames && u + step.labels == utterance.labels;
 }
 
+/// The frame after the last one of a label that is emitted in frame t.
+constexpr Index end_of_label(Index t, const Step& step) {
+  return t + (step.frames > 0 ? step.frames : 1);
+}
+
 /// The lowest weight that counts as tied with `best`. Equally likely paths add their arcs in
 /// different orders, so their sums may differ by a rounding for each arc.
 constexpr double least_tied_weight(double best, Index most_arcs) {

@@ -57,11 +57,12 @@ struct ListedPaths {
 };
 
 void expect_agreement(ListedPaths& listed, cpu::Lattice& lattice) {
-  lattice.set_weights([&](Index t, Index u, const auto& put) {
-    std::ranges::for_each(listed.weights_of(t, u), put);
-  });
+  lattice.set_weights(
+      [&](Index t, Index u, auto put) { std::ranges::for_each(listed.weights_of(t, u), put); });
   std::vector<Arc> best;
-  lattice.viterbi([&](Index t, Index u, Index step) { best.push_back({t, u, step}); });
+  if (lattice.viterbi() > impossible) {
+    lattice.follow_best_path([&](Index t, Index u, Index step) { best.push_back({t, u, step}); });
+  }
   EXPECT_EQ(best, listed.best);
   // Each addition of logarithms is good to 3e-12, and a cell has up to nine.
   EXPECT_NEAR(std::exp(lattice.forward_backward()), listed.total, 1e-9 * listed.total);

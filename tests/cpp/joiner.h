@@ -19,6 +19,16 @@ struct Joiner {
     }
   }
 
+  /// Has enough classes for the bounds to be used, and a blank that is so likely that they are of
+  /// use. Each label is far likelier in some frames than in others.
+  static Joiner with_bounds(DType dtype = DType::float32, Layout layout = Layout::row_major) {
+    Joiner joiner(16, 5, 9, 130, dtype, layout);
+    const Tensor& weight = joiner.tensors[2];
+    for (Index i = 0; i < weight.size(); ++i) weight.set(i, 16 * weight[i]);
+    joiner.tensors[3].set(0, 24);
+    return joiner;
+  }
+
   JointInputs inputs() const {
     return {tensors[0].view(),          tensors[1].view(),    tensors[2].view(),
             tensors[3].view(),          batch.targets.view(), batch.logit_lengths.view(),
@@ -29,20 +39,42 @@ struct Joiner {
   }
 
   /// With tanh, and class 0 as the blank.
+  reference::Joiner for_reference() const {
+    return {.inputs = {tensors[0].values(), tensors[1].values(), tensors[2].values(),
+                       tensors[3].values()},
+            .frames = tensors[0].view().size(1),
+            .positions = tensors[1].view().size(1),
+            .features = tensors[0].view().size(2),
+            .options = {.blank = 0}};
+  }
   reference::JoinerResults reference_results(const std::array<double, 3>& upstream) const {
-    return reference::joint_rnnt_loss({.inputs = {tensors[0].values(), tensors[1].values(),
-                                                  tensors[2].values(), tensors[3].values()},
-                                       .frames = tensors[0].view().size(1),
-                                       .positions = tensors[1].view().size(1),
-                                       .features = tensors[0].view().size(2),
-                                       .options = {.blank = 0}},
-                                      batch.transcripts(), upstream);
+    return reference::joint_rnnt_loss(for_reference(), batch.transcripts(), upstream);
   }
 
   Utterances batch;
   /// encoder_out, predictor_out, weight and bias.
   std::vector<Tensor> tensors;
   std::vector<Tensor> grads;
+};
+
+/// Room for `joint_rnnt_align`'s results.
+struct AlignmentTensors {
+  explicit AlignmentTensors(const Joiner& joiner, Layout layout = Layout::row_major)
+      : starts(DType::int32, joiner.batch.targets.view().shape(), layout),
+        ends(DType::int32, starts.view().shape(), layout),
+        log_probs(DType::float32, starts.view().shape(), layout),
+        posteriors(DType::float32, starts.view().shape(), layout),
+        costs(DType::float32, {3}, layout) {}
+
+  Alignment views() const {
+    return {starts.view(), ends.view(), log_probs.view(), posteriors.view(), costs.view()};
+  }
+
+  Tensor starts;
+  Tensor ends;
+  Tensor log_probs;
+  Tensor posteriors;
+  Tensor costs;
 };
 
 /// `operand_error` is relative, and is for a back end that rounds the products' operands.

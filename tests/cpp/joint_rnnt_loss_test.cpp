@@ -38,6 +38,30 @@ TEST_P(Contract, JoinerAsForwardAndBackwardInSeveralRounds) {
   }
 }
 
+TEST_P(Contract, BoundedJoinerAndItsAlignerInEveryLayout) {
+  if (GetParam() == Backend::ascend_sim) GTEST_SKIP() << "it lacks the operator";
+  for (const Layout layout : all_layouts) {
+    const Joiner joiner = Joiner::with_bounds(DType::float32, layout);
+    joint_rnnt_loss(joiner.inputs(), joiner.batch.costs.view(), joiner.gradients(), {.blank = 0},
+                    context());
+    expect_reference_results(joiner, {1, 1, 1});
+
+    const AlignmentTensors found(joiner, layout);
+    joint_rnnt_align(joiner.inputs(), found.views(), {.blank = 0}, context());
+    const reference::Lattice first =
+        reference::lattice_of(joiner.for_reference(), 0, joiner.batch.transcripts()[0]);
+    EXPECT_NEAR(found.costs[0], first.cost(), 1e-6 * first.cost());
+    const std::vector<double> starts = found.starts.values();
+    EXPECT_NEAR(first.viterbi(std::span(starts).first(5)), first.viterbi(), 1e-4);
+    for (Index u = 0; u < 5; ++u) {
+      const auto t = static_cast<Index>(starts[u]);
+      EXPECT_EQ(found.ends[u], t + 1);
+      EXPECT_NEAR(found.log_probs[u], first.label_log_prob(t, u), 1e-4);
+      EXPECT_NEAR(found.posteriors[u], first.label_posterior(t, u), 1e-5);
+    }
+  }
+}
+
 TEST_P(Contract, AlignerFindsAPlantedPathInEveryLayout) {
   if (GetParam() == Backend::ascend_sim) GTEST_SKIP() << "it lacks the operator";
   constexpr Index labels = 3;

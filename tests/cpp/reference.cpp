@@ -242,33 +242,37 @@ std::vector<Lattice> lattices_of(const Values& logits, const Dims& shape,
   return lattices;
 }
 
+Lattice lattice_of(const Joiner& joiner, Index b, const Transcript& transcript) {
+  const JointOptions& options = joiner.options;
+  const Index width = std::ssize(transcript.labels) + 1;
+  std::vector<Values> logits;
+  for (Index i = 0; i < transcript.frames * width; ++i)
+    logits.push_back(JoinerCell(joiner, b, i / width, i % width).logits());
+  return {std::move(logits),
+          transcript,
+          {.blank = options.blank,
+           .clamp = options.clamp,
+           .fastemit_lambda = options.fastemit_lambda,
+           .delay_penalty = options.delay_penalty,
+           .one_sym_per_frame = options.one_sym_per_frame,
+           .durations = options.durations,
+           .sigma = options.sigma}};
+}
+
 JoinerResults joint_rnnt_loss(const Joiner& joiner, const std::vector<Transcript>& transcripts,
                               std::span<const double> upstream) {
-  const JointOptions& options = joiner.options;
-  const RnntOptions loss_options{.blank = options.blank,
-                                 .clamp = options.clamp,
-                                 .fastemit_lambda = options.fastemit_lambda,
-                                 .delay_penalty = options.delay_penalty,
-                                 .one_sym_per_frame = options.one_sym_per_frame,
-                                 .durations = options.durations,
-                                 .sigma = options.sigma};
   JoinerResults results;
   for (std::size_t i = 0; i < joiner.inputs.size(); ++i)
     results.gradients.at(i) = results.error_bounds.at(i) = Values(joiner.inputs.at(i).size());
 
   for (Index b = 0; b < std::ssize(transcripts); ++b) {
-    const Index width = std::ssize(transcripts[b].labels) + 1;
-    std::vector<JoinerCell> cells;
-    std::vector<Values> logits;
-    for (Index i = 0; i < transcripts[b].frames * width; ++i)
-      logits.push_back(cells.emplace_back(joiner, b, i / width, i % width).logits());
-
-    const Lattice lattice(std::move(logits), transcripts[b], loss_options);
+    const Lattice lattice = lattice_of(joiner, b, transcripts[b]);
     results.costs.push_back(lattice.cost());
-    for (Index i = 0; i < std::ssize(cells); ++i) {
-      add_gradients(cells[i], lattice.gradient(i / width, i % width),
-                    lattice.occupancy(i / width, i % width), options.skip_below.value_or(0),
-                    upstream[b], results);
+    for (Index t = 0; t < transcripts[b].frames; ++t) {
+      for (Index u = 0; u <= std::ssize(transcripts[b].labels); ++u) {
+        add_gradients({joiner, b, t, u}, lattice.gradient(t, u), lattice.occupancy(t, u),
+                      joiner.options.skip_below.value_or(0), upstream[b], results);
+      }
     }
   }
   return results;

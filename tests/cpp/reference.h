@@ -37,6 +37,9 @@ class Lattice {
   double cost() const { return -beta_[0]; }
   /// Of a cell's label arcs, whatever their durations.
   double label_posterior(Index t, Index u) const { return posterior(cell_at(t, u), true); }
+  double label_log_prob(Index t, Index u) const {
+    return log_probs_[cell_at(t, u)][transcript_.labels[u]];
+  }
   /// The sum of a cell's arcs' posteriors, with FastEmit applied.
   double occupancy(Index t, Index u) const;
   /// The cost's gradient with respect to a cell's logits. It is zero beyond the lengths.
@@ -86,6 +89,9 @@ struct Joiner {
   /// The dropout mask, which is random and so an input. Without one, every feature is kept.
   std::function<bool(Index b, Index t, Index u, Index feature)> is_kept{};
 };
+
+/// The lattice of utterance b's logits.
+Lattice lattice_of(const Joiner& joiner, Index b, const Transcript& transcript);
 
 struct JoinerResults {
   Values costs;

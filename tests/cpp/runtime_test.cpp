@@ -56,20 +56,28 @@ TEST(Memory, RunningOutLeavesTheOutputsAlone) {
 }
 
 TEST(Memory, RunningOutLeavesTheJoinersOutputsAlone) {
-  const Joiner joiner(5, 3, 6, 7, DType::float32, Layout::column_major);
-  const Tensor& costs = joiner.batch.costs;
-  const Tensor lattice(DType::float32, joint_lattice_shape(joiner.inputs()));
-  expect_clean_failures(
-      [&](const Context& context) {
-        joint_rnnt_loss(joiner.inputs(), costs.view(), joiner.gradients(), {}, context);
-      },
-      costs, joiner.grads[0]);
-  expect_clean_failures(
-      [&](const Context& context) {
-        joint_rnnt_loss_forward(joiner.inputs(), costs.view(), lattice.view(), {.blank = 0},
-                                context);
-      },
-      costs, lattice);
+  for (const Joiner& joiner :
+       {Joiner(5, 3, 6, 7, DType::float32, Layout::column_major), Joiner::with_bounds()}) {
+    const Tensor& costs = joiner.batch.costs;
+    const Tensor lattice(DType::float32, joint_lattice_shape(joiner.inputs()));
+    const AlignmentTensors alignment(joiner);
+    expect_clean_failures(
+        [&](const Context& context) {
+          joint_rnnt_loss(joiner.inputs(), costs.view(), joiner.gradients(), {}, context);
+        },
+        costs, joiner.grads[0]);
+    expect_clean_failures(
+        [&](const Context& context) {
+          joint_rnnt_loss_forward(joiner.inputs(), costs.view(), lattice.view(), {.blank = 0},
+                                  context);
+        },
+        costs, lattice);
+    expect_clean_failures(
+        [&](const Context& context) {
+          joint_rnnt_align(joiner.inputs(), alignment.views(), {.blank = 0}, context);
+        },
+        alignment.starts, alignment.costs);
+  }
 }
 
 TEST(Memory, TheJoinerGrowsByAtMost64BytesACell) {

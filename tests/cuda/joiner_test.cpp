@@ -1,12 +1,24 @@
 // The joiner and the aligner on tensors that are on the GPU.
 #include <cmath>
 
+#include "core/products.h"
 #include "joiner.h"
 #include "on_gpu.h"
 #include "rationed_memory.h"
 
 namespace wavetile::test {
 namespace {
+
+/// Counts the rows that the joiner multiplies.
+struct CountedProducts : Products {
+  void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) override {
+    rows += a.size(0);
+    const Device gpu{DeviceType::cuda, 0};
+    matmul(a.on(gpu), b.on(gpu), std::nullopt, c.on(gpu), {}, {.backend = Backend::cuda});
+  }
+
+  Index rows = 0;
+};
 
 class JoinerOnGpu : public OnGpu {
  protected:
@@ -26,7 +38,7 @@ class JoinerOnGpu : public OnGpu {
   }
 };
 
-TEST_F(JoinerOnGpu, AStepWaitsOnceWhereverTheIndicesAre) {
+TEST_F(JoinerOnGpu, EachPassWaitsOnceWithFewClassesWhereverTheIndicesAre) {
   for (unsigned places = 0; places < 8; ++places) {
     const Joiner joiner(9, 4, 11, 13);
     const Tensor lattice =
@@ -37,21 +49,39 @@ TEST_F(JoinerOnGpu, AStepWaitsOnceWhereverTheIndicesAre) {
     host_cuda_waits = 0;
     joint_rnnt_loss_forward(joiner.inputs(), joiner.batch.costs.view(), lattice.view(),
                             {.blank = 0}, on_stream_of(0));
-    EXPECT_EQ(host_cuda_waits, 0);
+    EXPECT_EQ(host_cuda_waits, 1);
     joint_rnnt_loss_backward(joiner.inputs(), lattice.view(), upstream.view(), joiner.gradients(),
                              {.blank = 0}, on_stream_of(0));
-    EXPECT_EQ(host_cuda_waits, 1);
+    EXPECT_EQ(host_cuda_waits, 2);
     EXPECT_GE(joiner.grads[2][0], 7);
     wait_for(0);
     expect_reference_results(joiner, {0.5, 2, -1});
-    EXPECT_EQ(lattice[lattice.size() - 1], 0);
+  }
+}
+
+TEST_F(JoinerOnGpu, ItMultipliesNoPaddingAndWithBoundsFewerCellsWhereverTheLengthsAre) {
+  const auto rows_for = [&](unsigned places, std::optional<double> skip_below) {
+    const Joiner joiner = Joiner::with_bounds();
+    move(joiner, places);
+    CountedProducts products;
+    host_cuda_waits = 0;
+    joint_rnnt_loss(joiner.inputs(), joiner.batch.costs.view(), {},
+                    {.blank = 0, .skip_below = skip_below},
+                    {.backend = Backend::cuda, .products = &products});
+    EXPECT_LE(host_cuda_waits, 4);
+    return products.rows;
+  };
+  constexpr Index real_cells = 16 * 6 + 8 + 6 * 6;
+  for (const unsigned places : {0U, 7U}) {
+    EXPECT_EQ(rows_for(places, 0), round_up(real_cells, 8));
+    EXPECT_LT(rows_for(places, std::nullopt), real_cells);
   }
 }
 
 TEST_F(JoinerOnGpu, AnUtteranceWithABadLengthCostsNanAndHasNoGradient) {
   for (Index bad = 0; bad < 3; ++bad) {
-    for (const double length : {-1.0, 10.0, 2e9}) {
-      const Joiner joiner(9, 4, 11, 13);
+    for (const double length : {-1.0, 17.0, 2e9}) {
+      const Joiner joiner = length > 0 ? Joiner::with_bounds() : Joiner(9, 4, 11, 13);
       move(joiner, 7);
       const Tensor& lengths = bad == 1 ? joiner.batch.target_lengths : joiner.batch.logit_lengths;
       const double good = lengths[bad];
@@ -69,12 +99,14 @@ TEST_F(JoinerOnGpu, AnUtteranceWithABadLengthCostsNanAndHasNoGradient) {
 }
 
 TEST_F(JoinerOnGpu, ABadLabelGivesItsUtteranceNan) {
-  const Joiner joiner(9, 4, 11, 13);
-  move(joiner, 1);
-  joiner.batch.targets.set(1, 13);
-  run(joiner, at_once);
-  EXPECT_TRUE(std::isnan(joiner.batch.costs[0]) && std::isnan(joiner.grads[0][0]));
-  EXPECT_TRUE(std::isfinite(joiner.batch.costs[2] + joiner.grads[0][Index{2} * 9 * 11]));
+  for (const Joiner& joiner : {Joiner(9, 4, 11, 13), Joiner::with_bounds()}) {
+    move(joiner, 1);
+    joiner.batch.targets.set(1, 130);
+    run(joiner, at_once);
+    const Tensor& gradient = joiner.grads[0];
+    EXPECT_TRUE(std::isnan(joiner.batch.costs[0]) && std::isnan(gradient[0]));
+    EXPECT_TRUE(std::isfinite(joiner.batch.costs[2] + gradient[gradient.size() / 3 * 2]));
+  }
 }
 
 TEST_F(JoinerOnGpu, ItRefusesToBeCaptured) {
@@ -86,7 +118,7 @@ TEST_F(JoinerOnGpu, ItRefusesToBeCaptured) {
 }
 
 TEST_F(JoinerOnGpu, RunningOutOfMemoryWritesNothing) {
-  const Joiner joiner(9, 4, 11, 13);
+  const Joiner joiner = Joiner::with_bounds();
   move(joiner, 0);
   for (int ration = 0;; ++ration) {
     RationedMemory allocator(ration);

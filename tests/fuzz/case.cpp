@@ -7,10 +7,12 @@
 #include <limits>
 #include <random>
 
+#include "core/function_ref.h"
 #include "core/message.h"
 #include "cuda/elements.cuh"
 
 #include "ops/activations.h"
+#include "transducer/bounds.h"
 
 namespace wavetile::fuzz {
 namespace {
@@ -48,7 +50,7 @@ class Builder {
   explicit Builder(std::span<const std::uint8_t> bytes) : bytes_(bytes), engine_(next()) {}
 
   Case build() {
-    case_.chosen = static_cast<Operator>(below(7));
+    case_.chosen = static_cast<Operator>(below(8));
     type_ = pick({DType::float32, DType::float16, DType::bfloat16});
     switch (case_.chosen) {
       case Operator::asin_grad: add_asin_grad(); break;
@@ -149,11 +151,14 @@ class Builder {
   }
 
   /// Multiples of `step`, so that sums of products are exact in any order.
-  void add_floats(DType dtype, const Dims& shape, double step, bool is_output = false) {
+  void add_floats(
+      DType dtype, const Dims& shape, double step, bool is_output = false,
+      FunctionRef<double(Index i)> offset = [](Index) { return 0.0; }) {
     const Index odd_one = below(8) == 7 ? below(256) : -1;
     const auto odd_value = pick<double>({not_a_number, infinity, -infinity, 0, 1, -1, 96, -96});
     add(dtype, shape, is_output, [&](Index i) {
-      return i == odd_one ? odd_value : step * (static_cast<double>(engine_() % 65) - 32);
+      return i == odd_one ? odd_value
+                          : offset(i) + step * (static_cast<double>(engine_() % 65) - 32);
     });
   }
 
@@ -265,9 +270,11 @@ class Builder {
 
   void add_transducer() {
     const Index batch = rarely() ? 0 : 1 + below(3);
-    const Index max_frames = 1 + below(9);
-    const Index tokens = extent(9);
-    const Index max_labels = below(tokens < 10 && coin() ? 70 : 6);
+    // A joiner with this many tokens uses its bounds.
+    const Index quiet_tokens = case_.has_joiner() && coin() ? transducer::min_bounded_tokens : 0;
+    const Index max_frames = 1 + below(quiet_tokens > 0 ? 20 : 9);
+    const Index tokens = quiet_tokens + (quiet_tokens > 0 ? 2 + below(5) : extent(9));
+    const Index max_labels = below(tokens < 10 && coin() ? 70 : (quiet_tokens > 0 ? 9 : 6));
     choose_rnnt_options(tokens);
     const Index classes = tokens + choose_durations();
     std::vector<Index> frames;
@@ -279,7 +286,8 @@ class Builder {
       labels.push_back(max_labels - below(max_labels + 1));
       rows += frames.back() * (labels.back() + 1);
     }
-    for (Index& label : targets) label = static_cast<Index>(engine_() % std::max<Index>(tokens, 1));
+    for (Index& label : targets)
+      label = static_cast<Index>(engine_() % std::max<Index>(tokens - quiet_tokens, 1));
 
     const Index features = below(20);
     const std::array<Dims, 4> joiner{Dims{batch, max_frames, features},
@@ -288,8 +296,16 @@ class Builder {
     const Dims logits =
         coin() ? Dims{rows, classes} : Dims{batch, max_frames, max_labels + 1, classes};
     if (case_.chosen == Operator::lattice_loss) return add_lattices(logits, frames, labels);
-    if (case_.chosen == Operator::joiner) {
-      for (const Dims& shape : joiner) add_floats(type_, shape, 1.0 / 16);
+    if (case_.has_joiner()) {
+      for (const Dims& shape : std::span(joiner).first(3)) add_floats(type_, shape, 1.0 / 16);
+      // The labels' classes come first, and the blank is usually the first or the last token. The
+      // quiet tokens between those take little or much of the probability that a bound leaves.
+      const double quiet = pick({-40, -12, 0});
+      const double of_blank = quiet_tokens > 0 ? pick({0, 8, -8}) : 0;
+      add_floats(type_, joiner[3], 1.0 / 16, false, [&](Index v) {
+        if (v == 0 || v == tokens - 1) return of_blank;
+        return v >= tokens - quiet_tokens && v < tokens ? quiet : 0;
+      });
       maybe_leave_out();
     } else {
       add_floats(type_, logits, 0.11);
@@ -301,6 +317,11 @@ class Builder {
     if (case_.chosen == Operator::rnnt_align) {
       add_output(DType::int32, {batch, max_labels});
       return add_output(DType::float32, {batch, max_labels});
+    }
+    if (case_.chosen == Operator::joint_rnnt_align) {
+      for (const DType dtype : {DType::int32, DType::int32, DType::float32, DType::float32})
+        add_output(dtype, {batch, max_labels});
+      return add_output(DType::float32, {batch});
     }
     add_costs(batch);
     if (case_.chosen == Operator::rnnt_loss) {

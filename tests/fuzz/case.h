@@ -17,7 +17,8 @@ enum class Operator : std::uint8_t {
   rnnt_loss,
   rnnt_align,
   joiner,
-  lattice_loss
+  lattice_loss,
+  joint_rnnt_align
 };
 
 struct Operand {
@@ -47,6 +48,10 @@ struct Case {
   double dropout;
   std::optional<double> skip_below;
   bool has_two_halves;  ///< The loss goes as a forward and a backward call.
+
+  bool has_joiner() const {
+    return chosen == Operator::joiner || chosen == Operator::joint_rnnt_align;
+  }
 
   TensorView view(std::size_t operand);
   std::optional<TensorView> optional_view(std::size_t operand);

@@ -38,6 +38,11 @@ void require_near(const Case& call, std::string_view what, double actual, double
   report(call, message(what, " is ", actual, ", and the reference's is ", exact));
 }
 
+/// The bound is as in compare.cpp.
+void require_cost(const Case& call, double actual, double exact) {
+  require_near(call, "a cost", actual, exact, 1.1e-5 * std::max(std::abs(exact), 30.0));
+}
+
 /// Rounding may break a tie either way, so the path is judged by its weight.
 void check_path(const Case& call, const reference::Lattice& lattice, std::span<const double> frames,
                 std::span<const double> posteriors) {
@@ -114,19 +119,40 @@ void check_joiner(Case& call) {
     costs = {std::accumulate(costs.begin(), costs.end(), 0.0) * scale};
   }
   const Values actual_costs = values_of(call, 7);
-  for (std::size_t b = 0; b < costs.size(); ++b) {
-    // The bound is as in compare.cpp.
-    require_near(call, "a cost", actual_costs[b], costs[b],
-                 1.1e-5 * std::max(std::abs(costs[b]), 30.0));
-  }
+  for (std::size_t b = 0; b < costs.size(); ++b) require_cost(call, actual_costs[b], costs[b]);
   for (std::size_t input = 0; input < joiner.inputs.size(); ++input) {
     if (call.operands[8 + input].is_present) check_gradient(call, input, results);
+  }
+}
+
+void check_joint_alignment(Case& call) {
+  reference::Joiner joiner = joiner_of(call);
+  if (!std::ranges::all_of(joiner.inputs, are_finite)) return;
+  joiner.options.delay_penalty = joiner.options.dropout = 0;  // The aligner does not take them.
+  joiner.is_kept = nullptr;
+  const Values starts = values_of(call, 7);
+  const Values log_probs = values_of(call, 9);
+  const Values posteriors = values_of(call, 10);
+  const Values costs = values_of(call, 11);
+  const Index width = call.view(4).size(1);
+  Index b = 0;
+  for (const reference::Transcript& transcript : transcripts_of(call, 4)) {
+    const reference::Lattice lattice = reference::lattice_of(joiner, b, transcript);
+    check_path(call, lattice, std::span(starts).subspan(b * width, width),
+               std::span(posteriors).subspan(b * width, width));
+    for (Index u = 0; u < width; ++u) {
+      const auto t = static_cast<Index>(starts[b * width + u]);
+      require_near(call, "a log-probability", log_probs[b * width + u],
+                   t < 0 ? 0 : lattice.label_log_prob(t, u), 1e-4);
+    }
+    require_cost(call, costs[b++], lattice.cost());
   }
 }
 
 }  // namespace
 
 void require_reference_results(Case& call) {
+  if (call.chosen == Operator::joint_rnnt_align) return check_joint_alignment(call);
   call.chosen == Operator::rnnt_align ? check_alignment(call) : check_joiner(call);
 }
 

@@ -12,7 +12,7 @@ namespace wavetile::fuzz {
 namespace {
 
 bool needs_reference(const Case& call) {
-  return call.chosen == Operator::rnnt_align || call.chosen == Operator::joiner;
+  return call.chosen == Operator::rnnt_align || call.has_joiner();
 }
 
 /// The sum of two back ends' bounds. The products' sums are exact.
@@ -45,8 +45,7 @@ void require_only_outputs_written(Case before, Case& after, bool was_refused) {
 void require_agreement(Case& expected, Case& actual, std::string_view route) {
   if (needs_reference(actual)) {
     // The reference's bounds are not for operands that are rounded to 16 bits.
-    const bool rounds =
-        actual.chosen == Operator::joiner && actual.operands[0].dtype != DType::float32;
+    const bool rounds = actual.has_joiner() && actual.operands[0].dtype != DType::float32;
     if (!rounds) require_reference_results(actual);
     return;
   }
@@ -63,6 +62,26 @@ void require_agreement(Case& expected, Case& actual, std::string_view route) {
       report(actual, message("element ", j, " of operand ", i, " is ", a, " on cpu, and ", b,
                              " on ", route));
     }
+  }
+}
+
+/// Unlike the reference, the whole lattice also judges inputs that are not finite, and to within a
+/// rounding.
+void require_costs_of_whole_lattice(const Case& original, Case& bounded, Backend backend) {
+  if (original.chosen != Operator::joiner || original.skip_below == 0) return;
+  Case whole = original;
+  whole.skip_below = 0;
+  run(whole, {.backend = backend});
+  const std::vector<std::byte*> ours = bounded.elements(7);
+  auto cost = ours.begin();
+  for (const std::byte* element : whole.elements(7)) {
+    const double exact = read_value(element, DType::float32);
+    const double found = read_value(*cost++, DType::float32);
+    if (found == exact || (std::isnan(found) && std::isnan(exact))) continue;
+    // With a delay penalty, the costs of a batch can cancel.
+    if (std::abs(found - exact) <= 0x1p-22 * std::abs(exact) + 1e-7) continue;
+    report(original, message("a cost is ", found, " on ", name_of(backend), ", and ", exact,
+                             " over the whole lattice"));
   }
 }
 
@@ -86,6 +105,7 @@ void compare(const Case& original) {
   const bool is_on_ascend =
       original.chosen <= Operator::rnnt_loss && original.rnnt.durations.empty();
   if (needs_reference(original) && refusal.empty()) require_reference_results(expected);
+  if (refusal.empty()) require_costs_of_whole_lattice(original, expected, Backend::cpu);
 
   for (const Backend backend : {Backend::ascend_sim, Backend::cuda}) {
     if (backend == Backend::ascend_sim && !is_on_ascend) continue;
@@ -94,7 +114,9 @@ void compare(const Case& original) {
       report(call, message(name_of(backend), " said '", said, "', and cpu '", refusal, "'"));
     }
     require_only_outputs_written(original, call, !refusal.empty());
-    if (refusal.empty()) require_agreement(expected, call, name_of(backend));
+    if (!refusal.empty()) continue;
+    require_agreement(expected, call, name_of(backend));
+    require_costs_of_whole_lattice(original, call, backend);
   }
   run_on_gpu(original, expected, refusal.empty());
   if (!is_on_ascend) return;

@@ -38,10 +38,13 @@ void run_loss(Case& call, const Context& context) {
   }
 }
 
+JointInputs joint_inputs(Case& call) {
+  return {call.view(0), call.view(1), call.view(2), call.optional_view(3),
+          call.view(4), call.view(5), call.view(6)};
+}
+
 void run_joiner(Case& call, const Context& context) {
-  joint_rnnt_loss({call.view(0), call.view(1), call.view(2), call.optional_view(3), call.view(4),
-                   call.view(5), call.view(6)},
-                  call.view(7),
+  joint_rnnt_loss(joint_inputs(call), call.view(7),
                   {call.optional_view(8), call.optional_view(9), call.optional_view(10),
                    call.optional_view(11)},
                   joint_options(call), context);
@@ -73,6 +76,13 @@ std::string run(Case& call, const Context& context) try {
           context);
       break;
     case Operator::joiner: run_joiner(call, context); break;
+    case Operator::joint_rnnt_align:
+      joint_rnnt_align(joint_inputs(call),
+                       {call.view(7), call.view(8), call.view(9), call.view(10), call.view(11)},
+                       {loss.blank, call.joint_activation, joint_alpha, loss.one_sym_per_frame,
+                        loss.durations, loss.sigma},
+                       context);
+      break;
     case Operator::lattice_loss:
       lattice_loss({call.view(0), call.view(1), call.view(2)}, call.view(3), call.optional_view(4),
                    {call.steps, loss.reduction}, context);

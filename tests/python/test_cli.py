@@ -125,6 +125,8 @@ def test_run_applies_the_joiner():
     inputs = random_joiner(np.random.default_rng(0), [5, 4], [2, 3], 6, 7)
     names = "encoder_out", "predictor_out", "weight", "bias", *RNNT_KEYS[1:]
     arrays = dict(zip(names, inputs, strict=True))
+    aligned = run("joint_rnnt_align", arrays, "--activation=relu", "--blank=0")
+    np.testing.assert_equal(aligned, wt.joint_rnnt_align(*inputs, 0, activation="relu")._asdict())
     plain = wt.joint_rnnt_loss(*inputs, activation=None)
     assert run("joint_rnnt_loss", arrays, "--activation=none") == {"loss": plain}
     del arrays["bias"]

@@ -17,7 +17,9 @@ from wavetile._declarations import (
     INPUTS,
     OPTIONS,
     TRANSCRIPTS,
+    AlignmentResults,
     AlignOptions,
+    JointAlignOptions,
     JointGradients,
     JointInputs,
     JointOptions,
@@ -159,6 +161,11 @@ class MetaBackend:
         self._check(
             _native.joint_rnnt_loss_backward, inputs, lattice, grad_costs, gradients, options
         )
+
+    def joint_rnnt_align(
+        self, inputs: JointInputs, results: AlignmentResults, options: JointAlignOptions
+    ) -> None:
+        self._check(_native.joint_rnnt_align, inputs, results, options)
 
     def lattice_loss(
         self, inputs: LatticeInputs, costs: Tensor, grad: Tensor | None, options: LatticeOptions

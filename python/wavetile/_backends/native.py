@@ -3,7 +3,9 @@
 from wavetile import _native
 from wavetile._backends.protocol import Operand
 from wavetile._declarations import (
+    AlignmentResults,
     AlignOptions,
+    JointAlignOptions,
     JointGradients,
     JointInputs,
     JointOptions,
@@ -84,6 +86,11 @@ class NativeBackend:
         options: JointOptions,
     ) -> None:
         _native.joint_rnnt_loss_backward(self.id, inputs, lattice, grad_costs, gradients, options)
+
+    def joint_rnnt_align(
+        self, inputs: JointInputs, results: AlignmentResults, options: JointAlignOptions
+    ) -> None:
+        _native.joint_rnnt_align(self.id, inputs, results, options)
 
     def lattice_loss(
         self, inputs: LatticeInputs, costs: Operand, grad: Operand | None, options: LatticeOptions

@@ -1,7 +1,9 @@
 from typing import Any, Protocol, TypeAlias
 
 from wavetile._declarations import (
+    AlignmentResults,
     AlignOptions,
+    JointAlignOptions,
     JointGradients,
     JointInputs,
     JointOptions,
@@ -77,6 +79,10 @@ class Backend(Protocol):
         grad_costs: Operand,
         gradients: JointGradients,
         options: JointOptions,
+    ) -> None: ...
+
+    def joint_rnnt_align(
+        self, inputs: JointInputs, results: AlignmentResults, options: JointAlignOptions
     ) -> None: ...
 
     def lattice_loss(

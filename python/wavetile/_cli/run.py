@@ -31,6 +31,10 @@ def _joint_loss_and_grad(bias: Any = None, **arguments: Any) -> tuple[Any, ...]:
     return loss, *gradients
 
 
+def _joint_align(bias: Any = None, **arguments: Any) -> Any:
+    return wt.joint_rnnt_align(bias=bias, **arguments)
+
+
 _JOINT_INPUTS = tuple(name for name in JointInputs._fields if name != "bias")
 _JOINT_OUTPUTS = "loss", *(f"grad_{name}" for name in JointInputs._fields[:4])
 _LATTICE_INPUTS = *LatticeInputs._fields, "steps"
@@ -44,6 +48,7 @@ OPERATORS = {
     "joint_rnnt_loss_and_grad": Operator(
         _joint_loss_and_grad, _JOINT_INPUTS, _JOINT_OUTPUTS, ("bias",)
     ),
+    "joint_rnnt_align": Operator(_joint_align, _JOINT_INPUTS, wt.Alignment._fields, ("bias",)),
     "lattice_loss": Operator(wt.lattice_loss, _LATTICE_INPUTS, ("loss",)),
     "lattice_loss_and_grad": Operator(wt.lattice_loss_and_grad, _LATTICE_INPUTS, ("loss", "grad")),
 }
@@ -58,24 +63,32 @@ def _add_reduction(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reduction", choices=["mean", "sum", "none"], help="default: mean")
 
 
-def _add_rnnt_options(parser: argparse.ArgumentParser) -> None:
+def _add_step_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--blank", type=int, help="the blank's class (default: the last)")
-    parser.add_argument("--clamp", type=float, help="clip the gradient to this magnitude")
-    _add_reduction(parser)
-    parser.add_argument("--fastemit-lambda", type=float, help="FastEmit's weight")
-    parser.add_argument("--delay-penalty", type=float, help="the reward for early labels")
     parser.add_argument("--one-sym-per-frame", action="store_true", help="a label takes a frame")
     parser.add_argument("--durations", type=integers, help="TDT's, such as 0,1,2,3,4")
     parser.add_argument("--sigma", type=float, help="taken off each token's log-probability in TDT")
 
 
-def _add_joiner_options(parser: argparse.ArgumentParser) -> None:
+def _add_rnnt_options(parser: argparse.ArgumentParser) -> None:
+    _add_step_options(parser)
+    parser.add_argument("--clamp", type=float, help="clip the gradient to this magnitude")
+    _add_reduction(parser)
+    parser.add_argument("--fastemit-lambda", type=float, help="FastEmit's weight")
+    parser.add_argument("--delay-penalty", type=float, help="the reward for early labels")
+
+
+def _add_activation(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--activation",
         type=lambda word: None if word == "none" else word,
         help=f"{', '.join(JOINER_ACTIVATIONS)} or none (default: tanh)",
     )
     parser.add_argument("--alpha", type=float, help="leaky_relu's slope (default: 0.01)")
+
+
+def _add_joiner_options(parser: argparse.ArgumentParser) -> None:
+    _add_activation(parser)
     parser.add_argument("--dropout", type=float, help="the probability of zeroing a feature")
     parser.add_argument("--seed", type=int, help="of the dropout (default: a fresh one)")
     parser.add_argument("--skip-below", type=float, help="leave out cells less probable than this")
@@ -116,6 +129,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 action="store_false",
                 help="take the logits as log-probabilities",
             )
+        elif name == "joint_rnnt_align":
+            _add_step_options(command)
+            _add_activation(command)
         elif name.startswith("joint"):
             _add_rnnt_options(command)
             _add_joiner_options(command)

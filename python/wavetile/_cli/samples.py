@@ -72,3 +72,27 @@ def joiner_inputs(lengths: Sequence[tuple[int, int]], features: int, classes: in
     )
     targets = rng.integers(1, classes - 1, (len(lengths), labels.max()), np.int32)
     return JointInputs(encoder_out, predictor_out, weight, bias, targets, frames, labels)
+
+
+def trained_joiner_inputs(
+    lengths: Sequence[tuple[int, int]], features: int, classes: int, margin: float = 12
+) -> JointInputs:
+    """The same, for a constructed tanh joiner that behaves as a trained one. Class 0 is the blank.
+
+    Each class has a random code, which is its row of the weight. One frame of the encoder says each
+    label's code, and the predictor cancels the code of the label that it saw last. A label then
+    beats the blank by about `margin` nats in its own frame, and loses by as much elsewhere.
+    """
+    noise = joiner_inputs(lengths, features, classes)
+    rng = _generator()
+    codes = rng.choice(np.array([-1, 1], np.float32), (classes, features))
+    encoder_out, predictor_out = noise.encoder_out / 8, noise.predictor_out / 8
+    for b, (frames, labels) in enumerate(lengths):
+        spoken = codes[noise.targets[b, :labels]]
+        times = np.sort(rng.choice(frames, labels, replace=labels > frames))
+        encoder_out[b, times] += spoken
+        predictor_out[b, 1 : labels + 1] -= spoken
+    codes[0] = 0
+    weight = codes * np.float32(2 * margin / (np.tanh(1) * features))
+    bias = np.where(np.arange(classes) == 0, margin, 0).astype(np.float32)
+    return JointInputs(encoder_out, predictor_out, weight, bias, *noise[4:])

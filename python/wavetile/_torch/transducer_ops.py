@@ -11,7 +11,7 @@ from wavetile._declarations import JointInputs, JointOptions, RnntInputs, RnntOp
 from wavetile._native import ArgumentError
 from wavetile._torch import autograd
 from wavetile._torch.registration import Operator
-from wavetile._transducer import joint_rnnt_loss, rnnt_align, rnnt_loss
+from wavetile._transducer import joint_rnnt_align, joint_rnnt_loss, rnnt_align, rnnt_loss
 
 RNNT_LOSS = Operator(Calls.rnnt_loss, rnnt_loss)
 _RNNT_FORWARD = Operator(Calls.rnnt_forward, rnnt_loss)
@@ -44,6 +44,7 @@ autograd.differentiate(JOINT_RNNT_LOSS, _JOINT_FORWARD, _joint_rnnt_loss_backwar
 autograd.refuse_second_derivatives(JOINT_GRADIENTS)
 
 RNNT_ALIGN = Operator(Calls.rnnt_align, rnnt_align)
+JOINT_RNNT_ALIGN = Operator(Calls.joint_rnnt_align, joint_rnnt_align, autocasts=3)
 _RNNT_LOSS_AND_GRAD = Operator(Calls.rnnt_loss_and_grad, rnnt_loss)
 _RNNT_LOSS_AND_GRAD_OUT = Operator(Calls.rnnt_loss_and_grad_out, rnnt_loss)
 _JOINT_RNNT_LOSS_AND_GRAD = Operator(Calls.joint_rnnt_loss_and_grad, joint_rnnt_loss, autocasts=3)
@@ -59,6 +60,7 @@ def _write_unrecorded(inputs: RnntInputs, out: Tensor, options: RnntOptions) -> 
 
 
 autograd.never_record(RNNT_ALIGN)
+autograd.never_record(JOINT_RNNT_ALIGN)
 autograd.never_record(_RNNT_LOSS_AND_GRAD)
 autograd.when_recorded(_RNNT_LOSS_AND_GRAD_OUT, _write_unrecorded)
 autograd.never_record(_JOINT_RNNT_LOSS_AND_GRAD)

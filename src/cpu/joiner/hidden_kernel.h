@@ -51,6 +51,22 @@ template <class Type>
   }
 }
 
+[[gnu::flatten]] inline float dot_floats(const float* first, const float* second, Index count) {
+  constexpr Index chains = 4;  // A multiply-add takes that many cycles, and its loads take one.
+  Floats sums[chains] = {0.0F, 0.0F, 0.0F, 0.0F};
+  const auto add = [&](Floats& sum, Index i, auto extent) WAVETILE_INLINE_LAMBDA {
+    sum = xsimd::fma(load<Float32>(first + i, extent), load<Float32>(second + i, extent), sum);
+  };
+  Index done = 0;
+  for (; done + chains * lanes <= count; done += chains * lanes) {
+    WAVETILE_UNROLL
+    for (Index chain = 0; chain < chains; ++chain)
+      add(sums[chain], done + chain * lanes, FullVector{});
+  }
+  for_each_vector(done, count, [&](Index i, auto extent) { add(sums[0], i, extent); });
+  return xsimd::reduce_add((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
 template <class Combine>
 WAVETILE_INLINE void combine_floats(const void* first, const void* second, void* output,
                                     Index count, bool stream, const Combine& combine) {

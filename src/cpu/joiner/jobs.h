@@ -22,6 +22,7 @@ struct JoinerKernels {
   void (*activate_hidden[float_type_count])(const HiddenJob&);
   /// Applies a cell's dropout mask, from feature `first` on, to what `activate_hidden` has written.
   void (*apply_dropout)(const HiddenJob&, transducer::RowMask mask, Index first);
+  float (*dot)(const float* first, const float* second, Index count);
   MapKernel add;       ///< Of float32.
   MapKernel multiply;  ///< Of float32.
 };

@@ -69,21 +69,43 @@ void Joiner::select(Index band) {
   parallel_for(ceil_div(classes(), panel), threads_, Subnormals::flush, [&](Index index, int) {
     packed_weight().fill(0, index * panel, weight().rows_from(index * panel, panel).transposed());
   });
-  std::fill_n(bias_.slot(), padded_pitch(max_classes_), 0.0F);
-  if (const auto& bias = inputs_.bias) {
+  read_bias({first_class(), first_class() + classes()}, bias_.slot());
+}
+
+MatrixSource Joiner::whole_weight() const {
+  const ConstTensorView& view = inputs_.weight;
+  return {view.data(), view.dtype(), view.size(0), features(), view.stride(0), view.stride(1)};
+}
+
+void Joiner::read_bias(Range classes, float* bias) const {
+  const Index count = classes.end - classes.begin;
+  std::fill_n(bias, padded_pitch(count), 0.0F);
+  if (const auto& given = inputs_.bias) {
     const ScopedFloatMode mode(Subnormals::flush);
-    const MatrixSource column{bias->data(), bias->dtype(), bias->size(0), 1, bias->stride(0), 0};
-    kernels().gemm.widen[kernel_index(bias->dtype())](
-        {column.rows_from(first_class(), classes()).transposed(), bias_.slot(),
-         padded_pitch(max_classes_)});
+    const MatrixSource column{
+        given->data(), given->dtype(), given->size(0), 1, given->stride(0), 0};
+    widen(column.rows_from(classes.begin, count).transposed(), bias, padded_pitch(count));
   }
 }
 
-MatrixSource Joiner::weight() const {
-  const ConstTensorView& view = inputs_.weight;
-  const MatrixSource whole{view.data(), view.dtype(),   view.size(0),
-                           features(),  view.stride(0), view.stride(1)};
-  return whole.rows_from(first_class(), classes());
+Index Joiner::even_block_size(Index cells) const {
+  const Index blocks = round_up(ceil_div(cells, block_cells), threads_);
+  return round_up(ceil_div(cells, blocks), kernel_.tile_rows);
+}
+
+void Joiner::activate(const Cell& cell, Range features, float* hidden, float* slopes) const {
+  const auto [b, t, u] = cell;
+  const HiddenJob job{encoder_.at(b, t, features.begin),
+                      predictor_.at(b, u, features.begin),
+                      features.end - features.begin,
+                      inputs_.activation,
+                      inputs_.alpha,
+                      hidden,
+                      slopes};
+  row_kernels_.activate_hidden[kernel_index(inputs_.weight.dtype())](job);
+  if (inputs_.dropout.drops_any()) {
+    row_kernels_.apply_dropout(job, inputs_.dropout.of_cell(b, t, u), features.begin);
+  }
 }
 
 MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
@@ -98,23 +120,14 @@ MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
 
 void Joiner::compute(std::span<const Cell> cells, float* slopes, int worker) const {
   check_interrupt(context_, worker);
-  const auto activate_hidden =
-      kernels().joiner.activate_hidden[kernel_index(inputs_.weight.dtype())];
   const PackedA packed = packed_hidden(worker);
-  const transducer::Dropout& dropout = inputs_.dropout;
   const Index depth = features();
   Index row = 0;
-  for (const auto& [b, t, u] : cells) {
+  for (const Cell& cell : cells) {
     for (Index k = 0; k < depth; k += kernel_.slice_depth) {
-      const HiddenJob job{encoder_.at(b, t, k),
-                          predictor_.at(b, u, k),
-                          std::min(kernel_.slice_depth, depth - k),
-                          inputs_.activation,
-                          inputs_.alpha,
-                          reinterpret_cast<float*>(packed.at(row, k)),
-                          slopes != nullptr ? slopes + row * padded_pitch(depth) + k : nullptr};
-      activate_hidden(job);
-      if (dropout.drops_any()) kernels().joiner.apply_dropout(job, dropout.of_cell(b, t, u), k);
+      activate(cell, {k, std::min(depth, k + kernel_.slice_depth)},
+               reinterpret_cast<float*>(packed.at(row, k)),
+               slopes != nullptr ? slopes + row * padded_pitch(depth) + k : nullptr);
     }
     ++row;
   }

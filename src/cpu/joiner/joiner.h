@@ -17,6 +17,11 @@ namespace wavetile::cpu {
 /// along K.
 inline constexpr Index block_cells = 96;
 
+/// Copies a matrix to float32 rows that are `pitch` apart, and pads them to whole vectors.
+inline void widen(const MatrixSource& source, float* rows, Index pitch) {
+  kernels().gemm.widen[kernel_index(source.dtype)]({source, rows, pitch});
+}
+
 /// [B, rows, D] with contiguous features, copied if the caller's are not.
 class FeatureRows {
  public:
@@ -50,6 +55,16 @@ class Joiner {
   Index frames() const { return inputs_.encoder_out.size(1); }
   Index positions() const { return inputs_.predictor_out.size(1); }
 
+  MatrixSource whole_weight() const;
+  /// Gives zeros if there is none. `bias` has room for `padded_pitch` of the classes.
+  void read_bias(Range classes, float* bias) const;
+
+  /// The size of block that gives each thread an equal share of a few cells.
+  Index even_block_size(Index cells) const;
+
+  /// Computes some of a cell's hidden values, after dropout, as in HiddenJob.
+  void activate(const Cell& cell, Range features, float* hidden, float* slopes) const;
+
   /// A band is a range of classes. A pass goes through all the cells once for each band, so no
   /// buffer grows with the vocabulary. The last band has the durations too.
   Index bands() const { return bands_; }
@@ -62,7 +77,7 @@ class Joiner {
     return (band_ + 1 < bands_ ? first_class() + band_width_ : inputs_.weight.size(0)) -
            first_class();
   }
-  MatrixSource weight() const;
+  MatrixSource weight() const { return whole_weight().rows_from(first_class(), classes()); }
 
   /// Fills the worker's `hidden` and `logits` for at most `block_cells` cells. `slopes`, unless
   /// null, receives the hidden values' derivatives, in rows `padded_pitch(features())` apart. It
@@ -83,6 +98,7 @@ class Joiner {
   const RnntOptions& options_;
   const Context& context_;
   const MicroKernel& kernel_ = kernels().gemm.float32;
+  const JoinerKernels& row_kernels_ = kernels().joiner;
   int threads_;
   Index band_width_;
   Index bands_;

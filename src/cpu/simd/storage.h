@@ -57,6 +57,15 @@ struct Tail {
 WAVETILE_INLINE Index count_of(FullVector /*extent*/) { return lanes; }
 WAVETILE_INLINE Index count_of(Tail part) { return part.count; }
 
+/// Sets the lanes beyond the extent to `filler`.
+WAVETILE_INLINE Floats keep_lanes(Floats values, FullVector /*extent*/, float /*filler*/) {
+  return values;
+}
+WAVETILE_INLINE Floats keep_lanes(Floats values, Tail part, float filler) {
+  return xsimd::select(lane_numbers<Floats>() < Floats(static_cast<float>(part.count)), values,
+                       Floats(filler));
+}
+
 template <class Type>
 WAVETILE_INLINE Floats load(const typename Type::Element* address, FullVector /*extent*/ = {}) {
   if constexpr (sizeof(*address) == sizeof(float)) {

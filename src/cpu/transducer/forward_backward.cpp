@@ -1,7 +1,6 @@
 #include "cpu/transducer/forward_backward.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/parallel.h"
 #include "cpu/dispatch.h"
@@ -11,83 +10,76 @@ namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-template <class Measure>
-Index largest(const Batch& batch, const Measure& measure) {
-  Index result = 0;
-  for (Index b = 0; b < batch.size(); ++b) result = std::max(result, measure(batch.utterance(b)));
-  return result;
-}
-
 }  // namespace
 
 double Lattice::forward() const {
   if (!is_well_defined_) return not_a_number;
   kernels().transducer.compute_alpha(job_);
-  return value_at_end();
+  return job_.values[diagonals_.end()];
 }
 
 double Lattice::forward_backward() const {
   const double total = forward();
   if (total > impossible) {
     kernels().transducer.compute_beta_and_posteriors(job_);
-    return total;
-  }
-  for (Index step = 0; step < std::ssize(steps_); ++step) {
-    std::fill_n(job_.arcs + step * job_.arc_pitch, utterance_.real_cells(),
-                total == impossible ? 0 : not_a_number);
+  } else {
+    fill_arcs(total == impossible ? 0 : not_a_number);
   }
   return total;
 }
 
-void Lattice::viterbi(FunctionRef<void(Index, Index, Index)> visit) const {
-  if (!is_well_defined_) return;
+double Lattice::viterbi() const {
+  if (!is_well_defined_) return not_a_number;
   kernels().transducer.compute_viterbi(job_);
-  if (!std::isfinite(value_at_end())) return;
-  transducer::viterbi_backtrace(
-      utterance_, steps_,
-      [&](Index t, Index u, Index step) { return job_.values[index_of(t, u)] + arc(t, u, step); },
-      visit);
+  return job_.values[diagonals_.end()];
+}
+
+void Lattice::follow_best_path(FunctionRef<void(Index, Index, Index)> visit) const {
+  const auto through = [&](Index t, Index u, Index step) {
+    if (!diagonals_.have(t, u)) return impossible;
+    const Index cell = diagonals_.index_of(t, u);
+    return job_.values[cell] + job_.arcs[step * job_.arc_pitch + cell];
+  };
+  transducer::viterbi_backtrace(utterance_, steps_, through, visit);
+}
+
+void Lattice::fill_arcs(double value) const {
+  for (Index step = 0; step < job_.step_count; ++step) {
+    std::fill_n(job_.arcs + step * job_.arc_pitch, diagonals_.end(), value);
+  }
 }
 
 LatticePass::LatticePass(const Batch& batch, std::span<const Step> steps, int threads,
                          const Context& context)
     : batch_(batch),
       steps_(steps.begin(), steps.end()),
-      skew_(transducer::skew_of(steps)),
+      layout_(steps),
       workers_(static_cast<int>(std::clamp<Index>(batch.size(), 1, threads))),
+      margin_(lattice_margin + largest(batch, [](const Utterance& each) { return each.labels; })),
       pitch_(largest(batch, [](const Utterance& each) { return each.real_cells(); }) + 1 +
-             2 * lattice_margin),
-      values_(saturating_product(1 + std::ssize(steps), pitch_), workers_, context),
-      diagonals_(
-          largest(batch, [](const Utterance& each) { return each.frames + each.labels; }) + 1,
-          workers_, context) {
-  for (const Step& step : steps)
-    diagonal_steps_.push_back({step.frames + skew_ * step.labels, step.labels});
+             lattice_margin),
+      values_(saturating_product(1 + std::ssize(steps), pitch_) + 2 * margin_, workers_, context),
+      diagonals_(largest(batch, DiagonalLayout::room_for), workers_, context) {}
+
+Lattice LatticePass::in_scratch(Index b, const Diagonals& diagonals, int worker) const {
+  double* const alpha = values_.slot(worker) + margin_;
+  // A lattice that is cut short stays in few pages.
+  const Index pitch = diagonals.end() + 1 + lattice_margin;
+  return {batch_.utterance(b), steps_, diagonals,
+          layout_.job(diagonals, alpha + pitch, pitch, alpha)};
 }
 
-Lattice LatticePass::lay_out(const Utterance& utterance, int worker) const {
-  const auto [frames, labels] = std::pair(utterance.frames, utterance.labels);
-  Diagonal* const diagonals = diagonals_.slot(worker);
-  const Index last_diagonal = frames + skew_ * labels;
-  Index stored = 0;
-  for (Index index = 0; index < last_diagonal; ++index) {
-    const Index first = std::max<Index>(0, index - (frames - 1));
-    const Index last = skew_ == 0 ? labels : std::min(index, labels);
-    diagonals[index] = {stored - first, first, last};
-    stored += last - first + 1;
-  }
-  diagonals[last_diagonal] = {stored - labels, labels, labels};
-  double* const alpha = values_.slot(worker) + lattice_margin;
-  return {utterance,
-          steps_,
-          skew_,
-          {diagonals, last_diagonal, diagonal_steps_.data(), std::ssize(diagonal_steps_),
-           alpha + pitch_, pitch_, alpha}};
+Lattice LatticePass::around(std::span<const Place> places, Index b, int worker) const {
+  const Lattice lattice =
+      in_scratch(b, layout_.around(places, batch_.utterance(b), diagonals_.slot(worker)), worker);
+  lattice.fill_arcs(impossible);
+  return lattice;
 }
 
 void LatticePass::for_each(FunctionRef<void(Index, Lattice&)> visit) const {
   parallel_for(batch_.size(), workers_, Subnormals::flush, [&](Index b, int worker) {
-    Lattice lattice = lay_out(batch_.utterance(b), worker);
+    Lattice lattice =
+        in_scratch(b, layout_.of_every_cell(batch_.utterance(b), diagonals_.slot(worker)), worker);
     visit(b, lattice);
   });
 }

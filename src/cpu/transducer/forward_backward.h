@@ -8,34 +8,45 @@
 
 #include "core/function_ref.h"
 #include "core/scratch.h"
-#include "cpu/transducer/jobs.h"
+#include "cpu/transducer/diagonals.h"
 
 namespace wavetile::cpu {
 
 /// One utterance's lattice, stored by diagonals in a worker's scratch.
 class Lattice {
  public:
-  /// Call this first. `weights_of(t, u, put)` calls `put` with the log-weight of each arc that
-  /// leaves a cell, in the order of the steps. -inf removes an arc.
+  /// Call one of these first. `weights_of(t, u, put)` calls `put` with the log-weight of each arc
+  /// that leaves a cell, in the order of the steps. -inf removes an arc.
   template <class WeightsOf>
   void set_weights(const WeightsOf& weights_of) {
+    set_some_weights([&](const auto& put_for) {
+      for (Index t = 0; t < utterance_.frames; ++t) {
+        for (Index u = 0; u <= utterance_.labels; ++u) weights_of(t, u, put_for(t, u));
+      }
+    });
+  }
+
+  /// `visit_cells(put_for)` gets a cell's `put` from `put_for(t, u)`, for each cell that the
+  /// lattice was laid out for.
+  template <class VisitCells>
+  void set_some_weights(const VisitCells& visit_cells) {
     const LatticeJob job = job_;
     bool is_well_defined = true;
-    for (Index t = 0; t < utterance_.frames; ++t) {
-      for (Index u = 0; u <= utterance_.labels; ++u) {
-        double* arc = job.arcs + index_of(t, u) - job.arc_pitch;
-        weights_of(t, u, [&](double weight) {
-          is_well_defined &= weight < std::numeric_limits<double>::infinity();
-          *(arc += job.arc_pitch) = weight;
-        });
-      }
-    }
+    visit_cells([&](Index t, Index u) {
+      return [&, arc = job.arcs + diagonals_.index_of(t, u)](double weight) mutable {
+        is_well_defined &= weight < std::numeric_limits<double>::infinity();
+        *arc = weight;
+        arc += job.arc_pitch;
+      };
+    });
     is_well_defined_ = is_well_defined;
   }
 
-  /// Visits the best path's arcs, as `transducer::viterbi_backtrace` does. It visits none if
-  /// `forward` would not be finite.
-  void viterbi(FunctionRef<void(Index t, Index u, Index step)> visit) const;
+  /// Returns the log-weight of the best path, which is NaN where `forward`'s sum would be.
+  double viterbi() const;
+  /// After `viterbi` has found a finite weight, visits that path's arcs, as
+  /// `transducer::viterbi_backtrace` does.
+  void follow_best_path(FunctionRef<void(Index t, Index u, Index step)> visit) const;
 
   /// Computes alpha, and returns the log of the summed weight of all paths. That is NaN if a weight
   /// is NaN or +inf.
@@ -47,26 +58,22 @@ class Lattice {
   /// Returns a function from a step to the posterior of that arc of a cell. The posteriors are zero
   /// if there is no path, and NaN if the sum is.
   auto posteriors(Index t, Index u) const {
-    return [first = job_.arcs + index_of(t, u), pitch = job_.arc_pitch](Index step) {
+    return [first = job_.arcs + diagonals_.index_of(t, u), pitch = job_.arc_pitch](Index step) {
       return first[step * pitch];
     };
   }
 
  private:
   friend class LatticePass;
-  Lattice(const Utterance& utterance, std::span<const Step> steps, Index skew,
+  Lattice(const Utterance& utterance, std::span<const Step> steps, const Diagonals& diagonals,
           const LatticeJob& job)
-      : utterance_(utterance), steps_(steps), skew_(skew), job_(job) {}
+      : utterance_(utterance), steps_(steps), diagonals_(diagonals), job_(job) {}
 
-  Index index_of(Index t, Index u) const { return job_.diagonals[t + skew_ * u].origin + u; }
-  double arc(Index t, Index u, Index step) const {
-    return job_.arcs[step * job_.arc_pitch + index_of(t, u)];
-  }
-  double value_at_end() const { return job_.values[utterance_.real_cells()]; }
+  void fill_arcs(double value) const;
 
   Utterance utterance_;
   std::span<const Step> steps_;
-  Index skew_;
+  Diagonals diagonals_;
   LatticeJob job_;
   bool is_well_defined_ = false;
 };
@@ -78,17 +85,23 @@ class LatticePass {
   /// `steps` must not be empty.
   LatticePass(const Batch& batch, std::span<const Step> steps, int threads, const Context& context);
 
-  std::span<const Step> steps() const { return steps_; }
+  int workers() const { return workers_; }
   void for_each(FunctionRef<void(Index b, Lattice& lattice)> visit) const;
 
+  /// A lattice in which only these cells have arcs. Time and resident memory follow them, and not
+  /// the whole lattice.
+  Lattice around(std::span<const Place> places, Index b, int worker) const;
+
  private:
-  Lattice lay_out(const Utterance& utterance, int worker) const;
+  Lattice in_scratch(Index b, const Diagonals& diagonals, int worker) const;
 
   const Batch& batch_;
   std::vector<Step> steps_;
-  Index skew_;
-  std::vector<DiagonalStep> diagonal_steps_;
+  DiagonalLayout layout_;
   int workers_;
+  /// A vector is loaded from a diagonal at another's positions, and then masked. Where diagonals
+  /// are cut short, that may be as far from the diagonal as there are labels.
+  Index margin_;
   Index pitch_;
   Scratch<double> values_;
   Scratch<Diagonal> diagonals_;

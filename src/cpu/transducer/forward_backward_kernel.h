@@ -8,7 +8,7 @@
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
-static_assert(lattice_margin > double_lanes);
+static_assert(lattice_margin > lanes);
 
 struct AnySteps {
   const DiagonalStep* steps;
@@ -25,8 +25,8 @@ struct RnntSteps {
   WAVETILE_INLINE DiagonalStep operator[](Index i) const { return {1, i}; }
 };
 
-template <class Body>
-WAVETILE_INLINE void with_steps(const LatticeJob& job, const Body& body) {
+template <class Job, class Body>
+WAVETILE_INLINE void with_steps(const Job& job, const Body& body) {
   bool are_rnnt = job.step_count == RnntSteps::count;
   for (Index i = 0; are_rnnt && i < job.step_count; ++i) {
     are_rnnt = job.steps[i].diagonals == 1 && job.steps[i].positions == i;
@@ -35,26 +35,29 @@ WAVETILE_INLINE void with_steps(const LatticeJob& job, const Body& body) {
 }
 
 /// A diagonal outside the lattice is empty.
-WAVETILE_INLINE Diagonal diagonal_at(const LatticeJob& job, Index index) {
+template <class Job>
+WAVETILE_INLINE Diagonal diagonal_at(const Job& job, Index index) {
   return index >= 0 && index <= job.last_diagonal ? job.diagonals[index] : Diagonal{0, 1, 0};
 }
 
-WAVETILE_INLINE Doubles positions_from(Index u) {
-  return lane_numbers<Doubles>() + static_cast<double>(u);
+template <class Vector>
+WAVETILE_INLINE Vector positions_from(Index u) {
+  return lane_numbers<Vector>() + static_cast<typename Vector::value_type>(u);
 }
 
 /// Sets the lanes whose position is not on the diagonal to -inf. They hold a neighbouring
 /// diagonal's data.
-WAVETILE_INLINE Doubles mask_to_diagonal(const Diagonal& diagonal, Doubles positions,
-                                         Doubles values) {
-  const auto inside = (positions >= Doubles(static_cast<double>(diagonal.first))) &
-                      (positions <= Doubles(static_cast<double>(diagonal.last)));
-  return xsimd::select(inside, values, Doubles(-static_cast<double>(infinity)));
+template <class Vector>
+WAVETILE_INLINE Vector mask_to_diagonal(const Diagonal& diagonal, Vector positions, Vector values) {
+  using Real = typename Vector::value_type;
+  const auto inside = (positions >= Vector(static_cast<Real>(diagonal.first))) &
+                      (positions <= Vector(static_cast<Real>(diagonal.last)));
+  return xsimd::select(inside, values, Vector(-static_cast<Real>(infinity)));
 }
 
 template <class Steps, class Term>
-WAVETILE_INLINE Doubles max_of(const Steps& steps, const Term& term) {
-  Doubles max_term = term(0);
+WAVETILE_INLINE auto max_of(const Steps& steps, const Term& term) {
+  auto max_term = term(0);
   for (Index i = 1; i < steps.count; ++i) max_term = xsimd::max(max_term, term(i));
   return max_term;
 }
@@ -88,25 +91,26 @@ WAVETILE_INLINE Doubles log_sum_exp(const RnntSteps& /*steps*/, const Term& term
 
 /// The forward recursion. `combine(term)` returns a cell's value from those that arrive by each
 /// step: their log-sum for alpha, or their maximum for Viterbi.
-template <class Steps, class Combine>
-WAVETILE_INLINE void forward_recursion(const LatticeJob job, const Steps& steps,
+template <class Real, class Steps, class Combine>
+WAVETILE_INLINE void forward_recursion(const BasicLatticeJob<Real> job, const Steps& steps,
                                        const Combine& combine) {
+  using Vector = xsimd::batch<Real, Arch>;
   job.values[0] = 0;
-  for (Index u = 1; u <= job.diagonals[0].last; ++u) job.values[u] = -static_cast<double>(infinity);
+  for (Index u = 1; u <= job.diagonals[0].last; ++u) job.values[u] = -static_cast<Real>(infinity);
   for (Index index = 1; index <= job.last_diagonal; ++index) {
     const Diagonal previous = job.diagonals[index - 1];
     const Diagonal to = job.diagonals[index];
     // The last vector spills into the next diagonal, which is written afterwards.
-    for (Index u = to.first; u <= to.last; u += double_lanes) {
-      const Doubles positions = positions_from(u);
+    for (Index u = to.first; u <= to.last; u += Index{Vector::size}) {
+      const auto positions = positions_from<Vector>(u);
       const auto arriving = [&](Index i) {
         const DiagonalStep step = steps[i];
         const Diagonal from =
             step.diagonals == 1 ? previous : diagonal_at(job, index - step.diagonals);
         const Index cell = from.origin + u - step.positions;
-        return mask_to_diagonal(from, positions - static_cast<double>(step.positions),
-                                Doubles::load_unaligned(job.values + cell) +
-                                    Doubles::load_unaligned(job.arcs + i * job.arc_pitch + cell));
+        return mask_to_diagonal(from, positions - static_cast<Real>(step.positions),
+                                Vector::load_unaligned(job.values + cell) +
+                                    Vector::load_unaligned(job.arcs + i * job.arc_pitch + cell));
       };
       combine(arriving).store_unaligned(job.values + to.origin + u);
     }
@@ -164,7 +168,7 @@ WAVETILE_INLINE void backward_recursion(const LatticeJob job, const Steps& steps
     const Diagonal next = job.diagonals[index + 1];
     for (Index u = from.first; u <= from.last; u += double_lanes) {
       const Index cell = from.origin + u;
-      const Doubles positions = positions_from(u);
+      const auto positions = positions_from<Doubles>(u);
       const auto is_on_diagonal = positions <= Doubles(static_cast<double>(from.last));
       const Doubles alpha = Doubles::load_unaligned(job.values + cell);
       const auto arcs = [&](Index i) { return job.arcs + i * job.arc_pitch + cell; };

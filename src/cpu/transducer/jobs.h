@@ -2,6 +2,7 @@
 
 #include "cpu/by_type.h"
 #include "transducer/batch.h"
+#include "transducer/bounds.h"
 #include "transducer/saved_cells.h"
 
 namespace wavetile::cpu {
@@ -13,6 +14,7 @@ using transducer::ConstSavedCells;
 using transducer::impossible;
 using transducer::LogProbs;
 using transducer::no_label;
+using transducer::Place;
 using transducer::RowGradient;
 using transducer::SavedCells;
 using transducer::Step;
@@ -78,10 +80,11 @@ struct DiagonalStep {
   Index positions;
 };
 
-/// The lattice pass works in whole vectors, so each array has this many spare doubles at both ends.
-inline constexpr Index lattice_margin = 16;
+/// The lattice pass works in whole vectors, so each array has this many spare values at both ends.
+inline constexpr Index lattice_margin = 32;
 
-struct LatticeJob {
+template <class Real>
+struct BasicLatticeJob {
   /// Paths start at position 0 of the first diagonal. The last has a single cell, where they end,
   /// and no arcs leave it.
   const Diagonal* diagonals;
@@ -89,10 +92,39 @@ struct LatticeJob {
   const DiagonalStep* steps;
   Index step_count;
   /// For each step, an array of the log-weights of its arcs, by the cell that they leave.
-  double* arcs;
+  Real* arcs;
   Index arc_pitch;
   /// Each cell's alpha, or its Viterbi score. The backward recursion replaces alpha with beta.
-  double* values;
+  Real* values;
+};
+
+using LatticeJob = BasicLatticeJob<double>;
+
+// ---- Upper bounds
+
+/// The logits that bound some consecutive frames of one position.
+struct BoundJob {
+  static constexpr Index capacity = 64;
+
+  Index count;
+  Index durations;
+  /// False if there is no label, or it is the blank. Both tokens' bounds are then 1.
+  bool has_own_label;
+  transducer::LogitError error;
+  const float* hidden_norms;
+  /// A row for each class that a bound reads, `logit_pitch` apart.
+  const float* logits;
+  Index logit_pitch;
+  /// Gets those rows' upper bounds on the log-probabilities, `capacity` apart.
+  float* bounds;
+};
+
+/// A lattice pass in float32 that rounds upwards. It leaves the arcs as they are, and gives each
+/// cell's value the log-weight of the paths through it.
+struct ThroughJob {
+  BasicLatticeJob<float> lattice;
+  float* beta;     ///< Scratch, as large as the values.
+  bool best_only;  ///< The weight of the heaviest of those paths, instead of their sum.
 };
 
 // ---- Gradient
@@ -138,6 +170,12 @@ struct TransducerKernels {
   void (*compute_beta_and_posteriors)(const LatticeJob&);
   /// Replaces log-probabilities with probabilities.
   void (*exponentiate)(double* values, Index count);
+
+  /// Returns false if the bounds do not hold for one of the cells.
+  bool (*bound_log_probs)(const BoundJob&);
+  void (*weigh_paths_through_cells)(const ThroughJob&);
+  /// No less than the sum of exp(value - shift), where no value is above `shift`.
+  double (*sum_exponentials)(const float* values, Index count, float shift);
 
   void (*gradient[float_type_count])(const GradientJob&, const GradientRows&);
 };

@@ -11,7 +11,7 @@ void set_weights(Lattice& lattice, const ConstTensorView& scores, const Batch& b
   const Utterance utterance = batch.utterance(b);
   const RowLocator rows(scores, batch, b);
   const Index stride = scores.stride(-1);
-  lattice.set_weights([&](Index t, Index u, const auto& put) {
+  lattice.set_weights([&](Index t, Index u, auto put) {
     const auto* row = static_cast<const float*>(rows.at(t, u));
     Index offset = 0;
     for (const Step& step : steps) {

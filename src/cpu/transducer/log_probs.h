@@ -9,14 +9,15 @@ namespace wavetile::cpu {
 /// time. If the cells are saved, each also gets its row's softmax.
 class LogProbsWriter {
  public:
+  /// It writes `log_probs` from the index `first` on.
   LogProbsWriter(LogProbsKernel kernel, const Batch& batch, const RnntOptions& options,
-                 const LogProbs& log_probs, const SavedCells& cells, Index first_real_cell)
-      : kernel_(kernel), tokens_(log_probs.tokens + first_real_cell), cells_(cells) {
+                 const LogProbs& log_probs, const SavedCells& cells, Index first)
+      : kernel_(kernel), tokens_(log_probs.tokens + first), cells_(cells) {
     block_.classes = batch.geometry().classes;
     block_.durations = batch.geometry().durations;
     block_.blank = static_cast<std::int32_t>(options.blank);
     block_.fused_log_softmax = options.fused_log_softmax;
-    block_.duration_log_probs = log_probs.durations + first_real_cell * block_.durations;
+    block_.duration_log_probs = log_probs.durations + first * block_.durations;
   }
 
   /// The rows that are waiting for the next flush.

@@ -14,14 +14,6 @@ WAVETILE_INLINE Floats::batch_bool_type is_class(Index start, std::int32_t wante
                                        Ints(static_cast<std::int32_t>(start)));
 }
 
-WAVETILE_INLINE Floats keep_lanes(Floats values, FullVector /*extent*/, float /*filler*/) {
-  return values;
-}
-WAVETILE_INLINE Floats keep_lanes(Floats values, Tail part, float filler) {
-  return xsimd::select(lane_numbers<Floats>() < Floats(static_cast<float>(part.count)), values,
-                       Floats(filler));
-}
-
 /// The sum of exp(shifted(logit)) over the classes that no arc uses. A confident model puts nearly
 /// all the mass on the two arcs, and adding those in float32 would round away the other classes'
 /// mass, which is the whole loss.

@@ -13,18 +13,20 @@ void run_passes(const LossCall& call, const LossStages& stages) {
       call.context);
   const SavedCells cells(lattice_to_save ? lattice_to_save->data() : own.slot(),
                          geometry.durations);
-  std::vector<double> utterance_costs;
-  if (costs) {
-    RnntLatticePass pass(call.batch, call.problem.options, call.threads, call.context);
-    stages.log_probs(pass.log_probs(), cells);
-    utterance_costs = cells.are_saved() ? pass.forward_backward(cells, skip_below) : pass.forward();
-  }
+  const std::vector<double> utterance_costs = costs ? stages.forward(cells) : std::vector<double>();
   if (call.wants_gradient) {
     stages.gradient({saved_lattice ? saved_lattice->data() : own.slot(), geometry.durations},
                     transducer::gradient_scales(call.problem, grad_costs));
   }
   // Last, so that running out of memory leaves every output as it was.
   if (costs) transducer::write_costs(call.problem, utterance_costs, *costs);
+}
+
+std::vector<double> forward_over_every_cell(const LossCall& call, const SavedCells& cells,
+                                            FunctionRef<void(const LogProbs&)> find_log_probs) {
+  RnntLatticePass pass(call.batch, call.problem.options, call.threads, call.context);
+  find_log_probs(pass.log_probs());
+  return cells.are_saved() ? pass.forward_backward(cells, call.passes.skip_below) : pass.forward();
 }
 
 }  // namespace wavetile::cpu

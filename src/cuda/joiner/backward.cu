@@ -94,7 +94,7 @@ struct alignas(pack_bytes) SliceSums {
 struct GatherJob {
   Features features;
   const Utterance* utterances;
-  KeptCells kept;
+  CellList kept;
   Tile tile;
   const TileRow* rows;
   const float* grad_hidden;
@@ -127,7 +127,7 @@ __device__ __forceinline__ bool add_up_slice(const GatherJob& job, Index line, I
     const Index own_row =
         job.kept.rows[job.by_frames ? utterance.cell(own, other) : utterance.cell(other, own)];
     const Index row = rows_before + own_row;
-    if (own_row == KeptCells::no_row || row < 0 || row >= job.tile.rows) continue;
+    if (own_row == CellList::no_row || row < 0 || row >= job.tile.rows) continue;
     float grad_hidden[joiner_run];
     float slopes[joiner_run];
     read_run(job.grad_hidden + row * features.count + first, grad_hidden);
@@ -172,7 +172,7 @@ class Backward {
         workspace_(workspace) {}
 
   void run() const {
-    joiner_.for_each_tile(selection_.first_rows.back(), [&](const Tile& tile) { add(tile); });
+    joiner_.for_each_tile(first_rows_.back(), [&](const Tile& tile) { add(tile); });
     const auto write = [&](const ConstTensorView& total,
                            const std::optional<TensorView>& gradient) {
       if (gradient) copy_resized(total, *gradient, workspace_.stream());
@@ -187,8 +187,7 @@ class Backward {
 
  private:
   void add(const Tile& tile) const {
-    const ConstTensorView grad_logits =
-        logit_gradient(tile, joiner_.compute(tile, saved_, selection_.on_gpu));
+    const ConstTensorView grad_logits = logit_gradient(tile, joiner_.compute(tile, saved_, kept_));
     if (gradients_.weight) {
       joiner_.multiply(transposed(grad_logits), joiner_.hidden(tile), weight_of_tile_);
       launch_map<float>(weight_, weight_, weight_of_tile_, Add(), workspace_.stream());
@@ -222,14 +221,13 @@ class Backward {
   void gather(const Tile& tile, const ConstTensorView& grad_hidden, bool by_frames,
               const TensorView& totals) const {
     const auto owner = [&](Index row) {
-      return std::ranges::upper_bound(selection_.first_rows, row) - selection_.first_rows.begin() -
-             1;
+      return std::ranges::upper_bound(first_rows_, row) - first_rows_.begin() - 1;
     };
     const Index first_line = owner(tile.first) * totals.size(1);
     const Index end_line = (owner(tile.first + tile.rows - 1) + 1) * totals.size(1);
     const GatherJob job{joiner_.features(),
                         saved_.batch.utterances,
-                        selection_.on_gpu,
+                        kept_,
                         tile,
                         joiner_.rows(),
                         static_cast<const float*>(grad_hidden.data()),
@@ -264,8 +262,9 @@ class Backward {
   TensorView weight_ = total(gradients_.weight, joiner_.weight().shape());
   TensorView weight_of_tile_ = workspace_.tensor(DType::float32, weight_.shape());
   TensorView bias_parts_ = workspace_.zeros(DType::float32, {plan_.bias_groups, plan_.classes});
+  CellList kept_{saved_.batch, workspace_};
   // Last, so that the GPU has all else to do while the host waits.
-  Selection selection_ = select_kept_cells(saved_, workspace_);
+  std::vector<Index> first_rows_ = list_kept_cells(saved_, kept_, workspace_);
 };
 
 }  // namespace

@@ -8,30 +8,28 @@ namespace {
 
 __device__ __forceinline__ TileRow padding_row() { return {-1, -1, {}, {}}; }
 
-__device__ __forceinline__ TileRow row_of(const Cell& cell, const Features& features,
-                                          const ScaledRowGradient& gradient) {
-  return {cell.b * features.frames + cell.t, cell.b * features.positions + cell.u,
-          features.dropout.of_cell(cell.b, cell.t, cell.u), gradient};
-}
-
 /// This kernel and the next have a thread for each row. They find its cell once, so that the later
 /// kernels need not search for it.
 __global__ void __launch_bounds__(block_threads)
-    describe_cells(const __grid_constant__ Batch batch, Features features, Tile tile,
-                   TileRow* rows) {
+    describe_cells(const __grid_constant__ Batch batch, CellList chosen, Features features,
+                   Tile tile, TileRow* rows, Index* row_cells) {
   const Index row = thread_in_grid();
-  if (row >= tile.padded_rows()) return;
-  const Cell cell = batch.locate(tile.first + row);
-  rows[row] = row < tile.rows && cell.is_real() ? row_of(cell, features, {}) : padding_row();
+  if (row < tile.rows) {
+    const Cell cell = chosen.cell_of(tile.first + row, batch);
+    rows[row] = features.row_of(cell);
+    row_cells[row] = cell.index;
+  } else if (row < tile.padded_rows()) {
+    rows[row] = padding_row();
+  }
 }
 
 __global__ void __launch_bounds__(block_threads)
-    describe_kept_cells(const __grid_constant__ SavedForward saved, KeptCells kept,
+    describe_kept_cells(const __grid_constant__ SavedForward saved, CellList kept,
                         Features features, Tile tile, TileRow* rows) {
   const Index row = thread_in_grid();
   if (row < tile.rows) {
     const Cell cell = kept.cell_of(tile.first + row, saved.batch);
-    rows[row] = row_of(cell, features, saved.row_of(cell));
+    rows[row] = features.row_of(cell, saved.row_of(cell));
   } else if (row < tile.padded_rows()) {
     rows[row] = padding_row();
   }
@@ -73,6 +71,7 @@ Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, Call& call,
       bias_(inputs.bias ? padded_copy(*inputs.bias, DType::float32, {plan_.classes})
                         : call.workspace().zeros(DType::float32, {plan_.classes})),
       rows_(call.workspace().allocate<TileRow>(plan_.tile_rows)),
+      row_cells_(call.workspace().allocate<Index>(plan_.tile_rows)),
       hidden_(call.workspace().tensor(weight_.dtype(), {plan_.tile_rows, plan_.features}).data()),
       product_(call.workspace().allocate<float>(plan_.tile_rows *
                                                 std::max(plan_.features, plan_.classes))) {}
@@ -88,14 +87,14 @@ const void* Joiner::padded_output(const ConstTensorView& output) const {
       .data();
 }
 
-ConstTensorView Joiner::compute(const Tile& tile) const {
-  launch(describe_cells, thread_for_each(tile.padded_rows()), call_.stream(), batch_, features_,
-         tile, rows_);
+ConstTensorView Joiner::compute(const Tile& tile, const CellList& chosen) const {
+  launch(describe_cells, thread_for_each(tile.padded_rows()), call_.stream(), batch_, chosen,
+         features_, tile, rows_, row_cells_);
   return logits(tile);
 }
 
 ConstTensorView Joiner::compute(const Tile& tile, const SavedForward& saved,
-                                const KeptCells& kept) const {
+                                const CellList& kept) const {
   launch(describe_kept_cells, thread_for_each(tile.padded_rows()), call_.stream(), saved, kept,
          features_, tile, rows_);
   return logits(tile);

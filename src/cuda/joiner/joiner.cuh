@@ -25,6 +25,11 @@ struct TileRow {
 /// encoder_out and predictor_out, contiguous and with padded rows, and the activation and dropout
 /// that make hidden values of them.
 struct Features {
+  __device__ TileRow row_of(const Cell& cell, const ScaledRowGradient& gradient = {}) const {
+    return {cell.b * frames + cell.t, cell.b * positions + cell.u,
+            dropout.of_cell(cell.b, cell.t, cell.u), gradient};
+  }
+
   /// The values or the slopes of one run of a cell's features, after dropout.
   template <float ValueAndSlope::*Part, class Element>
   __device__ void evaluate(const TileRow& row, Index first, float (&results)[joiner_run]) const {
@@ -71,6 +76,7 @@ class Joiner {
   const JoinerPlan& plan() const { return plan_; }
   const Features& features() const { return features_; }
   const TileRow* rows() const { return rows_; }
+  const Index* row_cells() const { return row_cells_; }
   const TensorView& weight() const { return weight_; }
   /// Zeros if there is none.
   const float* bias() const { return static_cast<const float*>(bias_.data()); }
@@ -84,9 +90,9 @@ class Joiner {
   }
 
   /// Each fills `rows()` and `hidden(tile)`, and returns the logits without the bias. The first
-  /// takes every cell, and the second only the kept ones.
-  ConstTensorView compute(const Tile& tile) const;
-  ConstTensorView compute(const Tile& tile, const SavedForward& saved, const KeptCells& kept) const;
+  /// is for the forward pass, and fills `row_cells()` too.
+  ConstTensorView compute(const Tile& tile, const CellList& chosen) const;
+  ConstTensorView compute(const Tile& tile, const SavedForward& saved, const CellList& kept) const;
 
   TensorView hidden(const Tile& tile) const {
     return {hidden_, weight_.dtype(), {tile.padded_rows(), plan_.features}};
@@ -108,6 +114,7 @@ class Joiner {
   TensorView weight_;
   TensorView bias_;
   TileRow* rows_;
+  Index* row_cells_;
   void* hidden_;
   void* product_;
 };

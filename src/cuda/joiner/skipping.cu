@@ -1,4 +1,3 @@
-#include "cuda/collectives.cuh"
 #include "cuda/device.h"
 #include "cuda/joiner/skipping.cuh"
 #include "transducer/skipping.h"
@@ -6,17 +5,8 @@
 namespace wavetile::cuda {
 namespace {
 
-// An utterance has one block, so that its sums need no atomics. This is the largest block that CUDA
-// allows.
+// The largest block that CUDA allows.
 constexpr int utterance_threads = 1024;
-
-/// Calls `visit` with this thread's share of an utterance's cells, which are all real.
-template <class Visit>
-__device__ __forceinline__ void for_own_cells(const Utterance& utterance, const Visit& visit) {
-  for (Index i = thread_in_block(); i < utterance.real_cells(); i += utterance_threads) {
-    visit(utterance.first_cell + i);
-  }
-}
 
 struct SkipJob {
   const Utterance* utterances;
@@ -25,6 +15,7 @@ struct SkipJob {
   double threshold;
   float clamp;
   SavedCells cells;
+  const transducer::CellSearch* searches;
 };
 
 /// Finds the threshold of transducer/skipping.h, by bisection on its exponent.
@@ -33,10 +24,10 @@ __device__ __forceinline__ double default_threshold(const SkipJob& job,
   double budget = 0;
   for_own_cells(utterance, [&](Index cell) {
     if (job.occupancies[cell] >= transducer::highest_skip_below) {
-      budget += transducer::skip_budget(job.cells, cell, job.clamp);
+      budget += transducer::skip_budget(job.cells[cell].gradient, job.cells, cell, job.clamp);
     }
   });
-  budget = block_reduce_sum(budget);
+  budget = block_reduce_sum(budget) - job.searches[blockIdx.x].spent_budget();
   double threshold = 0;
   for (int low = transducer::lowest_skip_exponent, high = transducer::highest_skip_exponent;
        low <= high;) {
@@ -64,57 +55,32 @@ __global__ void __launch_bounds__(utterance_threads) skip_improbable_cells(SkipJ
   });
 }
 
-/// Stream compaction of the cells that have a gradient. Each utterance's count goes to
-/// `first_rows[b + 1]`, for `add_up_counts` to scan.
 __global__ void __launch_bounds__(utterance_threads)
-    number_rows(const __grid_constant__ SavedForward saved, KeptCells kept) {
+    list_cells_with_gradients(const __grid_constant__ SavedForward saved, CellList kept) {
   const Index b = blockIdx.x;
-  const Utterance utterance = saved.batch.utterances[b];
-  Index count = 0;
-  for (Index first = 0; first < utterance.real_cells(); first += utterance_threads) {
-    const bool is_real = first + thread_in_block() < utterance.real_cells();
-    const Index cell = utterance.first_cell + first + thread_in_block();
+  kept.fill(b, saved.batch.utterances[b], [&](Index cell) {
     // The float32 threshold applies even in float16, since the bias's gradient is summed before
     // rounding.
-    const bool is_kept = is_real && !saved.row_of(saved.batch.locate(cell, b))
-                                         .is_negligible<false>(saved.cells.max_magnitude(cell));
-    const PrefixSum sum = block_exclusive_scan(is_kept ? 1 : 0);
-    if (is_real) kept.rows[cell] = is_kept ? count + sum.before : KeptCells::no_row;
-    if (is_kept) kept.cells[utterance.first_cell + count + sum.before] = cell;
-    count += sum.total;
-  }
-  if (thread_in_block() == 0) kept.first_rows[b + 1] = count;
-}
-
-__global__ void __launch_bounds__(warp_lanes) add_up_counts(Index* first_rows, Index batch_size) {
-  Index before = 0;
-  for (Index first = 0; first <= batch_size; first += warp_lanes) {
-    const Index b = first + thread_in_block();
-    const Index sum = before + warp_inclusive_scan(b > 0 && b <= batch_size ? first_rows[b] : 0);
-    if (b <= batch_size) first_rows[b] = sum;
-    before = __shfl_sync(full_warp_mask, sum, warp_lanes - 1);
-  }
+    return !saved.row_of(saved.batch.locate(cell, b))
+                .is_negligible<false>(saved.cells.max_magnitude(cell));
+  });
 }
 
 }  // namespace
 
 void skip_cells(const Batch& batch, const double* occupancies, std::optional<double> skip_below,
-                float clamp, const SavedCells& cells, cudaStream_t stream) {
+                float clamp, const SavedCells& cells, const transducer::CellSearch* searches,
+                cudaStream_t stream) {
   launch(skip_improbable_cells, {batch.size, utterance_threads}, stream,
          SkipJob{batch.utterances, occupancies, skip_below.has_value(), skip_below.value_or(0),
-                 clamp, cells});
+                 clamp, cells, searches});
 }
 
-Selection select_kept_cells(const SavedForward& saved, Workspace& workspace) {
-  const Batch& batch = saved.batch;
-  const KeptCells kept{workspace.allocate<Index>(batch.size + 1),
-                       workspace.allocate<Index>(batch.cells),
-                       workspace.allocate<Index>(batch.cells)};
-  launch(number_rows, {batch.size, utterance_threads}, workspace.stream(), saved, kept);
-  launch(add_up_counts, {1, warp_lanes}, workspace.stream(), kept.first_rows, batch.size);
-  std::vector<Index> first_rows(static_cast<std::size_t>(batch.size + 1));
-  workspace.download(first_rows.data(), kept.first_rows, (batch.size + 1) * Index{sizeof(Index)});
-  return {kept, std::move(first_rows)};
+std::vector<Index> list_kept_cells(const SavedForward& saved, const CellList& kept,
+                                   Workspace& workspace) {
+  launch(list_cells_with_gradients, {saved.batch.size, utterance_threads}, workspace.stream(),
+         saved, kept);
+  return kept.count_rows(saved.batch.size, workspace);
 }
 
 }  // namespace wavetile::cuda

@@ -123,24 +123,25 @@ struct RowGroups {
 template <class Element>
 struct Rows {
   Element* data;
-  Index first_cell;  ///< The cell of the first packed row.
   Index cell_stride;
   Index batch_stride;
   Index frame_stride;
   Index position_stride;
   Index class_stride;
 
-  __device__ Element* at(const Cell& cell) const {
-    return data + ((cell.index - first_cell) * cell_stride + cell.b * batch_stride +
-                   cell.t * frame_stride + cell.u * position_stride);
+  /// If the rows are packed, the cell has row number `row`.
+  __device__ Element* at(const Cell& cell, Index row) const {
+    return data + (row * cell_stride + cell.b * batch_stride + cell.t * frame_stride +
+                   cell.u * position_stride);
   }
+  __device__ Element* at(const Cell& cell) const { return at(cell, cell.index); }
 };
 
 template <class Element, class Void>
-Rows<Element> rows_of(const BasicTensorView<Void>& view, Index first_cell = 0) {
+Rows<Element> rows_of(const BasicTensorView<Void>& view) {
   auto* data = static_cast<Element*>(view.data());
-  if (view.rank() == 2) return {data, first_cell, view.stride(0), 0, 0, 0, view.stride(1)};
-  return {data, 0, 0, view.stride(0), view.stride(1), view.stride(2), view.stride(3)};
+  if (view.rank() == 2) return {data, view.stride(0), 0, 0, 0, view.stride(1)};
+  return {data, 0, view.stride(0), view.stride(1), view.stride(2), view.stride(3)};
 }
 
 }  // namespace wavetile::cuda

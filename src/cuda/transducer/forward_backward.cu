@@ -36,6 +36,7 @@ AlphaBeta::AlphaBeta(const Batch& described, Needs needs, Workspace& workspace)
       alpha(workspace.allocate<double>(batch.cells)),
       beta(workspace.allocate<double>(needs >= Needs::posteriors ? batch.cells : 0)),
       viterbi(workspace.allocate<double>(needs >= Needs::viterbi ? batch.cells : 0)),
+      viterbi_beta(workspace.allocate<double>(needs >= Needs::viterbi_beta ? batch.cells : 0)),
       log_likelihoods(workspace.allocate<double>(batch.size)) {}
 
 void AlphaBeta::write_costs(const transducer::Problem& problem, const TensorView& costs,

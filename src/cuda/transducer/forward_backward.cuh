@@ -13,12 +13,16 @@ namespace wavetile::cuda {
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// What a call needs. Each includes those before it, and takes one more recursion.
-enum class Needs : std::uint8_t { costs, posteriors, viterbi };
-enum class Recursion : std::uint8_t { alpha, beta, viterbi };
+enum class Needs : std::uint8_t { costs, posteriors, viterbi, viterbi_beta };
+enum class Recursion : std::uint8_t { alpha, beta, viterbi, viterbi_beta };
+
+constexpr bool runs_backwards(Recursion kind) {
+  return kind == Recursion::beta || kind == Recursion::viterbi_beta;
+}
 
 template <Recursion Kind>
 __device__ __forceinline__ double combine(double a, double b) {
-  return Kind == Recursion::viterbi ? fmax(a, b) : log_add(a, b);
+  return Kind >= Recursion::viterbi ? fmax(a, b) : log_add(a, b);
 }
 
 /// A value of each kind for every cell. Those that are not wanted are null.
@@ -27,7 +31,8 @@ struct AlphaBeta {
 
   template <Recursion Kind>
   __device__ double* values() const {
-    return Kind == Recursion::beta ? beta : (Kind == Recursion::alpha ? alpha : viterbi);
+    if constexpr (runs_backwards(Kind)) return Kind == Recursion::beta ? beta : viterbi_beta;
+    return Kind == Recursion::alpha ? alpha : viterbi;
   }
 
   __device__ bool has_posteriors(const Cell& cell) const {
@@ -55,6 +60,7 @@ struct AlphaBeta {
   double* alpha;
   double* beta;
   double* viterbi;          ///< Viterbi's score: as alpha, but of the best path alone.
+  double* viterbi_beta;     ///< Likewise for beta.
   double* log_likelihoods;  ///< For each utterance.
 };
 

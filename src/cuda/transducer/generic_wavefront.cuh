@@ -45,6 +45,7 @@ struct GenericLattices : AlphaBeta {
 
   /// An arc's log-weight plus the beta of the cell that it leads to. It is NaN if the log-weight is
   /// NaN or +inf.
+  template <Recursion Kind = Recursion::beta>
   __device__ double beta_through(const Cell& cell, Index step_index) const {
     const Utterance& utterance = cell.utterance;
     const Step step = steps[step_index];
@@ -53,7 +54,8 @@ struct GenericLattices : AlphaBeta {
     // If the arc leads to no cell, this loads a value that is then ignored, so that no load is
     // predicated.
     const double rest =
-        beta[goes_on ? utterance.cell(cell.t + step.frames, cell.u + step.labels) : cell.index];
+        values<Kind>()[goes_on ? utterance.cell(cell.t + step.frames, cell.u + step.labels)
+                               : cell.index];
     const double weight = weights(cell, step_index, step);
     return weight < -impossible ? weight + (goes_on ? rest : (is_inside ? 0 : impossible))
                                 : not_a_number;
@@ -92,8 +94,8 @@ __device__ __forceinline__ double combine_arcs(const GenericLattices<Weights>& l
 #pragma unroll
     for (int i = 0; i < AtOnce; ++i) {
       const Index step_index = first + i < count ? first + i : first;
-      const double term = Kind == Recursion::beta
-                              ? lattices.beta_through(cell, step_index)
+      const double term = runs_backwards(Kind)
+                              ? lattices.template beta_through<Kind>(cell, step_index)
                               : lattices.template arriving<Kind>(cell, step_index);
       is_well_defined &= !std::isnan(term);
       terms[i] = first + i < count ? term : impossible;
@@ -107,7 +109,7 @@ __device__ __forceinline__ double combine_arcs(const GenericLattices<Weights>& l
     }
     total = first == 0 ? terms[0] : combine<Kind>(total, terms[0]);
   }
-  return Kind != Recursion::beta && cell.t + cell.u == 0 ? 0 : total;
+  return !runs_backwards(Kind) && cell.t + cell.u == 0 ? 0 : total;
 }
 
 /// Returns false if an arc of this thread's is NaN or +inf.
@@ -118,7 +120,7 @@ __device__ __forceinline__ bool run_diagonals(const GenericLattices<Weights>& la
   const Index diagonals = utterance.frames + skew * utterance.labels;
   bool is_well_defined = is_valid(utterance);
   for (Index done = 0; done < diagonals; ++done) {
-    const Index diagonal = Kind == Recursion::beta ? diagonals - 1 - done : done;
+    const Index diagonal = runs_backwards(Kind) ? diagonals - 1 - done : done;
     const Index first = diagonal < utterance.frames ? 0 : diagonal - utterance.frames + 1;
     const Index last = skew > 0 && diagonal < utterance.labels ? diagonal : utterance.labels;
     for (Index u = first + thread_in_block(); u <= last; u += blockDim.x) {
@@ -140,6 +142,7 @@ __global__ void __launch_bounds__(max_generic_lattice_threads, 1)
   const Index b = blockIdx.x % lattices.batch.size;
   if (kind == 1) run_diagonals<Recursion::alpha, AtOnce>(lattices, b);
   if (kind == 2) run_diagonals<Recursion::viterbi, AtOnce>(lattices, b);
+  if (kind == 3) run_diagonals<Recursion::viterbi_beta, AtOnce>(lattices, b);
   if (kind > 0) return;
   const bool is_well_defined =
       __syncthreads_and(run_diagonals<Recursion::beta, AtOnce>(lattices, b) ? 1 : 0) != 0;

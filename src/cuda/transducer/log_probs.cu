@@ -42,9 +42,14 @@ struct OnlineSoftmax {
 };
 
 struct LogProbsJob {
+  __device__ Cell cell_of(Index row) const {
+    return batch.locate(row_cells != nullptr ? row_cells[row] : row);
+  }
+
   Batch batch;
   RowGroups groups;
   Index rows;
+  const Index* row_cells;
   const float* bias;
   bool fused_log_softmax;
   Rnnt rnnt;
@@ -190,12 +195,12 @@ __device__ __forceinline__ Softmax normalise(Arcs& arcs, OnlineSoftmax others,
 /// Adds the classes after the last whole chunk, and writes the cell's results.
 template <bool HasBias, class Element>
 __device__ __forceinline__ void write_arcs(const LogProbsJob& job,
-                                           const Rows<const Element>& logits, const Cell& cell,
-                                           OnlineSoftmax others) {
+                                           const Rows<const Element>& logits, Index row,
+                                           const Cell& cell, OnlineSoftmax others) {
   const int label = job.batch.label_of(cell);
   // The sum has just left most of these in the cache.
   const auto logit = [&](int index) {
-    const float stored = widen(logits.at(cell)[index * logits.class_stride]);
+    const float stored = widen(logits.at(cell, row)[index * logits.class_stride]);
     return HasBias ? stored + job.bias[index] : stored;
   };
   const int classes = job.batch.classes;
@@ -230,10 +235,10 @@ __global__ void __launch_bounds__(block_threads, AccessBytes == strided_access |
   const RowGroups groups = job.groups;
   OnlineSoftmax others = OnlineSoftmax::empty();
   if (job.fused_log_softmax && groups.own_row() < job.rows) {
-    const Cell cell = batch.locate(logits.first_cell + groups.own_row());
+    const Cell cell = job.cell_of(groups.own_row());
     if (cell.is_real()) {
-      others = sum_other_classes<AccessBytes, HasBias>(logits.at(cell), logits.class_stride,
-                                                       batch.label_of(cell), job);
+      others = sum_other_classes<AccessBytes, HasBias>(
+          logits.at(cell, groups.own_row()), logits.class_stride, batch.label_of(cell), job);
     }
   }
   __shared__ OnlineSoftmax sums[block_threads];
@@ -248,8 +253,8 @@ __global__ void __launch_bounds__(block_threads, AccessBytes == strided_access |
   others = of_row[0];
 #pragma unroll 1
   for (int lane = warp_lanes; lane < groups.lanes(); lane += warp_lanes) others.add(of_row[lane]);
-  const Cell cell = batch.locate(logits.first_cell + row);
-  if (cell.is_real()) write_arcs<HasBias>(job, logits, cell, others);
+  const Cell cell = job.cell_of(row);
+  if (cell.is_real()) write_arcs<HasBias>(job, logits, row, cell, others);
 }
 
 /// The log-softmax of each row's last classes, with a thread for each row.
@@ -257,7 +262,7 @@ template <class Element>
 __global__ void __launch_bounds__(block_threads)
     duration_log_probs(const __grid_constant__ LogProbsJob job, Rows<const Element> logits) {
   if (thread_in_grid() >= job.rows) return;
-  const Cell cell = job.batch.locate(logits.first_cell + thread_in_grid());
+  const Cell cell = job.cell_of(thread_in_grid());
   if (!cell.is_real()) return;
   const int count = job.batch.durations;
   double* const results = job.log_probs.durations + cell.index * count;
@@ -265,7 +270,7 @@ __global__ void __launch_bounds__(block_threads)
   double maximum = -DBL_MAX;
   for (int duration = 0; duration < count; ++duration) {
     const int index = job.batch.classes + duration;
-    const float stored = widen(logits.at(cell)[index * logits.class_stride]);
+    const float stored = widen(logits.at(cell, thread_in_grid())[index * logits.class_stride]);
     results[duration] =
         static_cast<double>(job.bias != nullptr ? stored + job.bias[index] : stored);
     maximum = fmax(maximum, results[duration]);
@@ -297,6 +302,7 @@ void compute_log_probs(const Batch& batch, const RnntOptions& options, const Log
   const LogProbsJob job{batch,
                         RowGroups(options.fused_log_softmax ? plan.lanes : 1),
                         rows.logits.rank() == 2 ? rows.logits.size(0) : batch.cells,
+                        rows.cells,
                         rows.bias,
                         options.fused_log_softmax,
                         Rnnt(options),
@@ -304,7 +310,7 @@ void compute_log_probs(const Batch& batch, const RnntOptions& options, const Log
                         cells};
   with_float_type(rows.logits.dtype(), [&](auto element) {
     using Element = decltype(element);
-    const auto logits = rows_of<const Element>(rows.logits, rows.first_cell);
+    const auto logits = rows_of<const Element>(rows.logits);
     launch(log_probs_kernel<Element>(plan.access_bytes, rows.bias != nullptr),
            {job.groups.blocks_for(job.rows), block_threads}, stream, job, logits);
     if (batch.durations == 0) return;

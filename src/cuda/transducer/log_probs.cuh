@@ -7,8 +7,9 @@
 namespace wavetile::cuda {
 
 struct LogitRows {
-  ConstTensorView logits;  ///< Padded, or packed from `first_cell` on.
-  Index first_cell = 0;
+  ConstTensorView logits;
+  /// If set, the logits are a matrix, and this is the cell of each of its rows.
+  const Index* cells = nullptr;
   /// If set, it is added to each row. It and those rows are then float32, and start on 16 bytes.
   const float* bias = nullptr;
 };

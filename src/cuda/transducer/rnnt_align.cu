@@ -1,26 +1,37 @@
 #include "cuda/backend.h"
 #include "cuda/call.h"
 #include "cuda/transducer/log_probs.cuh"
-#include "cuda/transducer/rnnt_lattice_pass.cuh"
+#include "cuda/transducer/rnnt_align.cuh"
 
 namespace wavetile::cuda {
 namespace {
 
-/// A value for each utterance and label.
+/// A value for each utterance and label, unless it is not wanted.
 template <class Value>
 struct Table {
-  explicit Table(const TensorView& view)
-      : data(static_cast<Value*>(view.data())), strides{view.stride(0), view.stride(1)} {}
+  explicit Table(const std::optional<TensorView>& view)
+      : data(view ? static_cast<Value*>(view->data()) : nullptr),
+        strides{view ? view->stride(0) : 0, view ? view->stride(1) : 0} {}
 
-  __device__ Value& operator()(Index b, Index u) const {
-    return data[b * strides[0] + u * strides[1]];
+  template <class Given>
+  __device__ void set(Index b, Index u, Given value) const {
+    if (data != nullptr) data[b * strides[0] + u * strides[1]] = static_cast<Value>(value);
   }
 
   Value* data;
   Index strides[2];
 };
 
-/// Calls `visit` with each cell where an utterance's best path emits a label.
+struct AlignmentJob {
+  const Arcs* tokens;
+  Index width;
+  Table<std::int32_t> starts;
+  Table<std::int32_t> ends;
+  Table<float> log_probs;
+  Table<float> posteriors;
+};
+
+/// Calls `visit` with each cell where an utterance's best path emits a label, and that arc's step.
 template <class Lattices, class Visit>
 __device__ __forceinline__ void follow_best_path(const Lattices& lattices, const Cell& start,
                                                  const Visit& visit) {
@@ -31,8 +42,8 @@ __device__ __forceinline__ void follow_best_path(const Lattices& lattices, const
         return lattices.viterbi[from.index] + lattices.arc_weight(from, step_index);
       },
       [&](Index t, Index u, Index step_index) {
-        if (lattices.steps[static_cast<std::size_t>(step_index)].labels > 0)
-          visit(start.moved(t, u));
+        const Step step = lattices.steps[static_cast<std::size_t>(step_index)];
+        if (step.labels > 0) visit(start.moved(t, u), step);
       });
 }
 
@@ -40,25 +51,45 @@ __device__ __forceinline__ void follow_best_path(const Lattices& lattices, const
 /// from the end.
 template <class Lattices>
 __global__ void __launch_bounds__(warp_lanes)
-    backtrace_paths(const __grid_constant__ Lattices lattices, Table<std::int32_t> frames,
-                    Table<float> posteriors) {
+    backtrace_paths(const __grid_constant__ Lattices lattices, AlignmentJob job) {
   const Index b = blockIdx.x;
   const Utterance utterance = lattices.batch.utterances[b];
   const double log_likelihood = lattices.log_likelihoods[b];
   const Index aligned = std::isfinite(log_likelihood) ? utterance.labels : 0;
-  for (Index u = aligned + thread_in_block(); u < lattices.batch.max_labels; u += warp_lanes) {
+  for (Index u = aligned + thread_in_block(); u < job.width; u += warp_lanes) {
     const bool is_label = u < utterance.labels || !is_valid(utterance);
-    frames(b, u) = transducer::no_frame;
-    posteriors(b, u) = is_label && std::isnan(log_likelihood) ? NAN : 0;
+    const float unaligned = is_label && std::isnan(log_likelihood) ? NAN : 0;
+    job.starts.set(b, u, transducer::no_frame);
+    job.ends.set(b, u, transducer::no_frame);
+    job.log_probs.set(b, u, unaligned);
+    job.posteriors.set(b, u, unaligned);
   }
   if (thread_in_block() > 0 || aligned == 0) return;
-  follow_best_path(lattices, {utterance.first_cell, b, 0, 0, utterance}, [&](const Cell& cell) {
-    frames(b, cell.u) = static_cast<std::int32_t>(cell.t);
-    posteriors(b, cell.u) = static_cast<float>(lattices.posteriors(cell).label);
-  });
+  follow_best_path(lattices, {utterance.first_cell, b, 0, 0, utterance},
+                   [&](const Cell& cell, const Step& step) {
+                     job.starts.set(b, cell.u, cell.t);
+                     job.ends.set(b, cell.u, transducer::end_of_label(cell.t, step));
+                     job.log_probs.set(b, cell.u, job.tokens[cell.index].label);
+                     job.posteriors.set(b, cell.u, lattices.posteriors(cell).label);
+                   });
 }
 
 }  // namespace
+
+void write_alignment(const RnntLatticePass& pass, const AlignmentViews& results,
+                     cudaStream_t stream) {
+  const AlignmentJob job{pass.log_probs().tokens,
+                         results.starts.size(1),
+                         Table<std::int32_t>(results.starts),
+                         Table<std::int32_t>(results.ends),
+                         Table<float>(results.log_probs),
+                         Table<float>(results.posteriors)};
+  std::visit(
+      [&]<class Lattices>(const Lattices& lattices) {
+        launch(backtrace_paths<Lattices>, {lattices.batch.size, warp_lanes}, stream, lattices, job);
+      },
+      pass.lattices());
+}
 
 void rnnt_align(const ConstTensorView& logits, const transducer::Problem& problem,
                 const TensorView& frames, const TensorView& posteriors, const Context& context) {
@@ -69,12 +100,7 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
   const RnntLatticePass pass(batch, problem, Needs::viterbi, call.workspace());
   compute_log_probs(batch, problem.options, {rows}, pass.log_probs(), {nullptr, 0}, call.stream());
   pass.run();
-  std::visit(
-      [&]<class Lattices>(const Lattices& lattices) {
-        launch(backtrace_paths<Lattices>, {batch.size, warp_lanes}, call.stream(), lattices,
-               Table<std::int32_t>(call.output(frames)), Table<float>(call.output(posteriors)));
-      },
-      pass.lattices());
+  write_alignment(pass, {call.output(frames), call.output(posteriors)}, call.stream());
   call.finish();
 }
 

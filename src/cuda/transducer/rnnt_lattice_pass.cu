@@ -1,4 +1,5 @@
 #include "cuda/transducer/rnnt_lattice_pass.cuh"
+#include "transducer/skipping.h"
 
 namespace wavetile::cuda {
 namespace {
@@ -10,37 +11,74 @@ struct ArcGradientJob {
   SavedCells cells;
 };
 
-/// Computes the gradient at each cell's arcs' own classes, in float64, with a thread for each cell.
+struct CellGradient {
+  RowGradient tokens;
+  double occupancy;
+};
+
+/// The gradient at a cell's arcs' own classes, in float64. It writes the durations' to the cell.
 template <class Lattices>
-__global__ void __launch_bounds__(block_threads, std::is_same_v<Lattices, RnntLattices> ? 4 : 2)
-    write_arc_gradients(const __grid_constant__ Lattices lattices, ArcGradientJob job) {
+__device__ __forceinline__ CellGradient gradient_of(const Cell& cell, const Lattices& lattices,
+                                                    const ArcGradientJob& job) {
   const Batch& batch = lattices.batch;
-  const Index index = thread_in_grid();
-  if (index >= batch.cells) return;
-  const Cell cell = batch.locate(index);
-  if (!lattices.has_posteriors(cell)) {
-    job.cells.fill(index, lattices.default_gradient(cell));
-    lattices.alpha[index] = static_cast<double>(lattices.default_gradient(cell));
-    return;
-  }
   const Arcs found = lattices.posteriors(cell);
   if constexpr (std::is_same_v<Lattices, TdtLattices>) {
     const double* of_durations = lattices.weights.durations_of(cell);
     lattices.weights.tdt.duration_gradient(
         [&](Index step_index) { return lattices.posterior(cell, step_index); },
         [&](Index duration) { return job.fused_log_softmax ? exp(of_durations[duration]) : 0.0; },
-        found.blank + found.label, job.cells.durations(index));
+        found.blank + found.label, job.cells.durations(cell.index));
   }
   const Arcs posteriors = job.rnnt.with_fastemit(found);
   Arcs probabilities{};
   if (job.fused_log_softmax) {
-    const Arcs arcs = job.tokens[index];
+    const Arcs arcs = job.tokens[cell.index];
     probabilities = {exp(arcs.blank),
                      exp(fmin(arcs.label - job.rnnt.delay_bonus(cell.utterance, cell.t), 0.0))};
   }
-  job.cells[index].gradient = transducer::row_gradient(
-      job.cells[index].softmax, probabilities, posteriors, batch.label_of(cell) == batch.blank);
-  lattices.alpha[index] = posteriors.blank + posteriors.label;
+  return {transducer::row_gradient(job.cells[cell.index].softmax, probabilities, posteriors,
+                                   batch.label_of(cell) == batch.blank),
+          posteriors.blank + posteriors.label};
+}
+
+template <class Lattices>
+inline constexpr int gradient_blocks = std::is_same_v<Lattices, RnntLattices> ? 4 : 2;
+
+/// This kernel and the next have a thread for each cell.
+template <class Lattices>
+__global__ void __launch_bounds__(block_threads, gradient_blocks<Lattices>)
+    write_arc_gradients(const __grid_constant__ Lattices lattices, ArcGradientJob job) {
+  const Index index = thread_in_grid();
+  if (index >= lattices.batch.cells) return;
+  const Cell cell = lattices.batch.locate(index);
+  if (!lattices.has_posteriors(cell)) {
+    job.cells.fill(index, lattices.default_gradient(cell));
+    lattices.alpha[index] = static_cast<double>(lattices.default_gradient(cell));
+    return;
+  }
+  const CellGradient gradient = gradient_of(cell, lattices, job);
+  job.cells[index].gradient = gradient.tokens;
+  lattices.alpha[index] = gradient.occupancy;
+}
+
+template <class Lattices>
+__global__ void __launch_bounds__(block_threads, gradient_blocks<Lattices>)
+    write_budgets(const __grid_constant__ Lattices lattices, ArcGradientJob job, float clamp,
+                  float* budgets) {
+  const Index index = thread_in_grid();
+  if (index >= lattices.batch.cells) return;
+  const Cell cell = lattices.batch.locate(index);
+  budgets[index] = 0;
+  if (!lattices.has_posteriors(cell) || lattices.alpha[index] == impossible) return;
+  const CellGradient gradient = gradient_of(cell, lattices, job);
+  if (gradient.occupancy < transducer::highest_skip_below) return;
+  budgets[index] =
+      static_cast<float>(transducer::skip_budget(gradient.tokens, job.cells, index, clamp));
+}
+
+ArcGradientJob gradient_job(const LogProbs& log_probs, const RnntOptions& options,
+                            const SavedCells& cells) {
+  return {log_probs.tokens, Rnnt(options), options.fused_log_softmax, cells};
 }
 
 RnntLatticePass::Lattices lattices_for(const AlphaBeta& alpha_beta, const LogProbs& log_probs,
@@ -70,15 +108,22 @@ void RnntLatticePass::run() const {
 }
 
 const double* RnntLatticePass::save_arc_gradients(const SavedCells& cells) const {
-  const ArcGradientJob job{log_probs_.tokens, Rnnt(problem_.options),
-                           problem_.options.fused_log_softmax, cells};
   std::visit(
       [&]<class Own>(const Own& lattices) {
         launch(write_arc_gradients<Own>, thread_for_each(alpha_beta_.batch.cells), stream_,
-               lattices, job);
+               lattices, gradient_job(log_probs_, problem_.options, cells));
       },
       lattices_);
   return alpha_beta_.alpha;
+}
+
+void RnntLatticePass::find_budgets(const SavedCells& cells, float* budgets) const {
+  std::visit(
+      [&]<class Own>(const Own& lattices) {
+        launch(write_budgets<Own>, thread_for_each(alpha_beta_.batch.cells), stream_, lattices,
+               gradient_job(log_probs_, problem_.options, cells), problem_.options.clamp, budgets);
+      },
+      lattices_);
 }
 
 void RnntLatticePass::write_costs(const TensorView& costs) const {

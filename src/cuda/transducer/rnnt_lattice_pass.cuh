@@ -45,12 +45,16 @@ class RnntLatticePass {
 
   /// For the log-probability stage to fill. They are numbered as the cells are.
   const LogProbs& log_probs() const { return log_probs_; }
+  const AlphaBeta& alpha_beta() const { return alpha_beta_; }
   const Lattices& lattices() const { return lattices_; }
 
   void run() const;
   /// Replaces each real cell's softmax with its row's gradient, and zeroes the other cells. Returns
   /// the cells' occupancies, which take the place of alpha.
   const double* save_arc_gradients(const SavedCells& cells) const;
+  /// Gives each cell what it adds to the budget of transducer/skipping.h. It leaves the softmaxes
+  /// and alpha as they are.
+  void find_budgets(const SavedCells& cells, float* budgets) const;
   void write_costs(const TensorView& costs) const;
 
  private:

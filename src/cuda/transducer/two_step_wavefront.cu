@@ -51,7 +51,7 @@ class Column {
   __device__ double carried() const { return carried_; }
 
  private:
-  static constexpr bool is_beta = Kind == Recursion::beta;
+  static constexpr bool is_beta = runs_backwards(Kind);
 
   __device__ Index cell(Index i) const { return origin_ + i * frame_step_; }
 
@@ -120,8 +120,10 @@ __global__ void __launch_bounds__(max_lattice_threads, 1)
       carried = run_strip<Recursion::alpha>(lattices, utterance, first, handover);
     } else if (kind == Recursion::beta) {
       run_strip<Recursion::beta>(lattices, utterance, first, handover);
-    } else {
+    } else if (kind == Recursion::viterbi) {
       run_strip<Recursion::viterbi>(lattices, utterance, first, handover);
+    } else {
+      run_strip<Recursion::viterbi_beta>(lattices, utterance, first, handover);
     }
     is_well_defined &= !std::isnan(carried);
   }

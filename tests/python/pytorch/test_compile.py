@@ -23,6 +23,9 @@ def operator_samples(backend):
     joint_settings += 0.01, 0.2, torch.tensor(5)
     _, joint_lattice = torch.ops.wavetile.joint_forward(*joiner(grad=False), *joint_settings)
     joint_upstream = joint_lattice, randn(3), [True, False, True, True]
+    # opcheck compares whole results, and the lattice's room for padding is never written.
+    *unpadded, frames, labels = joiner()
+    unpadded += frames.max().repeat(3), labels.max().repeat(3)
     scores, _, *lengths = lattices()
     lattice_settings = [1, 0, 0, 1, 2, 1], "none", None
     y, halves = randn(4, 5).tanh().T, torch.float16
@@ -52,7 +55,8 @@ def operator_samples(backend):
         ),
         "joint_rnnt_loss": (*joiner(), *joint_settings),
         "joint_rnnt_loss_and_grad": (*joiner(grad=False), *joint_settings),
-        "joint_forward": (*joiner(), *joint_settings),
+        "joint_forward": (*unpadded, *joint_settings),
+        "joint_rnnt_align": (*joiner(), -1, "relu", 0.01, True, None, 0.0, None),
         "joint_gradients": (*joiner(grad=False), *joint_upstream, *joint_settings),
         "joint_backward": (*joiner(grad=False), *joint_upstream, *joint_settings),
     }

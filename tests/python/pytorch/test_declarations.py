@@ -14,6 +14,7 @@ from wavetile._cli import run
 from wavetile._declarations import (
     OPTIONS,
     AlignOptions,
+    JointAlignOptions,
     JointOptions,
     LatticeOptions,
     MatmulOptions,
@@ -29,6 +30,7 @@ from wavetile._declarations import (
         (RnntOptions, [wt.rnnt_loss, wt.nn._scriptable_rnnt_loss]),
         (LatticeOptions, [wt.lattice_loss, wt.lattice_loss_and_grad]),
         (AlignOptions, [wt.rnnt_align]),
+        (JointAlignOptions, [wt.joint_rnnt_align]),
         (JointOptions, [wt.joint_rnnt_loss, wt.joint_rnnt_loss_and_grad]),
     ],
 )
@@ -54,6 +56,7 @@ def test_the_command_has_a_flag_for_each_option():
         ("matmul", MatmulOptions),
         ("rnnt_loss", RnntOptions),
         ("joint_rnnt_loss", JointOptions),
+        ("joint_rnnt_align", JointAlignOptions),
     ):
         assert {action.dest for action in commands[name]._actions} >= set(options._fields)
 
@@ -67,6 +70,7 @@ def test_the_command_has_a_flag_for_each_option():
         ("rnnt_loss_and_grad", utterances),
         ("rnnt_align", utterances),
         ("joint_rnnt_loss", joiner),
+        ("joint_rnnt_align", joiner),
     ],
 )
 def test_an_operator_has_its_functions_defaults(name, inputs):

@@ -17,7 +17,9 @@ from wavetile._backends.native import CPU
 from wavetile._backends.torch import formulas, joiner, lattice_passes, loss
 from wavetile._declarations import (
     TRANSCRIPTS,
+    AlignmentResults,
     AlignOptions,
+    JointAlignOptions,
     JointGradients,
     JointInputs,
     JointOptions,
@@ -143,6 +145,13 @@ class TorchBackend:
         )
         with without_autograd_or_autocast(inputs.encoder_out.device):
             joiner.joint_rnnt_loss_backward(inputs, lattice, grad_costs, gradients, options)
+
+    def joint_rnnt_align(
+        self, inputs: JointInputs, results: AlignmentResults, options: JointAlignOptions
+    ) -> None:
+        inputs = _checked_on_host(self._checks.joint_rnnt_align, inputs, results, options)
+        with without_autograd_or_autocast(inputs.encoder_out.device):
+            joiner.joint_rnnt_align(inputs, results, options)
 
     def lattice_loss(
         self, inputs: LatticeInputs, costs: Tensor, grad: Tensor | None, options: LatticeOptions

@@ -9,7 +9,6 @@ from torch import Tensor
 from wavetile._declarations import (
     AlignOptions,
     JointInputs,
-    JointOptions,
     RnntInputs,
     RnntOptions,
     duration_count,
@@ -24,9 +23,11 @@ _DEVICE_TILE_ELEMENTS = 1 << 24
 _LEAST_TILE_ROWS = 128
 
 
-def tile_slices(rows: int, row_length: int, device: torch.device) -> Iterator[slice]:
+def tile_slices(
+    rows: int, row_length: int, device: torch.device, least_rows: int = _LEAST_TILE_ROWS
+) -> Iterator[slice]:
     elements = _CPU_TILE_ELEMENTS if device.type == "cpu" else _DEVICE_TILE_ELEMENTS
-    size = max(_LEAST_TILE_ROWS, elements // row_length)
+    size = max(least_rows, elements // row_length)
     return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
@@ -50,7 +51,7 @@ class Batch:
         self,
         inputs: RnntInputs | JointInputs,
         row_length: int,
-        options: RnntOptions | JointOptions | AlignOptions,
+        options: RnntOptions | AlignOptions,
     ) -> None:
         self.durations = duration_count(options.durations)
         self.classes = row_length
@@ -68,7 +69,7 @@ class Batch:
 
         counts = self.frames * (self.labels + 1)
         self.cells = int(counts.sum())
-        self.owners = torch.repeat_interleave(counts.int()).to(self.device)
+        self.owners = torch.repeat_interleave(counts.int().to(self.device), output_size=self.cells)
         """Each cell's utterance."""
         tables = counts.cumsum(0) - counts, self.labels + 1, self.targets
         self._starts, self._widths, self._targets = (each.to(self.device) for each in tables)
@@ -95,5 +96,9 @@ class Batch:
         within, widths = numbers - self._starts[b], self._widths[b]
         t = within // widths
         u = within - t * widths
+        return Tile(cells, b, t, u, self.arc_classes(b, u))
+
+    def arc_classes(self, b: Tensor, u: Tensor) -> Tensor:
+        """As in Tile."""
         labels = self._targets[b, u]
-        return Tile(cells, b, t, u, torch.stack([labels, torch.full_like(labels, self.blank)], 1))
+        return torch.stack([labels, torch.full_like(labels, self.blank)], 1)

@@ -7,8 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wavetile._backends.torch.batch import Tile
-
 # As in transducer/dropout.h, but signed: few devices have unsigned integers.
 _GOLDEN, _FIRST_ODD, _SECOND_ODD = (
     each - (1 << 32) for each in (0x9E3779B9, 0x85EBCA6B, 0xC2B2AE35)
@@ -32,10 +30,13 @@ class Dropout:
         self._lowest_kept = min(round(probability * (1 << 32)), (1 << 32) - 1) - (1 << 31)
         self._kept_factor = 1 / (1 - probability) if probability < 1 else 0
 
-    def mask(self, tile: Tile) -> Tensor:
-        """0 for each feature that is dropped, and 1 / (1 - probability) for the rest."""
-        keys = self._frame_keys[tile.b, tile.t] + self._position_keys[tile.b, tile.u]
-        bits = self._counters + keys[:, :1]
+    def mask(self, b: Tensor | int, t: Tensor, u: Tensor) -> Tensor:
+        """0 for each feature that is dropped, and 1 / (1 - probability) for the rest.
+
+        The cells' indices broadcast against each other.
+        """
+        keys = self._frame_keys[b, t] + self._position_keys[b, u]
+        bits = self._counters + keys[..., :1]
         bits.bitwise_xor_(bits >> 16).mul_(_FIRST_ODD)
-        bits.bitwise_xor_(bits >> 13).bitwise_xor_(keys[:, 1:]).mul_(_SECOND_ODD)
+        bits.bitwise_xor_(bits >> 13).bitwise_xor_(keys[..., 1:]).mul_(_SECOND_ODD)
         return (bits >= self._lowest_kept).to(torch.float32).mul_(self._kept_factor)

@@ -1,13 +1,23 @@
-"""`joint_rnnt_loss`, whose rows of logits are made a tile at a time, once for each pass."""
+"""The joiner's operators, whose rows of logits are made a tile at a time, once for each pass."""
+
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from wavetile._backends.torch import activations, rows
+from wavetile._backends.torch import bounds, lattice_passes, rows
 from wavetile._backends.torch.batch import Batch, Tile
 from wavetile._backends.torch.dropout import Dropout
-from wavetile._backends.torch.lattice_passes import forward_backward
-from wavetile._declarations import JointGradients, JointInputs, JointOptions, RnntOptions
+from wavetile._backends.torch.hidden import Hidden
+from wavetile._declarations import (
+    AlignmentResults,
+    AlignOptions,
+    JointAlignOptions,
+    JointGradients,
+    JointInputs,
+    JointOptions,
+    RnntOptions,
+)
 
 
 def _loss_options(options: JointOptions) -> RnntOptions:
@@ -33,35 +43,28 @@ def _zeroed_total(gradient: Tensor) -> Tensor:
 
 
 class _Joiner:
-    def __init__(self, inputs: JointInputs, options: JointOptions) -> None:
-        self._inputs = inputs
+    """Makes logits, for a loss or for an alignment."""
+
+    def __init__(
+        self, inputs: JointInputs, hidden: Hidden, options: RnntOptions | AlignOptions
+    ) -> None:
+        self._inputs, self._hidden = inputs, hidden
         self._weight: Tensor = inputs.weight
         self._row_length = max(self._weight.shape)
-        self._options = options
-        self._activation = options.activation, float(options.alpha)
-        self._loss_options = _loss_options(options)
-        self._dropout = None
-        if options.dropout > 0:
-            self._dropout = Dropout(float(options.dropout), int(options.seed or 0), *inputs[:2])
         self.batch = Batch(inputs, len(self._weight), options)
 
-    def _preactivations(self, tile: Tile) -> Tensor:
+    def _preactivations(self, tile: Tile) -> tuple[Tensor, Tensor | None]:
+        """Also returns the dropout's mask."""
         sums: Tensor = self._inputs.encoder_out[tile.b, tile.t].float()
-        return sums.add_(self._inputs.predictor_out[tile.b, tile.u])
-
-    def _hidden(self, sums: Tensor, mask: Tensor | None) -> Tensor:
-        hidden = activations.activate_(sums, *self._activation)
-        return hidden if mask is None else hidden.mul_(mask)
+        sums.add_(self._inputs.predictor_out[tile.b, tile.u])
+        return sums, self._hidden.dropout_mask(tile.b, tile.t, tile.u)
 
     def _logits(self, hidden: Tensor) -> Tensor:
         logits = torch.mm(hidden.to(self._weight.dtype), self._weight.T).float()
         return logits if self._inputs.bias is None else logits.add_(self._inputs.bias)
 
-    def _dropout_mask(self, tile: Tile) -> Tensor | None:
-        return self._dropout.mask(tile) if self._dropout else None
-
     def _forward_logits(self, tile: Tile) -> Tensor:
-        hidden = self._hidden(self._preactivations(tile), self._dropout_mask(tile))
+        hidden = self._hidden.activate_(*self._preactivations(tile))
         logits = self._logits(hidden)
         if self._weight.dtype == torch.float32:
             return logits
@@ -77,12 +80,35 @@ class _Joiner:
             logits[:, tokens:] = durations if bias is None else durations.add_(bias[tokens:])
         return logits.scatter_(1, tile.classes, arcs)
 
+    def _score(self, lattice: Tensor | None, cells: Tensor) -> Tensor:
+        tiles = self.batch.tiles(self._row_length, cells)
+        logits = ((tile, self._forward_logits(tile)) for tile in tiles)
+        return rows.find_arcs(self.batch, len(cells), logits, True, lattice)
+
+    def for_host(self, lattice: Tensor | None) -> lattice_passes.RemoteJoiner:
+        """The cells that the host has it score leave their softmaxes in `lattice`."""
+        return lattice_passes.RemoteJoiner(
+            self.batch,
+            partial(bounds.find_bounds, self._inputs, self.batch, self._hidden),
+            partial(self._score, lattice),
+        )
+
+
+class _Loss(_Joiner):
+    def __init__(self, inputs: JointInputs, options: JointOptions) -> None:
+        self._options, self._skip_below = _loss_options(options), options.skip_below
+        dropout = None
+        if options.dropout > 0:
+            dropout = Dropout(float(options.dropout), int(options.seed or 0), *inputs[:2])
+        super().__init__(inputs, Hidden(options.activation, options.alpha, dropout), self._options)
+
     def forward(self, costs: Tensor, lattice: Tensor | None) -> None:
-        tiles = ((tile, self._forward_logits(tile)) for tile in self.batch.tiles(self._row_length))
-        arcs = rows.find_arcs(self.batch, tiles, True, lattice)
-        skip_below = self._options.skip_below
-        threshold = None if skip_below is None else float(skip_below)
-        forward_backward(self.batch, arcs, costs, lattice, self._loss_options, threshold)
+        if lattice is not None:
+            lattice.zero_()
+        skip_below = None if self._skip_below is None else float(self._skip_below)
+        lattice_passes.bounded_forward_backward(
+            self.for_host(lattice), costs, lattice, skip_below, self._options
+        )
 
     def backward(
         self, lattice: Tensor, grad_costs: Tensor | None, gradients: JointGradients
@@ -100,13 +126,11 @@ class _Joiner:
         self, tile: Tile, lattice: Tensor, scales: Tensor, totals: JointGradients
     ) -> None:
         encoder_out, predictor_out, weight, bias = totals
-        sums, mask = self._preactivations(tile), self._dropout_mask(tile)
+        sums, mask = self._preactivations(tile)
         for_inputs = encoder_out is not None or predictor_out is not None
-        slopes = activations.slope(sums, *self._activation) if for_inputs else None
-        hidden = self._hidden(sums, mask).to(self._weight.dtype)
-        grad_logits = rows.gradient_(
-            self._logits(hidden), tile, lattice, scales, self._loss_options
-        )
+        slopes = self._hidden.slopes(sums) if for_inputs else None
+        hidden = self._hidden.activate_(sums, mask).to(self._weight.dtype)
+        grad_logits = rows.gradient_(self._logits(hidden), tile, lattice, scales, self._options)
         if bias is not None:
             bias += grad_logits.sum(0)
         grad_logits = grad_logits.to(hidden.dtype)
@@ -125,7 +149,7 @@ class _Joiner:
 def joint_rnnt_loss(
     inputs: JointInputs, costs: Tensor, gradients: JointGradients, options: JointOptions
 ) -> None:
-    joiner = _Joiner(inputs, options)
+    joiner = _Loss(inputs, options)
     if all(each is None for each in gradients):
         joiner.forward(costs, None)
         return
@@ -137,8 +161,8 @@ def joint_rnnt_loss(
 def joint_rnnt_loss_forward(
     inputs: JointInputs, costs: Tensor, lattice: Tensor, options: JointOptions
 ) -> None:
-    joiner = _Joiner(inputs, options)
-    joiner.forward(costs, joiner.batch.cells_of(lattice.zero_()))
+    joiner = _Loss(inputs, options)
+    joiner.forward(costs, joiner.batch.cells_of(lattice))
 
 
 def joint_rnnt_loss_backward(
@@ -148,5 +172,20 @@ def joint_rnnt_loss_backward(
     gradients: JointGradients,
     options: JointOptions,
 ) -> None:
-    joiner = _Joiner(inputs, options)
+    joiner = _Loss(inputs, options)
     joiner.backward(joiner.batch.cells_of(lattice), grad_costs, gradients)
+
+
+def joint_rnnt_align(
+    inputs: JointInputs, results: AlignmentResults, options: JointAlignOptions
+) -> None:
+    of_lattice = AlignOptions(
+        blank=options.blank,
+        fused_log_softmax=True,
+        one_sym_per_frame=options.one_sym_per_frame,
+        backend=options.backend,
+        durations=options.durations,
+        sigma=options.sigma,
+    )
+    joiner = _Joiner(inputs, Hidden(options.activation, options.alpha, None), of_lattice)
+    lattice_passes.bounded_viterbi(joiner.for_host(None), results, of_lattice)

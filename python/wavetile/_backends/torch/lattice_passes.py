@@ -1,13 +1,18 @@
 """The passes over the lattice, which run on the host in float64. The logits stay on the device."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from wavetile import _native
 from wavetile._backends.native import CPU
+from wavetile._backends.torch import rows
 from wavetile._backends.torch.batch import Batch
-from wavetile._backends.torch.rows import WEIGHT
+from wavetile._backends.torch.bounds import Bounds
 from wavetile._declarations import (
+    AlignmentResults,
     AlignOptions,
     ArcInputs,
     LatticeInputs,
@@ -16,46 +21,109 @@ from wavetile._declarations import (
 )
 
 
+class RemoteJoiner:
+    """The C++ struct of this name, in cpu/transducer/given_arcs.h, is made from its attributes.
+
+    Its tensors are on the host, and only the part of each that is used takes up memory.
+
+    `score` takes the numbers of some cells, and returns what `find_arcs` does for them.
+    """
+
+    def __init__(
+        self, batch: Batch, bound: Callable[[], Bounds], score: Callable[[Tensor], Tensor]
+    ) -> None:
+        self.batch = batch
+        self._bound, self._score = bound, score
+        self.arcs = torch.empty(batch.cells, 2 + batch.durations, dtype=torch.float32, device="cpu")
+        self.hidden_norms = self.arcs.new_empty(batch.cells)
+        self.cells = self.arcs.new_empty(batch.cells, dtype=torch.int64)
+
+    def first_cells(self, count: int) -> Tensor:
+        return self.cells[:count].to(self.batch.device)
+
+    def bound(self) -> tuple[int, float, float]:
+        """Returns the arguments of a LogitError."""
+        bounds = self._bound()
+        self.arcs.copy_(bounds.logits)
+        self.hidden_norms.copy_(bounds.hidden_norms)
+        row_norm, bias = bounds.layer.cpu().tolist()
+        return bounds.features, row_norm, bias
+
+    def score(self, count: int) -> None:
+        self.arcs[:count] = self._score(self.first_cells(count))
+
+
+def _on_host(results: Tensor | None) -> Tensor | None:
+    return None if results is None else torch.empty_like(results, device="cpu")
+
+
+def _arc_inputs(batch: Batch, arcs: Tensor, width: int | None = None) -> ArcInputs:
+    """An aligner's results are as wide as the caller's targets, so it gives that `width`."""
+    padding = 0 if width is None else width - batch.targets.size(1)
+    targets = torch.nn.functional.pad(batch.targets, (0, padding))
+    return ArcInputs(arcs.cpu(), targets, batch.frames, batch.labels)
+
+
+def _fill_from_host(results: tuple[Any, ...], fill: Callable[[tuple[Any, ...]], None]) -> None:
+    on_host = tuple(map(_on_host, results))
+    fill(on_host)
+    for result, found in zip(results, on_host, strict=True):
+        if result is not None:
+            result.copy_(found)
+
+
 def forward_backward(
-    batch: Batch,
-    arcs: Tensor,
-    costs: Tensor,
-    lattice: Tensor | None,
-    options: RnntOptions,
-    skip_below: float | None,
+    batch: Batch, arcs: Tensor, costs: Tensor, lattice: Tensor | None, options: RnntOptions
 ) -> None:
     """Fill `costs`, and turn the softmaxes that `find_arcs` left in `lattice` into gradients."""
-    inputs = ArcInputs(arcs.cpu(), batch.targets, batch.frames, batch.labels)
-    host_costs = torch.empty_like(costs, device="cpu")
-    host_lattice = None if lattice is None else torch.empty_like(lattice, device="cpu")
-    _native.forward_backward(inputs, batch.classes, host_costs, host_lattice, skip_below, options)
+    host_costs, host_lattice = torch.empty_like(costs, device="cpu"), _on_host(lattice)
+    inputs = _arc_inputs(batch, arcs)
+    _native.forward_backward(inputs, batch.classes, host_costs, host_lattice, options)
     if lattice is not None and host_lattice is not None:
-        found = host_lattice[:, WEIGHT:].to(lattice.device)
-        # The host saw normalised rows, so its weight is the occupancy. A row of logits needs that
-        # divided by its softmax's sum.
-        found[:, 0] *= lattice[:, WEIGHT].neg().exp_()
-        lattice[:, WEIGHT:] = found
+        rows.save_gradients(lattice, slice(None), host_lattice)
+    costs.copy_(host_costs)
+
+
+def bounded_forward_backward(
+    joiner: RemoteJoiner,
+    costs: Tensor,
+    lattice: Tensor | None,
+    skip_below: float | None,
+    options: RnntOptions,
+) -> None:
+    """The same, for only the cells that it has the joiner score."""
+    host_costs, host_lattice = torch.empty_like(costs, device="cpu"), _on_host(lattice)
+    inputs, classes = _arc_inputs(joiner.batch, joiner.arcs), joiner.batch.classes
+    count = _native.bounded_forward_backward(
+        inputs, classes, joiner, host_costs, host_lattice, skip_below, options
+    )
+    if lattice is not None and host_lattice is not None:
+        rows.save_gradients(lattice, joiner.first_cells(count), host_lattice[:count])
     costs.copy_(host_costs)
 
 
 def viterbi(
     batch: Batch, arcs: Tensor, frames: Tensor, posteriors: Tensor, options: AlignOptions
 ) -> None:
-    # The results are as wide as the caller's targets.
-    targets = torch.nn.functional.pad(batch.targets, (0, frames.size(1) - batch.targets.size(1)))
-    inputs = ArcInputs(arcs.cpu(), targets, batch.frames, batch.labels)
-    host_frames, host_posteriors = (torch.empty_like(x, device="cpu") for x in (frames, posteriors))
-    _native.viterbi(inputs, batch.classes, host_frames, host_posteriors, options)
-    frames.copy_(host_frames)
-    posteriors.copy_(host_posteriors)
+    inputs = _arc_inputs(batch, arcs, frames.size(1))
+    _fill_from_host(
+        (frames, posteriors),
+        lambda found: _native.viterbi(inputs, batch.classes, found[0], found[1], options),
+    )
+
+
+def bounded_viterbi(joiner: RemoteJoiner, results: AlignmentResults, options: AlignOptions) -> None:
+    inputs = _arc_inputs(joiner.batch, joiner.arcs, results[0].size(1))
+    _fill_from_host(
+        results,
+        lambda found: _native.bounded_viterbi(inputs, joiner.batch.classes, joiner, found, options),
+    )
 
 
 def lattice_loss(
     inputs: LatticeInputs, costs: Tensor, grad: Tensor | None, options: LatticeOptions
 ) -> None:
-    host_costs = torch.empty_like(costs, device="cpu")
-    host_grad = None if grad is None else torch.empty_like(grad, device="cpu")
-    CPU.lattice_loss(inputs._replace(scores=inputs.scores.cpu()), host_costs, host_grad, options)
-    costs.copy_(host_costs)
-    if grad is not None and host_grad is not None:
-        grad.copy_(host_grad)
+    on_host = inputs._replace(scores=inputs.scores.cpu())
+    _fill_from_host(
+        (costs, grad), lambda found: CPU.lattice_loss(on_host, found[0], found[1], options)
+    )

@@ -25,10 +25,10 @@ class _StoredLogits:
 
     def find_arcs(self, lattice: Tensor | None) -> Tensor:
         tiles = ((tile, self._read(tile)) for tile in self.batch.tiles(self._classes))
-        return rows.find_arcs(self.batch, tiles, self._is_fused, lattice)
+        return rows.find_arcs(self.batch, self.batch.cells, tiles, self._is_fused, lattice)
 
     def forward(self, costs: Tensor, lattice: Tensor | None, options: RnntOptions) -> None:
-        forward_backward(self.batch, self.find_arcs(lattice), costs, lattice, options, skip_below=0)
+        forward_backward(self.batch, self.find_arcs(lattice), costs, lattice, options)
 
     def backward(
         self, lattice: Tensor, grad_costs: Tensor | None, grad: Tensor, options: RnntOptions

@@ -14,7 +14,7 @@ from wavetile._declarations import RnntOptions
 _LABEL, _BLANK = range(2)
 # The columns of a lattice, which are the fields of RowGradient in transducer/rnnt.h, and then the
 # gradient at each duration.
-_SHIFT, WEIGHT, _AT_BLANK, _AT_LABEL, _AT_DURATIONS = range(5)
+_SHIFT, _WEIGHT, _AT_BLANK, _AT_LABEL, _AT_DURATIONS = range(5)
 
 
 def arc_log_probs_(rows: Tensor, classes: Tensor, is_fused: bool) -> tuple[Tensor, Tensor]:
@@ -36,22 +36,36 @@ def arc_log_probs_(rows: Tensor, classes: Tensor, is_fused: bool) -> tuple[Tenso
 
 
 def find_arcs(
-    batch: Batch, tiles: Iterable[tuple[Tile, Tensor]], is_fused: bool, lattice: Tensor | None
+    batch: Batch,
+    count: int,
+    tiles: Iterable[tuple[Tile, Tensor]],
+    is_fused: bool,
+    lattice: Tensor | None,
 ) -> Tensor:
-    """Return each cell's two log-probabilities, and then its durations' logits.
+    """Return the two log-probabilities, and then the durations' logits, of `count` cells.
 
     The tiles' float32 rows are overwritten. The first two columns of `lattice` get each row's shift
     and the log of its softmax's sum.
     """
-    arcs = torch.empty(batch.cells, 2 + batch.durations, dtype=torch.float32, device=batch.device)
+    arcs = torch.empty(count, 2 + batch.durations, dtype=torch.float32, device=batch.device)
+    done = 0
     for tile, rows in tiles:
-        arcs[tile.cells, 2:] = rows[:, batch.tokens :]
-        arcs[tile.cells, :2], softmax = arc_log_probs_(
-            rows[:, : batch.tokens], tile.classes, is_fused
-        )
+        own = arcs[done : done + len(rows)]
+        done += len(rows)
+        own[:, 2:] = rows[:, batch.tokens :]
+        own[:, :2], softmax = arc_log_probs_(rows[:, : batch.tokens], tile.classes, is_fused)
         if lattice is not None:
             lattice[tile.cells, :2] = softmax
     return arcs
+
+
+def save_gradients(lattice: Tensor, cells: slice | Tensor, from_host: Tensor) -> None:
+    """Turn the softmaxes that `find_arcs` left in these cells into their rows' gradients."""
+    found = from_host.to(lattice.device)[:, _WEIGHT:]
+    # The host saw normalised rows, so its weight is the occupancy. A row of logits needs that
+    # divided by its softmax's sum.
+    found[:, 0] *= lattice[cells, _WEIGHT].neg().exp_()
+    lattice[cells, _WEIGHT:] = found
 
 
 def gradient_scales(grad_costs: Tensor | None, batch: Batch, reduction: str) -> Tensor:

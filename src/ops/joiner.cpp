@@ -1,5 +1,4 @@
-#include "wavetile/joint_rnnt_loss.h"
-
+// joint_rnnt_loss and joint_rnnt_align, which share their checks.
 #include "core/host_access.h"
 #include "ops/transducer_checks.h"
 #include "transducer/saved_cells.h"
@@ -52,6 +51,17 @@ struct JoinerTensors {
     return gradients;
   }
 
+  /// Without the frames and positions that no utterance of the `trimmed` problem has.
+  transducer::Joiner joiner(const transducer::Problem& real, const JointOptions& options) const {
+    return {first_along(encoder_out.view, 1, real.geometry.padded_frames),
+            first_along(predictor_out.view, 1, real.geometry.padded_width),
+            weight.view,
+            bias != nullptr ? std::optional(bias->view) : std::nullopt,
+            options.activation,
+            options.alpha,
+            transducer::Dropout(options.dropout, options.seed)};
+  }
+
   const Argument& encoder_out;
   const Argument& predictor_out;
   const Argument& weight;
@@ -59,22 +69,28 @@ struct JoinerTensors {
 };
 
 transducer::Problem check_joint_problem(Checker& check, const JointInputs& inputs,
-                                        const JointOptions& options) {
+                                        const JointOptions& options,
+                                        Index max_frames = std::numeric_limits<Index>::max()) {
   Dims shape = joint_lattice_shape(inputs);
   shape[3] = inputs.weight.size(0);
   // The lattice has a cell for each frame and position, though no input is of that size.
   check.size("the lattice", {shape[0], shape[1], shape[2]}, {0, 0, 0});
-  return check_problem(
-      check, {shape, {"encoder_out", 1}, {"predictor_out", 1}, "weight", inputs.weight.size(1)},
-      {inputs.targets, inputs.logit_lengths, inputs.target_lengths},
-      {.blank = options.blank,
-       .clamp = options.clamp,
-       .reduction = options.reduction,
-       .fastemit_lambda = options.fastemit_lambda,
-       .delay_penalty = options.delay_penalty,
-       .one_sym_per_frame = options.one_sym_per_frame,
-       .durations = options.durations,
-       .sigma = options.sigma});
+  return check_problem(check,
+                       {shape,
+                        {"encoder_out", 1},
+                        {"predictor_out", 1},
+                        "weight",
+                        inputs.weight.size(1),
+                        max_frames},
+                       {inputs.targets, inputs.logit_lengths, inputs.target_lengths},
+                       {.blank = options.blank,
+                        .clamp = options.clamp,
+                        .reduction = options.reduction,
+                        .fastemit_lambda = options.fastemit_lambda,
+                        .delay_penalty = options.delay_penalty,
+                        .one_sym_per_frame = options.one_sym_per_frame,
+                        .durations = options.durations,
+                        .sigma = options.sigma});
 }
 
 void run(const JointInputs& inputs, const transducer::Passes& wanted,
@@ -89,16 +105,7 @@ void run(const JointInputs& inputs, const transducer::Passes& wanted,
   const JointGradients gradients = operands.check_gradients(check, wanted_gradients);
   if (!check.can_run()) return;
   const transducer::Problem real = trimmed(problem);
-  const transducer::Joiner joiner{
-      first_along(operands.encoder_out.view, 1, real.geometry.padded_frames),
-      first_along(operands.predictor_out.view, 1, real.geometry.padded_width),
-      operands.weight.view,
-      operands.bias != nullptr ? std::optional(operands.bias->view) : std::nullopt,
-      options.activation,
-      options.alpha,
-      transducer::Dropout(options.dropout, options.seed)};
-  const bool stays_padded = passes.lattice_to_save || passes.saved_lattice || !problem.extent;
-  check.backend().joint_rnnt_loss(joiner, stays_padded ? problem : packed(real), passes, gradients,
+  check.backend().joint_rnnt_loss(operands.joiner(real, options), packed(real), passes, gradients,
                                   context);
 }
 
@@ -123,6 +130,25 @@ void joint_rnnt_loss_backward(const JointInputs& inputs, ConstTensorView lattice
                               ConstTensorView grad_costs, const JointGradients& gradients,
                               const JointOptions& options, const Context& context) {
   run(inputs, {.saved_lattice = lattice, .grad_costs = grad_costs}, gradients, options, context);
+}
+
+void joint_rnnt_align(const JointInputs& inputs, const Alignment& results,
+                      const JointAlignOptions& options, const Context& context) {
+  Checker check("joint_rnnt_align", &BackendTable::joint_rnnt_align, context);
+  const JointOptions of_loss{.blank = options.blank,
+                             .activation = options.activation,
+                             .one_sym_per_frame = options.one_sym_per_frame,
+                             .alpha = options.alpha,
+                             .durations = options.durations,
+                             .sigma = options.sigma};
+  check_options(check, of_loss);
+  const JoinerTensors operands(check, inputs);
+  const transducer::Problem problem =
+      check_joint_problem(check, inputs, of_loss, INT32_MAX /* The type of `starts`. */);
+  const Alignment located = check_alignment(check, problem, results);
+  if (!check.can_run()) return;
+  const transducer::Problem real = trimmed(problem);
+  check.backend().joint_rnnt_align(operands.joiner(real, of_loss), packed(real), located, context);
 }
 
 }  // namespace wavetile
