@@ -139,10 +139,10 @@ void call_lattice_loss(Backend backend, const Declared<LatticeInputs>& inputs, T
 }
 
 void call_forward_backward(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor costs,
-                           Tensor lattice, const Declared<RnntOptions>& options) {
+                           Tensor lattice, std::optional<double> skip_below, const Declared<RnntOptions>& options) {
   TransducerCall call("forward_backward", Backend::cpu, inputs, options);
   call.run(forward_backward, classes, call.writes("costs", costs),
-           call.optional_output("lattice", lattice, float32_only));
+           call.optional_output("lattice", lattice, float32_only), skip_below);
 }
 
 void call_viterbi(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor frames,
@@ -235,6 +235,7 @@ void bind_operators(nb::module_& module) {
   define(module, "viterbi", call_viterbi);
   define(module, "bounded_forward_backward", call_bounded_forward_backward);
   define(module, "bounded_viterbi", call_bounded_viterbi);
+  define(module, "uses_bounds", transducer::uses_bounds);
   module.attr("MATMUL_ACTIVATIONS") = numbers_by_name(matmul_activations);
   module.attr("JOINER_ACTIVATIONS") = numbers_by_name(joiner_activations);
   module.def("are_in_host_memory", are_in_host_memory);

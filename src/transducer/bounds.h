@@ -24,8 +24,8 @@ namespace wavetile::transducer {
 /// bounds would slow an untrained model by over a tenth.
 inline constexpr std::int32_t min_bounded_tokens = 128;
 
-constexpr bool uses_bounds(const Geometry& geometry, std::optional<double> skip_below) {
-  return geometry.classes >= min_bounded_tokens && !(skip_below && *skip_below == 0);
+constexpr bool uses_bounds(Index tokens, std::optional<double> skip_below) {
+  return tokens >= min_bounded_tokens && !(skip_below && *skip_below == 0);
 }
 
 /// The classes that a bound reads, in the order that every back end keeps them. The durations

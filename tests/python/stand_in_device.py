@@ -9,6 +9,9 @@ from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 _setup_privateuseone_for_python_backend("npu")
+# Autograd's thread for the device may still be freeing Python objects as the interpreter exits,
+# which aborts the process now and then.
+torch.autograd.set_multithreading_enabled(False)
 NPU = torch.device("npu", 0)
 aten = torch.ops.aten
 

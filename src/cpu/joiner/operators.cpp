@@ -16,7 +16,7 @@ void run_rounds(BoundedPass& pass, Joiner& joiner) {
 }
 
 std::vector<double> forward(Joiner& joiner, const LossCall& call, const SavedCells& cells) {
-  if (!transducer::uses_bounds(call.problem.geometry, call.passes.skip_below)) {
+  if (!transducer::uses_bounds(call.problem.geometry.classes, call.passes.skip_below)) {
     return forward_over_every_cell(call, cells, [&](const LogProbs& log_probs) {
       score_every_cell(joiner, log_probs, cells);
     });

@@ -77,7 +77,7 @@ void BoundedPass::for_each_utterance(FunctionRef<void(Index, int)> visit) const 
 
 void BoundedPass::run(const CellScorer& scorer) {
   std::optional<UpperBounds> bounds;
-  if (batch_.size() > 0 && transducer::uses_bounds(batch_.geometry(), skip_below_)) {
+  if (batch_.size() > 0 && transducer::uses_bounds(batch_.geometry().classes, skip_below_)) {
     bounds.emplace(batch_, arcs_, options_, purpose_ == Purpose::alignment, threads_,
                    pass_.workers(), context_);
     scorer.bound(*bounds);

@@ -34,14 +34,22 @@ float narrowed_upwards(double weight) {
   return static_cast<float>(std::max(weight * (1 + 0x1p-22), weight * (1 - 0x1p-22)));
 }
 
-}  // namespace
+/// Writes an utterance's arcs. It is copied into each loop, so that it stays in registers.
+struct ArcWriter {
+  /// Returns a function that takes each of a cell's log-weights in turn.
+  [[gnu::always_inline]] auto put_for(Index t, Index u) const {
+    return [arc = arcs + diagonals.index_of(t, u), step = pitch](double weight) mutable {
+      *arc = narrowed_upwards(weight);
+      arc += step;
+    };
+  }
 
-auto UpperBounds::Bounded::put_for(Index t, Index u) const {
-  return [arc = arcs + diagonals.index_of(t, u), pitch = arc_pitch](double weight) mutable {
-    *arc = narrowed_upwards(weight);
-    arc += pitch;
-  };
-}
+  Diagonals diagonals;
+  float* arcs;
+  Index pitch;
+};
+
+}  // namespace
 
 UpperBounds::UpperBounds(const Batch& batch, const RnntArcs& arcs, const RnntOptions& options,
                          bool for_alignment, int threads, int workers, const Context& context)
@@ -72,7 +80,7 @@ UpperBounds::UpperBounds(const Batch& batch, const RnntArcs& arcs, const RnntOpt
   }
 }
 
-void UpperBounds::set(const BoundingLogits& given, const transducer::LogitError& error,
+[[gnu::flatten]] void UpperBounds::set(const BoundingLogits& given, const transducer::LogitError& error,
                       int thread) {
   const Cell first = given.first;
   Bounded& lattice = lattices_.begin()[first.b];
@@ -80,6 +88,7 @@ void UpperBounds::set(const BoundingLogits& given, const transducer::LogitError&
   float* const bounds = log_probs_.slot(thread);
   double* const durations = durations_.slot(thread);
   const Index duration_count = arcs_.durations();
+  const ArcWriter writer{lattice.diagonals, lattice.arcs, lattice.arc_pitch};
   arcs_.with_weights(batch_.utterance(first.b), [&](const auto& weigh) {
     for (Index done = 0; done < given.frames; done += BoundJob::capacity) {
       const Index count = std::min(BoundJob::capacity, given.frames - done);
@@ -97,7 +106,7 @@ void UpperBounds::set(const BoundingLogits& given, const transducer::LogitError&
         // With no label, the label's arc leads out of the lattice, so its weight is never used.
         const Index t = first.t + done + i;
         weigh(t, {bound(transducer::blank_logit), bound(transducer::label_logit)}, durations,
-              lattice.put_for(t, first.u));
+              writer.put_for(t, first.u));
       }
     }
   });
@@ -118,29 +127,34 @@ float* UpperBounds::weigh(const Bounded& lattice, const ListedCells& scored, boo
 void UpperBounds::choose(Index b, const ListedCells& scored, transducer::CellSearch& search,
                          std::vector<Place>& chosen, int worker) const {
   const Bounded& lattice = lattices_.begin()[b];
+  const ArcWriter writer{lattice.diagonals, lattice.arcs, lattice.arc_pitch};
   arcs_.with_weights(scored.utterance, [&](const auto& weigh) {
     scored.for_each([&](Index t, Index u, Index index, Index /*saved*/) {
       const LogProbs own = scored.log_probs.from(index, arcs_.durations());
-      weigh(t, *own.tokens, own.durations, lattice.put_for(t, u));
+      weigh(t, *own.tokens, own.durations, writer.put_for(t, u));
     });
   });
   float* const sums = weigh(lattice, scored, /*best_only=*/false, worker);
-  const float* const bests = for_alignment_ ? weigh(lattice, scored, true, worker) : sums;
+  float* const bests = for_alignment_ ? weigh(lattice, scored, true, worker) : sums;
   const Diagonals& diagonals = lattice.diagonals;
   const auto [least_sum, least_best] = search.next_thresholds(
       {static_cast<double>(sums[diagonals.end()]), static_cast<double>(bests[diagonals.end()])});
   if (search.has_given_up()) return;
 
-  for (Index index = 0; index < diagonals.last; ++index) {
-    const auto [origin, first, last] = diagonals.first[index];
-    for (Index u = first; u <= last; ++u) {
-      if (static_cast<double>(sums[origin + u]) < least_sum &&
-          (!for_alignment_ || static_cast<double>(bests[origin + u]) < least_best)) [[likely]]
-        continue;
-      chosen.push_back({index - diagonals.skew * u, u});
-      sums[origin + u] = static_cast<float>(impossible);
+  const auto take = [&](float* values, double least) {
+    const auto reaches = [limit = -narrowed_upwards(-least)](float value) { return value >= limit; };
+    float* const end = values + diagonals.end();
+    Index diagonal = 0;
+    for (float* at = values; (at = std::find_if(at, end, reaches)) != end;) {
+      const Index index = at - values;
+      while (index > diagonals.first[diagonal].origin + diagonals.first[diagonal].last) ++diagonal;
+      const Index u = index - diagonals.first[diagonal].origin;
+      chosen.push_back({diagonal - diagonals.skew * u, u});
+      sums[index] = bests[index] = static_cast<float>(impossible);
     }
-  }
+  };
+  take(sums, least_sum);
+  if (for_alignment_) take(bests, least_best);
   const float shift = narrowed_upwards(least_sum);
   search.leave_out(kernels().transducer.sum_exponentials(sums, diagonals.end(), shift) *
                    std::exp(static_cast<double>(shift) - least_sum));

@@ -39,9 +39,6 @@ class UpperBounds {
     float* arcs;
     Index arc_pitch;
     std::atomic<bool> holds;
-
-    /// Returns a function that takes each of a cell's log-weights in turn.
-    auto put_for(Index t, Index u) const;
   };
 
   /// Returns the log-weight of the paths through each cell, and then of all of them. That of a

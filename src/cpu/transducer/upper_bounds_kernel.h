@@ -14,14 +14,14 @@ WAVETILE_INLINE Floats raised(Floats x, float relative, Floats absolute) {
 }
 
 /// Covers the roundings of a step of the recursion, and the errors of `rough_log_sum_exp`.
-WAVETILE_INLINE Floats rounded_up(Floats x) { return raised(x, 0x1p-21F, Floats(0x1p-14F)); }
+WAVETILE_INLINE Floats rounded_up(Floats x) { return raised(x, 0x1p-21F, Floats(0x1p-12F)); }
 
 /// Never less than exp(-60), which keeps the result from underflowing. NaN gives that too.
 WAVETILE_INLINE Floats floored_exp(Floats x) {
   return exp_in_range(xsimd::select(x > Floats(-60.0F), x, Floats(-60.0F)));
 }
 
-/// The log of the sum of exp(term(i)), to 2e-5.
+/// The log of the sum of exp(term(i)), to 1.4e-4.
 template <class Term>
 WAVETILE_INLINE Floats rough_log_sum_exp(const AnySteps& steps, const Term& term) {
   const Floats max_term = max_of(steps, term);
@@ -34,16 +34,22 @@ template <class Term>
 WAVETILE_INLINE Floats rough_log_sum_exp(const RnntSteps& /*steps*/, const Term& term) {
   const Floats first = term(0);
   const Floats second = term(1);
-  const Floats ratio = floored_exp(-xsimd::abs(first - second));
-  // log(1 + ratio) / ratio, on [0, 1].
-  return xsimd::fma(
-      ratio, polynomial(ratio, 0.99949556F, -0.49190896F, 0.28947478F, -0.13606275F, 0.03215845F),
-      xsimd::max(first, second));
+  // A minimax fit of log(1 + exp(-gap)), as a cubic times (1 - gap / reach)^16. The recursion waits
+  // for it once a diagonal, and its chain is under half as long as one through exp. NaN, from two
+  // terms of -inf, counts as out of reach.
+  constexpr float reach = 18;
+  const Floats distance = xsimd::abs(first - second);
+  const Floats gap = xsimd::select(distance < Floats(reach), distance, Floats(reach));
+  Floats decay = xsimd::fma(gap, Floats(-1 / reach), Floats(1.0F));
+  WAVETILE_UNROLL
+  for (int squarings = 0; squarings < 4; ++squarings) decay *= decay;
+  return xsimd::fma(decay, polynomial(gap, 0.69301546F, 0.11905182F, -0.037501857F, 0.006917138F),
+                    xsimd::max(first, second));
 }
 
 /// Bounds the log-softmax over the rows from `first` on, as many as `rows` counts.
 template <class Rows>
-WAVETILE_INLINE void bound_softmax(const BoundJob& job, Index first, const Rows& rows) {
+WAVETILE_INLINE void bound_softmax(const BoundJob job, Index first, const Rows& rows) {
   for_each_vector(0, job.count, [&](Index i, auto extent) {
     const auto logit = [&](Index row) {
       return load<Float32>(job.logits + (first + row) * job.logit_pitch + i, extent);

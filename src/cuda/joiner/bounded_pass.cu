@@ -118,7 +118,7 @@ std::optional<RnntLatticePass> pass_for_bounds(const Batch& batch,
                                                const transducer::Problem& problem, Needs needs,
                                                std::optional<double> skip_below,
                                                Workspace& workspace) {
-  if (!transducer::uses_bounds(batch, skip_below)) return std::nullopt;
+  if (!transducer::uses_bounds(batch.classes, skip_below)) return std::nullopt;
   return RnntLatticePass(batch, problem, std::max(needs, Needs::posteriors), workspace);
 }
 

@@ -5,6 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from wavetile import _native
 from wavetile._backends.torch import bounds, lattice_passes, rows
 from wavetile._backends.torch.batch import Batch, Tile
 from wavetile._backends.torch.dropout import Dropout
@@ -80,10 +81,12 @@ class _Joiner:
             logits[:, tokens:] = durations if bias is None else durations.add_(bias[tokens:])
         return logits.scatter_(1, tile.classes, arcs)
 
-    def _score(self, lattice: Tensor | None, cells: Tensor) -> Tensor:
+    def _score(self, lattice: Tensor | None, cells: Tensor | None = None) -> Tensor:
+        """By default, all of them."""
+        count = self.batch.cells if cells is None else len(cells)
         tiles = self.batch.tiles(self._row_length, cells)
         logits = ((tile, self._forward_logits(tile)) for tile in tiles)
-        return rows.find_arcs(self.batch, len(cells), logits, True, lattice)
+        return rows.find_arcs(self.batch, count, logits, True, lattice)
 
     def for_host(self, lattice: Tensor | None) -> lattice_passes.RemoteJoiner:
         """The cells that the host has it score leave their softmaxes in `lattice`."""
@@ -103,12 +106,14 @@ class _Loss(_Joiner):
         super().__init__(inputs, Hidden(options.activation, options.alpha, dropout), self._options)
 
     def forward(self, costs: Tensor, lattice: Tensor | None) -> None:
+        skip_below = None if self._skip_below is None else float(self._skip_below)
+        outputs = costs, lattice, skip_below, self._options
+        if not _native.uses_bounds(self.batch.tokens, skip_below):
+            lattice_passes.forward_backward(self.batch, self._score(lattice), *outputs)
+            return
         if lattice is not None:
             lattice.zero_()
-        skip_below = None if self._skip_below is None else float(self._skip_below)
-        lattice_passes.bounded_forward_backward(
-            self.for_host(lattice), costs, lattice, skip_below, self._options
-        )
+        lattice_passes.bounded_forward_backward(self.for_host(lattice), *outputs)
 
     def backward(
         self, lattice: Tensor, grad_costs: Tensor | None, gradients: JointGradients

@@ -73,12 +73,12 @@ def _fill_from_host(results: tuple[Any, ...], fill: Callable[[tuple[Any, ...]], 
 
 
 def forward_backward(
-    batch: Batch, arcs: Tensor, costs: Tensor, lattice: Tensor | None, options: RnntOptions
+    batch: Batch, arcs: Tensor, costs: Tensor, lattice: Tensor | None, skip_below: float | None, options: RnntOptions
 ) -> None:
     """Fill `costs`, and turn the softmaxes that `find_arcs` left in `lattice` into gradients."""
     host_costs, host_lattice = torch.empty_like(costs, device="cpu"), _on_host(lattice)
     inputs = _arc_inputs(batch, arcs)
-    _native.forward_backward(inputs, batch.classes, host_costs, host_lattice, options)
+    _native.forward_backward(inputs, batch.classes, host_costs, host_lattice, skip_below, options)
     if lattice is not None and host_lattice is not None:
         rows.save_gradients(lattice, slice(None), host_lattice)
     costs.copy_(host_costs)

@@ -28,7 +28,7 @@ class _StoredLogits:
         return rows.find_arcs(self.batch, self.batch.cells, tiles, self._is_fused, lattice)
 
     def forward(self, costs: Tensor, lattice: Tensor | None, options: RnntOptions) -> None:
-        forward_backward(self.batch, self.find_arcs(lattice), costs, lattice, options)
+        forward_backward(self.batch, self.find_arcs(lattice), costs, lattice, 0, options)
 
     def backward(
         self, lattice: Tensor, grad_costs: Tensor | None, grad: Tensor, options: RnntOptions
