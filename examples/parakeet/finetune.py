@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import librosa
 import torch
 import transformers
 
 import wavetile as wt
-from recordings import Recording, RecordingsError, find_recordings, read_audio
+from pretrained import DEFAULT_MODEL, load, read_for
+from recordings import Recording, RecordingsError, find_recordings
 
-_MODEL_CLASSES = {"parakeet_tdt": "ParakeetForTDT", "parakeet_rnnt": "ParakeetForRNNT"}
 # Adapters start at zero and are few, so they take larger steps than trained weights can.
 _LEARNING_RATE, _LORA_LEARNING_RATE = 1e-5, 1e-3
 
@@ -29,7 +28,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("folder", type=Path, help="recordings, with a metadata.csv or a .txt file beside each")
     add("--out", type=Path, default=Path("finetuned"), help="a new folder for the model")
-    add("--model", default="nvidia/parakeet-tdt-0.6b-v3", help="a name on the hub, or a folder")
+    add("--model", default=DEFAULT_MODEL, help="a name on the hub, or a folder")
     add("--lora", type=positive, nargs="?", const=8, metavar="RANK", help="train adapters only")
     add("--epochs", type=positive, default=3)
     add("--batch-size", type=positive, default=4)
@@ -39,21 +38,9 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def load(name: str) -> tuple[Any, Any]:
-    """The model, and the processor that makes its inputs."""
-    kind = transformers.AutoConfig.from_pretrained(name).model_type
-    if kind not in _MODEL_CLASSES:
-        raise ValueError(f"it is a {kind}, and must be a {' or a '.join(_MODEL_CLASSES)}")
-    model = getattr(transformers, _MODEL_CLASSES[kind]).from_pretrained(name)
-    return model, transformers.AutoProcessor.from_pretrained(name)
-
-
 def make_batch(processor: Any, recordings: Sequence[Recording]) -> Any:
     rate = processor.feature_extractor.sampling_rate
-    audio = [
-        librosa.resample(samples, orig_sr=own_rate, target_sr=rate)
-        for samples, own_rate in (read_audio(each.path) for each in recordings)
-    ]
+    audio = [read_for(processor, each.path) for each in recordings]
     return dict(processor(audio, [each.text for each in recordings], sampling_rate=rate))
 
 

@@ -62,6 +62,18 @@ def _listed(listing: Path, audio: list[Path]) -> list[Recording]:
     return recordings
 
 
+def _checked(recording: Recording) -> Recording:
+    """So that a bad file stops a run before it starts."""
+    if not recording.text.strip():
+        raise RecordingsError(f"the text of {recording.path} is empty")
+    samples, _ = read_audio(recording.path)
+    if not len(samples):
+        raise RecordingsError(f"{recording.path} has no samples")
+    if not np.isfinite(samples).all():
+        raise RecordingsError(f"{recording.path} has samples that are NaN or infinite")
+    return Recording(recording.path, " ".join(recording.text.split()))
+
+
 def find_recordings(folder: Path) -> list[Recording]:
     """Those that metadata.csv lists; or without that all of them, each with a .txt beside it."""
     audio = sorted(
@@ -76,9 +88,8 @@ def find_recordings(folder: Path) -> list[Recording]:
         found = [Recording(path, _read_text(path.with_suffix(".txt"))) for path in audio]
     if not found:
         raise RecordingsError(f"there are no recordings in {folder}")
-    for each in found:  # So that a bad file stops the run before it starts.
-        if not each.text.strip():
-            raise RecordingsError(f"the text of {each.path} is empty")
-        if not len(read_audio(each.path)[0]):
-            raise RecordingsError(f"{each.path} has no samples")
-    return [Recording(each.path, " ".join(each.text.split())) for each in found]
+    return [_checked(each) for each in found]
+
+
+def read_recording(audio: Path, text: Path) -> Recording:
+    return _checked(Recording(audio, _read_text(text)))

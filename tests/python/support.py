@@ -148,12 +148,20 @@ def defaults_of(function):
     return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
-def run(*arguments, status=0):
-    """Run a script that can import what the tests can, and return all that it printed."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
-    command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment)
+def _finished(arguments, status=0, env=None, **options):
+    """A new interpreter, which can import what the tests can. `env` adds to its environment."""
+    own = {"PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
+    command, environment = [sys.executable, *map(str, arguments)], os.environ | own | (env or {})
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=600, env=environment, **options
+    )
     assert done.returncode == status, done.stderr
+    return done
+
+
+def run(*arguments, status=0):
+    """Run a script, and return all that it printed."""
+    done = _finished(arguments, status)
     return done.stdout + done.stderr
 
 
@@ -166,8 +174,5 @@ def torchrun(*arguments):
 
 
 def run_python(code, **options):
-    """Run `code` in a new interpreter, and return what it printed."""
-    command = [sys.executable, "-c", textwrap.dedent(code)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
+    """Run `code`, and return its standard output."""
+    return _finished(["-c", textwrap.dedent(code)], **options).stdout.strip()

@@ -1,5 +1,4 @@
 import importlib.metadata
-import os
 import pickle
 import sys
 import threading
@@ -36,7 +35,7 @@ def test_an_error_can_cross_between_processes():
 @pytest.mark.parametrize("cap", [*wt.info()["instruction_sets"], ""])
 def test_the_instruction_set_can_be_capped(cap):
     code = "import wavetile; print(wavetile.info()['instruction_set'])"
-    chosen = run_python(code, env={**os.environ, "WAVETILE_MAX_ISA": cap})
+    chosen = run_python(code, env={"WAVETILE_MAX_ISA": cap})
     assert chosen == (cap or wt.info()["instruction_sets"][-1])
 
 
@@ -58,7 +57,7 @@ def test_an_unknown_cap_is_an_error_from_every_operator():
             except wt.ArgumentError as error:
                 print(error)
     """
-    printed = run_python(code, env={**os.environ, "WAVETILE_MAX_ISA": "mmx"})
+    printed = run_python(code, env={"WAVETILE_MAX_ISA": "mmx"})
     assert printed.count("WAVETILE_MAX_ISA is 'mmx'; it must be unset, ") == 6
 
 

@@ -71,9 +71,8 @@ def _without_partial(function: Callable[..., Any]) -> Callable[..., Any]:
     return function.func if isinstance(function, partial) else function
 
 
-def _named_parameters(function: Callable[..., Any]) -> set[str]:
-    parameters = inspect.signature(function).parameters.values()
-    return {each.name for each in parameters if each.kind != each.VAR_KEYWORD}
+def _named_parameters(signature: inspect.Signature) -> set[str]:
+    return {each.name for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD}
 
 
 @uncompiled
@@ -81,7 +80,7 @@ def _loss_in_place_of(stock: Callable[..., Tensor], /, *args: Any, **kwargs: Any
     given = inspect.signature(stock).bind(*args, **kwargs)
     given.apply_defaults()
     return _FUSED[origin_of(_without_partial(stock))](
-        **{x: given.arguments[x] for x in _named_parameters(stock)}
+        **{x: given.arguments[x] for x in _named_parameters(given.signature)}
     )
 
 
@@ -118,7 +117,8 @@ class Parakeet(Toolkit):
         fused = _FUSED.get(origin_of(_without_partial(loss)))
         if fused is None:
             refuse_loss(_without_partial(loss))
-        if changed := sorted(_named_parameters(loss) ^ _named_parameters(fused)):
+        theirs, ours = (_named_parameters(inspect.signature(each)) for each in (loss, fused))
+        if changed := sorted(theirs ^ ours):
             cause = f"this version of Transformers has changed its loss's {', '.join(changed)}"
             refuse("patch", cause, "Upgrade wavetile, or leave the model unpatched")
 

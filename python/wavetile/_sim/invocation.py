@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
@@ -26,8 +25,8 @@ class Operand:
         """Describe each tensor. If the host code may read its elements, write them to `folder`."""
         tensors = []
         for array in self.arrays:
-            file = f"{uuid4()}.bin" if self.parameter.has_values else ""
-            if file:
+            file = f"values-{id(array)}.bin" if self.parameter.has_values else ""
+            if file and not (folder / file).exists():  # An earlier question may have written it.
                 (folder / file).write_bytes(array.tobytes())
             tensors.append(
                 {

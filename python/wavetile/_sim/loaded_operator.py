@@ -67,12 +67,13 @@ class Operator:
         builder = Builder(f"{folder}'s host code", [*include, *sources.host_include], define)
         self._host = builder.build(units, _HOST_MAIN, _HOST_LINK_FLAGS)
         self._skipped_errors = builder.skipped_errors
-        self._definitions: dict[str, Definition] = {}
         host = self._describe_host()
         self._structs = codegen.TilingStructs(
             [codegen.TilingField(**each) for each in host["tiling_fields"]], host["tiling_classes"]
         )
-        self.name = self._choose([Definition.from_json(each) for each in host["operators"]], name)
+        chosen = self._choose([Definition.from_json(each) for each in host["operators"]], name)
+        self.name = chosen.name
+        self._definitions = {_native.simulated_soc(None): chosen}
         self.inputs = tuple(each.name for each in self._definition.inputs)
         self.outputs = tuple(each.name for each in self._definition.outputs)
         self.attributes = tuple(each.name for each in self._definition.attributes)
@@ -81,7 +82,7 @@ class Operator:
         arguments = ", ".join([*self.inputs, *(f"{name}=" for name in self.attributes)])
         return f"<{self.name}({arguments}) -> {', '.join(self.outputs)}>"
 
-    def _choose(self, found: list[Definition], name: str | None) -> str:
+    def _choose(self, found: list[Definition], name: str | None) -> Definition:
         folder = self._sources.folder
         wanted = [each for each in found if name in (None, each.name, each.snake_case_name)]
         if len(wanted) > 1:
@@ -93,7 +94,7 @@ class Operator:
                 if found
                 else f"{folder}/op_host has no OP_ADD"
             )
-        return wanted[0].name
+        return wanted[0]
 
     def _describe_host(self) -> Any:
         with temporary_runner(self._checks) as runner:

@@ -1,8 +1,6 @@
 // "forbidden overlap": an instruction would overwrite a source before it has read it.
 #pragma once
 
-#include <numeric>
-
 #include "checks/findings.h"
 #include "machine/events.h"
 #include "machine/formulas.h"
@@ -52,10 +50,9 @@ class Overlap {
 
   static void on(const Core& core, const request::MrgSort& merge) {
     const MrgSortCounts& lengths = merge.lengths;
-    const std::uint64_t records = std::accumulate(lengths.begin(), lengths.end(), 0U);
     for (std::size_t list = 0; list < lengths.size() && merge.repeats > 0; ++list) {
       if (lengths[list] == 0) continue;
-      require_apart(core, merge.dst, records * sort_record_bytes, merge.lists[list],
+      require_apart(core, merge.dst, bytes_of_records(lengths), merge.lists[list],
                     lengths[list] * sort_record_bytes, merge.at);
     }
   }

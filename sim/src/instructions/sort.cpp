@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::uint64_t index_bytes = 4;  // The second half of a record.
 
-std::uint64_t bytes_of_records(const MrgSortCounts& counts) {
-  return std::accumulate(counts.begin(), counts.end(), 0U) * sort_record_bytes;
-}
-
 /// Writes records in the order of their scores, and ties in the order that they had. If any score
 /// is unwritten the order is unknown, so all that it writes is then unwritten.
 void write_sorted(const Bytes& records, std::uint64_t count, Type type, const Bytes& to) {

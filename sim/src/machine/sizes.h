@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <span>
 #include <utility>
 
 namespace wavetile::sim {
@@ -24,6 +26,11 @@ inline constexpr std::int32_t event_ids = 8;
 inline constexpr std::uint32_t cross_core_flag_ids = 16;
 /// A sorted record is a score and an index.
 inline constexpr std::uint64_t sort_record_bytes = 8;
+
+/// The size of the lists that MrgSort merges, given the records in each.
+inline std::uint64_t bytes_of_records(std::span<const std::uint32_t> counts) {
+  return std::accumulate(counts.begin(), counts.end(), 0U) * sort_record_bytes;
+}
 /// The cube works on square blocks, which the vendor calls fractals. Transpose does too.
 inline constexpr std::int64_t fractal_side = 16;
 

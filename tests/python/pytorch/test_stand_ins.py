@@ -1,6 +1,5 @@
 """`compat.install`, and the stand-ins that have no tests of their own."""
 
-import os
 import textwrap
 from typing import Union
 
@@ -33,7 +32,7 @@ def test_it_stands_in_for_what_cannot_be_imported_or_is_named(tmp_path):
         from k2.ragged import RaggedTensor
         assert k2 is wt.compat.k2 and RaggedTensor is k2.RaggedTensor
     """
-    printed = run_python(code, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    printed = run_python(code, env={"PYTHONPATH": str(tmp_path)})
     assert printed.splitlines() == ["fast_rnnt warp_rnnt", "fast_rnnt"]
 
 
