@@ -144,20 +144,25 @@ def joiner_cases(like: Tensor, shape: tuple[int, int, int, int, int]) -> Iterato
     # At the round sizes, T is from 220 to 250 and U from 40 to 96.
     lows, highs = (frames * 22 // 25, labels * 5 // 12), (frames + 1, labels + 1)
     lengths = np.random.default_rng(0).integers(lows, highs, (batch, 2)).tolist()
-    arrays = samples.joiner_inputs(lengths, features, classes)
-    floats = (torch.from_numpy(each).to(like) for each in arrays[:4])
-    inputs = joiner.as_leaves(JointInputs(*[*floats, *arrays[4:]]))
-    on_gpu = JointInputs(*(torch.as_tensor(each, device=like.device) for each in inputs))
-    rivals = [
-        Rival("three products alone", joiner.products(torch, inputs, rows=1 << 16)),
-        Rival("PyTorch's joiner, unpadded", partial(joiner.unpadded, inputs)),
-        Rival("backend torch", partial(joiner.fused, inputs, backend="torch")),
-        Rival("lengths on the GPU", partial(joiner.fused, on_gpu)),
-        Rival("skip_below=0", partial(joiner.fused, inputs, skip_below=0)),
-        Rival("GELU, dropout", partial(joiner.fused, inputs, activation="gelu", dropout=0.2)),
-    ]
-    name = f"joint_rnnt_loss and backward, {shape}"
-    yield Case(name, partial(joiner.fused, inputs), rivals, (0.025, 1 << 30), calls_per_wait=1)
+    for kind, make, seconds in (
+        ("constructed", samples.trained_joiner_inputs, 0.005),
+        ("random", samples.joiner_inputs, 0.025),
+    ):
+        arrays = make(lengths, features, classes)
+        floats = (torch.from_numpy(each).to(like) for each in arrays[:4])
+        inputs = joiner.as_leaves(JointInputs(*[*floats, *arrays[4:]]))
+        on_gpu = JointInputs(*(torch.as_tensor(each, device=like.device) for each in inputs))
+        rivals = [
+            Rival("three products alone", joiner.products(torch, inputs, rows=1 << 16)),
+            Rival("PyTorch's joiner, unpadded", partial(joiner.unpadded, inputs)),
+            Rival("backend torch", partial(joiner.fused, inputs, backend="torch")),
+            Rival("lengths on the GPU", partial(joiner.fused, on_gpu)),
+            Rival("skip_below=0", partial(joiner.fused, inputs, skip_below=0)),
+            Rival("dropout", partial(joiner.fused, inputs, dropout=0.2)),
+        ]
+        name = f"joint_rnnt_loss and backward, {kind}, {shape}"
+        step = partial(joiner.fused, inputs)
+        yield Case(name, step, rivals, (seconds, 1 << 30), calls_per_wait=1)
 
 
 FAMILIES: dict[str, Callable[[Tensor, Sizes], Iterator[Case]]] = {

@@ -58,7 +58,7 @@ def align_tokens(model: Any, encoder_out: Any, tokens: list[int]) -> wt.Alignmen
     return wt.joint_rnnt_align(
         encoder_out,
         model.decoder(torch.tensor([[blank, *tokens]], device=model.device)),
-        *wt.nn.weight_and_bias(model.joint.head),
+        *wt.nn.weight_and_bias(model.joint.head, encoder_out),
         torch.tensor([tokens]),
         torch.tensor([encoder_out.size(1)]),
         torch.tensor([len(tokens)]),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-# Two lines of a subtitle, the longest that one should stay up, and a pause that ends one.
-_CUE_CHARACTERS, _CUE_SECONDS, _PAUSE_SECONDS = 84, 7.0, 1.0
+# The usual limits of a subtitle, and a pause that ends one.
+_LINE_CHARACTERS, _CUE_LINES, _CUE_SECONDS, _PAUSE_SECONDS = 42, 2, 7.0, 1.0
 # The seconds in one row of the picture, which leave room to read each word.
 _ROW_SECONDS = 10
 
@@ -37,6 +38,11 @@ def as_ctm(words: Sequence[Word], recording: Path) -> str:
     )
 
 
+def _lines(cue: Sequence[Word]) -> list[str]:
+    text = " ".join(each.word for each in cue)
+    return textwrap.wrap(text, _LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
+
+
 def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
     cue: list[Word] = []
     for word in words:
@@ -44,7 +50,7 @@ def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
             cue[-1].word.rstrip("\"')”»").endswith((".", "?", "!"))
             or word.start - cue[-1].end > _PAUSE_SECONDS
             or word.end - cue[0].start > _CUE_SECONDS
-            or len(" ".join(each.word for each in (*cue, word))) > _CUE_CHARACTERS
+            or len(_lines([*cue, word])) > _CUE_LINES
         ):
             yield cue
             cue = []
@@ -54,14 +60,16 @@ def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
 
 def _timestamp(seconds: float) -> str:
     minutes, milliseconds = divmod(round(1000 * seconds), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02},{milliseconds % 1000:03}"
+    return (
+        f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02},{milliseconds % 1000:03}"
+    )
 
 
 def as_srt(words: Sequence[Word], _recording: Path) -> str:
     blocks = []
     for number, cue in enumerate(_cues(words), 1):
         # SRT has no escapes. An invisible word joiner keeps a player from seeing markup.
-        text = re.sub(r"[<{\\&]|--(?=>)", "\\g<0>\u2060", " ".join(each.word for each in cue))
+        text = re.sub(r"[<{\\&]|--(?=>)", "\\g<0>\u2060", "\n".join(_lines(cue)))
         times = f"{_timestamp(cue[0].start)} --> {_timestamp(cue[-1].end)}"
         blocks.append(f"{number}\n{times}\n{text}\n\n")
     return "".join(blocks)

@@ -139,7 +139,8 @@ void call_lattice_loss(Backend backend, const Declared<LatticeInputs>& inputs, T
 }
 
 void call_forward_backward(const Declared<ArcInputs>& inputs, std::int64_t classes, Tensor costs,
-                           Tensor lattice, std::optional<double> skip_below, const Declared<RnntOptions>& options) {
+                           Tensor lattice, std::optional<double> skip_below,
+                           const Declared<RnntOptions>& options) {
   TransducerCall call("forward_backward", Backend::cpu, inputs, options);
   call.run(forward_backward, classes, call.writes("costs", costs),
            call.optional_output("lattice", lattice, float32_only), skip_below);

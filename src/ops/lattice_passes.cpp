@@ -40,12 +40,13 @@ constexpr std::string_view lattice_reason = "a cell for each row of arcs";
 }  // namespace
 
 void forward_backward(const ArcInputs& inputs, std::int64_t classes, TensorView costs,
-                      std::optional<TensorView> lattice, std::optional<double> skip_below, const RnntOptions& options,
-                      const Context& context) {
+                      std::optional<TensorView> lattice, std::optional<double> skip_below,
+                      const RnntOptions& options, const Context& context) {
   Checker check("forward_backward", &BackendTable::rnnt_loss, context);
   const transducer::Problem problem = check_arcs(check, inputs, classes, options);
-  const transducer::Passes passes =
-      check_passes(check, problem, {.costs = costs, .lattice_to_save = lattice, .skip_below = skip_below}, lattice_reason);
+  const transducer::Passes passes = check_passes(
+      check, problem, {.costs = costs, .lattice_to_save = lattice, .skip_below = skip_below},
+      lattice_reason);
   if (check.can_run())
     cpu::forward_backward(inputs.arcs, with_short_rows(problem), passes, context);
 }

@@ -21,8 +21,8 @@ struct ArcInputs {
 /// `lattice`, each of its cells gets the gradient of a row of log-probabilities, as a RowGradient
 /// and then the durations' entries. Cells are left out as Passes' `skip_below` says.
 void forward_backward(const ArcInputs& inputs, std::int64_t classes, TensorView costs,
-                      std::optional<TensorView> lattice, std::optional<double> skip_below, const RnntOptions& options,
-                      const Context& context);
+                      std::optional<TensorView> lattice, std::optional<double> skip_below,
+                      const RnntOptions& options, const Context& context);
 
 /// Gives `rnnt_align`'s results.
 void viterbi(const ArcInputs& inputs, std::int64_t classes, TensorView frames,

@@ -74,7 +74,7 @@ def steps(architecture: str | None) -> list[Step]:
     tensors = [*pytest, "tests/python/cuda/test_cuda_tensors.py", "-k"]
     one_joiner = "(upstream and (not joiner or (bfloat16 and True)))"
     memcheck = f"({one_joiner} or aligner or views or (one_sign and not 1160-4096) or bad_index)"
-    racecheck = f"({one_joiner} or (one_sign and 131 and float32))"
+    racecheck = f"({one_joiner} or with_bounds or (one_sign and 131 and float32))"
     # Without this, the tests would pass by leaving the cuda back end out.
     has_gpu = (
         "import torch, wavetile as wt\n"

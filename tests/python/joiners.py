@@ -1,11 +1,13 @@
 """Joiners that put the bounds to the test. Class 0 is their blank."""
 
-import numpy as np
-import torch
+from functools import partial
 
-import wavetile._torch  # noqa: F401 - it registers the operators.
+import numpy as np
+
 from on_tensors import on_tensors
 from wavetile._cli import samples
+from wavetile._cli.bench import joiner
+from wavetile._declarations import JointInputs
 
 # Enough tokens for the bounds to be used, beside three durations.
 CLASSES = 133
@@ -80,14 +82,12 @@ def make_model(kind, rng, frames, count):
 KINDS = ["confident", "trained", "half trained", "wrong", "random", "decoys"]
 
 
-def saved_cells(backend, inputs, **options):
-    """What the forward pass keeps of each real cell: a shift, a weight, the gradient at the blank
-    and at the label, and then the durations' gradient."""
-    forward = torch.ops.wavetile.joint_forward
-    _, lattice = on_tensors(forward, True)(*inputs, blank=0, backend=backend, **options)
-    return lattice.reshape(-1, lattice.shape[-1])[: (inputs[5] * (inputs[6] + 1)).sum()]
+def _on_arrays(function, backend, inputs, **options):
+    def call(*tensors):
+        return function(JointInputs(*tensors), backend=backend, **options)
+
+    return on_tensors(call, moves_indices=True)(*inputs)
 
 
-def scored_cells(backend, inputs, **options):
-    """Whether each was scored, and lies on a path. The threshold keeps any from being skipped."""
-    return saved_cells(backend, inputs, skip_below=1e-300, **options)[:, 1:].any(1)
+saved_cells = partial(_on_arrays, joiner.saved_cells)
+scored_cells = partial(_on_arrays, joiner.scored_cells)

@@ -80,8 +80,8 @@ UpperBounds::UpperBounds(const Batch& batch, const RnntArcs& arcs, const RnntOpt
   }
 }
 
-[[gnu::flatten]] void UpperBounds::set(const BoundingLogits& given, const transducer::LogitError& error,
-                      int thread) {
+[[gnu::flatten]] void UpperBounds::set(const BoundingLogits& given,
+                                       const transducer::LogitError& error, int thread) {
   const Cell first = given.first;
   Bounded& lattice = lattices_.begin()[first.b];
   const std::int32_t label = batch_.labels(first.b)[first.u];
@@ -142,7 +142,9 @@ void UpperBounds::choose(Index b, const ListedCells& scored, transducer::CellSea
   if (search.has_given_up()) return;
 
   const auto take = [&](float* values, double least) {
-    const auto reaches = [limit = -narrowed_upwards(-least)](float value) { return value >= limit; };
+    const auto reaches = [limit = -narrowed_upwards(-least)](float value) {
+      return value >= limit;
+    };
     float* const end = values + diagonals.end();
     Index diagonal = 0;
     for (float* at = values; (at = std::find_if(at, end, reaches)) != end;) {

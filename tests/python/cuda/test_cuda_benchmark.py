@@ -20,7 +20,10 @@ TARGETS = [
     ("matmul, 24 cubed, B transposed", "cuBLAS, bias, activation", "1", FLOATS[1:]),
     ("rnnt_loss and backward, (2, 5, 3, 7)", "a copy", "0.5", FLOATS),
     ("rnnt_loss and backward, (2, 5, 3, 7)", "torchaudio", "3", FLOATS[:2]),
-    ("joint_rnnt_loss and backward, (2, 9, 5, 6, 7)", "its budget", "both", FLOATS[2:]),
+    *(
+        (f"joint_rnnt_loss and backward, {kind}, (2, 9, 5, 6, 7)", "its budget", "both", FLOATS[2:])
+        for kind in ("constructed", "random")
+    ),
 ]
 
 
@@ -56,9 +59,9 @@ def verdicts(printed):
 @pytest.mark.parametrize(
     ("our_seconds", "their_seconds", "missed"),
     [
-        (0.01, 0.04, []),
+        (0.001, 0.004, []),
         # asin_grad moves 1.5 times a copy's bytes, so it meets 0.9 of the bandwidth at 0.7.
-        (0.01, 0.007, ["sigmoid_", "matmul", "torchaudio"]),
+        (0.001, 0.0007, ["sigmoid_", "matmul", "torchaudio"]),
         (1, 4, ["its budget"]),
     ],
 )

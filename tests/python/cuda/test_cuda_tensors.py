@@ -9,6 +9,7 @@ import wavetile as wt
 from rnnt_support import assert_costs_close, assert_gradient_close
 from support import random_joiner, random_utterances
 from wavetile import _reference as reference
+from wavetile._cli.samples import trained_joiner_inputs
 
 GPUS = torch.cuda.device_count() if wt.gpus() else 0
 needs_gpu = pytest.mark.skipif(not GPUS, reason="there is no GPU")
@@ -71,16 +72,31 @@ def test_the_joiner_and_its_upstream_gradient(device, dtype, indices_follow):
 
 
 @each_device
+def test_the_joiner_with_bounds_and_its_aligner(device):
+    arrays = trained_joiner_inputs([(90, 30), (40, 0), (70, 21)], 400, 300)
+    tensors = [torch.from_numpy(each).to(device) for each in arrays]
+    costs, found = wt.joint_rnnt_loss_and_grad(*tensors, 0, "none")
+    exact_costs, exact = reference.joint_rnnt_loss_and_grad(*arrays, blank=0)
+    assert_costs_close(array_of(costs), exact_costs)
+    assert_joint_gradients_close(found, exact)
+    starts = wt.joint_rnnt_align(*tensors, 0).starts
+    np.testing.assert_array_equal(array_of(starts), wt.joint_rnnt_align(*arrays, 0).starts)
+
+
+def assert_joint_gradients_close(found, exact):
+    for ours, truth in zip(found, exact, strict=True):
+        error = abs(array_of(ours) - truth).max()
+        assert error <= reference.JOINT_GRADIENT_BOUND * abs(truth).max()
+
+
+@each_device
 def test_the_joiner_in_several_tiles(device):
     arrays = random_joiner(np.random.default_rng(0), [500, 3, 400, 300], [150, 2, 180, 40], 5, 6)
     tensors = (torch.from_numpy(each).to(device) for each in arrays)
     costs, found = wt.joint_rnnt_loss_and_grad(*tensors, reduction="none", skip_below=0)
     exact_costs, exact = reference.joint_rnnt_loss_and_grad(*arrays)
     assert_costs_close(array_of(costs), exact_costs)
-    for ours, truth in zip(found, exact, strict=True):
-        assert (
-            abs(array_of(ours) - truth).max() <= reference.JOINT_GRADIENT_BOUND * abs(truth).max()
-        )
+    assert_joint_gradients_close(found, exact)
 
 
 @each_device

@@ -1,17 +1,11 @@
 """The torch back end among PyTorch's other parts, and on a device that is not the CPU."""
 
-import os
-import sys
-from pathlib import Path
-
 import pytest
 import torch
 from torch_support import joiner, utterances
 
 import wavetile as wt
 from support import run_python
-
-TESTS = Path(__file__).parents[1]
 
 
 def test_autocast_casts_the_factors_and_reaches_no_further():
@@ -82,8 +76,31 @@ def test_a_training_step_on_a_device_sends_only_the_arcs_to_the_host():
                     print("refused")
         torch.testing.assert_close(found, list(step("cpu")))
     """
-    paths = os.pathsep.join([str(TESTS), str(TESTS / "pytorch"), *sys.path])
-    sent, *rest = run_python(code, env={**os.environ, "PYTHONPATH": paths}).split()
+    sent, *rest = run_python(code).split()
     assert rest == ["npu", *["refused"] * 4]
     cells, transcripts = 7 * 4 + 5 * 5 + 6, 4 * (3 * 4 + 3)
     assert int(sent) == 8 * cells + 2 * transcripts + 4 * 3
+
+
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it cannot make a stand-in device")
+def test_each_utterance_adds_only_a_few_operations_on_a_device():
+    code = """
+        import torch, wavetile as wt
+        from stand_in_device import StandIn
+        from wavetile._cli.samples import trained_joiner_inputs
+
+        class Counted(StandIn):
+            operations = 0
+
+            def note(self, *_):
+                self.operations += 1
+
+        for size in (4, 24):
+            inputs = [*map(torch.from_numpy, trained_joiner_inputs([(40, 12)] * size, 400, 130))]
+            with Counted() as mode:
+                floats = [each.to("npu").requires_grad_() for each in inputs[:4]]
+                wt.joint_rnnt_loss(*floats, *inputs[4:], 0).backward()
+            print(mode.operations)
+    """
+    few, many = map(int, run_python(code).split())
+    assert 0 < many - few <= 20 * 7

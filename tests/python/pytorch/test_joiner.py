@@ -5,6 +5,8 @@ import torch
 from torch_support import each_torch_float, joiner, utterances
 
 import wavetile as wt
+from support import run_python
+from wavetile._cli.bench.memory import PEAK_RESET
 from wavetile._reference import JOINT_GRADIENT_BOUND
 
 
@@ -129,3 +131,31 @@ def test_alignment_takes_logits_that_need_a_gradient():
     assert not any(each.requires_grad for each in results)
     from_arrays = wt.rnnt_align(*(each.detach().numpy() for each in batch))
     assert_equal(results, [torch.from_numpy(each) for each in from_arrays])
+
+
+def test_the_joiners_alignment_is_a_named_tuple_without_a_gradient_also_when_compiled():
+    inputs = joiner()
+    expected = wt.joint_rnnt_align(*(each.detach().numpy() for each in inputs))
+    for align in (wt.joint_rnnt_align, torch.compile(wt.joint_rnnt_align, fullgraph=True)):
+        found = align(*inputs)
+        assert isinstance(found, wt.Alignment)
+        assert not any(each.requires_grad for each in found)
+        assert_equal(list(found), [torch.from_numpy(each) for each in expected])
+
+
+@pytest.mark.skipif(not PEAK_RESET.exists(), reason="the peak of memory cannot be reset")
+@pytest.mark.parametrize("backend", ["cpu", "torch"])
+def test_padding_takes_no_memory(backend):
+    # The padded lattice would be 1.6 GB. It runs alone, since memory that was freed is reused.
+    code = f"""
+        import torch
+        from wavetile._cli import samples
+        from wavetile._cli.bench import joiner
+        from wavetile._cli.bench.memory import peak_extra_bytes
+
+        torch.set_num_threads(2)
+        for lengths in ([(5, 2)], [(2000, 400), *[(50, 10)] * 127]):
+            inputs = joiner.as_leaves(samples.joiner_inputs(lengths, 8, 16))
+            print(peak_extra_bytes(lambda: joiner.fused(inputs, backend="{backend}")))
+    """
+    assert int(run_python(code).split()[-1]) < 100e6

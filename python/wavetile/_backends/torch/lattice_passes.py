@@ -73,7 +73,12 @@ def _fill_from_host(results: tuple[Any, ...], fill: Callable[[tuple[Any, ...]], 
 
 
 def forward_backward(
-    batch: Batch, arcs: Tensor, costs: Tensor, lattice: Tensor | None, skip_below: float | None, options: RnntOptions
+    batch: Batch,
+    arcs: Tensor,
+    costs: Tensor,
+    lattice: Tensor | None,
+    skip_below: float | None,
+    options: RnntOptions,
 ) -> None:
     """Fill `costs`, and turn the softmaxes that `find_arcs` left in `lattice` into gradients."""
     host_costs, host_lattice = torch.empty_like(costs, device="cpu"), _on_host(lattice)

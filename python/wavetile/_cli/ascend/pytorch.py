@@ -1,6 +1,7 @@
 """Runs the installed back end from PyTorch, as a user would, beside the cpu one."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -44,6 +45,10 @@ def check() -> bool:
         "sigmoid_": (lambda x: wt.sigmoid_(x.clone()), (samples.sigmoid_input(999, np.float32),)),
         "asin_grad": (wt.asin_grad, samples.asin_grad_inputs(999, np.float32)),
         "joint_rnnt_loss": (wt.joint_rnnt_loss, samples.joiner_inputs([(9, 4), (7, 2)], 16, 11)),
+        "joint_rnnt_loss with bounds": (
+            partial(wt.joint_rnnt_loss, blank=0),
+            samples.trained_joiner_inputs([(30, 9), (21, 5)], 256, 130, margin=8),
+        ),
     }
     print("Each result and its gradients, with the largest difference from the cpu back end's.")
     verdicts = [

@@ -184,10 +184,16 @@ class _Cases:
         ]
         if self.torch is not None:
             kinds.append((" on torch", {"backend": "torch"}, Target(joiner.UNPADDED, 1.3)))
+        kinds.append((" trained", {}, None))
         return [
             Case(
                 f"joiner {utterances} utterances{name}",
-                partial(joiner.contenders, self.torch, inputs, **options),
+                partial(
+                    joiner.contenders,
+                    self.torch,
+                    partial(inputs, is_trained=name == " trained"),
+                    **options,
+                ),
                 [target] if target else [],
                 logits_bytes=lambda: joiner.logits_bytes(inputs()),
             )

@@ -71,6 +71,21 @@ def _cells(inputs: JointInputs) -> int:
     return int((inputs.logit_lengths * (inputs.target_lengths + 1)).sum())
 
 
+def saved_cells(inputs: JointInputs, **options: Any) -> Any:
+    """What the forward pass keeps of each real cell, for tensors: a shift, a weight, the gradient
+    at the blank and at the label, and then the durations' gradient."""
+    import torch
+
+    seed = wt._torch.transducer_ops.seed_tensor(options.pop("seed", 0))
+    _, lattice = torch.ops.wavetile.joint_forward(*inputs, BLANK, seed=seed, **options)
+    return lattice.flatten(0, 2)[: _cells(inputs)]
+
+
+def scored_cells(inputs: JointInputs, **options: Any) -> Any:
+    """Whether each real cell was scored, and lies on a path. The threshold skips none."""
+    return saved_cells(inputs, skip_below=1e-300, **options)[:, 1:].any(1)
+
+
 def _work(inputs: JointInputs) -> int:
     """The multiply-adds of four products: the logits are made again for the backward pass."""
     return 4 * _cells(inputs) * math.prod(inputs.weight.shape)
@@ -110,8 +125,11 @@ def logits_bytes(inputs: JointInputs) -> int:
     return int(4 * size * frames * inputs.predictor_out.shape[1] * len(inputs.weight))
 
 
-def librispeech_inputs(utterances: int, features: int, classes: int) -> JointInputs:
-    return samples.joiner_inputs(LIBRISPEECH[:utterances], features, classes)
+def librispeech_inputs(
+    utterances: int, features: int, classes: int, is_trained: bool = False
+) -> JointInputs:
+    make = samples.trained_joiner_inputs if is_trained else samples.joiner_inputs
+    return make(LIBRISPEECH[:utterances], features, classes)
 
 
 def contenders(
