@@ -4,8 +4,8 @@
 // The softmax over only the blank and the next label is an upper bound on a cell's arcs, and costs
 // two dot products. A lattice pass over those bounds limits the weight of all the paths through a
 // cell. Each round scores the cells where that weight is large. The loss is then taken over the
-// paths that cross only scored cells, once the rest are proven too light to matter. docs/joiner.md
-// has the proof. Every back end follows the rule in this file.
+// paths that cross only scored cells, once the rest are proven too light to matter.
+// docs/joiner-proof.md has the proof. Every back end follows the rule in this file.
 #pragma once
 
 #include <cmath>

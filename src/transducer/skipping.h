@@ -1,7 +1,7 @@
 // The default rule for which cells the joiner's backward pass skips. Each utterance has an error
 // budget, which is a fraction of its gradient's 1-norm. Its threshold is the largest power of two
 // such that the occupancies below it add up to no more than what the forward pass has left of the
-// budget. docs/joiner.md gives the bound that follows.
+// budget. docs/joiner-proof.md gives the bound that follows.
 #pragma once
 
 #include "transducer/saved_cells.h"
