@@ -152,7 +152,8 @@ def draw(inputs: JointInputs, options: Any, path: Path) -> None:
     colours = ListedColormap(list(shades.values()))
     axes.imshow(cells, colours, vmin=0, vmax=2, origin="lower", aspect="auto", interpolation="none")
     axes.set(xlabel="Frame", ylabel="Labels emitted")
-    axes.legend(handles=[Patch(fc=x, ec="#9aa5b1", label=name) for name, x in shades.items()])
+    patches = [Patch(fc=colour, ec="#9aa5b1", label=name) for name, colour in shades.items()]
+    axes.legend(handles=patches, loc="upper left")
     with matplotlib.rc_context({"svg.fonttype": "none"}):  # Text stays text, and the file small.
         figure.savefig(path)
 

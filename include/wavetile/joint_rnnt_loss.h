@@ -36,9 +36,9 @@ struct JointOptions {
   Reduction reduction = Reduction::none;
   Activation activation = Activation::tanh;  ///< Of the sum of the two outputs.
   /// By default each utterance leaves out only cells that are proven to change its loss, and its
-  /// logits' gradient in the 1-norm, by at most 2^-24: no more than rounding them to float32 might.
-  /// 0 computes every cell. A positive value, up to 1, gives the default's loss, and the gradients
-  /// then leave out the cells whose posterior is below it.
+  /// logits' gradient in the 1-norm, by at most 2^-24 of their size: no more than rounding them to
+  /// float32 might. 0 computes every cell. A positive value, up to 1, gives the default's loss, and
+  /// the gradients then leave out the cells whose posterior is below it.
   std::optional<double> skip_below = std::nullopt;
   float clamp = -1;
   double fastemit_lambda = 0;
@@ -67,7 +67,8 @@ Dims joint_lattice_shape(const JointInputs& inputs, const JointOptions& options 
 
 /// The first half of `joint_rnnt_loss`, for automatic differentiation. Also fills `lattice`, a
 /// contiguous float32 tensor that only `joint_rnnt_loss_backward` of the same release and back end
-/// can read. The cells are packed at its start, and the room for padding is not touched.
+/// can read. The cells are packed at its start, and the room for padding is not touched, unless the
+/// lengths are on a GPU.
 void joint_rnnt_loss_forward(const JointInputs& inputs, TensorView costs, TensorView lattice,
                              const JointOptions& options = {}, const Context& context = {});
 

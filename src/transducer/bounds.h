@@ -48,7 +48,11 @@ struct LogitError {
 
   /// A bound never sees the other classes, so it would miss one that is NaN or overflows. If this
   /// is false of any cell, its whole utterance is scored.
-  constexpr bool holds_for(float hidden_norm) const { return hidden_norm < largest_hidden_norm; }
+  /// `Norm` is float, or a vector of them.
+  template <class Norm>
+  [[gnu::always_inline]] constexpr auto holds_for(Norm hidden_norm) const {
+    return hidden_norm < Norm(largest_hidden_norm);
+  }
 
   /// The error is at most `relative` |logit| + `per_hidden_norm` hidden_norm.
   float relative;
@@ -85,7 +89,10 @@ class CellSearch {
   /// cells that are not scored. A cell is to be scored if the paths through it reach either
   /// threshold.
   WAVETILE_HOST_DEVICE PathWeights next_thresholds(const PathWeights& bounded) {
-    const bool is_hopeless = round_ > 0 && bounded.sum - scored_.sum > hopeless_gap * longest_path_;
+    // With no whole path scored, the gap says nothing. A sum that was rounded upwards at every step
+    // of a long utterance can put the first thresholds above the cells in its middle.
+    const bool is_hopeless =
+        scored_.sum > impossible && bounded.sum - scored_.sum > hopeless_gap * longest_path_;
     if (round_ == max_rounds || is_hopeless || !(bounded.sum > lightest_sum)) give_up();
     // The weights fall off steeply on each side of the likely paths, so only about one cell for
     // each step lies near the threshold. If that has proved wrong, every cell is assumed to.

@@ -70,8 +70,7 @@ WAVETILE_INLINE void bound_softmax(const BoundJob job, Index first, const Rows& 
 [[gnu::flatten]] inline bool bound_log_probs(const BoundJob& job) {
   bool holds = true;
   for_each_vector(0, job.count, [&](Index i, auto extent) {
-    holds &= xsimd::all(load<Float32>(job.hidden_norms + i, extent) <
-                        Floats(job.error.largest_hidden_norm));
+    holds &= xsimd::all(job.error.holds_for(load<Float32>(job.hidden_norms + i, extent)));
   });
   if (job.has_own_label) {
     bound_softmax(job, 0, RnntSteps{});

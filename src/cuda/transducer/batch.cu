@@ -66,10 +66,7 @@ Batch describe_batch(const transducer::Problem& problem, Numbering numbering,
   const auto& [geometry, transcripts, options, extent] = problem;
   Batch batch{geometry, workspace.allocate<Utterance>(geometry.size),
               on_device(transcripts.targets, workspace), static_cast<int>(options.blank)};
-  if (numbering == Numbering::packed) {
-    batch.is_packed = true;
-    if (extent) batch.cells = extent->real_cells;
-  }
+  batch.is_packed |= numbering == Numbering::packed;
   launch(describe_utterances, {1, warp_lanes}, workspace.stream(), batch, geometry,
          on_device(transcripts.logit_lengths, workspace),
          on_device(transcripts.target_lengths, workspace));

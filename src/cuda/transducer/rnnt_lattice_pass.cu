@@ -41,8 +41,10 @@ __device__ __forceinline__ CellGradient gradient_of(const Cell& cell, const Latt
           posteriors.blank + posteriors.label};
 }
 
+/// The blocks that a multiprocessor can hold without spilling registers.
 template <class Lattices>
-inline constexpr int gradient_blocks = std::is_same_v<Lattices, RnntLattices> ? 4 : 2;
+[[maybe_unused]] inline constexpr int gradient_blocks =
+    std::is_same_v<Lattices, RnntLattices> ? 4 : 2;
 
 /// This kernel and the next have a thread for each cell.
 template <class Lattices>

@@ -99,6 +99,15 @@ def test_a_trained_model_has_few_cells_scored_and_a_random_one_all(full_ops, rng
     assert scored_cells(full_ops.backend, random).all()
 
 
+def test_a_huge_loss_in_a_long_utterance_still_has_few_cells_scored(full_ops):
+    # Its sums are rounded upwards by more than the first round's depth.
+    inputs = joiners.trained([(300, 100)], features=400)
+    inputs[3][inputs[4][0, 50]] = -4e5
+    assert scored_cells(full_ops.backend, inputs).mean() < 0.4
+    costs, whole = (full_ops.joint_rnnt_loss(*inputs, 0, skip_below=each) for each in (None, 0))
+    assert costs == pytest.approx(whole, rel=2e-7)
+
+
 def test_a_threshold_of_0_scores_every_cell(full_ops):
     inputs = joiners.trained([(20, 5)], margin=6)
     assert not scored_cells(full_ops.backend, inputs).all()

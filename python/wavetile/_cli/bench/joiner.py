@@ -82,8 +82,13 @@ def saved_cells(inputs: JointInputs, **options: Any) -> Any:
 
 
 def scored_cells(inputs: JointInputs, **options: Any) -> Any:
-    """Whether each real cell was scored, and lies on a path. The threshold skips none."""
-    return saved_cells(inputs, skip_below=1e-300, **options)[:, 1:].any(1)
+    """Whether each real cell was scored, and has a posterior of at least 1e-300.
+
+    Adding to every logit changes no probability, but makes each row that is scored need a shift.
+    """
+    raised = inputs.weight.new_full(inputs.weight.shape[:1], 100).float()
+    bias = raised if inputs.bias is None else raised + inputs.bias
+    return saved_cells(inputs._replace(bias=bias), skip_below=1e-300, **options)[:, 0] != 0
 
 
 def _work(inputs: JointInputs) -> int:
