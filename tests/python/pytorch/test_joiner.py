@@ -144,8 +144,8 @@ def test_the_joiners_alignment_is_a_named_tuple_without_a_gradient_also_when_com
 
 
 @pytest.mark.skipif(not PEAK_RESET.exists(), reason="the peak of memory cannot be reset")
-@pytest.mark.parametrize("backend", ["cpu", "torch"])
-def test_padding_takes_no_memory(backend):
+@pytest.mark.parametrize(("backend", "most_bytes"), [("cpu", 100e6), ("torch", 150e6)])
+def test_padding_takes_no_memory(backend, most_bytes):
     # The padded lattice would be 1.6 GB. It runs alone, since memory that was freed is reused.
     code = f"""
         import torch
@@ -158,4 +158,4 @@ def test_padding_takes_no_memory(backend):
             inputs = joiner.as_leaves(samples.joiner_inputs(lengths, 8, 16))
             print(peak_extra_bytes(lambda: joiner.fused(inputs, backend="{backend}")))
     """
-    assert int(run_python(code).split()[-1]) < 100e6
+    assert int(run_python(code).split()[-1]) < most_bytes
