@@ -74,8 +74,9 @@ def with_classes(inputs: JointInputs, kept: Tensor) -> JointInputs:
     """Only these rows of the output layer, which include the transcript's, in this order."""
     assert inputs.bias is not None
     targets = (inputs.targets[..., None] == kept).int().argmax(-1)
-    cut = inputs._replace(weight=inputs.weight[kept], bias=inputs.bias[kept], targets=targets)
-    return joiner.as_leaves(JointInputs(*(each.detach() for each in cut)))
+    return joiner.as_leaves(
+        inputs._replace(weight=inputs.weight[kept], bias=inputs.bias[kept], targets=targets)
+    )
 
 
 def transformers_step(model: Any, inputs: JointInputs) -> object:
@@ -194,7 +195,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             time_routes(table, "A whole step", step_routes(model, batch), options.rounds)
         for name, inputs, settings, others in [] if options.step else joiner_cases(model, given):
             scored = joiner.scored_cells(inputs, **settings)
-            routes = {
+            routes: Routes = {
                 "joint_rnnt_loss": partial(joiner.fused, inputs, **settings),
                 "Three products of the scored cells": joiner.products(
                     torch, inputs, cells=int(scored.sum())

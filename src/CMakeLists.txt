@@ -42,6 +42,7 @@ add_library(wavetile_objects OBJECT
   cpu/transducer/lattice_loss.cpp
   cpu/transducer/log_probs.cpp
   cpu/transducer/passes.cpp
+  cpu/transducer/remote_joiner.cpp
   cpu/transducer/rnnt_align.cpp
   cpu/transducer/rnnt_arcs.cpp
   cpu/transducer/rnnt_lattice_pass.cpp

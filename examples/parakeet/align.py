@@ -2,8 +2,10 @@
 
 import argparse
 import math
+import os
 import sys
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ from rich.progress import Progress, TimeElapsedColumn
 import wavetile as wt
 from pretrained import DEFAULT_MODEL, load, read_for
 from recordings import RecordingsError, read_recording
-from words import FORMATS, Word, draw
+from transcript import Spelling, spell
+from words import FORMATS, Word, doubtful_stretches, draw
 
 # The encoder's attention grows with the square of its input, so it takes a long recording in
 # windows. Each also hears some context on either side. These count frames, of 80 ms in Parakeet.
@@ -69,54 +72,46 @@ def align_tokens(model: Any, encoder_out: Any, tokens: list[int]) -> wt.Alignmen
 
 
 def time_words(
-    texts: list[str],
-    pieces: list[list[str]],
+    spellings: list[Spelling],
     alignment: wt.Alignment[Any],
     frame_seconds: float,
     duration: float,
 ) -> list[Word]:
-    """`pieces` has the text of each word's tokens."""
     starts, ends, log_probs = (each[0].tolist() for each in alignment[:3])
     spans, first = [], 0
-    for own in pieces:
-        tokens = range(first, first + len(own))
-        first += len(own)
+    for own in spellings:
+        tokens = range(first, first + len(own.tokens))
+        first += len(own.tokens)
         # The model writes punctuation once it has heard what follows, which may be after a pause.
-        spoken = [i for i, piece in zip(tokens, own, strict=True) if any(map(str.isalnum, piece))]
-        spoken = spoken or list(tokens)
-        confidence = math.exp(sum(log_probs[i] for i in spoken))
+        spoken = list(compress(tokens, own.are_spoken)) or list(tokens)
+        confidence = math.exp(sum(log_probs[i] for i in spoken)) if own.is_known else 0.0
         spans.append((starts[spoken[0]], ends[spoken[-1]], confidence))
     words = []
     following = [start for start, _, _ in spans[1:]]
-    for text, (start, end, confidence), limit in zip(
-        texts, spans, [*following, math.inf], strict=True
+    for own, (start, end, confidence), limit in zip(
+        spellings, spans, [*following, math.inf], strict=True
     ):
         # A token of no duration shares its frame with the next one.
         end = min(end, max(limit, start + 1))
         times = (round(min(each * frame_seconds, duration), 3) for each in (start, end))
-        words.append(Word(text, next(times), next(times), round(confidence, 4)))
+        words.append(Word(own.word, next(times), next(times), round(confidence, 4)))
     return words
 
 
 @torch.inference_mode()
 def align(model: Any, processor: Any, audio: NDArray[np.float32], text: str) -> list[Word]:
-    extractor, tokenizer = processor.feature_extractor, processor.tokenizer
-    texts = text.split()
-    # A word that reads like a special token is still only text.
-    tokens = tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
-    tokens = [each or [tokenizer.unk_token_id] for each in tokens]
+    extractor, spellings = processor.feature_extractor, spell(processor.tokenizer, text)
     columns = *Progress.get_default_columns(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True)) as progress:
         encoder_out = encode(model, processor, audio, progress)
         task = progress.add_task("Aligning", total=None)
-        alignment = align_tokens(model, encoder_out, [each for word in tokens for each in word])
+        alignment = align_tokens(model, encoder_out, [x for each in spellings for x in each.tokens])
         progress.update(task, total=1, completed=1)
     if not alignment.costs.isfinite():
         sys.exit(f"error: the model gives this transcript a loss of {alignment.costs.item()}")
     steps = model.config.encoder_config.subsampling_factor * extractor.hop_length
-    pieces = [tokenizer.convert_ids_to_tokens(each) for each in tokens]
     rate = extractor.sampling_rate
-    return time_words(texts, pieces, alignment, steps / rate, len(audio) / rate)
+    return time_words(spellings, alignment, steps / rate, len(audio) / rate)
 
 
 def check_outputs(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
@@ -125,23 +120,28 @@ def check_outputs(parser: argparse.ArgumentParser, options: argparse.Namespace) 
         parser.error(f"{options.out} must end in .json, .ctm or .srt, or have a --format")
     if options.draw and options.draw.suffix.lower() not in _PICTURES:
         parser.error(f"{options.draw} must end in {' or '.join(_PICTURES)}")
+    if options.out and options.draw and options.out.resolve() == options.draw.resolve():
+        parser.error("--out and --draw must be different files")
     for path in filter(None, (options.out, options.draw)):
-        if path.is_dir() or not path.parent.is_dir():
-            parser.error(f"cannot write {path}: it must be a file in a folder that exists")
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            parser.error(
+                f"cannot write {path}: it must be a file in a folder that exists, and is writable"
+            )
         if path.exists() and any(map(path.samefile, (options.recording, options.transcript))):
             parser.error(f"cannot write {path}: it is one of the inputs")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = make_parser()
-    options = parser.parse_args(arguments)
-    options.transcript = options.transcript or options.recording.with_suffix(".txt")
+    options = parser.parse_intermixed_args(arguments)
+    if options.out == Path("-"):
+        options.out = None
     options.format = options.format or (options.out.suffix[1:].lower() if options.out else "json")
     try:
-        recording = read_recording(options.recording, options.transcript)
-    except RecordingsError as error:
+        recording, options.transcript = read_recording(options.recording, options.transcript)
+        check_outputs(parser, options)
+    except (RecordingsError, OSError) as error:
         parser.error(str(error))
-    check_outputs(parser, options)
     try:
         model, processor = load(options.model)
     except (OSError, ValueError) as error:
@@ -152,13 +152,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(f"{recording.path} is shorter than {_LEAST_SECONDS} s")
     model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
     words = align(model, processor, audio, recording.text)
-    written = FORMATS[options.format](words, recording.path)
-    if options.out:
-        options.out.write_text(written, "utf-8")
-    else:
-        sys.stdout.write(written)
-    if options.draw:
-        draw(words, audio, rate, options.draw)
+    for stretch in doubtful_stretches(words):
+        print(
+            f"warning: the model does not hear the {len(stretch)} words from {stretch[0].word!r}, "
+            f"at {stretch[0].start:.1f} s; a wrong text there also moves the words around it",
+            file=sys.stderr,
+        )
+    written = FORMATS[options.format](words, recording.path).encode("utf-8", "surrogateescape")
+    try:
+        (options.out.write_bytes if options.out else sys.stdout.buffer.write)(written)
+        if options.draw:
+            draw(words, audio, rate, options.draw)
+    except OSError as error:
+        sys.exit(f"error: cannot write the result: {error}")
 
 
 if __name__ == "__main__":

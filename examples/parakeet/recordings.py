@@ -1,5 +1,6 @@
 """Reads a folder of recordings and their texts."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,20 +23,29 @@ class Recording:
 
 def read_audio(path: Path) -> tuple[NDArray[np.float32], int]:
     """The samples, mixed down to one channel, and their rate."""
+    if not path.is_file():
+        raise RecordingsError(f"cannot read {path}: it is not a file")
     try:
         samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise RecordingsError(f"cannot read {path} as audio: {error.error_string}") from None
+    except (soundfile.LibsndfileError, TypeError) as error:  # TypeError is for a .raw file.
+        cause = getattr(error, "error_string", "It has no header.")
+        known = ", ".join(_AUDIO_SUFFIXES)
+        raise RecordingsError(f"cannot read {path} as audio: {cause} These work: {known}") from None
     return samples.mean(1), rate
 
 
 def _read_text(path: Path) -> str:
+    not_utf8 = RecordingsError(f"{path} is not UTF-8 text; save it as UTF-8")
     try:
-        return path.read_text("utf-8-sig")
+        text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
-        raise RecordingsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise not_utf8 from None
     except OSError as error:
         raise RecordingsError(f"cannot read {path}: {error.strerror}") from None
+    if "\0" in text:  # UTF-16 without its mark decodes so.
+        raise not_utf8
+    # Control characters, and the marks that joining files leaves inside one.
+    return re.sub("[\x01-\x08\x0e-\x1b\x7f\ufeff]", "", text)
 
 
 def _listed(listing: Path, audio: list[Path]) -> list[Recording]:
@@ -62,16 +72,12 @@ def _listed(listing: Path, audio: list[Path]) -> list[Recording]:
     return recordings
 
 
-def _checked(recording: Recording) -> Recording:
-    """So that a bad file stops a run before it starts."""
-    if not recording.text.strip():
-        raise RecordingsError(f"the text of {recording.path} is empty")
-    samples, _ = read_audio(recording.path)
+def _check_audio(path: Path) -> None:
+    samples, _ = read_audio(path)
     if not len(samples):
-        raise RecordingsError(f"{recording.path} has no samples")
+        raise RecordingsError(f"{path} has no samples")
     if not np.isfinite(samples).all():
-        raise RecordingsError(f"{recording.path} has samples that are NaN or infinite")
-    return Recording(recording.path, " ".join(recording.text.split()))
+        raise RecordingsError(f"{path} has samples that are NaN or infinite")
 
 
 def find_recordings(folder: Path) -> list[Recording]:
@@ -88,8 +94,18 @@ def find_recordings(folder: Path) -> list[Recording]:
         found = [Recording(path, _read_text(path.with_suffix(".txt"))) for path in audio]
     if not found:
         raise RecordingsError(f"there are no recordings in {folder}")
-    return [_checked(each) for each in found]
+    for each in found:  # So that a bad file stops the run before it starts.
+        if not each.text.strip():
+            raise RecordingsError(f"the text of {each.path} is empty")
+        _check_audio(each.path)
+    return [Recording(each.path, " ".join(each.text.split())) for each in found]
 
 
-def read_recording(audio: Path, text: Path) -> Recording:
-    return _checked(Recording(audio, _read_text(text)))
+def read_recording(audio: Path, transcript: Path | None) -> tuple[Recording, Path]:
+    """Also returns the transcript's path, which by default is that of the .txt beside it."""
+    _check_audio(audio)
+    transcript = transcript or audio.with_suffix(".txt")
+    text = _read_text(transcript)
+    if not any(map(str.isalnum, text)):
+        raise RecordingsError(f"{transcript} has no words")
+    return Recording(audio, text), transcript

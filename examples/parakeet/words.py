@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 # The usual limits of a subtitle, and a pause that ends one.
 _LINE_CHARACTERS, _CUE_LINES, _CUE_SECONDS, _PAUSE_SECONDS = 42, 2, 7.0, 1.0
+# A word or two may be doubted for their spelling alone. This many in a row mean a wrong text.
+_DOUBTFUL_WORDS, _DOUBTFUL_CONFIDENCE = 3, 0.05
 # The seconds in one row of the picture, which leave room to read each word.
 _ROW_SECONDS = 10
 
@@ -25,6 +28,12 @@ class Word:
     confidence: float
 
 
+def doubtful_stretches(words: Sequence[Word]) -> list[list[Word]]:
+    runs = groupby(words, lambda each: each.confidence < _DOUBTFUL_CONFIDENCE)
+    doubtful = (list(run) for is_doubtful, run in runs if is_doubtful)
+    return [run for run in doubtful if len(run) >= _DOUBTFUL_WORDS]
+
+
 def as_json(words: Sequence[Word], _recording: Path) -> str:
     return json.dumps([asdict(each) for each in words], ensure_ascii=False, indent=1) + "\n"
 
@@ -33,7 +42,8 @@ def as_ctm(words: Sequence[Word], recording: Path) -> str:
     # Spaces part the fields, and a line that starts with semicolons is a comment.
     name = re.sub(r"[\s;]", "_", recording.stem)
     return "".join(
-        f"{name} 1 {each.start:.2f} {each.end - each.start:.2f} {each.word} {each.confidence:.3f}\n"
+        f"{name} 1 {each.start:.2f} {each.end - each.start:.2f} "
+        f"{each.word.replace(' ', '')} {each.confidence:.3f}\n"
         for each in words
     )
 
@@ -47,7 +57,7 @@ def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
     cue: list[Word] = []
     for word in words:
         if cue and (
-            cue[-1].word.rstrip("\"')”»").endswith((".", "?", "!"))
+            cue[-1].word.rstrip("\"')”» ").endswith((".", "?", "!"))
             or word.start - cue[-1].end > _PAUSE_SECONDS
             or word.end - cue[0].start > _CUE_SECONDS
             or len(_lines([*cue, word])) > _CUE_LINES
@@ -98,12 +108,12 @@ def draw(words: Sequence[Word], audio: NDArray[np.float32], rate: int, path: Pat
         own = envelope[100 * first : 100 * (first + _ROW_SECONDS)]
         axes.fill_between(first + np.arange(len(own)) / 100, -own, own, color="#56616e", lw=0)
         for number, word in enumerate(words):
-            if word.end > first and word.start < first + _ROW_SECONDS:
-                colour = colormaps["RdYlGn"](float(word.confidence))
-                axes.axvspan(word.start, word.end, fc=colour, ec="white", alpha=0.45, zorder=0)
-            if first <= word.start < first + _ROW_SECONDS:
-                height = 1.1 + 0.4 * (number % 2)  # Neighbours take turns, so short ones fit.
-                axes.text(word.start, height, word.word, size=9, parse_math=False, in_layout=False)
-        axes.set(xlim=(first, first + _ROW_SECONDS), ylim=(-1, 1.9), yticks=[])
+            if word.end <= first or word.start >= first + _ROW_SECONDS:
+                continue
+            colour = colormaps["RdYlGn"](float(word.confidence))
+            axes.axvspan(word.start, word.end, fc=colour, ec="white", alpha=0.45, zorder=0)
+            place = max(word.start, first), 1.05 + 0.3 * (number % 3)  # Neighbours take turns.
+            axes.text(*place, word.word, size=9, parse_math=False, in_layout=False, clip_on=True)
+        axes.set(xlim=(first, first + _ROW_SECONDS), ylim=(-1, 2), yticks=[])
         axes.xaxis.set_major_formatter("{x:g} s")
     figure.savefig(path)

@@ -316,6 +316,9 @@ class Alignment(NamedTuple, Generic[Array]):
     """[B]: each utterance's loss, which is +inf if it has no path."""
 
 
+Alignment.__module__ = "wavetile"  # Pickles and exported programs hold this name.
+
+
 def joint_rnnt_align(
     encoder_out: Array,
     predictor_out: Array,
@@ -335,7 +338,7 @@ def joint_rnnt_align(
 ) -> Alignment[Array]:
     """Return `rnnt_align` of a joiner's logits, without ever storing them, as an `Alignment`.
 
-    The arguments are those of `joint_rnnt_loss`. There is no gradient.
+    Each argument is as in `joint_rnnt_loss`. There is no gradient.
     """
     on_tensors = is_tensor("joint_rnnt_align", "encoder_out", encoder_out)
     inputs = JointInputs(

@@ -1,6 +1,7 @@
 #include "ops/lattice_passes.h"
 
 #include "core/overlap.h"
+#include "cpu/transducer/given_arcs.h"
 #include "ops/transducer_checks.h"
 #include "transducer/bounds.h"
 

@@ -2,7 +2,7 @@
 // on its device, and has them summed here in float64.
 #pragma once
 
-#include "cpu/transducer/given_arcs.h"
+#include "cpu/transducer/remote_joiner.h"
 #include "wavetile/rnnt_align.h"
 
 namespace wavetile {

@@ -111,14 +111,38 @@ def test_a_recording_of_several_windows_has_each_clips_words_within_that_clip(ru
     assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_wrong_word_has_low_confidence_and_odd_ones_stay_text(run, clips, tmp_path, capsys):
-    (text := tmp_path / "text.txt").write_text(
-        "in being completely modern. <blank> 你 \u200b", "utf-8"
+@pytest.fixture
+def words_of(run, clips, tmp_path, capsys):
+    """Aligns a text with "in being comparatively modern.", a pause, and the last clip."""
+    samples = [read_audio(clips[1].path)[0], np.zeros(3 * 22050), read_audio(clips[7].path)[0]]
+    soundfile.write(tmp_path / "talk.wav", np.concatenate(samples), 22050)
+
+    def align_text(text):
+        (tmp_path / "talk.txt").write_text(text, "utf-8")
+        run(tmp_path / "talk.wav")
+        printed = capsys.readouterr()
+        return json.loads(printed.out), "warning: " in printed.err
+
+    return align_text
+
+
+def test_marks_that_the_model_lacks_stay_in_the_text_and_move_nothing(words_of):
+    plain, _ = words_of("in being comparatively modern. has never been surpassed.")
+    text = 'in be\u00ading \u200b comparatively modern." « has never — been surpassed. »'
+    found, has_warned = words_of(text)
+    assert " ".join(each["word"] for each in found) == text
+    assert ([list(x.values())[1:] for x in found], has_warned) == (
+        [list(x.values())[1:] for x in plain],
+        False,
     )
-    run(clips[1].path, text)
-    found = json.loads(capsys.readouterr().out)
-    assert [each["word"] for each in found] == text.read_text("utf-8").split()
+
+
+def test_wrong_words_have_low_confidence_and_several_in_a_row_a_warning(words_of):
+    found, has_warned = words_of("in being completely modern. has never been 你好 surpassed.")
     assert found[2]["confidence"] < 0.01 < 0.9 < found[1]["confidence"]
+    assert (found[7]["confidence"], has_warned) == (0, False)
+    found, has_warned = words_of("in being comparatively modern. The <blank> sat on the mat.")
+    assert (found[5]["word"], has_warned) == ("<blank>", True)
 
 
 def test_a_bad_argument_names_the_cause_and_loses_nothing(run, clips, tmp_path, capsys):
@@ -127,7 +151,8 @@ def test_a_bad_argument_names_the_cause_and_loses_nothing(run, clips, tmp_path, 
     audio = clips[1].path
     for arguments, message in (
         ([audio], "cannot read"),
-        ([text, text], "as audio"),
+        (["."], "it is not a file"),
+        ([text, audio], "as audio"),
         ([short, text], "is shorter than"),
         ([audio, text, "--out", text], "is one of the inputs"),
         ([audio, text, "--out", tmp_path / "words.doc"], "must end in .json"),

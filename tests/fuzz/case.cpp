@@ -319,6 +319,7 @@ class Builder {
       return add_output(DType::float32, {batch, max_labels});
     }
     if (case_.chosen == Operator::joint_rnnt_align) {
+      case_.rnnt.delay_penalty = case_.dropout = 0;  // It does not take them.
       for (const DType dtype : {DType::int32, DType::int32, DType::float32, DType::float32})
         add_output(dtype, {batch, max_labels});
       return add_output(DType::float32, {batch});

@@ -126,10 +126,8 @@ void check_joiner(Case& call) {
 }
 
 void check_joint_alignment(Case& call) {
-  reference::Joiner joiner = joiner_of(call);
+  const reference::Joiner joiner = joiner_of(call);
   if (!std::ranges::all_of(joiner.inputs, are_finite)) return;
-  joiner.options.delay_penalty = joiner.options.dropout = 0;  // The aligner does not take them.
-  joiner.is_kept = nullptr;
   const Values starts = values_of(call, 7);
   const Values log_probs = values_of(call, 9);
   const Values posteriors = values_of(call, 10);

@@ -9,11 +9,18 @@ from torch.autograd import forward_ad, profiler
 from torch.autograd.function import Function, _SingleLevelFunction
 from torch.nn import Module
 from torch.nn.modules import module as modules
+from torch.utils import _pytree
 
 # Whether a `torch.func` transform is running.
 is_transformed = _C._are_functorch_transforms_active
 # What DataParallel calls to copy a module for each GPU. A patched model's copies need patching too.
 REPLICATE_METHOD = "_replicate_for_data_parallel"
+
+
+def let_programs_return(named_tuple: type[Any]) -> None:
+    """`torch.export.save` needs a name for each class that a program returns."""
+    name = f"{named_tuple.__module__}.{named_tuple.__name__}"
+    _pytree._register_namedtuple(named_tuple, serialized_type_name=name)
 
 
 def is_in_forward_mode() -> bool:

@@ -10,8 +10,9 @@ from wavetile._calls import Calls
 from wavetile._declarations import JointInputs, JointOptions, RnntInputs, RnntOptions
 from wavetile._native import ArgumentError
 from wavetile._torch import autograd
+from wavetile._torch.private import let_programs_return
 from wavetile._torch.registration import Operator
-from wavetile._transducer import joint_rnnt_align, joint_rnnt_loss, rnnt_align, rnnt_loss
+from wavetile._transducer import Alignment, joint_rnnt_align, joint_rnnt_loss, rnnt_align, rnnt_loss
 
 RNNT_LOSS = Operator(Calls.rnnt_loss, rnnt_loss)
 _RNNT_FORWARD = Operator(Calls.rnnt_forward, rnnt_loss)
@@ -58,6 +59,9 @@ def _write_unrecorded(inputs: RnntInputs, out: Tensor, options: RnntOptions) -> 
     with torch.no_grad():
         return _RNNT_LOSS_AND_GRAD_OUT.dispatch(inputs, out, options)
 
+
+let_programs_return(Alignment)
+torch.serialization.add_safe_globals([Alignment])
 
 autograd.never_record(RNNT_ALIGN)
 autograd.never_record(JOINT_RNNT_ALIGN)

@@ -112,8 +112,8 @@ UpperBounds::UpperBounds(const Batch& batch, const RnntArcs& arcs, const RnntOpt
   });
 }
 
-float* UpperBounds::weigh(const Bounded& lattice, const ListedCells& scored, bool best_only,
-                          int worker) const {
+float* UpperBounds::paths_through(const Bounded& lattice, const ListedCells& scored, bool best_only,
+                                  int worker) const {
   float* const beta = values_.slot(worker) + lattice_margin;
   float* const values = beta + (best_only ? 2 : 1) * value_pitch_;
   kernels().transducer.weigh_paths_through_cells(
@@ -134,8 +134,8 @@ void UpperBounds::choose(Index b, const ListedCells& scored, transducer::CellSea
       weigh(t, *own.tokens, own.durations, writer.put_for(t, u));
     });
   });
-  float* const sums = weigh(lattice, scored, /*best_only=*/false, worker);
-  float* const bests = for_alignment_ ? weigh(lattice, scored, true, worker) : sums;
+  float* const sums = paths_through(lattice, scored, /*best_only=*/false, worker);
+  float* const bests = for_alignment_ ? paths_through(lattice, scored, true, worker) : sums;
   const Diagonals& diagonals = lattice.diagonals;
   const auto [least_sum, least_best] = search.next_thresholds(
       {static_cast<double>(sums[diagonals.end()]), static_cast<double>(bests[diagonals.end()])});

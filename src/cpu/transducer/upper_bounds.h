@@ -43,7 +43,8 @@ class UpperBounds {
 
   /// Returns the log-weight of the paths through each cell, and then of all of them. That of a
   /// scored cell is -inf.
-  float* weigh(const Bounded& lattice, const ListedCells& scored, bool best_only, int worker) const;
+  float* paths_through(const Bounded& lattice, const ListedCells& scored, bool best_only,
+                       int worker) const;
 
   const Batch& batch_;
   const RnntArcs& arcs_;

@@ -159,3 +159,19 @@ def test_padding_takes_no_memory(backend, most_bytes):
             print(peak_extra_bytes(lambda: joiner.fused(inputs, backend="{backend}")))
     """
     assert int(run_python(code).split()[-1]) < most_bytes
+
+
+@pytest.mark.filterwarnings("ignore:.*not writable", "ignore::FutureWarning")
+def test_an_alignment_and_a_program_that_returns_one_can_be_stored(tmp_path):
+    class Aligner(torch.nn.Module):
+        def forward(self, *inputs):
+            return wt.joint_rnnt_align(*inputs)
+
+    inputs = joiner(grad=False)
+    expected = Aligner()(*inputs)
+    torch.export.save(torch.export.export(Aligner(), inputs), tmp_path / "aligner.pt2")
+    torch.save(expected, tmp_path / "alignment.pt")
+    program = torch.export.load(tmp_path / "aligner.pt2").module()
+    for found in (program(*inputs), torch.load(tmp_path / "alignment.pt")):
+        assert isinstance(found, wt.Alignment)
+        assert_equal(found, expected)

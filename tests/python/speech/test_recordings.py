@@ -47,6 +47,7 @@ def test_without_a_list_each_text_lies_beside_its_recording(folder):
     ("content", "message"),
     [
         (LIST.encode("utf-16"), "not UTF-8"),
+        (LIST.replace("é", "e").encode("utf-16-le"), "not UTF-8"),
         (b"one,text\n", r"line 1: expected 'name\|text'"),
         (b"one|a\nthree|b\n", "line 2: no recordings are called 'three'"),
         (b'one|"He said, ""no""."\n', "line 1: the quotation marks are doubled"),

@@ -5,15 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
+from transcript import split_words
 from words import Word, as_ctm, as_json, as_srt, draw
 
 WORDS = [
     Word("Hello,", 0.08, 0.4, 0.99),
-    Word('"wörld."', 0.4, 1.2, 0.5),
+    Word('"wörld ."', 0.4, 1.2, 0.5),
     Word("<i>$\\bad$", 1.2, 1.52, 0.25),
     Word("-->", 3661.04, 3661.2, 0.0),
 ]
 RECORDING = Path("talks/;;my talk.flac")
+
+
+def test_a_mark_that_stands_alone_joins_its_word():
+    assert split_words("— Oui ! il dit « non »\n( ") == ["— Oui !", "il", "dit", "« non » ("]
 
 
 def test_json():
@@ -29,7 +34,7 @@ def test_ctm_has_six_fields_whatever_the_files_name():
 def test_a_subtitle_ends_with_its_sentence_or_at_a_pause_and_holds_no_markup():
     written = as_srt(WORDS, RECORDING)
     assert written.replace("\u2060", "").split("\n\n") == [
-        '1\n00:00:00,080 --> 00:00:01,200\nHello, "wörld."',
+        '1\n00:00:00,080 --> 00:00:01,200\nHello, "wörld ."',
         "2\n00:00:01,200 --> 00:00:01,520\n<i>$\\bad$",
         "3\n01:01:01,040 --> 01:01:01,200\n-->",
         "",

@@ -12,7 +12,7 @@ from wavetile._declarations import JointInputs
 
 
 class Bounds(NamedTuple):
-    """The first two are laid out as RemoteJoiner's `bound` says, in cpu/transducer/given_arcs.h."""
+    """The first two are laid out as RemoteJoiner's `bound` says, in remote_joiner.h."""
 
     logits: Tensor
     hidden_norms: Tensor

@@ -22,7 +22,7 @@ from wavetile._declarations import (
 
 
 class RemoteJoiner:
-    """The C++ struct of this name, in cpu/transducer/given_arcs.h, is made from its attributes.
+    """The C++ struct of this name, in remote_joiner.h, is made from its attributes.
 
     Its tensors are on the host, and only the part of each that is used takes up memory.
 

@@ -131,7 +131,7 @@ def logits_bytes(inputs: JointInputs) -> int:
 
 
 def librispeech_inputs(
-    utterances: int, features: int, classes: int, is_trained: bool = False
+    utterances: int, features: int, classes: int, *, is_trained: bool = False
 ) -> JointInputs:
     make = samples.trained_joiner_inputs if is_trained else samples.joiner_inputs
     return make(LIBRISPEECH[:utterances], features, classes)
