@@ -268,6 +268,26 @@ class Builder {
     add_output(DType::float32, case_.rnnt.reduction == Reduction::none ? Dims{batch} : Dims{});
   }
 
+  void add_joiner(const std::array<Dims, 4>& joiner, Index tokens, Index quiet_tokens) {
+    for (const Dims& shape : std::span(joiner).first(3)) add_floats(type_, shape, 1.0 / 16);
+    // The labels' classes come first, and the blank is usually the first or the last token. The
+    // quiet tokens between those take little or much of the probability that a bound leaves.
+    const double quiet = pick({-40, -12, 0});
+    const double of_blank = quiet_tokens > 0 ? pick({0, 8, -8}) : 0;
+    add_floats(type_, joiner[3], 1.0 / 16, false, [&](Index v) {
+      if (v == 0 || v == tokens - 1) return of_blank;
+      return v >= tokens - quiet_tokens && v < tokens ? quiet : 0;
+    });
+    maybe_leave_out();
+  }
+
+  void add_alignment(Index batch, Index max_labels) {
+    case_.rnnt.delay_penalty = case_.dropout = 0;  // It does not take them.
+    for (const DType dtype : {DType::int32, DType::int32, DType::float32, DType::float32})
+      add_output(dtype, {batch, max_labels});
+    add_output(DType::float32, {batch});
+  }
+
   void add_transducer() {
     const Index batch = rarely() ? 0 : 1 + below(3);
     // A joiner with this many tokens uses its bounds.
@@ -297,16 +317,7 @@ class Builder {
         coin() ? Dims{rows, classes} : Dims{batch, max_frames, max_labels + 1, classes};
     if (case_.chosen == Operator::lattice_loss) return add_lattices(logits, frames, labels);
     if (case_.has_joiner()) {
-      for (const Dims& shape : std::span(joiner).first(3)) add_floats(type_, shape, 1.0 / 16);
-      // The labels' classes come first, and the blank is usually the first or the last token. The
-      // quiet tokens between those take little or much of the probability that a bound leaves.
-      const double quiet = pick({-40, -12, 0});
-      const double of_blank = quiet_tokens > 0 ? pick({0, 8, -8}) : 0;
-      add_floats(type_, joiner[3], 1.0 / 16, false, [&](Index v) {
-        if (v == 0 || v == tokens - 1) return of_blank;
-        return v >= tokens - quiet_tokens && v < tokens ? quiet : 0;
-      });
-      maybe_leave_out();
+      add_joiner(joiner, tokens, quiet_tokens);
     } else {
       add_floats(type_, logits, 0.11);
     }
@@ -318,12 +329,7 @@ class Builder {
       add_output(DType::int32, {batch, max_labels});
       return add_output(DType::float32, {batch, max_labels});
     }
-    if (case_.chosen == Operator::joint_rnnt_align) {
-      case_.rnnt.delay_penalty = case_.dropout = 0;  // It does not take them.
-      for (const DType dtype : {DType::int32, DType::int32, DType::float32, DType::float32})
-        add_output(dtype, {batch, max_labels});
-      return add_output(DType::float32, {batch});
-    }
+    if (case_.chosen == Operator::joint_rnnt_align) return add_alignment(batch, max_labels);
     add_costs(batch);
     if (case_.chosen == Operator::rnnt_loss) {
       add_output_like_first(logits);

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(block_threads)
     square_rows(const Element* weight, Index features, float* squares) {
   const Index row = thread_in_grid() / warp_lanes;
   float sum = 0;
-  for (Index first = lane_in_warp() * joiner_run; first < features;
+  for (Index first = Index{lane_in_warp()} * joiner_run; first < features;
        first += Index{warp_lanes} * joiner_run) {
     float values[joiner_run];
     read_run(weight + row * features + first, values);
@@ -80,7 +80,7 @@ __device__ __forceinline__ float multiply(const BoundJob& job, const Cell& cell,
 #pragma unroll
   for (float& logit : logits) logit = 0;
 #pragma unroll 1
-  for (Index first = thread_in_block() % cell_lanes * joiner_run; first < features;
+  for (Index first = Index{thread_in_block()} % cell_lanes * joiner_run; first < features;
        first += Index{cell_lanes} * joiner_run) {
     float hidden[joiner_run];
     job.features.evaluate<&ValueAndSlope::value, Element>(row, first, hidden);
