@@ -20,8 +20,8 @@
 
 namespace wavetile::transducer {
 
-/// With fewer tokens, the activation is so much of a cell's work that computing it again for the
-/// bounds would slow an untrained model by over a tenth.
+/// The bounds compute each activation once more, which slows an untrained model with this many
+/// tokens by 5%. With fewer that grows, and a trained model gains less.
 inline constexpr std::int32_t min_bounded_tokens = 128;
 
 constexpr bool uses_bounds(Index tokens, std::optional<double> skip_below) {
@@ -47,8 +47,7 @@ struct LogitError {
                             (row_norm < 1 ? 1 : row_norm)) {}
 
   /// A bound never sees the other classes, so it would miss one that is NaN or overflows. If this
-  /// is false of any cell, its whole utterance is scored.
-  /// `Norm` is float, or a vector of them.
+  /// is false of any cell, its whole utterance is scored. `Norm` is float, or a vector of them.
   template <class Norm>
   [[gnu::always_inline]] constexpr auto holds_for(Norm hidden_norm) const {
     return hidden_norm < Norm(largest_hidden_norm);

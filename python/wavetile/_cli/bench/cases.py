@@ -184,20 +184,16 @@ class _Cases:
         ]
         if self.torch is not None:
             kinds.append((" on torch", {"backend": "torch"}, Target(joiner.UNPADDED, 1.3)))
-        kinds.append((" trained", {}, None))
+        trained = partial(joiner.librispeech_inputs, utterances, *sizes, is_trained=True)
         return [
             Case(
                 f"joiner {utterances} utterances{name}",
-                partial(
-                    joiner.contenders,
-                    self.torch,
-                    partial(inputs, is_trained=name == " trained"),
-                    **options,
-                ),
+                partial(joiner.contenders, self.torch, arrays, **options),
                 [target] if target else [],
                 logits_bytes=lambda: joiner.logits_bytes(inputs()),
             )
-            for name, options, target in kinds
+            for arrays, own in ((inputs, kinds), (trained, [(" trained", {}, None)]))
+            for name, options, target in own
         ]
 
     def large_vocabularies(self) -> list[Case]:
