@@ -43,8 +43,9 @@ if(avx512 IN_LIST caps)
 endif()
 foreach(isa IN LISTS caps)
   add_test(NAME contracts_${isa} COMMAND wavetile_tests --gtest_brief=1 --gtest_filter=-*/ascendsim)
+  # glibc then fills new memory with NaN, so a kernel that reads what it never wrote fails each time.
   set_tests_properties(contracts_${isa} PROPERTIES
-    ENVIRONMENT WAVETILE_MAX_ISA=${isa}
+    ENVIRONMENT "WAVETILE_MAX_ISA=${isa};MALLOC_PERTURB_=256"
     SKIP_REGULAR_EXPRESSION "this processor lacks the instruction set")
 endforeach()
 

@@ -132,10 +132,16 @@ template <class Unit>
   }
 }
 
+inline void amx_pack_whole_rows(const PackJob& job) {
+  pack_whole_rows<Pairs>(job);
+  pad_rows(static_cast<float*>(job.packed), job.source.rows, job.packed_stride,
+           steps_in<Pairs>(job.source.columns));
+}
+
 /// The limits are where the packed path was measured to catch up.
 template <class Unit>
 inline constexpr GemvKernel amx_gemv_kernel{
-    .pack_a = pack_whole_rows<Pairs>,
+    .pack_a = amx_pack_whole_rows,
     .along_rows = amx_gemv_along_rows<Unit>,
     .interleave = amx_interleave,
     .along_columns = amx_gemv_along_columns<Unit>,
