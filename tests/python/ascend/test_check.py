@@ -81,7 +81,7 @@ def test_an_interrupted_check_still_writes_its_report(report, monkeypatch):
 @needs_cann
 def test_the_installed_back_end_agrees_with_the_cpu(capsys):
     assert pytorch.check()
-    assert capsys.readouterr().out.count("pass ") == 5
+    assert capsys.readouterr().out.count("pass ") == 6
 
 
 def test_a_failed_build_is_reported_with_its_messages(report, monkeypatch):
