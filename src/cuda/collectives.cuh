@@ -17,6 +17,13 @@ __device__ __forceinline__ Value warp_reduce_sum(Value value, int lanes = warp_l
   return value;
 }
 
+__device__ __forceinline__ float warp_reduce_max(float value, int lanes = warp_lanes) {
+  for (int distance = 1; distance < lanes; distance *= 2) {
+    value = fmaxf(value, __shfl_xor_sync(full_warp_mask, value, distance));
+  }
+  return value;
+}
+
 /// The sum over this lane and those below it.
 __device__ __forceinline__ Index warp_inclusive_scan(Index value) {
   for (int distance = 1; distance < warp_lanes; distance *= 2) {
@@ -42,13 +49,7 @@ __device__ __forceinline__ double block_reduce_sum(double value) {
 
 /// No value is negative or NaN.
 __device__ __forceinline__ float block_reduce_max(float value) {
-  const auto in_warp = [](float own) {
-    for (int distance = 1; distance < warp_lanes; distance *= 2) {
-      own = fmaxf(own, __shfl_xor_sync(full_warp_mask, own, distance));
-    }
-    return own;
-  };
-  return in_warp(from_each_warp(in_warp(value)));
+  return warp_reduce_max(from_each_warp(warp_reduce_max(value)));
 }
 
 struct PrefixSum {

@@ -10,6 +10,7 @@
 
 #include <cmath>
 
+#include "transducer/problem.h"
 #include "transducer/rnnt.h"
 
 #ifdef __CUDACC__
@@ -33,6 +34,14 @@ constexpr bool uses_bounds(Index tokens, std::optional<double> skip_below) {
 inline constexpr Index label_logit = 0;
 inline constexpr Index blank_logit = 1;
 inline constexpr Index token_logits = 2;
+
+/// The class of one of those logits. The blank stands in for a label that the cell lacks, and for
+/// any logit after the last.
+constexpr Index class_of(Index logit, std::int32_t label, Index blank, const Geometry& geometry) {
+  if (logit == label_logit && label != no_label) return label;
+  const bool is_duration = logit >= token_logits && logit < token_logits + geometry.durations;
+  return is_duration ? geometry.classes + logit - token_logits : blank;
+}
 
 /// How far a bound's logit may lie from the one that scoring the cell would give. The two are added
 /// up in different orders. By Cauchy-Schwarz, the magnitudes of the terms sum to at most the hidden

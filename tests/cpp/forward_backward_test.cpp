@@ -57,8 +57,13 @@ struct ListedPaths {
 };
 
 void expect_agreement(ListedPaths& listed, cpu::Lattice& lattice) {
-  lattice.set_weights(
-      [&](Index t, Index u, auto put) { std::ranges::for_each(listed.weights_of(t, u), put); });
+  lattice.set_weights([&](const auto& put_for) {
+    for (Index t = 0; t < listed.frames; ++t) {
+      for (Index u = 0; u <= listed.labels; ++u) {
+        std::ranges::for_each(listed.weights_of(t, u), put_for(t, u));
+      }
+    }
+  });
   std::vector<Arc> best;
   if (lattice.viterbi() > impossible) {
     lattice.follow_best_path([&](Index t, Index u, Index step) { best.push_back({t, u, step}); });

@@ -75,8 +75,7 @@ class FrameBounds {
 
  private:
   Index class_of(Index row, std::int32_t label) const {
-    if (row >= token_logits) return joiner_.batch().geometry().classes + row - token_logits;
-    return row == label_logit && label != no_label ? label : joiner_.options().blank;
+    return transducer::class_of(row, label, joiner_.options().blank, joiner_.batch().geometry());
   }
 
   void load_weights(Index row, Index of_class) const {

@@ -21,11 +21,9 @@ void add_other_cells(const Utterance& utterance, std::pmr::vector<Place>& places
   std::vector<bool> is_listed(static_cast<std::size_t>(utterance.real_cells()));
   for (const auto& [t, u] : places) is_listed.begin()[utterance.real_index(t, u)] = true;
   places.reserve(is_listed.size());
-  for (Index t = 0; t < utterance.frames; ++t) {
-    for (Index u = 0; u <= utterance.labels; ++u) {
-      if (!is_listed.begin()[utterance.real_index(t, u)]) places.push_back({t, u});
-    }
-  }
+  for_each_cell(utterance, [&](Index t, Index u) {
+    if (!is_listed.begin()[utterance.real_index(t, u)]) places.push_back({t, u});
+  });
 }
 
 /// Finding the gradients overwrites a cell's log-probabilities and softmax, which a later round

@@ -12,24 +12,22 @@
 
 namespace wavetile::cpu {
 
+/// Calls `visit(t, u)` for each real cell.
+template <class Visit>
+void for_each_cell(const Utterance utterance, const Visit& visit) {
+  for (Index t = 0; t < utterance.frames; ++t) {
+    for (Index u = 0; u <= utterance.labels; ++u) visit(t, u);
+  }
+}
+
 /// One utterance's lattice, stored by diagonals in a worker's scratch.
 class Lattice {
  public:
-  /// Call one of these first. `weights_of(t, u, put)` calls `put` with the log-weight of each arc
-  /// that leaves a cell, in the order of the steps. -inf removes an arc.
-  template <class WeightsOf>
-  void set_weights(const WeightsOf& weights_of) {
-    set_some_weights([&](const auto& put_for) {
-      for (Index t = 0; t < utterance_.frames; ++t) {
-        for (Index u = 0; u <= utterance_.labels; ++u) weights_of(t, u, put_for(t, u));
-      }
-    });
-  }
-
-  /// `visit_cells(put_for)` gets a cell's `put` from `put_for(t, u)`, for each cell that the
-  /// lattice was laid out for.
+  /// Call this first. `visit_cells(put_for)` gets a `put` from `put_for(t, u)` for each cell that
+  /// the lattice was laid out for. It calls that with the log-weight of each arc that leaves the
+  /// cell, in the order of the steps. -inf removes an arc.
   template <class VisitCells>
-  void set_some_weights(const VisitCells& visit_cells) {
+  void set_weights(const VisitCells& visit_cells) {
     const LatticeJob job = job_;
     bool is_well_defined = true;
     visit_cells([&](Index t, Index u) {

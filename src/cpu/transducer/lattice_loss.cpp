@@ -11,14 +11,17 @@ void set_weights(Lattice& lattice, const ConstTensorView& scores, const Batch& b
   const Utterance utterance = batch.utterance(b);
   const RowLocator rows(scores, batch, b);
   const Index stride = scores.stride(-1);
-  lattice.set_weights([&](Index t, Index u, auto put) {
-    const auto* row = static_cast<const float*>(rows.at(t, u));
-    Index offset = 0;
-    for (const Step& step : steps) {
-      put(transducer::stays_inside(step, utterance, t, u) ? static_cast<double>(row[offset])
-                                                          : impossible);
-      offset += stride;
-    }
+  lattice.set_weights([&](const auto& put_for) {
+    for_each_cell(utterance, [&](Index t, Index u) {
+      const auto* row = static_cast<const float*>(rows.at(t, u));
+      auto put = put_for(t, u);
+      Index offset = 0;
+      for (const Step& step : steps) {
+        put(transducer::stays_inside(step, utterance, t, u) ? static_cast<double>(row[offset])
+                                                            : impossible);
+        offset += stride;
+      }
+    });
   });
 }
 

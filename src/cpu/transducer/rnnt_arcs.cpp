@@ -29,7 +29,7 @@ void to_probabilities(double* log_probs, Index count, bool fused_log_softmax) {
 template <class Cells>
 void RnntArcs::set_weights(const Cells& cells, Lattice& lattice) const {
   with_weights(cells.utterance, [&](const auto& weigh) {
-    lattice.set_some_weights([&, own = cells.log_probs, count = durations()](const auto& put_for) {
+    lattice.set_weights([&, own = cells.log_probs, count = durations()](const auto& put_for) {
       cells.for_each([&](Index t, Index u, Index index, Index /*saved*/) {
         weigh(t, own.tokens[index], own.durations + index * count, put_for(t, u));
       });

@@ -15,9 +15,8 @@ struct AllCells {
   template <class Visit>
   void for_each(const Visit& visit) const {
     const Utterance own = utterance;
-    for (Index t = 0; t < own.frames; ++t) {
-      for (Index u = 0; u <= own.labels; ++u) visit(t, u, own.real_index(t, u), own.cell(t, u));
-    }
+    for_each_cell(own,
+                  [&](Index t, Index u) { visit(t, u, own.real_index(t, u), own.cell(t, u)); });
   }
 
   Utterance utterance;

@@ -61,13 +61,6 @@ struct BoundJob {
   bool* have_failed;
 };
 
-/// The class of one of the logits that a bound reads. Beyond the last, it is the blank.
-__device__ __forceinline__ Index class_of(Index logit, int label, const Batch& batch) {
-  if (logit == transducer::label_logit && label != no_label) return label;
-  const bool is_duration = logit >= token_logits && logit < token_logits + batch.durations;
-  return is_duration ? batch.classes + logit - token_logits : batch.blank;
-}
-
 /// Computes a cell's logits from `first_logit` on, and returns the squared norm of its hidden
 /// values. Every thread of the warp must call it.
 template <class Element, int Count>
@@ -75,7 +68,9 @@ __device__ __forceinline__ float multiply(const BoundJob& job, const Cell& cell,
                                           Index first_logit, float (&logits)[Count]) {
   const Index features = cell.is_real() ? job.features.count : 0;
   const TileRow row = job.features.row_of(cell);
-  const auto class_at = [&](int i) { return class_of(first_logit + i, label, job.batch); };
+  const auto class_at = [&](int i) {
+    return transducer::class_of(first_logit + i, label, job.batch.blank, job.batch);
+  };
   float square = 0;
 #pragma unroll
   for (float& logit : logits) logit = 0;

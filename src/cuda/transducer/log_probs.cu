@@ -169,11 +169,7 @@ __device__ __forceinline__ OnlineSoftmax sum_other_classes(const Element* row, I
 
 /// The total over each `lanes` neighbours in a warp, all of whose threads must call this.
 __device__ __forceinline__ OnlineSoftmax add_across_lanes(OnlineSoftmax own, int lanes) {
-  float maximum = own.maximum;
-  for (int distance = 1; distance < lanes; distance *= 2) {
-    maximum = fmaxf(maximum, __shfl_xor_sync(full_warp_mask, maximum, distance));
-  }
-  own.raise_maximum(maximum);
+  own.raise_maximum(warp_reduce_max(own.maximum, lanes));
   return {own.maximum, warp_reduce_sum(own.sum, lanes)};
 }
 
