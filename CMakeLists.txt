@@ -5,6 +5,7 @@ project(wavetile VERSION 0.2.0 LANGUAGES CXX
 option(WAVETILE_BUILD_TESTS "Build the C++ tests and examples" OFF)
 option(WAVETILE_WERROR "Make warnings in our own code errors" OFF)
 option(WAVETILE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(WAVETILE_PORTABLE_WHEEL "Put GCC's libraries into the Python package, for `make wheel`" OFF)
 option(WAVETILE_FUZZ "Build the fuzzer, which needs Clang and WAVETILE_SANITIZE" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

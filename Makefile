@@ -23,12 +23,12 @@ XSIMD = $$("$(BIN)/python" -c \
   "import importlib.metadata as m; print(m.distribution('pythran').locate_file('pythran'))")
 
 PACKAGE_SOURCES := CMakeLists.txt $(shell find ascend cmake include python sim src -not -path '*__pycache__*')
-CPP_SOURCES := $(shell find ascend benchmarks examples include python sim src tests -name '*.cpp' -o -name '*.h' \
+CPP_SOURCES := $(shell find ascend benchmarks cmake examples include python sim src tests -name '*.cpp' -o -name '*.h' \
   -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: demo bench bench-model test test-cpp test-python test-sanitized test-simulated test-slow \
   test-emulated test-install test-released test-oldest fuzz gpu-check gpu-bundle npu-check lint \
-  format clean cpp-programs test-device test-clients
+  format clean cpp-programs test-device test-clients wheel test-wheel test-aarch64-python
 .NOTPARALLEL:
 
 demo: .venv/.package
@@ -86,6 +86,16 @@ fuzz: build-fuzz
 
 test-install: build-release
 	tests/install/run
+
+# One manylinux wheel with CUDA in it, into dist.
+wheel:
+	PATH="$(CALLERS_PATH)" PYTHON=$(PYTHON) .ci/wheel
+
+test-wheel: wheel .venv/.group-test build/oldest/.installed
+	PYTHON=$(PYTHON) tests/install/wheel $(CURDIR)/build/oldest $(CURDIR)/.venv/lib/*/site-packages
+
+test-aarch64-python: .venv/.tools
+	tests/install/aarch64
 
 test-released: .venv/.package .venv/.group-test build/oldest/.installed
 	tests/released/run $(CURDIR)/build/oldest
@@ -151,11 +161,11 @@ build-%: .venv/.tools
 	"$(BIN)/cmake" --build --preset $*
 
 # The last wheels are here only for their C++ headers, so their dependencies are left out.
-.venv/.tools: pyproject.toml cmake/build_backend.py
+.venv/.tools: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(PIP) 'pip>=25.1'
 	$(PIP) --group build
-	$(PIP) --no-deps $$(grep -ohE '(pythran|nlohmann-json|nvidia-cutlass)==[0-9.]*' $^)
+	$(PIP) --no-deps $$(grep -ohE '(pythran|nlohmann-json)==[0-9.]*' $^)
 	touch $@
 
 .venv/.group-%: .venv/.tools

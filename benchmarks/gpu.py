@@ -103,8 +103,8 @@ def matmul_cases(like: Tensor, side: int) -> Iterator[Case]:
             f"matmul, {side} cubed, {name}",
             partial(wt.matmul, a, right, bias, activation="leaky_relu"),
             [
-                Rival("cuBLAS alone", partial(product, right), 0.9 if is_half else None),
-                Rival("cuBLAS, bias, activation", partial(layer, right), 1 if is_half else None),
+                Rival("cuBLAS alone", partial(product, right)),
+                Rival("cuBLAS, bias, activation", partial(layer, right), target=1),
             ],
         )
     narrow_bias = bias.to(a.dtype)
@@ -166,10 +166,10 @@ def joiner_cases(like: Tensor, shape: tuple[int, int, int, int, int]) -> Iterato
 
 
 FAMILIES: dict[str, Callable[[Tensor, Sizes], Iterator[Case]]] = {
+    "joiner": lambda like, sizes: joiner_cases(like, sizes.joiner),
     "elementwise": lambda like, sizes: elementwise_cases(like, sizes.elements),
     "matmul": lambda like, sizes: matmul_cases(like, sizes.side),
     "rnnt_loss": lambda like, sizes: transducer_cases(like, sizes.transducer),
-    "joiner": lambda like, sizes: joiner_cases(like, sizes.joiner),
 }
 
 
@@ -184,7 +184,7 @@ def kernel_seconds(run: Callable[[], None], is_on_gpu: bool) -> dict[str, float]
     seconds: dict[str, float] = {}
     for event in seen.key_averages():
         microseconds = event.self_device_time_total if is_on_gpu else event.self_cpu_time_total
-        # Drop the namespaces, and the templates' arguments, which run to pages in CUTLASS.
+        # Drop the namespaces, and the templates' arguments, which can run to pages.
         name = re.split(r"[<(]", event.key.replace("(anonymous namespace)", ""))[0].split("::")[-1]
         if microseconds > 0:
             seconds[name] = seconds.get(name, 0) + microseconds / 1e6
@@ -248,7 +248,9 @@ def main() -> int:
     parser.add_argument(
         "--trial", action="store_true", help="only try this script, on the CPU at tiny sizes"
     )
-    parser.add_argument("--only", choices=FAMILIES, help="default: every operator")
+    parser.add_argument(
+        "--only", nargs="+", choices=FAMILIES, default=FAMILIES, help="default: every operator"
+    )
     parser.add_argument("--no-targets", action="store_true", help="they are set for an H100")
     arguments = parser.parse_args()
     is_trial = arguments.trial
@@ -264,7 +266,7 @@ def main() -> int:
         sizes = replace(given, have_targets=False) if arguments.no_targets else given
         for dtype in FLOATS:
             like = torch.empty(0, dtype=dtype, device=device)
-            for family in [arguments.only] if arguments.only else FAMILIES:
+            for family in arguments.only:
                 for case in FAMILIES[family](like, sizes):
                     missed += report(case, like, sizes, 0 if is_trial else TURN_SECONDS / 4)
     print(f"\nTargets missed: {missed}")

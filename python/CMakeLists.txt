@@ -21,6 +21,22 @@ target_include_directories(_native PRIVATE
 target_link_libraries(_native PRIVATE wavetile::wavetile)
 # Another extension's copy of an inline function must not stand in for ours, nor ours for its.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+if(WAVETILE_CUDA)
+  # Where NVIDIA's wheels put cuBLAS 13 and 12, for products on arrays.
+  set_property(TARGET _native APPEND PROPERTY INSTALL_RPATH
+    "$ORIGIN/../nvidia/cu13/lib" "$ORIGIN/../nvidia/cublas/lib")
+endif()
+if(WAVETILE_PORTABLE_WHEEL)
+  target_link_options(_native PRIVATE -static-libstdc++)
+  # auditwheel would rename its copy. Under its own name, a process loads one OpenMP for both
+  # PyTorch and us, and so has one set of workers.
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libgomp.so.1
+    OUTPUT_VARIABLE openmp OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(REAL_PATH "${openmp}" openmp)
+  install(PROGRAMS "${openmp}" RENAME libgomp.so.1
+          DESTINATION wavetile COMPONENT python EXCLUDE_FROM_ALL)
+  set_property(TARGET _native APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+endif()
 
 # The generator imports each package that a signature names, so an empty one hides an installed
 # wavetile from it. It would also take sigmoid_ for a private name.

@@ -41,7 +41,8 @@ struct Context {
   /// the calling thread. What it throws stops the call and reaches the caller. The joiner's outputs
   /// may then be partly written.
   void (*check_interrupt)() = nullptr;
-  /// How the Python package gives the joiner PyTorch's products on a GPU. Leave it null.
+  /// How the Python package gives `matmul` and the joiner PyTorch's products on a GPU. Leave it
+  /// null.
   Products* products = nullptr;
 };
 

@@ -159,6 +159,7 @@ class Call {
       context_.allocator = &*device_;
       context_.products = &*device_;
     }
+    device_->add(object, found.input());
     return found;
   }
 

@@ -21,11 +21,18 @@ class FrameworkDevice : public std::pmr::memory_resource, public Products {
         device_(view.device()),
         element_bytes_(static_cast<std::size_t>(size_of(view.dtype()))) {}
 
+  /// Lets `multiply` take matrices that lie in a tensor of the call.
+  void add(nb::handle tensor, const ConstTensorView& view) {
+    if (view.element_count() > 0) owners_.emplace(view.data(), nb::borrow(tensor));
+  }
+
   void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) override {
     const WithGil gil;
     const auto describe = [&](const ConstTensorView& matrix) {
-      return nb::make_tuple(blocks_.at(matrix.data()), name_of(matrix.dtype()),
-                            nb::make_tuple(matrix.size(0), matrix.size(1)),
+      // PyTorch has no negative strides, so the nearest owner below shares the matrix's storage.
+      return nb::make_tuple(std::prev(owners_.upper_bound(matrix.data()))->second,
+                            reinterpret_cast<std::uintptr_t>(matrix.data()),
+                            name_of(matrix.dtype()), nb::make_tuple(matrix.size(0), matrix.size(1)),
                             nb::make_tuple(matrix.stride(0), matrix.stride(1)));
     };
     nb::module_::import_("wavetile._backends.products")
@@ -40,7 +47,7 @@ class FrameworkDevice : public std::pmr::memory_resource, public Products {
         model_.attr("new_empty")((bytes + element_bytes_ - 1) / element_bytes_);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives addresses as integers.
     auto* const data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(block.attr("data_ptr")()));
-    blocks_[data] = block;
+    owners_[data] = block;
     if (device_.type == DeviceType::ascend) current_stream(model_, device_);
     return data;
   }
@@ -51,7 +58,7 @@ class FrameworkDevice : public std::pmr::memory_resource, public Products {
   nb::handle model_;
   Device device_;
   std::size_t element_bytes_;
-  std::map<const void*, nb::object> blocks_;
+  std::map<const void*, nb::object> owners_;  ///< Tensors and scratch, by their first address.
 };
 
 }  // namespace wavetile::python

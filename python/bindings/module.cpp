@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -55,6 +56,7 @@ void bind_backends(nb::module_& module) {
       .value("cuda", Backend::cuda);
   module.def("name_of", [](Backend backend) { return name_of(backend); });
   module.def("capabilities_of", capabilities_of);
+  module.def("why_cuda_is_unusable", why_cuda_is_unusable, nb::arg("device").none());
   module.def("why_ascend_is_absent", [] {
     return std::ranges::find(built_backends(), Backend::ascend, &BackendTable::backend)
         ->why_absent();

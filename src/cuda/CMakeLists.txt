@@ -1,4 +1,4 @@
-# All but CUTLASS's kernels. The tests compile these for a host too.
+# The tests compile these for a host too.
 set(transducer_sources
   joiner/backward.cu
   joiner/bounded_pass.cu
@@ -21,17 +21,20 @@ set(sources
   device.cpp
   elementwise/asin_grad.cu
   elementwise/sigmoid.cu
-  gemm/activation.cu
-  gemm/float32.cu
+  gemm/epilogue.cu
+  gemm/gemm.cpp
   gemm/matmul.cu
   plan.cpp
   resize.cu
   upload.cu
+  usable.cu
   workspace.cpp
   ${transducer_sources})
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(WAVETILE_CUDA_SOURCES ${sources} CACHE INTERNAL "")
 if(NOT WAVETILE_CUDA)
+  file(CONFIGURE OUTPUT why_not_built.txt CONTENT [[R"cmake(@WAVETILE_WHY_NO_CUDA@)cmake"]] @ONLY)
+  target_include_directories(wavetile PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
   return()
 endif()
 
@@ -41,48 +44,28 @@ if(WAVETILE_WERROR)
   list(APPEND nvcc_flags --Werror=all-warnings -Xptxas=--warning-as-error)
 endif()
 
-# One PTX serves every GPU, so only the last and quickest step of compiling is repeated for each.
-list(TRANSFORM WAVETILE_CUDA_ARCHITECTURES PREPEND sm_ OUTPUT_VARIABLE machine_codes)
-list(JOIN machine_codes , machine_codes)
-set(sm80_code "arch=compute_80,code=[compute_80,${machine_codes}]")
-set(sm90_code arch=compute_90a,code=sm_90a)
-set(generations 80)
-if(90 IN_LIST WAVETILE_CUDA_ARCHITECTURES)
-  list(PREPEND generations 90)
+# The GPUs from Ampere on share one PTX, so only the last and quickest step of compiling is repeated
+# for each. The T4 has its own, since it lacks the instructions that round to bfloat16.
+set(later_gpus ${WAVETILE_CUDA_ARCHITECTURES})
+list(REMOVE_ITEM later_gpus 75)
+if(75 IN_LIST WAVETILE_CUDA_ARCHITECTURES)
+  list(APPEND nvcc_flags --generate-code=arch=compute_75,code=sm_75)
 endif()
+list(TRANSFORM later_gpus PREPEND ,sm_)
+list(JOIN later_gpus "" machine_codes)
+list(APPEND nvcc_flags "--generate-code=arch=compute_80,code=[compute_80${machine_codes}]")
 
-function(wavetile_add_cuda_objects target code)
-  add_library(${target} OBJECT ${ARGN})
-  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF)
-  target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags};--generate-code=${code}>"
-    "$<$<COMPILE_LANGUAGE:CXX>:${WAVETILE_WARNINGS}>")
-  target_include_directories(${target} PRIVATE .. "${PROJECT_SOURCE_DIR}/include")
-  target_link_libraries(${target} PRIVATE CUDA::cudart_static)
-  target_sources(wavetile PRIVATE $<TARGET_OBJECTS:${target}>)
-endfunction()
-
-# Each takes up to three minutes to compile, so there is one for each generation, tile and pair of
-# types.
-foreach(generation IN LISTS generations)
-  foreach(tile large small)
-    foreach(type half nv_bfloat16)
-      foreach(result float __${type})
-        set(target wavetile_sm${generation}_${tile}_${type}_to_${result})
-        wavetile_add_cuda_objects(${target} "${sm${generation}_code}" gemm/cutlass/sm${generation}.cu)
-        target_compile_definitions(${target} PRIVATE
-          WAVETILE_ELEMENT=__${type} WAVETILE_RESULT=${result} WAVETILE_TILE=${tile})
-        target_link_libraries(${target} PRIVATE wavetile_cutlass)
-      endforeach()
-    endforeach()
-  endforeach()
-endforeach()
-
-wavetile_add_cuda_objects(wavetile_cuda_objects "${sm80_code}" ${sources})
-target_compile_definitions(wavetile_cuda_objects PRIVATE "WAVETILE_HAS_SM90=$<IN_LIST:90,${generations}>")
+add_library(wavetile_cuda_objects OBJECT ${sources} gemm/cublas.cpp)
+set_target_properties(wavetile_cuda_objects PROPERTIES CUDA_ARCHITECTURES OFF)
+target_compile_options(wavetile_cuda_objects PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>" "$<$<COMPILE_LANGUAGE:CXX>:${WAVETILE_WARNINGS}>")
+target_include_directories(wavetile_cuda_objects PRIVATE .. "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(wavetile_cuda_objects PRIVATE wavetile_cuda_runtime)
+target_sources(wavetile PRIVATE $<TARGET_OBJECTS:wavetile_cuda_objects>)
 # Keeping subnormals would double the instructions of each exponential.
 set_source_files_properties(${transducer_sources} PROPERTIES COMPILE_OPTIONS --ftz=true)
 
 # The static runtime opens the driver only when called, so the library loads without one.
-target_link_libraries(wavetile PRIVATE CUDA::cudart_static)
+target_link_libraries(wavetile PRIVATE
+  $<BUILD_INTERFACE:wavetile_cuda_runtime> $<INSTALL_INTERFACE:CUDA::cudart_static>)
 target_compile_definitions(wavetile PRIVATE WAVETILE_CUDA)

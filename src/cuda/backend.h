@@ -41,4 +41,8 @@ Device locate(const ConstTensorView& view);
 
 std::vector<std::string> device_names();
 
+/// Why a GPU cannot run our kernels, and what to do; or an empty string if it can. `nullopt` means
+/// the current device.
+std::string why_unusable(std::optional<int> device);
+
 }  // namespace wavetile::cuda

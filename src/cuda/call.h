@@ -2,8 +2,10 @@
 
 #include <string_view>
 
+#include "core/message.h"
 #include "cuda/device.h"
 #include "cuda/workspace.h"
+#include "wavetile/error.h"
 
 namespace wavetile::cuda {
 
@@ -11,7 +13,7 @@ namespace wavetile::cuda {
 /// to the current GPU and back, by `input`, `output` and `finish`. Only those make a call wait.
 class Call {
  public:
-  /// `home` is where the tensors are. Refuses a missing or too old GPU.
+  /// `home` is where the tensors are. Refuses a GPU that cannot run our kernels.
   Call(std::string_view operator_name, Device home, const Context& context);
 
   int device() const { return device_.number(); }
@@ -25,7 +27,18 @@ class Call {
   /// Call this after the last launch. It copies host outputs back.
   void finish() const { staging_.finish(); }
 
+  template <class... Parts>
+  [[noreturn]] void refuse(const Parts&... parts) const {
+    throw ArgumentError(message(operator_name_, ": ", parts...));
+  }
+  /// Refuses the call if a CUDA graph is recording its stream.
+  void refuse_capture(std::string_view reason) const;
+
  private:
+  /// `nullopt` means the current device.
+  std::optional<int> choose_gpu(Device home) const;
+
+  std::string_view operator_name_;
   ScopedDevice device_;
   int capability_;
   Workspace workspace_;

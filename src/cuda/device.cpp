@@ -7,16 +7,11 @@
 #include "cuda/backend.h"
 
 namespace wavetile::cuda {
-namespace {
 
-/// A failure is also kept as the thread's last error, where the next launch would find it, so this
-/// clears it.
 bool succeeded(cudaError_t status) {
   if (status != cudaSuccess) cudaGetLastError();
   return status == cudaSuccess;
 }
-
-}  // namespace
 
 void check(cudaError_t status) {
   if (succeeded(status)) return;
@@ -66,8 +61,8 @@ std::vector<std::string> device_names() {
 ScopedDevice::ScopedDevice(std::optional<int> device) {
   check(cudaGetDevice(&previous_));
   device_ = device.value_or(previous_);
-  // Set it even if it is current, since a new thread has no context until then, and CUTLASS calls
-  // the driver.
+  // Set it even if it is current, since a new thread has no context until then, and cuBLAS would
+  // then take the first GPU.
   check(cudaSetDevice(device_));
 }
 

@@ -11,6 +11,10 @@
 
 namespace wavetile::cuda {
 
+/// A failure is also kept as the thread's last error, where the next launch would find it, so this
+/// clears it.
+bool succeeded(cudaError_t status);
+
 /// Throws std::bad_alloc if memory ran out, and std::runtime_error for any other failure.
 void check(cudaError_t status);
 

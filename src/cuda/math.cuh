@@ -122,7 +122,7 @@ struct Activations {
   static constexpr float saturated = exp_fit::vanishes_by;
 
   /// The reciprocal of a finite x from 1 up. A division would call a subroutine for other values,
-  /// which a CUTLASS kernel has no registers for.
+  /// which costs the kernel registers.
   static __device__ float reciprocal(float x) {
     const float estimate = __fdividef(1, x);
     return uses_fast_math ? estimate : fmaf(estimate, fmaf(-x, estimate, 1.0F), estimate);

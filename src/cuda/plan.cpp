@@ -10,8 +10,7 @@
 namespace wavetile::cuda {
 namespace {
 
-// About the multiprocessors of an A100 or an H100.
-constexpr Index blocks_to_fill_a_gpu = 128;
+constexpr Index max_pitch = std::numeric_limits<int>::max();
 
 /// Whether each row of a view starts on a multiple of `step` elements, and is contiguous.
 bool has_aligned_rows(const ConstTensorView& view, Index step) {
@@ -23,7 +22,9 @@ bool has_aligned_rows(const ConstTensorView& view, Index step) {
 
 /// [..., M, K] as a matrix, if its rows are evenly spaced.
 std::optional<MatrixPlan> as_matrix(const ConstTensorView& view) {
-  MatrixPlan matrix{false, view.size(-1), view.stride(-1)};
+  // The stride along an axis of size 1 is free, so it is the one that BLAS would take.
+  const Index column_stride = view.size(-1) == 1 ? 1 : view.stride(-1);
+  MatrixPlan matrix{false, column_stride == 1 ? view.size(-1) : 1, column_stride};
   Index rows = 1;
   for (int axis = view.rank() - 2; axis >= 0; --axis) {
     if (view.size(axis) == 1) continue;
@@ -34,20 +35,28 @@ std::optional<MatrixPlan> as_matrix(const ConstTensorView& view) {
   return matrix;
 }
 
-/// Whether the tensor cores' kernels can take lines of `length` elements, `pitch` apart.
-bool has_whole_packs(const ConstTensorView& view, Index length, Index pitch) {
-  const Index pack = pack_bytes / size_of(view.dtype());
-  return misalignment(view.data()) == 0 && length % pack == 0 && pitch % pack == 0 &&
-         pitch >= length && pitch <= std::numeric_limits<int>::max();
+bool is_blas_by_rows(const MatrixPlan& matrix, Index columns) {
+  return matrix.column_stride == 1 && matrix.row_stride >= columns &&
+         matrix.row_stride <= max_pitch;
 }
 
-bool fits_by_rows(const ConstTensorView& view, const MatrixPlan& matrix) {
-  return matrix.column_stride == 1 && has_whole_packs(view, view.size(-1), matrix.row_stride);
+/// A factor as it is, if BLAS can take that, and otherwise `copy`.
+MatrixPlan plan_factor(const ConstTensorView& factor, Index rows, const MatrixPlan& copy) {
+  if (factor.element_count() == 0) return {};
+  const std::optional<MatrixPlan> matrix = as_matrix(factor);
+  const bool fits =
+      matrix && (is_blas_by_rows(*matrix, factor.size(-1)) ||
+                 (matrix->column_stride != 1 &&
+                  is_blas_by_rows({false, matrix->column_stride, matrix->row_stride}, rows)));
+  return fits ? *matrix : copy;
 }
 
-bool fits(const ConstTensorView& view, const MatrixPlan& matrix, Index rows) {
-  return fits_by_rows(view, matrix) ||
-         (matrix.row_stride == 1 && has_whole_packs(view, rows, matrix.column_stride));
+/// The size of each of the fewest equal parts, of at most `most`, that make up `size`.
+Index even_part(Index size, Index most) {
+  // This keeps every part as well aligned as the first, for the tensor cores.
+  constexpr Index alignment = 64;
+  if (size <= most) return size;
+  return round_up(ceil_div(size, ceil_div(size, most - most % alignment)), alignment);
 }
 
 }  // namespace
@@ -143,77 +152,22 @@ JoinerPlan plan_joiner(const ConstTensorView& weight, Index cells) {
 
 MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
                        const ConstTensorView& c) {
-  const bool uses_tensor_cores = a.dtype() != DType::float32 && b.size(0) > 0;
-  const Index step = uses_tensor_cores ? pack_bytes / size_of(a.dtype()) : 1;
-  const Index m = c.element_count() / c.size(-1);
-  // A float32 row of c is whole packs at half the length that one of b needs. If that is all that N
-  // has, b goes by columns, so that c can be written in place.
-  const bool needs_b_by_columns =
-      uses_tensor_cores && c.dtype() == DType::float32 && b.size(1) % step == step / 2;
-  const Index n = needs_b_by_columns ? b.size(1) : round_up(b.size(1), step);
-  const Index k = round_up(b.size(0), step);
-
-  std::optional<MatrixPlan> a_matrix = as_matrix(a);
-  std::optional<MatrixPlan> b_matrix = as_matrix(b);
-  std::optional<MatrixPlan> c_matrix = as_matrix(c);
-  if (uses_tensor_cores) {
-    const bool pads_k = k != b.size(0);
-    const bool pads_n = n != b.size(1);
-    if (pads_k || (a_matrix && !fits(a, *a_matrix, m))) a_matrix.reset();
-    if (pads_k || pads_n || !fits(b, *b_matrix, k)) b_matrix.reset();
-    if (pads_n || (c_matrix && !fits_by_rows(c, *c_matrix))) c_matrix.reset();
-  }
-  // A transposed b stays so, which keeps both sides of its copy coalesced.
-  const MatrixPlan b_copy =
-      needs_b_by_columns || b.stride(0) == 1 ? MatrixPlan{true, 1, k} : MatrixPlan{true, n, 1};
-  return {uses_tensor_cores,
-          m,
+  const Index n = b.size(1);
+  const Index k = b.size(0);
+  const Index m = c.element_count() / n;
+  // Only by columns does the pitch of the very widest b fit in an int.
+  const MatrixPlan b_copy = n > max_pitch ? MatrixPlan{true, 1, k} : MatrixPlan{true, n, 1};
+  const MatrixPlan c_matrix = as_matrix(c).value_or(MatrixPlan{true, n, 1});
+  const Index piece_columns = even_part(n, max_piece_side);
+  return {m,
           n,
           k,
-          a_matrix.value_or(MatrixPlan{true, k, 1}),
-          b_matrix.value_or(b_copy),
-          c_matrix.value_or(MatrixPlan{true, n, 1})};
-}
-
-Float32Plan plan_float32_product(Index m, Index n, Index k) {
-  // A shorter segment would spend a noticeable share of its time on writing its partial sums.
-  constexpr Index least_segment_depth = 512;
-  // This bounds the scratch of split-K by 256 MiB.
-  constexpr Index max_segments = 32;
-  // A narrow tile takes a third of a square one's time, since shared memory limits it.
-  constexpr Index max_narrow_side = Index{2} * narrow_tile_side;
-  // A multiprocessor holds this many narrow blocks, and needs them to keep memory busy.
-  constexpr Index narrow_blocks_at_once = 2;
-
-  const bool is_narrow = std::min(m, n) <= max_narrow_side;
-  const int rows = is_narrow && m <= n ? narrow_tile_side : wide_tile_side;
-  const int columns = is_narrow && m > n ? narrow_tile_side : wide_tile_side;
-  const Index depth =
-      std::max(least_segment_depth, round_up(ceil_div(k, max_segments), chain_depth));
-  const bool fills = ceil_div(m, rows) * ceil_div(n, columns) >=
-                     blocks_to_fill_a_gpu * (is_narrow ? narrow_blocks_at_once : 1);
-  return {rows, columns, depth, fills || k == 0 ? 1 : static_cast<int>(ceil_div(k, depth))};
-}
-
-TileSize plan_tile_size(Index m, Index n) {
-  // Small tiles read more for each multiply-add, so they pay only if half the GPU would be idle, or
-  // half of each large tile empty.
-  constexpr Index small_side = wide_tile_side / 2;
-  const bool are_few =
-      ceil_div(m, wide_tile_side) * ceil_div(n, wide_tile_side) <= blocks_to_fill_a_gpu / 2;
-  return are_few || std::min(m, n) <= small_side ? TileSize::small : TileSize::large;
-}
-
-int plan_swizzle(Index row_tiles, Index column_tiles, int cluster, int multiprocessors) {
-  const auto waves = [&](Index band) {
-    return ceil_div(round_up(row_tiles, band * cluster) * round_up(column_tiles, band),
-                    multiprocessors);
-  };
-  // Without bands a large product reads its operands from memory many times over. That they are
-  // worth a twentieth more waves is an estimate. Eight is the widest that CUTLASS has.
-  int band = 8;
-  while (20 * waves(band) > 21 * waves(1)) band /= 2;
-  return band;
+          plan_factor(a, m, {true, k, 1}),
+          plan_factor(b, k, b_copy),
+          c_matrix,
+          k > 0 && c.dtype() == DType::float32 && is_blas_by_rows(c_matrix, n),
+          even_part(m, std::min(max_piece_side, max_piece_elements / piece_columns)),
+          piece_columns};
 }
 
 }  // namespace wavetile::cuda

@@ -82,52 +82,33 @@ struct JoinerPlan {
 /// `weight` is [V, D].
 JoinerPlan plan_joiner(const ConstTensorView& weight, Index cells);
 
-/// A matrix of a product, as its kernel will see it.
+/// One of a product's tensors, as a matrix whose rows include the batch.
 struct MatrixPlan {
-  bool is_copy;  ///< True if it is copied to scratch of the plan's sizes.
+  bool is_copy;  ///< True if it passes through dense scratch, which has these strides.
   Index row_stride;
   Index column_stride;
 };
 
+/// The result is computed in pieces. One of 512 MiB of accumulators takes an H100 about thirty
+/// waves of tiles, so that its last, partly filled one costs little.
+inline constexpr Index max_piece_elements = Index{1} << 27;
+/// Even the widest piece then has the 128 rows of one of the vendor's tiles.
+inline constexpr Index max_piece_side = Index{1} << 20;
+
 struct MatmulPlan {
-  bool uses_tensor_cores;
-  /// The batch is part of m. n and k may be padded, with zeros in the copies.
   Index m;
   Index n;
   Index k;
-  MatrixPlan a;
+  MatrixPlan a;  ///< These two are as Products takes them.
   MatrixPlan b;
   MatrixPlan c;
+  bool accumulates_in_c;  ///< Otherwise each piece's product goes to scratch.
+  Index piece_rows;
+  Index piece_columns;
 };
 
-/// c is not empty.
+/// c is not empty, and K fits in an int.
 MatmulPlan plan_matmul(const ConstTensorView& a, const ConstTensorView& b,
                        const ConstTensorView& c);
-
-/// The sides of the float32 kernel's tiles. At most one of a tile's two is narrow.
-inline constexpr int wide_tile_side = 128;
-inline constexpr int narrow_tile_side = 16;
-/// The terms that one of its accumulators adds in a row, which is a *chain*. For K = 4096, no term
-/// then meets more than 80 roundings of 2^-24.
-inline constexpr int chain_depth = 64;
-
-struct Float32Plan {
-  int tile_rows;
-  int tile_columns;
-  Index segment_depth;  ///< Whole chains. It depends on K alone.
-  int splits;           ///< Split-K: the blocks that share a tile. 1, or one for each segment.
-};
-
-Float32Plan plan_float32_product(Index m, Index n, Index k);
-
-/// The tensor cores' tiles. Both add in the same order, so the choice changes no bit.
-enum class TileSize : std::uint8_t { large, small };
-
-TileSize plan_tile_size(Index m, Index n);
-
-/// The threadblock swizzle: blocks that run together take their tiles from bands this many tiles
-/// wide, so that they share the second-level cache. CUTLASS's Hopper kernel pads both counts of
-/// tiles to whole bands, and computes the padding too. Rows of tiles come in `cluster`s.
-int plan_swizzle(Index row_tiles, Index column_tiles, int cluster, int multiprocessors);
 
 }  // namespace wavetile::cuda

@@ -61,4 +61,14 @@ std::vector<std::string> gpus() {
 #endif
 }
 
+std::string why_cuda_is_unusable([[maybe_unused]] std::optional<int> device) {
+#ifdef WAVETILE_CUDA
+  return cuda::why_unusable(device);
+#else
+  return "wavetile was built without its cuda back end: "
+#include "why_not_built.txt"
+      ;
+#endif
+}
+
 }  // namespace wavetile

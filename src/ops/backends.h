@@ -35,4 +35,8 @@ struct BackendTable {
 
 std::span<const BackendTable> built_backends();
 
+/// Why the cuda back end is not built in or cannot run on a GPU, and what to do; or an empty string
+/// if it can. `nullopt` means the current device. This starts CUDA, if it is built in.
+std::string why_cuda_is_unusable(std::optional<int> device);
+
 }  // namespace wavetile

@@ -5,7 +5,6 @@ import random
 from contextlib import contextmanager
 
 import numpy as np
-import peft
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -32,6 +31,8 @@ def stock_and_patched(model):
 
 def with_lora(model, head="joint.head", **settings):
     """The adapters start away from zero, so that leaving one out changes the loss."""
+    import peft  # The machine that runs gpu-check need not have it.
+
     torch.manual_seed(1)
     modules = "all-linear" if head == "joint.head" else [head]
     config = peft.LoraConfig(target_modules=modules, r=2, init_lora_weights=False, **settings)

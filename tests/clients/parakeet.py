@@ -9,11 +9,11 @@ from comparison import CLASSES
 BLANK, PAD = CLASSES - 1, 2
 
 
-def parakeet(kind="TDT", model_class=None, **settings):
+def parakeet(kind="TDT", model_class=None, classes=CLASSES, **settings):
     encoder = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     encoder |= {"intermediate_size": 48, "subsampling_conv_channels": 8, "initializer_range": 0.2}
     config = getattr(transformers, f"Parakeet{kind}Config")(
-        vocab_size=CLASSES,
+        vocab_size=classes,
         blank_token_id=BLANK,
         pad_token_id=PAD,
         decoder_hidden_size=24,
@@ -23,7 +23,7 @@ def parakeet(kind="TDT", model_class=None, **settings):
     )
     model = (model_class or getattr(transformers, f"ParakeetFor{kind}"))(config)
     model.generation_config.decoder_start_token_id = BLANK
-    model.generation_config.suppress_tokens = [*range(CLASSES, model.joint.head.out_features)]
+    model.generation_config.suppress_tokens = [*range(classes, model.joint.head.out_features)]
     return model
 
 

@@ -1,8 +1,7 @@
 // Streams, devices and memory.
 #include <cmath>
 
-#include "core/host_access.h"
-#include "cuda/gemm/product.h"
+#include "cuda/plan.h"
 #include "on_gpu.h"
 #include "rationed_memory.h"
 #include "utterances.h"
@@ -93,23 +92,6 @@ TEST_F(Gpu, AViewThatNamesItsDeviceIsBelieved) {
             "sigmoid_: x is in a GPU's memory; backend cpu needs it on the CPU");
 }
 
-TEST_F(Gpu, HopperCanBeGivenTheOlderKernels) {
-  const Tensor a = Tensor::random(DType::float16, {8, 8}, 1, 1);
-  const Tensor c(DType::float32, {8, 8});
-  const auto multiply = [&] { matmul(a.view(), a.view(), std::nullopt, c.view(), {}, at_once); };
-  const auto hopper_launches_under = [&](const char* cap) {
-    setenv("WAVETILE_MAX_SM", cap, 1);
-    const int before = host_cuda_hopper_launches;
-    multiply();
-    return host_cuda_hopper_launches - before;
-  };
-  EXPECT_EQ(hopper_launches_under("80"), 0);
-  EXPECT_EQ(c[63], 8);
-  EXPECT_EQ(refusal_of([&] { hopper_launches_under("70"); }),
-            "WAVETILE_MAX_SM is '70'; it must be unset, 80 or 90");
-  EXPECT_EQ(hopper_launches_under(""), 1);
-}
-
 TEST_F(Gpu, AnErrorThatOtherCodeLeftIsNotTakenForOurs) {
   const Tensor a = Tensor::random(DType::float16, {8, 8}, 1, 1);
   const Tensor c(DType::float32, {8, 8});
@@ -120,7 +102,7 @@ TEST_F(Gpu, AnErrorThatOtherCodeLeftIsNotTakenForOurs) {
 
 TEST_F(Gpu, ThePoolKeepsItsMemoryButAGraphHasItsOwn) {
   const Utterances batch(3, 2, 5);
-  move_to(1, {batch.logits, batch.costs});
+  move_to(1, {batch.logits, batch.costs, batch.targets, batch.logit_lengths, batch.target_lengths});
   for (const bool is_capturing : {true, false}) {
     host_cuda_is_capturing = is_capturing;
     host_cuda_kept_bytes = 0;
@@ -129,32 +111,66 @@ TEST_F(Gpu, ThePoolKeepsItsMemoryButAGraphHasItsOwn) {
   }
 }
 
-TEST_F(Gpu, AnElementOfAProductHasTheSameBitsWhateverTheTileAndTheSplit) {
-  constexpr Index depth = 1100;
-  const Tensor a = Tensor::random(DType::float32, {1500, depth}, -1, 1);
-  const Tensor b = Tensor::random(DType::float32, {depth, 1300}, -1, 1);
-  const Tensor bias = Tensor::random(DType::float32, {1300}, -1, 1);
-  const auto corner = [&](Index m, Index n) {
-    const Tensor c(DType::float32, {m, n});
-    matmul(first_along(a.view(), 0, m), first_along(b.view(), 1, n), first_along(bias.view(), 0, n),
-           c.view(), {Activation::abs}, at_once);
-    std::vector<double> values;
-    for (Index i = 0; i < 400; ++i) values.push_back(c[i / 20 * n + i % 20]);
-    return values;
+TEST_F(Gpu, AGraphCannotHoldWhatIsOnTheHost) {
+  const Utterances batch(3, 2, 5);
+  const Tensor frames(DType::int32, batch.targets.view().shape());
+  const Tensor posteriors(DType::float32, frames.view().shape());
+  const auto captured = [](const auto& call) {
+    host_cuda_is_capturing = true;
+    std::string refusal = refusal_of(call);
+    host_cuda_is_capturing = false;
+    return refusal;
   };
-  ASSERT_EQ(cuda::plan_float32_product(1500, 1300, depth).splits, 1);
-  const std::vector<double> unsplit = corner(1500, 1300);
-  EXPECT_EQ(corner(40, 40), unsplit);
-  EXPECT_EQ(corner(20, 200), unsplit);
-  EXPECT_EQ(corner(200, 20), unsplit);
+  const auto loss = [&] { rnnt_loss(batch.inputs(), batch.costs.view(), {}, {}, at_once); };
+  const auto align = [&] {
+    rnnt_align(batch.inputs(), frames.view(), posteriors.view(), {}, at_once);
+  };
+  EXPECT_EQ(captured(loss),
+            "rnnt_loss: its tensors are on the host, so a CUDA graph cannot hold it");
+  move_to(0, {batch.logits, batch.costs, frames, posteriors});
+  for (const auto& [name, tensor] : {std::pair{"targets", batch.targets},
+                                     {"logit_lengths", batch.logit_lengths},
+                                     {"target_lengths", batch.target_lengths}}) {
+    const std::string reason = std::string(": ") + name + " is on the host, and every replay";
+    EXPECT_TRUE(captured(loss).starts_with("rnnt_loss" + reason)) << captured(loss);
+    EXPECT_TRUE(captured(align).starts_with("rnnt_align" + reason)) << captured(align);
+    move_to(0, {tensor});
+  }
 }
 
-TEST_F(Gpu, AnOldGpuIsRefused) {
-  const Tensor x(DType::float32, {3});
-  move_to(2, {x});
-  EXPECT_EQ(refusal_of([&] { sigmoid_(x.view(), {}, at_once); }),
-            "sigmoid_: cuda:2 has compute capability 7.5; backend cuda needs 8.0 or later");
+TEST_F(Gpu, OneThatCannotRunOurKernelsIsRefusedWithTheReason) {
+  const auto refusal_on = [&](int device) {
+    const Tensor x(DType::float32, {3});
+    move_to(device, {x});
+    return refusal_of([&] { sigmoid_(x.view(), {}, at_once); });
+  };
+  EXPECT_EQ(refusal_on(3),
+            "sigmoid_: cuda:3 has compute capability 7.0; backend cuda needs 7.5 or later");
+  EXPECT_TRUE(refusal_on(4).starts_with(
+      "sigmoid_: cuda:4 has compute capability 12.0, and cannot load the kernels"));
+  host_cuda_driver_version = 12040;
+  const std::string old_driver = refusal_on(0);
+  host_cuda_driver_version = CUDART_VERSION;
+  EXPECT_TRUE(old_driver.starts_with(
+      "sigmoid_: backend cuda was built with CUDA 13.0, and the NVIDIA driver runs at most CUDA "
+      "12.4; update"));
   EXPECT_EQ(current_device(), 0);
+}
+
+TEST_F(Gpu, AT4MultipliesBfloat16AsFloat32) {
+  for (const Layout layout : all_layouts) {
+    for (const Index m : {1, 5}) {
+      const Tensor a = Tensor::random(DType::bfloat16, {m, 7}, -1, 1, layout);
+      const Tensor b = Tensor::random(DType::bfloat16, {7, 6 - m}, -1, 1, layout);
+      const auto product_on = [&](int device) {
+        const Tensor c(DType::float32, {m, 6 - m});
+        move_to(device, {a, b, c});
+        matmul(a.view(), b.view(), std::nullopt, c.view(), {}, at_once);
+        return c.values();
+      };
+      EXPECT_EQ(product_on(2), product_on(1));
+    }
+  }
 }
 
 TEST_F(Gpu, ScratchIsTheCallersAndRunningOutWritesNothing) {
@@ -184,13 +200,13 @@ TEST_F(Gpu, ScratchIsTheCallersAndRunningOutWritesNothing) {
   }
 }
 
-TEST_F(Gpu, AlignedFactorsNeedNoScratchEvenWhenTransposed) {
+TEST_F(Gpu, AFloat32ResultNeedsNoScratchEvenOfTransposedFactors) {
   RationedMemory none(0);
   for (const Layout layout : {Layout::row_major, Layout::column_major}) {
-    const Tensor a = Tensor::random(DType::bfloat16, {24, 16}, 1, 1, layout);
+    const Tensor a = Tensor::random(DType::bfloat16, {23, 16}, 1, 1, layout);
     const Tensor b = Tensor::random(DType::bfloat16, {16, 8}, 2, 2, layout);
-    const Tensor bias = Tensor::random(DType::float32, {8}, 3, 3);
-    const Tensor c(DType::float32, {24, 8});
+    const Tensor bias = Tensor::random(DType::bfloat16, {8}, 3, 3);
+    const Tensor c(DType::float32, {23, 8});
     move_to(0, {a, b, bias, c});
     matmul(a.view(), b.view(), bias.view(), c.view(), {},
            {.backend = Backend::cuda, .allocator = &none});
@@ -198,8 +214,9 @@ TEST_F(Gpu, AlignedFactorsNeedNoScratchEvenWhenTransposed) {
   }
 }
 
-TEST_F(Gpu, AProductTooLargeForOneLaunchIsCut) {
-  const Index side = cuda::max_product_side + 8;
+TEST_F(Gpu, ALargeProductIsTakenInPieces) {
+  const Index side = cuda::max_piece_side + 8;
+  host_cuda_products = 0;
   const Tensor ones = Tensor::random(DType::bfloat16, {8, 8}, 1, 1);
   const Tensor factor(DType::bfloat16, {side * 8});
   const Tensor bias(DType::float32, {side});
@@ -217,6 +234,7 @@ TEST_F(Gpu, AProductTooLargeForOneLaunchIsCut) {
          {c.view().data(), DType::float32, {side, 8}}, {}, at_once);
   EXPECT_EQ(c[c.size() - 9], 0);
   EXPECT_EQ(c[c.size() - 1], 3);
+  EXPECT_EQ(host_cuda_products, 4);
 }
 
 TEST_F(Gpu, ASparseViewOnTheHostIsCopiedWithoutItsGaps) {

@@ -26,7 +26,7 @@ else:  # Importing the package would fail, since it is not built yet.
     _spec.loader.exec_module(step_runner)
 
 SITE = WORK / "site"
-# Longer lines are cut, since a compiler's message about a CUTLASS template runs to pages.
+# Longer lines are cut, since a compiler's message about a template can run to pages.
 LINE_WIDTH = 200
 
 
@@ -52,7 +52,7 @@ def build_command(architecture: str | None) -> list[str]:
 
 
 def steps(architecture: str | None) -> list[Step]:
-    """The steps for an architecture such as "90", with the most informative first.
+    """The steps for an architecture such as "90", with the joiner's first.
 
     Their time limits add up to less than nine minutes.
     """
@@ -62,39 +62,37 @@ def steps(architecture: str | None) -> list[Step]:
     contracts = [*pytest, "-n", "6", "-m", "", "tests/python/contract", "tests/python/cuda", "-k"]
     # Of test_large.py, only the tests whose copies to the GPU take the least time are run.
     on_gpu = (
-        "cuda and not (cuda_benchmark or gpu_check)"
+        "cuda and not (cuda_benchmark or cuda_install or gpu_check)"
         " and (not test_large.py or 33 or (sigmoid and 31))"
     )
-    benchmark = [python, "benchmarks/gpu.py"]
-    sm80 = ["env", "WAVETILE_MAX_SM=80"]
+    joiner = "(joint or joiner)"
+    benchmark = [python, "benchmarks/gpu.py", "--only"]
     # Only our kernels are checked. PyTorch's caching allocator is off, so that each tensor is an
     # allocation of its own, whose bounds the sanitizer knows.
     sanitizer = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer"]
     sanitizer += ["--error-exitcode", "1", "--kernel-name", "kns=wavetile", "--tool"]
     tensors = [*pytest, "tests/python/cuda/test_cuda_tensors.py", "-k"]
     one_joiner = "(upstream and (not joiner or (bfloat16 and True)))"
-    memcheck = f"({one_joiner} or aligner or views or (one_sign and not 1160-4096) or bad_index)"
-    racecheck = f"({one_joiner} or with_bounds or (one_sign and 131 and float32))"
+    memcheck = f"({one_joiner} or aligner or views or (one_sign and 131) or bad_index)"
+    racecheck = f"({one_joiner} or with_bounds)"
     # Without this, the tests would pass by leaving the cuda back end out.
     has_gpu = (
         "import torch, wavetile as wt\n"
         "print(wt.gpus(), 'PyTorch', torch.__version__, 'with CUDA', torch.version.cuda)\n"
-        "assert wt.gpus() and torch.cuda.is_available(), 'there is no GPU to test on'"
+        "wt.sigmoid_(torch.zeros(1, device='cuda'), backend='cuda')"
     )
-    on_hopper = [
-        Step("sm80-contracts", 25, [*sm80, *contracts, f"{on_gpu} and float16 and matmul"]),
-        Step("sm80-benchmark", 25, [*sm80, *benchmark, "--only", "matmul", "--no-targets"]),
-    ]
     return [
-        Step("unpack", 15, [*needs, "unpack"]),
+        Step("unpack", 20, [*needs, "unpack"]),
         Step("versions", 5, [*needs, "check"]),
-        Step("build", 225, build_command(architecture)),
+        Step("build", 150, build_command(architecture)),
         Step("gpu", 15, [python, "-c", has_gpu]),
-        Step("contracts", 70, [*contracts, on_gpu]),
-        Step("benchmark", 80, benchmark),
-        *(on_hopper if architecture == "90" else []),
+        Step("joiner", 50, [*contracts, f"{on_gpu} and {joiner}"]),
+        Step("parakeet", 45, [*pytest, "tests/clients/test_training_step.py", "-k", "cuda"]),
+        Step("joiner-benchmark", 60, [*benchmark, "joiner"]),
         Step("memcheck", 40, [*sanitizer, "memcheck", *tensors, f"{memcheck} and not cpu"]),
-        Step("racecheck", 35, [*sanitizer, "racecheck", *tensors, f"{racecheck} and not cpu"]),
+        Step("racecheck", 30, [*sanitizer, "racecheck", *tensors, f"{racecheck} and not cpu"]),
+        Step("contracts", 60, [*contracts, f"{on_gpu} and not {joiner}"]),
+        Step("benchmark", 60, [*benchmark, "rnnt_loss", "elementwise", "matmul"]),
     ]
 
 

@@ -26,17 +26,15 @@ PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 PREINSTALLED = "numpy", "torch"
 # No test on a GPU needs these.
 UNUSED = "matplotlib", "soundfile", "torchaudio"
-# For each library: the wheel that has its headers, where they are in that, and their folders.
+# For each library: the wheel that has its headers, where they are in that, and their folder.
 HEADER_WHEELS = {
-    "xsimd": ("pythran", "pythran", ["xsimd"]),
-    "JSON": ("nlohmann-json", "nlohmann_json/include", ["nlohmann"]),
-    "CUTLASS": ("nvidia-cutlass", "cutlass_library/source/include", ["cute", "cutlass"]),
+    "xsimd": ("pythran", "pythran", "xsimd"),
+    "JSON": ("nlohmann-json", "nlohmann_json/include", "nlohmann"),
 }
 # The header that states its version, the start of those macros' names, and what is required.
 HEADER_VERSIONS = {
     "xsimd": ("xsimd/config/xsimd_config.hpp", "XSIMD_VERSION", ">=14.1"),
     "JSON": ("nlohmann/detail/abi_macros.hpp", "NLOHMANN_JSON_VERSION", ">=3.11"),
-    "CUTLASS": ("cutlass/version.h", "CUTLASS", "==4.2"),
 }
 # The option that makes each compiler print its version, and what is required.
 COMPILERS = {"nvcc": ("--version", ">=12.4"), "c++": ("-dumpfullversion", ">=11")}
@@ -47,6 +45,7 @@ def requirements() -> dict[str, str]:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     groups = project["dependency-groups"]
     lines = [*project["project"]["dependencies"], *groups["build"], *groups["test"]]
+    lines += [line for line in groups["clients"] if line.startswith("transformers")]
     pairs = (re.findall(r"([\w-]+)(.*)", line)[0] for line in lines)
     return {name: versions for name, versions in pairs if name not in UNUSED}
 
@@ -62,11 +61,9 @@ def gather(python_version: str, machine: str) -> None:
         for wheel in BUNDLE.glob(f"{name}-*.whl"):
             wheel.unlink()
     with tarfile.open(BUNDLE / "headers.tar.gz", "w:gz") as archive:
-        for wheel_name, folder, names in HEADER_WHEELS.values():
-            for name in names:
-                archive.add(
-                    str(metadata.distribution(wheel_name).locate_file(f"{folder}/{name}")), name
-                )
+        for wheel_name, folder, name in HEADER_WHEELS.values():
+            headers = metadata.distribution(wheel_name).locate_file(f"{folder}/{name}")
+            archive.add(str(headers), name)
     size = sum(path.stat().st_size for path in BUNDLE.iterdir())
     print(
         f"Bring {BUNDLE.relative_to(ROOT)} along: {size / 1e6:.0f} MB, for Python {python_version}."

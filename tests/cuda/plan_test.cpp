@@ -75,28 +75,6 @@ TEST(CudaPlan, StripsAreEvenAndAsFewAsFit) {
   EXPECT_EQ(plan_lattice_threads(Index{1} << 40), 512);
 }
 
-TEST(CudaPlan, BandsAreAsWideAsTheirPaddingAllows) {
-  EXPECT_EQ(plan_swizzle(64, 64, 2, 132), 8);
-  EXPECT_EQ(plan_swizzle(64, 43, 2, 132), 4);
-  EXPECT_EQ(plan_swizzle(33, 22, 2, 132), 2);
-  EXPECT_EQ(plan_swizzle(1000, 1, 2, 132), 1);
-}
-
-TEST(CudaPlan, FewTilesSplitKAndNarrowProductsHaveNarrowTiles) {
-  const auto shape = [](Index m, Index n, Index k) {
-    const Float32Plan plan = plan_float32_product(m, n, k);
-    EXPECT_EQ(plan.segment_depth, plan_float32_product(1, 1, k).segment_depth);
-    return std::array{plan.tile_rows, plan.tile_columns, plan.splits};
-  };
-  EXPECT_EQ(shape(8192, 8192, 8192), (std::array{128, 128, 1}));
-  EXPECT_EQ(shape(500, 512, 600'000), (std::array{128, 128, 32}));
-  EXPECT_EQ(shape(1, 4096, 4096), (std::array{16, 128, 8}));
-  EXPECT_EQ(shape(100'000, 29, 4096), (std::array{128, 16, 1}));
-  EXPECT_EQ(plan_tile_size(8192, 8192), TileSize::large);
-  EXPECT_EQ(plan_tile_size(1024, 640), TileSize::small);
-  EXPECT_EQ(plan_tile_size(100'000, 32), TileSize::small);
-}
-
 TEST(CudaPlan, TheJoinerPadsForTheTensorCoresAndBoundsItsTile) {
   const JoinerPlan plan = plan_joiner(dense(DType::bfloat16, {1025, 636}), 2'000'000);
   EXPECT_EQ(std::pair(plan.classes, plan.features), std::pair(Index{1088}, Index{640}));
@@ -109,26 +87,35 @@ std::string copies(const ConstTensorView& a, const ConstTensorView& b) {
   Dims shape = a.shape();
   shape[a.rank() - 1] = b.size(1);
   const MatmulPlan plan = plan_matmul(a, b, dense(DType::float32, shape));
-  EXPECT_EQ(plan.uses_tensor_cores, a.dtype() != DType::float32);
   return std::string(plan.a.is_copy ? "a" : "") + (plan.b.is_copy ? "b" : "") +
          (plan.c.is_copy ? "c" : "");
 }
 
-TEST(CudaPlan, AProductCopiesOnlyWhatItsKernelCannotTake) {
+TEST(CudaPlan, AProductCopiesOnlyWhatBlasCannotTake) {
   constexpr DType half = DType::float16;
   const ConstTensorView b = dense(half, {16, 24});
   EXPECT_EQ(copies(dense(half, {3, 7, 16}), b), "");
-  EXPECT_EQ(copies(view(half, {40, 16}, {1, 40}), view(half, {16, 24}, {1, 16})), "");
-  EXPECT_EQ(copies(view(half, {1, 16}, {3, 1}), b), "");
-  EXPECT_EQ(copies(view(half, {41, 16}, {1, 48}), b), "a");
+  EXPECT_EQ(copies(view(half, {41, 16}, {1, 48}), view(half, {16, 24}, {1, 16})), "");
+  EXPECT_EQ(copies(view(half, {1, 16}, {0, 3}), b), "");
+  EXPECT_EQ(copies(dense(half, {7, 17}, 1), dense(half, {17, 25})), "");
   EXPECT_EQ(copies(view(half, {3, 7, 16}, {16, 48, 1}), b), "a");
   EXPECT_EQ(copies(view(half, {7, 16}, {0, 1}), b), "a");
-  EXPECT_EQ(copies(dense(half, {7, 16}, 1), b), "a");
-  EXPECT_EQ(copies(dense(half, {7, 17}), dense(half, {17, 24})), "ab");
-  EXPECT_EQ(copies(dense(half, {7, 16}), dense(half, {16, 25})), "bc");
-  EXPECT_EQ(copies(dense(half, {7, 16}), view(half, {16, 500}, {1, 16})), "");
-  EXPECT_EQ(copies(dense(half, {7, 16}), dense(half, {16, 500})), "b");
-  EXPECT_EQ(copies(dense(DType::float32, {7, 17}, 1), view(DType::float32, {17, 25}, {2, 35})), "");
+  EXPECT_EQ(copies(view(half, {7, 16}, {1, 1}), b), "a");
+  EXPECT_EQ(copies(view(half, {7, 16}, {Index{1} << 31, 1}), b), "a");
+  EXPECT_EQ(copies(dense(half, {7, 17}), view(half, {17, 25}, {2, 35})), "b");
+}
+
+TEST(CudaPlan, AProductsPiecesAreEvenAndFitInAnInt) {
+  const auto plan_for = [](Index m, Index k, Index n) {
+    constexpr DType type = DType::float32;
+    return plan_matmul(dense(type, {m, k}), dense(type, {k, n}), dense(type, {m, n}));
+  };
+  EXPECT_EQ(plan_for(8192, 8, 8192).piece_rows, 8192);
+  EXPECT_EQ(plan_for(16385, 8, 8192).piece_rows, 8256);
+  const MatmulPlan widest = plan_for(1000, 2, Index{1} << 31);
+  EXPECT_LE(widest.piece_rows * widest.piece_columns, max_piece_elements);
+  EXPECT_EQ(widest.b.column_stride, 2);
+  EXPECT_FALSE(widest.accumulates_in_c);
 }
 
 }  // namespace

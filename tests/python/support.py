@@ -52,10 +52,15 @@ class Operators:
             function = on_tensors(function, moves_indices=self.backend == "torch")
         return partial(function, backend=self.backend)
 
-    def assert_repeats(self, actual, expected):
-        """For results that differ only in their threads, batch or layout. On torch, which does not
-        promise equal bits, they must still agree to within rounding."""
-        if self.backend != "torch" or actual.dtype.kind in "iu":
+    @property
+    def has_vendors_products(self):
+        return self.backend in ("torch", "cuda")
+
+    def assert_repeats(self, actual, expected, of_products=False):
+        """For results that differ only in their threads, batch or layout. Neither torch nor a
+        vendor's products promise equal bits, but they must still agree to within rounding."""
+        may_differ = self.has_vendors_products if of_products else self.backend == "torch"
+        if not may_differ or actual.dtype.kind in "iu":
             return assert_same_bits(actual, expected)
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
         wide = expected.astype(np.float64)

@@ -1,20 +1,25 @@
-"""The products of the joiner on `cuda`, which C++ asks for on scratch that PyTorch gave it."""
+"""The products of `cuda` for tensors, which C++ asks for on their memory and on its scratch."""
 
 from typing import TypeAlias
 
 import torch
 from torch import Tensor
 
-# A block of scratch; and the type, the shape and the strides of the matrix at its start.
-Matrix: TypeAlias = tuple[Tensor, str, tuple[int, int], tuple[int, int]]
+# A tensor whose storage holds the matrix; and the matrix's address, type, shape and strides.
+Matrix: TypeAlias = tuple[Tensor, int, str, tuple[int, int], tuple[int, int]]
+
+
+def _as_tensor(matrix: Matrix) -> Tensor:
+    """It is made from the storage, so that autograd knows nothing of it."""
+    owner, address, dtype, shape, strides = matrix
+    storage = owner.untyped_storage()
+    empty = torch.empty(0, dtype=getattr(torch, dtype), device=storage.device)
+    return empty.set_(storage, (address - storage.data_ptr()) // empty.itemsize, shape, strides)
 
 
 def multiply(*matrices: Matrix) -> None:
     """Write the product of the first two to the third. Autocast leaves a call with `out` alone."""
-    a, b, c = (
-        block.view(getattr(torch, dtype)).as_strided(shape, strides)
-        for block, dtype, shape, strides in matrices
-    )
+    a, b, c = map(_as_tensor, matrices)
     if a.dtype == c.dtype:
         torch.mm(a, b, out=c)
     elif a.dtype == torch.float16 and torch.backends.cuda.matmul.allow_fp16_accumulation:

@@ -1,5 +1,3 @@
-#include "core/products.h"
-#include "cuda/backend.h"
 #include "cuda/joiner/joiner.cuh"
 #include "cuda/resize.h"
 
@@ -48,6 +46,7 @@ Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, Call& call,
     : batch_(batch),
       call_(call),
       context_(context),
+      gemm_(call, context),
       plan_(plan_joiner(inputs.weight, batch.cells)),
       features_{padded_output(inputs.encoder_out),
                 padded_output(inputs.predictor_out),
@@ -104,13 +103,6 @@ ConstTensorView Joiner::multiply_rows(const ConstTensorView& a, const ConstTenso
   const TensorView product(product_, DType::float32, {a.size(0), b.size(1)});
   multiply(a, b, product);
   return product;
-}
-
-void Joiner::multiply(const ConstTensorView& a, const ConstTensorView& b,
-                      const TensorView& c) const {
-  if (context_.products != nullptr) return context_.products->multiply(a, b, c);
-  const Device gpu{DeviceType::cuda, call_.device()};
-  cuda::matmul(a.on(gpu), b.on(gpu), std::nullopt, c.on(gpu), {}, context_);
 }
 
 }  // namespace wavetile::cuda

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
-#include "cuda/call.h"
+#include "cuda/gemm/gemm.h"
 #include "cuda/joiner/skipping.cuh"
 #include "cuda/math.cuh"
 #include "transducer/joiner.h"
@@ -99,7 +99,9 @@ class Joiner {
   }
   /// Returns a b, in a buffer that the next call overwrites.
   ConstTensorView multiply_rows(const ConstTensorView& a, const ConstTensorView& b) const;
-  void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) const;
+  void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) const {
+    gemm_.multiply(a, b, c);
+  }
 
  private:
   TensorView padded_copy(const ConstTensorView& input, DType dtype, const Dims& shape) const;
@@ -109,6 +111,7 @@ class Joiner {
   const Batch& batch_;
   Call& call_;
   const Context& context_;
+  mutable Gemm gemm_;
   JoinerPlan plan_;
   Features features_;
   TensorView weight_;
@@ -118,12 +121,5 @@ class Joiner {
   void* hidden_;
   void* product_;
 };
-
-inline ConstTensorView transposed(const ConstTensorView& matrix) {
-  return {matrix.data(),
-          matrix.dtype(),
-          {matrix.size(1), matrix.size(0)},
-          {matrix.stride(1), matrix.stride(0)}};
-}
 
 }  // namespace wavetile::cuda

@@ -6,11 +6,7 @@
 namespace wavetile::cuda {
 namespace {
 
-void refuse_capture(std::string_view operator_name, const Call& call) {
-  if (!is_capturing(call.stream())) return;
-  throw ArgumentError(std::string(operator_name) +
-                      ": its launches depend on the batch, so a CUDA graph cannot hold it");
-}
+constexpr std::string_view varying_launches = "its launches depend on the batch";
 
 JointGradients on_gpu(JointGradients gradients, Call& call) {
   for (auto* each :
@@ -26,10 +22,10 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
                      const transducer::Passes& passes, const JointGradients& gradients,
                      const Context& context) {
   Call call("joint_rnnt_loss", passes.device(), context);
-  refuse_capture("joint_rnnt_loss", call);
+  call.refuse_capture(varying_launches);
   Workspace& workspace = call.workspace();
   const RnntOptions& options = problem.options;
-  const Batch batch = describe_batch(problem, Numbering::packed, workspace);
+  const Batch batch = describe_batch(problem, Numbering::packed, call);
   const Joiner joiner(inputs, batch, call, context);
   const bool wants_gradient = transducer::wants_any(gradients);
   const auto backward = [&](const void* lattice, std::optional<ConstTensorView> grad_costs) {
@@ -63,8 +59,8 @@ void joint_rnnt_loss(const transducer::Joiner& inputs, const transducer::Problem
 void joint_rnnt_align(const transducer::Joiner& inputs, const transducer::Problem& problem,
                       const Alignment& results, const Context& context) {
   Call call("joint_rnnt_align", results.costs.device(), context);
-  refuse_capture("joint_rnnt_align", call);
-  const Batch batch = describe_batch(problem, Numbering::packed, call.workspace());
+  call.refuse_capture(varying_launches);
+  const Batch batch = describe_batch(problem, Numbering::packed, call);
   const Joiner joiner(inputs, batch, call, context);
   const Alignment on_gpu{call.output(results.starts), call.output(results.ends),
                          call.output(results.log_probs), call.output(results.posteriors),

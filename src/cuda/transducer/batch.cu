@@ -10,10 +10,14 @@ namespace {
 using transducer::Geometry;
 
 /// Values on the host are uploaded in 32 bits, since the lattice of 2^31 frames would fit no GPU.
-Indices on_device(const ConstTensorView& view, Workspace& workspace) {
+Indices on_device(std::string_view name, const ConstTensorView& view, Call& call) {
   if (is_on_host(view)) {
-    return {
-        upload(narrow_indices(view), workspace), false, {view.rank() == 2 ? view.size(1) : 1, 1}};
+    if (view.element_count() > 0) {
+      call.refuse_capture(
+          message(name, " is on the host, and every replay would reuse this batch's"));
+    }
+    const Index width = view.rank() == 2 ? view.size(1) : 1;
+    return {upload(narrow_indices(view), call.workspace()), false, {width, 1}};
   }
   return {view.data(), view.dtype() == DType::int64, {view.stride(0), view.stride(-1)}};
 }
@@ -61,15 +65,16 @@ __global__ void __launch_bounds__(warp_lanes)
 
 }  // namespace
 
-Batch describe_batch(const transducer::Problem& problem, Numbering numbering,
-                     Workspace& workspace) {
+Batch describe_batch(const transducer::Problem& problem, Numbering numbering, Call& call) {
   const auto& [geometry, transcripts, options, extent] = problem;
-  Batch batch{geometry, workspace.allocate<Utterance>(geometry.size),
-              on_device(transcripts.targets, workspace), static_cast<int>(options.blank)};
+  const Indices targets = on_device("targets", transcripts.targets, call);
+  const Indices logit_lengths = on_device("logit_lengths", transcripts.logit_lengths, call);
+  const Indices target_lengths = on_device("target_lengths", transcripts.target_lengths, call);
+  Batch batch{geometry, call.workspace().allocate<Utterance>(geometry.size), targets,
+              static_cast<int>(options.blank)};
   batch.is_packed |= numbering == Numbering::packed;
-  launch(describe_utterances, {1, warp_lanes}, workspace.stream(), batch, geometry,
-         on_device(transcripts.logit_lengths, workspace),
-         on_device(transcripts.target_lengths, workspace));
+  launch(describe_utterances, {1, warp_lanes}, call.stream(), batch, geometry, logit_lengths,
+         target_lengths);
   return batch;
 }
 

@@ -3,8 +3,8 @@
 
 #include <bit>
 
+#include "cuda/call.h"
 #include "cuda/elements.cuh"
-#include "cuda/workspace.h"
 #include "transducer/saved_cells.h"
 
 namespace wavetile::cuda {
@@ -96,7 +96,7 @@ enum class Numbering : std::uint8_t {
 };
 
 /// Queues the kernel that reads the lengths.
-Batch describe_batch(const transducer::Problem& problem, Numbering numbering, Workspace& workspace);
+Batch describe_batch(const transducer::Problem& problem, Numbering numbering, Call& call);
 
 /// Room for what a loss saves of `count` cells.
 inline void* allocate_cells(const Batch& batch, Index count, Workspace& workspace) {

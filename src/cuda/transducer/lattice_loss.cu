@@ -37,7 +37,7 @@ void lattice_loss(const ConstTensorView& scores, const transducer::Problem& prob
                   const std::optional<TensorView>& grad, const Context& context) {
   Call call("lattice_loss", costs.device(), context);
   Workspace& workspace = call.workspace();
-  const Batch batch = describe_batch(problem, Numbering::as_stored, workspace);
+  const Batch batch = describe_batch(problem, Numbering::as_stored, call);
   const GenericLattices lattices(
       AlphaBeta(batch, grad ? Needs::posteriors : Needs::costs, workspace), Steps(steps, workspace),
       GivenWeights{rows_of<const float>(call.input(scores))});

@@ -96,7 +96,7 @@ void rnnt_align(const ConstTensorView& logits, const transducer::Problem& proble
   Call call("rnnt_align", frames.device(), context);
   if (frames.element_count() == 0) return;
   const ConstTensorView rows = call.input(logits);
-  const Batch batch = describe_batch(problem, Numbering::as_stored, call.workspace());
+  const Batch batch = describe_batch(problem, Numbering::as_stored, call);
   const RnntLatticePass pass(batch, problem, Needs::viterbi, call.workspace());
   compute_log_probs(batch, problem.options, {rows}, pass.log_probs(), {nullptr, 0}, call.stream());
   pass.run();

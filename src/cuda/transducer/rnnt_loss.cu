@@ -12,7 +12,7 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
   Call call("rnnt_loss", passes.device(), context);
   Workspace& workspace = call.workspace();
   const ConstTensorView rows = call.input(logits);
-  const Batch batch = describe_batch(problem, Numbering::as_stored, workspace);
+  const Batch batch = describe_batch(problem, Numbering::as_stored, call);
   const auto gradient = grad ? std::optional(call.output(*grad)) : std::nullopt;
   if (!passes.costs) {
     write_gradient(

@@ -3,10 +3,10 @@ set_source_files_properties(${WAVETILE_CUDA_SOURCES} PROPERTIES LANGUAGE CXX)
 add_library(wavetile_host_cuda OBJECT
   ${WAVETILE_CUDA_SOURCES}
   "${PROJECT_SOURCE_DIR}/src/ops/backends.cpp"
+  cublas.cpp
   launcher.cpp
-  runtime.cpp
-  tensor_cores.cpp)
-target_compile_definitions(wavetile_host_cuda PRIVATE WAVETILE_CUDA WAVETILE_HAS_SM90=1)
+  runtime.cpp)
+target_compile_definitions(wavetile_host_cuda PRIVATE WAVETILE_CUDA)
 target_compile_options(wavetile_host_cuda PRIVATE
   ${WAVETILE_WARNINGS} ${WAVETILE_STRICT_ARITHMETIC} -fno-strict-aliasing
   PUBLIC -Wno-unknown-pragmas)

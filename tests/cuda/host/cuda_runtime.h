@@ -17,6 +17,7 @@
 #define __grid_constant__
 // One block runs at a time.
 #define __shared__ static
+#define CUDART_VERSION 13000
 
 // PyTorch loads the real runtime, whose functions must not take the place of these.
 inline namespace host_cuda {
@@ -25,7 +26,10 @@ enum cudaError_t {
   cudaSuccess,
   cudaErrorMemoryAllocation,
   cudaErrorInvalidConfiguration,
-  cudaErrorInvalidResourceHandle
+  cudaErrorInvalidResourceHandle,
+  cudaErrorInsufficientDriver,
+  cudaErrorDevicesUnavailable,
+  cudaErrorNoKernelImageForDevice
 };
 enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice, cudaMemoryTypeManaged };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
@@ -58,12 +62,15 @@ struct cudaMemPoolProps {
     int id;
   } location;
 };
+struct cudaFuncAttributes {};
 struct cudaDeviceProp {
   const char* name;
 };
 
 cudaError_t cudaGetLastError();
 const char* cudaGetErrorString(cudaError_t status);
+cudaError_t cudaDriverGetVersion(int* version);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, void (*kernel)());
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);
 cudaError_t cudaSetDevice(int device);

@@ -1,5 +1,6 @@
-// What tests can do to the stand-in for CUDA. It has three GPUs, of compute capability 9.0, 8.0 and
-// 7.5. The null stream runs work at once, and any other only when it is waited for.
+// What tests can do to the stand-in for CUDA. It has five GPUs: of compute capability 9.0, 8.0, 7.5
+// and 7.0, and one of 12.0 that the build has no kernels for. The null stream runs work at once,
+// and any other only when it is waited for.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -16,8 +17,10 @@ void run_grid(unsigned blocks, unsigned count, const std::function<void()>& thre
 /// For work that is not a kernel. Like a launch, it fails on another GPU's stream.
 cudaError_t queue_work(cudaStream_t stream, std::function<void()> work);
 
-/// How often Hopper's own product has been launched.
-inline int host_cuda_hopper_launches = 0;
+/// How often cuBLAS has been asked for a product.
+inline int host_cuda_products = 0;
+/// The newest CUDA that the driver runs.
+inline int host_cuda_driver_version = CUDART_VERSION;
 /// How often the host has waited for work on a stream.
 inline int host_cuda_waits = 0;
 /// What the last pool to be used keeps when the host waits.

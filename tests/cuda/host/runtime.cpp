@@ -22,7 +22,7 @@ struct Pool {
 
 namespace {
 
-constexpr std::array capabilities{90, 80, 75};
+constexpr std::array capabilities{90, 80, 75, 70, 120};
 // As an H100 has.
 constexpr std::size_t memory_bytes = std::size_t{80} << 30U;
 
@@ -32,7 +32,7 @@ struct Block {
 };
 
 std::recursive_mutex one_at_a_time;
-std::array<Stream, capabilities.size()> streams{{{0, {}}, {1, {}}, {2, {}}}};
+std::array<Stream, capabilities.size()> streams{{{0, {}}, {1, {}}, {2, {}}, {3, {}}, {4, {}}}};
 std::array<Pool, capabilities.size()> pools;
 std::map<const char*, Block> blocks;
 int pool_blocks = 0;
@@ -48,7 +48,16 @@ const char* cudaGetErrorString(cudaError_t status) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = capabilities.size();
+  return host_cuda_driver_version < CUDART_VERSION ? cudaErrorInsufficientDriver : cudaSuccess;
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = host_cuda_driver_version;
   return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, void (* /*kernel*/)()) {
+  return current_device < 3 ? cudaSuccess : cudaErrorNoKernelImageForDevice;
 }
 
 cudaError_t cudaGetDevice(int* device) {

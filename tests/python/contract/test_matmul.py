@@ -40,9 +40,13 @@ def check_contract(ops, a, b, bias=None, activation=None, alpha=0.001):
     return result
 
 
-def skip_on_torch(ops):
-    if ops.backend == "torch":
-        pytest.skip("its products have torch.mm's error")
+def skip_vendors_products(ops):
+    if ops.has_vendors_products:
+        pytest.skip("its products have their vendor's error")
+
+
+def assert_repeats(ops, actual, expected):
+    ops.assert_repeats(actual, expected, of_products=True)
 
 
 def activate(ops, values, activation, **options):
@@ -190,7 +194,7 @@ def test_sums_are_not_kept_in_16_bits(ops, dtype, k):
 @pytest.mark.parametrize("m", [1, 30])
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
-    skip_on_torch(ops)
+    skip_vendors_products(ops)
     # One chain over all of K would lose each small term: 32 times the bound.
     a = np.full((m, 4096), 0.99 * 2.0**-24, np.float32)
     a[:, 0] = 1
@@ -199,7 +203,7 @@ def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
 
 @pytest.mark.parametrize("m", [1, 30])
 def test_the_same_in_bfloat16(ops, m):
-    skip_on_torch(ops)
+    skip_vendors_products(ops)
     a = np.full((m, 4096), 0.99 * 2.0**-24, BFLOAT16)
     a[:, :2] = 0.5
     check_contract(ops, a, np.ones((4096, 20), BFLOAT16))
@@ -215,8 +219,8 @@ def test_every_tail_of_a_tile(ops, dtype, transposed):
         a, b = np.asfortranarray(a), np.asfortranarray(b)
     for m in range(1, 25):
         for n in range(1, 132):
-            ops.assert_repeats(
-                ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n]
+            assert_repeats(
+                ops, ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n]
             )
 
 
@@ -226,7 +230,7 @@ def test_every_tail_of_a_tile(ops, dtype, transposed):
 def test_every_tail_of_the_sum(ops, dtype, k, m):
     a, b, bias = random_inputs(np.random.default_rng(k), m, k, 75, dtype)
     result = check_contract(ops, a, b, bias, "leaky_relu")
-    ops.assert_repeats(ops.matmul(a, np.asfortranarray(b), bias, activation="leaky_relu"), result)
+    assert_repeats(ops, ops.matmul(a, np.asfortranarray(b), bias, activation="leaky_relu"), result)
 
 
 @each_float
@@ -236,14 +240,14 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
     b = np.asarray(b, order=order)
     whole = check_contract(ops, a, b, bias, "sinh")
     for rows in (*range(1, 20), 33, 34, 35, 96, 97):
-        ops.assert_repeats(ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
+        assert_repeats(ops, ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_nor_does_the_sign_of_a_sum_that_underflows(ops, order):
     a, b = np.full((200, 2), 1e-30, np.float32), np.full((2, 3), -1e-30, np.float32, order)
     bias = np.full(3, -0.0, np.float32)
-    ops.assert_repeats(ops.matmul(a[:1], b, bias), ops.matmul(a, b, bias)[:1])
+    assert_repeats(ops, ops.matmul(a[:1], b, bias), ops.matmul(a, b, bias)[:1])
 
 
 @each_activation
@@ -271,7 +275,7 @@ def test_any_strides_give_the_contiguous_result(ops, batch, sizes, dtype, activa
     out = Embedded(rng, np.full_like(expected, np.nan))
     views = (Embedded(rng, array).view for array in inputs)
     assert ops.matmul(*views, activation=activation, out=out.view) is out.view
-    ops.assert_repeats(out.view, expected)
+    assert_repeats(ops, out.view, expected)
     out.assert_surroundings_untouched()
 
 

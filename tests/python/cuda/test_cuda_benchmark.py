@@ -14,10 +14,8 @@ FLOATS = "float32", "float16", "bfloat16"
 TARGETS = [
     ("asin_grad, 4099", "a copy's bandwidth", "0.9", FLOATS),
     ("sigmoid_, 4099", "a copy's bandwidth", "0.9", FLOATS),
-    ("matmul, 24 cubed, B", "cuBLAS alone", "0.9", FLOATS[1:]),
-    ("matmul, 24 cubed, B", "cuBLAS, bias, activation", "1", FLOATS[1:]),
-    ("matmul, 24 cubed, B transposed", "cuBLAS alone", "0.9", FLOATS[1:]),
-    ("matmul, 24 cubed, B transposed", "cuBLAS, bias, activation", "1", FLOATS[1:]),
+    ("matmul, 24 cubed, B", "cuBLAS, bias, activation", "1", FLOATS),
+    ("matmul, 24 cubed, B transposed", "cuBLAS, bias, activation", "1", FLOATS),
     ("rnnt_loss and backward, (2, 5, 3, 7)", "a copy", "0.5", FLOATS),
     ("rnnt_loss and backward, (2, 5, 3, 7)", "torchaudio", "3", FLOATS[:2]),
     *(

@@ -16,7 +16,7 @@ from wavetile import _reference as reference
 from wavetile._backends.choice import Placement, choose_backend
 from wavetile._backends.native import NativeBackend
 from wavetile._backends.products import multiply
-from wavetile._declarations import JointOptions, RnntOptions
+from wavetile._declarations import JointOptions, MatmulOptions, RnntOptions
 from wavetile._native import BackendId
 
 NATIVE = os.environ.get("WAVETILE_TEST_NATIVE")
@@ -102,10 +102,10 @@ class GpuTensor:
         self.scratch.append(GpuTensor(np.empty(size, self.array.dtype), self.device))
         return self.scratch[-1]
 
-    def view(self, dtype):
+    def untyped_storage(self):
         """PyTorch's work on this runs at once, so what the stream has before it must too."""
         wait_for(self.device)
-        return torch.from_numpy(self.array.view(np.uint8)).view(dtype)
+        return torch.from_numpy(self.array.view(f"i{self.array.itemsize}")).untyped_storage()
 
 
 @pytest.fixture
@@ -155,10 +155,32 @@ def test_the_joiners_products_are_pytorchs(dtype):
         assert abs(ours.array.astype(float) - theirs.astype(float)).max() <= allowed
 
 
+@each_float
+@pytest.mark.usefixtures("widening_product")
+@pytest.mark.parametrize("device", [1, 2])
+@pytest.mark.parametrize("columns", [5, 2**20 + 1])
+@pytest.mark.parametrize("is_narrow", [False, True])
+def test_matmuls_products_are_pytorchs(dtype, device, columns, is_narrow):
+    """The factors are slices of one array, and the wider b is taken in two pieces."""
+    whole = np.random.default_rng(0).integers(-4, 5, (4, columns + 3)).astype(dtype)
+    a, b, bias = whole[:3, 1:3].T, whole[1:, 3:], whole[0, 3:]
+    out = np.zeros((2, columns), dtype if is_narrow else np.float32)
+    tensors = [GpuTensor(each, device) for each in (a, b, bias, out)]
+    for each in tensors[:2]:
+        each.untyped_storage = GpuTensor(whole, device).untyped_storage
+    with torch.profiler.profile(acc_events=True) as seen:
+        CUDA.matmul(*tensors, None, MatmulOptions("abs", 0.0, None, None))
+    wait_for(device)
+    products = sum(each.name == "aten::mm" and not each.cpu_parent for each in seen.events())
+    assert products == 1 + columns // 2**20
+    np.testing.assert_array_equal(out, abs(a.astype(float) @ b.astype(float) + bias))
+
+
 def test_a_product_follows_the_setting_that_asks_for_float16_sums(monkeypatch):
     monkeypatch.setattr(torch.backends.cuda, "matmul", Mock(allow_fp16_accumulation=True))
-    factor, result = (torch.ones(4).half(), "float16", (2, 2), (2, 1)), torch.empty(4)
-    multiply(factor, factor, (result, "float32", (2, 2), (2, 1)))
+    ones, result = torch.ones(4).half(), torch.empty(4)
+    factor = ones, ones.data_ptr(), "float16", (2, 2), (2, 1)
+    multiply(factor, factor, (result, result.data_ptr(), "float32", (2, 2), (2, 1)))
     assert result.tolist() == [2] * 4
 
 

@@ -48,10 +48,11 @@ def test_it_reports_as_it_goes_and_carries_on_past_a_failure(tmp_path, capsys):
 
 
 def test_what_is_missing_or_too_old_is_named(tmp_path, monkeypatch):
-    (tmp_path / "cutlass").mkdir()
-    (tmp_path / "cutlass/version.h").write_text("#define CUTLASS_MAJOR 3\n#define CUTLASS_MINOR 9")
+    header = tmp_path / gpu_needs.HEADER_VERSIONS["xsimd"][0]
+    header.parent.mkdir(parents=True)
+    header.write_text("#define XSIMD_VERSION_MAJOR 13\n#define XSIMD_VERSION_MINOR 9")
     monkeypatch.setattr(gpu_needs, "HEADERS", tmp_path)
     monkeypatch.setattr(gpu_needs, "COMPILERS", {})
     monkeypatch.setattr(gpu_needs, "requirements", lambda: {"numpy": ">=1", "pytest": "<2"})
-    with pytest.raises(SystemExit, match=r"wrong version: pytest, xsimd, JSON, CUTLASS$"):
+    with pytest.raises(SystemExit, match=r"wrong version: pytest, xsimd, JSON$"):
         gpu_needs.check()

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/products.h"
+#include "cuda/call.h"
+
+namespace wavetile::cuda {
+
+/// One call's matrix products. They are the framework's if the context has those, and otherwise
+/// cuBLAS's.
+class Gemm {
+ public:
+  /// Refuses the call if it needs cuBLAS and that cannot be loaded.
+  Gemm(Call& call, const Context& context);
+
+  /// As Products::multiply. It may allocate, unless it has already had factors as large.
+  void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c);
+
+ private:
+  /// Scratch that is allocated again when it is too small.
+  struct Floats {
+    float* data = nullptr;
+    Index count = 0;
+  };
+
+  ConstTensorView widened(const ConstTensorView& factor, Floats& room);
+
+  Call& call_;
+  Products* products_;
+  Floats wide_a_;
+  Floats wide_b_;
+};
+
+inline ConstTensorView transposed(const ConstTensorView& matrix) {
+  return {matrix.data(),
+          matrix.dtype(),
+          {matrix.size(1), matrix.size(0)},
+          {matrix.stride(1), matrix.stride(0)}};
+}
+
+}  // namespace wavetile::cuda
