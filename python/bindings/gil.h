@@ -2,6 +2,7 @@
 // by unwinding, which would abort the process from a destructor, so such a thread sleeps instead.
 #pragma once
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -50,7 +51,7 @@ inline void run_signal_handlers() {
   const auto now = std::chrono::steady_clock::now();
   if (now - last < interval) return;
   last = now;
-  if (gettid() != getpid()) return;  // Python handles signals only on its main thread.
+  if (syscall(SYS_gettid) != getpid()) return;  // Python handles signals only on its main thread.
   const nb::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }

@@ -47,7 +47,12 @@ WAVETILE_INLINE Vector shuffle_quads(Vector x, Vector y) {
     return lane / 4 * 4 + chosen[lane % 4] % 4 + chosen[lane % 4] / 4 * Vector::size;
   };
   return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+#ifdef __clang__
     return Vector(__builtin_shufflevector(x.data, y.data, source(Lane)...));
+#else  // GCC 11 has only this one.
+    using Sources = decltype(x.data < y.data);
+    return Vector(__builtin_shuffle(x.data, y.data, Sources{static_cast<int>(source(Lane))...}));
+#endif
   }
   (std::make_index_sequence<Vector::size>());
 }
