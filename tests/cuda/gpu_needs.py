@@ -1,4 +1,4 @@
-"""What `make gpu-check` needs beyond nvcc, a C++ compiler, NumPy and a PyTorch with CUDA.
+"""What `make gpu-check` needs beyond nvcc, a C++ compiler, CMake, NumPy and a PyTorch with CUDA.
 
 `gather` puts it into build/gpu-bundle where you are online. On the machine with the GPU, `unpack`
 installs that, and `check` compares the installed versions with what is required.
@@ -24,8 +24,8 @@ PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 # Too large for the bundle, so the GPU's machine must have them.
 PREINSTALLED = "numpy", "torch"
-# No test on a GPU needs these.
-UNUSED = "matplotlib", "soundfile", "torchaudio"
+# No test on a GPU needs these, and the machine's own CMake halves the bundle.
+UNUSED = "cmake", "matplotlib", "soundfile", "torchaudio"
 # For each library: the wheel that has its headers, where they are in that, and their folder.
 HEADER_WHEELS = {
     "xsimd": ("pythran", "pythran", "xsimd"),
@@ -36,8 +36,12 @@ HEADER_VERSIONS = {
     "xsimd": ("xsimd/config/xsimd_config.hpp", "XSIMD_VERSION", ">=14.1"),
     "JSON": ("nlohmann/detail/abi_macros.hpp", "NLOHMANN_JSON_VERSION", ">=3.11"),
 }
-# The option that makes each compiler print its version, and what is required.
-COMPILERS = {"nvcc": ("--version", ">=12.4"), "c++": ("-dumpfullversion", ">=11")}
+# The option that makes each program print its version, and what is required.
+PROGRAMS = {
+    "nvcc": ("--version", ">=12.4"),
+    "c++": ("-dumpfullversion", ">=11"),
+    "cmake": ("--version", ">=3.25"),
+}
 
 
 def requirements() -> dict[str, str]:
@@ -89,7 +93,7 @@ def installed_versions() -> Iterator[tuple[str, str | None, str]]:
         text = (HEADERS / header).read_text("utf-8") if (HEADERS / header).exists() else ""
         numbers = re.findall(rf"#define {prefix}_M(?:AJOR|INOR) (\d+)", text)
         yield name, ".".join(numbers) or None, required
-    for name, (option, required) in COMPILERS.items():
+    for name, (option, required) in PROGRAMS.items():
         printed = subprocess.getoutput(f"{name} {option}") if shutil.which(name) else ""
         yield name, next(iter(re.findall(r"\d+\.\d+\.\d+", printed)), None), required
 

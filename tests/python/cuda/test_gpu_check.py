@@ -52,7 +52,7 @@ def test_what_is_missing_or_too_old_is_named(tmp_path, monkeypatch):
     header.parent.mkdir(parents=True)
     header.write_text("#define XSIMD_VERSION_MAJOR 13\n#define XSIMD_VERSION_MINOR 9")
     monkeypatch.setattr(gpu_needs, "HEADERS", tmp_path)
-    monkeypatch.setattr(gpu_needs, "COMPILERS", {})
+    monkeypatch.setattr(gpu_needs, "PROGRAMS", {})
     monkeypatch.setattr(gpu_needs, "requirements", lambda: {"numpy": ">=1", "pytest": "<2"})
     with pytest.raises(SystemExit, match=r"wrong version: pytest, xsimd, JSON$"):
         gpu_needs.check()
