@@ -16,8 +16,8 @@ from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
 import wavetile as wt
-from pretrained import DEFAULT_MODEL, load, read_for
-from recordings import RecordingsError, read_recording
+from pretrained import DEFAULT_MODEL, ModelError, load, resample_for
+from recordings import RecordingsError, read_audio, read_transcript
 from transcript import Spelling, spell
 from words import FORMATS, Word, doubtful_stretches, draw
 
@@ -138,27 +138,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
         options.out = None
     options.format = options.format or (options.out.suffix[1:].lower() if options.out else "json")
     try:
-        recording, options.transcript = read_recording(options.recording, options.transcript)
+        recorded = read_audio(options.recording)
+        options.transcript = options.transcript or options.recording.with_suffix(".txt")
+        text = read_transcript(options.transcript)
         check_outputs(parser, options)
-    except (RecordingsError, OSError) as error:
-        parser.error(str(error))
-    try:
         model, processor = load(options.model)
-    except (OSError, ValueError) as error:
-        parser.error(f"cannot load {options.model}: {error}")
+    except (RecordingsError, ModelError, OSError) as error:
+        parser.error(str(error))
 
-    audio, rate = read_for(processor, recording.path), processor.feature_extractor.sampling_rate
+    audio, rate = resample_for(processor, *recorded), processor.feature_extractor.sampling_rate
     if len(audio) < _LEAST_SECONDS * rate:
-        parser.error(f"{recording.path} is shorter than {_LEAST_SECONDS} s")
+        parser.error(f"{options.recording} is shorter than {_LEAST_SECONDS} s")
     model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    words = align(model, processor, audio, recording.text)
+    words = align(model, processor, audio, text)
     for stretch in doubtful_stretches(words):
         print(
             f"warning: the model does not hear the {len(stretch)} words from {stretch[0].word!r}, "
             f"at {stretch[0].start:.1f} s; a wrong text there also moves the words around it",
             file=sys.stderr,
         )
-    written = FORMATS[options.format](words, recording.path).encode("utf-8", "surrogateescape")
+    written = FORMATS[options.format](words, options.recording).encode("utf-8", "surrogateescape")
     try:
         (options.out.write_bytes if options.out else sys.stdout.buffer.write)(written)
         if options.draw:

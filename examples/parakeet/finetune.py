@@ -10,7 +10,7 @@ import torch
 import transformers
 
 import wavetile as wt
-from pretrained import DEFAULT_MODEL, load, read_for
+from pretrained import DEFAULT_MODEL, ModelError, load, read_for
 from recordings import Recording, RecordingsError, find_recordings
 
 # Adapters start at zero and are few, so they take larger steps than trained weights can.
@@ -53,12 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> list[float]:
     try:
         recordings = find_recordings(options.folder)
         options.out.mkdir(parents=True, exist_ok=True)
-    except (RecordingsError, OSError) as error:
-        parser.error(str(error))
-    try:
         model, processor = load(options.model)
-    except (OSError, ValueError) as error:
-        parser.error(f"cannot load {options.model}: {error}")
+    except (RecordingsError, ModelError, OSError) as error:
+        parser.error(str(error))
 
     settings = transformers.TrainingArguments(
         options.out,

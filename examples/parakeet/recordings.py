@@ -31,7 +31,12 @@ def read_audio(path: Path) -> tuple[NDArray[np.float32], int]:
         cause = getattr(error, "error_string", "It has no header.")
         known = ", ".join(_AUDIO_SUFFIXES)
         raise RecordingsError(f"cannot read {path} as audio: {cause} These work: {known}") from None
-    return samples.mean(1), rate
+    if not len(samples):
+        raise RecordingsError(f"{path} has no samples")
+    mixed = samples.mean(1)
+    if not np.isfinite(mixed).all():
+        raise RecordingsError(f"{path} has samples that are NaN or infinite")
+    return mixed, rate
 
 
 def _read_text(path: Path) -> str:
@@ -72,14 +77,6 @@ def _listed(listing: Path, audio: list[Path]) -> list[Recording]:
     return recordings
 
 
-def _check_audio(path: Path) -> None:
-    samples, _ = read_audio(path)
-    if not len(samples):
-        raise RecordingsError(f"{path} has no samples")
-    if not np.isfinite(samples).all():
-        raise RecordingsError(f"{path} has samples that are NaN or infinite")
-
-
 def find_recordings(folder: Path) -> list[Recording]:
     """Those that metadata.csv lists; or without that all of them, each with a .txt beside it."""
     audio = sorted(
@@ -97,15 +94,12 @@ def find_recordings(folder: Path) -> list[Recording]:
     for each in found:  # So that a bad file stops the run before it starts.
         if not each.text.strip():
             raise RecordingsError(f"the text of {each.path} is empty")
-        _check_audio(each.path)
+        read_audio(each.path)
     return [Recording(each.path, " ".join(each.text.split())) for each in found]
 
 
-def read_recording(audio: Path, transcript: Path | None) -> tuple[Recording, Path]:
-    """Also returns the transcript's path, which by default is that of the .txt beside it."""
-    _check_audio(audio)
-    transcript = transcript or audio.with_suffix(".txt")
-    text = _read_text(transcript)
+def read_transcript(path: Path) -> str:
+    text = _read_text(path)
     if not any(map(str.isalnum, text)):
-        raise RecordingsError(f"{transcript} has no words")
-    return Recording(audio, text), transcript
+        raise RecordingsError(f"{path} has no words")
+    return text

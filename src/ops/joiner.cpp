@@ -145,7 +145,7 @@ void joint_rnnt_align(const JointInputs& inputs, const Alignment& results,
   const JoinerTensors operands(check, inputs);
   const transducer::Problem problem =
       check_joint_problem(check, inputs, of_loss, INT32_MAX /* The type of `starts`. */);
-  const Alignment located = check_alignment(check, problem, results);
+  const Alignment located = check_joint_alignment(check, problem, results);
   if (!check.can_run()) return;
   const transducer::Problem real = trimmed(problem);
   check.backend().joint_rnnt_align(operands.joiner(real, of_loss), packed(real), located, context);

@@ -56,7 +56,7 @@ void viterbi(const ArcInputs& inputs, std::int64_t classes, TensorView frames,
              TensorView posteriors, const AlignOptions& options, const Context& context) {
   Checker check("viterbi", &BackendTable::rnnt_align, context);
   const transducer::Problem problem = check_arcs(check, inputs, classes, as_loss_options(options));
-  check_alignment(check, inputs.targets.shape(), frames, posteriors);
+  check_alignment(check, problem, frames, posteriors);
   if (check.can_run())
     cpu::viterbi(inputs.arcs, with_short_rows(problem), frames, posteriors, context);
 }
@@ -81,7 +81,7 @@ void bounded_viterbi(const ArcInputs& inputs, std::int64_t classes, const cpu::R
   Checker check("bounded_viterbi", &BackendTable::joint_rnnt_align, context);
   const transducer::Problem problem = check_arcs(check, inputs, classes, as_loss_options(options));
   check_joiner(check, joiner);
-  const Alignment located = check_alignment(check, problem, results);
+  const Alignment located = check_joint_alignment(check, problem, results);
   if (check.can_run()) cpu::bounded_viterbi(joiner, problem, located, context);
 }
 

@@ -9,7 +9,7 @@ void rnnt_align(const RnntInputs& inputs, TensorView frames, TensorView posterio
   Checker check("rnnt_align", &BackendTable::rnnt_align, context);
   const auto [logits, problem] = check_stored_logits(check, inputs, as_loss_options(options),
                                                      INT32_MAX /* The type of `frames`. */);
-  check_alignment(check, inputs.targets.shape(), frames, posteriors);
+  check_alignment(check, problem, frames, posteriors);
   if (check.can_run())
     check.backend().rnnt_align(logits.view, problem, frames, posteriors, context);
 }

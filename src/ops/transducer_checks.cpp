@@ -268,6 +268,12 @@ void check_lattice(const Checker& check, const Geometry& geometry, const Argumen
   }
 }
 
+void check_like_targets(Checker& check, const Problem& problem, std::string_view name,
+                        TensorView& result, DTypes allowed) {
+  check.shape(check.output(name, result, allowed), problem.transcripts.targets.shape(),
+              "like targets");
+}
+
 }  // namespace
 
 Problem check_problem(Checker& check, const LogitShape& logits, const GivenTranscripts& transcripts,
@@ -316,21 +322,17 @@ RnntOptions as_loss_options(const AlignOptions& options) {
           .sigma = options.sigma};
 }
 
-void check_alignment(Checker& check, const Dims& targets_shape, TensorView& frames,
+void check_alignment(Checker& check, const Problem& problem, TensorView& frames,
                      TensorView& posteriors) {
-  check.shape(check.output("posteriors", posteriors, float32_only), targets_shape, "like targets");
-  check.shape(check.output("frames", frames, int32_only), targets_shape, "like targets");
+  check_like_targets(check, problem, "posteriors", posteriors, float32_only);
+  check_like_targets(check, problem, "frames", frames, int32_only);
 }
 
-Alignment check_alignment(Checker& check, const Problem& problem, Alignment results) {
-  const auto check_one = [&](std::string_view name, TensorView& view, DTypes allowed) {
-    check.shape(check.output(name, view, allowed), problem.transcripts.targets.shape(),
-                "like targets");
-  };
-  check_one("starts", results.starts, int32_only);
-  check_one("ends", results.ends, int32_only);
-  check_one("log_probs", results.log_probs, float32_only);
-  check_one("posteriors", results.posteriors, float32_only);
+Alignment check_joint_alignment(Checker& check, const Problem& problem, Alignment results) {
+  check_like_targets(check, problem, "starts", results.starts, int32_only);
+  check_like_targets(check, problem, "ends", results.ends, int32_only);
+  check_like_targets(check, problem, "log_probs", results.log_probs, float32_only);
+  check_like_targets(check, problem, "posteriors", results.posteriors, float32_only);
   check_costs(check, problem, check.output("costs", results.costs, float32_only));
   return results;
 }

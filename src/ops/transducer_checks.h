@@ -62,11 +62,12 @@ transducer::Passes check_passes(Checker& check, const transducer::Problem& probl
 /// The options of the loss whose lattice an aligner searches.
 RnntOptions as_loss_options(const AlignOptions& options);
 
-/// Sets the devices of an aligner's results.
-void check_alignment(Checker& check, const Dims& targets_shape, TensorView& frames,
+/// Sets the devices of `rnnt_align`'s results.
+void check_alignment(Checker& check, const transducer::Problem& problem, TensorView& frames,
                      TensorView& posteriors);
 
-/// Returns the results with their devices known.
-Alignment check_alignment(Checker& check, const transducer::Problem& problem, Alignment results);
+/// Returns `joint_rnnt_align`'s results with their devices known.
+Alignment check_joint_alignment(Checker& check, const transducer::Problem& problem,
+                                Alignment results);
 
 }  // namespace wavetile

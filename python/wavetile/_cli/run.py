@@ -22,17 +22,9 @@ class Operator:
     optional_inputs: tuple[str, ...] = ()
 
 
-def _joint_loss(bias: Any = None, **arguments: Any) -> Any:
-    return wt.joint_rnnt_loss(bias=bias, **arguments)
-
-
-def _joint_loss_and_grad(bias: Any = None, **arguments: Any) -> tuple[Any, ...]:
-    loss, gradients = wt.joint_rnnt_loss_and_grad(bias=bias, **arguments)
+def _joint_loss_and_grad(**arguments: Any) -> tuple[Any, ...]:
+    loss, gradients = wt.joint_rnnt_loss_and_grad(**arguments)
     return loss, *gradients
-
-
-def _joint_align(bias: Any = None, **arguments: Any) -> Any:
-    return wt.joint_rnnt_align(bias=bias, **arguments)
 
 
 _JOINT_INPUTS = tuple(name for name in JointInputs._fields if name != "bias")
@@ -44,11 +36,13 @@ OPERATORS = {
     "matmul": Operator(wt.matmul, ("a", "b"), ("c",), optional_inputs=("bias",)),
     "rnnt_loss": Operator(wt.rnnt_loss, RnntInputs._fields, ("loss",)),
     "rnnt_loss_and_grad": Operator(wt.rnnt_loss_and_grad, RnntInputs._fields, ("loss", "grad")),
-    "joint_rnnt_loss": Operator(_joint_loss, _JOINT_INPUTS, ("loss",), ("bias",)),
+    "joint_rnnt_loss": Operator(wt.joint_rnnt_loss, _JOINT_INPUTS, ("loss",), ("bias",)),
     "joint_rnnt_loss_and_grad": Operator(
         _joint_loss_and_grad, _JOINT_INPUTS, _JOINT_OUTPUTS, ("bias",)
     ),
-    "joint_rnnt_align": Operator(_joint_align, _JOINT_INPUTS, wt.Alignment._fields, ("bias",)),
+    "joint_rnnt_align": Operator(
+        wt.joint_rnnt_align, _JOINT_INPUTS, wt.Alignment._fields, ("bias",)
+    ),
     "lattice_loss": Operator(wt.lattice_loss, _LATTICE_INPUTS, ("loss",)),
     "lattice_loss_and_grad": Operator(wt.lattice_loss_and_grad, _LATTICE_INPUTS, ("loss", "grad")),
 }
@@ -150,9 +144,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if "alpha" in options and options.get("activation") != "leaky_relu":
         print("wavetile: ignoring --alpha, which only leaky_relu takes", file=sys.stderr)
     wanted = operator.inputs + operator.optional_inputs
-    result = operator.function(
-        **npz.read_arrays(source, wanted.__contains__, operator.inputs), **options
-    )
+    arrays = npz.read_arrays(source, wanted.__contains__, operator.inputs)
+    result = operator.function(**{name: arrays.get(name) for name in wanted}, **options)
     values = result if isinstance(result, tuple) else (result,)
     outputs = {k: v for k, v in zip(operator.outputs, values, strict=True) if v is not None}
     npz.write_arrays(destination, outputs)

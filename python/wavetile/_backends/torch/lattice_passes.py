@@ -1,7 +1,7 @@
 """The passes over the lattice, which run on the host in float64. The logits stay on the device."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -19,6 +19,8 @@ from wavetile._declarations import (
     LatticeOptions,
     RnntOptions,
 )
+
+_Returned = TypeVar("_Returned")
 
 
 class RemoteJoiner:
@@ -64,12 +66,15 @@ def _arc_inputs(batch: Batch, arcs: Tensor, width: int | None = None) -> ArcInpu
     return ArcInputs(arcs.cpu(), targets, batch.frames, batch.labels)
 
 
-def _fill_from_host(results: tuple[Any, ...], fill: Callable[[tuple[Any, ...]], None]) -> None:
+def _fill_from_host(
+    results: tuple[Any, ...], fill: Callable[[tuple[Any, ...]], _Returned]
+) -> _Returned:
     on_host = tuple(map(_on_host, results))
-    fill(on_host)
+    returned = fill(on_host)
     for result, found in zip(results, on_host, strict=True):
         if result is not None:
             result.copy_(found)
+    return returned
 
 
 def forward_backward(
@@ -81,12 +86,13 @@ def forward_backward(
     options: RnntOptions,
 ) -> None:
     """Fill `costs`, and turn the softmaxes that `find_arcs` left in `lattice` into gradients."""
-    host_costs, host_lattice = torch.empty_like(costs, device="cpu"), _on_host(lattice)
-    inputs = _arc_inputs(batch, arcs)
-    _native.forward_backward(inputs, batch.classes, host_costs, host_lattice, skip_below, options)
-    if lattice is not None and host_lattice is not None:
-        rows.save_gradients(lattice, slice(None), host_lattice)
-    costs.copy_(host_costs)
+    given, gradients = (_arc_inputs(batch, arcs), batch.classes), _on_host(lattice)
+    _fill_from_host(
+        (costs,),
+        lambda found: _native.forward_backward(*given, found[0], gradients, skip_below, options),
+    )
+    if lattice is not None and gradients is not None:
+        rows.save_gradients(lattice, slice(None), gradients)
 
 
 def bounded_forward_backward(
@@ -97,14 +103,16 @@ def bounded_forward_backward(
     options: RnntOptions,
 ) -> None:
     """The same, for only the cells that it has the joiner score."""
-    host_costs, host_lattice = torch.empty_like(costs, device="cpu"), _on_host(lattice)
-    inputs, classes = _arc_inputs(joiner.batch, joiner.arcs), joiner.batch.classes
-    count = _native.bounded_forward_backward(
-        inputs, classes, joiner, host_costs, host_lattice, skip_below, options
+    given = _arc_inputs(joiner.batch, joiner.arcs), joiner.batch.classes, joiner
+    gradients = _on_host(lattice)
+    count = _fill_from_host(
+        (costs,),
+        lambda found: _native.bounded_forward_backward(
+            *given, found[0], gradients, skip_below, options
+        ),
     )
-    if lattice is not None and host_lattice is not None:
-        rows.save_gradients(lattice, joiner.first_cells(count), host_lattice[:count])
-    costs.copy_(host_costs)
+    if lattice is not None and gradients is not None:
+        rows.save_gradients(lattice, joiner.first_cells(count), gradients[:count])
 
 
 def viterbi(

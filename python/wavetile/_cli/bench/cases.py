@@ -172,29 +172,25 @@ class _Cases:
     def joint_rnnt_loss(self, utterances: int) -> list[Case]:
         sizes = self.sizes(joiner.FEATURES, joiner.CLASSES)
         inputs = partial(joiner.librispeech_inputs, utterances, *sizes)
-        kinds: list[tuple[str, dict[str, Any], Target | None]] = [
-            ("", {}, None),
-            (" skip_below=0", {"skip_below": 0}, Target(joiner.PEAK, 0.9)),
-            (
-                " gelu dropout",
-                {"activation": "gelu", "dropout": 0.2},
-                Target(joiner.PLAIN, 1 / 1.15),
-            ),
-            (" TDT", {"durations": variants.DURATIONS}, Target(joiner.PLAIN, 1 / 1.25)),
-        ]
-        if self.torch is not None:
-            kinds.append((" on torch", {"backend": "torch"}, Target(joiner.UNPADDED, 1.3)))
-        trained = partial(joiner.librispeech_inputs, utterances, *sizes, is_trained=True)
-        return [
-            Case(
+
+        def case(name: str, *targets: Target, is_trained: bool = False, **options: Any) -> Case:
+            arrays = partial(inputs, is_trained=is_trained)
+            return Case(
                 f"joiner {utterances} utterances{name}",
                 partial(joiner.contenders, self.torch, arrays, **options),
-                [target] if target else [],
+                list(targets),
                 logits_bytes=lambda: joiner.logits_bytes(inputs()),
             )
-            for arrays, own in ((inputs, kinds), (trained, [(" trained", {}, None)]))
-            for name, options, target in own
+
+        cases = [
+            case(""),
+            case(" skip_below=0", Target(joiner.PEAK, 0.9), skip_below=0),
+            case(" gelu dropout", Target(joiner.PLAIN, 1 / 1.15), activation="gelu", dropout=0.2),
+            case(" TDT", Target(joiner.PLAIN, 1 / 1.25), durations=variants.DURATIONS),
         ]
+        if self.torch is not None:
+            cases.append(case(" on torch", Target(joiner.UNPADDED, 1.3), backend="torch"))
+        return [*cases, case(" trained", is_trained=True)]
 
     def large_vocabularies(self) -> list[Case]:
         return [
