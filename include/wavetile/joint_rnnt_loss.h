@@ -48,9 +48,9 @@ struct JointOptions {
   /// The probability, from 0 to 1, that a feature of a cell is zeroed after the activation. The
   /// rest are divided by 1 - dropout.
   double dropout = 0;
-  /// Decides which features are zeroed. Give each training step a new seed, and its forward and
-  /// backward calls the same one.
-  std::uint64_t seed = 0;
+  /// Decides which features are zeroed, and a `dropout` above 0 needs it. Give each training step a
+  /// new seed, and its forward and backward calls the same one.
+  std::optional<std::uint64_t> seed = std::nullopt;
   std::vector<std::int64_t> durations{};
   double sigma = 0;
 };

@@ -23,7 +23,7 @@ struct LatticeInputs {
 };
 
 struct LatticeOptions {
-  std::vector<LatticeStep> steps;  ///< A of them. RNN-T's are {{1, 0}, {0, 1}}.
+  std::vector<LatticeStep> steps;  ///< A of them, at most 1024. RNN-T's are {{1, 0}, {0, 1}}.
   Reduction reduction = Reduction::none;
 };
 

@@ -35,8 +35,9 @@ struct RnntOptions {
   double delay_penalty = 0;        ///< When positive, rewards labels for coming early.
   bool one_sym_per_frame = false;  ///< A label takes up its frame, so a path needs T_b > U_b.
   /// Unless empty, makes it the loss of a token-and-duration transducer (TDT), on cpu and cuda. The
-  /// last classes of a row score these numbers of frames, which are distinct and not negative, with
-  /// at least one above 0. `blank`, `clamp` and FastEmit then concern only the classes before them.
+  /// last classes of a row score these numbers of frames, which are distinct and not negative.
+  /// There are at most 1024, and at least one is above 0. `blank`, `clamp` and FastEmit then
+  /// concern only the classes before them.
   std::vector<std::int64_t> durations{};
   double sigma = 0;  ///< With `durations`, it is subtracted from every token's log-probability.
 };

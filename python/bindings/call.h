@@ -42,7 +42,9 @@ class Call {
     if constexpr (std::is_enum_v<Value>) {
       return choose(name, value, names_of(Value{}));
     } else if constexpr (std::is_same_v<Value, std::vector<std::int64_t>>) {
-      if (Value exact; nb::try_cast(value, exact, /*convert=*/false) && !exact.empty())
+      // Python counts any other sequence before it lists it: a range may stand for gigabytes.
+      const bool is_listed = nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value);
+      if (Value exact; is_listed && nb::try_cast(value, exact, /*convert=*/false) && !exact.empty())
         return exact;
       return nb::cast<Value>(python_checks().attr("integers")(refusal_.operator_name, name, value));
     } else if constexpr (std::is_same_v<Value, std::vector<LatticeStep>>) {
@@ -66,9 +68,10 @@ class Call {
 
   template <class Value>
   Value optional_option(std::string_view name, nb::handle value) const {
-    if constexpr (std::is_same_v<Value, std::uint64_t>) {
+    if constexpr (std::is_same_v<Value, std::optional<std::uint64_t>>) {
       // A seed. PyTorch's integers are signed.
-      return value.is_none() ? 0 : static_cast<Value>(option<std::int64_t>(name, value));
+      if (value.is_none()) return std::nullopt;
+      return static_cast<std::uint64_t>(option<std::int64_t>(name, value));
     } else if constexpr (std::is_same_v<Value, std::vector<std::int64_t>>) {
       return value.is_none() ? Value{} : option<Value>(name, value);
     } else {

@@ -4,6 +4,7 @@
 
 #include "declarations.h"
 #include "ops/slopes.h"
+#include "ops/transducer_checks.h"
 
 namespace wavetile::python {
 namespace {
@@ -242,6 +243,7 @@ void bind_operators(nb::module_& module) {
   module.def("are_in_host_memory", are_in_host_memory);
   module.attr("RNNT_LATTICE_WIDTH") = rnnt_lattice_width;
   module.attr("MAX_RANK") = max_rank;
+  module.attr("MAX_STEP_COUNT") = max_step_count;
   module.attr("SIZE_LIMIT_BITS") = size_limit_bits;
 }
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from wavetile._native import ArgumentError
+from wavetile._native import MAX_STEP_COUNT, ArgumentError
 
 
 def refuse_type(operator: str, name: str, value: object, allowed: str) -> NoReturn:
@@ -29,10 +29,14 @@ def _items(operator: str, name: str, values: Any, allowed: str) -> list[Any]:
         refuse_type(operator, name, values, allowed)
     try:
         count = len(values)
-    except TypeError:
+    except (TypeError, OverflowError):
         refuse_type(operator, name, values, allowed)
     if count == 0:
         raise ArgumentError(f"{operator}: {name} is empty; it must be {allowed}")
+    if count > MAX_STEP_COUNT:  # A range or a broadcast array may stand for gigabytes.
+        raise ArgumentError(
+            f"{operator}: {name} has {count} entries; it must have at most {MAX_STEP_COUNT}"
+        )
     return list(values)
 
 

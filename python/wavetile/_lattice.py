@@ -25,8 +25,8 @@ def lattice_loss(
     Args:
         scores: The log-weight of each cell's A arcs, in float32: [B, T, U+1, A], or packed,
             [sum of T_b * (U_b + 1), A]. -inf removes an arc.
-        steps: A pairs `(frames, labels)`. From a cell (t, u) with t < T_b, arc a leads to
-            (t + frames, u + labels). `labels` is 0 or 1. RNN-T's are `[(1, 0), (0, 1)]`.
+        steps: A pairs `(frames, labels)`, and at most 1024. From a cell (t, u) with t < T_b, arc a
+            leads to (t + frames, u + labels). `labels` is 0 or 1. RNN-T's are `[(1, 0), (0, 1)]`.
 
     Raises:
         ArgumentError: An argument is not as above, or a length is out of range.

@@ -52,8 +52,8 @@ def rnnt_loss(
         one_sym_per_frame: A label takes up its frame, so a path needs `T_b > U_b`.
         backend: "torch", or one of `info()["backends"]`. By default, `logits`'s device decides.
         durations: Makes it the loss of a token-and-duration transducer (TDT). The last classes
-            score these numbers of frames, such as [0, 1, 2, 3, 4]. `blank`, `clamp` and FastEmit
-            then concern only the classes before them.
+            score these numbers of frames, such as [0, 1, 2, 3, 4]; there may be up to 1024.
+            `blank`, `clamp` and FastEmit then concern only the classes before them.
         sigma: With `durations`, is taken off every token's log-probability.
 
     Raises:

@@ -11,6 +11,10 @@ void check_options(const Checker& check, const JointOptions& options) {
   if (!(options.dropout >= 0 && options.dropout <= 1)) {
     check.fail("dropout is ", options.dropout, "; it must be from 0 to 1");
   }
+  if (options.dropout > 0 && !options.seed) {
+    check.fail("dropout is ", options.dropout,
+               ", but there is no seed; give each training step a new one");
+  }
   if (options.skip_below && !(*options.skip_below >= 0 && *options.skip_below <= 1)) {
     check.fail("skip_below is ", *options.skip_below, "; it must be from 0 to 1");
   }
@@ -59,7 +63,7 @@ struct JoinerTensors {
             bias != nullptr ? std::optional(bias->view) : std::nullopt,
             options.activation,
             options.alpha,
-            transducer::Dropout(options.dropout, options.seed)};
+            transducer::Dropout(options.dropout, options.seed.value_or(0))};
   }
 
   const Argument& encoder_out;

@@ -8,6 +8,7 @@ namespace {
 void check_steps(const Checker& check, const std::vector<LatticeStep>& steps,
                  const Argument& scores) {
   if (steps.empty()) check.fail("steps is empty; it must have at least one pair");
+  check_step_count(check, "steps", std::ssize(steps));
   for (const auto& [frames, labels] : steps) {
     if (frames < 0 || frames > max_step_frames || labels < 0 || labels > 1 ||
         frames + labels == 0) {

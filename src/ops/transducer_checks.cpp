@@ -81,6 +81,7 @@ void check_durations(const Checker& check, const RnntOptions& options) {
     if (options.sigma != 0) check.fail("sigma is ", options.sigma, "; it needs durations");
     return;
   }
+  check_step_count(check, "durations", std::ssize(options.durations));
   std::vector<std::int64_t> sorted = options.durations;
   std::ranges::sort(sorted);
   for (const Index extreme : {sorted.front(), sorted.back()}) {
@@ -275,6 +276,12 @@ void check_like_targets(Checker& check, const Problem& problem, std::string_view
 }
 
 }  // namespace
+
+void check_step_count(const Checker& check, std::string_view name, Index count) {
+  if (count > max_step_count) {
+    check.fail(name, " has ", count, " entries; it must have at most ", max_step_count);
+  }
+}
 
 Problem check_problem(Checker& check, const LogitShape& logits, const GivenTranscripts& transcripts,
                       const RnntOptions& options) {

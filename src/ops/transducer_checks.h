@@ -40,6 +40,13 @@ struct GivenTranscripts {
 /// in one word.
 inline constexpr Index max_step_frames = INT32_MAX;
 
+/// The most durations or steps. Each takes about 2 KB, however few the cells, and published models
+/// have about ten at most.
+inline constexpr Index max_step_count = 1024;
+
+/// `name` is that of the list of durations or steps.
+void check_step_count(const Checker& check, std::string_view name, Index count);
+
 /// Checks the options, and the labels and lengths against the shape of the logits. Throws
 /// std::bad_alloc if no memory could hold the lattices.
 transducer::Problem check_problem(Checker& check, const LogitShape& logits,

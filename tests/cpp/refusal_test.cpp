@@ -109,6 +109,37 @@ TEST(Refusal, JoinerOutputs) {
   EXPECT_EQ(joiner.grads[0].values(), before);
 }
 
+TEST(Refusal, DropoutWithoutASeed) {
+  const Joiner joiner(2, 1, 3, 4);
+  const JointInputs inputs = joiner.inputs();
+  const TensorView& costs = joiner.batch.costs.view();
+  const Tensor lattice(DType::float32, joint_lattice_shape(inputs));
+  JointOptions options{.dropout = 0.3};
+  const std::function<void()> calls[] = {
+      [&] { joint_rnnt_loss(inputs, costs, joiner.gradients(), options); },
+      [&] { joint_rnnt_loss_forward(inputs, costs, lattice.view(), options); },
+      [&] {
+        joint_rnnt_loss_backward(inputs, lattice.view(), costs, joiner.gradients(), options);
+      }};
+  for (const auto& call : calls) expect_refusal(call, "dropout is 0.3, but there is no seed");
+  options.seed = 0;
+  for (const auto& call : calls) EXPECT_EQ(refusal_of(call), "nothing");
+}
+
+TEST(Refusal, TooManyDurationsOrSteps) {
+  const Utterances batch(2, 1, 4);
+  const RnntInputs inputs = batch.inputs();
+  const TensorView& costs = batch.costs.view();
+  expect_refusal([&] { rnnt_loss(inputs, costs, {}, {.durations = std::vector<Index>(1025)}); },
+                 "durations has 1025 entries; it must have at most 1024");
+  const LatticeInputs lattices{inputs.logits, inputs.logit_lengths, inputs.target_lengths};
+  expect_refusal(
+      [&] {
+        lattice_loss(lattices, costs, {}, {std::vector<LatticeStep>(1025, {1, 0})});
+      },
+      "steps has 1025 entries; it must have at most 1024");
+}
+
 TEST(Refusal, AlignmentOutputs) {
   const Utterances batch(2, 1, 4);
   const Tensor frames(DType::int32, {3, 1});

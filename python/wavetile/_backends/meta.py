@@ -54,9 +54,10 @@ class _MetaViews:
         self._storage_starts: dict[int, int] = {}
 
     def describe(self, argument: Any, name: str = "") -> Any:
+        if isinstance(argument, JointOptions) and argument.seed is not None:
+            return argument._replace(seed=0)  # It may be a fake tensor, and any value passes.
         if isinstance(argument, OPTIONS):
-            # A seed may be a fake tensor, and no check reads it.
-            return argument._replace(seed=None) if isinstance(argument, JointOptions) else argument
+            return argument
         if isinstance(argument, INPUTS):
             return tuple(map(self.describe, argument, argument._fields))
         if isinstance(argument, tuple):

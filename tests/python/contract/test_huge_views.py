@@ -49,6 +49,12 @@ def test_the_joiner_has_limits(sizes, pattern):
         wt.joint_rnnt_loss(*joiner(*sizes), *transcripts(1, width - 1, frames, width - 1))
 
 
+def test_steps_are_counted_before_they_are_read():
+    steps = np.broadcast_to([1, 0], (2**40, 2))
+    with pytest.raises(wt.ArgumentError, match=r"steps has 1099511627776 entries; .* at most 1024"):
+        wt.lattice_loss(zeros(1, 3, 2, 2**40), steps, *transcripts(1, 1, 3, 1)[1:])
+
+
 def test_a_stored_logit_counts_as_a_multiply_add(ops):
     with pytest.raises(wt.ArgumentError, match="needs 2097152 x 1073741824 x 1 multiply-adds"):
         ops.rnnt_loss(zeros(1, 2**21, 1, 2**30), *transcripts(1, 0, 2**21, 0))

@@ -110,6 +110,8 @@ def test_an_empty_batch(full_ops, shape):
         ({"steps": [(1, 0), (-1, 1)]}, r"steps has \(-1, 1\)"),
         ({"steps": [(1, 0), (1, 2)]}, r"steps has \(1, 2\)"),
         ({"steps": [(2**31, 0), (0, 1)]}, r"steps has \(2147483648, 0\)"),
+        ({"steps": [(1, 0)] * 1025}, "steps has 1025 entries; it must have at most 1024"),
+        ({"steps": [(1, 0)] * 1024}, "its last axis must be 1024"),
         ({"steps": [(1, 0)]}, "its last axis must be 1"),
         ({"scores": np.zeros((1, 4, 3, 2), "f2")}, "scores has dtype float16"),
         ({"scores": np.zeros((4, 3, 2), "f4")}, "scores must be 4-D"),

@@ -221,6 +221,12 @@ def test_the_joiner_skips_cells_but_less_than_rounding(full_ops, tokens_are_cert
     assert np.abs(full - default).sum() <= 2.0**-24 * np.abs(full).sum()
 
 
+def test_the_most_durations(full_ops):
+    durations = range(1024)
+    batch = tdt_utterances(np.random.default_rng(0), [3], [1], 4, durations)
+    check_against_reference(full_ops, batch, durations=durations)
+
+
 @pytest.mark.parametrize(
     ("change", "pattern"),
     [
@@ -232,6 +238,8 @@ def test_the_joiner_skips_cells_but_less_than_rounding(full_ops, tokens_are_cert
         ({"durations": [1, -1]}, "durations has -1; each must be from 0"),
         ({"durations": [1, 2**31]}, "durations has 2147483648"),
         ({"durations": [1, 2, 1]}, "durations has 1 twice"),
+        ({"durations": [*range(1025)]}, "durations has 1025 entries; it must have at most 1024"),
+        ({"durations": range(2**40)}, "durations has 1099511627776 entries"),
         ({"durations": range(6)}, "has 6 classes; it must have the tokens', and then 6"),
         ({"durations": range(5)}, r"the label 1 at position 0 .* within \[0, 1\)"),
         ({"blank": 4}, r"blank must be within \[-4, 4\), .* before the durations"),

@@ -1,7 +1,10 @@
 """The joiner's dropout follows PyTorch's generator, and its two passes see one mask."""
 
+from functools import partial
+
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.checkpoint import checkpoint
 from torch_support import joiner
 
@@ -94,10 +97,23 @@ class Model(torch.nn.Module):
         return loss_of(*inputs)
 
 
-def test_an_exported_program_draws_each_time():
-    exported = torch.export.export(Model(), joiner()).module()
-    assert_equal(step(exported, 0), step(loss_of, 0))
-    assert step(exported)[0] != step(exported)[0]
+RECORDERS = {
+    "export": lambda: torch.export.export(Model(), joiner()).module(),
+    "strict export": lambda: torch.export.export(Model(), joiner(), strict=True).module(),
+    "lowered": lambda: torch.export.export(Model(), joiner()).run_decompositions().module(),
+    "make_fx": lambda: make_fx(Model())(*joiner(grad=False)),
+    "trace": lambda: torch.jit.trace(Model(), joiner(), check_trace=False),
+}
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("way", RECORDERS)
+def test_a_recorded_program_draws_each_time(way):
+    if way == "trace" and not hasattr(torch.jit, "script"):
+        pytest.skip("this PyTorch has no TorchScript")
+    recorded = RECORDERS[way]()
+    assert_equal(step(recorded, 0), step(loss_of, 0))
+    assert step(recorded)[0] != step(recorded)[0]
 
 
 @pytest.mark.parametrize("randomness", ["same", "different"])
@@ -106,3 +122,17 @@ def test_vmap_shares_a_mask_or_not_as_it_is_told(randomness):
     slopes = torch.vmap(torch.func.grad(lambda x: loss_of(x, *rest)), randomness=randomness)
     first, second = slopes(torch.stack([encoder_out] * 2))
     assert torch.equal(first, second) == (randomness == "same")
+
+
+@pytest.mark.parametrize("backend", ["cpu", "torch"])
+@pytest.mark.parametrize("name", ["joint_rnnt_loss", "joint_rnnt_loss_and_grad", "joint_forward"])
+def test_the_registered_operators_need_a_seed(name, backend):
+    operator = partial(getattr(torch.ops.wavetile, name), dropout=0.3, backend=backend)
+    for inputs in (joiner(), [each.to("meta") for each in joiner()]):
+        with pytest.raises(wt.ArgumentError, match=r"dropout is 0\.3, but there is no seed"):
+            operator(*inputs)
+    with pytest.raises(wt.ArgumentError, match="seed is of type Tensor; it must be an integer"):
+        operator(*joiner(), seed=torch.rand(()))  # It would round to 0 at every step.
+    found = operator(*joiner(), seed=torch.tensor(0))
+    expected = wt.joint_rnnt_loss(*joiner(), dropout=0.3, seed=0, backend=backend)
+    assert (found if name == "joint_rnnt_loss" else found[0]) == expected

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from wavetile import _native
+from wavetile._arguments import seed_bits
 from wavetile._backends.torch import bounds, lattice_passes, rows
 from wavetile._backends.torch.batch import Batch, Tile
 from wavetile._backends.torch.dropout import Dropout
@@ -102,7 +103,8 @@ class _Loss(_Joiner):
         self._options, self._skip_below = _loss_options(options), options.skip_below
         dropout = None
         if options.dropout > 0:
-            dropout = Dropout(float(options.dropout), int(options.seed or 0), *inputs[:2])
+            seed = seed_bits("joint_rnnt_loss", options.seed)
+            dropout = Dropout(float(options.dropout), seed, *inputs[:2])
         super().__init__(inputs, Hidden(options.activation, options.alpha, dropout), self._options)
 
     def forward(self, costs: Tensor, lattice: Tensor | None) -> None:
