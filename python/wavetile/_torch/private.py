@@ -13,6 +13,8 @@ from torch.utils import _pytree
 
 # Whether a `torch.func` transform is running.
 is_transformed = _C._are_functorch_transforms_active
+# Asking for the storage of a tensor that has none may crash.
+has_storage = _C._has_storage
 # What DataParallel calls to copy a module for each GPU. A patched model's copies need patching too.
 REPLICATE_METHOD = "_replicate_for_data_parallel"
 
@@ -21,6 +23,14 @@ def let_programs_return(named_tuple: type[Any]) -> None:
     """`torch.export.save` needs a name for each class that a program returns."""
     name = f"{named_tuple.__module__}.{named_tuple.__name__}"
     _pytree._register_namedtuple(named_tuple, serialized_type_name=name)
+
+
+def unwrapped(tensor: Tensor) -> Tensor:
+    """What `torch.func` has wrapped, for reading its values, which `vmap` otherwise refuses. It has
+    those of every example, on further axes in no fixed place."""
+    while _C._functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _C._functorch.get_unwrapped(tensor)
+    return tensor
 
 
 def is_in_forward_mode() -> bool:

@@ -16,8 +16,9 @@ import torch
 from torch import Tensor
 from torch.autograd.graph import increment_version
 
+from wavetile import _native
 from wavetile._torch.allocation import calls_on
-from wavetile._torch.checks import are_plain, check_tensors
+from wavetile._torch.checks import are_plain, check_memories, check_tensors
 from wavetile._torch.schema import Schema
 from wavetile._torch.vmap import BatchingRule, LeadingAxes
 
@@ -48,7 +49,7 @@ class Operator:
 
     Args:
         public: The function that users call. Messages open with its name, and the schema has its
-            defaults.
+            defaults. An operator that several functions share has only a name for them.
         autocasts: How many of its first tensors are factors of a product. A bias follows them.
         leading: What lets `vmap` make one call in place of a loop.
     """
@@ -56,12 +57,13 @@ class Operator:
     def __init__(
         self,
         method: Callable[..., Any],
-        public: Callable[..., Any],
+        public: Callable[..., Any] | str,
         autocasts: int = 0,
         leading: LeadingAxes = _NO_LEADING_AXES,
     ) -> None:
-        self.name, self.public_name = method.__name__, public.__name__
-        self.schema = schema = Schema(method, public)
+        self.name = method.__name__
+        self.public_name = public if isinstance(public, str) else public.__name__
+        self.schema = schema = Schema(method, None if isinstance(public, str) else public)
         self.tensor_count = len(schema.tensors)
         self._method = method
         self._autocasts = autocasts
@@ -92,6 +94,8 @@ class Operator:
         check_tensors(self.public_name, tensors, self.schema.tensors)
         device = tensors[0].device.type
         if self._autocasts and device != "meta" and torch.is_autocast_enabled(device):
+            if not torch.compiler.is_compiling():  # The cast reads them before the kernel can ask.
+                check_memories(self.public_name, tensors, self.schema.tensors)
             tensors = _autocast(tensors, self._autocasts, torch.get_autocast_dtype(device))
         return self._overload(*tensors, *settings)
 
@@ -104,6 +108,9 @@ class Operator:
         return self._overload.redispatch(keys.remove(keys.highestPriorityTypeId()), *flat)
 
     def _kernel(self, *flat: Any) -> Any:
+        tensors = flat[: self.tensor_count]
+        if not _native.are_in_host_memory(tensors):  # It is far quicker than the check.
+            check_memories(self.public_name, tensors, self.schema.tensors)
         return self._method(calls_on(flat[0].device), *self.schema.group(flat))
 
     def _fake_kernel(self, *flat: Any) -> Any:

@@ -94,7 +94,7 @@ class Schema:
     defaults are those of the `public` function.
     """
 
-    def __init__(self, method: Callable[..., Any], public: Callable[..., Any]) -> None:
+    def __init__(self, method: Callable[..., Any], public: Callable[..., Any] | None) -> None:
         _, *own = _parameters(method)
         self._inputs: Any = own.pop(0).annotation if own[0].annotation in INPUTS else None
         self._options: Any = own.pop().annotation if own[-1].annotation in OPTIONS else None

@@ -181,7 +181,7 @@ def test_a_slice_of_lazy_zeros_is_zeros():
 def test_a_slice_of_freed_memory_is_refused():
     x = torch.zeros(8)[4:]
     x.untyped_storage().resize_(0)
-    with pytest.raises(wt.ArgumentError, match="x is a null pointer"):
+    with pytest.raises(wt.ArgumentError, match="x has no memory"):
         wt.sigmoid_(x)
 
 

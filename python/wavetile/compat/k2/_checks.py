@@ -9,6 +9,8 @@ from torch import Tensor
 
 from wavetile._arguments import real, refuse_type
 from wavetile._native import ArgumentError
+from wavetile._torch.checks import check_memory
+from wavetile._torch.private import unwrapped
 
 FLOATS = torch.float32, torch.float16, torch.bfloat16
 INDICES = torch.int64, torch.int32
@@ -27,6 +29,7 @@ class Checker:
         """Return its shape. An axis of None may have any size."""
         if not isinstance(value, Tensor):
             refuse_type(self.operator, name, value, "a PyTorch tensor")
+        check_memory(self.operator, name, value)
         if dtypes and value.dtype not in dtypes:
             self.fail(f"{name} has dtype {value.dtype}; it must be {' or '.join(map(str, dtypes))}")
         sizes = zip(axes.values(), value.shape, strict=False)
@@ -53,9 +56,13 @@ class Checker:
 
     def none_of(self, name: str, values: Tensor, is_bad: Tensor, rule: str) -> None:
         """`is_bad` covers the first axes of `values`."""
-        if is_bad.any():
-            place = is_bad.nonzero()[0].tolist()
-            self.fail(f"{name}{place} is {values[tuple(place)].tolist()}; {rule}")
+        found = unwrapped(is_bad)
+        if not found.any():
+            return
+        if found.dim() > is_bad.dim():
+            self.fail(f"{name} is wrong in one of vmap's examples; {rule}")
+        place = unwrapped(is_bad.nonzero()[0]).tolist()
+        self.fail(f"{name}{place} is {unwrapped(values[tuple(place)]).tolist()}; {rule}")
 
     def lengths(
         self, boundary: Tensor | None, size: int, frames: int, labels: int
