@@ -43,6 +43,10 @@ class Calls(ABC):
     _float32: Any
     _int32: Any
 
+    @property
+    def are_fake(self) -> bool:
+        return self._placement.are_fake
+
     @abstractmethod
     def _empty_like(self, model: Any) -> Any: ...
 

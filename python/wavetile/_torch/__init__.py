@@ -9,10 +9,18 @@ from wavetile._torch import version  # noqa: F401
 # isort: split
 from wavetile._torch import (
     elementwise_ops,
+    k2_ops,
     lattice_ops,
     matmul_ops,
     stored_programs,
     transducer_ops,
 )
 
-__all__ = ["elementwise_ops", "lattice_ops", "matmul_ops", "stored_programs", "transducer_ops"]
+__all__ = [
+    "elementwise_ops",
+    "k2_ops",
+    "lattice_ops",
+    "matmul_ops",
+    "stored_programs",
+    "transducer_ops",
+]

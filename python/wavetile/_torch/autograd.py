@@ -140,6 +140,11 @@ def differentiate(operator: Operator, forward: Operator, backward: Backward) -> 
     """
     _add_node(operator, _SavesArguments, forward, backward)
     # A program that was traced below autograd calls it by name, and may still be trained.
+    differentiate_forward(forward, backward)
+
+
+def differentiate_forward(forward: Operator, backward: Backward) -> None:
+    """The same, for callers that take the first of its results themselves."""
     _add_node(forward, _SavesArguments, forward, backward)
 
 

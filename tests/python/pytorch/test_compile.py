@@ -30,7 +30,13 @@ def operator_samples(backend):
     lattice_settings = [1, 0, 0, 1, 2, 1], "none", None
     y, halves = randn(4, 5).tanh().T, torch.float16
     factors = randn(2, 3, 4, dtype=halves, grad=True), randn(4, 5, dtype=halves, grad=True)
+    am, lm = randn(2, 5, 6, grad=True), randn(2, 3, 6, grad=True)
+    rows, classes = randn(4, 6, grad=True), torch.tensor([[1, 0], [0, 0], [5, 0], [2, 0]])
     return {
+        "k2_normalisers": (am, lm),
+        "k2_normalisers_backward": (randn(2, 5, 3), randn(2, 5, 3), am.detach(), lm.detach()),
+        "k2_arcs": (rows, classes),
+        "k2_arcs_backward": (randn(4, 2), randn(4, 2), rows.detach(), classes),
         "asin_grad": (y, randn(5, 4), backend),
         "asin_grad_out": (y, randn(5, 4), torch.empty(5, 4), backend),
         "sigmoid": (randn(4, 5, grad=True), "trunc", backend),
@@ -75,7 +81,7 @@ REGISTERED = sorted(
         (backend, name)
         for name in REGISTERED
         for backend in (
-            ["cpu"] if name.startswith(("joint", "lattice", "rnnt_align")) else BACKENDS
+            ["cpu"] if name.startswith(("joint", "k2", "lattice", "rnnt_align")) else BACKENDS
         )
     ],
 )

@@ -1,14 +1,32 @@
 """torch.func and batched gradients give what a loop over plain autograd does."""
 
+from functools import partial
+
 import pytest
 import torch
 from torch import func
-from torch_support import joiner, randn, utterances
+from torch_support import joiner, lattices, randn, utterances
 
 import wavetile as wt
+from wavetile._native import MATMUL_ACTIVATIONS
+from wavetile.compat import k2, optimized_transducer, warp_rnnt, warprnnt_pytorch
 
 INDICES = utterances()[1:]
+LATTICES = lattices(grad=False)
 FACTORS = randn(2, 4, 3), randn(3, 5) / 2, randn(5)
+SYMBOLS, BOUNDARY = torch.tensor([[1, 2, 3], [4, 1, 0]]), torch.tensor([[0, 0, 3, 4], [0, 0, 2, 3]])
+RANGES = torch.tensor([[0, 0, 1, 1], [0, 0, 0, 0]])[..., None] + torch.arange(3)
+LM_AND_AM = randn(2, 4, 5), randn(2, 4, 5).flip(2)
+
+
+def pruned_recipe(lm, am, symbols=SYMBOLS, boundary=BOUNDARY):
+    shared = {"boundary": boundary, "reduction": "none"}
+    simple, posteriors = k2.rnnt_loss_simple(lm, am, symbols, 0, return_grad=True, **shared)
+    ranges = k2.get_rnnt_prune_ranges(*posteriors, boundary, 3)
+    logits = torch.add(*k2.do_rnnt_pruning(am, lm, ranges)).tanh()
+    return simple + k2.rnnt_loss_pruned(logits, symbols, ranges, 0, **shared)
+
+
 # Each is a function of float tensors, and those.
 CASES = {
     "sigmoid_": (lambda x: wt.sigmoid_(2 * x), [randn(3, 4)]),
@@ -29,6 +47,37 @@ CASES = {
         lambda *floats: wt.joint_rnnt_loss(*floats, None, *INDICES),
         joiner(grad=False)[:3],
     ),
+    "lattice_loss": (lambda x: wt.lattice_loss(x, *LATTICES[1:], "none"), LATTICES[:1]),
+    "warp_rnnt loss": (lambda x: warp_rnnt.rnnt_loss(x, *INDICES), utterances(grad=False)[:1]),
+    "warprnnt_pytorch loss": (
+        lambda x: warprnnt_pytorch.rnnt_loss(x, *INDICES),
+        utterances(grad=False)[:1],
+    ),
+    "optimized_transducer loss": (
+        lambda x: optimized_transducer.transducer_loss(x, *INDICES, 0, False),
+        [randn(7 * 4 + 5 * 5 + 6, 9)],
+    ),
+    **{
+        f"k2 {kind} loss": (
+            lambda x, kind=kind: k2.rnnt_loss(x, SYMBOLS, 0, BOUNDARY, kind, reduction="none"),
+            [randn(2, 4, 4, 5)],
+        )
+        for kind in ("regular", "modified")
+    },
+    **{
+        f"k2 pruned loss, HAT {is_hat}": (
+            lambda x, is_hat=is_hat: k2.rnnt_loss_pruned(
+                x, SYMBOLS, RANGES, 0, BOUNDARY, use_hat_loss=is_hat
+            ),
+            [randn(2, 4, 3, 5)],
+        )
+        for is_hat in (False, True)
+    },
+    "k2 smoothed loss": (
+        lambda *x: k2.rnnt_loss_smoothed(*x, SYMBOLS, 0, boundary=BOUNDARY),
+        LM_AND_AM,
+    ),
+    "k2 losses of a recipe": (pruned_recipe, LM_AND_AM),
 }
 each_case = pytest.mark.parametrize(("function", "inputs"), CASES.values(), ids=CASES)
 assert_close = torch.testing.assert_close
@@ -124,12 +173,41 @@ def test_what_lies_outside_a_transform_gets_its_gradient_too():
     assert_close(*plain_gradients(ours, FACTORS[1:2]), exact)
 
 
-@pytest.mark.parametrize("name", ["rnnt_loss", "joint_rnnt_loss"])
+@pytest.mark.parametrize("name", [name for name in CASES if "loss" in name])
 def test_second_derivatives_of_a_loss_are_refused_rather_than_zero(name):
     function, inputs = CASES[name]
     slope = grad_of_sum(function, inputs)
     with pytest.raises(RuntimeError, match="second derivatives are not implemented"):
         func.grad(lambda *each: slope(*each)[0].sum())(*inputs)
+    with pytest.raises(RuntimeError, match="second derivatives are not implemented"):
+        torch.autograd.functional.hvp(lambda *x: function(*x).sum(), (*inputs,), (*inputs,))
+
+
+@pytest.mark.parametrize("name", [*MATMUL_ACTIVATIONS, "swoosh"])
+def test_the_other_second_derivatives_are_right(name):
+    x = torch.linspace(-3, 3, 12)[:, None]
+    if name == "swoosh":
+        ours, exact = k2.swoosh_l, lambda x: torch.nn.functional.softplus(x - 4)
+    else:
+        ours = partial(wt.matmul, b=torch.ones(1, 1), activation=name)
+        exact = getattr(torch.nn.functional, name, None) or getattr(torch, name)
+
+    def curvature(function):
+        return func.grad(lambda x: func.grad(lambda x: function(x).sum())(x).sum())
+
+    assert_close(curvature(ours)(x), curvature(exact)(x.double()).float())
+
+
+def test_each_utterances_own_gradient_of_the_pruned_recipe():
+    def loss_of(*utterance):
+        return pruned_recipe(*(each[None] for each in utterance)).sum()
+
+    slopes = func.vmap(func.grad(loss_of, (0, 1)))
+    assert_close(slopes(*LM_AND_AM, SYMBOLS, BOUNDARY), plain_gradients(pruned_recipe, LM_AND_AM))
+    with pytest.raises(wt.ArgumentError, match="symbols is wrong in one of vmap's examples"):
+        slopes(*LM_AND_AM, 2 * SYMBOLS, BOUNDARY)
+    with pytest.raises(wt.ArgumentError, match=r"symbols\[0, 2\] is 6"):
+        func.grad(loss_of)(*(each[0] for each in (*LM_AND_AM, 2 * SYMBOLS, BOUNDARY)))
 
 
 @each_case

@@ -12,6 +12,7 @@ import wavetile
 from wavetile._arguments import flag, integer
 from wavetile._declarations import LatticeInputs, LatticeOptions
 from wavetile._torch.lattice_ops import LATTICE_FORWARD
+from wavetile._torch.private import unwrapped
 from wavetile._uncompiled import uncompiled
 from wavetile.compat.k2 import _log_probs
 from wavetile.compat.k2._checks import FLOATS, INDICES, Checker
@@ -86,13 +87,15 @@ def _well_defined_rows(rows: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     that should be 0. Also, for each utterance, NaN if its own rows had one of those, or else 0."""
     rows = rows.float()
     is_padding = torch.arange(rows.size(1), device="cpu") >= counts[:, None]
-    if is_padding.any():
+    if unwrapped(is_padding).any():
         rows = rows.masked_fill(is_padding[:, :, None].to(rows.device), 0)
     is_well_defined = rows.detach().amax((1, 2)) < math.inf
     nan_or_zero = torch.zeros_like(is_well_defined, dtype=torch.float32).masked_fill_(
         ~is_well_defined, math.nan
     )
-    return rows if is_well_defined.all() else rows.nan_to_num(0, 0, -math.inf), nan_or_zero
+    if not unwrapped(is_well_defined).all():
+        rows = rows.nan_to_num(0, 0, -math.inf)
+    return rows, nan_or_zero
 
 
 def _smoothed_loss(

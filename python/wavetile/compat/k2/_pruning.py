@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from wavetile._arguments import integer
+from wavetile._torch.private import unwrapped
 from wavetile._uncompiled import uncompiled
 from wavetile.compat.k2._checks import FLOATS, Checker
 
@@ -40,7 +41,8 @@ def get_rnnt_prune_ranges(
     width = integer(check.operator, "s_range", s_range)
     if width < 1:
         check.fail(f"s_range is {width}; it must be at least 1")
-    needed = int(((labels - 1).clamp(min=0) // lengths).max()) + 2 if is_regular and size else 0
+    rises = unwrapped((labels - 1).clamp(min=0) // lengths)
+    needed = int(rises.max()) + 2 if is_regular and size else 0
     if width < min(needed, positions):
         warnings.warn(f"s_range grows from {width} to {needed}, so that a path fits", stacklevel=1)
     width = min(max(width, needed), positions)
