@@ -25,12 +25,14 @@ def lattice_backward(
     elif gradient.dim() == 4:
         scales = grad_loss[:, None, None, None]
     else:
-        frames, labels = (each.to(gradient.device).long() for each in inputs[1:])
+        # An Ascend NPU's cores cannot search, and its lengths have been read on the host anyway.
+        device = "cpu" if gradient.device.type == "npu" else gradient.device
+        frames, labels = (each.to(device).long() for each in inputs[1:])
         # A search, since lengths on a GPU have not been checked and need not add up.
-        cells = torch.arange(gradient.size(0), device=gradient.device)
+        cells = torch.arange(gradient.size(0), device=device)
         counts = (frames * (labels + 1)).clamp(0, gradient.size(0))
         owners = torch.searchsorted(counts.cumsum(0)[:-1], cells, right=True)
-        scales = grad_loss[owners, None]
+        scales = grad_loss[owners.to(gradient.device), None]
     return torch.where((gradient == 0) | (scales == 0), 0, gradient * scales)
 
 

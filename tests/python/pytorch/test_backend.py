@@ -104,3 +104,34 @@ def test_each_utterance_adds_only_a_few_operations_on_a_device():
     """
     few, many = map(int, run_python(code).split())
     assert 0 < many - few <= 20 * 7
+
+
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it cannot make a stand-in device")
+def test_every_operation_stays_on_an_npus_ai_cores():
+    code = """
+        from ai_core import AiCore
+        from every_call import make_every_call
+
+        with AiCore() as mode:
+            make_every_call("npu")
+        assert {"bitwise_xor", "baddbmm", "sinh", "index_put", "nan_to_num"} <= mode.seen
+        print(*sorted(mode.elsewhere), sep="\\n")
+    """
+    assert run_python(code) == ""
+
+
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it cannot make a stand-in device")
+def test_a_seed_gives_its_released_mask_on_the_host_and_on_an_npu():
+    code = """
+        import torch, zlib
+        from stand_in_device import StandIn
+        from wavetile._backends.torch.dropout import Dropout
+
+        for device in ("cpu", "npu"):
+            with StandIn():
+                outputs = torch.empty(2, 50, 640).to(device), torch.empty(2, 9, 640).to(device)
+                t, u = torch.arange(50).to(device), torch.arange(9).to(device)
+                mask = Dropout(0.3, 7, *outputs).mask(1, t, u[:, None]).cpu()
+            print(zlib.crc32((mask != 0).numpy()))
+    """
+    assert run_python(code).split() == ["1483605899"] * 2

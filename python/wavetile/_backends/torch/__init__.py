@@ -1,4 +1,4 @@
-"""The `torch` back end: every operator from PyTorch's own operations, on any of its devices.
+"""The `torch` back end: every operator from PyTorch's own operations, on the tensors' device.
 
 Nothing here puts float64 on the device. A loss has three stages. rows.py finds the arcs'
 log-probabilities and the rows' gradients on the device. Between those two, lattice_passes.py has

@@ -51,7 +51,7 @@ def _silu_slope(x: Tensor) -> Tensor:
 
 def _sinh(x: Tensor) -> Tensor:
     root = x.abs().mul_(0.5).exp_()
-    large = (root * 0.5).mul_(root).copysign_(x)
+    large = (root * 0.5).mul_(root).mul_(x.sign())  # An Ascend NPU has no copysign.
     return torch.where(x.abs() > _LARGEST_PLAIN_SINH, large, x.sinh())
 
 

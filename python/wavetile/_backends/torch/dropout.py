@@ -13,6 +13,15 @@ _GOLDEN, _FIRST_ODD, _SECOND_ODD = (
 )
 
 
+def _shifted(bits: Tensor, places: int) -> Tensor:
+    """`bits >> places`, which an Ascend NPU would leave to its slow AI CPU."""
+    if bits.device.type != "npu":
+        return bits >> places  # A CPU has no vector instruction that divides integers.
+    # Without its low bits the quotient is exact, even if the kernel divides in float32.
+    divisor = 1 << places
+    return (bits & -divisor).floor_divide_(divisor)
+
+
 class Dropout:
     def __init__(
         self, probability: float, seed: int, encoder_out: Tensor, predictor_out: Tensor
@@ -37,6 +46,6 @@ class Dropout:
         """
         keys = self._frame_keys[b, t] + self._position_keys[b, u]
         bits = self._counters + keys[..., :1]
-        bits.bitwise_xor_(bits >> 16).mul_(_FIRST_ODD)
-        bits.bitwise_xor_(bits >> 13).bitwise_xor_(keys[..., 1:]).mul_(_SECOND_ODD)
+        bits.bitwise_xor_(_shifted(bits, 16)).mul_(_FIRST_ODD)
+        bits.bitwise_xor_(_shifted(bits, 13)).bitwise_xor_(keys[..., 1:]).mul_(_SECOND_ODD)
         return (bits >= self._lowest_kept).to(torch.float32).mul_(self._kept_factor)

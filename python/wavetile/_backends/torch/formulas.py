@@ -19,7 +19,8 @@ def sigmoid_(x: Tensor, rounding: str) -> None:
     if x.is_floating_point():
         x.copy_(x.float().sigmoid())
     else:
-        x.copy_(x > (_LAST_ZERO[x.dtype] if str(rounding) == "trunc" else 0))
+        # In int32, since an Ascend NPU's cores neither compare int16 nor make it from bool.
+        x.copy_(x.int().gt_(_LAST_ZERO[x.dtype] if str(rounding) == "trunc" else 0))
 
 
 def matmul(
