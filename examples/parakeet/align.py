@@ -17,7 +17,7 @@ from rich.progress import Progress, TimeElapsedColumn
 
 import wavetile as wt
 from pretrained import DEFAULT_MODEL, ModelError, load, resample_for
-from recordings import RecordingsError, read_audio, read_transcript
+from recordings import RecordingsError, read_audio, read_transcript, text_beside
 from transcript import Spelling, spell
 from words import FORMATS, Word, doubtful_stretches, draw
 
@@ -139,7 +139,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options.format = options.format or (options.out.suffix[1:].lower() if options.out else "json")
     try:
         recorded = read_audio(options.recording)
-        options.transcript = options.transcript or options.recording.with_suffix(".txt")
+        options.transcript = options.transcript or text_beside(options.recording)
         text = read_transcript(options.transcript)
         check_outputs(parser, options)
         model, processor = load(options.model)

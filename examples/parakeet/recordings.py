@@ -1,12 +1,15 @@
 """Reads a folder of recordings and their texts."""
 
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "speech"))
+from audio import AudioError, decode
 
 _AUDIO_SUFFIXES = ".wav", ".flac", ".ogg", ".opus", ".mp3"
 
@@ -26,17 +29,14 @@ def read_audio(path: Path) -> tuple[NDArray[np.float32], int]:
     if not path.is_file():
         raise RecordingsError(f"cannot read {path}: it is not a file")
     try:
-        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    except (soundfile.LibsndfileError, TypeError) as error:  # TypeError is for a .raw file.
-        cause = getattr(error, "error_string", "It has no header.")
-        known = ", ".join(_AUDIO_SUFFIXES)
-        raise RecordingsError(f"cannot read {path} as audio: {cause} These work: {known}") from None
+        samples, rate = decode(path)
+    except AudioError as error:
+        raise RecordingsError(f"{error}\nThese work: {', '.join(_AUDIO_SUFFIXES)}") from None
     if not len(samples):
         raise RecordingsError(f"{path} has no samples")
-    mixed = samples.mean(1)
-    if not np.isfinite(mixed).all():
+    if not np.isfinite(samples).all():
         raise RecordingsError(f"{path} has samples that are NaN or infinite")
-    return mixed, rate
+    return samples, rate
 
 
 def _read_text(path: Path) -> str:
@@ -53,13 +53,20 @@ def _read_text(path: Path) -> str:
     return re.sub("[\x01-\x08\x0e-\x1b\x7f\ufeff]", "", text)
 
 
+def text_beside(recording: Path) -> Path:
+    """Where a recording is REC1.WAV, its text is often REC1.TXT."""
+    usual, capitals = recording.with_suffix(".txt"), recording.with_suffix(".TXT")
+    return capitals if capitals.exists() and not usual.exists() else usual
+
+
 def _listed(listing: Path, audio: list[Path]) -> list[Recording]:
     """Its lines are `name|text`. LJSpeech's add the text with numbers spelt out, which is unused:
     Parakeet writes digits."""
     by_name: dict[str, list[Path]] = {}
     for path in audio:
         within = path.relative_to(listing.parent)
-        for name in {path.name, path.stem, str(within), str(within.with_suffix(""))}:
+        forms = within, within.with_suffix(within.suffix.lower()), within.with_suffix("")
+        for name in {name for form in forms for name in (form.name, str(form))}:
             by_name.setdefault(name, []).append(path)
     recordings = []
     for number, line in enumerate(_read_text(listing).split("\n"), 1):
@@ -88,7 +95,7 @@ def find_recordings(folder: Path) -> list[Recording]:
     if (listing := folder / "metadata.csv").exists():
         found = _listed(listing, audio)
     else:
-        found = [Recording(path, _read_text(path.with_suffix(".txt"))) for path in audio]
+        found = [Recording(path, _read_text(text_beside(path))) for path in audio]
     if not found:
         raise RecordingsError(f"there are no recordings in {folder}")
     for each in found:  # So that a bad file stops the run before it starts.

@@ -6,12 +6,13 @@ import unicodedata
 import zlib
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
-import soundfile
 import torch
 from torch import Tensor
 
+from audio import AudioError, decode
 from features import log_mel
 
 # A lattice grows with the square of a recording's length, and a few long ones would set the pace.
@@ -79,7 +80,7 @@ def read_transcripts(path: Path) -> dict[str, str]:
         if not line or line.startswith(";"):
             continue
         name, colon, text = (part.strip() for part in line.partition(":"))
-        name = name.removesuffix(".wav")
+        name = re.sub(r"(?i)\.wav$", "", name)
         if not (name and colon):
             raise CorpusError(f"{path}, line {number}: expected 'name: text', found {line[:40]!r}")
         if transcripts.setdefault(name, text) != text:
@@ -90,20 +91,26 @@ def read_transcripts(path: Path) -> dict[str, str]:
 def read_audio(path: Path) -> tuple[Tensor, int]:
     """The samples, mixed down to one channel, and their rate."""
     try:
-        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise CorpusError(f"cannot read {path} as audio: {error.error_string}") from None
+        samples, rate = decode(path)
+    except AudioError as error:
+        raise CorpusError(error) from None
     if rate < 8000:
         raise CorpusError(f"{path} is sampled at {rate} Hz; it must be at 8000 Hz or more")
-    return torch.from_numpy(samples.mean(1)), rate
+    return torch.from_numpy(samples), rate
+
+
+def _find_wav(folder: Path, name: str) -> Path | None:
+    """Many recorders write the suffix in capitals."""
+    paths = (folder / f"{name}.{''.join(suffix)}" for suffix in product("wW", "aA", "vV"))
+    return next(filter(Path.is_file, paths), None)
 
 
 def read_corpus(folder: Path, transcript_list: Path) -> tuple[list[Utterance], Counter[str]]:
     """The usable utterances, and how many were left out for each reason."""
     utterances, left_out = [], Counter[str]()
     for name, transcript in read_transcripts(transcript_list).items():
-        path, text = folder / f"{name}.wav", spoken_form(transcript)
-        if not path.is_file():
+        path, text = _find_wav(folder, name), spoken_form(transcript)
+        if path is None:
             left_out["with no WAV file"] += 1
             continue
         samples, rate = read_audio(path)

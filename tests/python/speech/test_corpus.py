@@ -1,7 +1,6 @@
 import gzip
 
 import pytest
-import soundfile
 import torch
 from tones import write_corpus, write_wav
 
@@ -71,12 +70,13 @@ def test_the_rate_and_the_channels_hardly_change_the_features(tmp_path):
     assert torch.dist(phone, studio) < 0.1 * phone.norm()
 
 
-@pytest.mark.parametrize("subtype", ["PCM_24", "PCM_32", "FLOAT"])
-def test_a_recording_may_have_any_type_of_sample(tmp_path, subtype):
-    write_wav(tmp_path / "plain.wav", "a")
-    samples, rate = read_audio(tmp_path / "plain.wav")
-    soundfile.write(tmp_path / "other.wav", samples.numpy(), rate, subtype, format="WAVEX")
-    assert torch.equal(read_audio(tmp_path / "other.wav")[0], samples)
+@pytest.mark.parametrize("suffix", ["WAV", "Wav"])
+@pytest.mark.parametrize("listed", ["REC1", "REC1.WAV", "REC1.wav"])
+def test_a_suffix_may_be_in_capitals(tmp_path, listed, suffix):
+    write_wav(tmp_path / f"REC1.{suffix}", "a")
+    (tmp_path / "list.txt").write_text(f"{listed}: a", "utf-8")
+    utterances, left_out = read_corpus(tmp_path, tmp_path / "list.txt")
+    assert ([each.name for each in utterances], left_out) == (["REC1"], {})
 
 
 def test_a_bad_recording_names_the_cause(tmp_path):

@@ -27,8 +27,9 @@ def found_in(folder):
         LIST.encode(),
         LIST.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         LIST.replace("one|", " wavs/one.wav | ").encode(),
+        LIST.replace("two|", "two.wav|").encode(),
     ],
-    ids=["plain", "Windows", "paths"],
+    ids=["plain", "Windows", "paths", "a suffix in lower case"],
 )
 def test_a_list_may_be_saved_in_several_ways(folder, content):
     (folder / "metadata.csv").write_bytes(content)
@@ -39,7 +40,7 @@ def test_without_a_list_each_text_lies_beside_its_recording(folder):
     (folder / "wavs/one.txt").write_text("Two\nlines.\n", "utf-8-sig")
     with pytest.raises(RecordingsError, match=r"cannot read .*two\.txt: No such file"):
         find_recordings(folder)
-    (folder / "wavs/two.txt").write_text("Café", "utf-8")
+    (folder / "wavs/two.TXT").write_text("Café", "utf-8")
     assert found_in(folder) == {"one": "Two lines.", "two": "Café"}
 
 
