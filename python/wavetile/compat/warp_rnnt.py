@@ -35,7 +35,8 @@ def rnnt_loss(
             f"rnnt_loss: reduction should be one of 'none', 'mean' or 'sum'; it is {reduction!r}"
         )
     if compact:
-        labels = pad_sequence(list(labels.split(labels_lengths.tolist())), batch_first=True)
+        counts = [*map(int, labels_lengths.cpu())]  # Under torch.func, PyTorch 2.8 refuses tolist.
+        labels = pad_sequence(list(labels.split(counts)), batch_first=True)
     elif blank == -1 and not gather:
         labels, blank = torch.ones_like(labels), 0
     costs = _transducer.rnnt_loss(

@@ -13,6 +13,7 @@ from wavetile.compat import k2, optimized_transducer, warp_rnnt, warprnnt_pytorc
 
 INDICES = utterances()[1:]
 LATTICES = lattices(grad=False)
+PACKED = randn(7 * 4 + 5 * 5 + 6, 9)
 FACTORS = randn(2, 4, 3), randn(3, 5) / 2, randn(5)
 SYMBOLS, BOUNDARY = torch.tensor([[1, 2, 3], [4, 1, 0]]), torch.tensor([[0, 0, 3, 4], [0, 0, 2, 3]])
 RANGES = torch.tensor([[0, 0, 1, 1], [0, 0, 0, 0]])[..., None] + torch.arange(3)
@@ -49,13 +50,17 @@ CASES = {
     ),
     "lattice_loss": (lambda x: wt.lattice_loss(x, *LATTICES[1:], "none"), LATTICES[:1]),
     "warp_rnnt loss": (lambda x: warp_rnnt.rnnt_loss(x, *INDICES), utterances(grad=False)[:1]),
+    "warp_rnnt loss, compact": (
+        lambda x: warp_rnnt.rnnt_loss(x, torch.arange(1, 8), *INDICES[1:], compact=True),
+        [PACKED],
+    ),
     "warprnnt_pytorch loss": (
         lambda x: warprnnt_pytorch.rnnt_loss(x, *INDICES),
         utterances(grad=False)[:1],
     ),
     "optimized_transducer loss": (
         lambda x: optimized_transducer.transducer_loss(x, *INDICES, 0, False),
-        [randn(7 * 4 + 5 * 5 + 6, 9)],
+        [PACKED],
     ),
     **{
         f"k2 {kind} loss": (

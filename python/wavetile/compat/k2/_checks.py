@@ -61,8 +61,10 @@ class Checker:
             return
         if found.dim() > is_bad.dim():
             self.fail(f"{name} is wrong in one of vmap's examples; {rule}")
-        place = unwrapped(is_bad.nonzero()[0]).tolist()
-        self.fail(f"{name}{place} is {unwrapped(values[tuple(place)]).tolist()}; {rule}")
+        # Under torch.func, PyTorch 2.8 refuses `tolist`.
+        place = [*map(int, is_bad.nonzero()[0])]
+        value = values[tuple(place)]
+        self.fail(f"{name}{place} is {[*map(int, value)] if value.dim() else int(value)}; {rule}")
 
     def lengths(
         self, boundary: Tensor | None, size: int, frames: int, labels: int
