@@ -28,6 +28,8 @@ class _Stream(soundfile.SoundFile):  # type: ignore[misc]
 def _with_open_end(wav: bytes) -> bytes:
     """A program that writes a WAV file to a pipe cannot go back to fill in its sizes. libsndfile
     reads to the end if the samples' size is too large, but finds none if it was left at 0."""
+    if not wav.startswith(b"RIFF"):
+        return wav
     place = _RIFF_HEADER_BYTES
     while (start := place + _CHUNK_HEADER.size) < len(wav):
         name, size = _CHUNK_HEADER.unpack_from(wav, place)
@@ -44,10 +46,9 @@ def _with_open_end(wav: bytes) -> bytes:
 def decode(path: Path) -> tuple[NDArray[np.float32], int]:
     """The samples, mixed down to one channel, and their rate."""
     try:
-        content = path.read_bytes()
-        if content.startswith(b"RIFF"):
-            content = _with_open_end(content)
-        with _Stream(io.BytesIO(content)) as file:
+        # Other files are opened by name, since only its suffix identifies a padded MP3 file.
+        is_wav = path.suffix.lower() == ".wav"
+        with _Stream(io.BytesIO(_with_open_end(path.read_bytes())) if is_wav else path) as file:
             blocks = [np.empty(0, np.float32)]
             while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
                 blocks.append(block.mean(1))
@@ -56,3 +57,5 @@ def decode(path: Path) -> tuple[NDArray[np.float32], int]:
         raise AudioError(f"cannot read {path}: {error.strerror}") from None
     except soundfile.LibsndfileError as error:
         raise AudioError(f"cannot read {path} as audio: {error.error_string}") from None
+    except TypeError:  # soundfile wants to be told the rate of a .raw file.
+        raise AudioError(f"cannot read {path} as audio: It has no header.") from None

@@ -64,3 +64,16 @@ def test_the_tags_of_an_empty_file_are_not_samples(read, tmp_path):
     else:
         with pytest.raises(recordings.RecordingsError, match="has no samples"):
             read(path)
+
+
+def test_an_mp3_file_that_starts_with_padding(read, tmp_path):
+    path = tmp_path / "padded.mp3"
+    soundfile.write(path, SAMPLES, 8000)
+    path.write_bytes(bytes(100) + path.read_bytes())
+    assert len(read(path)[0]) == len(SAMPLES)
+
+
+def test_a_file_without_a_header_names_the_cause(read, tmp_path):
+    (path := tmp_path / "bare.raw").write_bytes(SAMPLES.tobytes())
+    with pytest.raises((corpus.CorpusError, recordings.RecordingsError), match="has no header"):
+        read(path)
