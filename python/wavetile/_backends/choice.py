@@ -21,6 +21,8 @@ class Placement(NamedTuple):
     """The type of their device, as PyTorch names it, except that AMD's GPUs are "hip"."""
     are_arrays: bool = False
     are_fake: bool = False
+    number: int | None = None
+    """That of the device, among those of its type."""
 
 
 def choose_backend(
@@ -36,10 +38,10 @@ def choose_backend(
     if named is None:
         name = _NAME_FOR_DEVICE.get(placement.device, "torch")
         needs = {operator} if durations is None else {operator, "durations"}
-        if notice := _notice_of_absence(name):
+        if reason := _why_unusable(name, placement):
             name = "torch"
             if not placement.are_fake:  # A model may be traced for another machine.
-                _warn_once(notice)
+                _warn_once(f"{reason}. The slower torch back end runs instead")
         elif name in _NATIVE and not needs <= _NATIVE[name].capabilities:
             name = "torch"
     else:
@@ -58,16 +60,12 @@ def choose_backend(
 
 
 @cache
-def _notice_of_absence(name: str) -> str | None:
-    """None if that back end is there. Asking about ascend loads CANN's libraries."""
-    if name == "cuda" and not _NATIVE[name].capabilities:
-        return (
-            "wavetile was built without its cuda back end, so the slower torch one runs instead; "
-            "reinstall it with nvcc on PATH and -Ccmake.define.WAVETILE_CUDA=ON"
-        )
-    if name == "ascend" and (reason := _native.why_ascend_is_absent()):
-        return f"{reason}. Until then the slower torch back end runs"
-    return None
+def _why_unusable(name: str, placement: Placement) -> str:
+    """Empty if that back end runs there. Asking starts CUDA, or loads CANN's libraries."""
+    # Fake tensors' GPU need not exist, so for them it is enough that cuda is built in.
+    if name == "cuda" and not (placement.are_fake and _NATIVE[name].capabilities):
+        return _native.why_cuda_is_unusable(placement.number)
+    return _native.why_ascend_is_absent() if name == "ascend" else ""
 
 
 @cache

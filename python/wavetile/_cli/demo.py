@@ -189,14 +189,14 @@ def _report(trial: Trial, rows: list[Row], console: Console) -> None:
 
 
 def _runnable_backends(console: Console) -> list[str]:
-    """The cuda back end may be built in and still lack its GPU."""
+    """The cuda back end may be built in and still lack its GPU, or cuBLAS."""
     # The demo has arrays, and ascend takes only tensors that are on an NPU.
     backends = [each for each in wt.info()["backends"] if each != "ascend"]
     if "cuda" in backends:
         try:
-            wt.sigmoid_(np.zeros(1, np.float32), backend="cuda")
+            wt.matmul(*np.zeros((2, 1, 1), np.float32), backend="cuda")
         except wt.ArgumentError as error:
-            console.print(f"Leaving out cuda: {str(error).removeprefix('sigmoid_: ')}.\n")
+            console.print(f"Leaving out cuda: {str(error).removeprefix('matmul: ')}.\n")
             backends.remove("cuda")
     return backends
 

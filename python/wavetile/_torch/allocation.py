@@ -18,7 +18,7 @@ class TensorCalls(Calls):
     _tensor_type, _float32, _int32 = Tensor, torch.float32, torch.int32
 
     def __init__(self, device: torch.device, are_fake: bool) -> None:
-        self._placement = Placement(device_type(device), are_fake=are_fake)
+        self._placement = Placement(device_type(device), are_fake=are_fake, number=device.index)
         self._has_host_memory = device.type == "cpu" and not are_fake
 
     def _empty_like(self, model: Tensor) -> Tensor:

@@ -133,7 +133,7 @@ def test_the_cells_depend_on_the_utterance_alone(full_ops, rng):
     alone = [each if place in (2, 3) else each[:1] for place, each in enumerate(inputs)]
     cells = scored_cells(full_ops.backend, alone)
     assert (cells == scored_cells(full_ops.backend, inputs)[: len(cells)]).all()
-    full_ops.assert_repeats(results_of(full_ops, alone)[1], expected[1][:1])
+    full_ops.assert_repeats(results_of(full_ops, alone)[1], expected[1][:1], of_products=True)
 
 
 @pytest.mark.parametrize("activation", JOINER_ACTIVATIONS)

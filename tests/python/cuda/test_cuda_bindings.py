@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import weakref
 from ctypes import CFUNCTYPE, POINTER, c_int, c_int32, c_int64, c_size_t, c_uint8, c_void_p
 from unittest.mock import Mock
@@ -13,11 +14,13 @@ import torch
 import wavetile as wt
 from support import assert_same_bits, defaults_of, each_float, random_joiner, random_utterances
 from wavetile import _reference as reference
-from wavetile._backends.choice import Placement, choose_backend
+from wavetile._backends.choice import choose_backend
 from wavetile._backends.native import NativeBackend
 from wavetile._backends.products import multiply
+from wavetile._cli import main
 from wavetile._declarations import JointOptions, MatmulOptions, RnntOptions
 from wavetile._native import BackendId
+from wavetile._torch.allocation import calls_on
 
 NATIVE = os.environ.get("WAVETILE_TEST_NATIVE")
 pytestmark = pytest.mark.skipif(not NATIVE, reason="make test-python runs these on host-run CUDA")
@@ -206,5 +209,27 @@ def test_the_other_back_ends_refuse_gpu_memory(backend):
         other.sigmoid_(GpuTensor(np.zeros(3, np.float32), 0), "trunc")
 
 
-def test_tensors_on_a_gpu_get_the_cuda_back_end_by_default():
-    assert choose_backend("rnnt_loss", Placement("cuda"), None, [0, 1]).name == "cuda"
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("number", [0, 1, 2])
+def test_tensors_on_a_gpu_get_the_cuda_back_end_by_default(number):
+    assert choose_backend("rnnt_loss", placement_on(number), None, [0, 1]).name == "cuda"
+
+
+@pytest.mark.parametrize(
+    ("number", "reason"),
+    [(3, "cuda:3 has compute capability 7.0; backend cuda needs 7.5"), (4, "cuda:4 .*reinstall")],
+)
+def test_a_gpu_that_cannot_run_it_gets_torch_and_one_warning(number, reason, capsys):
+    with pytest.warns(UserWarning, match=f"{reason}.* torch back end runs instead") as caught:
+        names = [
+            choose_backend(each, placement_on(number), None).name for each in CUDA.capabilities
+        ]
+    assert (set(names), len(caught)) == ({"torch"}, 1)
+    main(["info"])
+    assert re.search(
+        f"{number}, host stand-in: {reason}", " ".join(capsys.readouterr().out.split())
+    )
+
+
+def placement_on(number):
+    return calls_on(torch.device("cuda", number))._placement

@@ -29,10 +29,9 @@ def test_the_joiner_compiled_and_with_some_gradients_only():
         torch.testing.assert_close(*((x, torch.autograd.grad(x, leaves)) for x in losses))
 
 
-def test_a_loss_refuses_to_be_captured_in_a_cuda_graph(monkeypatch):
-    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
-    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
-    with pytest.raises(wt.ArgumentError, match="a CUDA graph cannot hold it"):
+def test_a_loss_refuses_to_be_captured_in_its_devices_graph(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "is_current_stream_capturing", lambda: True, raising=False)
+    with pytest.raises(wt.ArgumentError, match="a graph cannot capture it"):
         wt.rnnt_loss(*utterances(), backend="torch")
 
 

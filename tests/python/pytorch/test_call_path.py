@@ -16,10 +16,10 @@ from wavetile._backends.choice import Placement, choose_backend
 
 @pytest.fixture(autouse=True)
 def _forget_what_is_installed():
-    choice._notice_of_absence.cache_clear()
+    choice._why_unusable.cache_clear()
     choice._warn_once.cache_clear()
     yield
-    choice._notice_of_absence.cache_clear()
+    choice._why_unusable.cache_clear()
 
 
 @pytest.mark.parametrize("are_fake", [False, True])
@@ -51,7 +51,7 @@ def test_a_call_gets_the_named_back_end_or_the_devices_own_if_that_can_run_it(
     ("device", "own", "warning"),
     [
         ("cuda", "cuda", "built without its cuda back end.* reinstall"),
-        ("npu", "ascend", "Until then the slower torch back end runs"),
+        ("npu", "ascend", "wavetile ascend install.*. The slower torch back end runs instead"),
     ],
 )
 def test_a_device_without_its_own_back_end_gets_torch_and_one_warning(device, own, warning):

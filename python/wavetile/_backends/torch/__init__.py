@@ -36,9 +36,11 @@ _Inputs = TypeVar("_Inputs", RnntInputs, JointInputs, LatticeInputs)
 
 def _checked_on_host(check: Callable[..., None], inputs: _Inputs, *rest: Any) -> _Inputs:
     """Check a loss's arguments, and return its inputs with the transcripts on the host."""
-    if inputs[0].is_cuda and torch.cuda.is_current_stream_capturing():
+    # Only the devices that have graphs have this function.
+    module = getattr(torch, inputs[0].device.type, None)
+    if hasattr(module, "is_current_stream_capturing") and module.is_current_stream_capturing():
         raise ArgumentError(
-            "a loss on backend torch waits for the device, so a CUDA graph cannot hold it"
+            "a loss on backend torch waits for the device, so a graph cannot capture it"
         )
     check(inputs, *rest)
     copies: dict[str, Any] = {
