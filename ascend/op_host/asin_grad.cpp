@@ -1,6 +1,8 @@
 #include "../op_kernel/asin_grad_tiling.h"
-#include "../op_kernel/asin_grad_tiling_key.h"
 #include "elementwise.h"
+
+// Last, since the vendor's header for tiling keys does not declare the types' codes.
+#include "../op_kernel/asin_grad_tiling_key.h"
 
 namespace wavetile_ops {
 namespace {
@@ -13,7 +15,7 @@ ge::graphStatus TileAsinGrad(gert::TilingContext* context) {
   tiling->totalNum = split.total;
   tiling->blockFactor = split.perCore;
   tiling->ubFactor = split.perTile;
-  return context->SetTilingKey(GET_TPL_TILING_KEY(split.typeKey));
+  return context->SetTilingKey(GET_TPL_TILING_KEY(TypeKey(*context)));
 }
 
 }  // namespace

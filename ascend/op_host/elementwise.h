@@ -31,7 +31,6 @@ ge::graphStatus InferCommonShape(gert::InferShapeContext* context) {
 
 /// Sizes are in elements.
 struct ElementwiseSplit {
-  uint32_t typeKey;  ///< The index of the operands' type in the operator's list.
   uint32_t cores;
   int64_t total;
   int64_t perCore;
@@ -42,7 +41,7 @@ struct ElementwiseSplit {
 inline bool SplitElementwise(gert::TilingContext& context, size_t inputs, const Types& types,
                              ElementwiseSplit& split) {
   const Operand output = OutputOf(context, 0);
-  if (!output.FindType(types, split.typeKey)) return false;
+  if (!output.HasOneOf(types)) return false;
   for (size_t i = 0; i < inputs; ++i) {
     if (!InputOf(context, i).Is(output.type, output.shape)) return false;
   }

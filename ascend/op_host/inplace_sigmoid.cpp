@@ -1,11 +1,12 @@
 #include "../op_kernel/inplace_sigmoid_tiling.h"
-#include "../op_kernel/inplace_sigmoid_tiling_key.h"
 #include "elementwise.h"
+
+// Last, since the vendor's header for tiling keys does not declare the types' codes.
+#include "../op_kernel/inplace_sigmoid_tiling_key.h"
 
 namespace wavetile_ops {
 namespace {
 
-/// In the order of typeKey.
 Types SigmoidTypes() {
   return {ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16, ge::DT_INT16, ge::DT_INT8, ge::DT_UINT8};
 }
@@ -18,7 +19,7 @@ ge::graphStatus TileSigmoid(gert::TilingContext* context) {
   tiling->coreDataNum = split.perCore;
   tiling->tailDataNum = split.total - (split.cores - 1) * split.perCore;
   tiling->tileDataNum = split.perTile;
-  return context->SetTilingKey(GET_TPL_TILING_KEY(split.typeKey));
+  return context->SetTilingKey(GET_TPL_TILING_KEY(TypeKey(*context)));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #include <cmath>
 
 #include "../op_kernel/matmul_activation_tiling.h"
-#include "../op_kernel/matmul_activation_tiling_key.h"
 #include "matmul_plan.h"
+
+// Last, since the vendor's header for tiling keys does not declare the types' codes.
+#include "../op_kernel/matmul_activation_tiling_key.h"
 
 namespace wavetile_ops {
 namespace {
@@ -45,7 +47,7 @@ ge::graphStatus TileMatmul(gert::TilingContext* context) {
     return ge::GRAPH_FAILED;
   }
   context->SetBlockDim(static_cast<uint32_t>(BlocksOf(tiling->cube)));
-  return context->SetTilingKey(GET_TPL_TILING_KEY(problem.typeKey,
+  return context->SetTilingKey(GET_TPL_TILING_KEY(TypeKey(*context),
                                                   static_cast<uint64_t>(problem.transposes.a),
                                                   static_cast<uint64_t>(problem.transposes.b)));
 }

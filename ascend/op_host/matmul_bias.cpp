@@ -1,6 +1,8 @@
 #include "../op_kernel/matmul_bias_tiling.h"
-#include "../op_kernel/matmul_bias_tiling_key.h"
 #include "matmul_cube.h"
+
+// Last, since the vendor's header for tiling keys does not declare the types' codes.
+#include "../op_kernel/matmul_bias_tiling_key.h"
 
 namespace wavetile_ops {
 namespace {
@@ -30,7 +32,7 @@ ge::graphStatus TileOnCubes(gert::TilingContext* context) {
   }
   context->SetBlockDim(static_cast<uint32_t>(BlocksOf(tiling->cube)));
   return context->SetTilingKey(GET_TPL_TILING_KEY(
-      problem.typeKey, static_cast<uint64_t>(transposes.a), static_cast<uint64_t>(transposes.b)));
+      TypeKey(*context), static_cast<uint64_t>(transposes.a), static_cast<uint64_t>(transposes.b)));
 }
 
 }  // namespace

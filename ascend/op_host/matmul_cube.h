@@ -31,8 +31,8 @@ inline bool TileCube(const platform_ascendc::PlatformAscendC& platform,
   using matmul_tiling::CubeFormat;
   using matmul_tiling::DataType;
   using matmul_tiling::TPosition;
-  const DataType types[] = {DataType::DT_FLOAT16, DataType::DT_FLOAT, DataType::DT_BF16};
-  const DataType type = types[problem.typeKey];
+  const DataType halves = problem.type == ge::DT_BF16 ? DataType::DT_BF16 : DataType::DT_FLOAT16;
+  const DataType type = problem.type == ge::DT_FLOAT ? DataType::DT_FLOAT : halves;
   const auto m = static_cast<int32_t>(problem.m);
   const auto n = static_cast<int32_t>(problem.n);
   const auto k = static_cast<int32_t>(std::max<int64_t>(problem.k, 1));

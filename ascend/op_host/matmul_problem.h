@@ -18,7 +18,7 @@ struct Transposes {
 
 struct MatmulProblem {
   Transposes transposes;
-  uint32_t typeKey;
+  ge::DataType type;
   bool hasBias;
   int64_t elementBytes;
   int64_t resultBytes;
@@ -71,13 +71,14 @@ inline bool ReadProblem(const gert::TilingContext& context, const Transposes& tr
   const Operand bias = OptionalInputOf(context, 2);
   const Operand out = OutputOf(context, 0);
   gert::Shape c;
-  if (!a.FindType(FloatTypes(), problem.typeKey) || !a.IsValid(a.type) || !b.IsValid(a.type) ||
+  if (!a.HasOneOf(FloatTypes()) || !a.IsValid(a.type) || !b.IsValid(a.type) ||
       (bias.isPresent && !bias.IsValid(ge::DT_FLOAT)) ||
       !FindProductShape(a.shape, b.shape, bias.isPresent ? &bias.shape : nullptr, transposes, c) ||
       !(out.Is(ge::DT_FLOAT, c) || out.Is(a.type, c)) || c.GetShapeSize() == 0) {
     return false;
   }
   problem.transposes = transposes;
+  problem.type = a.type;
   problem.hasBias = bias.isPresent;
   problem.elementBytes = ge::GetSizeByDataType(a.type);
   problem.resultBytes = ge::GetSizeByDataType(out.type);

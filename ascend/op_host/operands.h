@@ -21,7 +21,6 @@ constexpr int64_t CeilDiv(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }
 
-/// In the order of their tiling keys.
 inline Types FloatTypes() { return {ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_BF16}; }
 
 /// The type list of a tensor that has one type, whichever of FloatTypes the others have.
@@ -86,10 +85,8 @@ struct Operand {
     return IsValid(expectedType) && shape == expectedShape;
   }
 
-  /// Sets `key` to the index of its type in `types`. Returns false if it is not there.
-  bool FindType(const Types& types, uint32_t& key) const {
-    key = static_cast<uint32_t>(std::find(types.begin(), types.end(), type) - types.begin());
-    return key < types.size();
+  bool HasOneOf(const Types& types) const {
+    return std::find(types.begin(), types.end(), type) != types.end();
   }
 
   bool isPresent;
@@ -107,6 +104,11 @@ inline Operand OptionalInputOf(const gert::TilingContext& context, size_t index)
 
 inline Operand OutputOf(const gert::TilingContext& context, size_t index) {
   return {context.GetOutputShape(index), context.GetOutputDesc(index)};
+}
+
+/// The first argument of every tiling key: the code of the first input's type.
+inline uint64_t TypeKey(const gert::TilingContext& context) {
+  return static_cast<uint64_t>(InputOf(context, 0).type);
 }
 
 /// Copies an attribute. Returns false if it is missing.

@@ -104,14 +104,13 @@ ge::graphStatus InferV2Types(gert::InferDataTypeContext* context) {
   return InferTransducerTypes(context);
 }
 
-bool ReadBatch(const gert::TilingContext& context, OptimizedTransducerTilingData& tiling,
-               uint32_t& typeKey) {
+bool ReadBatch(const gert::TilingContext& context, OptimizedTransducerTilingData& tiling) {
   const Operand logits = InputOf(context, LOGITS);
   const Operand targets = InputOf(context, TARGETS);
   const Operand logitLengths = InputOf(context, LOGIT_LENGTHS);
   const Operand targetLengths = InputOf(context, TARGET_LENGTHS);
   gert::Shape loss;
-  if (!logits.FindType(FloatTypes(), typeKey) || !logits.IsValid(logits.type) ||
+  if (!logits.HasOneOf(FloatTypes()) || !logits.IsValid(logits.type) ||
       !targets.IsValid(ge::DT_INT32) || !logitLengths.IsValid(ge::DT_INT32) ||
       !targetLengths.IsValid(ge::DT_INT32) ||
       !FindLossShape(logits.shape, targets.shape, logitLengths.shape, targetLengths.shape, nullptr,
@@ -195,10 +194,9 @@ ge::graphStatus TileTransducer(gert::TilingContext* context) {
   auto* tiling = context->GetTilingData<OptimizedTransducerTilingData>();
   if (tiling == nullptr) return ge::GRAPH_FAILED;
   *tiling = {};
-  uint32_t typeKey = 0;
-  const bool isValid = ReadBatch(*context, *tiling, typeKey) && Read(*context, *tiling) &&
+  const bool isValid = ReadBatch(*context, *tiling) && Read(*context, *tiling) &&
                        ReadAttributes(context->GetAttrs(), *tiling);
-  return isValid ? PlanTransducer(*context, *tiling, typeKey) : ge::GRAPH_FAILED;
+  return isValid ? PlanTransducer(*context, *tiling) : ge::GRAPH_FAILED;
 }
 
 /// Declares the inputs, the output and the attributes that both versions start with.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "../op_kernel/optimized_transducer_tiling.h"
-#include "../op_kernel/optimized_transducer_tiling_key.h"
 #include "operands.h"
+
+// Last, since the vendor's header for tiling keys does not declare the types' codes.
+#include "../op_kernel/optimized_transducer_tiling_key.h"
 
 namespace wavetile_ops {
 
@@ -62,7 +64,7 @@ inline int64_t CoresForRowSplit(const platform_ascendc::PlatformAscendC& platfor
 
 /// Completes `tiling`, which has what the operands and the attributes say.
 inline ge::graphStatus PlanTransducer(gert::TilingContext& context,
-                                      OptimizedTransducerTilingData& tiling, uint32_t typeKey) {
+                                      OptimizedTransducerTilingData& tiling) {
   const int64_t pitch = std::min(CeilDiv(tiling.classes, TILE_PITCH_MULTIPLE) * TILE_PITCH_MULTIPLE,
                                  TILE_FLOATS / TILE_ROW_MULTIPLE);
   tiling.tilePitch = static_cast<uint32_t>(pitch);
@@ -86,7 +88,7 @@ inline ge::graphStatus PlanTransducer(gert::TilingContext& context,
       platform.GetLibApiWorkSpaceSize() +
       (tiling.hasLattice != 0 ? 0 : floats) * static_cast<int64_t>(sizeof(float));
   if (!SetWorkspace(context, workspace)) return ge::GRAPH_FAILED;
-  return context.SetTilingKey(GET_TPL_TILING_KEY(typeKey));
+  return context.SetTilingKey(GET_TPL_TILING_KEY(TypeKey(context)));
 }
 
 }  // namespace wavetile_ops

@@ -39,12 +39,12 @@ __aicore__ inline void RunAsinGrad(GM_ADDR y, GM_ADDR dy, GM_ADDR z,
 
 }  // namespace wavetile_ops
 
-template <uint32_t schMode>
+template <typename T>
 __global__ __aicore__ void asin_grad(GM_ADDR y, GM_ADDR dy, GM_ADDR z, GM_ADDR workspace,
                                      GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   REGISTER_TILING_DEFAULT(AsinGradTilingData);
   GET_TILING_DATA_WITH_STRUCT(AsinGradTilingData, tilingData, tiling);
   (void)workspace;
-  wavetile_ops::RunAsinGrad<typename wavetile_ops::FloatType<schMode>::Type>(y, dy, z, tilingData);
+  wavetile_ops::RunAsinGrad<T>(y, dy, z, tilingData);
 }

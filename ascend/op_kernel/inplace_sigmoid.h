@@ -37,22 +37,4 @@ __aicore__ inline void RunSigmoid(GM_ADDR input, GM_ADDR output,
   pipeline.Process();
 }
 
-template <uint32_t TYPE_KEY, AscendC::RoundMode TO_INTEGER>
-__aicore__ inline void DispatchSigmoid(GM_ADDR input, GM_ADDR output,
-                                       const InplaceSigmoidTilingData& tiling) {
-  if constexpr (TYPE_KEY == 0) {
-    RunSigmoid<float, TO_INTEGER>(input, output, tiling);
-  } else if constexpr (TYPE_KEY == 1) {
-    RunSigmoid<half, TO_INTEGER>(input, output, tiling);
-  } else if constexpr (TYPE_KEY == 2) {
-    RunSigmoid<bfloat16_t, TO_INTEGER>(input, output, tiling);
-  } else if constexpr (TYPE_KEY == 3) {
-    RunSigmoid<int16_t, TO_INTEGER>(input, output, tiling);
-  } else if constexpr (TYPE_KEY == 4) {
-    RunSigmoid<int8_t, TO_INTEGER>(input, output, tiling);
-  } else {
-    RunSigmoid<uint8_t, TO_INTEGER>(input, output, tiling);
-  }
-}
-
 }  // namespace wavetile_ops

@@ -17,20 +17,6 @@ constexpr uint32_t BLOCK_BYTES = 32;
 constexpr uint32_t BLOCK_FLOATS = 8;
 constexpr uint32_t REPEAT_FLOATS = 64;
 
-/// The float type with this tiling key.
-template <uint32_t KEY>
-struct FloatType {
-  using Type = half;
-};
-template <>
-struct FloatType<1> {
-  using Type = float;
-};
-template <>
-struct FloatType<2> {
-  using Type = bfloat16_t;
-};
-
 template <typename T>
 __aicore__ inline T Smaller(T a, T b) {
   return a < b ? a : b;

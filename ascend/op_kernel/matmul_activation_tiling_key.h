@@ -2,12 +2,18 @@
 
 #include "ascendc/host_api/tiling/template_argument.h"
 
-// typeKey is 0 for half, 1 for float and 2 for bfloat16_t.
+// asin_grad_tiling_key.h says why the type is declared this way.
 ASCENDC_TPL_ARGS_DECL(MatmulActivation,
-                      ASCENDC_TPL_UINT_DECL(typeKey, ASCENDC_TPL_2_BW, ASCENDC_TPL_UI_LIST, 0, 1,
-                                            2),
+                      ASCENDC_TPL_DATATYPE_DECL(T, C_DT_FLOAT16, C_DT_FLOAT, C_DT_BF16,
+                                                ASCENDC_TPL_INPUT(0)),
                       ASCENDC_TPL_BOOL_DECL(transposeA, 0, 1),
                       ASCENDC_TPL_BOOL_DECL(transposeB, 0, 1));
-ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_UINT_SEL(typeKey, ASCENDC_TPL_UI_LIST, 0, 1, 2),
+ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_DATATYPE_SEL(T, C_DT_FLOAT16),
+                                     ASCENDC_TPL_BOOL_SEL(transposeA, 0, 1),
+                                     ASCENDC_TPL_BOOL_SEL(transposeB, 0, 1)),
+                ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_DATATYPE_SEL(T, C_DT_FLOAT),
+                                     ASCENDC_TPL_BOOL_SEL(transposeA, 0, 1),
+                                     ASCENDC_TPL_BOOL_SEL(transposeB, 0, 1)),
+                ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_DATATYPE_SEL(T, C_DT_BF16),
                                      ASCENDC_TPL_BOOL_SEL(transposeA, 0, 1),
                                      ASCENDC_TPL_BOOL_SEL(transposeB, 0, 1)));

@@ -5,14 +5,13 @@
 #include "matmul_bias_tiling_key.h"
 #include "matmul_parts.h"
 
-template <uint32_t typeKey, bool transposeA, bool transposeB>
+template <typename T, bool transposeA, bool transposeB>
 __global__ __aicore__ void matmul_bias(GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR c,
                                        GM_ADDR workspace, GM_ADDR tiling) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
   REGISTER_TILING_DEFAULT(MatmulBiasTilingData);
   GET_TILING_DATA_WITH_STRUCT(MatmulBiasTilingData, tilingData, tiling);
   (void)workspace;
-  using T = typename wavetile_ops::FloatType<typeKey>::Type;
   using MatmulOperands = wavetile_ops::MatmulOperands<T, transposeA, transposeB>;
   const AscendC::tiling::TCubeTiling& cube = tilingData.cube;
   AscendC::TPipe pipe;

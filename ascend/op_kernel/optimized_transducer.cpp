@@ -1,7 +1,7 @@
 #include "optimized_transducer_tiling_key.h"
 #include "transducer.h"
 
-template <uint32_t typeKey>
+template <typename T>
 __global__ __aicore__ void optimized_transducer(GM_ADDR logits, GM_ADDR targets,
                                                 GM_ADDR logitLengths, GM_ADDR targetLengths,
                                                 GM_ADDR gradScale, GM_ADDR loss, GM_ADDR grad,
@@ -10,7 +10,7 @@ __global__ __aicore__ void optimized_transducer(GM_ADDR logits, GM_ADDR targets,
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
   REGISTER_TILING_DEFAULT(OptimizedTransducerTilingData);
   GET_TILING_DATA_WITH_STRUCT(OptimizedTransducerTilingData, tilingData, tiling);
-  wavetile_ops::RunTransducer<typename wavetile_ops::FloatType<typeKey>::Type>(
-      {tilingData, logits, targets, logitLengths, targetLengths, gradScale, loss, grad,
-       AscendC::GetUserWorkspace(workspace), nullptr});
+  wavetile_ops::RunTransducer<T>({tilingData, logits, targets, logitLengths, targetLengths,
+                                  gradScale, loss, grad, AscendC::GetUserWorkspace(workspace),
+                                  nullptr});
 }

@@ -51,8 +51,8 @@ class Batch {
     }
     return modelled([&] {
       launch(context, [&](uint8_t* workspace, uint8_t* tiling) {
-        optimized_transducer<1>(logits_, targets_, frames_, labels_, nullptr, loss_, grad_,
-                                workspace, tiling);
+        optimized_transducer<float>(logits_, targets_, frames_, labels_, nullptr, loss_, grad_,
+                                    workspace, tiling);
       });
     });
   }

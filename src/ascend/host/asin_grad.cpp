@@ -3,7 +3,7 @@
 
 #include "aclnn_asin_grad.h"
 #include "core/message.h"
-#include "wavetile/sim/executor.h"
+#include "kernel_table.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
 #include "op_host/asin_grad.cpp"
@@ -15,10 +15,13 @@ namespace {
 
 using wavetile::sim::call_kernel;
 
+constexpr auto kernels = wavetile::ascend::kernels_by_type<half, float, bfloat16_t>(
+    []<class T>() { return call_kernel<asin_grad<T>>; });
+
 std::string describe(const gert::TilingContext& context) {
   const auto& tiling = context.tiling_as<AsinGradTilingData>();
   return wavetile::message("totalNum ", tiling.totalNum, ", blockFactor ", tiling.blockFactor,
-                           ", ubFactor ", tiling.ubFactor, ", schMode ", context.tiling_key);
+                           ", ubFactor ", tiling.ubFactor);
 }
 
 }  // namespace
@@ -26,8 +29,6 @@ std::string describe(const gert::TilingContext& context) {
 aclnnStatus aclnnAsinGradGetWorkspaceSize(const aclTensor* y, const aclTensor* dy,
                                           const aclTensor* out, uint64_t* workspaceSize,
                                           aclOpExecutor** executor) {
-  constexpr std::array kernels{call_kernel<asin_grad<0>>, call_kernel<asin_grad<1>>,
-                               call_kernel<asin_grad<2>>};
   return wavetile::sim::prepare_call("AsinGrad", std::array{y, dy, out}, {}, kernels, describe,
                                      workspaceSize, executor);
 }

@@ -10,9 +10,10 @@
 inline namespace simulated_cann {
 namespace {
 
-constexpr auto kernels = wavetile::ascend::matmul_kernels<3>([]<uint32_t Type, bool A, bool B>() {
-  return wavetile::sim::call_kernel<matmul_activation<Type, A, B>>;
-});
+constexpr auto kernels =
+    wavetile::ascend::matmul_kernels<half, float, bfloat16_t>([]<class T, bool A, bool B>() {
+      return wavetile::sim::call_kernel<matmul_activation<T, A, B>>;
+    });
 
 std::string describe(const gert::TilingContext& context) {
   const auto& tiling = context.tiling_as<MatmulActivationTilingData>();

@@ -10,10 +10,8 @@
 inline namespace simulated_cann {
 namespace {
 
-// The types in its list are 0 and 2.
-constexpr auto kernels = wavetile::ascend::matmul_kernels<2>([]<uint32_t Place, bool A, bool B>() {
-  return wavetile::sim::call_kernel<matmul_bias<2 * Place, A, B>>;
-});
+constexpr auto kernels = wavetile::ascend::matmul_kernels<half, bfloat16_t>(
+    []<class T, bool A, bool B>() { return wavetile::sim::call_kernel<matmul_bias<T, A, B>>; });
 
 std::string describe(const gert::TilingContext& context) {
   return wavetile::ascend::describe_shares(context.tiling_as<MatmulBiasTilingData>().cube);

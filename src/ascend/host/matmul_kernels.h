@@ -4,24 +4,25 @@
 #include <array>
 
 #include "core/message.h"
+#include "kernel_table.h"
 #include "kernel_tiling/kernel_tiling.h"
-#include "wavetile/sim/executor.h"
 
 namespace wavetile::ascend {
 
-/// From bit 0 up, a tiling key has two bits for the index of the type among `Types`, and one for
-/// each transpose. `kernel_of` takes those three as template arguments.
-template <uint32_t Types, class KernelOf>
+/// After its type, a tiling key has one bit for each transpose. `kernel_of` takes those three as
+/// template arguments.
+template <class... Types, class KernelOf>
 constexpr auto matmul_kernels(KernelOf kernel_of) {
-  const auto entry = [&]<uint32_t Key>() -> sim::KernelEntry {
-    if constexpr (Key % 4 < Types)
-      return kernel_of.template operator()<Key % 4, (Key & 4U) != 0, (Key & 8U) != 0>();
-    return nullptr;
+  std::array<sim::KernelEntry, 4 * type_codes> table{};
+  const auto add = [&]<bool A, bool B>() {
+    const std::size_t transposes = ((A ? 1 : 0) + (B ? 2 : 0)) * type_codes;
+    ((table[transposes + code_of<Types>()] = kernel_of.template operator()<Types, A, B>()), ...);
   };
-  return [&]<uint32_t... Keys>(std::integer_sequence<uint32_t, Keys...>) {
-    return std::array{entry.template operator()<Keys>()...};
-  }
-  (std::make_integer_sequence<uint32_t, 16>());
+  add.template operator()<false, false>();
+  add.template operator()<true, false>();
+  add.template operator()<false, true>();
+  add.template operator()<true, true>();
+  return table;
 }
 
 inline std::string describe_shares(const AscendC::tiling::TCubeTiling& cube) {

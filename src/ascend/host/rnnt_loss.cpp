@@ -4,7 +4,7 @@
 #include "aclnn_optimized_transducer.h"
 #include "aclnn_optimized_transducer_v2.h"
 #include "core/message.h"
-#include "wavetile/sim/executor.h"
+#include "kernel_table.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
 #include "op_host/optimized_transducer.cpp"
@@ -16,6 +16,11 @@ inline namespace simulated_cann {
 namespace {
 
 using wavetile::sim::call_kernel;
+
+constexpr auto kernels = wavetile::ascend::kernels_by_type<half, float, bfloat16_t>(
+    []<class T>() { return call_kernel<optimized_transducer<T>>; });
+constexpr auto v2_kernels = wavetile::ascend::kernels_by_type<half, float, bfloat16_t>(
+    []<class T>() { return call_kernel<optimized_transducer_v2<T>>; });
 
 std::string describe(const gert::TilingContext& context) {
   const auto& tiling = context.tiling_as<OptimizedTransducerTilingData>();
@@ -31,9 +36,6 @@ aclnnStatus aclnnOptimizedTransducerGetWorkspaceSize(
     bool fusedLogSoftmax, double fastemitLambda, double delayPenalty, bool oneSymPerFrame,
     const aclTensor* lossOut, const aclTensor* gradOutOptional, uint64_t* workspaceSize,
     aclOpExecutor** executor) {
-  constexpr std::array kernels{call_kernel<optimized_transducer<0>>,
-                               call_kernel<optimized_transducer<1>>,
-                               call_kernel<optimized_transducer<2>>};
   return wavetile::sim::prepare_call(
       "OptimizedTransducer",
       std::array{logits, targets, logitLengths, targetLengths, gradScaleOptional, lossOut,
@@ -55,16 +57,13 @@ aclnnStatus aclnnOptimizedTransducerV2GetWorkspaceSize(
     double fastemitLambda, double delayPenalty, bool oneSymPerFrame, int64_t reduction,
     int64_t passes, const aclTensor* lossOut, const aclTensor* gradOut, const aclTensor* latticeOut,
     uint64_t* workspaceSize, aclOpExecutor** executor) {
-  constexpr std::array kernels{call_kernel<optimized_transducer_v2<0>>,
-                               call_kernel<optimized_transducer_v2<1>>,
-                               call_kernel<optimized_transducer_v2<2>>};
   return wavetile::sim::prepare_call(
       "OptimizedTransducerV2",
       std::array{logits, targets, logitLengths, targetLengths, gradScaleOptional,
                  keptLatticeOptional, lossOut, gradOut, latticeOut},
       {blank, static_cast<float>(clamp), fusedLogSoftmax, static_cast<float>(fastemitLambda),
        static_cast<float>(delayPenalty), oneSymPerFrame, reduction, passes},
-      kernels, describe, workspaceSize, executor);
+      v2_kernels, describe, workspaceSize, executor);
 }
 
 aclnnStatus aclnnOptimizedTransducerV2(void* workspace, uint64_t workspaceSize,

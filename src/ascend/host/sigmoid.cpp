@@ -4,7 +4,7 @@
 #include "aclnn_inplace_sigmoid.h"
 #include "aclnn_inplace_sigmoid_nearest.h"
 #include "core/message.h"
-#include "wavetile/sim/executor.h"
+#include "kernel_table.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): kernels are templates, and OP_ADD must be linked in.
 #include "op_host/inplace_sigmoid.cpp"
@@ -16,22 +16,22 @@ inline namespace simulated_cann {
 namespace {
 
 using wavetile::sim::call_kernel;
-using TypeKeys = std::make_integer_sequence<uint32_t, 6>;
 
-template <uint32_t... Keys>
-constexpr auto truncating_kernels(std::integer_sequence<uint32_t, Keys...>) {
-  return std::array{call_kernel<inplace_sigmoid<Keys>>...};
+template <class KernelOf>
+constexpr auto sigmoid_kernels(KernelOf kernel_of) {
+  return wavetile::ascend::kernels_by_type<float, half, bfloat16_t, int16_t, int8_t, uint8_t>(
+      kernel_of);
 }
 
-template <uint32_t... Keys>
-constexpr auto nearest_kernels(std::integer_sequence<uint32_t, Keys...>) {
-  return std::array{call_kernel<inplace_sigmoid_nearest<Keys>>...};
-}
+constexpr auto truncating_kernels =
+    sigmoid_kernels([]<class T>() { return call_kernel<inplace_sigmoid<T>>; });
+constexpr auto nearest_kernels =
+    sigmoid_kernels([]<class T>() { return call_kernel<inplace_sigmoid_nearest<T>>; });
 
 std::string describe(const gert::TilingContext& context) {
   const auto& tiling = context.tiling_as<InplaceSigmoidTilingData>();
   return wavetile::message("coreDataNum ", tiling.coreDataNum, ", tailDataNum ", tiling.tailDataNum,
-                           ", tileDataNum ", tiling.tileDataNum, ", key ", context.tiling_key);
+                           ", tileDataNum ", tiling.tileDataNum);
 }
 
 }  // namespace
@@ -39,15 +39,13 @@ std::string describe(const gert::TilingContext& context) {
 aclnnStatus aclnnInplaceSigmoidGetWorkspaceSize(aclTensor* selfRef, uint64_t* workspaceSize,
                                                 aclOpExecutor** executor) {
   return wavetile::sim::prepare_call("InplaceSigmoid", std::array{selfRef, selfRef}, {},
-                                     truncating_kernels(TypeKeys()), describe, workspaceSize,
-                                     executor);
+                                     truncating_kernels, describe, workspaceSize, executor);
 }
 
 aclnnStatus aclnnInplaceSigmoidNearestGetWorkspaceSize(aclTensor* selfRef, uint64_t* workspaceSize,
                                                        aclOpExecutor** executor) {
   return wavetile::sim::prepare_call("InplaceSigmoidNearest", std::array{selfRef, selfRef}, {},
-                                     nearest_kernels(TypeKeys()), describe, workspaceSize,
-                                     executor);
+                                     nearest_kernels, describe, workspaceSize, executor);
 }
 
 aclnnStatus aclnnInplaceSigmoid(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,

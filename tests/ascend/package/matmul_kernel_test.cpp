@@ -48,8 +48,8 @@ class MatmulKernel : public Simulator {
     const DeviceFloats c(static_cast<std::size_t>(m) * n);
     const DeviceFloats tiles(std::size_t{2} * cores * data.panelRows * data.panelColumns);
     run(cores, [&] {
-      matmul_activation<0, false, false>(a.address(), b.address(), input.address(), c.address(),
-                                         tiles.address(), tiling.address());
+      matmul_activation<half, false, false>(a.address(), b.address(), input.address(), c.address(),
+                                            tiles.address(), tiling.address());
     });
 
     const std::vector<float> actual = c.values();

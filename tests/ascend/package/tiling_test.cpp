@@ -59,15 +59,13 @@ TEST(Tiling, SmallInputsTakeOneCoreAndLargeOnesAll) {
 }
 
 TEST(Tiling, EachTypeHasItsKey) {
-  uint64_t key = 0;
   for (const ge::DataType type : {ge::DT_FLOAT16, ge::DT_FLOAT, ge::DT_BF16})
-    EXPECT_EQ(asin_grad({{8}, type}).infer_and_tile().tiling_key, key++);
-  key = 0;
+    EXPECT_EQ(asin_grad({{8}, type}).infer_and_tile().tiling_key, type);
   for (const ge::DataType type :
        {ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16, ge::DT_INT16, ge::DT_INT8, ge::DT_UINT8}) {
     auto context = Operator("InplaceSigmoid", {TensorInfo{{1000003}, type}}).infer_and_tile();
     const auto& tiling = *context.GetTilingData<InplaceSigmoidTilingData>();
-    EXPECT_EQ(context.tiling_key, key++);
+    EXPECT_EQ(context.tiling_key, type);
     EXPECT_EQ((context.blocks - 1) * tiling.coreDataNum + tiling.tailDataNum, 1000003);
     EXPECT_GT(tiling.tailDataNum, 0);
   }
