@@ -41,6 +41,20 @@ target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend"
 target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)
 wavetile_compile_quickly(aclnn_test_device aclnn_tests ascend_tests)
 
+# CANN's build compiles op_host as C++11. The simulator's headers need C++20, so here each of the
+# vendor's header names leads to bare declarations.
+set(cxx11 "${CMAKE_CURRENT_BINARY_DIR}/cxx11")
+foreach(header register/op_def_registry.h tiling/platform/platform_ascendc.h tiling/tiling_api.h
+    kernel_tiling/kernel_tiling.h)
+  file(CONFIGURE OUTPUT "${cxx11}/${header}" CONTENT "#include \"host.h\"\n")
+endforeach()
+file(CONFIGURE OUTPUT "${cxx11}/ascendc/host_api/tiling/template_argument.h"
+  CONTENT "#include \"tiling_keys.h\"\n")
+file(GLOB host_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/ascend/op_host/*.cpp")
+add_test(NAME op_host_is_cxx11
+  COMMAND "${CMAKE_CXX_COMPILER}" -std=c++11 -pedantic-errors -fsyntax-only "-I${cxx11}"
+          "-I${CMAKE_CURRENT_SOURCE_DIR}/cxx11" ${host_sources})
+
 # The sanitizers would take its second copy of the simulator for a mistake.
 if(NOT WAVETILE_SANITIZE)
   add_subdirectory(cann)
