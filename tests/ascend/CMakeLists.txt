@@ -18,6 +18,7 @@ target_link_libraries(aclnn_example PRIVATE wavetile_aclnn)
 
 add_executable(ascend_tests
   package/call_test.cpp
+  package/contiguous_outputs_test.cpp
   package/inference_test.cpp
   package/kernel_count_test.cpp
   package/matmul_kernel_test.cpp

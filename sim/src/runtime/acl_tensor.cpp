@@ -45,6 +45,17 @@ int64_t checked_product(const int64_t* sizes, uint64_t rank) {
   return product;
 }
 
+/// Makes a new array of what `value_at` gives for each axis.
+template <class ValueAt>
+aclnnStatus list_axes(const aclTensor* tensor, int64_t** values, uint64_t* count,
+                      const ValueAt& value_at) {
+  if (tensor == nullptr || values == nullptr || count == nullptr) return ACLNN_ERR_PARAM_NULLPTR;
+  *count = tensor->strides.size();
+  *values = new int64_t[*count];
+  for (size_t axis = 0; axis < *count; ++axis) (*values)[axis] = value_at(axis);
+  return ACLNN_SUCCESS;
+}
+
 }  // namespace
 
 bool aclTensor::is_contiguous() const {
@@ -101,6 +112,17 @@ aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDat
 aclnnStatus aclDestroyTensor(const aclTensor* tensor) {
   delete tensor;
   return ACLNN_SUCCESS;
+}
+
+aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** viewDims, uint64_t* viewDimsNum) {
+  return list_axes(tensor, viewDims, viewDimsNum,
+                   [&](size_t axis) { return tensor->info.shape.GetDim(axis); });
+}
+
+aclnnStatus aclGetViewStrides(const aclTensor* tensor, int64_t** stridesValue,
+                              uint64_t* stridesNum) {
+  return list_axes(tensor, stridesValue, stridesNum,
+                   [&](size_t axis) { return tensor->strides[axis]; });
 }
 
 }  // namespace simulated_cann
