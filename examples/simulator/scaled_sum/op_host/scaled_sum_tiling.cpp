@@ -1,8 +1,10 @@
 #include "../op_kernel/scaled_sum_tiling_data.h"
-#include "../op_kernel/scaled_sum_tiling_key.h"
 #include "register/op_impl_registry.h"
 #include "tiling/platform/platform_ascendc.h"
 #include "util/math_util.h"
+
+// Last, since the vendor's header for tiling keys does not declare the types' codes.
+#include "../op_kernel/scaled_sum_tiling_key.h"
 
 namespace optiling {
 
