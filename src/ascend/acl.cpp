@@ -1,14 +1,20 @@
 #include "ascend/acl.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <sstream>
 
 #include "ascend/backend.h"
 #include "core/message.h"
 #include "wavetile/error.h"
+#include "wavetile/runtime.h"
 
 namespace wavetile::ascend {
 namespace {
@@ -16,6 +22,20 @@ namespace {
 // The names that `wavetile ascend install` gives.
 constexpr std::string_view package_name = "wavetile_backend";
 constexpr std::string_view operator_prefix = "aclnnWavetile";
+constexpr std::string_view library_name = "op_api/lib/libcust_opapi.so";
+constexpr std::string_view record_name = "built_for";
+constexpr std::string_view reinstall = "run `wavetile ascend install` again";
+
+/// The chip's family, as CANN's build names it. python/wavetile/_cli/ascend/chips.py must agree.
+std::string_view family_of(const char* chip) {
+  if (chip == nullptr) throw ArgumentError("backend ascend finds no NPU");
+  const std::string_view name = chip;
+  // With no digit after it, that is a first-generation chip.
+  if (name.starts_with("Ascend910B") && name != "Ascend910B") return "ascend910b";
+  if (name.starts_with("Ascend910_93")) return "ascend910_93";
+  throw ArgumentError(
+      message("backend ascend has kernels for Atlas A2 and A3, and none for this ", name));
+}
 
 /// CANN's runtime finds a package's kernels in the same two places.
 std::filesystem::path find_package() {
@@ -25,15 +45,36 @@ std::filesystem::path find_package() {
   };
   std::istringstream folders(message(variable("ASCEND_CUSTOM_OPP_PATH"), ':',
                                      variable("ASCEND_OPP_PATH"), "/vendors/", package_name));
+  std::string reason =
+      "finds no operator package; run `wavetile ascend install`, and source the script that it "
+      "names, if any";
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const auto package = std::filesystem::path(folder + '/').lexically_normal().parent_path();
-    auto library = package / "op_api/lib/libcust_opapi.so";
-    std::error_code unreadable;
-    if (package.filename() == package_name && exists(library, unreadable)) return library;
+    auto package = std::filesystem::path(folder + '/').lexically_normal().parent_path();
+    if (package.filename() != package_name) continue;
+    if (access((package / library_name).c_str(), R_OK) == 0) return package;
+    if (errno == EACCES) {
+      reason = message("has no permission to read ", package.string(),
+                       "; ask its owner, or run `wavetile ascend install --path FOLDER`");
+    }
   }
-  throw ArgumentError(
-      "backend ascend finds no operator package; source CANN's set_env.sh, and run `wavetile "
-      "ascend install` if you have not");
+  throw ArgumentError(message("backend ascend ", reason));
+}
+
+/// The record has wavetile's version, and then the families that the kernels were compiled for.
+/// Another release's operators may take other arguments under the same names.
+void check_record(const std::filesystem::path& package, std::string_view family,
+                  std::string_view chip) {
+  const auto refuse = [&](std::string_view problem) {
+    throw ArgumentError(message("backend ascend cannot use the package in ", package.string(),
+                                ", which was not built for ", problem, "; ", reinstall));
+  };
+  std::ifstream record(package / record_name);
+  std::string release;
+  record >> release;
+  if (release != version()) refuse(message("this release of wavetile, ", version()));
+  const std::istream_iterator<std::string> end;
+  if (std::find(std::istream_iterator<std::string>(record), end, family) == end)
+    refuse(message("this chip, an ", chip));
 }
 
 /// A shared library, which is never unloaded.
@@ -68,10 +109,19 @@ class Library {
 };
 
 Acl load() {
-  const std::filesystem::path package_file = find_package();
-  constexpr std::string_view get_cann = "it needs CANN 8.5 or later, with its set_env.sh sourced";
+  constexpr std::string_view get_cann =
+      "source the set_env.sh of CANN 8.5 or later, and run `wavetile ascend install` if you have "
+      "not";
   Acl acl{};
   const Library runtime("libascendcl.so", get_cann);
+  decltype(&aclrtGetSocName) name_of_chip = nullptr;
+  runtime.find(name_of_chip, "aclrtGetSocName");
+  const char* chip = name_of_chip();
+  // The chip comes first, since no installation would help one that has no kernels.
+  const std::string_view family = family_of(chip);
+  const std::filesystem::path folder = find_package();
+  check_record(folder, family, chip);
+
   runtime.find(acl.get_device, "aclrtGetDevice");
   runtime.find(acl.set_device, "aclrtSetDevice");
   runtime.find(acl.describe_pointer, "aclrtPointerGetAttributes");
@@ -79,6 +129,7 @@ Acl load() {
   runtime.find(acl.free, "aclrtFree");
   runtime.find(acl.copy, "aclrtMemcpy");
   runtime.find(acl.wait, "aclrtSynchronizeStream");
+  runtime.find(acl.describe_capture, "aclmdlRICaptureGetInfo");
   runtime.find(acl.recent_error, "aclGetRecentErrMsg");
 
   const Library base("libnnopbase.so", get_cann);
@@ -87,7 +138,7 @@ Acl load() {
   base.find(acl.make_executor_repeatable, "aclSetAclOpExecutorRepeatable");
   base.find(acl.destroy_executor, "aclDestroyAclOpExecutor");
 
-  const Library package(package_file, "run `wavetile ascend install` again");
+  const Library package(folder / library_name, reinstall);
   package.find(acl.asin_grad, "AsinGrad");
   package.find(acl.sigmoid, "InplaceSigmoid");
   package.find(acl.sigmoid_nearest, "InplaceSigmoidNearest");
@@ -108,6 +159,7 @@ const Acl& simulator() {
       aclrtFree,
       aclrtMemcpy,
       aclrtSynchronizeStream,
+      aclmdlRICaptureGetInfo,
       aclGetRecentErrMsg,
       aclCreateTensor,
       aclDestroyTensor,

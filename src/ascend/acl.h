@@ -26,6 +26,7 @@ struct Acl {
   decltype(&aclrtFree) free;
   decltype(&aclrtMemcpy) copy;
   decltype(&aclrtSynchronizeStream) wait;
+  decltype(&aclmdlRICaptureGetInfo) describe_capture;
   decltype(&aclGetRecentErrMsg) recent_error;
 
   decltype(&aclCreateTensor) create_tensor;
@@ -44,7 +45,7 @@ struct Acl {
 const Acl& simulator();
 
 /// Loads CANN and our operator package on first use. Throws an ArgumentError that says what is
-/// missing.
+/// missing, or why the package cannot run here.
 const Acl& cann();
 
 }  // namespace wavetile::ascend

@@ -19,7 +19,7 @@ void rnnt_loss(const ConstTensorView& logits, const transducer::Problem& problem
 
 /// Only the ascend back end uses these two. An empty tensor counts as being on the host.
 Device locate(const ConstTensorView& view);
-/// Empty if CANN and our operator package can be loaded.
+/// Empty if CANN and our operator package can be loaded, and it has kernels for this chip.
 std::string why_absent();
 
 }  // namespace wavetile::ascend

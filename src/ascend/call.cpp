@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ascend/data_type.h"
+#include "core/host_access.h"
 #include "core/message.h"
 #include "core/overlap.h"
 #include "core/parallel.h"
@@ -57,12 +58,27 @@ void Call::check(int status) const {
                                    reason != nullptr ? reason : ""));
 }
 
+void Call::refuse_capture(std::string_view reason) const {
+  // CANN does not answer for the default stream, which cannot be captured.
+  if (context_.stream == nullptr) return;
+  aclmdlRICaptureStatus status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
+  aclmdlRI graph = nullptr;
+  // It fails where the driver has no graphs.
+  if (acl_.describe_capture(context_.stream, &status, &graph) != ACL_SUCCESS ||
+      status == ACL_MODEL_RI_CAPTURE_STATUS_NONE) {
+    return;
+  }
+  throw ArgumentError(message(
+      operator_name_, ": the stream is capturing a graph, which cannot hold this call: ", reason));
+}
+
 void* Call::allocate_bytes(Index bytes) {
   blocks_.reserve(blocks_.size() + 1);
   Block block{nullptr, static_cast<std::size_t>(bytes)};
   if (allocator_ != nullptr) {
     block.data = allocator_->allocate(block.bytes, scratch_alignment);
   } else {
+    refuse_capture("with no allocator in the context, it would wait to free its workspace");
     check(acl_.allocate(&block.data, block.bytes, ACL_MEM_MALLOC_HUGE_FIRST));
   }
   return blocks_.emplace_back(block).data;
@@ -87,6 +103,9 @@ void Call::download(void* destination, const void* source, Index bytes) {
 }
 
 aclTensor* Call::input(std::string_view name, const ConstTensorView& view) {
+  if (is_on_host(view) && view.element_count() > 0)
+    refuse_capture(
+        message(name, " is on the host, so every replay would reuse its present values"));
   const ConstTensorView staged = staging_.input(view);
   for (int axis = 0; axis < staged.rank(); ++axis) {
     if (staged.element_count() > 0 && staged.size(axis) > 1 && staged.stride(axis) < 0) {

@@ -30,6 +30,9 @@ class Call : private DeviceMemory {
   aclTensor* output_over(std::string_view name, const TensorView& view,
                          const ConstTensorView& input);
 
+  /// Throws an ArgumentError with this reason if the stream's work is being captured into a graph.
+  void refuse_capture(std::string_view reason) const;
+
   /// Runs both phases. It waits only if it has results to copy back or memory of its own to free.
   template <auto Prepare, class... Arguments>
   void run(const Operator<Prepare>& entry, Arguments... arguments) {

@@ -60,6 +60,8 @@ void matmul(const ConstTensorView& a, const ConstTensorView& b,
     return multiply(a, b, bias, c, options, c.device(), context);
 
   // The operator takes only a float32 bias. Multiplying a 16-bit bias by 1 widens it exactly.
+  Call("matmul", c.device(), context)
+      .refuse_capture("a 16-bit bias passes through the host; make it float32");
   constexpr Device host{DeviceType::host};
   const std::uint16_t one = bias->dtype() == DType::float16 ? 0x3C00 : 0x3F80;
   const Scratch<float> floats(columns, 1, c.device() == host ? context : Context{});

@@ -25,6 +25,7 @@ class Record(ctypes.Structure):
         ("device", ctypes.c_int32),
         ("launches", ctypes.c_int32),
         ("waits", ctypes.c_int32),
+        ("is_capturing", ctypes.c_bool),
     )
 
 
@@ -96,5 +97,6 @@ class TorchNpu(StandIn):
 OnNpu.format_, OnNpu.data_ptr, OnNpu.place = ND, data_ptr, staticmethod(in_device_memory)
 torch.npu.device = lambda _: nullcontext()
 torch.npu.current_stream = lambda _: STREAM
+torch.npu.is_current_stream_capturing = lambda: RECORD.is_capturing
 sys.modules["torch_npu"] = module = ModuleType("torch_npu")
 module.get_npu_format, module.npu_format_cast = lambda tensor: tensor.format_, npu_format_cast

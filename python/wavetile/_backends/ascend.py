@@ -16,7 +16,7 @@ from wavetile._backends.meta import MetaBackend
 from wavetile._backends.modes import without_autograd_or_autocast
 from wavetile._backends.native import NativeBackend
 from wavetile._declarations import MatmulOptions, RnntInputs, RnntOptions
-from wavetile._native import BackendId
+from wavetile._native import ArgumentError, BackendId
 
 # NCHW, NHWC, ND and NCDHW. In torch_npu's other formats, memory does not follow the strides.
 _PLAIN_FORMATS = (0, 1, 2, 30)
@@ -55,6 +55,12 @@ def _indices(tensor: Tensor, device: torch.device) -> Any:
 
 def _batch(inputs: RnntInputs) -> RnntInputs:
     logits, *transcripts = inputs
+    on_host = [name for name, each in inputs._asdict().items() if each.is_cpu and each.numel() > 0]
+    if on_host and torch.get_device_module(logits.device).is_current_stream_capturing():
+        raise ArgumentError(
+            f"rnnt_loss: {on_host[0]} is on the host while a graph is being captured, so every"
+            " replay would reuse its present values; put the labels and the lengths on the NPU"
+        )
     return RnntInputs(_dense(logits), *(_indices(each, logits.device) for each in transcripts))
 
 

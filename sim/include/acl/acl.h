@@ -11,6 +11,7 @@ using aclError = int;
 using aclrtStream = void*;
 using aclrtEvent = void*;
 using aclrtContext = void*;
+using aclmdlRI = void*;
 using aclFloat16 = uint16_t;
 
 inline constexpr aclError ACL_SUCCESS = 0;
@@ -46,6 +47,11 @@ enum aclrtMemLocationType : int32_t {
   ACL_MEM_LOCATION_TYPE_DEVICE = 1,
   ACL_MEM_LOCATION_TYPE_UNREGISTERED = 2
 };
+enum aclmdlRICaptureStatus : int32_t {
+  ACL_MODEL_RI_CAPTURE_STATUS_NONE,
+  ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE,
+  ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED
+};
 
 struct aclrtMemLocation {
   uint32_t id;
@@ -60,6 +66,7 @@ struct aclrtPtrAttributes {
 /// From here to aclFinalize, a crash from touching device memory on the host says so.
 aclError aclInit(const char* configPath);
 aclError aclFinalize();
+const char* aclrtGetSocName();
 aclError aclrtGetDevice(int32_t* deviceId);
 aclError aclrtSetDevice(int32_t deviceId);
 aclError aclrtResetDevice(int32_t deviceId);
@@ -70,6 +77,12 @@ aclError aclrtSynchronizeDevice();
 aclError aclrtCreateStream(aclrtStream* stream);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
+// Nothing can start a capture here.
+inline aclError aclmdlRICaptureGetInfo(aclrtStream /*stream*/, aclmdlRICaptureStatus* status,
+                                       aclmdlRI* /*modelRI*/) {
+  if (status != nullptr) *status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
+  return ACL_SUCCESS;
+}
 // Every call has finished when it returns, so an event has nothing to wait for.
 aclError aclrtCreateEvent(aclrtEvent* event);
 inline aclError aclrtRecordEvent(aclrtEvent /*event*/, aclrtStream /*stream*/) {

@@ -77,6 +77,8 @@ aclError aclFinalize() {
   return ACL_SUCCESS;
 }
 
+const char* aclrtGetSocName() { return wavetile::sim::settings().soc.name.data(); }
+
 aclError aclrtGetDevice(int32_t* deviceId) {
   if (deviceId != nullptr) *deviceId = 0;
   return sim::status_unless(deviceId != nullptr, "aclrtGetDevice was given a null pointer");

@@ -7,6 +7,7 @@ target_include_directories(stand_in_cann PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(stand_in_cann PRIVATE wavetile_aclnn)
 target_link_options(stand_in_cann PRIVATE LINKER:--exclude-libs,ALL)
 file(MAKE_DIRECTORY "${cann}/lib64" "${package}")
+file(WRITE "${package}/../../built_for" "${PROJECT_VERSION} ascend910b ascend910_93\n")
 foreach(name "${cann}/lib64/libascendcl.so" "${cann}/lib64/libnnopbase.so"
     "${cann}/lib64/libopapi.so" "${package}/libcust_opapi.so")
   file(CREATE_LINK "${cann}/libstand_in_cann.so" "${name}" SYMBOLIC)

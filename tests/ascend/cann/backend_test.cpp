@@ -73,6 +73,41 @@ TEST_F(OnNpu, OnlyHostIndicesOrMemoryOfItsOwnMakeTheLossWait) {
             "rnnt_loss: targets has dtype int64; on an NPU it must be int32");
 }
 
+TEST_F(OnNpu, AGraphCapturesOnlyACallThatStaysOnTheStream) {
+  const Utterances batch(7, 4, 9);
+  const TensorView costs = on_npu(Tensor(DType::float32, {3}));
+  const RnntInputs inputs{on_npu(batch.logits),
+                          on_npu(Tensor::of(DType::int32, {3, 4}, batch.targets.values())),
+                          on_npu(batch.logit_lengths), on_npu(batch.target_lengths)};
+  const auto refusal = [&](const RnntInputs& given, const Context& context) {
+    return refusal_of([&] { rnnt_loss(given, costs, std::nullopt, {.blank = 0}, context); });
+  };
+  record_.is_capturing = true;
+  const std::string start = ": the stream is capturing a graph, which cannot hold this call: ";
+  RnntInputs host_labels = inputs;
+  host_labels.targets = batch.targets.view();
+  EXPECT_EQ(refusal(host_labels, context_),
+            "rnnt_loss" + start +
+                "targets is on the host, so every replay would reuse its present values");
+  RnntInputs host_lengths = inputs;
+  host_lengths.target_lengths = batch.target_lengths.view();
+  EXPECT_TRUE(refusal(host_lengths, context_).starts_with("rnnt_loss" + start + "target_lengths"));
+  EXPECT_TRUE(refusal(inputs, {.backend = Backend::ascend, .stream = this})
+                  .starts_with("rnnt_loss" + start + "with no allocator"));
+  const TensorView a = on_npu(Tensor(DType::float16, {1, 1}));
+  const TensorView bias = on_npu(Tensor(DType::float16, {1}));
+  const TensorView c = on_npu(Tensor(DType::float32, {1, 1}));
+  EXPECT_TRUE(refusal_of([&] {
+                matmul(a, a, bias, c, {}, context_);
+              }).starts_with("matmul" + start + "a 16-bit bias"));
+  EXPECT_EQ(record_.launches, 0);
+
+  rnnt_loss(inputs, costs, std::nullopt, {.blank = 0}, context_);
+  sigmoid_(c, {}, {.backend = Backend::ascend, .stream = this});
+  EXPECT_EQ(record_.launches, 2);
+  EXPECT_EQ(record_.waits, 0);
+}
+
 TEST_F(OnNpu, WhatAclnnWouldScrambleIsRefused) {
   const Tensor host(DType::float32, {6});
   auto* const data = static_cast<float*>(on_npu(host).data());

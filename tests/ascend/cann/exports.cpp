@@ -2,6 +2,7 @@
 // It has two devices, which share their memory.
 #include <chrono>
 #include <cstddef>
+#include <cstdlib>
 
 #include "aclnn_optimized_transducer.h"
 #include "ascend/acl.h"
@@ -37,8 +38,7 @@ aclnnStatus launch(decltype(&aclnnAsinGrad) phase, void* workspace, uint64_t byt
                                    aclrtStream stream) {                                         \
     return launch(simulated_cann::aclnn##name, workspace, bytes, executor, stream);              \
   }
-#define EXPORT_OPERATOR(name) \
-  EXPORT_OPERATOR_AS(name, name) EXPORT_OPERATOR_AS(Wavetile##name, name)
+#define EXPORT_OPERATOR(name) EXPORT_OPERATOR_AS(Wavetile##name, name)
 
 namespace exported {
 extern "C" {
@@ -65,6 +65,7 @@ EXPORT_OPERATOR(OptimizedTransducer)
 EXPORT_OPERATOR(OptimizedTransducerV2)
 
 // Built-ins for `wavetile ascend check` to time. Only their arguments are true to life.
+EXPORT_OPERATOR_AS(InplaceSigmoid, InplaceSigmoid)
 EXPORT_OPERATOR_AS(Mul, AsinGrad)
 EXPORT(aclnnMm, simulated_cann::aclnnMatmulBias);
 aclnnStatus aclnnMmGetWorkspaceSize(const aclTensor* a, const aclTensor* b, const aclTensor* out,
@@ -97,7 +98,20 @@ aclError aclrtSynchronizeStream(aclrtStream /*stream*/) {
   return ACL_SUCCESS;
 }
 
-const char* aclrtGetSocName() { return wavetile::sim::settings().soc.name.data(); }
+aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* status,
+                                aclmdlRI* /*graph*/) {
+  if (stream == nullptr) return ACL_ERROR_INVALID_PARAM;
+  *status =
+      record.is_capturing ? ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE : ACL_MODEL_RI_CAPTURE_STATUS_NONE;
+  return ACL_SUCCESS;
+}
+
+// STAND_IN_CHIP may name a chip that the simulator lacks. If it is empty, there is no NPU.
+const char* aclrtGetSocName() {
+  const char* chip = std::getenv("STAND_IN_CHIP");
+  if (chip == nullptr) return simulated_cann::aclrtGetSocName();
+  return *chip != '\0' ? chip : nullptr;
+}
 
 // Work is done by the time that a launch returns, so the host's clock serves.
 aclError aclrtCreateEvent(Event** event) {

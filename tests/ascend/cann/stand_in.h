@@ -1,4 +1,4 @@
-// What tests can see of the stand-in for CANN. stand_in_device.py repeats it for ctypes.
+// What tests can see of the stand-in for CANN. stand_in_torch_npu.py repeats it for ctypes.
 #pragma once
 
 #include <cstdint>
@@ -8,4 +8,5 @@ struct StandInRecord {
   std::int32_t device;
   std::int32_t launches;
   std::int32_t waits;
+  bool is_capturing;  ///< A test sets it, to have every stream captured into a graph.
 };
