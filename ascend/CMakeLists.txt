@@ -1,9 +1,10 @@
 # The CANN operator package. Configure this folder on its own, where CANN is installed.
 cmake_minimum_required(VERSION 3.16)
 project(wavetile_ascend)
+# Before find_package, which has a default of its own.
+set(ASCEND_COMPUTE_UNIT ascend910b ascend910_93 CACHE STRING "The families of chips to compile for")
 find_package(ASC REQUIRED)
 
-set(ASCEND_COMPUTE_UNIT ascend910b ascend910_93)
 set(package_name wavetile)
 npu_op_package(${package_name} TYPE RUN CONFIG INSTALL_PATH ${CMAKE_BINARY_DIR})
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wavetile._cli.ascend.package import PREFIX
 from wavetile._cli.errors import CommandError
 from wavetile._frameworks import NumpyArray
 
@@ -95,10 +96,9 @@ class Device:
             self._cleanup = outer
 
     def ours(self, name: str) -> Operator:
-        return _find(self._package, name)
+        return _find(self._package, PREFIX + name)
 
     def built_in(self, name: str) -> Operator | None:
-        """Find it in CANN's own libraries alone, since our package may use the same name."""
         for path in sorted(Path(os.environ["ASCEND_HOME_PATH"], "lib64").glob("libopapi*.so")):
             try:
                 return _find(CDLL(str(path)), name)

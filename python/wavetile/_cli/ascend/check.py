@@ -11,20 +11,20 @@ from functools import partial
 from pathlib import Path
 
 import wavetile as wt
-from wavetile._cli.ascend import package
+from wavetile._cli.ascend import chips, package
 from wavetile._cli.errors import CommandError
 from wavetile._cli.step_runner import PASSED, Report
 from wavetile._files import check_destination, replacing
 
 # A step takes about a minute. One that takes this long has a kernel that waits for ever.
 STEP_SECONDS = 900
-_STEPS_ON_PACKAGE = ("precision", "speed", "graph")
+_STEPS_ON_PACKAGE = ("precision", "speed", "graph", "pytorch")
 
 
 def _run(
     report: Report,
     command: Sequence[str | Path],
-    environment: Mapping[str, str],
+    environment: Mapping[str, str] | None = None,
     seconds: float | None = None,
 ) -> bool:
     verdict = report.run(command, seconds, environment=environment)
@@ -44,28 +44,29 @@ def _describe_machine(report: Report) -> None:
     report.say(f"wavetile {wt.__version__}, Python {platform.python_version()}")
     report.say(f"{platform.platform()}, CANN in {Path(os.environ['ASCEND_HOME_PATH']).resolve()}")
     if shutil.which("npu-smi"):
-        _run(report, ("npu-smi", "info"), os.environ, STEP_SECONDS)
+        _run(report, ("npu-smi", "info"), seconds=STEP_SECONDS)
 
 
-def _check_specified_package(report: Report, folder: Path, options: Sequence[str]) -> list[str]:
-    """Build the package in `folder`, run the steps that need it, and return those that failed."""
+def _check_package(
+    report: Report, folder: Path, named_families: Sequence[str] | None, is_quick: bool
+) -> list[str]:
+    """Build in `folder` what `install` would, run the steps on it, and return those that failed."""
     report.say("\n== build")
-    shutil.copytree(package.SOURCES, folder / "source")
     try:
-        package.build_and_install(
-            folder / "source", folder / "build", folder / "opp", partial(_run, report)
-        )
+        families = chips.choose_families(named_families, report.say)
+        unpacked = package.build(folder, families, partial(_run, report), report.say)
     except CommandError as error:
         report.say(f"{error}. So {', '.join(_STEPS_ON_PACKAGE)} cannot run.")
         return ["build"]
-    installed = folder / "opp/vendors" / package.SPECIFIED_PACKAGE
-    environment = {**os.environ, "ASCEND_CUSTOM_OPP_PATH": str(installed)}
+    # CANN and the back end both look here before they look for an installed package.
+    environment = {**os.environ, "ASCEND_CUSTOM_OPP_PATH": str(unpacked)}
+    options = ["--quick"] if is_quick else []
     return [
         name for name in _STEPS_ON_PACKAGE if not _run_step(report, name, environment, *options)
     ]
 
 
-def run_steps(path: Path, is_quick: bool) -> bool:
+def run_steps(path: Path, is_quick: bool, named_families: Sequence[str] | None) -> bool:
     """Return whether every step passed. The report is written even if this is interrupted."""
     check_destination(path)
     # The text waits in memory, so that a failure to write it leaves an earlier report as it was.
@@ -74,10 +75,8 @@ def run_steps(path: Path, is_quick: bool) -> bool:
     try:
         _describe_machine(report)
         with tempfile.TemporaryDirectory(prefix="wavetile-") as folder:
-            failed = _check_specified_package(report, Path(folder), ["--quick"] if is_quick else [])
-        if not _run_step(report, "pytorch", os.environ):
-            failed.append("pytorch")
-        report.say(f"\nFailed: {', '.join(failed)}." if failed else "\nNo step failed.")
+            failed = _check_package(report, Path(folder), named_families, is_quick)
+        report.say(f"\nFailed: {', '.join(failed)}." if failed else "\nEvery step passed.")
     finally:
         with replacing(path) as file:
             file.write(text.getvalue().encode())

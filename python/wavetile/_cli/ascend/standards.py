@@ -54,8 +54,12 @@ def judge(actual: Array, exact: Array) -> tuple[bool, float]:
     return bool(passes), worst
 
 
+def print_line(name: str, passes: bool, error: float) -> None:
+    print(f"{'pass' if passes else 'FAIL'}  {error:7.1e}  {name}")
+
+
 def print_verdict(name: str, *results: tuple[Array, Array]) -> bool:
     """Print one line, and return whether all pass. Each result is a pair: actual and exact."""
     verdicts, errors = zip(*(judge(*each) for each in results), strict=True)
-    print(f"{'pass' if all(verdicts) else 'FAIL'}  {max(errors):7.1e}  {name}")
+    print_line(name, all(verdicts), max(errors))
     return all(verdicts)
