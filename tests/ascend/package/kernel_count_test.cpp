@@ -24,10 +24,10 @@ constexpr int first_input = -1;
 #define ASCENDC_TPL_DATATYPE_SEL ASCENDC_TPL_DATATYPE_DECL
 #define ASCENDC_TPL_BOOL_SEL ASCENDC_TPL_DATATYPE_DECL
 #define ASCENDC_TPL_ARGS_DECL(name, ...) \
-  const Fields declared { __VA_ARGS__ }
+  inline const Fields declared { __VA_ARGS__ }
 #define ASCENDC_TPL_ARGS_SEL(...) Fields({__VA_ARGS__})
 #define ASCENDC_TPL_SEL(...) \
-  const std::vector<Fields> selections { __VA_ARGS__ }
+  inline const std::vector<Fields> selections { __VA_ARGS__ }
 
 namespace asin_grad {
 #include "op_kernel/asin_grad_tiling_key.h"
