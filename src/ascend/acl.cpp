@@ -1,6 +1,5 @@
 #include "ascend/acl.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 
 #include "ascend/backend.h"
 #include "core/message.h"
+#include "core/shared_library.h"
 #include "wavetile/error.h"
 #include "wavetile/runtime.h"
 
@@ -77,43 +77,22 @@ void check_record(const std::filesystem::path& package, std::string_view family,
     refuse(message("this chip, an ", chip));
 }
 
-/// A shared library, which is never unloaded.
-class Library {
- public:
-  Library(const std::string& file, std::string_view remedy)
-      : handle_(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)), remedy_(remedy) {
-    if (handle_ == nullptr) fail();
-  }
+SharedLibrary open_library(const std::string& file, std::string_view remedy) {
+  return {file, "backend ascend cannot be loaded", std::string(remedy)};
+}
 
-  template <class Function>
-  void find(Function*& function, const std::string& name) const {
-    function = reinterpret_cast<Function*>(dlsym(handle_, name.c_str()));
-    if (function == nullptr) fail();
-  }
-
-  template <auto Prepare>
-  void find(Operator<Prepare>& entry, std::string_view name) const {
-    find(entry.prepare, message(operator_prefix, name, "GetWorkspaceSize"));
-    find(entry.launch, message(operator_prefix, name));
-  }
-
- private:
-  [[noreturn]] void fail() const {
-    const char* reason = dlerror();
-    throw ArgumentError(message("backend ascend cannot be loaded (",
-                                reason != nullptr ? reason : "", "); ", remedy_));
-  }
-
-  void* handle_;
-  std::string_view remedy_;
-};
+template <auto Prepare>
+void find_operator(const SharedLibrary& package, Operator<Prepare>& entry, std::string_view name) {
+  package.find(entry.prepare, message(operator_prefix, name, "GetWorkspaceSize"));
+  package.find(entry.launch, message(operator_prefix, name));
+}
 
 Acl load() {
   constexpr std::string_view get_cann =
       "source the set_env.sh of CANN 8.5 or later, and run `wavetile ascend install` if you have "
       "not";
   Acl acl{};
-  const Library runtime("libascendcl.so", get_cann);
+  const SharedLibrary runtime = open_library("libascendcl.so", get_cann);
   decltype(&aclrtGetSocName) name_of_chip = nullptr;
   runtime.find(name_of_chip, "aclrtGetSocName");
   const char* chip = name_of_chip();
@@ -132,19 +111,19 @@ Acl load() {
   runtime.find(acl.describe_capture, "aclmdlRICaptureGetInfo");
   runtime.find(acl.recent_error, "aclGetRecentErrMsg");
 
-  const Library base("libnnopbase.so", get_cann);
+  const SharedLibrary base = open_library("libnnopbase.so", get_cann);
   base.find(acl.create_tensor, "aclCreateTensor");
   base.find(acl.destroy_tensor, "aclDestroyTensor");
   base.find(acl.make_executor_repeatable, "aclSetAclOpExecutorRepeatable");
   base.find(acl.destroy_executor, "aclDestroyAclOpExecutor");
 
-  const Library package(folder / library_name, reinstall);
-  package.find(acl.asin_grad, "AsinGrad");
-  package.find(acl.sigmoid, "InplaceSigmoid");
-  package.find(acl.sigmoid_nearest, "InplaceSigmoidNearest");
-  package.find(acl.matmul, "MatmulActivation");
-  package.find(acl.matmul_on_cubes, "MatmulBias");
-  package.find(acl.transducer, "OptimizedTransducerV2");
+  const SharedLibrary package = open_library(folder / library_name, reinstall);
+  find_operator(package, acl.asin_grad, "AsinGrad");
+  find_operator(package, acl.sigmoid, "InplaceSigmoid");
+  find_operator(package, acl.sigmoid_nearest, "InplaceSigmoidNearest");
+  find_operator(package, acl.matmul, "MatmulActivation");
+  find_operator(package, acl.matmul_on_cubes, "MatmulBias");
+  find_operator(package, acl.transducer, "OptimizedTransducerV2");
   return acl;
 }
 

@@ -27,13 +27,13 @@ std::string why_no_gpu() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (succeeded(status)) return {};
-  if (status == cudaErrorInsufficientDriver && driver_version() > 0) {
+  if (driver_version() == 0) return "backend cuda finds no NVIDIA driver; it needs one, and a GPU";
+  if (status == cudaErrorInsufficientDriver) {
     return message("backend cuda was built with CUDA ", release_of(CUDART_VERSION),
                    ", and the NVIDIA driver runs at most CUDA ", release_of(driver_version()),
                    "; update the driver, or reinstall wavetile from source with an older nvcc");
   }
-  return message("backend cuda finds no GPU to run on (", cudaGetErrorString(status),
-                 "); it needs one, and its NVIDIA driver");
+  return message("backend cuda finds no GPU to run on (", cudaGetErrorString(status), ')');
 }
 
 std::string why_no_kernels(int device) {

@@ -25,5 +25,5 @@ def test_without_a_gpu_the_cpu_works_and_cuda_says_why_it_cannot():
         """,
         env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},
     )
-    assert printed.startswith("sigmoid_: backend cuda finds no GPU to run on (")
+    assert printed.startswith("sigmoid_: backend cuda finds no ")
     assert printed.endswith("[] [0.5 0.5 0.5]")
