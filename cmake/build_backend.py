@@ -5,6 +5,8 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from scikit_build_core import build
@@ -56,33 +58,29 @@ def get_requires_for_build_editable(config_settings: Settings = None) -> list[st
     return requirements + _nvcc_requirements(config_settings)
 
 
-def _build_with_or_without_cuda(
-    hook: Any, folder: str, given: Settings, metadata: str | None
-) -> str:
-    """Both tries share a tree, so the second compiles only what is left."""
-    with tempfile.TemporaryDirectory() as tree:
-        settings = {"build-dir": tree, **(given or {})}
-        try:
-            return str(hook(folder, settings, metadata))
-        except SystemExit:
-            if _is_cuda_asked_for(given) is not None or _driver_release() is None:
-                raise
-        print("The build failed. Trying again without the cuda back end.", flush=True)
-        os.environ["WAVETILE_CUDA_HAS_FAILED"] = "1"
-        return str(hook(folder, settings, metadata))
+def _with_or_without_cuda(hook: Callable[[], str], settings: Settings) -> str:
+    try:
+        return hook()
+    except SystemExit:
+        if _is_cuda_asked_for(settings) is not None or _driver_release() is None:
+            raise
+    print("The build failed. Trying again without the cuda back end.", flush=True)
+    os.environ["WAVETILE_CUDA_HAS_FAILED"] = "1"
+    return hook()
 
 
 def build_wheel(  # type: ignore[no-redef]
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    return _build_with_or_without_cuda(
-        build.build_wheel, wheel_directory, config_settings, metadata_directory
-    )
+    # Both tries share a tree, so that the second compiles only what is left.
+    with tempfile.TemporaryDirectory() as tree:
+        settings = {"build-dir": tree, **(config_settings or {})}
+        hook = partial(build.build_wheel, wheel_directory, settings, metadata_directory)
+        return _with_or_without_cuda(hook, config_settings)
 
 
 def build_editable(  # type: ignore[no-redef]
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    return _build_with_or_without_cuda(
-        build.build_editable, wheel_directory, config_settings, metadata_directory
-    )
+    hook = partial(build.build_editable, wheel_directory, config_settings, metadata_directory)
+    return _with_or_without_cuda(hook, config_settings)

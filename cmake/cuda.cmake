@@ -39,11 +39,13 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's, which does not know that nv
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 
-# FindCUDAToolkit would want files that NVIDIA's wheels lack.
+# FindCUDAToolkit would want files that NVIDIA's wheels lack. Another toolkit may be on
+# CMAKE_PREFIX_PATH or CPATH, so only nvcc's own folders are searched, and its headers come first.
 find_package(Threads REQUIRED)
-find_library(cuda_runtime cudart_static NO_CACHE REQUIRED
-  HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} "${nvcc_folder}/../lib")
+find_library(cuda_runtime cudart_static NO_CACHE REQUIRED NO_DEFAULT_PATH
+  PATHS "${nvcc_folder}/../lib" ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
 add_library(wavetile_cuda_runtime INTERFACE IMPORTED)
+set_target_properties(wavetile_cuda_runtime PROPERTIES SYSTEM OFF)
 target_include_directories(wavetile_cuda_runtime INTERFACE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_link_libraries(wavetile_cuda_runtime INTERFACE "${cuda_runtime}" Threads::Threads rt ${CMAKE_DL_LIBS})
 

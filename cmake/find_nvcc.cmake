@@ -12,9 +12,12 @@ endfunction()
 
 # Sets `result` to the compilers to try. One that the caller names is the only one.
 function(wavetile_list_nvccs result)
-  if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
-    set(named ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX})
-    list(GET named 0 named)
+  if(CMAKE_CUDA_COMPILER)
+    set(${result} "${CMAKE_CUDA_COMPILER}" PARENT_SCOPE)
+    return()
+  elseif(NOT "$ENV{CUDACXX}" STREQUAL "")
+    get_filename_component(named "$ENV{CUDACXX}" PROGRAM PROGRAM_ARGS options)
+    set(ENV{CUDAFLAGS} "$ENV{CUDAFLAGS} ${options}")
     set(${result} "${named}" PARENT_SCOPE)
     return()
   endif()
@@ -28,7 +31,11 @@ print(m.distribution('nvidia-cuda-nvcc').locate_file('nvidia/cu13/bin/nvcc'))"
   foreach(each "${on_path}" "${in_wheel}" "$ENV{CUDA_HOME}/bin/nvcc" "$ENV{CUDA_PATH}/bin/nvcc"
                /usr/local/cuda/bin/nvcc)
     if(EXISTS "${each}")
-      file(REAL_PATH "${each}" each)
+      # nvcc finds its toolkit from its own path, so links are followed, except for one to ccache.
+      file(REAL_PATH "${each}" real)
+      if(real MATCHES "/nvcc$")
+        set(each "${real}")
+      endif()
       list(APPEND found "${each}")
     endif()
   endforeach()
@@ -51,8 +58,9 @@ function(wavetile_judge_nvcc nvcc driver result)
     # Each release refuses the compilers and the C libraries that came after it.
     set(trial "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/nvcc_trial.cu")
     file(WRITE "${trial}" "#include <cuda_bf16.h>\n#include <algorithm>\n#include <cmath>\n")
+    separate_arguments(flags UNIX_COMMAND "$ENV{CUDAFLAGS} ${CMAKE_CUDA_FLAGS} -std=c++20")
     execute_process(
-      COMMAND "${nvcc}" -ccbin "${CMAKE_CUDA_HOST_COMPILER}" -std=c++20 -c "${trial}" -o "${trial}.o"
+      COMMAND "${nvcc}" -ccbin "${CMAKE_CUDA_HOST_COMPILER}" ${flags} -c "${trial}" -o "${trial}.o"
       RESULT_VARIABLE status OUTPUT_VARIABLE printed ERROR_VARIABLE printed)
     if(NOT status EQUAL 0)
       string(REGEX MATCH "(error|fatal)[^\n]*" first_error "${printed}")

@@ -28,6 +28,12 @@ Device locate(const ConstTensorView& view) {
   return {DeviceType::cuda, memory.device};
 }
 
+int driver_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
+}
+
 int compute_capability(int device) {
   int major = 0;
   int minor = 0;

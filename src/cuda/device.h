@@ -18,6 +18,9 @@ bool succeeded(cudaError_t status);
 /// Throws std::bad_alloc if memory ran out, and std::runtime_error for any other failure.
 void check(cudaError_t status);
 
+/// The newest release of CUDA that the driver runs, such as 12040 for 12.4, or 0 without a driver.
+int driver_version();
+
 /// The compute capability, such as 90 for 9.0.
 int compute_capability(int device);
 

@@ -17,12 +17,6 @@ __global__ void probe() {}
 
 std::string release_of(int version) { return message(version / 1000, '.', version % 1000 / 10); }
 
-int driver_version() {
-  int version = 0;
-  cudaDriverGetVersion(&version);
-  return version;
-}
-
 std::string why_no_gpu() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);

@@ -15,6 +15,8 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is n
 @pytest.mark.parametrize("kind", ["TDT", "RNNT"])
 @pytest.mark.parametrize("is_mixed", [False, True])
 def test_a_step_is_the_stock_one_and_lowers_the_loss(device, kind, is_mixed, monkeypatch):
+    if kind == "RNNT":
+        pytest.importorskip("torchaudio", reason="the stock loss is torchaudio's")
     # Its rounding would turn the last bits of a gradient into the fourth digit.
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     torch.manual_seed(0)

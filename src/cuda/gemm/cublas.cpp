@@ -1,25 +1,22 @@
 #include "cuda/gemm/cublas.h"
 
 #include "core/shared_library.h"
+#include "cuda/device.h"
 
 namespace wavetile::cuda {
 namespace {
 
-SharedLibrary open_release(int major) {
-  return {message("libcublas.so.", major), "backend cuda cannot load cuBLAS for its products",
-          message("put the CUDA toolkit's libraries on LD_LIBRARY_PATH, or run `pip install ",
-                  major == 12 ? "nvidia-cublas-cu12`" : "nvidia-cublas`")};
-}
-
-/// cuBLAS has a runtime of its own, so its release need not be ours. Ours comes first, since the
-/// driver is known to run that.
+/// cuBLAS has a runtime of its own, so its release need not be ours. It is the newest that is
+/// installed and that the driver runs.
 SharedLibrary open_library() {
-  constexpr int ours = CUDART_VERSION / 1000;
-  const int other = ours == 12 ? 13 : 12;
-  const auto loads = [](int major) {
-    return dlopen(message("libcublas.so.", major).c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
+  const auto file_of = [](int major) { return message("libcublas.so.", major); };
+  const auto loads = [&](int major) {
+    return dlopen(file_of(major).c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
   };
-  return open_release(loads(ours) || !loads(other) ? ours : other);
+  const bool is_12 = driver_version() / 1000 == 12 || (!loads(13) && loads(12));
+  return {file_of(is_12 ? 12 : 13), "backend cuda cannot load cuBLAS for its products",
+          message("put the CUDA toolkit's libraries on LD_LIBRARY_PATH, or run `pip install ",
+                  is_12 ? "nvidia-cublas-cu12`" : "nvidia-cublas`")};
 }
 
 Cublas load() {

@@ -99,6 +99,17 @@ def test_the_nvcc_on_path_is_taken_if_the_driver_runs_it(tmp_path, choose, drive
     assert choose(driver, nvcc) == str(nvcc)
 
 
+def test_a_link_to_a_compiler_cache_is_kept(tmp_path, choose):
+    nvcc = toolkit(tmp_path, "13.0")
+    nvcc.symlink_to(nvcc.rename(tmp_path / "cache"))
+    assert choose(13000, nvcc) == str(nvcc)
+
+
+def test_the_named_compiler_may_come_with_options(tmp_path, choose):
+    nvcc = toolkit(tmp_path, "13.0", "echo $* | grep -e -allow-unsupported-compiler")
+    assert choose(13000, None, CUDACXX=f"{nvcc} -allow-unsupported-compiler") == str(nvcc)
+
+
 def test_a_toolkit_elsewhere_takes_the_place_of_one_that_will_not_do(tmp_path, choose):
     good = toolkit(tmp_path / "a home", "12.6")
     found = choose(12060, toolkit(tmp_path, "11.5"), CUDA_HOME=str(good.parents[1]))
