@@ -38,7 +38,8 @@ def _checked_on_host(check: Callable[..., None], inputs: _Inputs, *rest: Any) ->
     """Check a loss's arguments, and return its inputs with the transcripts on the host."""
     # Only the devices that have graphs have this function.
     module = getattr(torch, inputs[0].device.type, None)
-    if hasattr(module, "is_current_stream_capturing") and module.is_current_stream_capturing():
+    is_capturing = getattr(module, "is_current_stream_capturing", None)
+    if is_capturing is not None and is_capturing():
         raise ArgumentError(
             "a loss on backend torch waits for the device, so a graph cannot capture it"
         )
