@@ -1,7 +1,10 @@
 """The transducer's operators. Arrays go straight to their call, and tensors to PyTorch."""
 
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, SupportsIndex
+from typing import Generic, SupportsIndex
+
+# That of Python 3.10 cannot be generic.
+from typing_extensions import NamedTuple
 
 import wavetile
 from wavetile._declarations import (
