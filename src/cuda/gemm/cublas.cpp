@@ -25,7 +25,7 @@ Cublas load() {
   library.find(functions.create, "cublasCreate_v2");
   library.find(functions.set_stream, "cublasSetStream_v2");
   library.find(functions.gemm, "cublasGemmEx");
-  library.find(functions.describe, "cublasGetStatusString");
+  library.find(functions.describe, "cublasGetStatusName");
   return functions;
 }
 
