@@ -1,5 +1,7 @@
 """Tensors go in and come out as arrays do, and PyTorch's own rules are kept."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -126,6 +128,8 @@ def test_refusals(call, pattern):
 def test_the_thread_count_is_shared_and_the_later_call_wins():
     wt.set_num_threads(3)
     assert torch.get_num_threads() == 3
+    if "libgomp-" in Path("/proc/self/maps").read_text():
+        pytest.skip("this PyTorch has renamed its OpenMP, so it cannot be shared")
     torch.set_num_threads(1)
     assert wt.get_num_threads() == 1
 
