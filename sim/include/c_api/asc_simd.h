@@ -1,5 +1,6 @@
 // Ascend C's interface in the style of C, which takes pointers in place of tensors. A pointer into
-// UB does not know its array's length, so only the end of UB bounds it.
+// UB does not know its array's length, so only the end of UB bounds it. The vendor's
+// compiler adds no synchronisation to such code.
 #pragma once
 
 #include "kernel_operator.h"
@@ -8,6 +9,7 @@ namespace wavetile::sim {
 
 template <class T>
 AscendC::LocalTensor<T> tensor_at(const T* pointer, const Instruction& at) {
+  switch_off_auto_sync();
   return AscendC::LocalTensor<T>(
       tensor_at_pointer(reinterpret_cast<std::uintptr_t>(pointer), type_of<T>(), at));
 }
@@ -23,7 +25,10 @@ inline Local bytes_at(const void* pointer, const Instruction& at) {
 
 inline namespace simulated_cann {
 
-inline void asc_init() {}
+inline void asc_init() {
+  wavetile::sim::switch_off_auto_sync();
+  AscendC::InitSocState();
+}
 inline int64_t asc_get_block_idx() { return get_block_idx(); }
 inline int64_t asc_get_block_num() { return get_block_num(); }
 
@@ -43,31 +48,31 @@ WAVETILE_SIM_FLAG(asc_sync_wait, WaitFlag)
 #undef WAVETILE_SIM_FLAG
 
 // Lengths and gaps count 32-byte data blocks, and a size counts bytes.
-inline void asc_copy_gm2ub(void* dst, const void* src, uint16_t bursts, uint16_t length,
-                           uint16_t src_gap, uint16_t dst_gap,
+inline void asc_copy_gm2ub(void* dst, const void* src, int32_t bursts, int32_t length,
+                           int32_t src_gap, int32_t dst_gap,
                            wavetile::sim::Site site = wavetile::sim::Site()) {
   using namespace wavetile::sim;
   const Instruction at{"asc_copy_gm2ub", site};
   const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
-  request::DataCopyGmToUb{bytes_at(dst, at), bytes_at(src), shape.simulated(), {}, at}.execute();
+  request::DataCopyGmToUb{bytes_at(dst, at), bytes_at(src), shape.simulated(at), {}, at}.execute();
 }
-inline void asc_copy_ub2gm(void* dst, const void* src, uint16_t bursts, uint16_t length,
-                           uint16_t src_gap, uint16_t dst_gap,
+inline void asc_copy_ub2gm(void* dst, const void* src, int32_t bursts, int32_t length,
+                           int32_t src_gap, int32_t dst_gap,
                            wavetile::sim::Site site = wavetile::sim::Site()) {
   using namespace wavetile::sim;
   const Instruction at{"asc_copy_ub2gm", site};
   const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
-  request::DataCopyUbToGm{bytes_at(dst), bytes_at(src, at), shape.simulated(), at}.execute();
+  request::DataCopyUbToGm{bytes_at(dst), bytes_at(src, at), shape.simulated(at), at}.execute();
 }
-#define WAVETILE_SIM_C_COPY(name)                                                       \
-  inline void name(void* dst, const void* src, uint32_t size,                           \
-                   wavetile::sim::Site site = wavetile::sim::Site()) {                  \
-    name(dst, src, 1, static_cast<uint16_t>(size / AscendC::ONE_BLK_SIZE), 0, 0, site); \
-  }                                                                                     \
-  inline void name##_sync(void* dst, const void* src, uint32_t size,                    \
-                          wavetile::sim::Site site = wavetile::sim::Site()) {           \
-    name(dst, src, size, site);                                                         \
-    asc_sync();                                                                         \
+#define WAVETILE_SIM_C_COPY(name)                                                      \
+  inline void name(void* dst, const void* src, uint32_t size,                          \
+                   wavetile::sim::Site site = wavetile::sim::Site()) {                 \
+    name(dst, src, 1, static_cast<int32_t>(size / AscendC::ONE_BLK_SIZE), 0, 0, site); \
+  }                                                                                    \
+  inline void name##_sync(void* dst, const void* src, uint32_t size,                   \
+                          wavetile::sim::Site site = wavetile::sim::Site()) {          \
+    name(dst, src, size, site);                                                        \
+    asc_sync();                                                                        \
   }
 WAVETILE_SIM_C_COPY(asc_copy_gm2ub)
 WAVETILE_SIM_C_COPY(asc_copy_ub2gm)
@@ -91,9 +96,9 @@ WAVETILE_SIM_C_COPY(asc_copy_ub2gm)
     asc_sync();                                                                              \
   }                                                                                          \
   template <class T>                                                                         \
-  void name(T* dst, const T* src0, const T* src1, uint8_t repeats, uint8_t dst_block,        \
-            uint8_t src0_block, uint8_t src1_block, uint8_t dst_repeat, uint8_t src0_repeat, \
-            uint8_t src1_repeat, wavetile::sim::Site site = wavetile::sim::Site()) {         \
+  void name(T* dst, const T* src0, const T* src1, int32_t repeats, int32_t dst_block,        \
+            int32_t src0_block, int32_t src1_block, int32_t dst_repeat, int32_t src0_repeat, \
+            int32_t src1_repeat, wavetile::sim::Site site = wavetile::sim::Site()) {         \
     const auto at = [&](const T* pointer) {                                                  \
       return wavetile::sim::tensor_at(pointer, {#name, site});                               \
     };                                                                                       \

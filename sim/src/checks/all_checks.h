@@ -14,6 +14,8 @@
 #include "checks/deadlocks.h"
 #include "checks/element_types.h"
 #include "checks/flags.h"
+#include "checks/leftover_state.h"
+#include "checks/limits.h"
 #include "checks/matmul.h"
 #include "checks/overlap.h"
 #include "checks/parameters.h"
@@ -39,10 +41,10 @@ class Checks {
 
   // They run in this order, and each may assume that those before it have passed. For example,
   // QueueMisuse finds a tensor without a buffer, and Bounds one that is outside UB or GM.
-  std::tuple<checks::Flags, checks::QueueMisuse, checks::ElementTypes, checks::Parameters,
-             checks::Capacity, checks::Bounds, checks::Alignment, checks::Matmul, checks::StaleData,
-             checks::PipeRaces, checks::CoreRaces, checks::Overlap, checks::UnwrittenMemory,
-             checks::Deadlocks>
+  std::tuple<checks::Limits, checks::Flags, checks::QueueMisuse, checks::ElementTypes,
+             checks::Parameters, checks::Capacity, checks::Bounds, checks::Alignment,
+             checks::Matmul, checks::LeftoverState, checks::StaleData, checks::PipeRaces,
+             checks::CoreRaces, checks::Overlap, checks::UnwrittenMemory, checks::Deadlocks>
       all_;
 };
 
@@ -55,6 +57,7 @@ void notify(const Core& core, const Event& event) {
 template <class Request>
 Core& check_request(const Request& request) {
   Core& core = Core::current();
+  if constexpr (requires { request.at; }) checks::Limits::count(core, request.at);
   notify(core, request);
   return core;
 }

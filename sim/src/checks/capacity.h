@@ -31,6 +31,11 @@ class Capacity {
             "UB overflow: the buffers leave nothing spare", pop.at);
   }
 
+  static void on(const Core& /*core*/, const event::SpareUbTaken& spare) {
+    require(spare.bytes > 0,
+            "UB overflow: it works in the UB after the buffers, and they leave none", spare.at);
+  }
+
   static void on(const Core& core, const request::Select& select) {
     if (select.repeats_share_bits || !core.enforces(Rule::room_for_select)) return;
     if (core.unified_buffer_used() > select_state_address) {

@@ -8,16 +8,36 @@
 
 namespace wavetile::sim {
 
-/// Prints a warning, once for each check and line of source.
-void warn(Check check, const Site& site, const std::string& message);
-
-/// Throws `message` as a Fault, or only warns if `settings` allow the check.
-void report(const Settings& settings, Check check, const Site& site, const std::string& message);
-
-template <class... Parts>
-std::string message_at(const Core& core, const Instruction& at, const Parts&... parts) {
-  return text("core ", core.index, ", ", at, ": ", parts...);
+constexpr std::string_view name_of(Check check) {
+  return check_names[static_cast<std::size_t>(check)];
 }
+
+inline bool allows(const Settings& settings, Check check) {
+  return settings.allowed[static_cast<std::size_t>(check)];
+}
+
+inline Finding finding_at(std::string_view check, const Site& site, const std::string& message) {
+  return {std::string(check), site.file, site.line, message};
+}
+
+/// Its message starts with the core, the instruction and the source line.
+template <class... Parts>
+Finding finding_at(std::string_view check, const Core& core, const Instruction& at,
+                   const Parts&... parts) {
+  return finding_at(check, at.site, text("core ", core.index, ", ", at, ": ", parts...));
+}
+
+/// Prints a warning, once for each check and line of source.
+void warn(const Finding& finding);
+
+/// Throws the finding as a Fault, or only warns if `settings` allow its check.
+void report(const Settings& settings, const Finding& finding);
+
+/// The same for a check of the host's calls, which otherwise only return an error.
+void report_on_host(const Finding& finding);
+
+/// Returns the check of a message that starts with a heading: "out-of-range" for "out of range: ".
+std::string check_in_heading(std::string_view reason);
 
 // These two stay out of line, so that a check costs little more than its condition.
 
@@ -25,14 +45,16 @@ std::string message_at(const Core& core, const Instruction& at, const Parts&... 
 template <class... Parts>
 [[gnu::cold, gnu::noinline]] void report(const Core& core, Check check, const Instruction& at,
                                          Parts... parts) {
-  report(core.grid.settings, check, at.site, message_at(core, at, parts...));
+  if (!core.grid.is_probe)
+    report(core.grid.settings, finding_at(name_of(check), core, at, parts...));
 }
 
 /// Reports a failed check that always ends the launch. `require` is the same for a fixed message.
-template <class... Parts>
+template <class Kind = Fault, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fault(const Core& core, const Instruction& at,
                                                   Parts... parts) {
-  throw Fault(message_at(core, at, parts...));
+  const std::string reason = text(parts...);
+  throw Kind(std::vector{finding_at(check_in_heading(reason), core, at, reason)});
 }
 
 }  // namespace wavetile::sim

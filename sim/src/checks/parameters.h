@@ -11,7 +11,7 @@ namespace wavetile::sim::checks {
 
 class Parameters {
  public:
-  // These three events come from every instruction that runs in repeats, such as Add or Brcb, and
+  // These events come from every instruction that runs in repeats, such as Add or Brcb, and
   // from every library routine.
 
   static void on(const Core& core, const event::RepeatsStart& start) {
@@ -19,10 +19,6 @@ class Parameters {
     if (extent.is_count()) {
       if (extent.number < 0) fault(core, at, "out of range: the count is ", extent.number);
       return;
-    }
-    if (extent.number < 0 || extent.number > max_repeats) {
-      fault(core, at, "out of range: repeatTime is ", extent.number, "; it must be at most ",
-            max_repeats);
     }
     // The mask register has 128 bits, whatever the type of the instruction that next uses it.
     if (extent.form == Extent::Form::mask_register || !core.enforces(Rule::mask_lanes)) return;
@@ -35,7 +31,13 @@ class Parameters {
     const auto& [operand, is_destination, at] = strided;
     if (is_destination && operand.block_stride == 0)
       fault(core, at, "out of range: dstBlkStride is 0");
-    require_stride(core, std::min(operand.block_stride, operand.repeat_stride), at);
+  }
+
+  static void on(const Core& core, const event::ValueWraps& wrap) {
+    const std::int64_t most = (std::int64_t{1} << wrap.bits) - 1;
+    report(core, Check::out_of_range, wrap.at, "out of range: ", wrap.field, " is ", wrap.value,
+           "; it must be from 0 to ", most, ", and the device would take it as ",
+           wrap.value & most);
   }
 
   static void on(const Core& /*core*/, const event::MatrixOperand& operand) {
@@ -127,8 +129,7 @@ class Parameters {
   }
 
  private:
-  // The widths of the instructions' fields: 8, 12 and 21 bits.
-  static constexpr std::int64_t max_repeats = 255;
+  // The widths of the instructions' fields: 12 and 21 bits.
   static constexpr std::uint64_t max_blocks = 4095;
   static constexpr std::uint64_t max_block_bytes = (std::uint64_t{1} << 21U) - 1;
 

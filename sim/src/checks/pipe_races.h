@@ -10,31 +10,50 @@ namespace wavetile::sim::checks {
 class PipeRaces {
  public:
   static void on(const Core& core, const event::UbConflict& conflict) {
-    if (!core.clocks.precedes(conflict.earlier, conflict.later.by.pipe))
-      report_race(core, conflict.earlier, conflict.later.by, "UB", conflict.address);
+    const Issued& later = conflict.later.by;
+    if (!core.clocks.precedes(conflict.earlier, later.pipe) && !conflict.is_within_instruction)
+      report_race(core, conflict.earlier, conflict.earlier_only_reads, later, "UB",
+                  conflict.address);
   }
 
   static void on(const Core& core, const event::GmConflict& conflict) {
     const GmRecord& earlier = conflict.earlier;
     const GmRecord& later = conflict.later;
     const bool both_atomic = earlier.kind == Access::accumulate && later.kind == Access::accumulate;
-    if (earlier.core == core.index && !both_atomic &&
+    const bool is_same = earlier.by.pipe == later.by.pipe && earlier.by.number == later.by.number;
+    if (earlier.core == core.index && !both_atomic && !is_same &&
         !core.clocks.precedes(earlier.by, later.by.pipe))
-      report_race(core, earlier.by, later.by, "GM", conflict.first_byte());
+      report_race(core, earlier.by, earlier.kind == Access::read, later.by, "GM",
+                  conflict.first_byte());
   }
 
  private:
-  static void report_race(const Core& core, const Issued& earlier, const Issued& later,
-                          const char* memory, std::uint64_t byte) {
-    if (earlier.pipe != later.pipe) {
-      report(core, Check::missing_synchronisation, later.at,
-             "missing synchronisation: ", earlier.at, " may still be using the same ", memory,
-             ", from byte ", byte, "; order them with a queue or the event ", earlier.pipe, '_',
-             later.pipe);
-    } else if (earlier.number != later.number) {  // An instruction does not race with itself.
-      report(core, Check::missing_synchronisation, later.at,
-             "missing synchronisation: it may overtake ", earlier.at, ", which writes the same ",
-             memory, ", from byte ", byte, "; put PipeBarrier<PIPE_", later.pipe, "> between them");
+  static void report_race(const Core& core, const Issued& earlier, bool earlier_only_reads,
+                          const Issued& later, const char* memory, std::uint64_t byte) {
+    const bool is_in_order = earlier.pipe == Pipe::scalar ||
+                             (earlier.pipe == Pipe::vector && later.pipe == Pipe::vector);
+    if (is_in_order && earlier_only_reads && !core.enforces(Rule::own_order_after_reads)) return;
+    // Code that was written for auto-sync lacks many of its orders, so the launch collects them
+    // all.
+    const bool is_auto_syncs =
+        !core.clocks.auto_sync && (is_in_order || later.pipe == Pipe::scalar);
+    const std::tuple place(std::string_view(later.at.site.file), later.at.site.line, earlier.pipe,
+                           later.pipe);
+    if (core.grid.is_probe || core.grid.missing_orders.contains(place)) return;
+    const std::string reason =
+        earlier.pipe != later.pipe
+            ? text(earlier.at, " may still be using the same ", memory, ", from byte ", byte,
+                   "; order them with ", is_auto_syncs ? "" : "a queue or ", "the event ",
+                   earlier.pipe, '_', later.pipe)
+            : text("it may overtake ", earlier.at, ", which ",
+                   earlier_only_reads ? "reads" : "writes", " the same ", memory, ", from byte ",
+                   byte, "; put PipeBarrier<PIPE_", later.pipe, "> between them");
+    const Finding finding = finding_at(name_of(Check::missing_synchronisation), core, later.at,
+                                       "missing synchronisation: ", reason);
+    if (is_auto_syncs) {
+      core.grid.missing_orders.emplace(place, finding);
+    } else {
+      report(core.grid.settings, finding);
     }
   }
 };

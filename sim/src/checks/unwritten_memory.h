@@ -23,9 +23,10 @@ class UnwrittenMemory {
 
   void on(const Core& core, const event::CopiedToGm& copy) const {
     if (are_results_written(core, copy.source, copy.address, copy.count)) return;
-    report_unless_padding(core.grid.settings, copy.source, copy.count, copy.at.site,
-                          message_at(core, copy.at, explain(core, "the result"),
-                                     "; if that is only padding, leave it out with DataCopyPad"));
+    report_unless_padding(
+        core.grid.settings, copy.source, copy.count,
+        finding_at(name_of(Check::never_written), core, copy.at, explain(core, "the result"),
+                   "; if that is only padding, leave it out with DataCopyPad"));
   }
 
   static void on(const Core& core, const event::AtomicStore& store) {
@@ -43,10 +44,12 @@ class UnwrittenMemory {
   /// The host has no core, so aclrtMemcpy calls this itself.
   static void on_copy_to_host(const Bytes& source, std::uint64_t count) {
     if (source.all_written(count) || settings().allows_unwritten) return;
-    report_unless_padding(settings(), source, count, Site(),
-                          text("aclrtMemcpy: the source includes device memory that was never "
-                               "written, from its byte ",
-                               source.first_unwritten(count)));
+    report_unless_padding(
+        settings(), source, count,
+        finding_at(name_of(Check::never_written), Site("", 0),
+                   text("aclrtMemcpy: the source includes device memory that was never "
+                        "written, from its byte ",
+                        source.first_unwritten(count))));
   }
 
   // Where it came from.
@@ -92,11 +95,10 @@ class UnwrittenMemory {
   }
 
   static void report_unless_padding(const Settings& settings, const Bytes& bytes,
-                                    std::uint64_t count, const Site& site,
-                                    const std::string& message) {
+                                    std::uint64_t count, const Finding& finding) {
     if (!enforces(settings, Rule::written_padding) && bytes.lacks_only_padding(count))
-      return warn(Check::never_written, site, message);
-    report(settings, Check::never_written, site, message);
+      return warn(finding);
+    report(settings, finding);
   }
 
   void note_read(const Core& core, const event::UbAccess& access) {

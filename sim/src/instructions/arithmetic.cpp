@@ -60,6 +60,7 @@ struct ElementwiseOptions {
   Rounding rounding = Rounding::nearest_even;
   Access second_kind = Access::read;
   bool reads_destination = false;
+  std::optional<Local> scratch{};  ///< It is left without values.
 };
 
 /// For each repeat, calls `function(x, y, z)` with the sources' values and the destination's, and
@@ -77,8 +78,8 @@ void run_elementwise(Core& core, const Strided& dst, const Sources& sources, con
   std::array<double, max_lanes> x;
   std::array<double, max_lanes> y;
   std::array<double, max_lanes> z{};
-  for (Repeats repeat(core, extent, std::max(size_of(from), size_of(to)), options.cost, at);
-       repeat.next();) {
+  Repeats repeat(core, extent, std::max(size_of(from), size_of(to)), options.cost, at);
+  while (repeat.next()) {
     const std::size_t lanes = repeat.lanes();
     repeat.read(sources, first, second, options.second_kind);
     decode(from, first.lane(0).values, {x.data(), lanes});
@@ -101,6 +102,15 @@ void run_elementwise(Core& core, const Strided& dst, const Sources& sources, con
       result.lane(i).mark(size_of(to), are_written(i, 1));
     repeat.write(dst, result);
   }
+  if (const auto& scratch = options.scratch; scratch && scratch->size > 0)
+    repeat.write_bytes(*scratch, 0, scratch->size).mark(scratch->size, false);
+}
+
+/// Whether the library's routine keeps values in its scratch. The rest take it and do not use it.
+bool uses_scratch(Operation operation, Type type) {
+  using enum Operation;
+  if (is_among(operation, {Log, Log2, Log10, Silu, Swish})) return false;
+  return type == Type::half || !is_among(operation, {Ceil, Floor, Round, Trunc, Frac});
 }
 
 /// Casts between half and int4. Two of those share a byte, the first in its low bits.
@@ -164,8 +174,15 @@ void request::MathsRoutine::execute() const {
     std::ranges::copy(y, x.begin());
     evaluate(core, operation, dst.type, dst.type, x, {elements.data(), x.size()}, z);
   };
-  run_elementwise(core, {dst}, sources, apply_count(count), {cost_of(operation, dst.type)}, at,
-                  compute);
+  ElementwiseOptions options{cost_of(operation, dst.type)};
+  if (count > 0 && uses_scratch(operation, dst.type)) {
+    Local& scratch = options.scratch.emplace(
+        details.scratch != nullptr ? *details.scratch : core.spare_unified_buffer(at));
+    // A routine may use more, but not less than one of its operands takes.
+    scratch.size = std::min(scratch.size, static_cast<std::uint64_t>(count) * size_of(dst.type));
+  }
+  run_elementwise(core, {dst}, sources, apply_count(count), options, at, compute);
+  core.library_barrier();
 }
 
 void request::Cast::execute() const {
@@ -197,6 +214,7 @@ void request::CreateVecIndex::execute() const {
       encode(type, first + step * place++, Rounding::nearest_even, result.lane(i).values);
     repeat.write(dst, result);
   }
+  core.library_barrier();
 }
 
 }  // namespace wavetile::sim

@@ -1,5 +1,6 @@
 // DataCopy, DataCopyPad and Fill.
 #include "checks/all_checks.h"
+#include "instructions/bulk_instruction.h"
 #include "instructions/repeats.h"
 
 namespace wavetile::sim {
@@ -96,14 +97,32 @@ void request::Fill::execute() const {
   core.locate(dst, 0, count * size, at);
   const Storage values(count * size);
   for (std::uint64_t i = 0; i < count; ++i) values.at(i * size).assign(value, size);
-  core.clocks.barrier(Pipe::mte3);
-  core.store(dst, 0, values.at(0), values.size(), core.issue(Pipe::mte3, at));
+
+  Local buffer = core.spare_unified_buffer(at);
+  buffer.size = std::min(buffer.size, buffer_bytes);
+  const Storage filled(buffer.size);
+  for (std::uint64_t byte = 0; byte < buffer.size; byte += size)
+    filled.at(byte).assign(value, size);
+  BulkInstruction duplicate(core, buffer.size, costs::simple, at);
+  // Filling it with what it holds already cannot harm a copy that is still reading it.
+  if (!core.unified_buffer.at(buffer.offset).holds(filled.at(0), buffer.size))
+    duplicate.write(buffer, 0, buffer.size).assign(filled.at(0), buffer.size);
+  order_pipes(Pipe::vector, Pipe::mte3);
+
+  const Issued by = core.issue(Pipe::mte3, at);
+  core.access(buffer, 0, std::min(buffer.size, values.size()), Access::read, by);
+  core.store(dst, 0, values.at(0), values.size(), by, core.registers.atomic,
+             core.registers.atomic_type.value_or(dst.type));
   record_transfer(core, dst, {1, count * size, 0, 0}, 0, true);
-  // The library copies from a buffer in UB, and waits until that is free again.
-  order_pipes(Pipe::mte3, Pipe::scalar);
+  core.clocks.barrier(Pipe::mte3);
 }
 
-void request::SetAtomic::execute() const { check_request(*this).registers.atomic = atomic; }
+void request::SetAtomic::execute() const {
+  Registers& registers = check_request(*this).registers;
+  registers.atomic = atomic;
+  registers.last_set.atomic = at;
+  registers.inherited.atomic.reset();
+}
 
 void request::SetAtomicType::execute() const { check_request(*this).registers.atomic_type = type; }
 

@@ -53,7 +53,10 @@ void request::Duplicate::execute() const {
   Repeats repeat(core, extent, size_of(dst.tensor.type), costs::simple, at);
   VectorRegister result(dst.tensor.type);
   result.fill(scalar);
-  while (repeat.next()) repeat.write(dst, result);
+  while (repeat.next()) {
+    repeat.write(dst, result);
+    core.ub_history.mark_last_as_fill();
+  }
 }
 
 void request::Brcb::execute() const {
@@ -85,6 +88,7 @@ void request::Broadcast::execute() const {
     }
     repeat.write({dst}, result);
   }
+  core.library_barrier();
 }
 
 void request::Copy::execute() const {

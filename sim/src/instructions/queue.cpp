@@ -60,6 +60,7 @@ void request::TPipeReset::execute() const {
       core.clocks.wait(buffer.queue->producer, buffer.signal);
   }
   retire_buffers(core, at);
+  core.registers.reset_modes();
 }
 
 void request::TPipeDestroy::execute() const noexcept {

@@ -132,6 +132,11 @@ void request::Reduce::execute() const {
   const std::uint64_t bytes = has_indices ? round_up_to_blocks(2 * result_bytes) : result_bytes;
   repeat.write_bytes(scratch, 0, bytes).mark(bytes, false);
   write_result(core, core.registers.acc_val, output, dst, 0, repeat, at);
+  // The library finishes on the scalar unit. With auto-sync, that order is there already.
+  if (core.clocks.auto_sync || core.enforces(Rule::own_order_around_library_calls)) return;
+  order_pipes(Pipe::vector, Pipe::scalar);
+  order_pipes(Pipe::scalar, Pipe::vector);
+  order_pipes(Pipe::scalar, Pipe::mte3);
 }
 
 void request::ReduceWithPattern::execute() const {

@@ -3,6 +3,14 @@
 #include "checks/all_checks.h"
 
 namespace wavetile::sim {
+namespace {
+
+std::uint64_t stride_bytes(std::int64_t stride, int bits, const char* field,
+                           const Instruction& at) {
+  return static_cast<std::uint64_t>(narrowed(stride, bits, field, at)) * data_block_bytes;
+}
+
+}  // namespace
 
 void VectorRegister::fill(const void* element) {
   for (std::size_t i = 0; i < repeat_bytes / size_of(type); ++i)
@@ -20,7 +28,9 @@ Repeats::Repeats(Core& core, const Extent& extent, std::size_t element_bytes,
   } else {
     find_runs();
     // The device skips an instruction that has no lane switched on.
-    repeats_ = run_count_ > 0 ? extent.number : 0;
+    const std::int64_t repeats = narrowed(extent.number, 8, "repeatTime", at);
+    repeats_ = run_count_ > 0 ? repeats : 0;
+    if (extent.form != Extent::Form::mask_register) core.registers.last_set.mask = at;
   }
   if (repeats_ == 0) return;
   by_ = core.issue(Pipe::vector, at);
@@ -80,9 +90,10 @@ bool Repeats::is_on(std::size_t lane) const {
 std::uint64_t Repeats::offset_in(const Strided& operand, std::uint64_t dense_bytes,
                                  bool is_destination) const {
   notify(core_, event::StridedOperand{operand, is_destination, by_.at});
-  return index() * (extent_.form == Extent::Form::count
-                        ? dense_bytes
-                        : static_cast<std::uint64_t>(operand.repeat_stride) * data_block_bytes);
+  // The first repeat does not use the stride, so there one that wraps is harmless.
+  if (extent_.form == Extent::Form::count || index_ == 0) return index() * dense_bytes;
+  return index() * stride_bytes(operand.repeat_stride, operand.repeat_stride_bits,
+                                is_destination ? "dstRepStride" : "a source's RepStride", by_.at);
 }
 
 template <class Visit>
@@ -90,7 +101,11 @@ void Repeats::for_each_piece(const Strided& operand, bool is_destination,
                              const Visit& visit) const {
   const std::size_t size = size_of(operand.tensor.type);
   const std::uint64_t start = offset_in(operand, lanes_per_repeat_ * size, is_destination);
-  const auto block_pitch = static_cast<std::uint64_t>(operand.block_stride) * data_block_bytes;
+  const std::uint64_t block_pitch =
+      operand.block_stride == 1 || lanes() * size <= data_block_bytes
+          ? data_block_bytes
+          : stride_bytes(operand.block_stride, operand.block_stride_bits,
+                         is_destination ? "dstBlkStride" : "a source's BlkStride", by_.at);
   for (const Run& run : std::span(runs_.data(), run_count_)) {
     for (std::size_t byte = run.begin * size, end = 0; byte < run.end * size; byte = end) {
       end = run.end * size;

@@ -26,7 +26,8 @@ Routine::Routine(const Matrix& main, const Passes& passes, const Instruction& at
       costs::of_steps(passes.simple, passes.slow, passes.reducing, main.tensor.type), at);
 }
 
-Routine::~Routine() = default;
+// The library ends a routine with a barrier.
+Routine::~Routine() { Core::current().clocks.barrier(Pipe::vector); }
 
 Array Routine::read(const Matrix& matrix) {
   notify(Core::current(), event::MatrixOperand{matrix, at_});

@@ -68,7 +68,10 @@ void request::Compare::execute() const {
 void request::Select::execute() const {
   Core& core = check_request(*this);
   const Type type = dst.tensor.type;
-  if (!repeats_share_bits) write_select_state(core, at);
+  if (!repeats_share_bits) {
+    core.library_barrier();
+    write_select_state(core, at);
+  }
   Repeats repeat(core, extent, size_of(type), costs::select, at);
   VectorRegister result(type);
   VectorRegister other(type);

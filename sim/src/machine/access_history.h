@@ -18,8 +18,8 @@ enum class Access : std::uint8_t {
   rewrite
 };
 
-/// The last accesses to each data block of a core's UB. The scalar pipe's are left out, since they
-/// have finished before any later instruction starts.
+/// The last accesses to each data block of a core's UB. The scalar pipe's are not in the log, since
+/// a loop can make hundreds of millions.
 class UbHistory {
  public:
   /// An instruction's place in the log. 0 means no instruction.
@@ -28,10 +28,16 @@ class UbHistory {
   struct Logged {
     Issued by;
     VectorClock finished{};  ///< What has finished once this instruction has.
+    bool is_fill = false;    ///< Whether it writes one constant everywhere.
   };
   struct LastAccesses {
     Entry write = 0;
     std::array<Entry, pipe_count> reads{};  ///< By each pipe, since that write.
+  };
+
+  struct ScalarAccesses {
+    Issued write;
+    Issued read;
   };
 
   /// Adds the instruction to the log, unless it is the last there already.
@@ -42,11 +48,18 @@ class UbHistory {
   }
   const Logged& operator[](Entry entry) const { return log_[entry]; }
   LastAccesses& of_block(std::uint64_t block) { return blocks_[block]; }
+  /// These are kept only without auto-sync, which finishes them before any later instruction.
+  ScalarAccesses& scalar_accesses_of(std::uint64_t block) {
+    scalar_accesses_.resize(blocks_.size());
+    return scalar_accesses_[block];
+  }
+  void mark_last_as_fill() { log_.back().is_fill = true; }
 
  private:
   std::vector<Logged> log_{Logged{}};
   std::vector<LastAccesses> blocks_ =
       std::vector<LastAccesses>(whole_unified_buffer_bytes / data_block_bytes);
+  std::vector<ScalarAccesses> scalar_accesses_;
 };
 
 /// An instruction's access to a range of addresses in GM.

@@ -41,7 +41,10 @@ Core::Core(Grid& shared, std::uint32_t core_index, Pause pause)
       index(core_index),
       checks(std::make_unique<Checks>()),
       recorder(make_recorder(shared, core_index)),
-      pause_(std::move(pause)) {}
+      clocks(shared.settings.auto_sync),
+      pause_(std::move(pause)) {
+  registers.inherited = shared.inherited;
+}
 
 Core::~Core() = default;
 
@@ -79,36 +82,63 @@ void Core::auto_sync_scalar_access(std::uint64_t begin, std::uint64_t count, Acc
   }
 }
 
-Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
-                   const Issued& by) {
-  const UbHistory::Entry entry = by.pipe == Pipe::scalar ? 0 : ub_history.log(by, clocks);
-  const event::UbAccess access{tensor, offset, count, kind, by, entry};
-  notify(*this, access);
-  const std::uint64_t begin = access.begin();
-  if (by.pipe == Pipe::scalar) {
-    auto_sync_scalar_access(begin, count, kind);
-    return unified_buffer.at(begin);
-  }
-  if (recorder && tensor.buffer->ordinal > 0) recorder->use_buffer(tensor.buffer->ordinal);
-
-  for (auto [block, end] = data_blocks_of(begin, count); block < end; ++block) {
-    const std::uint64_t address = block * data_block_bytes;
-    const auto report_conflict = [&](UbHistory::Entry earlier) {
-      if (earlier == 0) return;
-      notify(*this, event::UbConflict{ub_history[earlier].by, access, address, earlier == entry});
+void Core::report_conflicts(const event::UbAccess& access) {
+  const bool writes = access.kind == Access::write;
+  for (auto [block, end] = data_blocks_of(access.begin(), access.count); block < end; ++block) {
+    const auto report = [&, address = block * data_block_bytes](const Issued& earlier, bool reads) {
+      const bool is_same = earlier.pipe == access.by.pipe && earlier.number == access.by.number;
+      notify(*this, event::UbConflict{earlier, reads, access, address, is_same});
     };
     UbHistory::LastAccesses& last = ub_history.of_block(block);
-    if (kind == Access::write) {
-      // The readers come first, because waiting for them also waits for the write that they read.
-      for (const UbHistory::Entry read : last.reads) report_conflict(read);
-      report_conflict(last.write);
-      last = {entry};
+    // The readers come first, because waiting for them also waits for the write that they read.
+    for (std::size_t pipe = 0; writes && pipe < pipe_count; ++pipe) {
+      if (last.reads[pipe] != 0) report(ub_history[last.reads[pipe]].by, true);
+    }
+    if (last.write != 0) report(ub_history[last.write].by, false);
+    if (!clocks.auto_sync) {
+      UbHistory::ScalarAccesses& scalar = ub_history.scalar_accesses_of(block);
+      if (access.by.pipe == Pipe::scalar) {
+        (writes ? scalar.write : scalar.read) = access.by;
+        continue;
+      }
+      if (scalar.write.number != 0) report(scalar.write, false);
+      if (writes && scalar.read.number != 0) report(scalar.read, true);
+      if (writes) scalar = {};
+    }
+    if (writes) {
+      last = {access.entry};
     } else {
-      report_conflict(last.write);
-      last.reads[index_of(by.pipe)] = entry;
+      last.reads[index_of(access.by.pipe)] = access.entry;
     }
   }
-  return unified_buffer.at(begin);
+}
+
+Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
+                   const Issued& by) {
+  const bool is_scalar = by.pipe == Pipe::scalar;
+  const UbHistory::Entry entry = is_scalar ? 0 : ub_history.log(by, clocks);
+  const event::UbAccess access{tensor, offset, count, kind, by, entry};
+  notify(*this, access);
+  if (recorder && !is_scalar && tensor.buffer->ordinal > 0)
+    recorder->use_buffer(tensor.buffer->ordinal);
+  if (is_scalar && clocks.auto_sync) {
+    auto_sync_scalar_access(access.begin(), count, kind);
+  } else {
+    report_conflicts(access);
+  }
+  return unified_buffer.at(access.begin());
+}
+
+Local Core::spare_unified_buffer(const Instruction& at) {
+  const std::uint64_t begin = round_up_to_blocks(unified_buffer_used());
+  Local spare = rest_of_unified_buffer(begin, Type::uint8);
+  spare.size = unified_buffer_bytes - std::min<std::uint64_t>(begin, unified_buffer_bytes);
+  notify(*this, event::SpareUbTaken{spare.size, at});
+  return spare;
+}
+
+void Core::library_barrier() {
+  if (!enforces(Rule::own_order_around_library_calls)) clocks.barrier(Pipe::vector);
 }
 
 std::shared_ptr<Allocation> Core::locate(const Global& tensor, std::uint64_t offset,
@@ -140,8 +170,7 @@ void Core::store(const Global& tensor, std::uint64_t offset, const Bytes& from, 
   }
   Access kind = Access::write;
   if (!enforces(Rule::one_writer)) {
-    const Bytes existing = locate(tensor, offset, count, by.at)->at(address);
-    if (existing.all_written(count) && std::memcmp(existing.values, from.values, count) == 0)
+    if (locate(tensor, offset, count, by.at)->at(address).holds(from, count))
       kind = Access::rewrite;
   }
   access(tensor, offset, count, kind, by).assign(from, count);

@@ -14,6 +14,9 @@ namespace wavetile::sim {
 
 class Checks;
 class Recorder;
+namespace event {
+struct UbAccess;
+}
 
 /// A line of the scalar unit's write-back cache, which is coherent with nothing.
 struct DataCacheLine {
@@ -32,6 +35,24 @@ struct PartialResult {
 
 /// What one instruction leaves for later ones.
 struct Registers {
+  /// What InitSocState does, and so a new TPipe and TPipe::Reset.
+  void reset_modes() {
+    is_in_counter_mode = false;
+    mask = {UINT64_MAX, UINT64_MAX};
+    atomic = Atomic::none;
+    inherited = {};
+  }
+  /// Returns the modes that the next kernel would find.
+  Modes leftovers() const {
+    Modes left = inherited;
+    if (atomic != Atomic::none) left.atomic = last_set.atomic;
+    if (is_in_counter_mode) left.counter_mode = last_set.counter_mode;
+    if (mask != std::array{UINT64_MAX, UINT64_MAX}) left.mask = last_set.mask;
+    return left;
+  }
+
+  Modes inherited;  ///< From an earlier kernel, and not set since. The simulator ignores them.
+  Modes last_set;
   bool is_in_counter_mode = false;
   std::array<std::uint64_t, 2> mask{UINT64_MAX, UINT64_MAX};
   Storage cmp_mask{max_lanes / 8};
@@ -44,6 +65,7 @@ struct Registers {
   /// The address and value that ReadGmByPassDCache read last, and how often in a row it has.
   std::pair<std::uintptr_t, std::uint64_t> last_polled;
   int polls = 0;
+  std::int64_t system_cycle = 0;
 };
 
 /// The pipe that sets a flag, the pipe that waits for it, and its event id.
@@ -97,9 +119,13 @@ class Core {
   Local rest_of_unified_buffer(std::uint64_t offset, Type type) {
     return {&all_of_unified_buffer_, 0, offset, whole_unified_buffer_bytes - offset, type};
   }
+  /// Returns the UB after the kernel's buffers, where a routine without scratch works.
+  Local spare_unified_buffer(const Instruction& at);
   /// How far the TPipe's buffers and the placed tensors reach.
   std::uint64_t unified_buffer_used() const { return std::max(tpipe.used_bytes, placed.size); }
 
+  /// A barrier on the vector pipe that the vendor's library has inside one of its calls.
+  void library_barrier();
   std::int32_t lowest_free_event_id(Pipe from, Pipe to) const;
   /// Returns what has finished on any core by the time that a signal, sent now on `pipe`, arrives.
   CoreClocks signal_for_other_cores(Pipe pipe) const;
@@ -108,10 +134,14 @@ class Core {
   void wait_until(const Instruction& at, const std::function<bool()>& is_ready);
   /// Pauses until every core is here.
   void wait_for_all_cores(const Instruction& at);
-  /// Leaves the kernel by an exception, if the launch has ended without this core.
+  /// Shows that the core is not stuck. If the launch has ended without it, this leaves the kernel.
   void unwind_if_abandoned() const {
+    heartbeat.store(heartbeat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     if (is_abandoned) throw Abandoned{};
   }
+
+  /// Leaves the kernel, and is no fault.
+  struct Abandoned {};
 
   Grid& grid;
   const std::uint32_t index;
@@ -119,6 +149,7 @@ class Core {
   const std::unique_ptr<Recorder> recorder;  ///< Null outside a trace.
   /// Set after a fault on another core, or an interrupt.
   std::atomic<bool> is_abandoned = false;
+  mutable std::atomic<std::uint64_t> heartbeat = 0;
 
   PipeClocks clocks;
   CoreClocks other_cores_clocks;   ///< What the signals from other cores have told it.
@@ -137,8 +168,7 @@ class Core {
   std::map<const void*, std::uint64_t> arrays;
 
  private:
-  struct Abandoned {};
-
+  void report_conflicts(const event::UbAccess& access);
   void auto_sync_scalar_access(std::uint64_t begin, std::uint64_t count, Access kind);
   void pause(const Wait& wait);
 

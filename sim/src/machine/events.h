@@ -46,6 +46,13 @@ struct CrossCoreSignal {
   const Instruction& at;
 };
 struct KernelEnded {};
+/// A value does not fit in the field of the instruction that it is given for.
+struct ValueWraps {
+  std::int64_t value;
+  int bits;
+  const char* field;
+  const Instruction& at;
+};
 
 // UB.
 
@@ -60,6 +67,11 @@ struct BufferAdded {
 struct UbDiscarded {
   std::uint64_t begin;
   std::uint64_t count;
+  const Instruction& at;
+};
+/// A routine that was given no scratch takes what the kernel's buffers have left.
+struct SpareUbTaken {
+  std::uint64_t bytes;
   const Instruction& at;
 };
 /// A pointer is turned into a tensor, `offset` bytes from the start of UB.
@@ -86,6 +98,7 @@ struct UbAccess {
 /// An access meets an earlier one in the data block at `address`, and one of the two writes.
 struct UbConflict {
   const Issued& earlier;
+  bool earlier_only_reads;
   const UbAccess& later;
   std::uint64_t address;
   bool is_within_instruction;

@@ -14,6 +14,13 @@ namespace wavetile::sim {
 
 struct Program;
 
+/// The modes of a core that outlive its kernel. Each is the instruction that set it.
+struct Modes {
+  std::optional<Instruction> atomic;
+  std::optional<Instruction> counter_mode;
+  std::optional<Instruction> mask;
+};
+
 struct Grid {
   /// A line that SetValue has changed in a core's data cache, but not yet in GM.
   struct DirtyLine {
@@ -37,6 +44,14 @@ struct Grid {
   std::uint64_t tiling_key;
   /// Unknown unless the launch or the kernel declares it.
   std::optional<KernelType> type;
+  bool is_probe = false;
+  /// What the last launch left in any core. No block is tied to a core, so each block finds it.
+  Modes inherited{};
+  Modes leftovers{};
+  std::uint64_t instructions = 0;
+  std::uint64_t recorded_instructions = 0;  ///< Those that are not the scalar unit's.
+  /// Without auto-sync, the orders that it would have added, by the line that lacks each.
+  std::map<std::tuple<std::string_view, int, Pipe, Pipe>, Finding> missing_orders{};
   Program* program = nullptr;  ///< What the timing model will time. Null outside a trace.
   /// What a directly launched kernel has passed to GetUserWorkspace.
   std::shared_ptr<Allocation> user_workspace{};

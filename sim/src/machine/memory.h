@@ -26,6 +26,10 @@ struct Bytes {
     return count == 0 ||
            (*written == all_bits && std::memcmp(written, written + 1, count - 1) == 0);
   }
+  /// Whether the bytes are written, and equal those of `other`.
+  bool holds(const Bytes& other, std::uint64_t count) const {
+    return all_written(count) && std::memcmp(values, other.values, count) == 0;
+  }
   /// Whether each data block starts with a written byte, so that the rest could be its padding.
   bool lacks_only_padding(std::uint64_t count) const {
     for (std::uint64_t byte = 0; byte < count; byte += data_block_bytes) {

@@ -89,6 +89,14 @@ enum class Rule : std::uint8_t {
   /// It has no effect there.
   no_scalar_barrier,
 
+  // Without auto-sync
+  /// A write is ordered after a read by the scalar unit, or by an earlier vector instruction.
+  /// Such a read is over before the write starts.
+  own_order_after_reads,
+  /// A library call, such as Tanh or ReduceSum, is ordered like any vector instruction.
+  /// The library has barriers and flags of its own in those calls.
+  own_order_around_library_calls,
+
   // Matmul
   /// A tail is no larger than the tiling's share for one core.
   /// The larger product is worked out.

@@ -13,9 +13,10 @@ std::string_view variable_or(const char* name, const char* otherwise) {
   return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
-int number_in(const char* name, const char* otherwise = "0") {
-  const std::string_view digits = variable_or(name, otherwise);
-  int number = 0;
+template <class Number = int>
+Number number_in(const char* name, Number number = 0) {
+  const std::string_view digits = variable_or(name, "");
+  if (digits.empty()) return number;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
   if (error != std::errc() || end != digits.end())
     throw std::invalid_argument(text(name, " is '", digits, "'; it must be a whole number"));
@@ -57,7 +58,9 @@ Settings& settings() {
                                 .inexact_ulps = number_in("WAVETILE_SIM_INEXACT_ULPS"),
                                 .allows_unwritten = number_in("WAVETILE_SIM_ALLOW_UNWRITTEN") != 0,
                                 .allowed = checks_in("WAVETILE_SIM_ALLOW"),
-                                .is_pedantic = number_in("WAVETILE_SIM_PEDANTIC", "1") != 0};
+                                .is_pedantic = number_in("WAVETILE_SIM_PEDANTIC", 1) != 0,
+                                .auto_sync = number_in("WAVETILE_SIM_AUTO_SYNC", 1) != 0,
+                                .limit = number_in("WAVETILE_SIM_LIMIT", default_limit)};
   return current;
 }
 

@@ -34,12 +34,13 @@ struct Issued {
 /// The vector clock of each pipe of one core.
 class PipeClocks {
  public:
+  explicit PipeClocks(bool has_auto_sync) : auto_sync(has_auto_sync) {}
+
   Issued issue(Pipe pipe, const Instruction& at) {
-    // The scalar pipe dispatches every instruction, so what it has waited for precedes them all.
-    wait(pipe, finished_[index_of(Pipe::scalar)]);
+    wait(pipe, before_dispatch());
     const Issued issued{pipe, ++issued_[index_of(pipe)], at};
     // The compiler's auto-sync puts a barrier between vector instructions, but not between copies.
-    if (pipe == Pipe::scalar || pipe == Pipe::vector) barrier(pipe);
+    if (pipe == Pipe::scalar || (pipe == Pipe::vector && auto_sync)) barrier(pipe);
     return issued;
   }
 
@@ -53,7 +54,7 @@ class PipeClocks {
   /// Returns what has finished by the time that a flag, set now on `pipe`, fires.
   VectorClock signal(Pipe pipe) const {
     VectorClock clock = finished_[index_of(pipe)];
-    merge(clock, finished_[index_of(Pipe::scalar)]);
+    merge(clock, before_dispatch());
     clock[index_of(pipe)] = issued_[index_of(pipe)];
     return clock;
   }
@@ -62,7 +63,17 @@ class PipeClocks {
   void barrier(Pipe pipe) { finished_[index_of(pipe)][index_of(pipe)] = issued_[index_of(pipe)]; }
   void barrier_on_all() { finished_.fill(issued_); }
 
+  bool auto_sync;
+
  private:
+  /// The scalar pipe dispatches every instruction, so what it has waited for precedes them all. Its
+  /// own accesses do so only through the flags that auto-sync adds.
+  VectorClock before_dispatch() const {
+    VectorClock clock = finished_[index_of(Pipe::scalar)];
+    if (!auto_sync) clock[index_of(Pipe::scalar)] = 0;
+    return clock;
+  }
+
   VectorClock issued_{};
   std::array<VectorClock, pipe_count> finished_{};
 };

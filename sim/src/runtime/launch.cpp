@@ -9,6 +9,8 @@
 
 #include "checks/all_checks.h"
 #include "machine/interrupt.h"
+#include "machine/supervisor.h"
+#include "runtime/watchdog.h"
 #include "timing/timeline.h"
 
 namespace wavetile::sim {
@@ -48,6 +50,10 @@ class Semaphore {
 void end_kernel(Core& core) {
   if (!core.has_matmul) core.grid.ended_without_matmul = core.index;
   notify(core, event::KernelEnded{});
+  const Modes left = core.registers.leftovers();
+  for (const auto mode : {&Modes::atomic, &Modes::counter_mode, &Modes::mask}) {
+    if (left.*mode) core.grid.leftovers.*mode = left.*mode;
+  }
   request::DataCacheCleanAndInvalid{nullptr, {"the end of the kernel", Site()}}.execute();
 }
 
@@ -70,8 +76,10 @@ class CoreThread {
   void advance() {
     wait.reset();
     resumed_.release();
+    Watchdog watchdog(core, thread_.native_handle());
     do {
       stop_if_asked();
+      watchdog.look();
     } while (!paused_.try_acquire_for(stop_check_interval));
     if (error_) std::rethrow_exception(error_);
   }
@@ -99,6 +107,8 @@ class CoreThread {
       await_resumption();
       kernel();
       end_kernel(core);
+    } catch (const Core::Abandoned&) {
+      wait.reset();
     } catch (...) {
       error_ = std::current_exception();
     }
@@ -159,6 +169,33 @@ class RoundRobin {
   std::vector<std::unique_ptr<CoreThread>> threads_;  // Null for a core that has ended.
 };
 
+/// Returns the orders that the kernel lacks without auto-sync, unless the settings allow that.
+std::vector<Finding> missing_orders(const Grid& grid) {
+  std::vector<Finding> findings;
+  for (const auto& [place, finding] : grid.missing_orders) {
+    allows(grid.settings, Check::missing_synchronisation) ? warn(finding)
+                                                          : findings.push_back(finding);
+  }
+  return findings;
+}
+
+void run(Grid& grid, const std::function<void()>& kernel, Timeline* timeline) {
+  std::vector<Finding> findings;
+  try {
+    RoundRobin cores(grid, kernel);
+    for (bool goes_on = true; goes_on;) {
+      goes_on = cores.run_round();
+      if (timeline != nullptr) timeline->advance(goes_on);
+    }
+    findings = missing_orders(grid);
+  } catch (const Fault& fault) {
+    findings = missing_orders(grid);
+    if (findings.empty()) throw;
+    findings.insert(findings.end(), fault.findings().begin(), fault.findings().end());
+  }
+  if (!findings.empty()) throw Fault(findings);
+}
+
 }  // namespace
 
 void launch(std::uint32_t blocks, const std::function<void()>& kernel,
@@ -166,15 +203,14 @@ void launch(std::uint32_t blocks, const std::function<void()>& kernel,
   if (blocks < 1 || blocks > max_blocks) {
     throw Fault(text("a launch has ", blocks, " blocks; it must have from 1 to ", max_blocks));
   }
+  thread_local Modes leftovers;
   Grid grid{settings(), blocks, workspace, details.tiling_key, details.type};
+  grid.inherited = std::exchange(leftovers, {});
   std::optional<Timeline> timeline;
   if (Trace::State* trace = active_trace()) grid.program = &timeline.emplace(*trace).program;
   const OpenMemory open;
-  RoundRobin cores(grid, kernel);
-  for (bool goes_on = true; goes_on;) {
-    goes_on = cores.run_round();
-    if (timeline) timeline->advance(goes_on);
-  }
+  run(grid, kernel, timeline ? &*timeline : nullptr);
+  leftovers = grid.leftovers;
   if (timeline) timeline->finish(details);
 }
 

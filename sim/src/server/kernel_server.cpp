@@ -35,9 +35,10 @@ void return_result(const BufferDescription& buffer, const std::uint8_t* address)
   const Bytes memory = memory_of(buffer, address);
   if (buffer.must_be_fully_written && !memory.all_written(buffer.bytes) &&
       !settings().allows_unwritten) {
-    report(settings(), Check::never_written, Site(buffer.name.c_str(), 0),
-           text("element ", memory.first_unwritten(buffer.bytes) / buffer.element_bytes,
-                " of the output ", buffer.name, " was never written"));
+    report(settings(),
+           finding_at(name_of(Check::never_written), Site("", 0),
+                      text("element ", memory.first_unwritten(buffer.bytes) / buffer.element_bytes,
+                           " of the output ", buffer.name, " was never written")));
   }
   write_shared_file(buffer.file, {reinterpret_cast<const char*>(memory.values), buffer.bytes});
 }

@@ -67,7 +67,8 @@ aclError checked(aclError status, const Instruction& at) {
   if (status == ACL_SUCCESS) return status;
   std::string_view reason = aclGetRecentErrMsg();
   if (reason.starts_with(text(at.name, ": "))) reason.remove_prefix(std::strlen(at.name) + 2);
-  report(settings(), Check::refused_call, at.site, text(at, ": refused call: ", reason));
+  report_on_host(
+      finding_at(name_of(Check::refused_call), at.site, text(at, ": refused call: ", reason)));
   return status;
 }
 

@@ -9,45 +9,56 @@ inline namespace simulated {
 
 /// Lengths and gaps count 32-byte data blocks.
 struct DataCopyParams {
-  uint16_t blockCount = 1;
-  uint16_t blockLen = 0;
+  sim::Field blockCount = 1;
+  sim::Field blockLen = 0;
   union {
-    uint16_t srcStride = 0;
-    uint16_t srcGap;
+    sim::Field srcStride = 0;
+    sim::Field srcGap;
   };
   union {
-    uint16_t dstStride = 0;
-    uint16_t dstGap;
+    sim::Field dstStride = 0;
+    sim::Field dstGap;
   };
 
-  sim::CopyShape simulated() const {
-    constexpr uint64_t bytes = ONE_BLK_SIZE;
-    return {blockCount, blockLen * bytes, srcStride * bytes, dstStride * bytes};
+  /// A copy of one block uses no gap, so there one that wraps is harmless.
+  sim::CopyShape simulated(const sim::Instruction& at, uint64_t unit = ONE_BLK_SIZE) const {
+    const auto held = [&](int64_t value, const char* field) {
+      return static_cast<uint64_t>(sim::narrowed(value, 16, field, at));
+    };
+    const uint64_t blocks = held(blockCount, "blockCount");
+    return {blocks, held(blockLen, "blockLen") * unit,
+            blocks > 1 ? held(srcStride, "srcStride") * unit : 0,
+            blocks > 1 ? held(dstStride, "dstStride") * unit : 0};
   }
 };
 
 /// The length counts bytes. A gap counts bytes in GM, but 32-byte data blocks in UB.
 struct DataCopyExtParams {
-  uint16_t blockCount = 1;
+  sim::Field blockCount = 1;
   uint32_t blockLen = 0;
   uint32_t srcStride = 0;
   uint32_t dstStride = 0;
   uint32_t rsv = 0;
+
+  sim::CopyShape simulated(const sim::Instruction& at) const {
+    return {static_cast<uint64_t>(sim::narrowed(blockCount, 16, "blockCount", at)), blockLen,
+            srcStride, dstStride};
+  }
 };
 
 template <class T>
 struct DataCopyPadExtParams {
   bool isPad = false;
-  uint8_t leftPadding = 0;
-  uint8_t rightPadding = 0;
+  sim::Field leftPadding = 0;
+  sim::Field rightPadding = 0;
   T paddingValue{};
 };
 
 /// The older form. It goes with a DataCopyParams, whose fields then count as DataCopyExtParams' do.
 struct DataCopyPadParams {
   bool isPad = false;
-  uint8_t leftPadding = 0;
-  uint8_t rightPadding = 0;
+  sim::Field leftPadding = 0;
+  sim::Field rightPadding = 0;
   uint64_t paddingValue = 0;
 };
 
@@ -76,16 +87,16 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t co
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
-  sim::request::DataCopyGmToUb{
-      dst.simulated(), src.simulated(), params.simulated(), {}, {"DataCopy", site}}
+  const sim::Instruction at{"DataCopy", site};
+  sim::request::DataCopyGmToUb{dst.simulated(), src.simulated(), params.simulated(at), {}, at}
       .execute();
 }
 
 template <class T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
-  sim::request::DataCopyUbToGm{
-      dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site}}
+  const sim::Instruction at{"DataCopy", site};
+  sim::request::DataCopyUbToGm{dst.simulated(), src.simulated(), params.simulated(at), at}
       .execute();
 }
 
@@ -100,50 +111,58 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t cou
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
-  sim::request::DataCopyUbToUb{
-      dst.simulated(), src.simulated(), params.simulated(), {"DataCopy", site}}
+  const sim::Instruction at{"DataCopy", site};
+  sim::request::DataCopyUbToUb{dst.simulated(), src.simulated(), params.simulated(at), at}
       .execute();
+}
+
+/// The gaps of `shape` count as those of DataCopyExtParams do.
+template <class T, class Pad>
+void simulate_padded_copy(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
+                          sim::CopyShape shape, const Pad& pad, const sim::Instruction& at) {
+  const auto held = [&](int64_t value, const char* field) {
+    return static_cast<uint64_t>(sim::narrowed(value, 8, field, at));
+  };
+  sim::Padding padding{pad.isPad, held(pad.leftPadding, "leftPadding"),
+                       held(pad.rightPadding, "rightPadding")};
+  std::memcpy(&padding.value, &pad.paddingValue, sizeof(T));
+  shape.dst_gap *= ONE_BLK_SIZE;
+  sim::request::DataCopyGmToUb{dst.simulated(), src.simulated(), shape, padding, at}.execute();
+}
+
+template <class T>
+void simulate_padded_copy(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
+                          sim::CopyShape shape, const sim::Instruction& at) {
+  shape.src_gap *= ONE_BLK_SIZE;
+  sim::request::DataCopyUbToGm{dst.simulated(), src.simulated(), shape, at}.execute();
 }
 
 template <class T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad,
                  sim::Site site = sim::Site()) {
-  sim::Padding padding{pad.isPad, pad.leftPadding, pad.rightPadding};
-  std::memcpy(&padding.value, &pad.paddingValue, sizeof(T));
-  sim::request::DataCopyGmToUb{dst.simulated(),
-                               src.simulated(),
-                               {params.blockCount, params.blockLen, params.srcStride,
-                                uint64_t{params.dstStride} * ONE_BLK_SIZE},
-                               padding,
-                               {"DataCopyPad", site}}
-      .execute();
+  const sim::Instruction at{"DataCopyPad", site};
+  simulate_padded_copy(dst, src, params.simulated(at), pad, at);
 }
 
 template <class T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyExtParams& params, sim::Site site = sim::Site()) {
-  sim::request::DataCopyUbToGm{dst.simulated(),
-                               src.simulated(),
-                               {params.blockCount, params.blockLen,
-                                uint64_t{params.srcStride} * ONE_BLK_SIZE, params.dstStride},
-                               {"DataCopyPad", site}}
-      .execute();
+  const sim::Instruction at{"DataCopyPad", site};
+  simulate_padded_copy(dst, src, params.simulated(at), at);
 }
 
 // The older forms deduce `Params`, so that a list in braces chooses the newer ones.
 template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, DataCopyParams>>>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params,
                  const DataCopyPadParams& pad, sim::Site site = sim::Site()) {
-  DataCopyPadExtParams<T> padding{pad.isPad, pad.leftPadding, pad.rightPadding};
-  std::memcpy(static_cast<void*>(&padding.paddingValue), &pad.paddingValue, sizeof(T));
-  DataCopyPad(dst, src, {params.blockCount, params.blockLen, params.srcStride, params.dstStride},
-              padding, site);
+  const sim::Instruction at{"DataCopyPad", site};
+  simulate_padded_copy(dst, src, params.simulated(at, 1), pad, at);
 }
 
 /// If the padding has the older type, a list in braces before it means the older form too.
 template <class T, class Pad, class = std::enable_if_t<std::is_same_v<Pad, DataCopyPadParams>>>
-void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const uint16_t (&list)[4],
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const sim::Field (&list)[4],
                  const Pad& pad, sim::Site site = sim::Site()) {
   DataCopyPad(dst, src, DataCopyParams{list[0], list[1], {list[2]}, {list[3]}}, pad, site);
 }
@@ -151,8 +170,8 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const ui
 template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, DataCopyParams>>>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Params& params,
                  sim::Site site = sim::Site()) {
-  DataCopyPad(dst, src, {params.blockCount, params.blockLen, params.srcStride, params.dstStride},
-              site);
+  const sim::Instruction at{"DataCopyPad", site};
+  simulate_padded_copy(dst, src, params.simulated(at, 1), at);
 }
 
 template <class T, TPosition = TPosition::VECIN>
@@ -165,34 +184,42 @@ template <class T>
 void SetAtomicType() {
   sim::request::SetAtomicType{sim::type_of<T>()}.execute();
 }
-#define WAVETILE_SIM_ATOMIC(Name, atomic)                   \
-  template <class T>                                        \
-  void SetAtomic##Name() {                                  \
-    SetAtomicType<T>();                                     \
-    sim::request::SetAtomic{sim::Atomic::atomic}.execute(); \
+#define WAVETILE_SIM_ATOMIC(Name, atomic)                                              \
+  template <class T>                                                                   \
+  void SetAtomic##Name(sim::Site site = sim::Site()) {                                 \
+    SetAtomicType<T>();                                                                \
+    sim::request::SetAtomic{sim::Atomic::atomic, {"SetAtomic" #Name, site}}.execute(); \
   }
 WAVETILE_SIM_ATOMIC(Add, add)
 WAVETILE_SIM_ATOMIC(Max, max)
 WAVETILE_SIM_ATOMIC(Min, min)
 #undef WAVETILE_SIM_ATOMIC
-inline void SetAtomicNone() { sim::request::SetAtomic{sim::Atomic::none}.execute(); }
-inline void DisableDmaAtomic() { SetAtomicNone(); }
+inline void SetAtomicNone(sim::Site site = sim::Site()) {
+  sim::request::SetAtomic{sim::Atomic::none, {"SetAtomicNone", site}}.execute();
+}
+inline void DisableDmaAtomic(sim::Site site = sim::Site()) { SetAtomicNone(site); }
 
-// Three names for filling GM with one value.
+// Three names for filling GM with one value. They differ only in the UB that they copy from.
+inline constexpr uint64_t simulated_fill_bytes = uint64_t{MAX_REPEAT_TIMES} * ONE_REPEAT_BYTE_SIZE;
 template <class T>
 void Fill(const GlobalTensor<T>& dst, uint64_t count, std::type_identity_t<T> value,
           sim::Site site = sim::Site()) {
-  sim::request::Fill{dst.simulated(), &value, count, {"Fill", site}}.execute();
+  sim::request::Fill{dst.simulated(), &value, count, simulated_fill_bytes, {"Fill", site}}
+      .execute();
 }
 template <class T>
 void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t count, std::type_identity_t<T> value,
                       sim::Site site = sim::Site()) {
-  sim::request::Fill{dst.simulated(), &value, count, {"InitGlobalMemory", site}}.execute();
+  sim::request::Fill{
+      dst.simulated(), &value, count, simulated_fill_bytes, {"InitGlobalMemory", site}}
+      .execute();
 }
 template <class T>
 void InitOutput(const GlobalTensor<T>& dst, uint32_t count, std::type_identity_t<T> value = {},
                 sim::Site site = sim::Site()) {
-  sim::request::Fill{dst.simulated(), &value, count, {"InitOutput", site}}.execute();
+  sim::request::Fill{
+      dst.simulated(), &value, count, simulated_fill_bytes / DEFAULT_BLK_NUM, {"InitOutput", site}}
+      .execute();
 }
 
 }  // namespace simulated

@@ -121,9 +121,10 @@ inline uint8_t* GetUserWorkspace(uint8_t* workspace) {
 }
 inline void SetSysWorkspace(uint8_t* /*workspace*/) {}
 inline void SetSysWorkspaceForce(uint8_t* /*workspace*/) {}
-inline void InitSocState() {}
-/// A core has no clock until its launch has been modelled.
-inline int64_t GetSystemCycle() { return 0; }
+inline void InitSocState() { sim::request::InitSocState{}.execute(); }
+inline int64_t GetSystemCycle(sim::Site site = sim::Site()) {
+  return sim::request::GetSystemCycle{{"GetSystemCycle", site}}.execute();
+}
 inline void Trap(sim::Site site = sim::Site()) {
   sim::require(false, "the kernel stops", {"Trap", site});
 }

@@ -15,9 +15,9 @@ void Duplicate(const LocalTensor<T>& dst, const NonDeduced<T>& scalar, const int
 
 template <class T, bool SetsMask = true, class Mask>
 void Duplicate(const LocalTensor<T>& dst, const NonDeduced<T>& scalar, const Mask& mask,
-               uint8_t repeatTime, uint16_t dstBlockStride, uint8_t dstRepeatStride,
+               int64_t repeatTime, int64_t dstBlockStride, int64_t dstRepeatStride,
                sim::Site site = sim::Site()) {
-  sim::request::Duplicate{{dst.simulated(), dstBlockStride, dstRepeatStride},
+  sim::request::Duplicate{{dst.simulated(), dstBlockStride, dstRepeatStride, 16, 8},
                           &scalar,
                           simulated_extent<SetsMask>(mask, repeatTime),
                           {"Duplicate", site}}
@@ -25,12 +25,12 @@ void Duplicate(const LocalTensor<T>& dst, const NonDeduced<T>& scalar, const Mas
 }
 
 struct BrcbRepeatParams {
-  uint16_t dstBlkStride = 1;
-  uint16_t dstRepStride = 8;
+  sim::Field dstBlkStride = 1;
+  sim::Field dstRepStride = 8;
 };
 
 template <class T>
-void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t repeatTime,
+void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t repeatTime,
           const BrcbRepeatParams& strides, sim::Site site = sim::Site()) {
   sim::request::Brcb{{dst.simulated(), strides.dstBlkStride, strides.dstRepStride},
                      src.simulated(),
@@ -85,7 +85,7 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 template <class T, class Mask>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
             const LocalTensor<uint32_t>& byteOffsets, uint32_t baseBytes, const Mask& mask,
-            uint8_t repeatTime, uint16_t dstRepStride, sim::Site site = sim::Site()) {
+            int64_t repeatTime, int64_t dstRepStride, sim::Site site = sim::Site()) {
   sim::request::Gather{
       {dst.simulated(), 1, dstRepStride}, src.simulated(), byteOffsets.simulated(), baseBytes,
       simulated_extent(mask, repeatTime), {"Gather", site}}
@@ -93,15 +93,15 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 }
 
 struct GatherRepeatParams {
-  uint8_t dstBlkStride = 1;
-  uint16_t dstRepStride = 8;
+  sim::Field dstBlkStride = 1;
+  sim::Field dstRepStride = 8;
 };
 
 template <class T>
 void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
-             const LocalTensor<uint32_t>& byteOffsets, uint8_t repeatTime,
+             const LocalTensor<uint32_t>& byteOffsets, int64_t repeatTime,
              const GatherRepeatParams& strides, sim::Site site = sim::Site()) {
-  sim::request::Gatherb{{dst.simulated(), strides.dstBlkStride, strides.dstRepStride},
+  sim::request::Gatherb{{dst.simulated(), strides.dstBlkStride, strides.dstRepStride, 8, 16},
                         src.simulated(),
                         byteOffsets.simulated(),
                         repeatTime,
@@ -110,41 +110,44 @@ void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 }
 
 struct CopyRepeatParams {
-  uint16_t dstStride = 1;
-  uint16_t srcStride = 1;
-  uint16_t dstRepeatSize = 8;
-  uint16_t srcRepeatSize = 8;
+  sim::Field dstStride = 1;
+  sim::Field srcStride = 1;
+  sim::Field dstRepeatSize = 8;
+  sim::Field srcRepeatSize = 8;
 };
 
 template <class T, bool SetsMask = true, class Mask>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Mask& mask,
-          uint8_t repeatTime, const CopyRepeatParams& strides, sim::Site site = sim::Site()) {
-  sim::request::Copy{{dst.simulated(), strides.dstStride, strides.dstRepeatSize},
-                     {src.simulated(), strides.srcStride, strides.srcRepeatSize},
+          int64_t repeatTime, const CopyRepeatParams& strides, sim::Site site = sim::Site()) {
+  sim::request::Copy{{dst.simulated(), strides.dstStride, strides.dstRepeatSize, 16, 12},
+                     {src.simulated(), strides.srcStride, strides.srcRepeatSize, 16, 12},
                      simulated_extent<SetsMask>(mask, repeatTime),
                      {"Copy", site}}
       .execute();
 }
 
 struct GatherMaskParams {
-  uint8_t src0BlockStride = 1;
-  uint16_t repeatTimes = 0;
-  uint16_t src0RepeatStride = 8;
-  uint8_t src1RepeatStride = 8;
+  sim::Field src0BlockStride = 1;
+  sim::Field repeatTimes = 0;
+  sim::Field src0RepeatStride = 8;
+  sim::Field src1RepeatStride = 8;
 };
 
 inline uint64_t simulate_gather_mask(const sim::Local& dst, const sim::Local& src,
-                                     const sim::GatherMaskPattern& pattern, bool is_counter_mode,
+                                     sim::GatherMaskPattern pattern, bool is_counter_mode,
                                      uint32_t mask, const GatherMaskParams& params,
                                      sim::Site site) {
   const auto lanes = static_cast<int64_t>(ONE_REPEAT_BYTE_SIZE / sim::size_of(src.type));
   SetMaskNorm();
-  return sim::request::GatherMask{dst,
-                                  {src, params.src0BlockStride, params.src0RepeatStride},
-                                  pattern,
-                                  params.repeatTimes,
-                                  is_counter_mode ? mask : lanes,
-                                  {"GatherMask", site}}
+  const sim::Instruction at{"GatherMask", site};
+  const int64_t repeats = sim::narrowed(params.repeatTimes, 16, "repeatTimes", at);
+  sim::Strided source{src, sim::narrowed(params.src0BlockStride, 8, "src0BlockStride", at)};
+  if (repeats > 1) {
+    source.repeat_stride = sim::narrowed(params.src0RepeatStride, 16, "src0RepeatStride", at);
+    pattern.bits.repeat_stride =
+        sim::narrowed(pattern.bits.repeat_stride, 8, "src1RepeatStride", at);
+  }
+  return sim::request::GatherMask{dst, source, pattern, repeats, is_counter_mode ? mask : lanes, at}
       .execute();
 }
 

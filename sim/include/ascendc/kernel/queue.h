@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "ascendc/kernel/language.h"
 #include "ascendc/kernel/sync.h"
 #include "ascendc/kernel/tensor.h"
 
@@ -180,7 +181,10 @@ using TEventID = int8_t;
 
 class TPipe : public BufferSource {
  public:
-  explicit TPipe(sim::Site site = sim::Site()) { Init(site); }
+  explicit TPipe(sim::Site site = sim::Site()) {
+    InitSocState();
+    Init(site);
+  }
   ~TPipe() { Destroy(); }
   /// A copy gives out the same buffers, and leaves them to the original.
   TPipe(const TPipe&) = default;

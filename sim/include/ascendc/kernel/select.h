@@ -12,7 +12,7 @@ enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_T
 
 template <class T, class U, bool SetsMask = true, class Mask>
 void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
-             CMPMODE mode, const Mask& mask, uint8_t repeatTime, const BinaryRepeatParams& strides,
+             CMPMODE mode, const Mask& mask, int64_t repeatTime, const BinaryRepeatParams& strides,
              sim::Site site = sim::Site()) {
   sim::request::Compare{static_cast<sim::Comparison>(mode),
                         &dst.simulated(),
@@ -68,7 +68,7 @@ void SetCmpMask(const LocalTensor<T>& src, sim::Site site = sim::Site()) {
   }                                                                                               \
   template <class T, class U, bool SetsMask = true, class Mask>                                   \
   void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src0, NonDeduced<T> src1,            \
-            CMPMODE mode, const Mask& mask, uint8_t repeatTime, const UnaryRepeatParams& strides, \
+            CMPMODE mode, const Mask& mask, int64_t repeatTime, const UnaryRepeatParams& strides, \
             sim::Site site = sim::Site()) {                                                       \
     const sim::Strided sources[] = {strides.of_src(src0.simulated())};                            \
     sim::request::Compare{static_cast<sim::Comparison>(mode),                                     \
@@ -118,7 +118,7 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTe
 
 template <class T, class U, bool SetsMask = true, class Other, class Mask>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0,
-            const Other& src1, SELMODE mode, const Mask& mask, uint8_t repeatTime,
+            const Other& src1, SELMODE mode, const Mask& mask, int64_t repeatTime,
             const BinaryRepeatParams& strides, sim::Site site = sim::Site()) {
   simulate_select(dst, &bits.simulated(), src0, src1, mode,
                   simulated_extent<SetsMask>(mask, repeatTime), strides, site);
@@ -127,7 +127,7 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTe
 /// Selects by the CmpMask register, in the lanes that the mask register chooses.
 template <class T, SELMODE Mode>
 void Select(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
-            uint8_t repeatTime, const BinaryRepeatParams& strides, sim::Site site = sim::Site()) {
+            int64_t repeatTime, const BinaryRepeatParams& strides, sim::Site site = sim::Site()) {
   static_assert(Mode == SELMODE::VSEL_CMPMASK_SPR, "the simulator lacks this form of Select");
   simulate_select(dst, nullptr, src0, src1, Mode, simulated_extent<false>(0, repeatTime), strides,
                   site);

@@ -75,16 +75,16 @@ struct MrgSortSrcList {
 
 struct MrgSort4Info {
   MrgSort4Info() = default;
-  MrgSort4Info(const uint16_t* lengths, bool stopsAtFirstEnd, uint16_t lists, uint16_t repeats)
+  MrgSort4Info(const uint16_t* lengths, bool stopsAtFirstEnd, uint16_t lists, sim::Field repeats)
       : elementLengths{lengths[0], lengths[1], lengths[2], lengths[3]},
         ifExhaustedSuspension(stopsAtFirstEnd),
         validBit(lists),
-        repeatTimes(static_cast<uint8_t>(repeats)) {}
+        repeatTimes(repeats) {}
 
   uint16_t elementLengths[MRG_SORT_ELEMENT_LEN] = {};
   bool ifExhaustedSuspension = false;
   uint16_t validBit = 0;  ///< A bit for each list that takes part.
-  uint8_t repeatTimes = 1;
+  sim::Field repeatTimes = 1;
 };
 
 template <class T>
@@ -101,7 +101,7 @@ void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const MrgS
       {src.src1.simulated(), src.src2.simulated(), src.src3.simulated(), src.src4.simulated()},
       lengths,
       params.ifExhaustedSuspension,
-      params.repeatTimes,
+      sim::narrowed(params.repeatTimes, 8, "repeatTimes", at),
       at}
       .execute();
 }
@@ -109,7 +109,7 @@ void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const MrgS
 template <class T, bool StopsAtFirstEnd = false>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& src, const uint16_t* lengths,
              uint32_t* taken, uint16_t validBit, int32_t repeatTime, sim::Site site = sim::Site()) {
-  MrgSort(dst, src, {lengths, StopsAtFirstEnd, validBit, static_cast<uint16_t>(repeatTime)}, site);
+  MrgSort(dst, src, {lengths, StopsAtFirstEnd, validBit, repeatTime}, site);
   if (StopsAtFirstEnd) std::ranges::copy(sim::request::GetMrgSortResult{}.execute(), taken);
 }
 

@@ -56,9 +56,9 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 struct TransDataTo5HDParams {
   bool dstHighHalf = false;
   bool srcHighHalf = false;
-  uint8_t repeatTimes = 1;
-  uint16_t dstRepStride = 0;
-  uint16_t srcRepStride = 0;
+  sim::Field repeatTimes = 1;
+  sim::Field dstRepStride = 0;
+  sim::Field srcRepStride = 0;
 };
 
 /// `block(list, i)` returns the `i`th of a list's sixteen data blocks.
@@ -66,13 +66,17 @@ template <class List, class Block>
 void simulate_trans_data_to_5hd(const List& dst, const List& src,
                                 const TransDataTo5HDParams& params, const sim::Instruction& at,
                                 const Block& block) {
-  sim::BlockList to{{}, params.dstRepStride, params.dstHighHalf};
-  sim::BlockList from{{}, params.srcRepStride, params.srcHighHalf};
+  sim::BlockList to{
+      {}, sim::narrowed(params.dstRepStride, 16, "dstRepStride", at), params.dstHighHalf};
+  sim::BlockList from{
+      {}, sim::narrowed(params.srcRepStride, 16, "srcRepStride", at), params.srcHighHalf};
   for (uint32_t i = 0; i < to.blocks.size(); ++i) {
     to.blocks[i] = block(dst, i);
     from.blocks[i] = block(src, i);
   }
-  sim::request::TransDataTo5HD{to, from, params.repeatTimes, at}.execute();
+  sim::request::TransDataTo5HD{to, from, sim::narrowed(params.repeatTimes, 8, "repeatTimes", at),
+                               at}
+      .execute();
 }
 
 template <class T>

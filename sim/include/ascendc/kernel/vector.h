@@ -13,38 +13,38 @@ using NonDeduced = std::common_type_t<T>;
 
 /// Strides are start to start, in 32-byte blocks.
 struct UnaryRepeatParams {
-  uint16_t dstBlkStride = 1;
-  uint16_t srcBlkStride = 1;
-  uint8_t dstRepStride = 8;
-  uint8_t srcRepStride = 8;
+  sim::Field dstBlkStride = 1;
+  sim::Field srcBlkStride = 1;
+  sim::Field dstRepStride = 8;
+  sim::Field srcRepStride = 8;
   bool halfBlock = false;
   uint32_t blockNumber = 8;
 
   sim::Strided of_dst(const sim::Local& tensor) const {
-    return {tensor, dstBlkStride, dstRepStride};
+    return {tensor, dstBlkStride, dstRepStride, 16, 8};
   }
   sim::Strided of_src(const sim::Local& tensor) const {
-    return {tensor, srcBlkStride, srcRepStride};
+    return {tensor, srcBlkStride, srcRepStride, 16, 8};
   }
 };
 
 struct BinaryRepeatParams {
-  uint8_t dstBlkStride = 1;
-  uint8_t src0BlkStride = 1;
-  uint8_t src1BlkStride = 1;
-  uint8_t dstRepStride = 8;
-  uint8_t src0RepStride = 8;
-  uint8_t src1RepStride = 8;
+  sim::Field dstBlkStride = 1;
+  sim::Field src0BlkStride = 1;
+  sim::Field src1BlkStride = 1;
+  sim::Field dstRepStride = 8;
+  sim::Field src0RepStride = 8;
+  sim::Field src1RepStride = 8;
   uint32_t blockNumber = 8;
 
   sim::Strided of_dst(const sim::Local& tensor) const {
-    return {tensor, dstBlkStride, dstRepStride};
+    return {tensor, dstBlkStride, dstRepStride, 8, 8};
   }
   sim::Strided of_src(const sim::Local& tensor) const {
-    return {tensor, src0BlkStride, src0RepStride};
+    return {tensor, src0BlkStride, src0RepStride, 8, 8};
   }
   std::array<sim::Strided, 2> of_sources(const sim::Local& src0, const sim::Local& src1) const {
-    return {of_src(src0), {src1, src1BlkStride, src1RepStride}};
+    return {of_src(src0), {src1, src1BlkStride, src1RepStride, 8, 8}};
   }
 };
 
@@ -63,17 +63,22 @@ sim::Extent simulated_extent(const Mask& mask, int64_t repeats) {
 // The mask register, for the instructions whose `isSetMask` is false.
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 
-inline void SetMaskCount() { sim::request::SetMaskCount{}.execute(); }
+inline void SetMaskCount(sim::Site site = sim::Site()) {
+  sim::request::SetMaskCount{{"SetMaskCount", site}}.execute();
+}
 inline void SetMaskNorm() { sim::request::SetMaskNorm{}.execute(); }
 template <class T, MaskMode = MaskMode::NORMAL>
-void SetVectorMask(uint64_t maskHigh, uint64_t maskLow) {
-  sim::request::SetVectorMask{{sim::Extent::Form::lane_bits, 0, {maskLow, maskHigh}}}.execute();
+void SetVectorMask(uint64_t maskHigh, uint64_t maskLow, sim::Site site = sim::Site()) {
+  sim::request::SetVectorMask{{sim::Extent::Form::lane_bits, 0, {maskLow, maskHigh}},
+                              {"SetVectorMask", site}}
+      .execute();
 }
 template <class T, MaskMode Mode = MaskMode::NORMAL>
-void SetVectorMask(int32_t len) {
+void SetVectorMask(int32_t len, sim::Site site = sim::Site()) {
   const auto lanes = static_cast<uint64_t>(len);
-  Mode == MaskMode::COUNTER ? SetVectorMask<T>(0, lanes)
-                            : sim::request::SetVectorMask{sim::Extent::of(lanes, 0)}.execute();
+  Mode == MaskMode::COUNTER
+      ? SetVectorMask<T>(0, lanes, site)
+      : sim::request::SetVectorMask{sim::Extent::of(lanes, 0), {"SetVectorMask", site}}.execute();
 }
 /// The library's internal names for those, which operators use too.
 struct AscendCUtils {
@@ -82,8 +87,8 @@ struct AscendCUtils {
     SetVectorMask<T>(mask...);
   }
   template <class T>
-  static void SetMaskCount() {
-    sim::request::SetMaskCount{}.execute();
+  static void SetMaskCount(sim::Site site = sim::Site()) {
+    AscendC::SetMaskCount(site);
   }
   template <class T>
   static void SetMaskNorm() {
@@ -131,7 +136,7 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
   }                                                                                        \
   template <Types, bool SetsMask = true, class Mask>                                       \
   void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
-            second_parameter const Mask& mask, uint8_t repeatTime, const Strides& strides, \
+            second_parameter const Mask& mask, int64_t repeatTime, const Strides& strides, \
             sim::Site site = sim::Site()) {                                                \
     simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
              simulated_extent<SetsMask>(mask, repeatTime), strides, {#Name, site});        \
@@ -211,7 +216,7 @@ void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, const RoundM
 
 template <class To, class From, bool SetsMask = true, class Mask>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, const RoundMode& mode,
-          const Mask& mask, uint8_t repeatTime, const UnaryRepeatParams& strides,
+          const Mask& mask, int64_t repeatTime, const UnaryRepeatParams& strides,
           sim::Site site = sim::Site()) {
   sim::request::Cast{strides.of_dst(dst.simulated()),
                      strides.of_src(src.simulated()),
@@ -236,9 +241,9 @@ void CreateVecIndex(const LocalTensor<T>& dst, const NonDeduced<T>& firstValue, 
 
 template <class T, class Mask>
 void CreateVecIndex(const LocalTensor<T>& dst, const NonDeduced<T>& firstValue, const Mask& mask,
-                    uint8_t repeatTime, uint16_t dstBlkStride, uint8_t dstRepStride,
+                    int64_t repeatTime, int64_t dstBlkStride, int64_t dstRepStride,
                     sim::Site site = sim::Site()) {
-  sim::request::CreateVecIndex{{dst.simulated(), dstBlkStride, dstRepStride},
+  sim::request::CreateVecIndex{{dst.simulated(), dstBlkStride, dstRepStride, 16, 8},
                                static_cast<double>(firstValue),
                                1,
                                simulated_extent(mask, repeatTime),

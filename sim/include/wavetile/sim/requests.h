@@ -29,8 +29,17 @@ std::uint32_t cores_per_block();
 void* place_array(const void* declaration, std::uint64_t bytes, const Instruction& at);
 /// Returns the rest of UB from `pointer` on, which came from GetPhyAddr or `place_array`.
 Local tensor_at_pointer(std::uint64_t pointer, Type type, const Instruction& at);
+/// From here on, the compiler adds no synchronisation for this core, as for the C API.
+void switch_off_auto_sync();
+/// Returns `value` as the instruction's field of so many `bits` holds it. If it does not fit, the
+/// check `out-of-range` fails.
+std::int64_t narrowed(std::int64_t value, int bits, const char* field, const Instruction& at);
 /// Orders two pipes as a SetFlag and a WaitFlag inside the vendor's library do.
 void order_pipes(Pipe first, Pipe second);
+
+/// A member of the vendor's parameter structs that has 8 or 16 bits. It is wider here, so that a
+/// value that does not fit is still known when an instruction uses it.
+using Field = std::int32_t;
 
 // The parts of requests.
 
@@ -74,6 +83,9 @@ struct Strided {
   Local tensor;
   std::int64_t block_stride = 1;
   std::int64_t repeat_stride = 8;
+  /// The widths of the vendor's fields for those two.
+  std::uint8_t block_stride_bits = 16;
+  std::uint8_t repeat_stride_bits = 16;
 };
 
 /// One or two tensors. If `scalar` is not null, that element takes the place of the second.
@@ -143,6 +155,18 @@ struct BlockList {
 using MrgSortCounts = std::array<std::uint32_t, 4>;
 
 namespace request {
+
+// The core as a whole.
+
+/// Switches atomic copies and counter mode off, and every lane on.
+struct InitSocState {
+  void execute() const;
+};
+/// Returns the system's counter, which goes on by one tick with each call.
+struct GetSystemCycle {
+  Instruction at;
+  std::int64_t execute() const;
+};
 
 // Buffers and queues.
 
@@ -341,12 +365,14 @@ struct Fill {
   Global dst;
   const void* value;
   std::uint64_t count;
+  std::uint64_t buffer_bytes;  ///< It first fills this much of the spare UB, and copies from there.
   Instruction at;
   void execute() const;
 };
 /// Serves SetAtomicAdd, SetAtomicMax, SetAtomicMin and SetAtomicNone.
 struct SetAtomic {
   Atomic atomic;
+  Instruction at;
   void execute() const;
 };
 struct SetAtomicType {
@@ -448,6 +474,7 @@ struct GlobalDumpTensor {
 // The mask register, which holds a bit for each lane, or in counter mode a count of elements.
 
 struct SetMaskCount {
+  Instruction at;
   void execute() const;
 };
 struct SetMaskNorm {
@@ -455,6 +482,7 @@ struct SetMaskNorm {
 };
 struct SetVectorMask {
   Extent mask;
+  Instruction at;
   void execute() const;
 };
 

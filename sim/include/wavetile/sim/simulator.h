@@ -5,21 +5,51 @@
 #include <bitset>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "wavetile/sim/operands.h"
 
 namespace wavetile::sim {
 
+/// What a check has found. `file` is empty if no line of source is to blame.
+struct Finding {
+  std::string check;
+  std::string file;
+  int line = 0;
+  std::string message;
+};
+
 /// Something that the device would get wrong. When a kernel did it, the message gives the core, the
 /// instruction and the source line.
 class Fault : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Fault(const std::string& message)
+      : Fault(std::vector{Finding{"fault", "", 0, message}}) {}
+  /// `what` has a line for each finding.
+  explicit Fault(const std::vector<Finding>& findings);
+
+  const std::vector<Finding>& findings() const { return *findings_; }
+
+ private:
+  std::shared_ptr<const std::vector<Finding>> findings_;  // An exception's copy must not throw.
+};
+
+/// The launch ran past `Settings::limit`, as an endless loop does.
+class Limit : public Fault {
+ public:
+  using Fault::Fault;
+};
+
+/// The kernel has code that the simulator cannot run, so nothing is known of its results.
+class Unsupported : public Fault {
+ public:
+  using Fault::Fault;
 };
 
 struct Soc {
@@ -54,11 +84,19 @@ enum class Check : std::uint8_t {
   overlap,
   queue_misuse,
   stale_data,
-  refused_call
+  refused_call,
+  out_of_range,  ///< Only for a value that wraps in its field.
+  leftover_state,
+  device_code  ///< Only the command and `wt.sim.load` have this one.
 };
-inline constexpr std::array<std::string_view, 8> check_names{
-    "never-written", "out-of-bounds", "missing-synchronisation", "race", "overlap", "queue-misuse",
-    "stale-data",    "refused-call"};
+inline constexpr std::array<std::string_view, 11> check_names{
+    "never-written",  "out-of-bounds", "missing-synchronisation",
+    "race",           "overlap",       "queue-misuse",
+    "stale-data",     "refused-call",  "out-of-range",
+    "leftover-state", "device-code"};
+
+/// The vendor's largest samples need a fifth of this.
+inline constexpr std::uint64_t default_limit = 1'000'000'000;
 
 struct Settings {
   Soc soc;
@@ -75,6 +113,12 @@ struct Settings {
   std::bitset<check_names.size()> allowed{};
   /// Also refuses what the manual forbids but the device gets right. docs/simulator.md lists it.
   bool is_pedantic = true;
+  /// As the vendor's --cce-auto-sync: whether the compiler orders vector instructions among
+  /// themselves, and the scalar unit's use of UB with the other pipes'.
+  bool auto_sync = true;
+  /// The instructions that one launch may run, over all its cores. Above the default, it also
+  /// raises the memory that their record may take.
+  std::uint64_t limit = default_limit;
 };
 
 /// The calling thread's settings. They start as the WAVETILE_SIM_ variables say.
