@@ -1,9 +1,11 @@
-// Stands in for cuBLAS, with a plain loop, and refuses what its documentation rules out.
+// Stands in for cuBLAS, with plain loops, and refuses what its documentation rules out.
 #include "cuda/gemm/cublas.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
+#include <vector>
 
 #include "cuda/elements.cuh"
 #include "machine.h"
@@ -41,6 +43,61 @@ struct Factor {
   int pitch;
 };
 
+/// c [m, n] = scale left [m, k] right [k, n]. Each element is a sum of chains of fused
+/// multiply-adds.
+struct Product {
+  /// The innermost loop runs down a column, whose sums are independent, so it is vectorised.
+  void run() const {
+    // Otherwise the copy below would hide a result that overlaps a factor.
+    for (Index column = 0; column < n; ++column) {
+      std::fill_n(c + column * c_pitch, m, std::numeric_limits<float>::quiet_NaN());
+    }
+    std::vector<float> storage(static_cast<std::size_t>(m * (k + 2)));
+    float* const sums = storage.data();
+    float* const totals = sums + m;
+    float* const wide_left = totals + m;
+    for (Index i = 0; i < k; ++i) {
+      for (Index row = 0; row < m; ++row) wide_left[row + i * m] = left.at(row, i);
+    }
+    for (Index column = 0; column < n; ++column) {
+      std::fill_n(totals, m, 0.0F);
+      for (Index first = 0; first < k; first += chain) {
+        std::fill_n(sums, m, 0.0F);
+        for (Index i = first; i < std::min(first + chain, k); ++i) {
+          const float factor = right.at(i, column);
+          for (Index row = 0; row < m; ++row) {
+            sums[row] = std::fma(wide_left[row + i * m], factor, sums[row]);
+          }
+        }
+        for (Index row = 0; row < m; ++row) totals[row] += sums[row];
+      }
+      for (Index row = 0; row < m; ++row) c[row + column * c_pitch] = scale * totals[row];
+    }
+  }
+
+  Index m;
+  Index n;
+  Index k;
+  Index chain;  ///< The terms in each.
+  float scale;
+  Factor left;
+  Factor right;
+  float* c;
+  Index c_pitch;
+};
+
+#ifdef __x86_64__
+/// Without the instruction, which x86-64 does not promise, each std::fma is a call to the library.
+[[gnu::target("fma"), gnu::flatten]] void run_with_fma(const Product& product) { product.run(); }
+#endif
+
+void run(const Product& product) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("fma")) return run_with_fma(product);
+#endif
+  product.run();
+}
+
 Status create(Cublas::Handle* handle) {
   static std::array<Session, 3> sessions;
   int device = 0;
@@ -74,21 +131,9 @@ Status gemm(Cublas::Handle handle, Cublas::Operation on_a, Cublas::Operation on_
   ++host_cuda_products;
   // As in the real one, the order of the sums depends on the sizes and the layout.
   const Index chain = Index{16} << (Index{m} + n / 8 + n + static_cast<int>(on_a)) % 3;
-  const auto multiply = [=, scale = *static_cast<const float*>(alpha)] {
-    for (Index column = 0; column < n; ++column) {
-      for (Index row = 0; row < m; ++row) {
-        float total = 0;
-        for (Index first = 0; first < k; first += chain) {
-          float sum = 0;
-          for (Index i = first; i < std::min<Index>(first + chain, k); ++i) {
-            sum = std::fma(left.at(row, i), right.at(i, column), sum);
-          }
-          total += sum;
-        }
-        static_cast<float*>(c)[row + column * c_pitch] = scale * total;
-      }
-    }
-  };
+  const float scale = *static_cast<const float*>(alpha);
+  const Product product{m, n, k, chain, scale, left, right, static_cast<float*>(c), c_pitch};
+  const auto multiply = [product] { run(product); };
   return queue_work(session.stream, multiply) == cudaSuccess ? Status::success : invalid_value;
 }
 
