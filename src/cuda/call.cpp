@@ -5,10 +5,7 @@
 namespace wavetile::cuda {
 
 Call::Call(std::string_view operator_name, Device home, const Context& context)
-    : operator_name_(operator_name),
-      device_(choose_gpu(home)),
-      capability_(compute_capability(device())),
-      workspace_(context) {
+    : operator_name_(operator_name), device_(choose_gpu(home)), workspace_(context) {
   if (home.type == DeviceType::host) refuse_capture("its tensors are on the host");
 }
 

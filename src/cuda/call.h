@@ -17,8 +17,6 @@ class Call {
   Call(std::string_view operator_name, Device home, const Context& context);
 
   int device() const { return device_.number(); }
-  /// The compute capability, such as 90 for 9.0.
-  int capability() const { return capability_; }
   cudaStream_t stream() const { return workspace_.stream(); }
   Workspace& workspace() { return workspace_; }
 
@@ -40,7 +38,6 @@ class Call {
 
   std::string_view operator_name_;
   ScopedDevice device_;
-  int capability_;
   Workspace workspace_;
   Staging staging_{workspace_, Staging::Layout::as_on_host};
 };

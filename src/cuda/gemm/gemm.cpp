@@ -57,7 +57,10 @@ void multiply_in_cublas(const ConstTensorView& a, const ConstTensorView& b, cons
 
 }  // namespace
 
-Gemm::Gemm(Call& call, const Context& context) : call_(call), products_(context.products) {
+Gemm::Gemm(Call& call, const Context& context)
+    : call_(call),
+      products_(context.products),
+      has_bfloat16_(compute_capability(call.device()) >= min_bfloat16_capability) {
   if (products_ != nullptr) return;
   try {
     cublas();
@@ -67,7 +70,7 @@ Gemm::Gemm(Call& call, const Context& context) : call_(call), products_(context.
 }
 
 void Gemm::multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) {
-  const bool widens = a.dtype() == DType::bfloat16 && call_.capability() < min_bfloat16_capability;
+  const bool widens = a.dtype() == DType::bfloat16 && !has_bfloat16_;
   const ConstTensorView left = with_valid_pitch(widens ? widened(a, wide_a_) : a);
   const ConstTensorView right = with_valid_pitch(widens ? widened(b, wide_b_) : b);
   if (products_ != nullptr) return products_->multiply(left, right, c);

@@ -26,6 +26,7 @@ class Gemm {
 
   Call& call_;
   Products* products_;
+  bool has_bfloat16_;
   Floats wide_a_;
   Floats wide_b_;
 };
