@@ -1,4 +1,5 @@
 // The joiner and the aligner on tensors that are on the GPU.
+#include <algorithm>
 #include <cmath>
 
 #include "core/products.h"
@@ -107,6 +108,24 @@ TEST_F(JoinerOnGpu, ABadLabelGivesItsUtteranceNan) {
     EXPECT_TRUE(std::isnan(joiner.batch.costs[0]) && std::isnan(gradient[0]));
     EXPECT_TRUE(std::isfinite(joiner.batch.costs[2] + gradient[gradient.size() / 3 * 2]));
   }
+}
+
+TEST_F(JoinerOnGpu, AT4GivesTheSameResultsForBfloat16) {
+  const Joiner joiner = Joiner::with_bounds(DType::bfloat16);
+  const auto results_on = [&](int device) {
+    std::vector<Tensor> outputs = joiner.grads;
+    outputs.push_back(joiner.batch.costs);
+    for (const Tensor& each : joiner.tensors) move_to(device, {each});
+    for (const Tensor& each : outputs) {
+      move_to(device, {each});
+      for (Index i = 0; i < each.size(); ++i) each.set(i, device);
+    }
+    run(joiner, at_once);
+    std::vector<std::vector<double>> results(outputs.size());
+    std::ranges::transform(outputs, results.begin(), &Tensor::values);
+    return results;
+  };
+  EXPECT_EQ(results_on(2), results_on(1));
 }
 
 TEST_F(JoinerOnGpu, ItRefusesToBeCaptured) {

@@ -70,14 +70,19 @@ Gemm::Gemm(Call& call, const Context& context)
 }
 
 void Gemm::multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) {
-  const bool widens = a.dtype() == DType::bfloat16 && !has_bfloat16_;
-  const ConstTensorView left = with_valid_pitch(widens ? widened(a, wide_a_) : a);
-  const ConstTensorView right = with_valid_pitch(widens ? widened(b, wide_b_) : b);
+  const ConstTensorView left = with_valid_pitch(widened_if_needed(a, wide_a_));
+  const ConstTensorView right = with_valid_pitch(widened_if_needed(b, wide_b_));
   if (products_ != nullptr) return products_->multiply(left, right, c);
   multiply_in_cublas(left, right, c, call_);
 }
 
-ConstTensorView Gemm::widened(const ConstTensorView& factor, Floats& room) {
+ConstTensorView Gemm::prepare_for_reuse(const ConstTensorView& factor) {
+  Floats room;
+  return widened_if_needed(factor, room);
+}
+
+ConstTensorView Gemm::widened_if_needed(const ConstTensorView& factor, Floats& room) {
+  if (factor.dtype() != DType::bfloat16 || has_bfloat16_) return factor;
   if (factor.element_count() > room.count) {
     room = {call_.workspace().allocate<float>(factor.element_count()), factor.element_count()};
   }

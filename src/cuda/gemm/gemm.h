@@ -15,6 +15,10 @@ class Gemm {
   /// As Products::multiply. It may allocate, unless it has already had factors as large.
   void multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c);
 
+  /// Returns what to pass to `multiply` for a factor of many products: a float32 copy if each of
+  /// them would otherwise make one, and else the factor itself.
+  ConstTensorView prepare_for_reuse(const ConstTensorView& factor);
+
  private:
   /// Scratch that is allocated again when it is too small.
   struct Floats {
@@ -22,7 +26,7 @@ class Gemm {
     Index count = 0;
   };
 
-  ConstTensorView widened(const ConstTensorView& factor, Floats& room);
+  ConstTensorView widened_if_needed(const ConstTensorView& factor, Floats& room);
 
   Call& call_;
   Products* products_;

@@ -193,7 +193,7 @@ class Backward {
       launch_map<float>(weight_, weight_, weight_of_tile_, Add(), workspace_.stream());
     }
     if (!gradients_.encoder_out && !gradients_.predictor_out) return;
-    const ConstTensorView grad_hidden = joiner_.multiply_rows(grad_logits, joiner_.weight());
+    const ConstTensorView grad_hidden = joiner_.multiply_rows(grad_logits, joiner_.weight_factor());
     if (gradients_.encoder_out) gather(tile, grad_hidden, true, encoder_out_);
     if (gradients_.predictor_out) gather(tile, grad_hidden, false, predictor_out_);
   }

@@ -57,6 +57,7 @@ Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, Call& call,
                 inputs.alpha,
                 inputs.dropout},
       weight_(padded_copy(inputs.weight, inputs.weight.dtype(), {plan_.classes, plan_.features})),
+      weight_factor_(gemm_.prepare_for_reuse(weight_)),
       bias_(inputs.bias ? padded_copy(*inputs.bias, DType::float32, {plan_.classes})
                         : call.workspace().zeros(DType::float32, {plan_.classes})),
       rows_(call.workspace().allocate<TileRow>(plan_.tile_rows)),
@@ -96,7 +97,7 @@ ConstTensorView Joiner::logits(const Tile& tile) const {
     launch(activate_rows<Element>, thread_for_each(runs), call_.stream(), features_, rows_, runs,
            static_cast<Element*>(hidden_));
   });
-  return multiply_rows(hidden(tile), transposed(weight_));
+  return multiply_rows(hidden(tile), transposed(weight_factor_));
 }
 
 ConstTensorView Joiner::multiply_rows(const ConstTensorView& a, const ConstTensorView& b) const {

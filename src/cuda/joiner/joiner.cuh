@@ -78,6 +78,8 @@ class Joiner {
   const TileRow* rows() const { return rows_; }
   const Index* row_cells() const { return row_cells_; }
   const TensorView& weight() const { return weight_; }
+  /// The same values, for products.
+  const ConstTensorView& weight_factor() const { return weight_factor_; }
   /// Zeros if there is none.
   const float* bias() const { return static_cast<const float*>(bias_.data()); }
 
@@ -115,6 +117,7 @@ class Joiner {
   JoinerPlan plan_;
   Features features_;
   TensorView weight_;
+  ConstTensorView weight_factor_;
   TensorView bias_;
   TileRow* rows_;
   Index* row_cells_;
