@@ -4,22 +4,32 @@
 namespace wavetile::cuda {
 namespace {
 
-/// With a thread for each row, finds its cell once, so that the later kernels need not search for
-/// it. `Pass` is the Batch in the forward pass, and SavedForward in the backward one.
-template <class Pass>
+__device__ __forceinline__ TileRow padding_row() { return {-1, -1, {}, {}}; }
+
+/// This kernel and the next have a thread for each row. They find its cell once, so that the later
+/// kernels need not search for it.
 __global__ void __launch_bounds__(block_threads)
-    describe_cells(const __grid_constant__ Pass pass, CellList listed, Features features, Tile tile,
-                   TileRow* rows, Index* row_cells) {
+    describe_cells(const __grid_constant__ Batch batch, CellList chosen, Features features,
+                   Tile tile, TileRow* rows, Index* row_cells) {
   const Index row = thread_in_grid();
-  if (row >= tile.rows) {
-    if (row < tile.padded_rows()) rows[row] = {-1, -1, {}, {}};
-  } else if constexpr (std::is_same_v<Pass, Batch>) {
-    const Cell cell = listed.cell_of(tile.first + row, pass);
+  if (row < tile.rows) {
+    const Cell cell = chosen.cell_of(tile.first + row, batch);
     rows[row] = features.row_of(cell);
     row_cells[row] = cell.index;
-  } else {
-    const Cell cell = listed.cell_of(tile.first + row, pass.batch);
-    rows[row] = features.row_of(cell, pass.row_of(cell));
+  } else if (row < tile.padded_rows()) {
+    rows[row] = padding_row();
+  }
+}
+
+__global__ void __launch_bounds__(block_threads)
+    describe_kept_cells(const __grid_constant__ SavedForward saved, CellList kept,
+                        Features features, Tile tile, TileRow* rows) {
+  const Index row = thread_in_grid();
+  if (row < tile.rows) {
+    const Cell cell = kept.cell_of(tile.first + row, saved.batch);
+    rows[row] = features.row_of(cell, saved.row_of(cell));
+  } else if (row < tile.padded_rows()) {
+    rows[row] = padding_row();
   }
 }
 
@@ -78,15 +88,15 @@ const void* Joiner::padded_output(const ConstTensorView& output) const {
 }
 
 ConstTensorView Joiner::compute(const Tile& tile, const CellList& chosen) const {
-  launch(describe_cells<Batch>, thread_for_each(tile.padded_rows()), call_.stream(), batch_, chosen,
+  launch(describe_cells, thread_for_each(tile.padded_rows()), call_.stream(), batch_, chosen,
          features_, tile, rows_, row_cells_);
   return logits(tile);
 }
 
 ConstTensorView Joiner::compute(const Tile& tile, const SavedForward& saved,
                                 const CellList& kept) const {
-  launch(describe_cells<SavedForward>, thread_for_each(tile.padded_rows()), call_.stream(), saved,
-         kept, features_, tile, rows_, nullptr);
+  launch(describe_kept_cells, thread_for_each(tile.padded_rows()), call_.stream(), saved, kept,
+         features_, tile, rows_);
   return logits(tile);
 }
 
