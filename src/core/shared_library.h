@@ -16,11 +16,12 @@ class SharedLibrary {
   /// A failure, here or in `find`, is an ArgumentError: "`problem` (the loader's reason);
   /// `remedy`".
   SharedLibrary(const std::string& file, std::string problem, std::string remedy)
-      : handle_(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)),
-        problem_(std::move(problem)),
-        remedy_(std::move(remedy)) {
+      : handle_(load(file)), problem_(std::move(problem)), remedy_(std::move(remedy)) {
     if (handle_ == nullptr) fail();
   }
+
+  /// If it can, the library stays loaded.
+  static bool can_load(const std::string& file) { return load(file) != nullptr; }
 
   template <class Function>
   void find(Function*& function, const std::string& name) const {
@@ -29,6 +30,8 @@ class SharedLibrary {
   }
 
  private:
+  static void* load(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); }
+
   [[noreturn]] void fail() const {
     const char* reason = dlerror();
     throw ArgumentError(message(problem_, " (", reason != nullptr ? reason : "", "); ", remedy_));

@@ -10,9 +10,7 @@ namespace {
 /// installed and that the driver runs.
 SharedLibrary open_library() {
   const auto file_of = [](int major) { return message("libcublas.so.", major); };
-  const auto loads = [&](int major) {
-    return dlopen(file_of(major).c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
-  };
+  const auto loads = [&](int major) { return SharedLibrary::can_load(file_of(major)); };
   const bool is_12 = driver_version() / 1000 == 12 || (!loads(13) && loads(12));
   return {file_of(is_12 ? 12 : 13), "backend cuda cannot load cuBLAS for its products",
           message("put the CUDA toolkit's libraries on LD_LIBRARY_PATH, or run `pip install ",
