@@ -1,4 +1,5 @@
 # Finds NVIDIA's driver, and a compiler whose output that driver can run.
+include("${CMAKE_CURRENT_LIST_DIR}/locate_in_wheel.cmake")
 
 # Sets `result` to the newest release of CUDA that the driver runs, such as 12.4, or to nothing.
 function(wavetile_find_driver result)
@@ -23,9 +24,7 @@ function(wavetile_list_nvccs result)
   endif()
   find_program(on_path nvcc NO_CACHE NO_DEFAULT_PATH PATHS ENV PATH)
   if(SKBUILD)
-    execute_process(COMMAND "${Python_EXECUTABLE}" -c "import importlib.metadata as m
-print(m.distribution('nvidia-cuda-nvcc').locate_file('nvidia/cu13/bin/nvcc'))"
-      OUTPUT_VARIABLE in_wheel OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    wavetile_locate_in_wheel(in_wheel nvidia-cuda-nvcc nvidia/cu13/bin/nvcc ERROR_QUIET)
   endif()
   set(found "")
   foreach(each "${on_path}" "${in_wheel}" "$ENV{CUDA_HOME}/bin/nvcc" "$ENV{CUDA_PATH}/bin/nvcc"

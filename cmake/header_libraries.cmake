@@ -1,5 +1,6 @@
 # The header-only libraries that wavetile is compiled with. No installed header includes them.
 include(FetchContent)
+include("${CMAKE_CURRENT_LIST_DIR}/locate_in_wheel.cmake")
 
 # Defines the target wavetile_<name> from the first of:
 #   the directory in WAVETILE_<NAME>_INCLUDE_DIR;
@@ -12,10 +13,7 @@ function(wavetile_header_library name)
   set(include_dir "${${variable}}")
 
   if(NOT include_dir AND SKBUILD)
-    execute_process(
-      COMMAND "${Python_EXECUTABLE}" -c "import importlib.metadata as m, sys
-print(m.distribution(sys.argv[1]).locate_file(sys.argv[2]))" ${arg_WHEEL}
-      OUTPUT_VARIABLE include_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    wavetile_locate_in_wheel(include_dir ${arg_WHEEL} COMMAND_ERROR_IS_FATAL ANY)
   endif()
 
   if(NOT include_dir)
