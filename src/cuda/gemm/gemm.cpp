@@ -20,7 +20,8 @@ void check(Cublas::Status status) {
 
 bool is_by_rows(const ConstTensorView& matrix) { return matrix.stride(1) == 1; }
 
-/// BLAS checks the pitch even of a single row.
+/// BLAS checks the pitch even of a single row. A plan sees to that for the caller's tensors, but a
+/// copy that is stored by columns has a pitch of 1 if it has one row.
 ConstTensorView with_valid_pitch(const ConstTensorView& matrix) {
   if (matrix.size(0) > 1 || !is_by_rows(matrix)) return matrix;
   return {matrix.data(), matrix.dtype(), matrix.shape()};
