@@ -20,7 +20,8 @@ void check(Cublas::Status status) {
 
 bool is_by_rows(const ConstTensorView& matrix) { return matrix.stride(1) == 1; }
 
-/// BLAS checks the pitch even of a single row.
+/// BLAS checks the pitch even of a single row. A plan sees to that for the caller's tensors, but a
+/// copy that is stored by columns has a pitch of 1 if it has one row.
 ConstTensorView with_valid_pitch(const ConstTensorView& matrix) {
   if (matrix.size(0) > 1 || !is_by_rows(matrix)) return matrix;
   return {matrix.data(), matrix.dtype(), matrix.shape()};
@@ -57,7 +58,10 @@ void multiply_in_cublas(const ConstTensorView& a, const ConstTensorView& b, cons
 
 }  // namespace
 
-Gemm::Gemm(Call& call, const Context& context) : call_(call), products_(context.products) {
+Gemm::Gemm(Call& call, const Context& context)
+    : call_(call),
+      products_(context.products),
+      has_bfloat16_(compute_capability(call.device()) >= min_bfloat16_capability) {
   if (products_ != nullptr) return;
   try {
     cublas();
@@ -67,14 +71,19 @@ Gemm::Gemm(Call& call, const Context& context) : call_(call), products_(context.
 }
 
 void Gemm::multiply(const ConstTensorView& a, const ConstTensorView& b, const TensorView& c) {
-  const bool widens = a.dtype() == DType::bfloat16 && call_.capability() < min_bfloat16_capability;
-  const ConstTensorView left = with_valid_pitch(widens ? widened(a, wide_a_) : a);
-  const ConstTensorView right = with_valid_pitch(widens ? widened(b, wide_b_) : b);
+  const ConstTensorView left = with_valid_pitch(widened_if_needed(a, wide_a_));
+  const ConstTensorView right = with_valid_pitch(widened_if_needed(b, wide_b_));
   if (products_ != nullptr) return products_->multiply(left, right, c);
   multiply_in_cublas(left, right, c, call_);
 }
 
-ConstTensorView Gemm::widened(const ConstTensorView& factor, Floats& room) {
+ConstTensorView Gemm::prepare_for_reuse(const ConstTensorView& factor) {
+  Floats room;
+  return widened_if_needed(factor, room);
+}
+
+ConstTensorView Gemm::widened_if_needed(const ConstTensorView& factor, Floats& room) {
+  if (factor.dtype() != DType::bfloat16 || has_bfloat16_) return factor;
   if (factor.element_count() > room.count) {
     room = {call_.workspace().allocate<float>(factor.element_count()), factor.element_count()};
   }
