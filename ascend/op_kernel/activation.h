@@ -35,6 +35,7 @@ class Activator {
       case SILU: Silu(result, x, count); break;
       default: AscendC::Muls(result, x, 1.0F, count);
     }
+    VectorBarrier();  // For the last instruction of every case.
   }
 
  private:
@@ -47,9 +48,12 @@ class Activator {
   __aicore__ inline static void Polynomial(const FloatTile& result, const FloatTile& x,
                                            const float (&coefficients)[TERMS], int32_t count) {
     AscendC::Muls(result, x, coefficients[0], count);
+    VectorBarrier();
     for (uint32_t i = 1; i < TERMS; ++i) {
       AscendC::Adds(result, result, coefficients[i], count);
+      VectorBarrier();
       AscendC::Mul(result, result, x, count);
+      VectorBarrier();
     }
   }
 
@@ -58,11 +62,14 @@ class Activator {
   __aicore__ inline void OddSeries(const FloatTile& x, const float (&coefficients)[TERMS],
                                    float reach, int32_t count) const {
     AscendC::Mul(first_, x, x, count);
+    VectorBarrier();
     AscendC::CompareScalar(isSmall_, first_, reach * reach, AscendC::CMPMODE::LT,
                            RoundUp(static_cast<uint32_t>(count), REPEAT_FLOATS));
     Polynomial(third_, first_, coefficients, count);
     AscendC::Mul(third_, third_, x, count);
+    VectorBarrier();
     AscendC::Add(third_, third_, x, count);
+    VectorBarrier();
   }
 
   /// The series where `OddSeries` marked an element, and `first_` elsewhere.
@@ -76,28 +83,41 @@ class Activator {
     const float coefficients[] = {0.017241318F, -0.05304542F, 0.13325877F, -0.33333144F};
     OddSeries(x, coefficients, 0.5F, count);
     AscendC::Mins(first_, x, 10.0F, count);  // By then it rounds to 1.
+    VectorBarrier();
     AscendC::Muls(first_, first_, 2.0F, count);
+    VectorBarrier();
     AscendC::Exp(first_, first_, count);
+    VectorBarrier();
     AscendC::Adds(second_, first_, 1.0F, count);
+    VectorBarrier();
     AscendC::Adds(first_, first_, -1.0F, count);
+    VectorBarrier();
     AscendC::Div(first_, first_, second_, count);
+    VectorBarrier();
     SelectSeries(result, count);
   }
 
   /// exp(min(x, 0)) / (1 + exp(-|x|)), of which neither part can overflow.
   __aicore__ inline void Sigmoid(const FloatTile& result, const FloatTile& x, int32_t count) const {
     AscendC::Abs(second_, x, count);
+    VectorBarrier();
     AscendC::Muls(second_, second_, -1.0F, count);
+    VectorBarrier();
     AscendC::Exp(second_, second_, count);
+    VectorBarrier();
     AscendC::Adds(second_, second_, 1.0F, count);
     AscendC::Mins(first_, x, 0.0F, count);
+    VectorBarrier();
     AscendC::Exp(first_, first_, count);
+    VectorBarrier();
     AscendC::Div(result, first_, second_, count);
   }
 
   __aicore__ inline void Silu(const FloatTile& result, const FloatTile& x, int32_t count) const {
     Sigmoid(third_, x, count);
+    VectorBarrier();
     AscendC::Maxs(first_, x, -SATURATED, count);
+    VectorBarrier();
     AscendC::Mul(result, first_, third_, count);
   }
 
@@ -109,18 +129,29 @@ class Activator {
     const FloatTile& magnitude = second_;
     const FloatTile& tail = third_;
     AscendC::Abs(magnitude, x, count);
+    VectorBarrier();
     AscendC::Mins(magnitude, magnitude, SATURATED, count);
+    VectorBarrier();
     AscendC::Muls(third_, magnitude, 0.3F, count);
+    VectorBarrier();
     AscendC::Adds(third_, third_, 1.0F, count);
     AscendC::Duplicate(first_, 1.0F, count);
+    VectorBarrier();
     AscendC::Div(first_, first_, third_, count);
+    VectorBarrier();
     Polynomial(tail, first_, coefficients, count);
     AscendC::Muls(first_, magnitude, -0.5F, count);
+    VectorBarrier();
     AscendC::Mul(first_, first_, magnitude, count);
+    VectorBarrier();
     AscendC::Exp(first_, first_, count);
+    VectorBarrier();
     AscendC::Mul(first_, first_, tail, count);
+    VectorBarrier();
     AscendC::Mul(first_, first_, magnitude, count);
+    VectorBarrier();
     AscendC::Maxs(second_, x, 0.0F, count);
+    VectorBarrier();
     AscendC::Sub(result, second_, first_, count);
   }
 
@@ -135,6 +166,7 @@ class Activator {
     HalfExp(rising, x, 0.5F, second_, count);
     HalfExp(falling, x, -0.5F, spare, count);
     AscendC::Sub(first_, rising, falling, count);
+    VectorBarrier();
     SelectSeries(result, count);
   }
 
@@ -142,9 +174,13 @@ class Activator {
   __aicore__ inline static void HalfExp(const FloatTile& result, const FloatTile& x, float factor,
                                         const FloatTile& scratch, int32_t count) {
     AscendC::Muls(result, x, factor, count);
+    VectorBarrier();
     AscendC::Exp(result, result, count);
+    VectorBarrier();
     AscendC::Muls(scratch, result, 0.5F, count);
+    VectorBarrier();
     AscendC::Mul(result, result, scratch, count);
+    VectorBarrier();
   }
 
   FloatTile first_;

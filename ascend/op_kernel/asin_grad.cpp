@@ -16,11 +16,16 @@ struct AsinGradMath {
     const FloatTile& dy = inputs[1];
     // (1 - y)(1 + y): next to +-1 the small factor is exact, whereas y * y would round it away.
     AscendC::Muls(cosine, y, -1.0F, count);
+    VectorBarrier();
     AscendC::Adds(cosine, cosine, 1.0F, count);
     AscendC::Adds(y, y, 1.0F, count);
+    VectorBarrier();
     AscendC::Mul(cosine, cosine, y, count);
+    VectorBarrier();
     AscendC::Sqrt(cosine, cosine, count);
+    VectorBarrier();
     AscendC::Div(z, dy, cosine, count);
+    VectorBarrier();
   }
 };
 

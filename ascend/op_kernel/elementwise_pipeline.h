@@ -8,7 +8,8 @@ namespace wavetile_ops {
 
 /// `Math` has the number of `INPUTS`, whether the output is `IN_PLACE`, `Prepare(scratch, count)`,
 /// and `Compute(result, inputs, scratch, count)` on floats, which may overwrite its inputs; the
-/// result may be the first of them. `TO_INTEGER` is the last cast of an integer result.
+/// result may be the first of them. Both end with a barrier if they issue anything. `TO_INTEGER` is
+/// the last cast of an integer result.
 template <typename T, typename Math, AscendC::RoundMode TO_INTEGER = AscendC::RoundMode::CAST_TRUNC>
 class ElementwisePipeline {
  public:
@@ -97,10 +98,12 @@ class ElementwisePipeline {
       const FloatTile floats = widened_[input].template Get<float>();
       if constexpr (VIA_HALF) {
         AscendC::Cast(halves_, tile, AscendC::RoundMode::CAST_NONE, count);
+        VectorBarrier();
         AscendC::Cast(floats, halves_, AscendC::RoundMode::CAST_NONE, count);
       } else {
         AscendC::Cast(floats, tile, AscendC::RoundMode::CAST_NONE, count);
       }
+      VectorBarrier();
       return floats;
     }
   }
@@ -109,11 +112,13 @@ class ElementwisePipeline {
                                 uint32_t count) {
     if constexpr (VIA_HALF) {
       AscendC::Cast(halves_, floats, AscendC::RoundMode::CAST_RINT, count);
+      VectorBarrier();
       AscendC::Cast(tile, halves_, TO_INTEGER, count);
     } else {
       constexpr bool isInteger = AscendC::IsSameType<T, int16_t>::value;
       AscendC::Cast(tile, floats, isInteger ? TO_INTEGER : AscendC::RoundMode::CAST_RINT, count);
     }
+    VectorBarrier();  // The next tile is widened into the same buffers.
   }
 
   AscendC::GlobalTensor<T> inputGm_[INPUTS];

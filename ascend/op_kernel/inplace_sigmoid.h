@@ -12,6 +12,7 @@ struct SigmoidMath {
 
   __aicore__ inline static void Prepare(const FloatTile& ones, int32_t count) {
     AscendC::Duplicate(ones, 1.0F, count);
+    VectorBarrier();
   }
 
   __aicore__ inline static void Compute(const FloatTile& result, const FloatTile* inputs,
@@ -19,9 +20,13 @@ struct SigmoidMath {
     const FloatTile& x = inputs[0];
     // An infinite exponential gives 0, as it should. Reciprocal is only an estimate, so divide.
     AscendC::Muls(x, x, -1.0F, count);
+    VectorBarrier();
     AscendC::Exp(x, x, count);
+    VectorBarrier();
     AscendC::Adds(x, x, 1.0F, count);
+    VectorBarrier();
     AscendC::Div(result, ones, x, count);
+    VectorBarrier();
   }
 };
 

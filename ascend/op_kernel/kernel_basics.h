@@ -1,4 +1,11 @@
 // What every kernel uses. Device code has no standard library.
+//
+// The kernels are built with the compiler's auto-sync off, so they order all their own work:
+// - Queues order the copies with the vector unit.
+// - `VectorBarrier` separates vector instructions of which one writes what the other uses. A
+//   function of several instructions ends with one, unless a queue takes its result. One that only
+//   wraps an instruction leaves that to its caller.
+// - `Synchronise` orders GetValue and SetValue with the other pipes.
 #pragma once
 
 #include "kernel_operator.h"
@@ -32,6 +39,18 @@ __aicore__ inline T RoundUp(T value, T multiple) {
   return DivideUp(value, multiple) * multiple;
 }
 
+/// Later vector instructions wait until the earlier ones have finished.
+__aicore__ inline void VectorBarrier() { AscendC::PipeBarrier<PIPE_V>(); }
+
+/// The event's second pipe waits for all that its first has been given. The flag is cleared at
+/// once, so its id need not be reserved.
+template <AscendC::HardEvent EVENT>
+__aicore__ inline void Synchronise() {
+  const AscendC::TEventID id = GetTPipePtr()->FetchEventID(EVENT);
+  AscendC::SetFlag<EVENT>(id);
+  AscendC::WaitFlag<EVENT>(id);
+}
+
 /// A new UB buffer, which lasts until the pipe is reset.
 template <typename T>
 __aicore__ inline AscendC::LocalTensor<T> Reserve(AscendC::TPipe& pipe, uint32_t count) {
@@ -45,8 +64,10 @@ __aicore__ inline AscendC::LocalTensor<T> Reserve(AscendC::TPipe& pipe, uint32_t
 __aicore__ inline OffsetTile ReserveOffsets(AscendC::TPipe& pipe, uint32_t count, uint32_t stride) {
   const AscendC::LocalTensor<int32_t> offsets = Reserve<int32_t>(pipe, count);
   AscendC::CreateVecIndex(offsets, 0, count);
+  VectorBarrier();
   AscendC::Muls(offsets, offsets, static_cast<int32_t>(stride * FLOAT_BYTES),
                 static_cast<int32_t>(count));
+  VectorBarrier();
   return offsets.ReinterpretCast<uint32_t>();
 }
 

@@ -103,6 +103,7 @@ class MatmulActivationKernel {
       Load(partial, partialSums_[partialOffset], packed);
       EnQueDeQue(partialQueue_, partial);
       AscendC::Add(accumulators, accumulators, partial, count);
+      VectorBarrier();
       partialQueue_.FreeTensor(partial);
     }
 
@@ -111,9 +112,11 @@ class MatmulActivationKernel {
     activator_.Apply(slice.isLast ? tiling_.activation : NO_ACTIVATION,
                      rounds ? accumulators : result, accumulators, count);
     if constexpr (sizeof(T) < FLOAT_BYTES) {
-      if (rounds)
+      if (rounds) {
         AscendC::Cast(result.ReinterpretCast<T>(), accumulators, AscendC::RoundMode::CAST_RINT,
                       packed.rows * packed.ubPitch);
+        VectorBarrier();
+      }
     }
     accumulatorQueue_.FreeTensor(accumulators);
     EnQueDeQue(resultQueue_, result);
@@ -143,6 +146,7 @@ class MatmulActivationKernel {
       }
     } else {
       AscendC::Duplicate(accumulators, 0.0F, static_cast<int32_t>(packed.rows * packed.ubPitch));
+      VectorBarrier();  // This queue waits only for copies.
     }
     EnQueDeQue(accumulatorQueue_, accumulators);
     return accumulators;

@@ -22,6 +22,7 @@ __aicore__ inline void StoreLoss(AscendC::TPipe& pipe,
                                  const AscendC::GlobalTensor<float>& destination, float cost) {
   const FloatTile value = Reserve<float>(pipe, 1);
   value.SetValue(0, cost);
+  Synchronise<AscendC::HardEvent::S_MTE3>();
   Store(destination, value, OneRow(1));
 }
 
@@ -35,22 +36,20 @@ __aicore__ inline AscendC::GlobalTensor<float> CostOf(const Transducer& problem,
 __aicore__ inline void ReduceCosts(AscendC::TPipe& pipe, const Transducer& problem) {
   constexpr uint32_t AT_ONCE = 1024;  // More than most batches have.
   const OptimizedTransducerTilingData& tiling = problem.tiling;
-  InQueue queue;
-  pipe.InitBuffer(queue, 1, AT_ONCE * FLOAT_BYTES);
+  const FloatTile costs = Reserve<float>(pipe, AT_ONCE);
   float sum = tiling.divisor == 0 ? NOT_A_NUMBER : 0.0F;
   float excess = 0;
   for (int64_t first = 0; first < tiling.batch; first += AT_ONCE) {
     const auto count = static_cast<uint32_t>(Smaller<int64_t>(AT_ONCE, tiling.batch - first));
-    FloatTile costs = queue.AllocTensor<float>();
     Load(costs, CostOf(problem, first), OneRow(count));
-    EnQueDeQue(queue, costs);
+    Synchronise<AscendC::HardEvent::MTE2_S>();
     for (uint32_t i = 0; i < count; ++i) {
       const float term = costs.GetValue(i) / tiling.divisor - excess;
       const float next = sum + term;
       excess = next < INFINITE && next > -INFINITE ? (next - sum) - term : 0.0F;
       sum = next;
     }
-    queue.FreeTensor(costs);
+    Synchronise<AscendC::HardEvent::S_MTE2>();
   }
   StoreLoss(pipe, GlobalAt<float>(problem.loss), sum);
   EndStage(pipe);

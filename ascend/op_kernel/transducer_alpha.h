@@ -32,6 +32,7 @@ class AlphaStage {
 
   /// Returns the cost: +inf if there is no path, and NaN if any arc is.
   __aicore__ inline float Process(const Utterance& utterance) {
+    Synchronise<AscendC::HardEvent::S_V>();  // The counts come from GetValue.
     uint32_t width = 0;
     for (int64_t strip = 0; strip < utterance.Strips(); ++strip) {
       width = utterance.StripWidth(strip);
@@ -40,12 +41,19 @@ class AlphaStage {
       AscendC::Duplicate(afterLabelWithEdge_, IMPOSSIBLE,
                          count + static_cast<int32_t>(BLOCK_FLOATS));
       AscendC::Duplicate(afterBlank_, 0.0F, count);
-      if (strip == 0) high_.SetValue(0, 0.0F);  // As if a blank of probability 1 led to (0, 0).
+      VectorBarrier();
+      if (strip == 0) {
+        Synchronise<AscendC::HardEvent::V_S>();
+        high_.SetValue(0, 0.0F);  // As if a blank of probability 1 led to (0, 0).
+        Synchronise<AscendC::HardEvent::S_V>();
+      }
       for (int64_t step = 0; step < utterance.Steps(width); step += BLOCK_STEPS) {
         ProcessBlock(LatticeBlock(utterance, strip, step));
       }
       AscendC::ReduceSum(first_, afterBlank_, second_, count);
+      Synchronise<AscendC::HardEvent::V_S>();
       if (IsNan(first_.GetValue(0))) return NOT_A_NUMBER;
+      Synchronise<AscendC::HardEvent::S_V>();
     }
     const float logLikelihood = high_.GetValue(width - 1) + afterBlank_.GetValue(width - 1);
     return logLikelihood < IMPOSSIBLE / 2 ? INFINITE : 0.0F - logLikelihood;
@@ -83,42 +91,56 @@ class AlphaStage {
     const FloatTile& labelLow = second_;
     AscendC::Gather(labelHigh, highWithEdge_, laneOffsets_, EDGE * FLOAT_BYTES, width);
     AscendC::Gather(labelLow, afterLabelWithEdge_, laneOffsets_, EDGE * FLOAT_BYTES, width);
+    VectorBarrier();
     AscendC::Sub(logOdds, high_, labelHigh, count);
     AscendC::Sub(third_, afterBlank_, labelLow, count);
+    VectorBarrier();
     AscendC::Add(logOdds, logOdds, third_, count);
+    VectorBarrier();
 
     CompareArrivals(byBlank_, third_, logOdds, count);
     Choose(high_, byBlank_, high_, labelHigh, count);
     Choose(low_, byBlank_, afterBlank_, labelLow, count);
+    VectorBarrier();
     LogOnePlus(third_, first_, second_, count);
     AscendC::Add(low_, low_, third_, count);
+    VectorBarrier();
 
     // Renormalise (Fast2Sum): the high part takes all that it can hold, and the low part keeps the
     // rest.
     AscendC::Add(first_, high_, low_, count);
+    VectorBarrier();
     AscendC::Sub(second_, first_, high_, count);
+    VectorBarrier();
     AscendC::Sub(low_, low_, second_, count);
     AscendC::Maxs(high_, first_, IMPOSSIBLE, count);
+    VectorBarrier();
   }
 
   __aicore__ inline void AddArcs(const FloatTile& after, const FloatTile& arcs, uint32_t i,
                                  uint32_t width) const {
     AscendC::Gather(after, arcs, columnOffsets_, i * FLOAT_BYTES, width);
+    VectorBarrier();
     AscendC::Add(after, after, low_, static_cast<int32_t>(width));
+    VectorBarrier();
   }
 
   __aicore__ inline void ReadEdge(const LatticeBlock& block, int64_t t) const {
     const bool exists = block.HasLabelArc(t);
     const AscendC::GlobalTensor<float> edge = block.utterance.Edge(block.strip - 1, exists ? t : 0);
+    Synchronise<AscendC::HardEvent::V_S>();
     highWithEdge_.SetValue(EDGE, exists ? edge.GetValue(0) : IMPOSSIBLE);
     afterLabelWithEdge_.SetValue(EDGE, exists ? edge.GetValue(1) : IMPOSSIBLE);
+    Synchronise<AscendC::HardEvent::S_V>();
   }
 
   __aicore__ inline void WriteEdge(const LatticeBlock& block, int64_t t) const {
     if (!block.HasLabelArc(t)) return;
     AscendC::GlobalTensor<float> edge = block.utterance.Edge(block.strip, t);
+    Synchronise<AscendC::HardEvent::V_S>();
     edge.SetValue(0, high_.GetValue(block.width - 1));
     edge.SetValue(1, afterLabel_.GetValue(block.width - 1));
+    Synchronise<AscendC::HardEvent::S_V>();
   }
 
   bool keepsOdds_;

@@ -27,16 +27,11 @@ class BetaStage {
   }
 
   __aicore__ inline void Process(const Utterance& utterance, float cost) {
+    Synchronise<AscendC::HardEvent::S_V>();  // The cost and the counts come from GetValue.
     if (!(cost < INFINITE)) return FillPosteriors(utterance, IsNan(cost) ? NOT_A_NUMBER : 0.0F);
     for (int64_t strip = utterance.Strips() - 1; strip >= 0; --strip) {
       const uint32_t width = utterance.StripWidth(strip);
-      AscendC::CreateVecIndex(stepOffsets_, 0, BLOCK_STEPS);
-      AscendC::Muls(stepOffsets_, stepOffsets_,
-                    static_cast<int32_t>(RoundUp(width, BLOCK_FLOATS) * FLOAT_BYTES), BLOCK_STEPS);
-      AscendC::Duplicate(cameByBlank_, 0.0F, static_cast<int32_t>(width));
-      AscendC::Duplicate(cameByLabel_, 0.0F, static_cast<int32_t>(width + 1));
-      // Every path ends with the last cell's blank.
-      if (strip + 1 == utterance.Strips()) cameByBlank_.SetValue(width - 1, 1.0F);
+      StartStrip(width, strip + 1 == utterance.Strips());
       for (int64_t step = (utterance.Steps(width) - 1) / BLOCK_STEPS * BLOCK_STEPS; step >= 0;
            step -= BLOCK_STEPS) {
         ProcessBlock(LatticeBlock(utterance, strip, step));
@@ -45,6 +40,20 @@ class BetaStage {
   }
 
  private:
+  __aicore__ inline void StartStrip(uint32_t width, bool isLast) const {
+    AscendC::Duplicate(cameByBlank_, 0.0F, static_cast<int32_t>(width));
+    AscendC::Duplicate(cameByLabel_, 0.0F, static_cast<int32_t>(width + 1));
+    // CreateVecIndex needs this too: it writes its first block with SetValue, and does not wait.
+    Synchronise<AscendC::HardEvent::V_S>();
+    if (isLast) cameByBlank_.SetValue(width - 1, 1.0F);  // Every path ends with the last blank.
+    Synchronise<AscendC::HardEvent::S_V>();
+    AscendC::CreateVecIndex(stepOffsets_, 0, BLOCK_STEPS);
+    VectorBarrier();
+    AscendC::Muls(stepOffsets_, stepOffsets_,
+                  static_cast<int32_t>(RoundUp(width, BLOCK_FLOATS) * FLOAT_BYTES), BLOCK_STEPS);
+    VectorBarrier();
+  }
+
   __aicore__ inline void ProcessBlock(const LatticeBlock& block) {
     FloatTile odds = oddsQueue_.AllocTensor<float>();
     Load(odds, block.Odds(), block.OddsWindow());
@@ -59,10 +68,15 @@ class BetaStage {
       const uint32_t start = i * block.pitch;
       if (!block.IsLastStrip()) ReadEdge(block, block.LeavingFrame(i));
       AscendC::Gather(labelPosteriors[start], cameByLabel_, laneOffsets_, FLOAT_BYTES, block.width);
+      VectorBarrier();
       AscendC::Add(occupancy_, cameByBlank_, labelPosteriors[start], count);
+      VectorBarrier();
       AscendC::Mul(cameByLabel_, occupancy_, labelFractions_[start], count);
+      VectorBarrier();
       AscendC::Muls(blankPosteriors[start], cameByBlank_, 1.0F, count);
+      VectorBarrier();
       AscendC::Mul(cameByBlank_, occupancy_, blankFractions_[start], count);
+      VectorBarrier();
       if (block.strip > 0) WriteEdge(block, block.EnteringFrame(i));
     }
     StoreByColumn(block, BLANK_PLANE, blankPosteriors);
@@ -76,11 +90,16 @@ class BetaStage {
     const FloatTile& larger = labelFractions_;
     CompareArrivals(blankIsLikelier_, smaller, logOdds, count);
     AscendC::Adds(larger, smaller, 1.0F, count);
+    VectorBarrier();
     AscendC::Div(smaller, smaller, larger, count);
+    VectorBarrier();
     AscendC::Muls(larger, smaller, -1.0F, count);
+    VectorBarrier();
     AscendC::Adds(larger, larger, 1.0F, count);
+    VectorBarrier();
     Choose(blankFractions_, blankIsLikelier_, larger, smaller, count);
     Choose(labelFractions_, blankIsLikelier_, smaller, larger, count);
+    VectorBarrier();
   }
 
   __aicore__ inline void StoreByColumn(const LatticeBlock& block, uint32_t plane,
@@ -90,6 +109,7 @@ class BetaStage {
       AscendC::Gather(columns[lane * BLOCK_STEPS], diagonals,
                       stepOffsets_.ReinterpretCast<uint32_t>(), lane * FLOAT_BYTES, block.steps);
     }
+    VectorBarrier();  // The next block overwrites the diagonals.
     EnQueDeQue(posteriorQueue_, columns);
     Store(block.Columns(plane), columns, block.ColumnWindow());
     posteriorQueue_.FreeTensor(columns);
@@ -108,14 +128,18 @@ class BetaStage {
   }
 
   __aicore__ inline void ReadEdge(const LatticeBlock& block, int64_t t) const {
-    cameByLabel_.SetValue(block.width, block.HasLabelArc(t)
-                                           ? block.utterance.Edge(block.strip, t).GetValue(0)
-                                           : 0.0F);
+    const float arriving =
+        block.HasLabelArc(t) ? block.utterance.Edge(block.strip, t).GetValue(0) : 0.0F;
+    Synchronise<AscendC::HardEvent::V_S>();
+    cameByLabel_.SetValue(block.width, arriving);
+    Synchronise<AscendC::HardEvent::S_V>();
   }
 
   __aicore__ inline void WriteEdge(const LatticeBlock& block, int64_t t) const {
-    if (block.HasLabelArc(t))
-      block.utterance.Edge(block.strip - 1, t).SetValue(0, cameByLabel_.GetValue(0));
+    if (!block.HasLabelArc(t)) return;
+    Synchronise<AscendC::HardEvent::V_S>();
+    block.utterance.Edge(block.strip - 1, t).SetValue(0, cameByLabel_.GetValue(0));
+    Synchronise<AscendC::HardEvent::S_V>();
   }
 
   OffsetTile laneOffsets_;

@@ -22,6 +22,7 @@ class GradStage {
 
   __aicore__ inline void Process(const Segment& segment) {
     const float scale = segment.utterance.GradScale();
+    Synchronise<AscendC::HardEvent::S_V>();  // The scale and the label come from GetValue.
     // Clamping and then scaling is scaling and then clamping to a scaled limit.
     limit_ = tiling_.clamp * (scale < 0 ? -scale : scale);
     if (scale != 0) ReadPlanes(segment, scale);
@@ -38,6 +39,7 @@ class GradStage {
           Compute(reader_.widened, tile, segment.label);
           AscendC::Cast(grad, reader_.widened, AscendC::RoundMode::CAST_RINT,
                         static_cast<uint32_t>(tile.Count()));
+          VectorBarrier();
         }
         EnQueDeQue(gradQueue_, grad);
         Store(GlobalAt<T>(problem_.grad, tile.offset), grad, tile.window);
@@ -64,17 +66,23 @@ class GradStage {
     const FloatTile label = planes[LABEL_PLANE * SEGMENT_FRAMES];
     AscendC::Muls(blank, blank, scale, count);
     AscendC::Muls(label, label, scale * tiling_.labelWeight, count);
+    VectorBarrier();
     BroadcastToBlocks(blank_, blank, segment.frames);
     BroadcastToBlocks(label_, label, segment.frames);
+    VectorBarrier();
     const FloatTile& weights = blank;
     AscendC::Add(weights, blank, label, count);
+    VectorBarrier();
     if (isFused) {
       const FloatTile sums = planes[LOG_SUM_PLANE * SEGMENT_FRAMES];
       AscendC::Exp(sums, sums, count);
+      VectorBarrier();
       AscendC::Div(weights, weights, sums, count);
+      VectorBarrier();
       BroadcastToBlocks(maxima_, planes[MAX_PLANE * SEGMENT_FRAMES], segment.frames);
     }
     BroadcastToBlocks(weights_, weights, segment.frames);
+    VectorBarrier();
     planeQueue_.FreeTensor(planes);
   }
 
@@ -85,18 +93,22 @@ class GradStage {
       ShiftedExp(grad, reader_.Read(tile), maxima_[firstBlock], tile);
       reader_.Release();
     } else {
-      AscendC::Duplicate(grad, 0.0F,
-                         tile.Count());  // No softmax term, but NaN still fills the row.
+      // No softmax term, but NaN still fills the row.
+      AscendC::Duplicate(grad, 0.0F, tile.Count());
+      VectorBarrier();
     }
     for (uint32_t column = 0; column < tile.window.columns; column += REPEAT_FLOATS) {
       AscendC::Mul(grad[column], grad[column], weights_[firstBlock], tile.Lanes(column),
                    tile.Repeats(), tile.WithRowValues());
     }
+    VectorBarrier();
     SubtractAt(grad, tile, tiling_.blank, blank_[firstBlock]);
     SubtractAt(grad, tile, label, label_[firstBlock]);
     if (tiling_.clamp > 0) {
       AscendC::Mins(grad, grad, limit_, tile.Count());
+      VectorBarrier();
       AscendC::Maxs(grad, grad, -limit_, tile.Count());
+      VectorBarrier();
     }
   }
 
@@ -106,6 +118,7 @@ class GradStage {
     uint64_t mask[] = {tile.BitOf(cls), 0};
     const FloatTile block = grad[tile.BlockOf(cls)];
     AscendC::Sub(block, block, posteriors, mask, tile.Repeats(), tile.WithRowValues());
+    VectorBarrier();
   }
 
   const Transducer& problem_;

@@ -25,13 +25,16 @@ class LogProbsStage {
   }
 
   __aicore__ inline void Process(const Segment& segment) {
+    Synchronise<AscendC::HardEvent::S_V>();  // The label and the counts come from GetValue.
     FloatTile results = resultQueue_.AllocTensor<float>();
     blank_ = results[BLANK_PLANE * SEGMENT_FRAMES];
     label_ = results[LABEL_PLANE * SEGMENT_FRAMES];
     maxima_ = results[MAX_PLANE * SEGMENT_FRAMES];
     sums_ = results[LOG_SUM_PLANE * SEGMENT_FRAMES];
-    if (segment.label == NO_CLASS)
+    if (segment.label == NO_CLASS) {
       AscendC::Duplicate(label_, -INFINITE, static_cast<int32_t>(segment.frames));
+      VectorBarrier();
+    }
 
     const bool isFused = tiling_.fusedLogSoftmax != 0;
     for (uint32_t row = 0; row < segment.frames; row += tiling_.tileRows) {
@@ -72,6 +75,7 @@ class LogProbsStage {
     RowTile tile(tiling_, segment, row, cls);
     tile.window.columns = 1;
     GatherClass(arcs, reader_.Read(tile), tile, cls);
+    VectorBarrier();
     reader_.Release();
   }
 
@@ -91,17 +95,25 @@ class LogProbsStage {
         AscendC::Maxs(maxima, first_, LOWEST, rows);  // Finite, even for a row of -inf.
       } else {
         AscendC::Max(first_, first_, maxima, rows);
+        VectorBarrier();
         AscendC::Sub(second_, maxima, first_, rows);
+        VectorBarrier();
         AscendC::Exp(second_, second_, rows);
+        VectorBarrier();
         AscendC::Mul(sums, sums, second_, rows);
         AscendC::Muls(maxima, first_, 1.0F, rows);
       }
+      VectorBarrier();
       BroadcastToBlocks(broadcast_, maxima, tile.window.rows);
+      VectorBarrier();
       ShiftedExp(logits, logits, broadcast_, tile);
       ZeroClass(logits, tile, tiling_.blank);
       ZeroClass(logits, tile, segment.label);
       SumRows(column == 0 ? sums : first_, logits, tile);
-      if (column > 0) AscendC::Add(sums, sums, first_, rows);
+      if (column > 0) {
+        AscendC::Add(sums, sums, first_, rows);
+        VectorBarrier();
+      }
       reader_.Release();
     }
   }
@@ -111,15 +123,19 @@ class LogProbsStage {
                                     const RowTile& tile) const {
     const bool folds = tile.window.columns > REPEAT_FLOATS;
     const uint8_t blocks = folds ? REPEAT_FLOATS / BLOCK_FLOATS : tile.RowBlocks();
-    if (folds)
+    if (folds) {
       AscendC::Muls(folded_, logits, 1.0F, tile.Lanes(0), tile.Repeats(),
                     {1, 1, blocks, tile.RowBlocks()});
+      VectorBarrier();
+    }
     for (uint32_t column = REPEAT_FLOATS; column < tile.window.columns; column += REPEAT_FLOATS) {
       AscendC::Max(folded_, folded_, logits[column], tile.Lanes(column), tile.Repeats(),
                    {1, 1, 1, blocks, blocks, tile.RowBlocks()});
+      VectorBarrier();
     }
     AscendC::WholeReduceMax(maxima, folds ? folded_ : logits, static_cast<int32_t>(tile.Lanes(0)),
                             tile.Repeats(), 1, 1, blocks, AscendC::ReduceOrder::ORDER_ONLY_VALUE);
+    VectorBarrier();
   }
 
   __aicore__ inline static void SumRows(const FloatTile& sums, const FloatTile& terms,
@@ -128,9 +144,11 @@ class LogProbsStage {
     for (uint32_t column = REPEAT_FLOATS; column < tile.window.columns; column += REPEAT_FLOATS) {
       AscendC::Add(terms, terms, terms[column], tile.Lanes(column), tile.Repeats(),
                    {1, 1, 1, blocks, blocks, blocks});
+      VectorBarrier();
     }
     AscendC::WholeReduceSum(sums, terms, static_cast<int32_t>(tile.Lanes(0)), tile.Repeats(), 1, 1,
                             blocks);
+    VectorBarrier();
   }
 
   __aicore__ inline static void ZeroClass(const FloatTile& terms, const RowTile& tile,
@@ -138,6 +156,7 @@ class LogProbsStage {
     if (!tile.Has(cls)) return;
     uint64_t mask[] = {tile.BitOf(cls), 0};
     AscendC::Duplicate(terms[tile.BlockOf(cls)], 0.0F, mask, tile.Repeats(), 1, tile.RowBlocks());
+    VectorBarrier();
   }
 
   /// Turns the sums into their logarithms, and the arcs' logits into log-probabilities.
@@ -145,20 +164,28 @@ class LogProbsStage {
     const auto count = static_cast<int32_t>(segment.frames);
     AscendC::Sub(blank_, blank_, maxima_, count);
     AscendC::Sub(label_, label_, maxima_, count);
+    VectorBarrier();
     AscendC::Exp(first_, blank_, count);
     if (segment.label != tiling_.blank) {
       AscendC::Exp(second_, label_, count);
+      VectorBarrier();
       AscendC::Min(broadcast_, first_, second_, count);
+      VectorBarrier();
       AscendC::Add(sums_, sums_, broadcast_, count);
       AscendC::Max(first_, first_, second_, count);
     }
+    VectorBarrier();
     // In a confident row the likelier arc's term is exactly 1, and would swamp the rest.
     AscendC::Adds(first_, first_, -1.0F, count);
+    VectorBarrier();
     AscendC::Add(sums_, sums_, first_, count);
+    VectorBarrier();
     AscendC::Maxs(sums_, sums_, 0.0F, count);
+    VectorBarrier();
     LogOnePlus(sums_, first_, second_, count);
     AscendC::Sub(blank_, blank_, sums_, count);
     AscendC::Sub(label_, label_, sums_, count);
+    VectorBarrier();
   }
 
   __aicore__ inline void AdjustArcs(const Segment& segment) const {
@@ -166,17 +193,26 @@ class LogProbsStage {
     if (tiling_.delayPenalty > 0) {
       const auto twiceLateness =
           static_cast<int32_t>(2 * segment.firstFrame - (segment.utterance.frames - 1));
+      // CreateVecIndex writes its first block with SetValue, and does not wait.
+      Synchronise<AscendC::HardEvent::V_S>();
       AscendC::CreateVecIndex(first_, 0.5F * static_cast<float>(twiceLateness), segment.frames);
+      VectorBarrier();
       AscendC::Muls(first_, first_, tiling_.delayPenalty, count);
+      VectorBarrier();
       AscendC::Sub(label_, label_, first_, count);
+      VectorBarrier();
     }
     AscendC::Maxs(blank_, blank_, IMPOSSIBLE, count);
     AscendC::Maxs(label_, label_, IMPOSSIBLE, count);
+    VectorBarrier();
     // A NaN, a +inf or a bad label becomes NaN in the blank arc, which Alpha carries to the end of
     // its column.
     AscendC::Add(first_, blank_, label_, count);
+    VectorBarrier();
     AscendC::Muls(first_, first_, segment.hasBadLabel ? NOT_A_NUMBER : 0.0F, count);
+    VectorBarrier();
     AscendC::Add(blank_, blank_, first_, count);
+    VectorBarrier();
   }
 
   /// With impossible arcs at the steps where a column has no cell, Alpha and Beta need no masks.

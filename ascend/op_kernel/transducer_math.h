@@ -19,23 +19,33 @@ __aicore__ inline bool IsNan(float value) { return !(value <= INFINITE); }
 __aicore__ inline void LogOnePlus(const FloatTile& x, const FloatTile& sum, const FloatTile& kept,
                                   int32_t count) {
   AscendC::Adds(sum, x, 1.0F, count);
+  VectorBarrier();
   AscendC::Adds(kept, sum, -1.0F, count);
+  VectorBarrier();
   AscendC::Sub(x, x, kept, count);
+  VectorBarrier();
   AscendC::Div(x, x, sum, count);
+  VectorBarrier();
   AscendC::Ln(sum, sum, count);
+  VectorBarrier();
   AscendC::Add(x, x, sum, count);
+  VectorBarrier();
 }
 
 /// Given the log-odds of the two arcs that arrive at a cell, finds whether the first is likelier,
 /// and the ratio of the smaller probability to the larger. `logOdds` must be readable up to the end
-/// of its last repeat.
+/// of its last repeat, and `ratio` may replace it.
 __aicore__ inline void CompareArrivals(const ByteTile& firstIsLikelier, const FloatTile& ratio,
                                        const FloatTile& logOdds, int32_t count) {
   AscendC::CompareScalar(firstIsLikelier, logOdds, 0.0F, AscendC::CMPMODE::GT,
                          RoundUp(static_cast<uint32_t>(count), REPEAT_FLOATS));
+  VectorBarrier();
   AscendC::Abs(ratio, logOdds, count);
+  VectorBarrier();
   AscendC::Muls(ratio, ratio, -1.0F, count);
+  VectorBarrier();
   AscendC::Exp(ratio, ratio, count);
+  VectorBarrier();
 }
 
 __aicore__ inline void Choose(const FloatTile& result, const ByteTile& takeFirst,

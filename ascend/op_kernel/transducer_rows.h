@@ -115,7 +115,9 @@ __aicore__ inline void ShiftedExp(const FloatTile& result, const FloatTile& logi
     AscendC::Sub(result[column], logits[column], rowMaxima, tile.Lanes(column), tile.Repeats(),
                  tile.WithRowValues());
   }
+  VectorBarrier();
   AscendC::Exp(result, result, tile.Count());
+  VectorBarrier();
 }
 
 /// Brings tiles of logits into UB as floats, double-buffered.
@@ -139,6 +141,7 @@ class LogitReader {
     } else {
       AscendC::Cast(widened, held_, AscendC::RoundMode::CAST_NONE,
                     static_cast<uint32_t>(tile.Count()));
+      VectorBarrier();
       return widened;
     }
   }
