@@ -1,3 +1,5 @@
+# The kernels have all their own barriers and events.
+npu_op_kernel_options(kernels ALL OPTIONS --cce-auto-sync=off)
 npu_op_kernel_sources(kernels OP_TYPE AsinGrad KERNEL_DIR . KERNEL_FILE asin_grad.cpp)
 npu_op_kernel_sources(kernels OP_TYPE InplaceSigmoid KERNEL_DIR . KERNEL_FILE inplace_sigmoid.cpp)
 npu_op_kernel_sources(kernels OP_TYPE InplaceSigmoidNearest KERNEL_DIR . KERNEL_FILE inplace_sigmoid_nearest.cpp)
