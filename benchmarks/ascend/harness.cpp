@@ -4,6 +4,8 @@
 #include <iostream>
 #include <sstream>
 
+#include "wavetile/sim/requests.h"
+
 namespace wavetile::bench {
 
 Memory::Memory(std::int64_t bytes) : Memory(std::vector<char>(bytes).data(), bytes) {}
@@ -18,13 +20,21 @@ Memory::Memory(const void* contents, std::size_t bytes) : memory_(nullptr, aclrt
     throw std::runtime_error(aclGetRecentErrMsg());
 }
 
+void launch(uint32_t blocks, const std::function<void()>& kernel, std::span<uint8_t> workspace) {
+  const auto as_built = [&] {
+    sim::switch_off_auto_sync();
+    kernel();
+  };
+  sim::launch(blocks, as_built, workspace);
+}
+
 void launch(const gert::TilingContext& tiling,
             const std::function<void(uint8_t*, uint8_t*)>& kernel) {
   const Memory data(tiling.raw_tiling_data.bytes.data(), tiling.raw_tiling_data.size);
   const Memory workspace(static_cast<std::int64_t>(tiling.workspace_bytes));
   uint8_t* const start = workspace;
   uint8_t* const user = tiling.workspace_bytes > 0 ? start + sim::system_workspace_bytes : nullptr;
-  sim::launch(tiling.blocks, [&] { kernel(user, data); }, {start, tiling.workspace_bytes});
+  launch(tiling.blocks, [&] { kernel(user, data); }, {start, tiling.workspace_bytes});
 }
 
 double modelled(const std::function<void()>& launches, const sim::Soc& chip) {

@@ -25,7 +25,10 @@ class Memory {
   std::unique_ptr<void, aclError (*)(void*)> memory_;
 };
 
-/// Launches a kernel as its tiling says. The kernel gets the user workspace and the tiling data.
+/// Launches code from ascend/op_kernel as it is built, with auto-sync off.
+void launch(uint32_t blocks, const std::function<void()>& kernel,
+            std::span<uint8_t> workspace = {});
+/// The same, as its tiling says. The kernel gets the user workspace and the tiling data.
 void launch(const gert::TilingContext& tiling,
             const std::function<void(uint8_t*, uint8_t*)>& kernel);
 

@@ -25,7 +25,7 @@ void activate(const Memory& c, int64_t count, ActivationKind activation) {
   MatmulActivationTilingData tiling{};
   tiling.activation = activation;
   tiling.stripLength = 6272;  // Four queue buffers and Sinh's scratch then fill UB.
-  sim::launch(vector_cores, [&] {
+  launch(vector_cores, [&] {
     TPipe pipe;
     Activator activator;
     activator.Init(pipe, tiling);

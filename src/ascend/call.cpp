@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <limits>
 #include <utility>
 
 #include "ascend/data_type.h"
@@ -164,9 +165,13 @@ void Call::simulate(const std::function<aclnnStatus()>& launch) const {
     }
     return interrupt != nullptr;
   };
-  auto earlier = std::exchange(sim::settings().should_stop, should_stop);
+  sim::Settings ours = sim::settings();
+  ours.should_stop = should_stop;
+  // The limit is for endless loops. Our kernels have none, and a large shape could reach it.
+  ours.limit = std::numeric_limits<std::uint64_t>::max();
+  sim::Settings earlier = std::exchange(sim::settings(), std::move(ours));
   const aclnnStatus status = launch();
-  sim::settings().should_stop = std::move(earlier);
+  sim::settings() = std::move(earlier);
   if (interrupt) std::rethrow_exception(interrupt);
   check(status);
 }

@@ -22,11 +22,18 @@ constexpr ge::DataType code_of() {
   return std::is_same_v<T, uint8_t> ? ge::DT_UINT8 : ge::DT_UNDEFINED;
 }
 
+/// Runs a kernel as ascend/op_kernel/CMakeLists.txt builds it, whatever the simulator's settings.
+template <sim::KernelEntry Kernel>
+void without_auto_sync(std::span<uint8_t* const> addresses) {
+  sim::switch_off_auto_sync();
+  Kernel(addresses);
+}
+
 /// For a key that is only a type. `kernel_of` takes that as a template argument.
 template <class... Types, class KernelOf>
-constexpr auto kernels_by_type(KernelOf kernel_of) {
+constexpr auto kernels_by_type(KernelOf /*kernel_of*/) {
   std::array<sim::KernelEntry, type_codes> table{};
-  ((table[code_of<Types>()] = kernel_of.template operator()<Types>()), ...);
+  ((table[code_of<Types>()] = without_auto_sync<KernelOf{}.template operator()<Types>()>), ...);
   return table;
 }
 

@@ -12,11 +12,13 @@ namespace wavetile::ascend {
 /// After its type, a tiling key has one bit for each transpose. `kernel_of` takes those three as
 /// template arguments.
 template <class... Types, class KernelOf>
-constexpr auto matmul_kernels(KernelOf kernel_of) {
+constexpr auto matmul_kernels(KernelOf /*kernel_of*/) {
   std::array<sim::KernelEntry, 4 * type_codes> table{};
   const auto add = [&]<bool A, bool B>() {
     const std::size_t transposes = ((A ? 1 : 0) + (B ? 2 : 0)) * type_codes;
-    ((table[transposes + code_of<Types>()] = kernel_of.template operator()<Types, A, B>()), ...);
+    ((table[transposes + code_of<Types>()] =
+          without_auto_sync<KernelOf{}.template operator()<Types, A, B>()>),
+     ...);
   };
   add.template operator()<false, false>();
   add.template operator()<true, false>();

@@ -25,6 +25,8 @@ DeviceFloats packed_halves(int64_t count) {
 
 class MatmulKernel : public Simulator {
  protected:
+  MatmulKernel() { sim::settings().auto_sync = false; }
+
   /// `single` is a cube core's share.
   void check(const Sizes& whole, const Sizes& single, const Sizes& base, int32_t tiles_down = 3,
              int32_t tiles_across = 1) {
