@@ -106,5 +106,26 @@ void TopK(const NonDeduced<TensorWithLine<T>>& values, const LocalTensor<int32_t
   std::apply(find, after_scratch(rest...));
 }
 
+WAVETILE_SIM_BRACED(DropOut, DropOutShapeInfo,
+                    (class T, bool IsInitBitMode = false, uint32_t Mode = 0),
+                    (T, IsInitBitMode, Mode),
+                    (SimulatedResult<T> dst, SimulatedOperand<T> src,
+                     SimulatedOperand<uint8_t> mask),
+                    (dst, src, mask), (float keepProb, ), (keepProb, ))
+
+// Here the struct need not be the last argument.
+#define WAVETILE_SIM_BRACED_TOP_K(...)                                                             \
+  template <class T, bool HasIndices = false, bool HasFinished = false, bool ReusesSource = false, \
+            TopKMode Mode = TopKMode::TOPK_NORMAL>                                                 \
+  void TopK(SimulatedResult<T> values, SimulatedOperand<int32_t> indices, SimulatedOperand<T> src, \
+            SimulatedOperand<int32_t> srcIndices, SimulatedOperand<bool> finished, __VA_ARGS__,    \
+            const TopkTiling& plan, TopKInfo&& sizes, bool isLargest = true) {                     \
+    TopK<T, HasIndices, HasFinished, ReusesSource, Mode>(values, indices, src, srcIndices,         \
+                                                         finished, k, plan, sizes, isLargest);     \
+  }
+WAVETILE_SIM_BRACED_TOP_K(int32_t k)
+WAVETILE_SIM_BRACED_TOP_K(SimulatedOperand<uint8_t> /*scratch*/, int32_t k)
+#undef WAVETILE_SIM_BRACED_TOP_K
+
 }  // namespace simulated
 }  // namespace AscendC

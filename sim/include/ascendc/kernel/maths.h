@@ -36,6 +36,29 @@ auto after_scratch(const First& first, const Rest&... rest) {
   }
 }
 
+// A pack cannot be deduced from braces. So a routine whose last argument is a struct also has these
+// two overloads, without scratch and with it. They pass the struct on as an lvalue, to the pack.
+// The lists are in parentheses, and each declaration is followed by its names: the template's
+// parameters, the tensors before the scratch, and what comes between the scratch and the struct.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define WAVETILE_SIM_OPEN(...) __VA_ARGS__
+#define WAVETILE_SIM_BRACED(Name, Struct, parameters, options, tensors, names, between, values) \
+  template <WAVETILE_SIM_OPEN parameters>                                                       \
+  void Name(WAVETILE_SIM_OPEN tensors, WAVETILE_SIM_OPEN between Struct&& last) {               \
+    Name<WAVETILE_SIM_OPEN options>(WAVETILE_SIM_OPEN names, WAVETILE_SIM_OPEN values last);    \
+  }                                                                                             \
+  template <WAVETILE_SIM_OPEN parameters>                                                       \
+  void Name(WAVETILE_SIM_OPEN tensors, const LocalTensor<uint8_t>& scratch,                     \
+            WAVETILE_SIM_OPEN between Struct&& last) {                                          \
+    Name<WAVETILE_SIM_OPEN options>(WAVETILE_SIM_OPEN names, scratch,                           \
+                                    WAVETILE_SIM_OPEN values last);                             \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+template <class T>
+using SimulatedResult = const NonDeduced<TensorWithLine<T>>&;
+template <class T>
+using SimulatedOperand = const LocalTensor<T>&;
+
 template <class T>
 void simulate(sim::Operation operation, const char* name, const TensorWithLine<T>& dst,
               std::initializer_list<sim::Strided> sources, const void* scalar,

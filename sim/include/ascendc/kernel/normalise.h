@@ -254,5 +254,48 @@ void WelfordFinalize(const TensorWithLine<float>& mean, const LocalTensor<float>
   call.write(variance.simulated(), deviations.sums() * sizes.rRec);
 }
 
+WAVETILE_SIM_BRACED(Normalize, NormalizePara,
+                    (class U, class T, bool ReusesSource = false,
+                     const NormalizeConfig& Config = NLCFG_NORM),
+                    (U, T, ReusesSource, Config),
+                    (SimulatedResult<T> dst, SimulatedOperand<float> rstd,
+                     SimulatedOperand<float> mean, SimulatedOperand<float> variance,
+                     SimulatedOperand<T> src, SimulatedOperand<U> gamma, SimulatedOperand<U> beta),
+                    (dst, rstd, mean, variance, src, gamma, beta), (float epsilon, ), (epsilon, ))
+WAVETILE_SIM_BRACED(WelfordUpdate, WelfordUpdateParam,
+                    (class T, class U, bool ReusesSource = false,
+                     const WelfordUpdateConfig& Config = WFUPDATE_DEFAULT_CFG),
+                    (T, U, ReusesSource, Config),
+                    (SimulatedResult<U> newMean, SimulatedOperand<U> newSquares,
+                     SimulatedOperand<U> mean, SimulatedOperand<U> squares,
+                     SimulatedOperand<T> src),
+                    (newMean, newSquares, mean, squares, src), (), ())
+WAVETILE_SIM_BRACED(WelfordFinalize, WelfordFinalizePara, (bool ReusesSource = false),
+                    (ReusesSource),
+                    (SimulatedResult<float> mean, SimulatedOperand<float> variance,
+                     SimulatedOperand<float> means, SimulatedOperand<float> squares),
+                    (mean, variance, means, squares), (), ())
+WAVETILE_SIM_BRACED(WelfordFinalize, WelfordFinalizePara, (bool ReusesSource = false),
+                    (ReusesSource),
+                    (SimulatedResult<float> mean, SimulatedOperand<float> variance,
+                     SimulatedOperand<float> means, SimulatedOperand<float> squares,
+                     SimulatedOperand<int32_t> counts),
+                    (mean, variance, means, squares, counts), (), ())
+
+// Here the struct is not the last argument.
+#define WAVETILE_SIM_BRACED_LAYER_NORM(...)                                                        \
+  template <class U, class T, bool ReusesSource = false,                                           \
+            const LayerNormConfig& Config = LNCFG_NORM>                                            \
+  void LayerNorm(SimulatedResult<T> dst, SimulatedOperand<float> mean,                             \
+                 SimulatedOperand<float> rstd, SimulatedOperand<T> src, SimulatedOperand<U> gamma, \
+                 SimulatedOperand<U> beta, __VA_ARGS__, LayerNormPara&& sizes,                     \
+                 const LayerNormSeparateTiling& plan) {                                            \
+    LayerNorm<U, T, ReusesSource, Config>(dst, mean, rstd, src, gamma, beta, epsilon, sizes,       \
+                                          plan);                                                   \
+  }
+WAVETILE_SIM_BRACED_LAYER_NORM(float epsilon)
+WAVETILE_SIM_BRACED_LAYER_NORM(float epsilon, SimulatedOperand<uint8_t> /*scratch*/)
+#undef WAVETILE_SIM_BRACED_LAYER_NORM
+
 }  // namespace simulated
 }  // namespace AscendC

@@ -170,7 +170,8 @@ void Sum(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src, co
       .execute();
 }
 
-template <class T, class Sums = T, class... Rest>
+template <class T, class Sums = T, bool ReusesSource = false, bool IsBasicBlock = false,
+          int32_t Axis = -1, class... Rest>
 void Mean(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
           const Rest&... rest) {
   const MeanParams& rows = simulated_last(rest...);
@@ -213,6 +214,18 @@ void CumSum(const LocalTensor<T>& dst, const NonDeduced<TensorWithLine<T>>& last
                      at}
       .execute();
 }
+
+WAVETILE_SIM_BRACED(Sum, SumParams, (class T), (T),
+                    (SimulatedResult<T> dst, SimulatedOperand<T> src), (dst, src), (), ())
+WAVETILE_SIM_BRACED(Mean, MeanParams,
+                    (class T, class Sums = T, bool ReusesSource = false, bool IsBasicBlock = false,
+                     int32_t Axis = -1),
+                    (T, Sums, ReusesSource, IsBasicBlock, Axis),
+                    (SimulatedResult<T> dst, SimulatedOperand<T> src), (dst, src), (), ())
+WAVETILE_SIM_BRACED(CumSum, CumSumInfo, (class T, const CumSumConfig& Config = defaultCumSumConfig),
+                    (T, Config),
+                    (SimulatedOperand<T> dst, SimulatedResult<T> lastRow, SimulatedOperand<T> src),
+                    (dst, lastRow, src), (), ())
 
 }  // namespace simulated
 }  // namespace AscendC

@@ -226,5 +226,59 @@ void SoftmaxGradFront(const NonDeduced<TensorWithLine<T>>& dst, const LocalTenso
   SoftmaxGrad<T>(dst, grad, src, rest..., true);
 }
 
+WAVETILE_SIM_BRACED(SoftMax, SoftMaxShapeInfo,
+                    (class T, bool ReusesSource = false, bool IsBasicBlock = false),
+                    (T, ReusesSource, IsBasicBlock),
+                    (SimulatedResult<T> dst, SimulatedOperand<T> src), (dst, src),
+                    (const tiling::SoftMaxTiling& plan, ), (plan, ))
+WAVETILE_SIM_BRACED(SoftMax, SoftMaxShapeInfo,
+                    (class T, bool ReusesSource = false, bool IsBasicBlock = false,
+                     bool IsNz = false, class U),
+                    (T, ReusesSource, IsBasicBlock, IsNz, U),
+                    (SimulatedResult<T> dst, SimulatedOperand<U> sums, SimulatedOperand<U> maxima,
+                     SimulatedOperand<T> src),
+                    (dst, sums, maxima, src), (const tiling::SoftMaxTiling& plan, ), (plan, ))
+WAVETILE_SIM_BRACED(LogSoftMax, SoftMaxShapeInfo,
+                    (class T, bool ReusesSource = false, bool IsNz = false),
+                    (T, ReusesSource, IsNz),
+                    (SimulatedResult<T> dst, SimulatedOperand<T> sums, SimulatedOperand<T> maxima,
+                     SimulatedOperand<T> src),
+                    (dst, sums, maxima, src), (const tiling::LogSoftMaxTiling& plan, ), (plan, ))
+WAVETILE_SIM_BRACED(SimpleSoftMax, SoftMaxShapeInfo,
+                    (class T, bool ReusesSource = false, bool IsBasicBlock = false,
+                     bool IsNz = false, class U),
+                    (T, ReusesSource, IsBasicBlock, IsNz, U),
+                    (SimulatedResult<T> dst, SimulatedOperand<U> sums, SimulatedOperand<U> maxima,
+                     SimulatedOperand<T> src),
+                    (dst, sums, maxima, src), (const tiling::SoftMaxTiling& plan, ), (plan, ))
+WAVETILE_SIM_BRACED(SoftmaxFlashV2, SoftMaxShapeInfo,
+                    (class T, bool IsUpdate = false, bool ReusesSource = false,
+                     bool IsBasicBlock = false, bool IsNz = false, class U),
+                    (T, IsUpdate, ReusesSource, IsBasicBlock, IsNz, U),
+                    (SimulatedResult<T> dst, SimulatedOperand<U> sums, SimulatedOperand<U> maxima,
+                     SimulatedOperand<T> src, SimulatedOperand<T> rescaling,
+                     SimulatedOperand<U> earlierSums, SimulatedOperand<U> earlierMaxima),
+                    (dst, sums, maxima, src, rescaling, earlierSums, earlierMaxima),
+                    (const tiling::SoftMaxTiling& plan, ), (plan, ))
+WAVETILE_SIM_BRACED(SoftmaxFlashV3, SoftMaxParams,
+                    (class T, class U, bool IsUpdate = false, bool ReusesSource = false),
+                    (T, U, IsUpdate, ReusesSource),
+                    (SimulatedResult<T> dst, SimulatedOperand<U> means, SimulatedOperand<U> sums,
+                     SimulatedOperand<U> maxima, SimulatedOperand<T> src,
+                     SimulatedOperand<T> rescaling, SimulatedOperand<U> earlierMeans,
+                     SimulatedOperand<U> earlierSums, SimulatedOperand<U> earlierMaxima),
+                    (dst, means, sums, maxima, src, rescaling, earlierMeans, earlierSums,
+                     earlierMaxima),
+                    (const tiling::SoftMaxTiling& plan, ), (plan, ))
+WAVETILE_SIM_BRACED(SoftmaxGrad, SoftMaxShapeInfo, (class T, bool ReusesSource = false),
+                    (T, ReusesSource),
+                    (SimulatedResult<T> dst, SimulatedOperand<T> grad, SimulatedOperand<T> src),
+                    (dst, grad, src), (const tiling::SoftMaxTiling& plan, bool isFront, ),
+                    (plan, isFront, ))
+WAVETILE_SIM_BRACED(SoftmaxGradFront, SoftMaxShapeInfo, (class T, bool IsBasicBlock = false),
+                    (T, IsBasicBlock),
+                    (SimulatedResult<T> dst, SimulatedOperand<T> grad, SimulatedOperand<T> src),
+                    (dst, grad, src), (const tiling::SoftMaxTiling& plan, ), (plan, ))
+
 }  // namespace simulated
 }  // namespace AscendC
