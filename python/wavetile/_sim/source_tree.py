@@ -1,11 +1,12 @@
 """Finds an operator's sources, as the ops-math and ops-nn repositories lay them out."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wavetile._sim import cache
+from wavetile._sim import auto_sync, cache
 from wavetile._sim.errors import BuildError
 
 # Atlas A2's and A3's subfolder has been called both arch22 and arch32. Any other, such as arch35,
@@ -14,9 +15,17 @@ _OUR_ARCHITECTURES = "", "arch22", "arch32"
 _OTHER_CHIPS_SOURCE = re.compile(r"(_apt|_arch35|regbase\w*)$")
 
 
+def _is_source(path: Path) -> bool:
+    """False for what macOS, an editor or an office suite leaves beside one."""
+    is_litter = path.name.startswith((".", "#", "~"))
+    return path.suffix in (".cpp", ".cc", ".cxx") and not is_litter and path.is_file()
+
+
 def _sources(folder: Path) -> list[Path]:
-    found = (path for name in _OUR_ARCHITECTURES for path in sorted((folder / name).glob("*.cpp")))
-    return [path for path in found if not _OTHER_CHIPS_SOURCE.search(path.stem)]
+    found = (path for name in _OUR_ARCHITECTURES for path in sorted((folder / name).glob("*")))
+    return [
+        path for path in found if _is_source(path) and not _OTHER_CHIPS_SOURCE.search(path.stem)
+    ]
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,30 @@ class SourceTree:
         return _sources(self.folder / "op_host")
 
     @property
+    def kernel_files(self) -> list[Path]:
+        return [path for path in (self.folder / "op_kernel").rglob("*") if path.is_file()]
+
+    def is_defined_elsewhere(self, name: str, skipped: Sequence[Path]) -> bool:
+        """Whether host code that is not built, such as another chip's, may define `name`."""
+        built = {*self.host_sources, *self.dependency_host_sources} - {*skipped}
+        folders = {self.folder / "op_host", *(path.parent for path in skipped)}
+        definition = re.compile(rf"\b{re.escape(name)}\s*\([^;{{]*\{{")
+        others = [path for folder in folders for path in folder.rglob("*")]
+        if root := self._repository:
+            others += [*root.glob("common/src/**/*.cpp"), *root.glob("*/*/op_host/**/*.cpp")]
+        return any(
+            _is_source(path) and path not in built and definition.search(path.read_text("latin-1"))
+            for path in others
+        )
+
+    def has_auto_sync(self, operator: str, soc: str) -> bool:
+        """False if the operator's own build switches --cce-auto-sync off for that chip.
+
+        `operator` is the name in its definition, and `soc` is one such as Ascend910B1.
+        """
+        return auto_sync.is_on(self.folder.resolve(), self._repository, operator, soc)
+
+    @property
     def dependency_host_sources(self) -> list[Path]:
         """The host sources of the DEPENDENCIES in its CMakeLists.txt, except their definitions."""
         lists = (*self.folder.glob("CMakeLists.txt"), *self.folder.glob("op_host/CMakeLists.txt"))
@@ -84,13 +117,13 @@ class SourceTree:
         shared = [self._repository / "common" / "inc"] if self._repository else []
         if shared:
             links["inc"] = shared[0] / "op_kernel"
-        installed = cache.entry(sorted(links.items()))
+        installed = cache.entry("kernels", sorted(links.items()))
         if not installed.exists():
             with cache.creating(installed) as partial:
-                (partial / "_").mkdir(parents=True)
+                (partial / "_" / "_").mkdir(parents=True)
                 for name, target in links.items():
                     (partial / name).symlink_to(target)
-        return [self.folder / "op_kernel", installed / "_", *shared]
+        return [self.folder / "op_kernel", installed / "_", installed / "_" / "_", *shared]
 
     def kernel_source(self, *names: str) -> Path:
         """The first of `names` that exists, else the one named as the folder, else the only one."""
