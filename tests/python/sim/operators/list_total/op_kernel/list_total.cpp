@@ -3,11 +3,11 @@
 
 using namespace AscendC;
 
-static void AddTerm(DTYPE_X* term, float weight, GM_ADDR total, uint32_t length) {
+__aicore__ inline void AddTerm(__gm__ DTYPE_X* term, float weight, GM_ADDR total, uint32_t length) {
   GlobalTensor<DTYPE_X> from;
   GlobalTensor<DTYPE_TOTAL> to;
   from.SetGlobalBuffer(term);
-  to.SetGlobalBuffer(reinterpret_cast<DTYPE_TOTAL*>(total));
+  to.SetGlobalBuffer(reinterpret_cast<__gm__ DTYPE_TOTAL*>(total));
   const LocalTensor<DTYPE_X> values(TPosition::VECCALC, 0, 1024);
   const DataCopyExtParams bytes{1, static_cast<uint32_t>(length * sizeof(DTYPE_X)), 0, 0, 0};
   DataCopyPad(values, from, bytes, {});
@@ -28,5 +28,5 @@ extern "C" __global__ __aicore__ void list_total(GM_ADDR x, GM_ADDR bias, GM_ADD
   AddTerm(ListTensorDesc(x).GetDataPtr<DTYPE_X>(GetBlockIdx()), plan.negates ? -weight : weight,
           total, plan.length);
   if (TILING_KEY_IS(2) && GetBlockIdx() == 0)
-    AddTerm(reinterpret_cast<DTYPE_BIAS*>(bias), 1, total, plan.length);
+    AddTerm(reinterpret_cast<__gm__ DTYPE_BIAS*>(bias), 1, total, plan.length);
 }
