@@ -1,28 +1,80 @@
 """Compiles and links for the simulator. Objects and programs go into the build cache."""
 
+import json
 import os
-import shlex
-import shutil
-import subprocess
+import re
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 
-from wavetile._sim import cache, diagnostics, headers
-from wavetile._sim.errors import BuildError
+from wavetile._sim import (
+    cache,
+    compiler_messages,
+    device_code,
+    diagnostics,
+    gimple,
+    headers,
+    linker_messages,
+    llvm_ir,
+    preprocess,
+    registrations,
+    symbols,
+)
+from wavetile._sim.compiler import Compiler, CompilerError, Refusal
+from wavetile._sim.errors import BuildError, Finding
+from wavetile._sim.source_text import Place, SourceText, quoted
 from wavetile._sim.translate import translate
 
 # The simulator's own code takes nearly all the run time, so optimising would only slow the build.
 # -fpermissive and -Wno-narrowing accept code that the vendor's compiler does, and GCC would not.
-_FLAGS = "-std=c++20", "-O0", "-g1", "-w", "-fpermissive", "-Wno-narrowing", "-ffp-contract=off"
-# Marks where the author's code begins in the preprocessor's output.
-_END_OF_PRELUDE = 'static_assert(sizeof "the prelude\'s end" > 0);'
+# With DWARF 5, binutils gives the wrong file for the first function.
+# -fsanitize=return calls `_START`'s handler where a function ends without its value.
+_FLAGS = (
+    *("-std=c++20", "-O0", "-gdwarf-4", "-g1", "-ffp-contract=off"),
+    *("-fpermissive", "-Wno-narrowing", "-fsanitize=return"),
+)
+# The flags for each kind of unit, and for its precompiled prelude. The linker gets none of them.
+_HOST_FLAGS = (*_FLAGS, "-w")
+_KERNEL_FLAGS = (*_FLAGS,)
+_GCC_FLAGS = "-fno-diagnostics-show-caret", "-fdiagnostics-column-unit=byte"
+_CLANG_FLAGS = "-fno-caret-diagnostics", "-ferror-limit=0", "-fdebug-compilation-dir=."
+_START = """
+    #include "wavetile/sim/simulator.h"
+    namespace wavetile::sim { void start_reporting(); }
+    [[gnu::constructor(65535)]] static void start() { wavetile::sim::start_reporting(); }
+    struct Function { const char* file; int line; };
+    extern "C" void __ubsan_handle_missing_return(void* data) {
+      const auto [file, line] = *static_cast<Function*>(data);
+      throw wavetile::sim::Fault(std::string(file) + ":" + std::to_string(line) +
+                                 ": this function ended without returning its value");
+    }
+"""
+# Stands for a function that nothing defines. `Builder.undefined_call` reads the file.
+_STUB = """
+    void stub_{number}() asm("{symbol}");
+    void stub_{number}() {{ stop({number}); }}
+"""
+_STUBS = """
+    #include <cstdio>
+    #include <cstdlib>
+    #include <string>
+    static void stop(int number) {
+      const std::string folder = std::getenv("WAVETILE_SIM_REPORTS");
+      std::fprintf(std::fopen((folder + "/undefined").c_str(), "w"), "%d", number);
+      std::fflush(nullptr);
+      std::_Exit(1);
+    }
+"""
 # A build prints its progress only once it has taken this long.
 _QUIET_SECONDS = 2
+
+
+def _version() -> int:
+    """It changes with this package's code, whose findings are cached."""
+    return max(path.stat().st_mtime_ns for path in Path(__file__).parent.glob("*.py"))
 
 
 def _alias_folder() -> Path:
@@ -51,188 +103,302 @@ class TranslationUnit:
     is_optional: bool = False
     """Whether the build goes on without this source if it does not compile."""
 
+    @property
+    def has_kernels(self) -> bool:
+        return self.prelude != headers.HOST_PRELUDE
+
+    @property
+    def flags(self) -> Sequence[str]:
+        return _KERNEL_FLAGS if self.has_kernels else _HOST_FLAGS
+
 
 @dataclass
 class _Compilation:
+    unit: TranslationUnit
+    source: SourceText
+    may_be_skipped: bool
     object: Path | None = None
-    errors: str = ""
-    may_be_skipped: bool = False
-    missing_headers: dict[str, str] = field(default_factory=dict)
+    errors: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    """Those of the device-code check are errors, unless it is allowed."""
 
 
 class Builder:
-    """`subject` names what is built, for messages. `include` and `define` are -I and -D."""
+    """`subject` names what is built, for messages. `include` and `define` are -I and -D.
 
-    def __init__(self, subject: str, include: Sequence[Path], define: Sequence[str]) -> None:
+    If `allow` has "device-code", what only the vendor's compiler would refuse is a warning.
+    """
+
+    def __init__(
+        self,
+        subject: str,
+        include: Sequence[Path],
+        define: Sequence[str],
+        *,
+        allow: Sequence[str] = (),
+    ) -> None:
         self._subject = subject
-        self._compiler = shlex.split(os.environ.get("CXX") or "c++")
-        found = shutil.which(self._compiler[0])
-        if found is None:
-            raise BuildError(
-                f"there is no C++ compiler named {self._compiler[0]}; install g++, or set CXX"
-            )
-        self._identity = (
-            self._compiler,
-            _FLAGS,
-            *(path.stat().st_mtime_ns for path in (Path(found), headers.LIBRARY)),
-        )
-        self._simulator_flags = [f"-I{headers.INCLUDE}", f"-I{_alias_folder()}"]
+        self._compiler = Compiler()
+        self._allows_host_code = device_code.CHECK in allow
+        self._identity = self._compiler.identity, headers.LIBRARY.stat().st_mtime_ns
         self._author_flags = [
             *(f"-I{folder}" for folder in include),
             *(f"-D{macro}" for macro in define),
         ]
         self._prelude_lock = threading.Lock()
         self._is_slow = threading.Event()
-        self.skipped_errors = ""
+        self._is_cache_larger = False
+        self._stubs: list[tuple[str, Place | None]] = []
+        self.warnings: list[Finding] = []
+        """The last build's. They have been printed."""
+        self.skipped_errors: list[Finding] = []
         """The errors of the sources that the last build went on without."""
-
-    def _run(self, *arguments: object, text: str = "") -> tuple[bool, str, str]:
-        done = subprocess.run(
-            [*self._compiler, *map(str, arguments)],
-            input=os.fsencode(text),
-            capture_output=True,
-            env={**os.environ, "LC_ALL": "C"},
-        )
-        return done.returncode == 0, os.fsdecode(done.stdout), os.fsdecode(done.stderr)
+        self.skipped_sources: list[Path] = []
+        self.files: list[Path] = []
+        """The author's files that the last build read, even if it failed."""
 
     def _print_progress(self, step: str) -> None:
         if self._is_slow.is_set():
             sys.stderr.write(f"wavetile: {step}\n")  # One write, so that threads cannot mix lines.
 
-    def _precompile(self, prelude: Path) -> None:
+    def _compiler_flags(self, unit: TranslationUnit) -> list[str]:
+        own = _CLANG_FLAGS if self._compiler.is_clang else _GCC_FLAGS
+        return [*unit.flags, *own, f"-I{headers.INCLUDE}", f"-I{_alias_folder()}"]
+
+    def _precompile(self, unit: TranslationUnit, prelude: Path) -> None:
         compiled = prelude.with_suffix(".h.gch")
         with self._prelude_lock:
             if compiled.exists():
                 return
             self._is_slow.set()
             self._print_progress("compiling the simulator's headers, once")
-            with cache.creating(compiled) as partial:
-                passed, _, errors = self._run(
-                    *_FLAGS, *self._simulator_flags, "-xc++-header", prelude, "-o", partial
-                )
-        if not passed:
-            raise BuildError(
-                f"{self._compiler[0]} cannot compile the simulator's headers, which need C++20:\n"
-                f"{errors[:1000]}"
-            )
+            flags = *self._compiler_flags(unit), "-w", "-xc++-header"
+            try:
+                with cache.creating(compiled) as partial:
+                    self._compiler.run(*flags, prelude, "-o", partial)
+            except Refusal as refusal:
+                raise CompilerError(
+                    f"{self._compiler.name} cannot compile the simulator's headers, "
+                    f"which need C++20:\n{refusal.messages[:1000]}"
+                ) from None
 
     def _preprocess(
-        self, unit: TranslationUnit, prelude: Path, compilation: _Compilation
-    ) -> str | None:
-        """Return the preprocessed code after the prelude, or None if that fails.
-
-        Each missing header is replaced by an empty one, so that one message can list them all.
-        """
-        first = cache.text_file(
-            f'#include "{prelude}"\n{_END_OF_PRELUDE}\n{unit.prefix}\n', "prefix.h"
+        self, unit: TranslationUnit, prelude: Path, more: str = "", *flags: str
+    ) -> preprocess.Preprocessed:
+        return preprocess.preprocess(
+            self._compiler,
+            [
+                *unit.flags,
+                *flags,
+                *self._author_flags,
+                f"-I{headers.INCLUDE}",
+                f"-I{_alias_folder()}",
+            ],
+            prelude,
+            f"{headers.KEEP_QUALIFIERS if unit.has_kernels else ''}{more}{unit.prefix}",
+            unit.source,
         )
-        with tempfile.TemporaryDirectory() as folder:
-            stubs = Path(folder, *"_" * 8)  # Deep, so that ../x.h stays inside.
-            while True:
-                passed, text, compilation.errors = self._run(
-                    *_FLAGS,
-                    *self._author_flags,
-                    *self._simulator_flags,
-                    f"-I{stubs}",
-                    "-include",
-                    first,
-                    "-E",
-                    "-xc++",
-                    unit.source,
-                )
-                if passed:
-                    return text.partition(_END_OF_PRELUDE)[2].replace(str(stubs), "")
-                name, place = diagnostics.missing_header(compilation.errors) or ("", "")
-                stub = Path(os.path.normpath(stubs / name))
-                if (
-                    not name
-                    or name in compilation.missing_headers
-                    or not stub.is_relative_to(folder)
-                ):
-                    return None
-                compilation.missing_headers[name] = place
-                stubs.mkdir(parents=True, exist_ok=True)
-                stub.parent.mkdir(parents=True, exist_ok=True)
-                stub.touch()
+
+    def _dropped_code(
+        self, unit: TranslationUnit, prelude: Path, result: preprocess.Preprocessed
+    ) -> list[Finding]:
+        """The conditions that a missing header of the vendor's might have changed."""
+        doubtful = preprocess.doubtful_macros(result) if result.missing_headers else {}
+        text = self._preprocess(unit, prelude, "", "-dD").whole_text if doubtful else ""
+        defined = set(re.findall(r"^#define (\w+)", text, re.M))
+        return [
+            diagnostics.gap(place, f"the macro {name}, if a header that it lacks defines that")
+            for name, place in doubtful.items()
+            if name not in defined
+        ]
+
+    def _make_object(
+        self, unit: TranslationUnit, prelude: Path, source: SourceText, partial: Path
+    ) -> list[Finding]:
+        """Return the warnings, and what is not device code."""
+        flags = self._compiler_flags(unit)
+        run, folder = self._compiler.run, partial.parent
+        from_input = "-include", prelude, "-xc++", "-"
+        if not (unit.has_kernels and re.search("__global__|__aicore__", source.code)):
+            run(*flags, "-c", *from_input, "-o", partial, text=source.text)
+            return []
+        if self._compiler.is_clang:
+            code = folder / "code.ll"
+            _, printed = run(*flags, *llvm_ir.FLAGS, *from_input, "-o", code, text=source.text)
+            run(*flags, "-c", code, "-o", partial)
+            graph = llvm_ir.read(code)
+        else:
+            dump = gimple.flags(folder)
+            _, printed = run(*flags, *dump, "-c", *from_input, "-o", partial, text=source.text)
+            graph = gimple.read(folder, device_code.type_aliases(source))
+        messages = compiler_messages.parse(printed)
+        return [
+            *device_code.check(graph, source, messages, symbols.writable_variables(partial)),
+            *(
+                Finding("warning", *each.place, "this function may end without returning its value")
+                for each in messages
+                if each.option == "-Wreturn-type" and not each.is_in_library
+            ),
+        ]
+
+    def _translate(self, unit: TranslationUnit, prelude: Path, source: SourceText) -> SourceText:
+        if not unit.has_kernels:
+            return SourceText(translate(source))
+        code = translate(source)
+        if suffix := unit.suffix(code):
+            code += f"\n#line 1 {quoted(unit.source)}\n{suffix}"
+        return SourceText(device_code.PRAGMAS + code)
 
     def _compile(self, unit: TranslationUnit, progress: str) -> _Compilation:
-        compilation = _Compilation()
-        prelude = cache.text_file(f"// {self._identity}\n{unit.prelude}", "prelude.h")
-        preprocessed = self._preprocess(unit, prelude, compilation)
-        compilation.may_be_skipped = unit.is_optional or (
-            unit.prelude == headers.HOST_PRELUDE
-            and any(
-                name.startswith(headers.OTHER_CHIPS_HEADERS) for name in compilation.missing_headers
-            )
+        identity = ascii((self._identity, unit.flags))
+        prelude = cache.text_file(f"// {identity}\n{unit.prelude}", "simulator_prelude.h")
+        result = self._preprocess(unit, prelude)
+        missing = result.missing_headers
+        is_for_other_chips = not unit.has_kernels and any(
+            name.startswith(headers.OTHER_CHIPS_HEADERS) for name in missing
         )
-        if preprocessed is None:
+        compilation = _Compilation(unit, result.source, unit.is_optional or is_for_other_chips)
+        errors = compilation.errors
+        errors += preprocess.wide_encodings([str(unit.source), *result.source.authors_files])
+        if errors:
             return compilation
-        code = translate(preprocessed)
-        code += f'\n#line 1 "{unit.source}"\n{unit.suffix(code)}'
-        object_file = cache.entry(str(prelude), code).with_suffix(".o")
-        if not object_file.exists():
-            self._precompile(prelude)
-            if progress:
-                self._print_progress(f"compiling {unit.source.name}{progress}")
-            with cache.creating(object_file) as partial:
-                _, _, compilation.errors = self._run(
-                    *_FLAGS,
-                    *self._simulator_flags,
-                    "-include",
-                    prelude,
-                    "-c",
-                    "-xc++",
-                    "-",
-                    "-o",
-                    partial,
-                    text=code,
-                )
-        # A missing header is no error if the source compiled without it.
-        compilation.object = object_file if object_file.exists() else None
+        errors += preprocess.authors_missing_headers(missing)
+        if not errors:
+            errors += self._dropped_code(unit, prelude, result)
+        if result.errors:
+            errors += preprocess.failures(result)
+        else:
+            self._compile_text(compilation, prelude, list(missing), progress)
+        # A missing header of the vendor's is no error if the source does without it.
+        if errors:
+            compilation.object = None
+            errors[:0] = preprocess.vendors_missing_headers(missing)
         return compilation
 
-    def _explain(self, compilations: list[_Compilation]) -> str:
-        missing = {
-            name: place for each in compilations for name, place in each.missing_headers.items()
-        }
-        return diagnostics.explain(
-            self._subject, "".join(each.errors for each in compilations), missing
-        )
+    def _compile_text(
+        self, compilation: _Compilation, prelude: Path, missing_headers: list[str], progress: str
+    ) -> None:
+        unit = compilation.unit
+        source = self._translate(unit, prelude, compilation.source)
+        entry = cache.entry(str(prelude), source.text, _version())
+        if not entry.exists():
+            self._is_cache_larger = True
+            self._precompile(unit, prelude)
+            if progress:
+                self._print_progress(f"compiling {unit.source.name}{progress}")
+            try:
+                with cache.creating(entry) as partial:
+                    partial.mkdir()
+                    scratch = partial.with_name("code.o")
+                    found = self._make_object(unit, prelude, source, scratch)
+                    scratch.rename(partial / "code.o")
+                    (partial / "findings.json").write_text(json.dumps(list(map(astuple, found))))
+            except Refusal as refusal:
+                messages = compiler_messages.parse(refusal.messages)
+                compilation.errors += diagnostics.judge(messages, source, missing_headers)
+                if not compilation.errors:
+                    compilation.errors.append(diagnostics.unexplained(refusal.messages))
+                return
+        compilation.object = entry / "code.o"
+        rows = json.loads((entry / "findings.json").read_text())
+        compilation.warnings = [Finding(*row) for row in rows]
 
-    def _link(self, objects: list[Path], flags: Sequence[str]) -> Path:
-        program = cache.entry(objects, flags)
-        if not program.exists():
-            with cache.creating(program) as partial:
-                # -no-pie lets addr2line turn a crash's addresses into lines.
-                passed, _, errors = self._run(
-                    *objects, headers.LIBRARY, "-pthread", "-no-pie", *flags, "-o", partial
-                )
-            if not passed:
-                raise BuildError(diagnostics.explain(self._subject, errors, {}))
-        return program
+    def _link(self, objects: list[Path], tolerates_undefined: bool) -> Path:
+        entry = cache.entry(objects, tolerates_undefined)
+        if not entry.exists():
+            self._is_cache_larger = True
+            with cache.creating(entry) as partial:
+                partial.mkdir()
+                stubs = self._link_into(partial / "program", objects, tolerates_undefined)
+                (partial / "stubs.json").write_text(json.dumps(stubs))
+        rows = json.loads((entry / "stubs.json").read_text())
+        self._stubs = [(symbol, Place(*place) if place else None) for symbol, place in rows]
+        return entry / "program"
+
+    def _link_into(
+        self, program: Path, objects: list[Path], tolerates_undefined: bool
+    ) -> list[tuple[str, Place | None]]:
+        """Return the functions that were given stubs."""
+        # -no-pie lets addr2line turn a crash's addresses into lines.
+        link = *objects, headers.LIBRARY, "-pthread", "-no-pie", "-Wl,--no-demangle", "-o", program
+        try:
+            try:
+                self._compiler.run(*link)
+                return []
+            except Refusal as refusal:
+                undefined = linker_messages.undefined(refusal.messages)
+                if not (tolerates_undefined and undefined):
+                    raise
+            # An undefined variable is left at address 0, so that using it is a crash.
+            stubs = [each for each in undefined.items() if symbols.is_function(each[0])]
+            code = "".join(_STUB.format(number=n, symbol=each[0]) for n, each in enumerate(stubs))
+            ignore = "-Wl,--unresolved-symbols=ignore-in-object-files"
+            self._compiler.run(*link, ignore, "-xc++", "-", text=_STUBS + code)
+            return stubs
+        except Refusal as refusal:
+            findings = list(linker_messages.findings(refusal.messages))
+            if not findings:
+                raise CompilerError(f"the linker failed:\n{refusal.messages[:1000]}") from None
+            raise diagnostics.failure(self._subject, findings) from None
+
+    def undefined_call(self, reports: Path) -> tuple[str, Place | None] | None:
+        """The undefined function that stopped the last build's program, and where it is used."""
+        record = reports / "undefined"
+        return self._stubs[int(record.read_text())] if record.exists() else None
+
+    def _compile_all(self, units: Sequence[TranslationUnit]) -> list[_Compilation]:
+        progress = ["", *(f" ({number} of {len(units) - 1})" for number in range(1, len(units)))]
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            try:
+                return list(pool.map(self._compile, units, progress))
+            except BaseException:
+                self._compiler.stop()
+                raise
+
+    def _judge(self, compilations: list[_Compilation]) -> None:
+        """Print the warnings, and raise BuildError if there are errors."""
+        failed = [each for each in compilations if not each.object]
+        skipped = [each for each in failed if each.may_be_skipped]
+        self.skipped_sources = [each.unit.source for each in skipped]
+        self.skipped_errors = [error for each in skipped for error in each.errors]
+        errors = [error for each in failed if not each.may_be_skipped for error in each.errors]
+        errors += registrations.duplicates(
+            each.source
+            for each in compilations
+            if each.object and not each.unit.has_kernels and not each.unit.is_optional
+        )
+        for finding in dict.fromkeys(found for each in compilations for found in each.warnings):
+            if finding.check == device_code.CHECK and not self._allows_host_code:
+                errors.append(replace(finding, check=BuildError.verdict))
+            else:
+                self.warnings.append(finding)
+                sys.stderr.write(f"warning: {diagnostics.located(finding)}{finding.message}\n")
+        if errors:
+            raise diagnostics.failure(self._subject, errors)
 
     def build(
-        self, units: Sequence[TranslationUnit], main: str = "", link_flags: Sequence[str] = ()
+        self, units: Sequence[TranslationUnit], main: str = "", *, tolerates_undefined: bool = False
     ) -> Path:
-        """Return the program. `main` is extra code, which must itself declare what it calls."""
-        start = f"""
-            namespace wavetile::sim {{ void start_reporting(); }}
-            [[gnu::constructor(65535)]] static void start() {{ wavetile::sim::start_reporting(); }}
-            {main}
+        """Return the program. `main` is extra code, which must itself declare what it calls.
+
+        With `tolerates_undefined`, a function that is never defined stops the program if called.
         """
-        units = [TranslationUnit(cache.text_file(start, "start.cpp"), units[0].prelude), *units]
-        progress = ["", *(f" ({number} of {len(units) - 1})" for number in range(1, len(units)))]
+        start = TranslationUnit(cache.text_file(_START + main, "start.cpp"), units[0].prelude)
+        self._compiler = Compiler()
+        self.warnings, self.files = [], [each.source for each in units]
         self._is_slow.clear()
         timer = threading.Timer(_QUIET_SECONDS, self._is_slow.set)
         timer.start()
         try:
-            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-                compilations = list(pool.map(self._compile, units, progress))
+            compilations = self._compile_all([start, *units])
         finally:
             timer.cancel()
-        failed = [each for each in compilations if not (each.object or each.may_be_skipped)]
-        if failed:
-            raise BuildError(self._explain(failed))
-        skipped = [each for each in compilations if not each.object]
-        self.skipped_errors = self._explain(skipped) if skipped else ""
-        return self._link([each.object for each in compilations if each.object], link_flags)
+        files = (Path(file) for each in compilations for file in each.source.authors_files)
+        self.files = list(dict.fromkeys([*self.files, *files]))
+        try:
+            self._judge(compilations)
+            objects = [each.object for each in compilations if each.object]
+            return self._link(objects, tolerates_undefined)
+        finally:
+            if self._is_cache_larger:
+                cache.trim()

@@ -1,28 +1,66 @@
 """The build cache. Each entry is named by a hash of what it was made from."""
 
+import fcntl
 import hashlib
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+LIMIT_BYTES = 2 << 30
+# Another run may still need an entry that it asked for this recently.
+_IN_USE_SECONDS = 15 * 60
 
-def entry(*inputs: object) -> Path:
+
+def _root() -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return home.absolute() / "wavetile" / "sim"
+
+
+@contextmanager
+def _locked(operation: int) -> Iterator[None]:
+    """Keeps `trim` from removing an entry at the moment when another run asks for it."""
+    folder = os.open(_root(), os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(folder, operation)
+        yield
+    finally:
+        os.close(folder)
+
+
+def use(path: Path) -> bool:
+    """Mark the entry at `path` as recently used. Returns whether it exists."""
+    with suppress(OSError), _locked(fcntl.LOCK_SH):
+        os.utime(path)
+    return path.exists()
+
+
+def entry(*inputs: object, suffix: str = "") -> Path:
     """The path of the file or folder that is made from `inputs`. It may not exist yet."""
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wavetile" / "sim"
-    return root / hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
+    path = _root() / (hashlib.sha256(ascii(inputs).encode()).hexdigest()[:32] + suffix)
+    use(path)
+    return path
 
 
 @contextmanager
 def creating(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that is then renamed, so that no other build sees half an entry."""
+    """Yield a temporary path, which is renamed unless the block raises an exception.
+
+    So no build sees half an entry. Whatever else is written beside the temporary path is removed.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         partial = Path(folder, path.name)
         yield partial
-        if partial.exists() and not path.is_dir():
+        try:
             partial.replace(path)
+        except OSError:
+            if not path.is_dir():  # Otherwise another run has just made the same folder.
+                raise
 
 
 def text_file(text: str, name: str) -> Path:
@@ -32,3 +70,33 @@ def text_file(text: str, name: str) -> Path:
         with creating(path) as partial:
             partial.write_bytes(os.fsencode(text))
     return path
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            return sum(map(_size, path.iterdir()))
+        return path.lstat().st_size
+    return 0
+
+
+def _remove_if_idle(path: Path) -> bool:
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder, _locked(fcntl.LOCK_EX):
+        is_idle = path.stat().st_mtime < time.time() - _IN_USE_SECONDS
+        if is_idle:
+            shutil.move(path, folder)  # A folder must vanish at once, not file by file.
+    return is_idle
+
+
+def trim() -> None:
+    """Remove the least recently used entries, until the rest fit the limit."""
+    entries = []
+    for path in _root().iterdir():
+        with suppress(OSError):
+            entries.append((path.stat().st_mtime, _size(path), path))
+    excess = sum(size for _, size, _ in entries) - LIMIT_BYTES
+    for _, size, path in sorted(entries):
+        with suppress(OSError):
+            if excess <= 0 or not _remove_if_idle(path):
+                return
+        excess -= size

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wavetile._sim.definition import FORMATS, TYPES, Definition
-from wavetile._sim.errors import BuildError
 from wavetile._sim.headers import is_authors_file
 
 # A kernel's #if may name types that Atlas A2 lacks.
@@ -14,7 +13,7 @@ _CODES = {each.name: code for code, each in TYPES.items()} | {
     "INT4": 29, "COMPLEX32": 33, "HIFLOAT8": 34, "FLOAT8_E5M2": 35, "FLOAT8_E4M3FN": 36,
 }  # fmt: skip
 _ENTRY = re.compile(
-    r"(?:\btemplate\s*<(?P<parameters>[^;{}]*?)>[^;{}<>]*?)?\bsimulated_entry\b[^;{}]*?\bvoid\s+(?P<name>\w+)\s*\("
+    r"(?:\btemplate\s*<(?P<parameters>[^;{}]*?)>[^;{}<>]*?)?\b__global__\b[^;{}]*?\bvoid\s+(?P<name>\w+)\s*\("
 )
 
 
@@ -79,8 +78,6 @@ def macros(parameters: dict[str, tuple[int, int]], key: int) -> str:
         defined[f"ORIG_DTYPE_{name.upper()}"] = code
         defined[f"FORMAT_{name.upper()}"] = layout
     defined["TILING_KEY_VAR"] = f"{key}UL"
-    # `entry_point` finds the kernel in the preprocessed code by this attribute.
-    defined["__global__"] = "__attribute__((simulated_entry))"
     return "".join(f"#undef {name}\n#define {name} {value}\n" for name, value in defined.items())
 
 
@@ -91,20 +88,28 @@ def entry_point(definition: Definition, key: int, code: str) -> str:
         for found in _ENTRY.finditer(re.sub(r"(?m)^#.*", "", code))
     }
     if not entries:
-        raise BuildError(f"{definition.name}'s kernel has no __global__ function")
+        return f'static_assert(false, "{definition.name}\'s kernel has no __global__ function");'
     names = definition.kernel_function, definition.snake_case_name, *entries
     name = next(each for each in names if each in entries)
     arguments = []
     for index, parameter in enumerate(entries[name].split(",") if entries[name] else ()):
-        value = f"::wavetile::sim::unpack_argument(simulated_key_fields, {index}, {key}UL)"
+        value = f"::wavetile::sim::unpack_argument(simulated_key_fields, {index}, Key)"
         is_type = parameter.split()[0] in ("typename", "class")
-        arguments.append(f"SimulatedType<{value}>::Type" if is_type else value)
+        arguments.append(f"typename SimulatedType<{value}>::Type" if is_type else value)
     types = "".join(
         f"template <> struct SimulatedType<{number}> {{ using Type = {each.in_kernel}; }};"
         for number, each in TYPES.items()
     )
     instance = f"{name}<{', '.join(arguments)}>" if arguments else name
+    serve = f"return ::wavetile::sim::serve_kernel(&{instance});"
+    if arguments and "simulated_selection" in code:
+        # The kernel need not compile for a key that is not selected, so it is not instantiated.
+        serve = (
+            f"if constexpr (simulated_selection(Key)) {serve} else return "
+            f"::wavetile::sim::refuse_key(Key, simulated_selection_site());"
+        )
     return (
         f"template <uint64_t> struct SimulatedType; {types}"
-        f"int main() {{ return ::wavetile::sim::serve_kernel(&{instance}); }}"
+        f"template <uint64_t Key> int simulated_main() {{ {serve} }}"
+        f"int main() {{ return simulated_main<{key}UL>(); }}"
     )

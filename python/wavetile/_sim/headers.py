@@ -1,6 +1,8 @@
 """The simulator's headers: where they are, their other names, and the preludes made of them."""
 
 import os
+import re
+from functools import cache
 from pathlib import Path
 
 from wavetile import _native
@@ -21,11 +23,23 @@ _HELPERS = """
     tiling_base_util tiling_base_class infershape_elewise_util infershape_broadcast_util
     infershape_reduce_util
 """
+_NOT_AUTHORS = re.compile(
+    r"^<|^/usr/include/|/include/c\+\+/|/lib\w*/(?:gcc|clang)/.*/include|/sysroot/usr/include/"
+    r"|/wavetile/sim/[0-9a-f]{32}/"
+)
 
 
+@cache
 def is_authors_file(file: str) -> bool:
-    """False for a header of the simulator or of the C++ standard library."""
-    return not file.startswith(str(INCLUDE)) and "/include/c++/" not in os.path.normpath(file)
+    """False for a file of the simulator, of its cache, of the compiler or of the system."""
+    return not file.startswith(str(INCLUDE)) and not _NOT_AUTHORS.search(os.path.normpath(file))
+
+
+@cache
+def words() -> frozenset[str]:
+    """Every name in the code of the simulator's headers."""
+    code = "".join(path.read_text("utf-8") for path in INCLUDE.rglob("*.h"))
+    return frozenset(re.findall(r"\w+", re.sub(r'//.*|".*"', "", code)))
 
 
 def _expand(names: str, *patterns: str) -> list[str]:
@@ -81,12 +95,57 @@ _STANDARD_HEADERS = """
     sstream string type_traits unordered_map vector
 """
 _STANDARD_INCLUDES = "".join(f"#include <{name}>\n" for name in _STANDARD_HEADERS.split())
+_QUALIFIERS = "__global__ __aicore__ __gm__ __ubuf__ __kfc_workspace__"
 _KERNEL_INCLUDES = f"""{_STANDARD_INCLUDES}
 #define __NPU_ARCH__ 2201
 #define __CCE_AICORE__ 220
 #define WAVETILE_SIM_READS_QUALIFIERS
 #include "wavetile/sim/command.h"
 """
+# A macro that expands to its own name survives preprocessing, and `#ifndef` still sees it.
+KEEP_QUALIFIERS = (
+    "".join(_expand(_QUALIFIERS, "#undef {0}\n#define {0} {0}\n"))
+    + """
+#undef __host_aicore__
+#define __host_aicore__ __aicore__
+#undef GM_ADDR
+#define GM_ADDR __gm__ uint8_t*
+"""
+)
+# The attributes change no code. They only mark functions in the compiler's dump.
+_COMPILE_QUALIFIERS = (
+    "".join(_expand(_QUALIFIERS, "#undef {}\n"))
+    + """
+#ifdef __clang__
+#define __global__ __attribute__((annotate("simulated_kernel")))
+#define __aicore__ __attribute__((annotate("simulated_device")))
+#else
+#define __global__ __attribute__((no_reorder))
+#define __aicore__ __attribute__((no_icf))
+#endif
+#define __gm__
+#define __ubuf__
+#define __kfc_workspace__
+"""
+)
+# These give what the conversions to float would. As calls, they show in the compiler's dump.
+_HALF_ARITHMETIC = (
+    """
+namespace wavetile::sim {
+template <class T> concept Narrow = std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>;
+template <class T> concept Scalar = Narrow<T> || std::is_arithmetic_v<T>;
+template <class T> using Widened = std::conditional_t<Narrow<T>, float, T>;
+"""
+    + "".join(
+        _expand(
+            "+ - * /",
+            """
+template <Scalar X, Scalar Y> requires(Narrow<X> || Narrow<Y>)
+constexpr auto operator{0}(X x, Y y) {{ return Widened<X>(x) {0} Widened<Y>(y); }}""",
+        )
+    )
+    + "}\n"
+)
 _RUNTIME_CALLS = """
     aclInit aclrtSetDevice aclrtCreateStream aclrtMalloc aclrtFree aclrtMallocHost aclrtFreeHost
     aclrtMemcpy aclrtMemcpyAsync aclrtMemset
@@ -95,17 +154,17 @@ _CHECKED_CALL = """
 #define {0}(...) wavetile::sim::checked(({0})(__VA_ARGS__), {{"{0}", wavetile::sim::Site()}})"""
 
 # A prelude comes before each source of its kind. It is precompiled once, and cached.
-PROGRAM_PRELUDE = f"""{_KERNEL_INCLUDES}
+PROGRAM_PRELUDE = f"""{_KERNEL_INCLUDES}{_HALF_ARITHMETIC}
 #include <fstream>
 #include <random>
 #include "securec.h"
 #include "graph/types.h"
 {"".join(_expand(_RUNTIME_CALLS, _CHECKED_CALL))}
-"""
-KERNEL_PRELUDE = f"""{_KERNEL_INCLUDES}
+{_COMPILE_QUALIFIERS}"""
+KERNEL_PRELUDE = f"""{_KERNEL_INCLUDES}{_HALF_ARITHMETIC}
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "kernel_tiling/kernel_tiling.h"
-"""
+{_COMPILE_QUALIFIERS}"""
 HOST_PRELUDE = f"""{_STANDARD_INCLUDES}
 #define WAVETILE_SIM_LISTS_TILING_DATA
 #include "register/op_def_registry.h"

@@ -1,7 +1,9 @@
 """An operator from its folder: its host code prepares each call, and its kernel then runs."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,21 +13,20 @@ import numpy as np
 from wavetile import _native
 from wavetile._frameworks import NumpyArray
 from wavetile._native import ArgumentError
-from wavetile._sim import codegen, headers
+from wavetile._sim import cache, codegen, diagnostics, headers, linker_messages, symbols
 from wavetile._sim.buffers import NULL, Buffers
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.definition import CODES, DYNAMIC, TYPES, Definition
-from wavetile._sim.errors import BuildError, Fault
+from wavetile._sim.errors import BuildError, Fault, Finding
 from wavetile._sim.invocation import Invocation, Operand
 from wavetile._sim.process import Checks, Runner, temporary_runner
+from wavetile._sim.snapshot import Snapshot
 from wavetile._sim.source_tree import SourceTree
 
 _HOST_MAIN = """
     namespace wavetile::sim { int serve_host(); }
     int main() { return wavetile::sim::serve_host(); }
 """
-# Host code may call the tiling of other chips, whose sources are skipped. Those calls never run.
-_HOST_LINK_FLAGS = ("-Wl,--unresolved-symbols=ignore-in-object-files",)
 # A kernel that sizes an output writes its rank and at most eight sizes.
 _SHAPE_WORDS = 9
 
@@ -53,20 +54,25 @@ class Operator:
         include: Sequence[Path],
         define: Sequence[str],
     ) -> None:
-        self._sources = sources = SourceTree(folder)
+        # Kernels are built later, perhaps from another working directory.
+        self._sources = sources = SourceTree(folder.absolute())
+        self._include = [each.absolute() for each in include]
+        self._define = tuple(define)
         self._checks = checks
-        self._kernel_builder = Builder(
-            f"{folder}'s kernel", [*include, *sources.kernel_include], define
-        )
+        self._subject = str(folder)
+        self._snapshot = Snapshot([*sources.kernel_files, *sources.host_sources])
         self._kernels: dict[str, Path] = {}
-        units = [TranslationUnit(path, headers.HOST_PRELUDE) for path in sources.host_sources]
-        units += [
-            TranslationUnit(path, headers.HOST_PRELUDE, is_optional=True)
-            for path in sources.dependency_host_sources
+        self.warnings: list[Finding] = []
+        """What the builds so far have warned of."""
+        self._host_units = [
+            *(TranslationUnit(path, headers.HOST_PRELUDE) for path in sources.host_sources),
+            *(
+                TranslationUnit(path, headers.HOST_PRELUDE, is_optional=True)
+                for path in sources.dependency_host_sources
+            ),
         ]
-        builder = Builder(f"{folder}'s host code", [*include, *sources.host_include], define)
-        self._host = builder.build(units, _HOST_MAIN, _HOST_LINK_FLAGS)
-        self._skipped_errors = builder.skipped_errors
+        self._host_builder = self._builder("host code", sources.host_include)
+        self._host_program: Path | None = None
         host = self._describe_host()
         self._structs = codegen.TilingStructs(
             [codegen.TilingField(**each) for each in host["tiling_fields"]], host["tiling_classes"]
@@ -81,6 +87,50 @@ class Operator:
     def __repr__(self) -> str:
         arguments = ", ".join([*self.inputs, *(f"{name}=" for name in self.attributes)])
         return f"<{self.name}({arguments}) -> {', '.join(self.outputs)}>"
+
+    def _builder(self, part: str, include: Sequence[Path]) -> Builder:
+        subject = f"{self._subject}'s {part}"
+        return Builder(subject, [*self._include, *include], self._define, allow=self._checks.allow)
+
+    @contextmanager
+    def _building(self, builder: Builder) -> Iterator[None]:
+        """Keep the build's warnings, and refuse it if a source has changed since the load."""
+        try:
+            yield
+        except BuildError:
+            self._snapshot.check([*builder.files, *self._snapshot.vanished()])
+            raise
+        finally:
+            self.warnings += [each for each in builder.warnings if each not in self.warnings]
+        self._snapshot.check(builder.files)
+
+    @property
+    def _host(self) -> Path:
+        """The host's program. It is built again if the cache has lost it."""
+        if self._host_program is None or not cache.use(self._host_program.parent):
+            # Host code may call the tiling of other chips, whose sources are left out.
+            with self._building(self._host_builder):
+                program = self._host_builder.build(
+                    self._host_units, _HOST_MAIN, tolerates_undefined=True
+                )
+            self._host_program = program
+        return self._host_program
+
+    def _run_host(self, runner: Runner, request: dict[str, object]) -> Any:
+        try:
+            return runner.ask(self._host, request)
+        except Fault:
+            call = self._host_builder.undefined_call(runner.folder)
+            if call is None:
+                raise
+        symbol, place = call
+        name = symbols.plain_name(symbol)
+        skipped = self._host_builder.skipped_sources
+        if self._sources.is_defined_elsewhere(name.rpartition("::")[2], skipped):
+            finding = diagnostics.gap(place, f"{name}, whose source it does not build")
+        else:
+            finding = linker_messages.never_defined(symbol, place)
+        raise diagnostics.failure(f"{self._subject}'s host code", [finding])
 
     def _choose(self, found: list[Definition], name: str | None) -> Definition:
         folder = self._sources.folder
@@ -98,7 +148,7 @@ class Operator:
 
     def _describe_host(self) -> Any:
         with temporary_runner(self._checks) as runner:
-            return runner.ask(self._host, {"question": "describe"})
+            return self._run_host(runner, {"question": "describe"})
 
     @property
     def _definition(self) -> Definition:
@@ -111,14 +161,14 @@ class Operator:
         return self._definitions[soc]
 
     def _ask_host(self, runner: Runner, question: str, call: Invocation) -> Any:
-        request = {
+        request: dict[str, object] = {
             "question": question,
             "operator_name": self.name,
             "inputs": [each.to_json(call.combination, runner.folder) for each in call.inputs],
             "outputs": [each.to_json(call.combination, runner.folder) for each in call.outputs],
             "attributes": call.attributes,
         }
-        return runner.ask(self._host, request)
+        return self._run_host(runner, request)
 
     def _infer_types(self, runner: Runner, call: Invocation) -> None:
         """Choose the combination of types, and give a dtype to each output that was not passed."""
@@ -180,11 +230,21 @@ class Operator:
             for each in (*call.inputs, *call.outputs)
         }
         prefix = codegen.macros(parameters, key) + self._structs.code(self.name, key)
-        if prefix not in self._kernels:
+        if prefix not in self._kernels or not cache.use(self._kernels[prefix].parent):
             source = self._sources.kernel_source(definition.kernel_file, definition.snake_case_name)
             suffix = partial(codegen.entry_point, definition, key)
             unit = TranslationUnit(source, headers.KERNEL_PRELUDE, prefix, suffix)
-            self._kernels[prefix] = self._kernel_builder.build([unit])
+            builder = self._builder("kernel", self._sources.kernel_include)
+            try:
+                with self._building(builder):
+                    program = builder.build([unit])
+            except BuildError as error:
+                # A host source that was skipped may be the one that defines the tiling's struct.
+                skipped = self._host_builder.skipped_errors
+                if skipped and re.search("TilingData'|GET_TILING_DATA", str(error)):
+                    raise diagnostics.failure(f"{self._subject}'s host code", skipped) from None
+                raise
+            self._kernels[prefix] = program
         return self._kernels[prefix]
 
     def _launch(self, runner: Runner, call: Invocation) -> list[list[NumpyArray]]:
@@ -253,9 +313,9 @@ class Operator:
                 f"{self.name}: its definition has no AddConfig for {_native.simulated_soc(None)}"
             )
         if not definition.has_tiling:
-            raise BuildError(
-                self._skipped_errors or f"{self.name} has no tiling function for Atlas A2 or A3"
-            )
+            if errors := self._host_builder.skipped_errors:
+                raise diagnostics.failure(f"{self._subject}'s host code", errors)
+            raise BuildError(f"{self.name} has no tiling function for Atlas A2 or A3")
         call = Invocation.bind(definition, inputs, named)
         with temporary_runner(self._checks) as runner:
             self._infer_types(runner, call)

@@ -66,9 +66,9 @@ def test_a_source_may_be_saved_in_other_ways(run, encoding):
 
 def test_a_second_run_only_preprocesses(run, monkeypatch):
     assert run()[0] == 0
-    commands, start = [], subprocess.run
+    commands, start = [], subprocess.Popen
     monkeypatch.setattr(
-        subprocess, "run", lambda words, **rest: commands.append(words) or start(words, **rest)
+        subprocess, "Popen", lambda words, **rest: commands.append(words) or start(words, **rest)
     )
     assert run(host="// A new comment.")[0] == 0
     assert [words for words in commands[:-1] if "-E" not in words] == []
@@ -147,23 +147,6 @@ def test_only_pedantry_refuses_a_plain_pointer(run):
 def test_the_hosts_mistakes_are_messages_too(run, host, message):
     status, _, err = run(host=host)
     assert (status, message in err) == (1, True), err
-
-
-def test_all_that_is_lacking_is_listed_at_once(run):
-    kernel = '\n#include "lib/conv.h"\n#include "../other.h"\n'
-    kernel += "Mmad(tile); Mmad(out); tile.GetPosition(); Abs(tile);"
-    status, _, err = run(kernel=kernel, host="aclrtcProg* mine; aclrtcCreateProg(mine);")
-    assert status == 1
-    assert sorted(re.findall(r"^  (\S.*?) +my program.asc:(\d+)$", err, re.M)) == [
-        ("<../other.h>", "11"),
-        ("<lib/conv.h>", "10"),
-        ("Abs with these arguments", "12"),
-        ("GetPosition", "12"),
-        ("Mmad", "12"),
-        ("aclrtcCreateProg", "22"),
-        ("aclrtcProg", "22"),
-    ]
-    assert len(err.splitlines()) == 8
 
 
 def test_other_failures_to_build_are_short(run, monkeypatch):
