@@ -13,6 +13,7 @@ from pathlib import Path
 from wavetile._sim import (
     cache,
     compiler_messages,
+    cube_code,
     device_code,
     diagnostics,
     gimple,
@@ -244,7 +245,11 @@ class Builder:
     def _translate(self, unit: TranslationUnit, prelude: Path, source: SourceText) -> SourceText:
         if not unit.has_kernels:
             return SourceText(translate(source))
-        code = translate(source)
+        first_cube_line = None
+        if cube_code.may_have_any(source):
+            as_cube_core = self._preprocess(unit, prelude, cube_code.AS_CUBE_CORE)
+            first_cube_line = cube_code.first_line(source, as_cube_core)
+        code = translate(source, first_cube_line)
         if suffix := unit.suffix(code):
             code += f"\n#line 1 {quoted(unit.source)}\n{suffix}"
         return SourceText(device_code.PRAGMAS + code)

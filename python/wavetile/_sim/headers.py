@@ -95,10 +95,17 @@ _STANDARD_HEADERS = """
     sstream string type_traits unordered_map vector
 """
 _STANDARD_INCLUDES = "".join(f"#include <{name}>\n" for name in _STANDARD_HEADERS.split())
+# What the vendor's compiler and headers define for a vector core, and the same for a cube core.
+CORE_MACROS = {
+    "__DAV_C220_VEC__": "__DAV_C220_CUBE__",
+    "__DAV_VEC__": "__DAV_CUBE__",
+    "SPLIT_CORE_VEC": "SPLIT_CORE_CUBE",
+}
 _QUALIFIERS = "__global__ __aicore__ __gm__ __ubuf__ __kfc_workspace__"
 _KERNEL_INCLUDES = f"""{_STANDARD_INCLUDES}
 #define __NPU_ARCH__ 2201
 #define __CCE_AICORE__ 220
+#define __DAV_C220__ 1
 #define WAVETILE_SIM_READS_QUALIFIERS
 #include "wavetile/sim/command.h"
 """
@@ -111,6 +118,7 @@ KEEP_QUALIFIERS = (
 #undef GM_ADDR
 #define GM_ADDR __gm__ uint8_t*
 """
+    + "".join(f"#define {name} 1\n" for name in CORE_MACROS)
 )
 # The attributes change no code. They only mark functions in the compiler's dump.
 _COMPILE_QUALIFIERS = (

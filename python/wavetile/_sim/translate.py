@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wavetile._sim.source_text import SourceText
+from wavetile._sim.source_text import Place, SourceText, quoted
 
 _KERNEL_TYPES = {
     "__vector__": "",  # The default. The vendor's compiler adds what a barrier needs.
@@ -69,6 +69,19 @@ def _execution_spaces(code: str) -> Iterator[Edit]:
         yield found.start(1), found.end(1), ""
 
 
+def _system_workspaces(code: str) -> Iterator[Edit]:
+    for found in re.finditer(r"\b__kfc_workspace__\b(?=[^,(){};]*?(\w+)\s*[,)])", code):
+        if body := _body(code, found.end()):
+            yield body, body, f"{found[1]} = ::wavetile::sim::take_system_workspace({found[1]});"
+
+
+def _core_type_tests(source: SourceText) -> Iterator[Edit]:
+    """A core's type is only known at run time."""
+    for found in re.finditer(r"\bif\s+(constexpr)\s*\(", source.code):
+        if "sim::core_type" in source.code[found.end() : source.closing(found.end() - 1)]:
+            yield found.start(1), found.end(1), " " * len(found[1])
+
+
 def _selections(source: SourceText) -> Iterator[Edit]:
     """The vendor's build reads ASCENDC_TPL_SEL as text, and passes over an undefined name."""
     code = source.code
@@ -78,6 +91,13 @@ def _selections(source: SourceText) -> Iterator[Edit]:
             is_type = name[0].startswith(("C_DT_", "C_FORMAT_"))
             if not is_type and not re.search(rf"\b{name[0]}\b", code[:start]):
                 yield name.start(), name.end(), "~0UL"
+
+
+def _cube_code(code: str, place: Place) -> Iterator[Edit]:
+    site = f"::wavetile::sim::Site({quoted(place.file)}, {place.line})"
+    for found in re.finditer(r"\b__global__\b", code):
+        if body := _body(code, found.end()):
+            yield body, body, f"::wavetile::sim::declare_cube_code({site});"
 
 
 def _array_in_ub(element: str, name: str, sizes: str, value: str) -> str:
@@ -131,12 +151,16 @@ def _arrays(source: SourceText) -> Iterator[Edit]:
             yield start, end + 1, declarations + line_ends
 
 
-def translate(source: SourceText) -> str:
+def translate(source: SourceText, cube_code: Place | None = None) -> str:
+    """`cube_code` is the first line that only a cube core would have."""
     code = source.code
     edits = [
         *_launches(code),
         *_kernel_types(code),
+        *(_cube_code(code, cube_code) if cube_code else ()),
+        *_system_workspaces(code),
         *_execution_spaces(code),
+        *_core_type_tests(source),
         *_selections(source),
         *_arrays(source),
     ]
