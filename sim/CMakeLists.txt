@@ -12,9 +12,11 @@ add_library(wavetile_sim_objects OBJECT
   src/instructions/bulk_instruction.cpp
   src/instructions/copy.cpp
   src/instructions/cross_core.cpp
+  src/instructions/data_cache.cpp
   src/instructions/dump.cpp
   src/instructions/mask.cpp
   src/instructions/move.cpp
+  src/instructions/pointers.cpp
   src/instructions/queue.cpp
   src/instructions/reduce.cpp
   src/instructions/repeats.cpp
@@ -34,8 +36,11 @@ add_library(wavetile_sim_objects OBJECT
   src/runtime/direct_launch.cpp
   src/runtime/executor.cpp
   src/runtime/host_helpers.cpp
+  src/runtime/host_memory.cpp
   src/runtime/launch.cpp
   src/runtime/registry.cpp
+  src/runtime/round_robin.cpp
+  src/runtime/streams.cpp
   src/timing/chart.cpp
   src/timing/memory_system.cpp
   src/timing/perfetto.cpp

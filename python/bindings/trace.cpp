@@ -82,6 +82,7 @@ void bind_trace(nb::module_& module) {
       nb::arg("name").none());
   module.def("simulator_checks",
              [] { return std::vector(sim::check_names.begin(), sim::check_names.end()); });
+  module.attr("SIMULATOR_LIMIT") = sim::default_limit;
   module.def("skip_simulated_products", [](bool skips) { sim::settings().skips_products = skips; });
 }
 

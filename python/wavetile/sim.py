@@ -10,10 +10,21 @@ from wavetile import _native
 from wavetile._files import replacing
 from wavetile._native import ArgumentError
 from wavetile._sim import process
-from wavetile._sim.errors import BuildError, Fault
+from wavetile._sim.errors import BuildError, Fault, Finding, Limit, Unsupported
 from wavetile._sim.loaded_operator import Operator
 
-__all__ = ["BuildError", "Fault", "Launch", "Operator", "Trace", "load", "trace"]
+__all__ = [
+    "BuildError",
+    "Fault",
+    "Finding",
+    "Launch",
+    "Limit",
+    "Operator",
+    "Trace",
+    "Unsupported",
+    "load",
+    "trace",
+]
 
 
 @dataclass(frozen=True)
@@ -100,20 +111,25 @@ def load(
     *,
     allow: Sequence[str] = (),
     pedantic: bool = False,
+    auto_sync: bool | None = None,
+    limit: int | None = None,
     include: Sequence[str | os.PathLike[str]] = (),
     define: Sequence[str] = (),
 ) -> Operator:
     """Build the Ascend C operator whose op_host and op_kernel are in `folder`.
 
     `name` picks one, if there are several. `allow` names checks that only warn. `pedantic` also
-    refuses what the manual forbids but the device gets right. `include` and `define` work like a
-    compiler's -I and -D. Raises BuildError if it does not compile; a call raises Fault if a check
-    fails.
+    refuses what the manual forbids but the device gets right. `auto_sync` is the vendor's
+    --cce-auto-sync, and by default follows the operator's build files. `limit` is the most
+    instructions that one launch may run. `include` and `define` work like a compiler's -I and -D.
+
+    Raises BuildError if it does not compile, which is Unsupported if the simulator is to blame. A
+    call raises Fault if a check fails, which is Limit if the launch does not end.
     """
     for argument, value in (("allow", allow), ("include", include), ("define", define)):
         if isinstance(value, str):
             raise ArgumentError(
                 f"load: {argument} is {value!r}; it must be a list, such as [{value!r}]"
             )
-    checks = process.Checks(tuple(allow), pedantic)
+    checks = process.Checks(tuple(allow), pedantic, auto_sync, limit)
     return Operator(Path(folder), name, checks, [Path(each) for each in include], define)

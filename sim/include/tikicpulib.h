@@ -18,6 +18,9 @@ LaunchDetails& direct_launch_details();
 /// Throws the first Fault. If WAVETILE_SIM_TRACE names a file, the launch is summarised on standard
 /// error, and the file then holds the trace of every launch so far.
 void launch_directly(const char* name, std::uint32_t blocks, const std::function<void()>& kernel);
+/// The same for `<<<>>>`, after which the host must wait for the stream.
+void launch_on_stream(const char* name, std::uint32_t blocks, void* stream,
+                      const std::function<void()>& kernel, const Site& site);
 
 }  // namespace wavetile::sim
 

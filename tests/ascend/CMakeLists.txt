@@ -23,13 +23,16 @@ add_executable(ascend_tests
   package/kernel_count_test.cpp
   package/matmul_kernel_test.cpp
   package/tiling_test.cpp
+  simulator/auto_sync_test.cpp
   simulator/cores_test.cpp
   simulator/signals_test.cpp
   simulator/cube_test.cpp
   simulator/fidelity_test.cpp
+  simulator/hidden_state_test.cpp
   simulator/host_test.cpp
   simulator/leniency_test.cpp
   simulator/memory_test.cpp
+  simulator/omission_test.cpp
   simulator/parameter_test.cpp
   simulator/pipes_test.cpp
   simulator/product_test.cpp
@@ -37,7 +40,8 @@ add_executable(ascend_tests
   simulator/routine_test.cpp
   simulator/shuffle_test.cpp
   simulator/table_test.cpp
-  simulator/timeline_test.cpp)
+  simulator/timeline_test.cpp
+  simulator/unsupported_test.cpp)
 target_include_directories(ascend_tests PRIVATE . "${PROJECT_SOURCE_DIR}/ascend")
 target_link_libraries(ascend_tests PRIVATE aclnn_test_device GTest::gtest_main)
 wavetile_compile_quickly(aclnn_test_device aclnn_tests ascend_tests)

@@ -2,7 +2,11 @@
 
 import argparse
 import re
+import signal
 import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +14,13 @@ import wavetile as wt
 from wavetile._cli import npz
 from wavetile._cli.errors import CommandError
 from wavetile._cli.trace import add_timeline_arguments, tracing
+from wavetile._files import check_destination
 from wavetile._sim import headers
 from wavetile._sim.build import Builder, TranslationUnit
-from wavetile._sim.process import CHECKS, Checks, temporary_runner
+from wavetile._sim.compiler import CompilerError
+from wavetile._sim.errors import Failure, Finding
+from wavetile._sim.process import CHECKS, Checks, recording, temporary_runner
+from wavetile._sim.verdict import write_verdict
 
 # A dynamic parameter's arrays are named x_0, x_1 and so on.
 _IN_A_LIST = re.compile(r"(.+)_(\d+)")
@@ -53,6 +61,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also refuse what the manual forbids but the device gets right",
     )
     parser.add_argument(
+        "--auto-sync",
+        choices=("on", "off"),
+        help="as the vendor's --cce-auto-sync; default: on, or as an operator's build files say",
+    )
+    parser.add_argument(
+        "--limit",
+        type=int,
+        metavar="INSTRUCTIONS",
+        help="stop a launch that runs more than so many",
+    )
+    parser.add_argument(
+        "--json", type=Path, metavar="FILE", help="write the verdict, for a program to read"
+    )
+    parser.add_argument(
         "-I",
         dest="include",
         action="append",
@@ -71,15 +93,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _run_program(arguments: argparse.Namespace) -> int:
+def _run_program(arguments: argparse.Namespace, checks: Checks) -> int:
     if arguments.attr or arguments.operator:
         raise CommandError("--attr and --operator are for an operator's folder")
     if absent := [path for path in arguments.paths if not path.is_file()]:
         raise CommandError(f"{absent[0]} is neither a file nor an operator's folder")
-    builder = Builder(", ".join(map(str, arguments.paths)), arguments.include, arguments.define)
+    subject = ", ".join(map(str, arguments.paths))
+    builder = Builder(subject, arguments.include, arguments.define, allow=checks.allow)
     units = [TranslationUnit(path, headers.PROGRAM_PRELUDE) for path in arguments.paths]
     program = builder.build(units)
-    with temporary_runner(Checks(arguments.allow, arguments.pedantic)) as runner:
+    with temporary_runner(checks) as runner:
         return runner.run(program, arguments.passed_on)
 
 
@@ -104,7 +127,7 @@ def _read_operands(path: Path, names: set[str]) -> dict[str, Any]:
     return operands
 
 
-def _run_operator(arguments: argparse.Namespace) -> None:
+def _run_operator(arguments: argparse.Namespace, checks: Checks) -> int:
     if len(arguments.paths) != 3 or arguments.passed_on:
         raise CommandError("an operator's folder must be followed by IN.npz and OUT.npz alone")
     folder, source, destination = arguments.paths
@@ -113,8 +136,10 @@ def _run_operator(arguments: argparse.Namespace) -> None:
     operator = wt.sim.load(
         folder,
         arguments.operator,
-        allow=arguments.allow,
-        pedantic=arguments.pedantic,
+        allow=checks.allow,
+        pedantic=checks.pedantic,
+        auto_sync=checks.auto_sync,
+        limit=checks.limit,
         include=arguments.include,
         define=arguments.define,
     )
@@ -129,16 +154,69 @@ def _run_operator(arguments: argparse.Namespace) -> None:
             else {name: value}
         )
     npz.write_arrays(destination, arrays)
+    return 0
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Make SIGTERM an exception, so that the compilers, the program and their files go too."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+@contextmanager
+def _collecting_warnings() -> Iterator[list[Finding]]:
+    recording.warnings = []
+    try:
+        yield recording.warnings
+    finally:
+        recording.warnings = None
+
+
+def _check_verdict_file(arguments: argparse.Namespace) -> None:
+    check_destination(arguments.json)
+    for other in (*arguments.paths, *arguments.save):
+        if other.resolve() == arguments.json.resolve():
+            raise CommandError(f"--json would replace {other}; give it another name")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     is_operator = arguments.paths[0].is_dir()
-    status = 0
-    with tracing(arguments) as trace:
-        if is_operator:
-            _run_operator(arguments)
-        else:
-            status = _run_program(arguments)
+    auto_sync = arguments.auto_sync and arguments.auto_sync == "on"
+    checks = Checks(arguments.allow, arguments.pedantic, auto_sync, arguments.limit)
+    if arguments.json:
+        _check_verdict_file(arguments)
+
+    def conclude(verdict: str, findings: Sequence[Finding] = ()) -> None:
+        if arguments.json:
+            write_verdict(arguments.json, verdict, findings, warnings, trace)
+
+    try:
+        with (
+            _unwinding_on_sigterm(),
+            _collecting_warnings() as warnings,
+            tracing(arguments) as trace,
+        ):
+            status = (_run_operator if is_operator else _run_program)(arguments, checks)
+    except (CompilerError, KeyboardInterrupt, SystemExit):
+        # The run has no verdict, and an earlier run's must not be taken for it.
+        if arguments.json:
+            arguments.json.unlink(missing_ok=True)
+        raise
+    except Failure as failure:
+        conclude(failure.verdict, failure.findings)
+        raise
+    if status == 0:
+        conclude("pass")
+    else:
+        reason = f"the program exited with status {status}"
+        conclude("mismatch", [Finding("exit-status", None, None, reason)])
     # Standard output is left to the author's program.
     print(trace, file=sys.stdout if is_operator else sys.stderr)
     return status

@@ -31,7 +31,8 @@ class Buffers:
         *,
         has_contents: bool = True,
         is_result: bool = False,
-        must_be_fully_written: bool = True,
+        has_first_values: bool = False,
+        shape_row: int = -1,
         members: Sequence[int] = (),
     ) -> int:
         """Return its index. Without `has_contents`, `array` gives only its shape and dtype."""
@@ -45,7 +46,8 @@ class Buffers:
                 "element_bytes": array.itemsize,
                 "has_contents": has_contents,
                 "is_result": is_result,
-                "must_be_fully_written": must_be_fully_written,
+                "has_first_values": has_first_values,
+                "shape_row": shape_row,
                 "members": list(members),
             }
         )

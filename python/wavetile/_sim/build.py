@@ -24,34 +24,33 @@ from wavetile._sim import (
     registrations,
     symbols,
 )
-from wavetile._sim.compiler import Compiler, CompilerError, Refusal
+from wavetile._sim.compiler import WORKING_DIRECTORY, Compiler, CompilerError, Refusal
 from wavetile._sim.errors import BuildError, Finding
+from wavetile._sim.process import recording
 from wavetile._sim.source_text import Place, SourceText, quoted
 from wavetile._sim.translate import translate
 
 # The simulator's own code takes nearly all the run time, so optimising would only slow the build.
 # -fpermissive and -Wno-narrowing accept code that the vendor's compiler does, and GCC would not.
 # With DWARF 5, binutils gives the wrong file for the first function.
-# -fsanitize=return calls `_START`'s handler where a function ends without its value.
 _FLAGS = (
     *("-std=c++20", "-O0", "-gdwarf-4", "-g1", "-ffp-contract=off"),
-    *("-fpermissive", "-Wno-narrowing", "-fsanitize=return"),
+    *("-fpermissive", "-Wno-narrowing"),
 )
 # The flags for each kind of unit, and for its precompiled prelude. The linker gets none of them.
 _HOST_FLAGS = (*_FLAGS, "-w")
-_KERNEL_FLAGS = (*_FLAGS,)
-_GCC_FLAGS = "-fno-diagnostics-show-caret", "-fdiagnostics-column-unit=byte"
+# The sanitizers' calls, at each load and store and where a function ends without its value, go to
+# sim/src/server/sanitizer_hooks.cpp.
+_KERNEL_FLAGS = (*_FLAGS, "-fsanitize=thread,return", "-U__SANITIZE_THREAD__")
+# The last of each keeps the files' names in the debug information as they were given.
+_GCC_FLAGS = (
+    *("-fno-diagnostics-show-caret", "-fdiagnostics-column-unit=byte"),
+    *("--param=tsan-instrument-func-entry-exit=0", f"-fdebug-prefix-map={WORKING_DIRECTORY}=."),
+)
 _CLANG_FLAGS = "-fno-caret-diagnostics", "-ferror-limit=0", "-fdebug-compilation-dir=."
 _START = """
-    #include "wavetile/sim/simulator.h"
     namespace wavetile::sim { void start_reporting(); }
     [[gnu::constructor(65535)]] static void start() { wavetile::sim::start_reporting(); }
-    struct Function { const char* file; int line; };
-    extern "C" void __ubsan_handle_missing_return(void* data) {
-      const auto [file, line] = *static_cast<Function*>(data);
-      throw wavetile::sim::Fault(std::string(file) + ":" + std::to_string(line) +
-                                 ": this function ended without returning its value");
-    }
 """
 # Stands for a function that nothing defines. `Builder.undefined_call` reads the file.
 _STUB = """
@@ -377,7 +376,10 @@ class Builder:
                 errors.append(replace(finding, check=BuildError.verdict))
             else:
                 self.warnings.append(finding)
-                sys.stderr.write(f"warning: {diagnostics.located(finding)}{finding.message}\n")
+                recording.add_warnings([finding])
+                sys.stderr.write(
+                    f"wavetile: warning: {diagnostics.located(finding)}{finding.message}\n"
+                )
         if errors:
             raise diagnostics.failure(self._subject, errors)
 

@@ -20,6 +20,8 @@ _BREAKDOWN = re.compile(
     r"|No space left on device).*",
     re.M,
 )
+# What the compiler is told that its working directory is called, wherever that is.
+WORKING_DIRECTORY = "/proc/self/cwd"
 
 
 class CompilerError(BuildError):
@@ -71,7 +73,7 @@ class Compiler:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={**os.environ, "LC_ALL": "C"},
+                env={**os.environ, "LC_ALL": "C", "PWD": WORKING_DIRECTORY},
                 start_new_session=True,
             )
             self._running.add(process)

@@ -109,6 +109,8 @@ _KERNEL_INCLUDES = f"""{_STANDARD_INCLUDES}
 #define WAVETILE_SIM_READS_QUALIFIERS
 #include "wavetile/sim/command.h"
 """
+# The compiler reports no access that these make, and it may copy a struct with them.
+_WATCHED_FUNCTIONS = "".join(_expand("memcpy memmove memset", 'asm(".set {0}, __tsan_{0}");\n'))
 # A macro that expands to its own name survives preprocessing, and `#ifndef` still sees it.
 KEEP_QUALIFIERS = (
     "".join(_expand(_QUALIFIERS, "#undef {0}\n#define {0} {0}\n"))
@@ -162,14 +164,14 @@ _CHECKED_CALL = """
 #define {0}(...) wavetile::sim::checked(({0})(__VA_ARGS__), {{"{0}", wavetile::sim::Site()}})"""
 
 # A prelude comes before each source of its kind. It is precompiled once, and cached.
-PROGRAM_PRELUDE = f"""{_KERNEL_INCLUDES}{_HALF_ARITHMETIC}
+PROGRAM_PRELUDE = f"""{_KERNEL_INCLUDES}{_WATCHED_FUNCTIONS}{_HALF_ARITHMETIC}
 #include <fstream>
 #include <random>
 #include "securec.h"
 #include "graph/types.h"
 {"".join(_expand(_RUNTIME_CALLS, _CHECKED_CALL))}
 {_COMPILE_QUALIFIERS}"""
-KERNEL_PRELUDE = f"""{_KERNEL_INCLUDES}{_HALF_ARITHMETIC}
+KERNEL_PRELUDE = f"""{_KERNEL_INCLUDES}{_WATCHED_FUNCTIONS}{_HALF_ARITHMETIC}
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "kernel_tiling/kernel_tiling.h"
 {_COMPILE_QUALIFIERS}"""

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from wavetile._sim import cache, codegen, diagnostics, headers, linker_messages,
 from wavetile._sim.buffers import NULL, Buffers
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.definition import CODES, DYNAMIC, TYPES, Definition
-from wavetile._sim.errors import BuildError, Fault, Finding
+from wavetile._sim.errors import BuildError, Fault
 from wavetile._sim.invocation import Invocation, Operand
 from wavetile._sim.process import Checks, Runner, temporary_runner
 from wavetile._sim.snapshot import Snapshot
@@ -62,8 +63,6 @@ class Operator:
         self._subject = str(folder)
         self._snapshot = Snapshot([*sources.kernel_files, *sources.host_sources])
         self._kernels: dict[str, Path] = {}
-        self.warnings: list[Finding] = []
-        """What the builds so far have warned of."""
         self._host_units = [
             *(TranslationUnit(path, headers.HOST_PRELUDE) for path in sources.host_sources),
             *(
@@ -94,14 +93,12 @@ class Operator:
 
     @contextmanager
     def _building(self, builder: Builder) -> Iterator[None]:
-        """Keep the build's warnings, and refuse it if a source has changed since the load."""
+        """Refuse the build if a source has changed since the load."""
         try:
             yield
         except BuildError:
             self._snapshot.check([*builder.files, *self._snapshot.vanished()])
             raise
-        finally:
-            self.warnings += [each for each in builder.warnings if each not in self.warnings]
         self._snapshot.check(builder.files)
 
     @property
@@ -254,6 +251,8 @@ class Operator:
         # By name, since an output that has an input's name shares that input's buffers.
         indices: dict[str, list[int]] = {}
 
+        sized = [each.parameter.name for each in call.outputs if each.parameter.is_sized_by_kernel]
+
         def add_argument(operand: Operand) -> int:
             parameter = operand.parameter
             if parameter.name not in indices:
@@ -263,7 +262,8 @@ class Operator:
                         array,
                         has_contents=operand.is_given or parameter.starts_as_zero,
                         is_result=parameter.name in self.outputs,
-                        must_be_fully_written=not parameter.is_sized_by_kernel,
+                        has_first_values=operand.is_given and parameter.name not in self.inputs,
+                        shape_row=sized.index(parameter.name) if parameter.name in sized else -1,
                     )
                     for array in operand.arrays
                 ]
@@ -273,17 +273,20 @@ class Operator:
             return members[0] if members else NULL
 
         arguments = [add_argument(each) for each in (*call.inputs, *call.outputs)]
-        sized = [each.parameter.name for each in call.outputs if each.parameter.is_sized_by_kernel]
         if sized:
             shapes = np.zeros((len(sized), _SHAPE_WORDS), np.uint64)
             arguments.append(buffers.add("shapes", shapes, is_result=True))
-        tiling_data = buffers.add("tiling", np.fromfile(runner.folder / tiling["file"], np.uint8))
+        tiling_data = buffers.add(
+            "the tiling data", np.fromfile(runner.folder / tiling["file"], np.uint8)
+        )
         request = {
             "operator_name": self.name,
             "tiling_key": tiling["key"],
             "blocks": tiling["blocks"],
             "workspace_bytes": tiling["workspace_bytes"],
+            "starts_blocks_together": tiling["starts_blocks_together"],
             "buffers": buffers.descriptions,
+            "shapes": arguments[-1] if sized else -1,
             "arguments": [*arguments, tiling_data],
         }
         runner.ask(self._kernel(call, tiling["key"]), request)
@@ -317,7 +320,11 @@ class Operator:
                 raise diagnostics.failure(f"{self._subject}'s host code", errors)
             raise BuildError(f"{self.name} has no tiling function for Atlas A2 or A3")
         call = Invocation.bind(definition, inputs, named)
-        with temporary_runner(self._checks) as runner:
+        checks = self._checks
+        if checks.auto_sync is None:
+            soc = _native.simulated_soc(None)
+            checks = replace(checks, auto_sync=self._sources.has_auto_sync(self.name, soc))
+        with temporary_runner(checks) as runner:
             self._infer_types(runner, call)
             self._infer_shapes(runner, call)
             # As in CANN, nothing is launched for empty outputs.

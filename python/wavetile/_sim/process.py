@@ -12,7 +12,7 @@ import struct
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from typing import Any
 
 from wavetile import _native
 from wavetile._native import ArgumentError
-from wavetile._sim.errors import Fault
+from wavetile._sim.errors import Failure, Fault, Finding, Limit, Unsupported
 from wavetile._sim.headers import is_authors_file
 
 CHECKS = _native.simulator_checks()
@@ -29,12 +29,23 @@ _CRASHES = {
     signal.SIGFPE: "an integer division by zero",
     signal.SIGABRT: "a failed assert, or abort",
 }
+_LIMITS = {
+    signal.SIGXCPU: "the kernel has run for too long without an instruction, as in an endless loop",
+    signal.SIGKILL: "the program was killed, as happens when the machine runs out of memory",
+}
+_FAILURES = {kind.verdict: kind for kind in (Fault, Limit, Unsupported)}
 
 
 class _Recording(threading.local):
-    """The trace that `wt.sim.trace` has open on this thread."""
+    """What this thread's runs are added to."""
 
     trace: _native.Trace | None = None
+    """The one that `wt.sim.trace` has open."""
+    warnings: list[Finding] | None = None
+
+    def add_warnings(self, findings: Iterable[Finding]) -> None:
+        if self.warnings is not None:
+            self.warnings += findings
 
 
 recording = _Recording()
@@ -44,25 +55,47 @@ recording = _Recording()
 class Checks:
     allow: Sequence[str] = ()
     pedantic: bool = False
+    auto_sync: bool | None = None
+    """None leaves it to an operator's build files, and is otherwise on."""
+    limit: int | None = None
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.allow if name not in CHECKS]:
             raise ArgumentError(
                 f"sim: there is no check named {unknown[0]!r}; there are {', '.join(CHECKS)}"
             )
+        if not isinstance(self.auto_sync, bool | None):
+            raise ArgumentError(f"sim: auto_sync is {self.auto_sync!r}; it must be True or False")
+        if self.limit is not None and not (type(self.limit) is int and 0 < self.limit < 1 << 64):
+            raise ArgumentError(
+                f"sim: limit is {self.limit!r}; it must be a whole number of instructions, above 0"
+            )
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
+            "WAVETILE_SIM_ALLOW": ",".join(self.allow),
+            "WAVETILE_SIM_PEDANTIC": str(int(self.pedantic)),
+            "WAVETILE_SIM_AUTO_SYNC": str(int(self.auto_sync is not False)),
+            "WAVETILE_SIM_LIMIT": str(self.limit or _native.SIMULATOR_LIMIT),
+        }
 
 
-def _crash_site(program: Path, backtrace: Path) -> str:
-    """Return "file:line: " for the author's innermost frame, or "" if there is none."""
+def _at_crash_site(program: Path, backtrace: Path, check: str, message: str) -> Finding:
+    """Blame the author's innermost frame, if there is one."""
     # The byte before a return address is still on the line of the call.
     addresses = [f"{each - 1:#x}" for (each,) in struct.iter_unpack("P", backtrace.read_bytes())]
-    if not addresses or shutil.which("addr2line") is None:
-        return ""
-    found = subprocess.run(["addr2line", "-e", program, *addresses], capture_output=True).stdout
-    for file, line in re.findall(r"^([^?].*):([1-9]\d*)", os.fsdecode(found), re.M):
-        if is_authors_file(file):
-            return f"{file}:{line}: "
-    return ""
+    if addresses and shutil.which("addr2line"):
+        found = subprocess.run(["addr2line", "-e", program, *addresses], capture_output=True).stdout
+        for file, line in re.findall(r"^(?:\./)?([^?].*):([1-9]\d*)", os.fsdecode(found), re.M):
+            if is_authors_file(file):
+                return Finding(check, file, int(line), f"{file}:{line}: {message}")
+    return Finding(check, None, None, message)
+
+
+def _finding(fields: dict[str, Any]) -> Finding:
+    file, message = (os.fsdecode(bytes(fields[name])) for name in ("file", "message"))
+    return Finding(fields["check"], file or None, fields["line"] or None, message)
 
 
 def _take_message(path: Path) -> Any:
@@ -79,30 +112,48 @@ class Runner:
     folder: Path
     checks: Checks
 
-    def run(self, program: Path, arguments: Sequence[str] = (), stdin: bytes | None = None) -> int:
-        """Return its exit status, and add its launches to this thread's trace.
+    def _failure(self, program: Path, status: int, backtrace: Path) -> Failure | None:
+        kind: type[Failure]
+        if (file := self.folder / "fault.json").exists():
+            fault = _take_message(file)
+            kind = _FAILURES[fault["verdict"]]
+            findings = [
+                each if each.file else _at_crash_site(program, backtrace, each.check, each.message)
+                for each in map(_finding, fault["findings"])
+            ]
+        elif -status in _LIMITS:
+            kind, reason = Limit, _LIMITS[signal.Signals(-status)]
+            findings = [_at_crash_site(program, backtrace, "limit", f"limit: {reason}")]
+        elif status < 0:
+            crash = signal.Signals(-status)
+            cause = f"{_CRASHES[crash]} ({crash.name})" if crash in _CRASHES else crash.name
+            kind, reason = Fault, f"the program was stopped by {cause}"
+            findings = [_at_crash_site(program, backtrace, "crash", reason)]
+        else:
+            return None
+        return kind("\n".join(each.message for each in findings), findings)
 
-        A failed check or a crash raises Fault.
+    def run(self, program: Path, arguments: Sequence[str] = (), stdin: bytes | None = None) -> int:
+        """Return its exit status, and add its launches and warnings to this thread's.
+
+        A failed check or a crash raises Fault, and code that could not run raises Unsupported.
         """
         backtrace = self.folder / "backtrace.bin"
         backtrace.touch()
         environment = {
             **os.environ,
+            **self.checks.environment,
             "WAVETILE_SIM_REPORTS": str(self.folder),
             "WAVETILE_SIM_SOC": _native.simulated_soc(None),
-            "WAVETILE_SIM_ALLOW": ",".join(self.checks.allow),
-            "WAVETILE_SIM_PEDANTIC": str(int(self.checks.pedantic)),
         }
         status = subprocess.run([program, *arguments], input=stdin, env=environment).returncode
-        if (fault := self.folder / "fault.json").exists():
-            message = os.fsdecode(bytes(_take_message(fault)["message"]))
-            raise Fault(_crash_site(program, backtrace) + message)
-        if status < 0:
-            crash = signal.Signals(-status)
-            cause = f"{_CRASHES[crash]} ({crash.name})" if crash in _CRASHES else crash.name
-            raise Fault(f"{_crash_site(program, backtrace)}the program was stopped by {cause}")
         if recording.trace is not None and (launches := self.folder / "launches.bin").exists():
             recording.trace.add_record(launches.read_bytes())
+            launches.unlink()
+        if (warnings := self.folder / "warnings.json").exists():
+            recording.add_warnings(map(_finding, _take_message(warnings)))
+        if failure := self._failure(program, status, backtrace):
+            raise failure
         return status
 
     def ask(self, program: Path, request: Mapping[str, object]) -> Any:

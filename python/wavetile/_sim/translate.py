@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wavetile._sim.source_text import Place, SourceText, quoted
 
 _KERNEL_TYPES = {
-    "__vector__": "",  # The default. The vendor's compiler adds what a barrier needs.
+    "__vector__": "vector_with_barrier",  # The vendor's compiler adds what a barrier needs.
     "__cube__": "cube_only",
     "__mix__(0,1)": "vector_with_barrier",
     "__mix__(1,0)": "cube_only",
@@ -54,9 +54,9 @@ def _body(code: str, position: int) -> int | None:
 
 def _kernel_types(code: str) -> Iterator[Edit]:
     for found in re.finditer(r"\b(?:__vector__|__cube__|__mix__\s*\([^)]*\))", code):
-        if (kind := _KERNEL_TYPES.get("".join(found[0].split()))) is not None:
+        if kind := _KERNEL_TYPES.get("".join(found[0].split())):
             yield found.start(), found.end(), ""
-            if kind and (body := _body(code, found.end())):
+            if body := _body(code, found.end()):
                 call = f"::wavetile::sim::declare_kernel_type(::wavetile::sim::KernelType::{kind});"
                 yield body, body, call
 

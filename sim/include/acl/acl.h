@@ -1,4 +1,5 @@
-// The runtime calls that a single-operator program makes. Work is done by the time a call returns.
+// The runtime calls that a single-operator program makes. Work is done by the time a call returns,
+// but the host must still wait for it as it would for the device.
 #pragma once
 
 #include <cstddef>
@@ -83,15 +84,10 @@ inline aclError aclmdlRICaptureGetInfo(aclrtStream /*stream*/, aclmdlRICaptureSt
   if (status != nullptr) *status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
   return ACL_SUCCESS;
 }
-// Every call has finished when it returns, so an event has nothing to wait for.
 aclError aclrtCreateEvent(aclrtEvent* event);
-inline aclError aclrtRecordEvent(aclrtEvent /*event*/, aclrtStream /*stream*/) {
-  return ACL_SUCCESS;
-}
-inline aclError aclrtStreamWaitEvent(aclrtStream /*stream*/, aclrtEvent /*event*/) {
-  return ACL_SUCCESS;
-}
-inline aclError aclrtSynchronizeEvent(aclrtEvent /*event*/) { return ACL_SUCCESS; }
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
+aclError aclrtSynchronizeEvent(aclrtEvent event);
 inline aclError aclrtDestroyEvent(aclrtEvent /*event*/) { return ACL_SUCCESS; }
 
 /// The address cannot be dereferenced on the host.

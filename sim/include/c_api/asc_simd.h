@@ -21,6 +21,13 @@ inline Local bytes_at(const void* pointer, const Instruction& at) {
   return tensor_at(static_cast<const std::uint8_t*>(pointer), at).simulated();
 }
 
+inline void copy_in(void* dst, const void* src, const CopyShape& shape, const Instruction& at) {
+  request::DataCopyGmToUb{bytes_at(dst, at), bytes_at(src), shape, {}, at}.execute();
+}
+inline void copy_out(void* dst, const void* src, const CopyShape& shape, const Instruction& at) {
+  request::DataCopyUbToGm{bytes_at(dst), bytes_at(src, at), shape, at}.execute();
+}
+
 }  // namespace wavetile::sim
 
 inline namespace simulated_cann {
@@ -48,34 +55,23 @@ WAVETILE_SIM_FLAG(asc_sync_wait, WaitFlag)
 #undef WAVETILE_SIM_FLAG
 
 // Lengths and gaps count 32-byte data blocks, and a size counts bytes.
-inline void asc_copy_gm2ub(void* dst, const void* src, int32_t bursts, int32_t length,
-                           int32_t src_gap, int32_t dst_gap,
-                           wavetile::sim::Site site = wavetile::sim::Site()) {
-  using namespace wavetile::sim;
-  const Instruction at{"asc_copy_gm2ub", site};
-  const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
-  request::DataCopyGmToUb{bytes_at(dst, at), bytes_at(src), shape.simulated(at), {}, at}.execute();
-}
-inline void asc_copy_ub2gm(void* dst, const void* src, int32_t bursts, int32_t length,
-                           int32_t src_gap, int32_t dst_gap,
-                           wavetile::sim::Site site = wavetile::sim::Site()) {
-  using namespace wavetile::sim;
-  const Instruction at{"asc_copy_ub2gm", site};
-  const AscendC::DataCopyParams shape{bursts, length, {src_gap}, {dst_gap}};
-  request::DataCopyUbToGm{bytes_at(dst), bytes_at(src, at), shape.simulated(at), at}.execute();
-}
-#define WAVETILE_SIM_C_COPY(name)                                                      \
-  inline void name(void* dst, const void* src, uint32_t size,                          \
-                   wavetile::sim::Site site = wavetile::sim::Site()) {                 \
-    name(dst, src, 1, static_cast<int32_t>(size / AscendC::ONE_BLK_SIZE), 0, 0, site); \
-  }                                                                                    \
-  inline void name##_sync(void* dst, const void* src, uint32_t size,                   \
-                          wavetile::sim::Site site = wavetile::sim::Site()) {          \
-    name(dst, src, size, site);                                                        \
-    asc_sync();                                                                        \
+#define WAVETILE_SIM_C_COPY(name, simulate)                                                     \
+  inline void name(void* dst, const void* src, int32_t bursts, int32_t length, int32_t src_gap, \
+                   int32_t dst_gap, wavetile::sim::Site site = wavetile::sim::Site()) {         \
+    const AscendC::DataCopyParams shape{bursts, length, src_gap, dst_gap};                      \
+    wavetile::sim::simulate(dst, src, shape.simulated({#name, site}), {#name, site});           \
+  }                                                                                             \
+  inline void name(void* dst, const void* src, uint32_t size,                                   \
+                   wavetile::sim::Site site = wavetile::sim::Site()) {                          \
+    wavetile::sim::simulate(dst, src, wavetile::sim::CopyShape::of_count(size), {#name, site}); \
+  }                                                                                             \
+  inline void name##_sync(void* dst, const void* src, uint32_t size,                            \
+                          wavetile::sim::Site site = wavetile::sim::Site()) {                   \
+    name(dst, src, size, site);                                                                 \
+    asc_sync();                                                                                 \
   }
-WAVETILE_SIM_C_COPY(asc_copy_gm2ub)
-WAVETILE_SIM_C_COPY(asc_copy_ub2gm)
+WAVETILE_SIM_C_COPY(asc_copy_gm2ub, copy_in)
+WAVETILE_SIM_C_COPY(asc_copy_ub2gm, copy_out)
 #undef WAVETILE_SIM_C_COPY
 
 // Each takes a count, and then may wait for all pipes; or it takes repeats and strides.

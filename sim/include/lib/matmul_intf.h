@@ -223,7 +223,7 @@ namespace matmul = AscendC;
 
 #ifdef ASCENDC_CUBE_ONLY
 #undef g_coreType
-#define g_coreType ::AscendC::AIC
+#define g_coreType ::wavetile::sim::core_type(true)
 #define WAVETILE_SIM_IS_CUBE_ONLY true
 #else
 #define WAVETILE_SIM_IS_CUBE_ONLY false

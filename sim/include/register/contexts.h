@@ -87,12 +87,15 @@ struct InferShapeContext : Operands {
   const Shape* GetOptionalInputShape(size_t i) const { return GetDynamicInputShape(i, 0); }
   const Shape* GetRequiredInputShape(size_t i) const { return GetDynamicInputShape(i, 0); }
   Shape* GetOutputShape(size_t i) {
+    has_given_a_shape = true;
     return find(outputs, i) != nullptr ? &outputs[i]->shape : nullptr;
   }
 
   static const Shape* shape_of(const TensorInfo* tensor) {
     return tensor != nullptr ? &tensor->shape : nullptr;
   }
+
+  bool has_given_a_shape = false;
 };
 
 struct InferDataTypeContext : Operands {

@@ -39,25 +39,64 @@ class Bounds {
     const auto& [tensor, offset, count, allocation, at] = operand;
     if (offset + count > tensor.size && core.enforces(Rule::global_tensor_length)) {
       report(core, Check::out_of_bounds, at, "out of bounds: it needs ", offset + count,
-             " bytes of a GlobalTensor that has ", tensor.size);
+             " bytes of a GlobalTensor that has ", tensor.size, origin_of(tensor));
     }
-    constexpr const char* outside = "out of bounds: the bytes lie outside every device allocation";
-    if (allocation == nullptr) fault(core, at, outside);
+    if (allocation == nullptr) {
+      fault(core, at, "out of bounds: the bytes lie outside every device allocation",
+            tensor.address < null_page_bytes ? "; the address is null" : "", origin_of(tensor));
+    }
+    if (tensor.address < allocation->begin()) {
+      fault(core, at, "out of bounds: it starts ", allocation->begin() - tensor.address,
+            " bytes before ", allocation->description(), origin_of(tensor));
+    }
     const std::uint64_t size = allocation->requested_bytes();
     const std::uint64_t end = tensor.address - allocation->begin() + offset + count;
     // An allocation that was made under pedantic settings has no padding.
     const bool is_stored = end <= allocation->end() - allocation->begin();
     if (is_stored && end <= size + padding_after(size, core.grid.settings)) return;
-    const std::string reason = text(outside, "; they reach byte ", end, " of one of ", size);
+    const std::string reason =
+        text("out of bounds: it reaches byte ", end, " of ", allocation->description(),
+             ", which has ", size, origin_of(tensor));
     if (!is_stored) fault(core, at, reason);
     report(core, Check::out_of_bounds, at, reason);
   }
 
+  static void on(const Core& core, const event::SystemWorkspaceUsed& use) {
+    const auto address = reinterpret_cast<std::uintptr_t>(core.grid.given_workspace);
+    const std::shared_ptr<Allocation> given = find_allocation(address, 1);
+    const std::uint64_t bytes =
+        given ? given->begin() + given->requested_bytes() - address : core.grid.workspace.size();
+    if (bytes >= system_workspace_bytes) return;
+    fault(
+        core, use.at,
+        "out of bounds: the workspace lacks the GetLibApiWorkSpaceSize bytes that it uses; it has ",
+        bytes, " of those ", system_workspace_bytes, given ? ", in " + given->description() : "");
+  }
+
  private:
+  static constexpr std::uintptr_t null_page_bytes = 4096;
+
+  static std::string origin_of(const Global& tensor) {
+    if (tensor.set_at.line == 0) return "";
+    return text("; the tensor is from ", Instruction{"SetGlobalBuffer", tensor.set_at});
+  }
+
+  static std::string origin_of(const Core& core, const Local& tensor) {
+    const Buffer& buffer = *tensor.buffer;
+    if (&buffer == &core.placed) {
+      const auto next = core.placements.upper_bound(tensor.offset);
+      return text("; the tensor is from ", std::prev(next)->second);
+    }
+    if (*buffer.made_at.name == '\0') return "";
+    return text("; the tensor starts at byte ", tensor.offset - buffer.offset, " of the ",
+                buffer.size, " from ", buffer.made_at);
+  }
+
   static void report_overrun(const Core& core, const Local& tensor, std::uint64_t needed,
                              std::uint64_t room, const Instruction& at) {
     const std::string reason =
-        text("out of bounds: it needs ", needed, " bytes of a LocalTensor that has ", room);
+        text("out of bounds: it needs ", needed, " bytes of a LocalTensor that has ", room,
+             origin_of(core, tensor));
     if (tensor.offset > whole_unified_buffer_bytes ||
         needed > whole_unified_buffer_bytes - tensor.offset)
       fault(core, at, reason);

@@ -50,7 +50,8 @@ class Capacity {
 
   static void require_fit(const Core& core, std::uint64_t end, std::uint64_t capacity,
                           const Instruction& at) {
-    require(core.grid.type != KernelType::cube_only, "UB overflow: a cube core has no UB", at);
+    require(core.grid.type != KernelType::cube_only || core.grid.is_cube_probe(),
+            "UB overflow: a cube core has no UB", at);
     if (end > capacity)
       fault(core, at, "UB overflow: the buffers need ", end, " bytes, and there are ", capacity);
   }

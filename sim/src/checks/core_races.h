@@ -28,7 +28,7 @@ class CoreRaces {
     const GmRecord& earlier = conflict.earlier;
     const GmRecord& later = conflict.later;
     const std::string bytes = text(" (bytes ", conflict.first_byte(), " to ", conflict.last_byte(),
-                                   " of the allocation)");
+                                   " of ", conflict.allocation.description(), ")");
     if (earlier.kind == Access::read || later.kind == Access::read) {
       report(core, Check::race, later.by.at, "race between cores: core ", earlier.core,
              " uses the same GM in ", earlier.by.at, bytes,

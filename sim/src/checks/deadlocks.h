@@ -2,6 +2,8 @@
 // such waits within one core.
 #pragma once
 
+#include <utility>
+
 #include "checks/findings.h"
 #include "machine/events.h"
 
@@ -16,7 +18,14 @@ class Deadlocks {
             barrier.at);
   }
 
-  static void on(const Core& core, const event::CoreWaits& wait) {
+  void on(const Core& core, const event::CoreWaits& wait) {
+    if (!core.grid.starts_blocks_together && core.grid.blocks > 1 &&
+        !std::exchange(has_waited_, true)) {
+      warn(finding_at(
+          "schedule-mode", core, wait.at,
+          "it waits for other cores, and may wait for ever if another stream holds some; "
+          "call SetScheduleMode(1) in the tiling function"));
+    }
     const Soc& soc = core.grid.settings.soc;
     if (core.grid.cores() > soc.vector_cores) {
       fault(core, wait.at, "deadlock: ", core.grid.cores(),
@@ -43,11 +52,12 @@ class Deadlocks {
   }
 
   // A core that only flushes its cache and reads is polling GM, and would never let another run.
-  void on(const Core& /*core*/, const request::DataCacheCleanAndInvalid& flush) {
-    require(++flushes_in_a_row_ < max_flushes_in_a_row,
-            "deadlock: it polls GM for another core, and cores take turns here only at a wait; "
-            "poll with ReadGmByPassDCache",
-            flush.at);
+  void on(const Core& core, const request::DataCacheCleanAndInvalid& flush) {
+    if (++flushes_in_a_row_ < max_flushes_in_a_row) return;
+    fault<Unsupported>(
+        core, flush.at,
+        "unsupported: it polls GM for another core, and cores take turns here only at a wait; "
+        "poll with ReadGmByPassDCache");
   }
   void on(const Core& /*core*/, const event::InstructionIssued& instruction) {
     if (instruction.issued.pipe != Pipe::scalar) flushes_in_a_row_ = 0;
@@ -57,6 +67,7 @@ class Deadlocks {
   static constexpr int max_flushes_in_a_row = 1000000;  // Far more than a kernel has use for.
 
   int flushes_in_a_row_ = 0;
+  bool has_waited_ = false;
 };
 
 }  // namespace wavetile::sim::checks

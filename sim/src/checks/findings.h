@@ -45,7 +45,7 @@ std::string check_in_heading(std::string_view reason);
 template <class... Parts>
 [[gnu::cold, gnu::noinline]] void report(const Core& core, Check check, const Instruction& at,
                                          Parts... parts) {
-  if (!core.grid.is_probe)
+  if (core.grid.probed == nullptr)
     report(core.grid.settings, finding_at(name_of(check), core, at, parts...));
 }
 

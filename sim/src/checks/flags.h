@@ -36,9 +36,10 @@ class Flags {
 
   static void on(const Core& core, const request::CrossCoreSetFlag& set) {
     require_cross_core_flag(core, set.id, set.at);
+    require(set.pipe && set.pipe != Pipe::scalar,
+            "out of range: a vector core sets it on V, MTE2 or MTE3", set.at);
     require(set.mode == 0 || set.mode == 1,
-            "deadlock: the simulated cube cores only serve Matmul, so a flag's mode must be 0 or 1",
-            set.at);
+            "deadlock: the kernel has no cube core, so a flag's mode must be 0 or 1", set.at);
   }
 
   static void on(const Core& core, const request::CrossCoreWaitFlag& wait) {

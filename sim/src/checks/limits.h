@@ -12,14 +12,14 @@ class Limits {
   static void count(const Core& core, const Instruction& at) {
     core.unwind_if_abandoned();
     const std::uint64_t limit = core.grid.settings.limit;
-    if (++core.grid.instructions > limit)
+    if (core.grid.instructions++ == limit)
       fault<Limit>(core, at, "limit: the launch has run ", limit, " instructions", advice);
   }
 
   static void on(const Core& core, const event::InstructionIssued& instruction) {
     if (instruction.issued.pipe == Pipe::scalar) return;
     const std::uint64_t most = std::max(core.grid.settings.limit, default_limit) / limit_per_record;
-    if (++core.grid.recorded_instructions > most) {
+    if (core.grid.recorded_instructions++ == most) {
       fault<Limit>(core, instruction.issued.at, "limit: the record of the launch's ", most,
                    " vector instructions and copies has filled its memory", advice);
     }

@@ -1,6 +1,8 @@
 // What a cube core accepts: a Matmul's tiling, and the shapes that the kernel then asks for.
 #pragma once
 
+#include <utility>
+
 #include "checks/findings.h"
 #include "machine/events.h"
 #include "machine/numbers.h"
@@ -13,11 +15,22 @@ class Matmul {
     require(core.grid.type >= KernelType::cube_and_two_vectors,
             "deadlock: a vector kernel has no cube core", init.at);
     require_valid_sizes(core, init);
-    require_room(core, init);
-    require(core.grid.type == KernelType::cube_only ||
-                core.grid.workspace.size() >= system_workspace_bytes,
-            "out of bounds: the workspace lacks the GetLibApiWorkSpaceSize bytes that Matmul uses",
-            init.at);
+    require_room(core, init.tiling, init.factors, false, init.at);
+  }
+
+  // The bias has its place in L1 after the factors, where it does no harm until it is loaded.
+  static void on(const Core& core, const event::MatmulSetBias& set) {
+    require_room(core, set.tiling, set.factors, true, set.at);
+  }
+
+  // Tests with constant inputs cannot show that tiles were put in the wrong places.
+  void on(const Core& core, const event::MatmulLooseTile& tile) {
+    if (tile.step == 1 || std::exchange(has_noted_order_, true)) return;
+    warn(
+        finding_at("tile-order", core, tile.at, tile.step_name, " is ", tile.step,
+                   " here, and that changes the order of the tiles: they come in bands of so many. "
+                   "The vendor's tiler may choose another number, so place each tile by ",
+                   tile.step_name, ", or set it to 1"));
   }
 
   static void on(const Core& core, const event::MatmulSetTail& set) {
@@ -50,33 +63,44 @@ class Matmul {
     const auto holds_steps = [](std::int64_t depth, std::int64_t across, std::int64_t along_k) {
       return across > 0 && along_k > 0 && depth > 0 && depth % (across * along_k) == 0;
     };
-    require(holds_steps(tiling.depthA1, tiling.stepM, tiling.stepKa) &&
-                holds_steps(tiling.depthB1, tiling.stepN, tiling.stepKb),
-            "out of range: depthA1 and depthB1 must be multiples of the product of their steps",
-            init.at);
+    const auto holds_both = [&](std::int64_t step_ka, std::int64_t step_kb) {
+      return holds_steps(tiling.depthA1, tiling.stepM, step_ka) &&
+             holds_steps(tiling.depthB1, tiling.stepN, step_kb);
+    };
+    if (holds_both(tiling.stepKa, tiling.stepKb)) return;
+    // CANN's struct has its two steps along K where ours has these.
+    if (holds_both(tiling.shareUbSize, tiling.BatchNum)) {
+      fault<Unsupported>(core, init.at,
+                         "unsupported: the tiling has its fields in CANN's order, as in a "
+                         "file that was written for a device; set them by name");
+    }
+    fault(core, init.at,
+          "out of range: depthA1 and depthB1 must be multiples of the product of their steps");
   }
 
-  static void require_room(const Core& core, const event::MatmulInit& init) {
+  static void require_room(const Core& core, const TCubeTiling& tiling, Type factors,
+                           bool loads_bias, const Instruction& at) {
     // A kernel with no vector cores also has the bytes of L1 that the system otherwise keeps.
     constexpr std::int64_t whole_l1_bytes = std::int64_t{512} * 1024;
-    const TCubeTiling& tiling = init.tiling;
-    const std::int64_t a_block = bytes_of(init.factors, tiling.baseK) * tiling.baseM;
-    const std::int64_t b_block = bytes_of(init.factors, tiling.baseK) * tiling.baseN;
+    const std::int64_t a_block = bytes_of(factors, tiling.baseK) * tiling.baseM;
+    const std::int64_t b_block = bytes_of(factors, tiling.baseK) * tiling.baseN;
     const std::int64_t c_row = bytes_of(Type::float32, tiling.baseN);
     const std::int64_t bias = tiling.isBias != 0 ? c_row : 0;
     const auto require_fit = [&](const char* memory, std::int64_t needed, std::int64_t capacity) {
       if (needed > capacity) {
-        fault(core, init.at, memory, " overflow: the tiling needs ", needed,
-              " bytes, and there are ", capacity);
+        fault(core, at, memory, " overflow: the tiling needs ", needed, " bytes, and there are ",
+              capacity);
       }
     };
     require_fit("L0A", a_block * tiling.dbL0A, l0_operand_bytes);
     require_fit("L0B", b_block * tiling.dbL0B, l0_operand_bytes);
     require_fit("L0C", c_row * tiling.baseM * tiling.dbL0C, l0_result_bytes);
     require_fit("bias table", bias, bias_table_bytes);
-    require_fit("L1", a_block * tiling.depthA1 + b_block * tiling.depthB1 + bias,
+    require_fit("L1", a_block * tiling.depthA1 + b_block * tiling.depthB1 + (loads_bias ? bias : 0),
                 core.grid.type == KernelType::cube_only ? whole_l1_bytes : l1_bytes);
   }
+
+  bool has_noted_order_ = false;
 };
 
 }  // namespace wavetile::sim::checks

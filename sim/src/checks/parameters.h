@@ -65,6 +65,12 @@ class Parameters {
     require_shape(core, copy.shape, copy.src.type, copy.at);
   }
 
+  static void on(const Core& core, const event::PlainPointerUsed& use) {
+    require(!core.enforces(Rule::no_plain_pointers),
+            "plain pointer: the pedantic rules want GM to be reached through a GlobalTensor",
+            use.at);
+  }
+
   static void on(const Core& core, const request::PipeBarrier& barrier) {
     if (barrier.pipe == Pipe::scalar && core.enforces(Rule::no_scalar_barrier))
       fault(core, barrier.at, "out of range: the scalar pipe has no barrier");

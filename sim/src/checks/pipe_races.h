@@ -39,7 +39,7 @@ class PipeRaces {
         !core.clocks.auto_sync && (is_in_order || later.pipe == Pipe::scalar);
     const std::tuple place(std::string_view(later.at.site.file), later.at.site.line, earlier.pipe,
                            later.pipe);
-    if (core.grid.is_probe || core.grid.missing_orders.contains(place)) return;
+    if (core.grid.probed != nullptr || core.grid.missing_orders.contains(place)) return;
     const std::string reason =
         earlier.pipe != later.pipe
             ? text(earlier.at, " may still be using the same ", memory, ", from byte ", byte,

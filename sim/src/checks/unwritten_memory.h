@@ -6,6 +6,7 @@
 
 #include "checks/findings.h"
 #include "machine/events.h"
+#include "machine/numbers.h"
 
 namespace wavetile::sim::checks {
 
@@ -21,35 +22,44 @@ class UnwrittenMemory {
     if (!use.is_written) report(core, Check::never_written, use.at, use.what, depends_on_unwritten);
   }
 
+  static void on(const Core& core, const event::GmValueUsed& use) {
+    if (use.bytes.all_written(use.count)) return;
+    report(core, Check::never_written, use.at, use.what, depends_on_unwritten, ": ",
+           describe_gm(use.address + use.bytes.first_unwritten(use.count)));
+  }
+
   void on(const Core& core, const event::CopiedToGm& copy) const {
     if (are_results_written(core, copy.source, copy.address, copy.count)) return;
-    report_unless_padding(
-        core.grid.settings, copy.source, copy.count,
+    const bool is_padding = !core.enforces(Rule::written_padding) && !is_left_out() &&
+                            copy.source.lacks_only_padding(copy.count);
+    const Finding finding =
         finding_at(name_of(Check::never_written), core, copy.at, explain(core, "the result"),
-                   "; if that is only padding, leave it out with DataCopyPad"));
+                   is_left_out() ? "" : "; if that is only padding, leave it out with DataCopyPad");
+    if (!is_padding) return report(core.grid.settings, finding);
+    warn(finding);
+    find_allocation(copy.address, 1)
+        ->note_omission(copy.address + copy.source.first_unwritten(copy.count),
+                        copy.address + copy.count, {Omission::Kind::padding, copy.at});
   }
 
   static void on(const Core& core, const event::AtomicStore& store) {
-    if (!are_results_written(core, store.existing, store.address, store.count)) {
-      report(core, Check::never_written, store.at,
-             "it is atomic, and meets GM that was never written");
-    }
+    if (are_results_written(core, store.existing, store.address, store.count)) return;
+    const std::uintptr_t first = store.address + store.existing.first_unwritten(store.count);
+    // Padding that an earlier copy has added stays padding.
+    const Omission* omission = find_allocation(first, 1)->omission_at(first);
+    if (omission != nullptr && omission->kind == Omission::Kind::padding &&
+        store.existing.lacks_only_padding(store.count))
+      return;
+    report(core, Check::never_written, store.at,
+           "it is atomic, and meets GM that was never written: ", describe_gm(first));
   }
 
-  static void on(const Core& core, const event::MatmulInput& input) {
-    if (!input.bytes.all_written(input.count))
-      fault(core, input.at, "the product", depends_on_unwritten);
-  }
-
-  /// The host has no core, so aclrtMemcpy calls this itself.
-  static void on_copy_to_host(const Bytes& source, std::uint64_t count) {
-    if (source.all_written(count) || settings().allows_unwritten) return;
-    report_unless_padding(
-        settings(), source, count,
-        finding_at(name_of(Check::never_written), Site("", 0),
-                   text("aclrtMemcpy: the source includes device memory that was never "
-                        "written, from its byte ",
-                        source.first_unwritten(count))));
+  /// Says which byte of GM that is, and why it is unwritten if that is known.
+  static std::string describe_gm(std::uintptr_t address) {
+    const std::shared_ptr<Allocation> allocation = find_allocation(address, 1);
+    const Omission* omission = allocation->omission_at(address);
+    return text("byte ", address - allocation->begin(), " of ", allocation->description(),
+                omission != nullptr ? text(", in ", *omission) : "");
   }
 
   // Where it came from.
@@ -58,10 +68,17 @@ class UnwrittenMemory {
   void on(const Core& /*core*/, const event::NextRepeat& /*repeat*/) { input_.reset(); }
 
   void on(const Core& /*core*/, const event::UbDiscarded& discarded) {
-    buffer_sources_.push_back(discarded.at);
     const auto [first, end] = data_blocks_of(discarded.begin, discarded.count);
-    std::fill(origins_.data() + first, origins_.data() + end,
-              Origin{.buffer_source = static_cast<std::uint32_t>(buffer_sources_.size())});
+    std::fill(origins_.data() + first, origins_.data() + end, origin_in(discarded.why));
+  }
+
+  void on(const Core& /*core*/, const event::GmAccess& event) {
+    const auto& [access, allocation] = event;
+    if (input_ || access.by.pipe != Pipe::mte2 || !allocation.has_omissions()) return;
+    const std::uintptr_t first =
+        access.begin + allocation.at(access.begin).first_unwritten(access.end - access.begin);
+    if (const Omission* why = allocation.omission_at(first); why != nullptr && first < access.end)
+      input_ = origin_in(*why);
   }
 
   void on(const Core& core, const event::UbAccess& access) {
@@ -76,7 +93,7 @@ class UnwrittenMemory {
   /// Why a data block's unwritten bytes, if it has any, are unwritten. 0 means that there is no
   /// such instruction.
   struct Origin {
-    std::uint32_t buffer_source = 0;  ///< Counts from 1 in `buffer_sources_`.
+    std::uint32_t omission = 0;  ///< Counts from 1 in `omissions_`.
     UbHistory::Entry left_by = 0;
     UbHistory::Entry first_read_by = 0;
   };
@@ -94,11 +111,16 @@ class UnwrittenMemory {
     return address >= end || bytes.all_written(std::min(count, end - address));
   }
 
-  static void report_unless_padding(const Settings& settings, const Bytes& bytes,
-                                    std::uint64_t count, const Finding& finding) {
-    if (!enforces(settings, Rule::written_padding) && bytes.lacks_only_padding(count))
-      return warn(finding);
-    report(settings, finding);
+  Origin origin_in(const Omission& omission) {
+    omissions_.push_back(omission);
+    return {.omission = static_cast<std::uint32_t>(omissions_.size())};
+  }
+
+  /// Whether the unwritten input is of elements that the kernel asked an instruction to write.
+  bool is_left_out() const {
+    using enum Omission::Kind;
+    return input_ && input_->omission != 0 &&
+           is_among(omissions_[input_->omission - 1].kind, {rounded_count, split_element});
   }
 
   void note_read(const Core& core, const event::UbAccess& access) {
@@ -124,8 +146,7 @@ class UnwrittenMemory {
   std::string explain(const Core& core, const char* what) const {
     const Origin origin = input_.value_or(Origin{});
     std::string source = "UB that nothing had written";
-    if (origin.buffer_source != 0)
-      source = text("the buffer from ", buffer_sources_[origin.buffer_source - 1]);
+    if (origin.omission != 0) source = text(omissions_[origin.omission - 1]);
     if (origin.left_by != 0)
       source = text("bytes that ", core.ub_history[origin.left_by].by.at, " left without a value");
     if (origin.first_read_by != 0)
@@ -133,8 +154,7 @@ class UnwrittenMemory {
     return text(what, depends_on_unwritten, ": ", source);
   }
 
-  /// Each InitBuffer or AllocTensor that has given out unwritten bytes.
-  std::vector<Instruction> buffer_sources_;
+  std::vector<Omission> omissions_;
   std::vector<Origin> origins_ = std::vector<Origin>(whole_unified_buffer_bytes / data_block_bytes);
   /// The origin of the first unwritten byte that the current instruction or repeat has read.
   std::optional<Origin> input_;

@@ -19,6 +19,7 @@ constexpr std::size_t signalled_tiles = 13;
 Issued send_message(const Instruction& at) {
   Core& core = Core::current();
   core.clocks.barrier(Pipe::mte3);
+  checks::Limits::count(core, at);
   const Issued message = core.issue(Pipe::mte3, at);
   if (core.grid.type == KernelType::cube_only) return message;
   if (core.recorder) core.recorder->add_cycles(costs::message_to_cube);
@@ -62,10 +63,12 @@ void Cube::Init(const TCubeTiling* given, const TCubeTiling& constants, bool is_
   const TCubeTiling tiling = with_constants(given, constants, at);
   Core& core = Core::current();
   std::optional<KernelType>& type = core.grid.type;
-  if (is_cube_only && type != KernelType::vector_only) type = KernelType::cube_only;
+  if (is_cube_only && type != KernelType::vector_only && core.grid.probed == nullptr)
+    type = KernelType::cube_only;
   if (!type) type = KernelType::cube_and_two_vectors;
   notify(core, event::MatmulInit{tiling, config_.a.type, at});
   if (type != KernelType::cube_only) {
+    notify(core, event::SystemWorkspaceUsed{at});
     core.has_matmul = true;
     core.grid.matmul_registered_at = at;
   }
@@ -104,6 +107,7 @@ void Cube::SetTensorB(const Global& b, bool transposed, const Instruction& at) {
 void Cube::SetBias(const std::optional<Global>& bias, const Instruction& at) {
   require_idle(at);
   require(!bias || tiling_->isBias != 0, "out of range: the tiling has no bias", at);
+  if (bias) notify(Core::current(), event::MatmulSetBias{*tiling_, config_.a.type, at});
   bias_ = bias;
 }
 
@@ -263,8 +267,16 @@ Cube::Tile Cube::take_ready_tile(const Instruction& at) {
   return *std::exchange(ready_, std::nullopt);
 }
 
+void Cube::report_loose_tile(const Instruction& at) const {
+  if (m_ <= tiling_->baseM || n_ <= tiling_->baseN) return;  // Then there is only one order.
+  const bool m_first = tiling_->iterateOrder == 0;
+  notify(Core::current(), event::MatmulLooseTile{m_first ? "stepN" : "stepM",
+                                                 m_first ? tiling_->stepN : tiling_->stepM, at});
+}
+
 void Cube::GetTensorC(const Global& c, bool packed, Atomic atomic, const Instruction& at) {
   const Tile tile = take_ready_tile(at);
+  if (packed) report_loose_tile(at);
   store(tile, packed ? packed_result(tile, c) : whole_result(c).from(tile.row, tile.column), atomic,
         send_message(at));
   WaitIterate(at);
@@ -273,6 +285,7 @@ void Cube::GetTensorC(const Global& c, bool packed, Atomic atomic, const Instruc
 Global Cube::GetTensorCInWorkspace(const Instruction& at) {
   require(!async_stores_.empty(), "there is no tile to get; it needs Iterate<false> first", at);
   require(async_tiles_taken_ < async_stores_.size(), "deadlock: the product has no more tiles", at);
+  report_loose_tile(at);
   await(async_stores_[async_tiles_taken_], at);
   const auto tile = static_cast<std::int64_t>(async_tiles_taken_++);
   return advanced(*workspace_, tile * tiling_->baseM * tiling_->baseN);
@@ -295,6 +308,7 @@ void Cube::GetTensorC(const Local& destination, bool packed, const Instruction& 
   }
 
   const Tile tile = take_ready_tile(at);
+  if (packed) report_loose_tile(at);
   // Each vector core has a place in the system's workspace for the tile to pass through.
   const Global relay{
       .address = reinterpret_cast<std::uintptr_t>(core.grid.workspace.data()) +

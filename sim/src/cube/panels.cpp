@@ -14,7 +14,8 @@ const std::uint8_t* read_rows(const Global& start, const Rows& rows, std::uint64
   const std::uint8_t* values = nullptr;
   for (std::uint64_t row = count; row-- > 0;) {
     const Bytes elements = core.access(start, row * rows.pitch, rows.bytes, Access::read, by);
-    notify(core, event::MatmulInput{elements, rows.bytes, by.at});
+    notify(core, event::GmValueUsed{elements, start.address + row * rows.pitch, rows.bytes,
+                                    "the product", by.at});
     values = elements.values;
   }
   return values;

@@ -60,6 +60,7 @@ struct ElementwiseOptions {
   Rounding rounding = Rounding::nearest_even;
   Access second_kind = Access::read;
   bool reads_destination = false;
+  bool is_always_zero = false;     ///< Then the result is written, even if the sources are not.
   std::optional<Local> scratch{};  ///< It is left without values.
 };
 
@@ -96,7 +97,7 @@ void run_elementwise(Core& core, const Strided& dst, const Sources& sources, con
       return first.is_written(lane, count) && second.is_written(lane, count) &&
              earlier.is_written(lane, count);
     };
-    const bool all_written = are_written(0, lanes);
+    const bool all_written = options.is_always_zero || are_written(0, lanes);
     result.lane(0).mark(lanes * size_of(to), all_written);
     for (std::size_t i = 0; i < lanes && !all_written; ++i)
       result.lane(i).mark(size_of(to), are_written(i, 1));
@@ -104,6 +105,16 @@ void run_elementwise(Core& core, const Strided& dst, const Sources& sources, con
   }
   if (const auto& scratch = options.scratch; scratch && scratch->size > 0)
     repeat.write_bytes(*scratch, 0, scratch->size).mark(scratch->size, false);
+}
+
+/// Kernels clear a fresh buffer of integers by x - x or by x * 0. With floats, that could be NaN.
+bool is_always_zero(Operation operation, const Sources& sources) {
+  const Strided& x = sources.tensors.front();
+  const Strided& y = sources.tensors.back();
+  if (float_types.has(x.tensor.type)) return false;
+  if (operation == Operation::Muls) return decode(x.tensor.type, sources.scalar) == 0;
+  return operation == Operation::Sub && x.tensor.offset == y.tensor.offset &&
+         x.block_stride == y.block_stride && x.repeat_stride == y.repeat_stride;
 }
 
 /// Whether the library's routine keeps values in its scratch. The rest take it and do not use it.
@@ -153,6 +164,7 @@ void request::BasicInstruction::execute() const {
   const Form form = row_of(operation).form;
   const Type from = sources.tensors[0].tensor.type;
   ElementwiseOptions options{cost_of(operation, from)};
+  options.is_always_zero = is_always_zero(operation, sources);
   options.reads_destination =
       is_among(form, {Form::BINARY_ACCUM, Form::MIXED_ACCUM, Form::SCALAR_ACCUM});
   if (form == Form::FOLDING && sources.tensors[1].tensor.offset == dst.tensor.offset &&
@@ -209,6 +221,11 @@ void request::CreateVecIndex::execute() const {
   const Type type = dst.tensor.type;
   VectorRegister result(type);
   double place = 0;
+  // The library has the scalar unit write the first elements, and does not wait before that.
+  if (!core.clocks.auto_sync && extent.number > 0) {
+    core.access(dst.tensor, 0, size_of(type), Access::write, core.clocks.issue(Pipe::scalar, at));
+    order_pipes(Pipe::scalar, Pipe::vector);
+  }
   for (Repeats repeat(core, extent, size_of(type), costs::simple, at); repeat.next();) {
     for (std::size_t i = 0; i < repeat.lanes(); ++i)
       encode(type, first + step * place++, Rounding::nearest_even, result.lane(i).values);

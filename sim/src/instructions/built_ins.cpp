@@ -4,15 +4,48 @@
 
 namespace wavetile::sim {
 
-void declare_kernel_type(KernelType type) { Core::current().grid.type = type; }
+void declare_kernel_type(KernelType type) {
+  Grid& grid = Core::current().grid;
+  if (grid.probed == nullptr) grid.type = grid.declared_type = type;
+}
 
-void declare_workspace(const void* address) {
-  Core::current().grid.user_workspace =
-      find_allocation(reinterpret_cast<std::uintptr_t>(address), 1);
+std::int32_t core_type(bool is_cube_only) {
+  Grid& grid = Core::current().grid;
+  grid.has_asked_core_type = true;
+  if (is_cube_only && grid.probed == nullptr && (!grid.type || grid.has_both_kinds()))
+    grid.type = KernelType::cube_only;
+  return grid.type == KernelType::cube_only ? 1 : 2;
+}
+
+void declare_cube_code(const Site& site) { Core::current().grid.cube_code = site; }
+
+bool may_print() {
+  if (!Core::is_in_launch()) return true;
+  const Grid* launch = Core::current().grid.probed;
+  return launch == nullptr || launch->has_both_kinds();
+}
+
+void declare_system_workspace(const void* address) {
+  Core::current().grid.given_workspace = static_cast<const std::uint8_t*>(address);
+}
+
+// Without `__kfc_workspace__`, the simulator keeps the system's part of the workspace elsewhere.
+std::uint8_t* user_workspace(std::uint8_t* workspace, const Site& site) {
+  Grid& grid = Core::current().grid;
+  grid.user_workspace = find_allocation(reinterpret_cast<std::uintptr_t>(workspace), 1);
+  const bool has_system_part = workspace != nullptr && workspace == grid.given_workspace;
+  if (has_system_part)
+    notify(Core::current(), event::SystemWorkspaceUsed{{"GetUserWorkspace", site}});
+  return workspace + (has_system_part ? system_workspace_bytes : 0);
 }
 
 std::uint8_t* system_workspace() { return Core::current().grid.workspace.data(); }
 std::uint64_t tiling_key() { return Core::current().grid.tiling_key; }
+bool tiling_key_is(std::uint64_t key) {
+  Grid& grid = Core::current().grid;
+  grid.has_matched_key = grid.has_matched_key.value_or(false) || key == grid.tiling_key;
+  return key == grid.tiling_key;
+}
 std::uint32_t block_index() { return Core::current().index; }
 std::uint32_t block_count() { return Core::current().grid.blocks; }
 std::uint32_t cores_per_block() { return Core::current().grid.cores_per_block(); }

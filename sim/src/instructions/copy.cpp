@@ -22,11 +22,45 @@ void record_transfer(Core& core, const Global& tensor, const CopyShape& shape, s
   core.recorder->add_transfer(core.recorder->transfer(tensor, rows, is_write));
 }
 
+/// Returns the bytes, unless some lie outside their memory. This is no access.
+std::optional<Bytes> peek(const Core& /*core*/, const Global& tensor, std::uint64_t offset,
+                          std::uint64_t count) {
+  const std::shared_ptr<Allocation> allocation = find_allocation(tensor.address + offset, count);
+  return allocation ? std::optional(allocation->at(tensor.address + offset)) : std::nullopt;
+}
+std::optional<Bytes> peek(const Core& core, const Local& tensor, std::uint64_t offset,
+                          std::uint64_t count) {
+  const std::uint64_t begin = tensor.offset + offset;
+  if (begin + count > core.unified_buffer.size()) return std::nullopt;
+  return core.unified_buffer.at(begin);
+}
+
+/// Omits the elements that a count has beyond its whole data blocks.
+template <class Copy>
+void omit_dropped(Core& core, const Copy& copy) {
+  const std::uint64_t taken = copy.shape.block_bytes;
+  const std::uint64_t dropped = copy.shape.dropped_bytes;
+  if (dropped == 0) return;
+  const std::uint64_t size = size_of(copy.dst.type);
+  core.omit(copy.dst, taken, dropped,
+            {Omission::Kind::rounded_count, copy.at, (taken + dropped) / size, taken / size},
+            peek(core, copy.src, taken, dropped));
+}
+
+/// Omits the rest of the element, if a block that ends at `end` stops inside one.
+template <class Copy>
+void omit_split_element(Core& core, const Copy& copy, std::uint64_t end) {
+  const std::uint64_t size = size_of(copy.dst.type);
+  const std::uint64_t bytes = copy.shape.block_bytes;
+  if (bytes % size != 0)
+    core.omit(copy.dst, end, size - bytes % size, {Omission::Kind::split_element, copy.at, bytes});
+}
+
 }  // namespace
 
 void request::DataCopyGmToUb::execute() const {
   Core& core = check_request(*this);
-  if (is_empty(shape)) return;
+  if (is_empty(shape)) return omit_dropped(core, *this);
   const std::uint64_t size = size_of(src.type);
   // If neither the copy nor SetPadValue gives a value, the padding is unwritten.
   std::array<std::uint8_t, sizeof padding.value> pad_bytes{};
@@ -48,13 +82,16 @@ void request::DataCopyGmToUb::execute() const {
     repeat_element(to, left, filler, size);
     (to + left).assign(from, shape.block_bytes);
     repeat_element(to + data_end, padded - data_end, filler, size);
+    omit_split_element(core, *this, block * (padded + shape.dst_gap) + data_end);
   }
+  omit_dropped(core, *this);
   record_transfer(core, src, shape, shape.src_gap, false);
 }
 
 void request::DataCopyUbToGm::execute() const {
   Core& core = check_request(*this);
-  if (is_empty(shape)) return;
+  if (core.grid.is_cube_probe()) return;
+  if (is_empty(shape)) return omit_dropped(core, *this);
   const Issued by = core.issue(Pipe::mte3, at);
   const Type atomic_type = core.registers.atomic_type.value_or(src.type);
   const std::uint64_t bytes = shape.block_bytes;
@@ -64,7 +101,9 @@ void request::DataCopyUbToGm::execute() const {
     const std::uint64_t offset = block * (bytes + shape.dst_gap);
     core.store(dst, offset, from, bytes, by, core.registers.atomic, atomic_type);
     notify(core, event::CopiedToGm{from, dst.address + offset, bytes, at});
+    omit_split_element(core, *this, offset + bytes);
   }
+  omit_dropped(core, *this);
   record_transfer(core, dst, shape, shape.dst_gap, true);
 }
 
@@ -86,13 +125,14 @@ void request::DataCopyUbToUb::execute() const {
       repeat.write(as_words(dst, block * (shape.block_bytes + shape.dst_gap)), words);
     }
   }
+  omit_dropped(core, *this);
 }
 
 void request::Fill::execute() const {
   Core& core = check_request(*this);
-  // The library does nothing on a cube core.
-  if (count == 0 || core.grid.type == KernelType::cube_only) return;
   const std::uint64_t size = size_of(dst.type);
+  if (count == 0 || core.grid.type == KernelType::cube_only)
+    return core.omit(dst, 0, count * size, {Omission::Kind::fill_on_cube_core, at});
   // Check the bounds first, so that a huge count faults before `values` is allocated.
   core.locate(dst, 0, count * size, at);
   const Storage values(count * size);

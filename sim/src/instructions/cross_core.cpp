@@ -27,7 +27,9 @@ void take_signal(Core& core, Signals& signals) {
 
 }  // namespace
 
-void request::SyncAll::execute() const { check_request(*this).wait_for_all_cores(at); }
+void request::SyncAll::execute() const {
+  if (!Core::current().grid.is_cube_probe()) check_request(*this).wait_for_all_cores(at);
+}
 
 void request::SoftSyncAll::execute() const {
   const Core& core = check_request(*this);
@@ -44,7 +46,7 @@ void request::CrossCoreSetFlag::execute() const {
   for (std::uint32_t to = first; to < first + group; ++to) {
     Signals& signals = flag_signals(core.grid, id, core.index, to);
     notify(core, event::CrossCoreSignal{signals.size(), at});
-    signals.push_back(core.signal_for_other_cores(pipe));
+    signals.push_back(core.signal_for_other_cores(*pipe));
   }
   core.grid.flag_group_sizes[id] = group;
 }
@@ -73,6 +75,7 @@ void request::IBSet::execute() const {
 
 void request::IBWait::execute() const {
   Core& core = check_request(*this);
+  if (core.grid.is_cube_probe()) return;
   core.clocks.barrier_on_all();
   Signals& signals = ib_signals(core.grid, id, sender);
   core.wait_until(at, [&] { return !signals.empty(); });
@@ -82,8 +85,10 @@ void request::IBWait::execute() const {
 void request::WriteGmByPassDCache::execute() const {
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(element.type);
+  notify(core, event::ScalarStore{at});
   core.issue_scalar_access(at);
   core.locate(element, 0, size, at)->at(element.address).assign(value, size);
+  core.grid.footprint.written.add(element.address, element.address + size);
   word_signals(core.grid, element) = {core.signal_for_other_cores(Pipe::scalar)};
 }
 
@@ -105,6 +110,7 @@ void request::ReadGmByPassDCache::execute() const {
     core.wait_until(at, [&] { return registers.last_polled != poll(); });
   registers.last_polled = poll();
   for (const CoreClocks& signal : word_signals(core.grid, element)) core.receive(signal);
+  core.grid.footprint.add_read(element.address, element.address + size);
   std::memcpy(value, memory.values, size);
 }
 

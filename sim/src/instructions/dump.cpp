@@ -15,7 +15,7 @@ void print(const Core& core, const Bytes& elements, Type type, std::uint32_t lab
                 ? text(' ', std::setprecision(10), decode(type, element.values))
                 : " ?";
   }
-  std::puts(line.c_str());
+  if (core.grid.probed == nullptr) std::puts(line.c_str());
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ Buffer& add_buffer(Core& core, Queue* queue, std::uint32_t bytes, Pool* pool,
   notify(core, event::BufferAdded{begin, size, pool, at});
   if (core.recorder) core.recorder->use_unified_buffer(begin + size);
   // A pool's buffers keep their contents, because overlapping pools may pass values to each other.
-  if (pool == nullptr) core.discard(begin, size, at);
+  if (pool == nullptr) core.discard(begin, size, {Omission::Kind::new_buffer, at});
   used += size;
   const auto state = queue != nullptr ? Buffer::State::free : Buffer::State::held;
   return core.tpipe.buffers.emplace_back(Buffer{begin, size, queue, state, at});
@@ -114,6 +114,7 @@ Local request::LocalTensorAt::execute() const {
   Core& core = check_request(*this);
   if (core.recorder) core.recorder->use_unified_buffer(address + bytes);
   core.placed.size = std::max(core.placed.size, address + bytes);
+  core.placements.insert_or_assign(address, at);
   return {&core.placed, 0, address, bytes};
 }
 
@@ -132,7 +133,11 @@ Local request::AllocTensor::execute() const {
     buffer = queue->buffers[queue->next_buffer++ % queue->buffers.size()];
   } while (buffer->state != Buffer::State::free);
   ++buffer->generation;
-  if (core.enforces(Rule::fresh_buffers)) core.discard(buffer->offset, buffer->size, at);
+  if (core.enforces(Rule::fresh_buffers)) {
+    core.discard(buffer->offset, buffer->size, {Omission::Kind::new_buffer, at});
+  } else {
+    buffer->is_untouched = true;
+  }
   return take(core, *buffer, queue->producer, at);
 }
 

@@ -122,7 +122,9 @@ void request::PairReduce::execute() const { reduce_groups(*this, 2); }
 
 void request::Reduce::execute() const {
   Core& core = check_request(*this);
-  Repeats repeat(core, extent, size_of(dst.type), costs::reduce, at);
+  Extent all = extent;
+  all.repeat_bits = 31;  // The library splits the repeats among several instructions.
+  Repeats repeat(core, all, size_of(dst.type), costs::reduce, at);
   while (repeat.next()) reduce_repeat(core, reduction, src, repeat);
 
   // The library keeps each repeat's result in the scratch, and for an extreme also its index.

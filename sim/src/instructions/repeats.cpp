@@ -28,7 +28,7 @@ Repeats::Repeats(Core& core, const Extent& extent, std::size_t element_bytes,
   } else {
     find_runs();
     // The device skips an instruction that has no lane switched on.
-    const std::int64_t repeats = narrowed(extent.number, 8, "repeatTime", at);
+    const std::int64_t repeats = narrowed(extent.number, extent.repeat_bits, "repeatTime", at);
     repeats_ = run_count_ > 0 ? repeats : 0;
     if (extent.form != Extent::Form::mask_register) core.registers.last_set.mask = at;
   }
@@ -135,6 +135,21 @@ void Repeats::read(const Sources& sources, VectorRegister& first, VectorRegister
   if (sources.scalar != nullptr && index_ == 0) second.fill(sources.scalar);
 }
 
+// What the lanes beyond the last would have written is left out, unless a later repeat writes it.
+void Repeats::omit_clipped_lanes(const Strided& dst) {
+  const std::uint64_t given = std::min<std::uint64_t>(extent_.mask[0], max_lanes);
+  if (extent_.form != Extent::Form::first_lanes || given <= lanes_per_repeat_ ||
+      dst.block_stride != 1)
+    return;
+  const std::uint64_t size = size_of(dst.tensor.type);
+  const std::uint64_t dense_bytes = lanes_per_repeat_ * size;
+  const auto pitch = static_cast<std::uint64_t>(dst.repeat_stride) * data_block_bytes;
+  const std::uint64_t end = index_ + 1 < repeats_ ? std::min(given * size, pitch) : given * size;
+  if (end <= dense_bytes) return;
+  core_.omit(dst.tensor, offset_in(dst, dense_bytes, true) + dense_bytes, end - dense_bytes,
+             {Omission::Kind::clipped_mask, by_.at, extent_.mask[0], lanes_per_repeat_});
+}
+
 void Repeats::write(const Strided& dst, VectorRegister& from) {
   for_each_piece(dst, true, [&](std::size_t byte, std::uint64_t offset, const RepeatRange& range) {
     const std::uint64_t count = range.end - range.begin;
@@ -142,6 +157,7 @@ void Repeats::write(const Strided& dst, VectorRegister& from) {
     notify(core_, event::RepeatWrites{range, ranges_read_, by_.at});
     to.assign(from.lane(0) + byte, count);
   });
+  omit_clipped_lanes(dst);
 }
 
 Bytes Repeats::read_bytes(const Local& src, std::uint64_t offset, std::uint64_t count) {

@@ -70,6 +70,7 @@ class Repeats {
   };
 
   void find_runs();
+  void omit_clipped_lanes(const Strided& dst);
   /// Calls `visit(offset in the register, offset in the tensor, range of UB)` for each contiguous
   /// piece of this repeat's part of the operand.
   template <class Visit>

@@ -53,11 +53,19 @@ Array Routine::read_blocks(const Local& tensor) {
 }
 
 void Routine::write(const Local& tensor, const Array& values, std::int64_t pitch) {
-  const Matrix matrix{tensor, values.rows(), values.columns(), pitch};
+  write_matrix({tensor, values.rows(), values.columns(), pitch}, values, false);
+}
+
+void Routine::write_rows(const Local& tensor, const Array& values, std::int64_t pitch) {
+  write_matrix({tensor, values.rows(), values.columns(), pitch}, values, true);
+}
+
+void Routine::write_matrix(const Matrix& matrix, const Array& values, bool keeps_gaps) {
+  const Local& tensor = matrix.tensor;
   notify(Core::current(), event::MatrixOperand{matrix, at_});
   const std::uint64_t bytes = offset_of(matrix, matrix.rows, 0);
   const Bytes results = instruction_->write(tensor, 0, bytes);
-  results.mark(bytes, false);
+  if (!keeps_gaps) results.mark(bytes, false);
   for (std::int64_t row = 0; row < matrix.rows; ++row) {
     for (std::int64_t column = 0; column < matrix.columns; ++column) {
       const auto [value, is_written] = values(row, column);

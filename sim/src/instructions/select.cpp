@@ -63,6 +63,11 @@ void request::Compare::execute() const {
       if (first.is_written(i, 1) && second.is_written(i, 1)) result.written[i / 8] |= bit_of(i);
     }
   }
+  const auto count = static_cast<std::uint64_t>(extent.number);
+  if (extent.form != Extent::Form::count || bits == nullptr || count % lanes == 0) return;
+  const std::uint64_t taken = count / lanes * lanes;
+  core.omit(*bits, taken / 8, (count - taken + 7) / 8,
+            {Omission::Kind::rounded_count, at, count, taken});
 }
 
 void request::Select::execute() const {

@@ -17,6 +17,9 @@ struct Buffer {
   Queue* queue = nullptr;  ///< Null for a TBuf, which is held until it is retired.
   State state = State::held;
   Instruction last_change{"", Site()};
+  Instruction made_at = last_change;
+  /// Whether nothing has used it since AllocTensor, so that it holds only what its last user left.
+  bool is_untouched = false;
   std::uint8_t ordinal = 0;      ///< Counts from 1 in a queue of several buffers.
   std::uint32_t generation = 0;  ///< How often AllocTensor has returned it.
   VectorClock signal{};          ///< From the last EnQue or FreeTensor.

@@ -53,6 +53,8 @@ Core& Core::current() {
   return *current_core;
 }
 
+bool Core::is_in_launch() { return current_core != nullptr; }
+
 void Core::make_current() { current_core = this; }
 
 Issued Core::issue(Pipe pipe, const Instruction& at) {
@@ -113,8 +115,29 @@ void Core::report_conflicts(const event::UbAccess& access) {
   }
 }
 
+// A kernel that starts by reading a buffer means to find the old values there. One that starts by
+// writing is on its next tile, and can have a use only for a constant that it filled the buffer
+// with.
+void Core::discard_leftovers(const Buffer& buffer) {
+  const auto is_leftover = [&](std::uint64_t block) {
+    const UbHistory::Entry write = ub_history.of_block(block).write;
+    return write != 0 && !ub_history[write].is_fill;
+  };
+  for (auto [block, end] = data_blocks_of(buffer.offset, buffer.size); block < end; ++block) {
+    const std::uint64_t first = block;
+    while (block < end && is_leftover(block)) ++block;
+    if (block == first) continue;
+    discard(first * data_block_bytes, (block - first) * data_block_bytes,
+            {Omission::Kind::reused_buffer, buffer.last_change});
+  }
+}
+
 Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t count, Access kind,
                    const Issued& by) {
+  if (Buffer* buffer = tensor.buffer; buffer != nullptr && buffer->is_untouched) {
+    buffer->is_untouched = false;
+    if (kind == Access::write) discard_leftovers(*buffer);
+  }
   const bool is_scalar = by.pipe == Pipe::scalar;
   const UbHistory::Entry entry = is_scalar ? 0 : ub_history.log(by, clocks);
   const event::UbAccess access{tensor, offset, count, kind, by, entry};
@@ -143,7 +166,7 @@ void Core::library_barrier() {
 
 std::shared_ptr<Allocation> Core::locate(const Global& tensor, std::uint64_t offset,
                                          std::uint64_t count, const Instruction& at) const {
-  std::shared_ptr<Allocation> allocation = find_allocation(tensor.address, 1);
+  std::shared_ptr<Allocation> allocation = find_allocation_near(tensor.address);
   notify(*this, event::GmOperand{tensor, offset, count, allocation.get(), at});
   return allocation;
 }
@@ -152,10 +175,12 @@ Bytes Core::access(const Global& tensor, std::uint64_t offset, std::uint64_t cou
                    const Issued& by) {
   const std::shared_ptr<Allocation> allocation = locate(tensor, offset, count, by.at);
   const GmRecord access{tensor.address + offset, tensor.address + offset + count, index, by, kind};
-  notify(*this, event::GmAccess{access});
+  notify(*this, event::GmAccess{access, *allocation});
   grid.gm_history.record(access, [&](const GmRecord& earlier) {
     notify(*this, event::GmConflict{earlier, access, *allocation});
   });
+  if (kind == Access::read || kind == Access::accumulate)
+    grid.footprint.add_read(access.begin, access.end);
   if (!enforces(Rule::no_plain_pointers)) allocation->find_direct_writes(access.begin, access.end);
   return allocation->at(access.begin);
 }
@@ -166,20 +191,52 @@ void Core::store(const Global& tensor, std::uint64_t offset, const Bytes& from, 
   if (atomic != Atomic::none) {
     const Bytes to = access(tensor, offset, count, Access::accumulate, by);
     notify(*this, event::AtomicStore{to, address, count, atomic_type, by.at});
-    return combine_atomically(to, from, count, atomic, atomic_type);
+    combine_atomically(to, from, count, atomic, atomic_type);
+  } else {
+    const bool rewrites = !enforces(Rule::one_writer) &&
+                          locate(tensor, offset, count, by.at)->at(address).holds(from, count);
+    access(tensor, offset, count, rewrites ? Access::rewrite : Access::write, by)
+        .assign(from, count);
   }
-  Access kind = Access::write;
-  if (!enforces(Rule::one_writer)) {
-    if (locate(tensor, offset, count, by.at)->at(address).holds(from, count))
-      kind = Access::rewrite;
-  }
-  access(tensor, offset, count, kind, by).assign(from, count);
+  grid.footprint.written.add(address, address + count);
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes UB, through a view.
-void Core::discard(std::uint64_t begin, std::uint64_t count, const Instruction& at) {
-  notify(*this, event::UbDiscarded{begin, count, at});
+void Core::discard(std::uint64_t begin, std::uint64_t count, const Omission& why) {
+  notify(*this, event::UbDiscarded{begin, count, why});
   unified_buffer.at(begin).mark(count, false);
+}
+
+void Core::omit(const Local& tensor, std::uint64_t offset, std::uint64_t count, const Omission& why,
+                const std::optional<Bytes>& intended) {
+  if (tensor.buffer == nullptr || offset >= tensor.size) return;
+  const std::uint64_t begin = tensor.offset + offset;
+  const std::uint64_t end =
+      std::min({begin + count, tensor.offset + tensor.size, unified_buffer.size()});
+  if (begin < end && !(intended && unified_buffer.at(begin).holds(*intended, end - begin)))
+    discard(begin, end - begin, why);
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes GM.
+void Core::omit(const Global& tensor, std::uint64_t offset, std::uint64_t count,
+                const Omission& why, const std::optional<Bytes>& intended) {
+  const std::uintptr_t begin = tensor.address + offset;
+  const std::shared_ptr<Allocation> allocation = find_allocation(begin, 1);
+  if (!allocation || grid.probed != nullptr) return;
+  const std::uintptr_t end =
+      std::min(begin + count, allocation->begin() + allocation->requested_bytes());
+  if (begin >= end) return;
+  allocation->note_omission(begin, end, why);
+  // A kernel may have written its tail first, or left it to another core.
+  if (grid.footprint.written.first_within(begin, end)) return;
+  const Bytes bytes = allocation->at(begin);
+  if (intended && bytes.holds(*intended, end - begin)) return;
+  const Settings& settings = grid.settings;
+  // Where unwritten values are allowed, the old ones stay, as they do on the device.
+  if (!settings.allows_unwritten && !allows(settings, Check::never_written))
+    poison(bytes.values, end - begin);
+  bytes.mark(end - begin, false);
+  if (allocation->is_shared_with_host()) grid.omitted_from_host.emplace_back(begin, end - begin);
 }
 
 std::int32_t Core::lowest_free_event_id(Pipe from, Pipe to) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <set>
 
 #include "machine/buffers.h"
@@ -24,6 +25,8 @@ struct DataCacheLine {
   Storage bytes{data_cache_line_bytes};
   Storage as_loaded{data_cache_line_bytes};
   std::optional<Instruction> dirtied_at{};
+  /// The bytes that were last stored through a plain pointer. Their values are in GM already.
+  std::bitset<data_cache_line_bytes> stored_directly{};
 };
 
 /// A reduction's result so far.
@@ -93,6 +96,7 @@ class Core {
 
   /// The core that this thread is simulating. Throws Fault outside a launch.
   static Core& current();
+  static bool is_in_launch();
   void make_current();
 
   bool enforces(Rule rule) const { return sim::enforces(grid.settings, rule); }
@@ -113,8 +117,14 @@ class Core {
   /// Writes `count` bytes to GM. An atomic store takes them as elements of `atomic_type`.
   void store(const Global& tensor, std::uint64_t offset, const Bytes& from, std::uint64_t count,
              const Issued& by, Atomic atomic = Atomic::none, Type atomic_type = Type::uint8);
-  /// Makes bytes of UB unwritten, since `at` gives them out as a new buffer.
-  void discard(std::uint64_t begin, std::uint64_t count, const Instruction& at);
+  /// Makes bytes of UB unwritten.
+  void discard(std::uint64_t begin, std::uint64_t count, const Omission& why);
+  /// An instruction was meant to write these bytes, and does not. They become unwritten, as far as
+  /// the buffer or the allocation reaches, unless they hold the `intended` values already.
+  void omit(const Local& tensor, std::uint64_t offset, std::uint64_t count, const Omission& why,
+            const std::optional<Bytes>& intended = std::nullopt);
+  void omit(const Global& tensor, std::uint64_t offset, std::uint64_t count, const Omission& why,
+            const std::optional<Bytes>& intended = std::nullopt);
   /// Returns UB from `offset` to its end, whatever buffers lie there.
   Local rest_of_unified_buffer(std::uint64_t offset, Type type) {
     return {&all_of_unified_buffer_, 0, offset, whole_unified_buffer_bytes - offset, type};
@@ -137,7 +147,7 @@ class Core {
   /// Shows that the core is not stuck. If the launch has ended without it, this leaves the kernel.
   void unwind_if_abandoned() const {
     heartbeat.store(heartbeat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    if (is_abandoned) throw Abandoned{};
+    if (is_abandoned && std::uncaught_exceptions() == 0) throw Abandoned{};
   }
 
   /// Leaves the kernel, and is no fault.
@@ -159,15 +169,18 @@ class Core {
   std::map<std::uintptr_t, DataCacheLine> data_cache;
   bool has_matmul = false;
 
-  Storage unified_buffer{whole_unified_buffer_bytes};
+  /// On the device UB starts at address 0, and kernels work out their alignment from GetPhyAddr.
+  Storage unified_buffer{whole_unified_buffer_bytes, 4096};
   UbHistory ub_history;
   TPipeState tpipe;
   /// One buffer holds all the tensors that the kernel has placed itself, and grows with them.
   Buffer placed{0, 0};
+  std::map<std::uint64_t, Instruction> placements;  ///< Those tensors, by their address.
   /// Where each `__ubuf__` array starts, by its declaration.
   std::map<const void*, std::uint64_t> arrays;
 
  private:
+  void discard_leftovers(const Buffer& buffer);
   void report_conflicts(const event::UbAccess& access);
   void auto_sync_scalar_access(std::uint64_t begin, std::uint64_t count, Access kind);
   void pause(const Wait& wait);

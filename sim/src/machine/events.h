@@ -63,11 +63,11 @@ struct BufferAdded {
   const Pool* pool;
   const Instruction& at;
 };
-/// These bytes, which `at` gives out, count as unwritten from here on.
+/// These bytes count as unwritten from here on.
 struct UbDiscarded {
   std::uint64_t begin;
   std::uint64_t count;
-  const Instruction& at;
+  const Omission& why;
 };
 /// A routine that was given no scratch takes what the kernel's buffers have left.
 struct SpareUbTaken {
@@ -111,11 +111,24 @@ struct GmOperand {
   const Global& tensor;
   std::uint64_t offset;
   std::uint64_t count;
-  const Allocation* allocation;  ///< Where the tensor starts. Null if that is in none.
+  const Allocation* allocation;  ///< The one that the tensor starts in or near, or else null.
   const Instruction& at;
 };
 struct GmAccess {
   const GmRecord& access;
+  Allocation& allocation;
+};
+/// The kernel relies on the system's part of the workspace, which comes before its own.
+struct SystemWorkspaceUsed {
+  const Instruction& at;
+};
+/// The scalar unit stores a value in GM, in any of its ways.
+struct ScalarStore {
+  const Instruction& at;
+};
+/// The kernel loads or stores in GM through a plain pointer, which no GlobalTensor has given it.
+struct PlainPointerUsed {
+  const Instruction& at;
 };
 /// An access meets an earlier one by any core, and one of the two writes.
 struct GmConflict {
@@ -170,7 +183,15 @@ struct UbValueUsed {
   const char* what;
   const Instruction& at;
 };
-/// The same for a value from GM or a register.
+/// The same for `bytes`, which are those of GM at `address` or their copy in the data cache.
+struct GmValueUsed {
+  Bytes bytes;
+  std::uintptr_t address;
+  std::uint64_t count;
+  const char* what;
+  const Instruction& at;
+};
+/// The same for a value from a register.
 struct ValueUsed {
   bool is_written;
   const char* what;
@@ -234,6 +255,11 @@ struct MatmulInit {
   Type factors;
   const Instruction& at;
 };
+struct MatmulSetBias {
+  const TCubeTiling& tiling;
+  Type factors;
+  const Instruction& at;
+};
 /// SetTail or SetSingleShape sets one size, of which the tiling gives a core `share`.
 struct MatmulSetTail {
   std::int64_t tail;
@@ -247,10 +273,11 @@ struct MatmulTranspose {
   bool is_declared;  ///< By the factor's MatmulType.
   const Instruction& at;
 };
-/// The cube reads part of a factor, a bias or a list of scales.
-struct MatmulInput {
-  Bytes bytes;
-  std::uint64_t count;
+/// GetTensorC gives the kernel a tile to place itself. With `step` above 1, the tiles do not come
+/// in the plain order.
+struct MatmulLooseTile {
+  const char* step_name;
+  std::int64_t step;
   const Instruction& at;
 };
 

@@ -4,9 +4,11 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 
 #include "machine/access_history.h"
+#include "machine/footprint.h"
 #include "machine/memory.h"
 #include "wavetile/sim/simulator.h"
 
@@ -32,6 +34,11 @@ struct Grid {
 
   std::uint32_t cores_per_block() const { return type == KernelType::cube_and_two_vectors ? 2 : 1; }
   std::uint32_t cores() const { return blocks * cores_per_block(); }
+  bool is_cube_probe() const { return probed != nullptr && type == KernelType::cube_only; }
+  bool has_both_kinds() const { return is_mixed(type) || is_mixed(declared_type); }
+  static bool is_mixed(const std::optional<KernelType>& kind) {
+    return kind == KernelType::cube_and_two_vectors || kind == KernelType::cube_and_one_vector;
+  }
   bool in_workspace(std::uintptr_t address) const {
     if (user_workspace && user_workspace->begin() <= address && address < user_workspace->end())
       return true;
@@ -44,7 +51,9 @@ struct Grid {
   std::uint64_t tiling_key;
   /// Unknown unless the launch or the kernel declares it.
   std::optional<KernelType> type;
-  bool is_probe = false;
+  /// What the launch or the kernel has declared. Matmul may have changed `type` since.
+  std::optional<KernelType> declared_type = type;
+  bool starts_blocks_together = true;
   /// What the last launch left in any core. No block is tied to a core, so each block finds it.
   Modes inherited{};
   Modes leftovers{};
@@ -55,6 +64,22 @@ struct Grid {
   Program* program = nullptr;  ///< What the timing model will time. Null outside a trace.
   /// What a directly launched kernel has passed to GetUserWorkspace.
   std::shared_ptr<Allocation> user_workspace{};
+  /// What such a kernel has taken as its `__kfc_workspace__`.
+  const std::uint8_t* given_workspace = nullptr;
+  /// Whether any TILING_KEY_IS has been true. It is `nullopt` until one is tested.
+  std::optional<bool> has_matched_key{};
+  Footprint footprint{};
+  /// The start and the length of each omission in memory that the host reads unchecked.
+  std::vector<std::pair<std::uintptr_t, std::uint64_t>> omitted_from_host{};
+
+  // A launch runs one kind of core, vector or cube. checks/core_kinds.h looks after the other kind.
+  bool has_asked_core_type = false;
+  std::optional<Site> cube_code{};  ///< Where the preprocessor has left some out.
+  /// The lines at which the cores have done something that others can see.
+  std::set<std::pair<const char*, int>> effect_lines{};
+  /// If it is not null, these cores are of the kind that this other launch has left out.
+  const Grid* probed = nullptr;
+
   /// The last REGIST_MATMUL_OBJ that any core has reached.
   std::optional<Instruction> matmul_registered_at{};
   /// The last core to have ended without reaching one.

@@ -7,19 +7,37 @@
 #include <mutex>
 
 #include "machine/pedantic.h"
+#include "machine/supervisor.h"
 #include "machine/text.h"
 #include "wavetile/sim/simulator.h"
 
 namespace wavetile::sim {
 namespace {
 
-// Reserved after each allocation, so that an overrun does not land in a neighbour.
-constexpr std::uint64_t gap_bytes = std::uint64_t{1} << 20U;
+// Reserved on each side of an allocation, so that an overrun does not land in a neighbour.
+constexpr std::uint64_t guard_bytes = std::uint64_t{1} << 20U;
 
 // Memory that a pointer can reach is filled with this, which is NaN in each float type. A word that
 // differs from it has been written.
 constexpr std::uint64_t untouched = 0xFFA5'7FC3'FF96'7FE1;
 constexpr std::uint64_t word_bytes = sizeof untouched;
+
+std::uint8_t poison_for(const std::uint8_t* value) {
+  return static_cast<std::uint8_t>(untouched >>
+                                   reinterpret_cast<std::uintptr_t>(value) % word_bytes * 8);
+}
+
+/// Returns pages that nothing may touch yet, between their guards.
+void* reserve_pages(std::uint64_t size) {
+  void* const all =
+      mmap(nullptr, size + 2 * guard_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (all == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
+  return static_cast<std::uint8_t*>(all) + guard_bytes;
+}
+
+void release_pages(void* pages, std::uint64_t size) {
+  munmap(static_cast<std::uint8_t*>(pages) - guard_bytes, size + 2 * guard_bytes);
+}
 
 std::atomic<std::uint64_t> allocations_made = 0;
 std::mutex allocations_mutex;
@@ -56,6 +74,15 @@ void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUsers
 
 }  // namespace
 
+void poison(std::uint8_t* values, std::uint64_t count) {
+  for (std::uint8_t* value = values; value < values + count; ++value) *value = poison_for(value);
+}
+
+bool is_poison(const std::uint8_t* values, std::uint64_t count) {
+  return std::all_of(values, values + count,
+                     [](const std::uint8_t& value) { return value == poison_for(&value); });
+}
+
 std::uint64_t padding_after(std::uint64_t size, const Settings& settings) {
   if (enforces(settings, Rule::allocation_size)) return 0;
   return round_up_to_blocks(size) - size + data_block_bytes;
@@ -63,25 +90,24 @@ std::uint64_t padding_after(std::uint64_t size, const Settings& settings) {
 
 Allocation::Allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUsers pointer_users)
     : storage_(size + spare_bytes),
-      pages_(mmap(nullptr, storage_.size() + gap_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-                  0)),
+      pages_(reserve_pages(storage_.size())),
       requested_bytes_(size),
       pointer_users_(pointer_users),
       serial_(allocations_made++) {
-  if (pages_ == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
   if (pointer_users == PointerUsers::nobody) return;
   if (mprotect(pages_, storage_.size(), PROT_READ | PROT_WRITE) != 0) {
-    munmap(pages_, storage_.size() + gap_bytes);
+    release_pages(pages_, storage_.size());
     throw std::bad_alloc();
   }
   std::fill_n(static_cast<std::uint64_t*>(pages_), (storage_.size() + word_bytes - 1) / word_bytes,
               untouched);
 }
 
-Allocation::~Allocation() { munmap(pages_, storage_.size() + gap_bytes); }
+Allocation::~Allocation() { release_pages(pages_, storage_.size()); }
 
 void Allocation::find_direct_writes(std::uintptr_t from, std::uintptr_t to) {
-  if (pointer_users_ == PointerUsers::nobody || at(from).all_written(to - from)) return;
+  const bool are_seen = pointer_users_ == PointerUsers::kernels && supervisor != nullptr;
+  if (pointer_users_ == PointerUsers::nobody || are_seen || at(from).all_written(to - from)) return;
   for (std::uintptr_t word = from / word_bytes * word_bytes; word < to; word += word_bytes) {
     const Bytes bytes = at(word);
     const std::uint64_t count = std::min(word_bytes, end() - word);
@@ -99,6 +125,25 @@ void Allocation::open_to_kernels(bool is_open) {
     mprotect(pages_, storage_.size(), is_open ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
 
+std::string Allocation::description() const {
+  if (!name.empty()) return name;
+  if (supervisor == nullptr || allocated_by == nullptr) return "the allocation";
+  return text("the allocation from ",
+              Instruction{"aclrtMalloc", supervisor->site_of(allocated_by)});
+}
+
+void Allocation::note_omission(std::uintptr_t from, std::uintptr_t to, const Omission& omission) {
+  omissions_.erase(omissions_.lower_bound(from), omissions_.lower_bound(to));
+  omissions_.emplace(from, std::pair(to, omission));
+}
+
+const Omission* Allocation::omission_at(std::uintptr_t address) const {
+  const auto next = omissions_.upper_bound(address);
+  if (next == omissions_.begin()) return nullptr;
+  const auto& [end, omission] = std::prev(next)->second;
+  return address < end ? &omission : nullptr;
+}
+
 OpenMemory::OpenMemory() {
   const std::lock_guard lock(allocations_mutex);
   if (openings++ > 0) return;
@@ -112,9 +157,10 @@ OpenMemory::~OpenMemory() {
 }
 
 void* allocate_device_memory(std::uint64_t size) {
-  return add_allocation(
-      size, spare_bytes_after(size),
-      enforces(settings(), Rule::no_plain_pointers) ? PointerUsers::nobody : PointerUsers::kernels);
+  // With a supervisor, the rule is checked at each access, and not by a crash.
+  const bool is_closed = enforces(settings(), Rule::no_plain_pointers) && supervisor == nullptr;
+  return add_allocation(size, spare_bytes_after(size),
+                        is_closed ? PointerUsers::nobody : PointerUsers::kernels);
 }
 
 void* allocate_shared_memory(std::uint64_t size) {
@@ -138,10 +184,23 @@ std::shared_ptr<Allocation> find_allocation(std::uintptr_t address, std::uint64_
   return holder != nullptr ? *holder : nullptr;
 }
 
+std::shared_ptr<Allocation> find_allocation_near(std::uintptr_t address) {
+  const std::lock_guard lock(allocations_mutex);
+  const auto after = allocations().upper_bound(address + guard_bytes);
+  if (after == allocations().begin()) return nullptr;
+  const std::shared_ptr<Allocation>& candidate = std::prev(after)->second;
+  return address < candidate->end() + guard_bytes ? candidate : nullptr;
+}
+
 Bytes device_bytes(std::uintptr_t address, std::uint64_t count) {
   const std::shared_ptr<Allocation> allocation = find_allocation(address, count);
-  if (!allocation) throw Fault(text(count, " bytes lie outside every device allocation"));
-  return allocation->at(address);
+  if (allocation) return allocation->at(address);
+  std::string reason = text(count, " bytes lie outside every device allocation");
+  if (const auto near = find_allocation(address, 1)) {
+    reason += text("; they reach byte ", address - near->begin() + count, " of ",
+                   near->description(), ", which has ", near->requested_bytes());
+  }
+  throw Fault(reason);
 }
 
 bool is_device_address(std::uintptr_t address) noexcept { return holder_of(address, 1) != nullptr; }

@@ -5,9 +5,12 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
+#include "machine/omission.h"
 #include "machine/sizes.h"
 
 namespace wavetile::sim {
@@ -60,28 +63,33 @@ struct Bytes {
 /// of a large one cost nothing until they are used.
 class Storage {
  public:
-  explicit Storage(std::uint64_t size)
-      : size_(size), bytes_(static_cast<std::uint8_t*>(std::calloc(size, 2)), std::free) {
+  explicit Storage(std::uint64_t size, std::uint64_t alignment = 1)
+      : size_(size),
+        bytes_(static_cast<std::uint8_t*>(std::calloc(size + alignment / 2, 2)), std::free),
+        first_(bytes_.get() + -reinterpret_cast<std::uintptr_t>(bytes_.get()) % alignment) {
     if (!bytes_) throw std::bad_alloc();
   }
 
   std::uint64_t size() const { return size_; }
-  Bytes at(std::uint64_t offset) const {
-    return Bytes{bytes_.get(), bytes_.get() + size_} + offset;
-  }
+  Bytes at(std::uint64_t offset) const { return Bytes{first_, first_ + size_} + offset; }
 
  private:
   std::uint64_t size_;
   std::unique_ptr<std::uint8_t, void (*)(void*)> bytes_;
+  std::uint8_t* first_;
 };
+
+/// Makes the bytes NaN in each float type, for whatever reads them unchecked.
+void poison(std::uint8_t* values, std::uint64_t count);
+bool is_poison(const std::uint8_t* values, std::uint64_t count);
 
 struct Settings;
 
 /// Returns how many bytes a kernel may use beyond an allocation of `size`.
 std::uint64_t padding_after(std::uint64_t size, const Settings& settings);
 
-/// Who may dereference a plain pointer to device memory. The simulator does not see such a direct
-/// write happen, and finds it afterwards with `find_direct_writes`.
+/// Who may dereference a plain pointer to device memory. Without a supervisor, the simulator does
+/// not see such a direct write happen, and finds it afterwards with `find_direct_writes`.
 enum class PointerUsers : std::uint8_t { nobody, kernels, everyone };
 
 /// A block of device memory.
@@ -108,8 +116,23 @@ class Allocation {
   /// Marks as written what has been changed through a pointer, between those addresses.
   void find_direct_writes(std::uintptr_t from, std::uintptr_t to);
   void open_to_kernels(bool is_open);
+  bool is_shared_with_host() const { return pointer_users_ == PointerUsers::everyone; }
+
+  /// Returns what a message calls it.
+  std::string description() const;
+
+  /// Notes why the bytes between those addresses are unwritten, if they are.
+  void note_omission(std::uintptr_t from, std::uintptr_t to, const Omission& omission);
+  /// Returns null if nothing has been noted for that byte.
+  const Omission* omission_at(std::uintptr_t address) const;
+  bool has_omissions() const { return !omissions_.empty(); }
+
+  std::string name;                    ///< An operator's buffers have one.
+  const void* allocated_by = nullptr;  ///< Where the call of aclrtMalloc returned to.
 
  private:
+  /// By their first address, each with its end.
+  std::map<std::uintptr_t, std::pair<std::uintptr_t, Omission>> omissions_;
   Storage storage_;
   void* pages_;
   std::uint64_t requested_bytes_;
@@ -137,6 +160,9 @@ void find_direct_writes();
 bool free_device_memory(const void* pointer);
 /// Returns null unless one allocation holds all of the bytes.
 std::shared_ptr<Allocation> find_allocation(std::uintptr_t address, std::uint64_t count);
+
+/// Returns the allocation that the address is in, or has run off either end of. That may be null.
+std::shared_ptr<Allocation> find_allocation_near(std::uintptr_t address);
 
 /// As `find_allocation`, but throws Fault. The bytes last as long as the allocation.
 Bytes device_bytes(std::uintptr_t address, std::uint64_t count);

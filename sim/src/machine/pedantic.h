@@ -1,6 +1,6 @@
 // The pedantic rules: what the vendor's manual demands, and the device nevertheless forgives.
-// Unless a rule is enforced, the simulator does what the device does. docs/simulator.md lists them
-// for users.
+// Unless a rule is enforced, the simulator does what the device does, and the elements that this
+// affects count as never written (machine/omission.h). docs/simulator.md lists the rules for users.
 #pragma once
 
 #include "wavetile/sim/simulator.h"
@@ -34,7 +34,7 @@ enum class Rule : std::uint8_t {
   /// A length is ignored, so an access is safe up to the end of the buffer.
   local_tensor_length,
   /// A tensor from AllocTensor is written before it is read.
-  /// It holds what the buffer's last user left.
+  /// It holds what the buffer's last user left. Core::discard_leftovers says when that counts.
   fresh_buffers,
   /// A TPipe leaves the last 256 bytes of UB to the system.
   /// Only Matmul uses them.

@@ -3,13 +3,16 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <deque>
+#include <mutex>
 #include <string_view>
 
-#include "checks/unwritten_memory.h"
 #include "machine/memory.h"
 #include "machine/pedantic.h"
 #include "machine/text.h"
+#include "runtime/host_memory.h"
 #include "runtime/status.h"
+#include "runtime/streams.h"
 #include "wavetile/sim/simulator.h"
 
 namespace wavetile::sim {
@@ -42,6 +45,45 @@ std::optional<Bytes> side_of_copy(const void* pointer, std::size_t count, bool i
   if (address == 0 || find_allocation(address, 1))
     throw Fault("aclrtMemcpy: the host's side is not host memory");
   return std::nullopt;
+}
+
+/// Returns an address that no other stream or event has.
+void* new_handle() {
+  static std::mutex mutex;
+  static std::deque<char> handles;
+  const std::lock_guard lock(mutex);
+  return &handles.emplace_back();
+}
+
+/// Without `stream`, the copy is done at once, whatever is queued.
+aclError copy(void* dst, std::size_t room, const void* src, std::size_t count, aclrtMemcpyKind kind,
+              const std::optional<aclrtStream>& stream, const HostCall& call) {
+  if (count == 0) return ACL_SUCCESS;
+  return status_of(ACL_ERROR_INVALID_PARAM, [&] {
+    if (count > room) throw Fault("aclrtMemcpy: count exceeds destMax");
+    const OpenMemory open;
+    const std::optional<Bytes> to = side_of_copy(
+        dst, count, kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE);
+    const std::optional<Bytes> from = side_of_copy(src, count, kind >= ACL_MEMCPY_DEVICE_TO_HOST);
+    const auto source = reinterpret_cast<std::uintptr_t>(src);
+    const auto destination = reinterpret_cast<std::uintptr_t>(dst);
+    Footprint footprint;
+    footprint.read.add(source, source + count);
+    footprint.written.add(destination, destination + count);
+    stream ? enqueue(*stream, call, footprint) : require_no_pending_task(call, footprint);
+
+    if (to) {
+      from ? to->assign(*from, count) : to->assign(src, count);
+    } else if (from) {
+      copy_to_host(dst, source, count, call);
+    } else {
+      std::memmove(dst, src, count);
+    }
+    if (!stream || (to && from)) return;
+    // With pageable memory, the call returns only when the copy is done.
+    const void* on_host = to ? src : dst;
+    is_pinned(on_host) ? watch_on_host(on_host, count) : wait_for_stream(*stream);
+  });
 }
 
 }  // namespace
@@ -89,7 +131,10 @@ aclError aclrtSetDevice(int32_t deviceId) {
                             "; the simulator has only device 0");
 }
 
-aclError aclrtResetDevice(int32_t deviceId) { return aclrtSetDevice(deviceId); }
+aclError aclrtResetDevice(int32_t deviceId) {
+  sim::wait_for_device();
+  return aclrtSetDevice(deviceId);
+}
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {
   static char only_context;
@@ -103,24 +148,44 @@ aclError aclrtSetCurrentContext(aclrtContext context) {
   return sim::status_unless(context != nullptr, "the context is null");
 }
 aclError aclrtDestroyContext(aclrtContext context) { return aclrtSetCurrentContext(context); }
-aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
+aclError aclrtSynchronizeDevice() {
+  sim::wait_for_device();
+  return ACL_SUCCESS;
+}
 
 aclError aclrtCreateStream(aclrtStream* stream) {
-  static char only_stream;  // Every call has finished when it returns, so streams are all alike.
-  if (stream != nullptr) *stream = &only_stream;
+  if (stream != nullptr) *stream = sim::new_handle();
   return sim::status_unless(stream != nullptr, "aclrtCreateStream was given a null pointer");
 }
 
 aclError aclrtDestroyStream(aclrtStream stream) {
+  sim::wait_for_stream(stream);
   return sim::status_unless(stream != nullptr, "the default stream cannot be destroyed");
 }
 
-aclError aclrtSynchronizeStream(aclrtStream /*stream*/) { return ACL_SUCCESS; }
+aclError aclrtSynchronizeStream(aclrtStream stream) {
+  sim::wait_for_stream(stream);
+  return ACL_SUCCESS;
+}
 
 aclError aclrtCreateEvent(aclrtEvent* event) {
-  static char only_event;  // No work is ever pending, so events are all alike too.
-  if (event != nullptr) *event = &only_event;
+  if (event != nullptr) *event = sim::new_handle();
   return sim::status_unless(event != nullptr, "aclrtCreateEvent was given a null pointer");
+}
+
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
+  sim::record_event(event, stream);
+  return ACL_SUCCESS;
+}
+
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
+  sim::make_stream_wait(stream, event);
+  return ACL_SUCCESS;
+}
+
+aclError aclrtSynchronizeEvent(aclrtEvent event) {
+  sim::wait_for_event(event);
+  return ACL_SUCCESS;
 }
 
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/) {
@@ -128,35 +193,47 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/
     return sim::status_unless(false,
                               "aclrtMalloc needs a place for the pointer, and a size above 0");
   }
-  return sim::status_of(ACL_ERROR_INVALID_PARAM,
-                        [&] { *devPtr = sim::allocate_device_memory(size); });
+  const void* caller = __builtin_return_address(0);
+  return sim::status_of(ACL_ERROR_INVALID_PARAM, [&] {
+    *devPtr = sim::allocate_device_memory(size);
+    sim::find_allocation(reinterpret_cast<std::uintptr_t>(*devPtr), 1)->allocated_by = caller;
+  });
 }
 
 aclError aclrtFree(void* devPtr) {
-  return sim::status_unless(sim::free_device_memory(devPtr),
-                            "aclrtFree was not given a live allocation");
+  const sim::HostCall call{"aclrtFree", __builtin_return_address(0)};
+  return sim::status_of(ACL_ERROR_INVALID_PARAM, [&] {
+    sim::Footprint all;
+    if (const auto allocation = sim::find_allocation(reinterpret_cast<std::uintptr_t>(devPtr), 1))
+      all.written.add(allocation->begin(), allocation->end());
+    sim::require_no_pending_task(call, all);
+    if (!sim::free_device_memory(devPtr))
+      throw sim::Fault("aclrtFree was not given a live allocation");
+  });
 }
 
 aclError aclrtMallocHost(void** hostPtr, size_t size) {
   if (hostPtr == nullptr || size == 0)
     return sim::status_unless(false,
                               "aclrtMallocHost needs a place for the pointer, and a size above 0");
-  return sim::status_of(ACL_ERROR_BAD_ALLOC, [&] { *hostPtr = new std::byte[size](); });
+  return sim::status_of(ACL_ERROR_BAD_ALLOC, [&] { *hostPtr = sim::allocate_pinned(size); });
 }
 
 aclError aclrtFreeHost(void* hostPtr) {
-  if (hostPtr == nullptr || sim::find_allocation(reinterpret_cast<std::uintptr_t>(hostPtr), 1))
-    return sim::status_unless(false, "aclrtFreeHost was not given host memory");
-  delete[] static_cast<std::byte*>(hostPtr);
-  return ACL_SUCCESS;
+  const sim::HostCall call{"aclrtFreeHost", __builtin_return_address(0)};
+  return sim::status_of(ACL_ERROR_INVALID_PARAM, [&] {
+    if (!sim::free_pinned(hostPtr, call))
+      throw sim::Fault("aclrtFreeHost was not given host memory from aclrtMallocHost");
+  });
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
   const std::vector<std::uint8_t> bytes(count, static_cast<std::uint8_t>(value));
   const bool is_on_device =
       sim::find_allocation(reinterpret_cast<std::uintptr_t>(devPtr), 1) != nullptr;
-  return aclrtMemcpy(devPtr, maxCount, bytes.data(), count,
-                     is_on_device ? ACL_MEMCPY_HOST_TO_DEVICE : ACL_MEMCPY_HOST_TO_HOST);
+  return sim::copy(devPtr, maxCount, bytes.data(), count,
+                   is_on_device ? ACL_MEMCPY_HOST_TO_DEVICE : ACL_MEMCPY_HOST_TO_HOST, std::nullopt,
+                   {"aclrtMemset", __builtin_return_address(0)});
 }
 
 aclError aclrtPointerGetAttributes(const void* ptr, aclrtPtrAttributes* attributes) {
@@ -172,23 +249,14 @@ aclError aclrtPointerGetAttributes(const void* ptr, aclrtPtrAttributes* attribut
 
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
                      aclrtMemcpyKind kind) {
-  if (count == 0) return ACL_SUCCESS;
-  return sim::status_of(ACL_ERROR_INVALID_PARAM, [&] {
-    if (count > destMax) throw sim::Fault("aclrtMemcpy: count exceeds destMax");
-    const sim::OpenMemory open;
-    const std::optional<sim::Bytes> to = sim::side_of_copy(
-        dst, count, kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE);
-    const std::optional<sim::Bytes> from =
-        sim::side_of_copy(src, count, kind >= ACL_MEMCPY_DEVICE_TO_HOST);
-    if (to) return from ? to->assign(*from, count) : to->assign(src, count);
-    if (from) sim::checks::UnwrittenMemory::on_copy_to_host(*from, count);
-    std::memcpy(dst, from ? from->values : src, count);
-  });
+  return sim::copy(dst, destMax, src, count, kind, std::nullopt,
+                   {"aclrtMemcpy", __builtin_return_address(0)});
 }
 
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
-                          aclrtMemcpyKind kind, aclrtStream /*stream*/) {
-  return aclrtMemcpy(dst, destMax, src, count, kind);
+                          aclrtMemcpyKind kind, aclrtStream stream) {
+  return sim::copy(dst, destMax, src, count, kind, stream,
+                   {"aclrtMemcpyAsync", __builtin_return_address(0)});
 }
 
 float aclFloat16ToFloat(aclFloat16 value) {

@@ -1,16 +1,12 @@
-// Runs the cores of a launch one at a time, in order, each as far as its next wait for another.
-// That keeps every run, and so every fault, the same.
-#include <chrono>
-#include <condition_variable>
-#include <exception>
-#include <mutex>
-#include <thread>
+// A launch from start to end, and the checks that need all of it.
+#include "runtime/launch.h"
+
 #include <utility>
 
-#include "checks/all_checks.h"
-#include "machine/interrupt.h"
+#include "checks/findings.h"
+#include "checks/unwritten_memory.h"
 #include "machine/supervisor.h"
-#include "runtime/watchdog.h"
+#include "runtime/round_robin.h"
 #include "timing/timeline.h"
 
 namespace wavetile::sim {
@@ -18,200 +14,106 @@ namespace {
 
 constexpr std::uint32_t max_blocks = 65535;
 
-// How long a core may run before the launch asks whether to stop.
-constexpr std::chrono::milliseconds stop_check_interval{20};
-
-/// std::binary_semaphore can lose a wake-up in the libstdc++ of GCC 12.
-class Semaphore {
- public:
-  void release() {
-    const std::lock_guard lock(mutex_);
-    offered_ = true;
-    changed_.notify_one();
+/// Throws Unsupported if the kernel has code for the kind of core that `launch` has not run.
+/// checks/core_kinds.h describes the probe.
+void require_no_code_was_skipped(const Grid& launch, const std::function<void()>& kernel) {
+  const std::optional<KernelType>& declared = launch.declared_type;
+  if (declared == KernelType::vector_only || declared == KernelType::vector_with_barrier) return;
+  if (const std::optional<Site>& site = launch.cube_code) {
+    throw Unsupported(std::vector{finding_at("unsupported", *site,
+                                             text(site->file, ':', site->line,
+                                                  ": unsupported: this is compiled only for a cube "
+                                                  "core, and the simulator does not run it"))});
   }
-  void acquire() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return offered_; });
-    offered_ = false;
+  if (!launch.has_asked_core_type || declared == KernelType::cube_only) return;
+  const bool has_run_cubes = launch.type == KernelType::cube_only;
+  Grid probe{
+      launch.settings, launch.blocks, launch.workspace, launch.tiling_key,
+      has_run_cubes ? declared.value_or(KernelType::cube_and_two_vectors) : KernelType::cube_only};
+  probe.probed = &launch;
+  try {
+    run_cores(probe, kernel, nullptr);
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const Fault& fault) {
+    if (!launch.has_both_kinds()) return;
+    Finding finding = fault.findings().front();
+    finding.check = "unsupported";
+    finding.message = text("unsupported: the simulator cannot follow what the kernel's ",
+                           has_run_cubes ? "vector" : "cube", " cores do: ", finding.message);
+    throw Unsupported(std::vector{finding});
   }
-  bool try_acquire_for(std::chrono::milliseconds patience) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, patience, [this] { return offered_; });
-    return std::exchange(offered_, false);
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool offered_ = false;
-};
-
-/// What a core does after the kernel's last line.
-void end_kernel(Core& core) {
-  if (!core.has_matmul) core.grid.ended_without_matmul = core.index;
-  notify(core, event::KernelEnded{});
-  const Modes left = core.registers.leftovers();
-  for (const auto mode : {&Modes::atomic, &Modes::counter_mode, &Modes::mask}) {
-    if (left.*mode) core.grid.leftovers.*mode = left.*mode;
-  }
-  request::DataCacheCleanAndInvalid{nullptr, {"the end of the kernel", Site()}}.execute();
 }
 
-/// A core on a thread of its own, so that it can pause in the middle of the kernel.
-class CoreThread {
- public:
-  CoreThread(Grid& grid, std::uint32_t index, const std::function<void()>& kernel)
-      : core(grid, index, [this](const Core::Wait& reason) { pause(reason); }),
-        thread_([this, &kernel] { run(kernel); }) {}
-
-  ~CoreThread() {
-    core.is_abandoned = true;
-    resumed_.release();
-    thread_.join();
+/// The host reads the memory from GmAlloc unchecked, so this is the last chance to tell it.
+void require_no_omissions_for_host(const Grid& grid) {
+  for (const auto& [address, count] : grid.omitted_from_host) {
+    const std::uint64_t first = device_bytes(address, count).first_unwritten(count);
+    if (first == count || grid.settings.allows_unwritten || grid.in_workspace(address)) continue;
+    const Omission* omission = find_allocation(address, 1)->omission_at(address + first);
+    report(grid.settings, finding_at(name_of(Check::never_written),
+                                     omission != nullptr ? omission->at.site : Site("", 0),
+                                     "the launch leaves a result that was never written: " +
+                                         checks::UnwrittenMemory::describe_gm(address + first)));
   }
-  CoreThread(const CoreThread&) = delete;
-  CoreThread& operator=(const CoreThread&) = delete;
+}
 
-  /// Runs the core to its next wait, or else to the end of the kernel.
-  void advance() {
-    wait.reset();
-    resumed_.release();
-    Watchdog watchdog(core, thread_.native_handle());
-    do {
-      stop_if_asked();
-      watchdog.look();
-    } while (!paused_.try_acquire_for(stop_check_interval));
-    if (error_) std::rethrow_exception(error_);
-  }
-
-  bool waits_for_signal() const { return wait->is_over != nullptr; }
-
-  Core core;
-  std::optional<Core::Wait> wait;  ///< After `advance`, `nullopt` means that the kernel has ended.
-
- private:
-  void pause(const Core::Wait& reason) {
-    wait = reason;
-    paused_.release();
-    await_resumption();
-  }
-
-  void await_resumption() {
-    resumed_.acquire();
-    core.unwind_if_abandoned();
-  }
-
-  void run(const std::function<void()>& kernel) {
-    core.make_current();
-    try {
-      await_resumption();
-      kernel();
-      end_kernel(core);
-    } catch (const Core::Abandoned&) {
-      wait.reset();
-    } catch (...) {
-      error_ = std::current_exception();
-    }
-    paused_.release();
-  }
-
-  Semaphore resumed_;
-  Semaphore paused_;
-  std::exception_ptr error_;
-  std::thread thread_;
-};
-
-/// Gives the cores of a launch their turns, in rounds.
-class RoundRobin {
- public:
-  RoundRobin(Grid& grid, const std::function<void()>& kernel) : grid_(grid), kernel_(kernel) {}
-
-  /// Advances each core that can go on. Returns false once all have ended.
-  bool run_round() {
-    // A core whose wait ends during this round runs in the next. The timeline, which is worked out
-    // after each round, then has it after the core that it waited for.
-    std::vector<bool> can_go;
-    for (const auto& thread : threads_)
-      can_go.push_back(thread && thread->waits_for_signal() && thread->wait->is_over());
-    if (!threads_.empty() && std::count(can_go.begin(), can_go.end(), true) == 0) {
-      pass_barrier();
-      can_go.flip();
-    }
-    // The first core to run may declare the kernel mixed, which adds cores.
-    for (std::uint32_t index = 0; index < grid_.cores(); ++index) {
-      if (index == threads_.size()) {
-        threads_.push_back(std::make_unique<CoreThread>(grid_, index, kernel_));
-      } else if (!can_go[index]) {
-        continue;
-      }
-      threads_[index]->advance();
-      if (!threads_[index]->wait) threads_[index].reset();
-    }
-    return std::ranges::any_of(threads_, [](const auto& thread) { return thread != nullptr; });
-  }
-
- private:
-  /// No core can go on. Unless that is because all are at a SyncAll, the checks report a deadlock.
-  void pass_barrier() {
-    std::optional<std::uint32_t> ended_core;
-    const auto ended = std::find(threads_.begin(), threads_.end(), nullptr);
-    if (ended != threads_.end()) ended_core = static_cast<std::uint32_t>(ended - threads_.begin());
-    for (const auto& thread : threads_) {
-      if (!thread) continue;
-      notify(thread->core,
-             event::CoreStalled{thread->waits_for_signal(), ended_core, thread->wait->at});
-    }
-    grid_.gm_history.clear();
-  }
-
-  Grid& grid_;
-  const std::function<void()>& kernel_;
-  std::vector<std::unique_ptr<CoreThread>> threads_;  // Null for a core that has ended.
-};
-
-/// Returns the orders that the kernel lacks without auto-sync, unless the settings allow that.
-std::vector<Finding> missing_orders(const Grid& grid) {
+/// Without auto-sync, a launch has collected the orders that it lacks. They come before `later`.
+void require_no_missing_orders(const Grid& grid, const std::vector<Finding>& later = {}) {
   std::vector<Finding> findings;
-  for (const auto& [place, finding] : grid.missing_orders) {
+  for (const auto& [place, finding] : grid.missing_orders)
     allows(grid.settings, Check::missing_synchronisation) ? warn(finding)
                                                           : findings.push_back(finding);
-  }
-  return findings;
+  if (findings.empty()) return;
+  findings.insert(findings.end(), later.begin(), later.end());
+  throw Fault(findings);
 }
 
-void run(Grid& grid, const std::function<void()>& kernel, Timeline* timeline) {
-  std::vector<Finding> findings;
+void run_checked(Grid& grid, const std::function<void()>& kernel, Timeline* timeline) {
   try {
-    RoundRobin cores(grid, kernel);
-    for (bool goes_on = true; goes_on;) {
-      goes_on = cores.run_round();
-      if (timeline != nullptr) timeline->advance(goes_on);
-    }
-    findings = missing_orders(grid);
+    run_cores(grid, kernel, timeline);
+  } catch (const Unsupported&) {
+    require_no_code_was_skipped(grid, kernel);  // That names the code, which says more.
+    throw;
+  } catch (const Limit&) {
+    throw;
   } catch (const Fault& fault) {
-    findings = missing_orders(grid);
-    if (findings.empty()) throw;
-    findings.insert(findings.end(), fault.findings().begin(), fault.findings().end());
+    // The fault may be only for lack of what the other kind of core would have done.
+    require_no_code_was_skipped(grid, kernel);
+    require_no_missing_orders(grid, fault.findings());
+    throw;
   }
-  if (!findings.empty()) throw Fault(findings);
+  require_no_code_was_skipped(grid, kernel);
+  require_no_missing_orders(grid);
+  require_no_omissions_for_host(grid);
 }
 
 }  // namespace
 
-void launch(std::uint32_t blocks, const std::function<void()>& kernel,
-            std::span<std::uint8_t> workspace, const LaunchDetails& details) {
+LaunchOutcome run_launch(std::uint32_t blocks, const std::function<void()>& kernel,
+                         std::span<std::uint8_t> workspace, const LaunchDetails& details) try {
   if (blocks < 1 || blocks > max_blocks) {
     throw Fault(text("a launch has ", blocks, " blocks; it must have from 1 to ", max_blocks));
   }
   thread_local Modes leftovers;
   Grid grid{settings(), blocks, workspace, details.tiling_key, details.type};
+  grid.starts_blocks_together = details.starts_blocks_together;
   grid.inherited = std::exchange(leftovers, {});
   std::optional<Timeline> timeline;
   if (Trace::State* trace = active_trace()) grid.program = &timeline.emplace(*trace).program;
   const OpenMemory open;
-  run(grid, kernel, timeline ? &*timeline : nullptr);
+  run_checked(grid, kernel, timeline ? &*timeline : nullptr);
   leftovers = grid.leftovers;
   if (timeline) timeline->finish(details);
+  return {std::move(grid.footprint), grid.has_matched_key == false};
+} catch (const Fault& fault) {
+  if (supervisor != nullptr) supervisor->on_fault(fault);
+  throw;
+}
+
+void launch(std::uint32_t blocks, const std::function<void()>& kernel,
+            std::span<std::uint8_t> workspace, const LaunchDetails& details) {
+  run_launch(blocks, kernel, workspace, details);
 }
 
 }  // namespace wavetile::sim

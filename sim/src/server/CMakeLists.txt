@@ -5,6 +5,8 @@ if(SKBUILD)
     host_server.cpp
     kernel_server.cpp
     protocol.cpp
+    sanitizer_hooks.cpp
+    source_lines.cpp
     termination.cpp)
   target_link_libraries(wavetile_sim_objects PRIVATE wavetile_json)
 endif()

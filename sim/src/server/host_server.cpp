@@ -77,6 +77,11 @@ InferredTypes infer_types(const ops::OpDef& op, const gert::Operands& operands) 
 InferredShapes infer_shapes(const ops::OpDef& op, const gert::Operands& operands) {
   gert::InferShapeContext context{operands};
   require_success(op.infer_shape(&context), op, "shape inference");
+  if (!context.has_given_a_shape) {
+    throw Fault(text(op.type_name,
+                     ": its shape inference is empty: it never calls GetOutputShape. Set the ",
+                     "shapes there, or pass an array under each output's name"));
+  }
   InferredShapes inferred;
   for (const auto& output : context.outputs) {
     const std::int64_t* const sizes = &output->shape[0];
@@ -92,7 +97,8 @@ TilingResult run_tiling(const ops::OpDef& op, const gert::Operands& operands) {
   if (const auto& parse = host_functions(op.type_name).parse)
     require_success(parse(&context), op, "TilingParse");
   require_success(op.ai_core.tiling(&context), op, "tiling");
-  TilingResult result{context.tiling_key, context.blocks, context.workspace_bytes, "tiling.bin"};
+  TilingResult result{context.tiling_key, context.blocks, context.workspace_bytes,
+                      context.schedule_mode == 1, "tiling.bin"};
   write_shared_file(result.file, {static_cast<const char*>(data.GetData()),
                                   std::min(data.size, tiling_capacity)});
   return result;

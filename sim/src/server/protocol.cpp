@@ -14,11 +14,13 @@ namespace wavetile::sim {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorDescription, type, format, shape, file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InferredTypes, types)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InferredShapes, shapes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TilingResult, key, blocks, workspace_bytes, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TilingResult, key, blocks, workspace_bytes,
+                                   starts_blocks_together, file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferDescription, name, file, bytes, element_bytes,
-                                   has_contents, is_result, must_be_fully_written, members)
+                                   has_contents, is_result, has_first_values, shape_row, members)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelRequest, operator_name, tiling_key, blocks,
-                                   workspace_bytes, buffers, arguments)
+                                   workspace_bytes, starts_blocks_together, buffers, shapes,
+                                   arguments)
 
 namespace {
 
@@ -85,6 +87,13 @@ Json to_object(const TilingField& field) {
           {"source_file", to_bytes(field.source_file)}};
 }
 
+Json to_object(const Finding& finding) {
+  return {{"check", finding.check},
+          {"file", to_bytes(finding.file)},
+          {"line", finding.line},
+          {"message", to_bytes(finding.message)}};
+}
+
 Json to_object(const OperatorDescription& description);
 
 template <class Items>
@@ -143,8 +152,15 @@ void write_answer(const InferredShapes& answer) { write_json(answer); }
 void write_answer(const TilingResult& answer) { write_json(answer); }
 void write_answer(KernelFinished /*answer*/) { write_json(Json::object()); }
 
-void write_fault(std::string_view message) {
-  write_json({{"message", to_bytes(message)}}, "fault.json");
+void write_fault(const Fault& fault) {
+  const char* verdict = "fault";
+  if (dynamic_cast<const Limit*>(&fault) != nullptr) verdict = "limit";
+  if (dynamic_cast<const Unsupported*>(&fault) != nullptr) verdict = "unsupported";
+  write_json({{"verdict", verdict}, {"findings", to_array(fault.findings())}}, "fault.json");
+}
+
+void write_warnings(const std::vector<Finding>& warnings) {
+  write_json(to_array(warnings), "warnings.json");
 }
 
 std::filesystem::path shared_path(std::string_view name) {

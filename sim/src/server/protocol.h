@@ -16,6 +16,7 @@
 
 #include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"
+#include "wavetile/sim/simulator.h"
 
 namespace wavetile::sim {
 
@@ -66,6 +67,7 @@ struct TilingResult {
   std::uint64_t key;
   std::uint32_t blocks;
   std::uint64_t workspace_bytes;
+  bool starts_blocks_together;
   std::string file;  ///< Has the tiling data.
 };
 
@@ -77,7 +79,11 @@ struct BufferDescription {
   std::uint64_t element_bytes;
   bool has_contents;
   bool is_result;
-  bool must_be_fully_written;
+  /// Whether its contents are an output's first values, which count only if the kernel uses them.
+  bool has_first_values;
+  /// If the kernel gives its shape, the row of `KernelRequest::shapes` that holds that. Otherwise
+  /// -1.
+  std::int64_t shape_row;
   /// For a list of tensors: the indices of the earlier buffers whose addresses it ends with.
   std::vector<std::size_t> members;
 };
@@ -87,7 +93,9 @@ struct KernelRequest {
   std::uint64_t tiling_key;
   std::uint32_t blocks;
   std::uint64_t workspace_bytes;
+  bool starts_blocks_together;
   std::vector<BufferDescription> buffers;
+  std::int64_t shapes;  ///< The index of the buffer for the shapes that the kernel gives, or -1.
   /// The index of each argument's buffer, or -1 for a null pointer. The last is the tiling data.
   /// The workspace is not listed.
   std::vector<std::int64_t> arguments;
@@ -104,7 +112,9 @@ void write_answer(const InferredTypes& answer);
 void write_answer(const InferredShapes& answer);
 void write_answer(const TilingResult& answer);
 void write_answer(KernelFinished answer);
-void write_fault(std::string_view message);
+void write_fault(const Fault& fault);
+/// Replaces warnings.json, which has all of them so far.
+void write_warnings(const std::vector<Finding>& warnings);
 
 /// These name a file in the folder that is shared with the driver.
 std::filesystem::path shared_path(std::string_view name);

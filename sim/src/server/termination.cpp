@@ -1,14 +1,17 @@
 // Tells the Python driver how a program ended: its launches, its fault, or where it crashed.
 #include <execinfo.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <iostream>
 
 #include "checks/findings.h"
+#include "machine/supervisor.h"
 #include "machine/text.h"
 #include "server/protocol.h"
+#include "server/source_lines.h"
 #include "wavetile/sim/command.h"
 #include "wavetile/sim/trace.h"
 
@@ -34,31 +37,60 @@ void report_signal(int number) {
   std::raise(number);
 }
 
-[[noreturn]] void report_exception() {
-  try {
-    if (std::current_exception()) throw;
-    write_fault("the program called std::terminate");
-  } catch (const Fault& fault) {
-    write_fault(fault.what());
-  } catch (const std::exception& error) {
-    write_backtrace();
-    write_fault(text("an exception was not caught: ", error.what()));
-  } catch (...) {
-    write_backtrace();
-    write_fault("an exception was not caught");
-  }
+[[noreturn]] void end_with(const Fault& fault) {
+  write_fault(fault);
+  write_shared_file("launches.bin", trace->record());
   std::cout.flush();
   std::fflush(nullptr);
   std::_Exit(EXIT_FAILURE);
 }
 
+[[noreturn]] void report_exception() {
+  const auto end_here = [](const Fault& fault) {
+    write_backtrace();
+    end_with(fault);
+  };
+  try {
+    if (std::current_exception()) throw;
+    end_here(Fault("the program called std::terminate"));
+  } catch (const Fault& fault) {
+    end_with(fault);
+  } catch (const std::bad_alloc&) {
+    end_here(
+        Limit(std::vector{Finding{"limit", "", 0, "limit: the program has run out of memory"}}));
+  } catch (const std::exception& error) {
+    end_here(Fault(text("an exception was not caught: ", error.what())));
+  } catch (...) {
+    end_here(Fault("an exception was not caught"));
+  }
+  std::abort();
+}
+
+class Driver : public Supervisor {
+ public:
+  void on_warning(const Finding& warning) override {
+    warnings_.push_back(warning);
+    write_warnings(warnings_);
+  }
+  void on_fault(const Fault& fault) override { end_with(fault); }
+  // The signal's handler runs on that thread, so its backtrace has the loop.
+  void on_stuck(pthread_t thread) override { pthread_kill(thread, SIGXCPU); }
+  Site site_of(const void* return_address) override { return authors_line_from(return_address); }
+
+ private:
+  std::vector<Finding> warnings_;
+};
+
 }  // namespace
 
 void start_reporting() {
+  // Even a driver that is killed leaves no program behind.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
   backtrace_file = creat(shared_path("backtrace.bin").c_str(), S_IRUSR | S_IWUSR);
   std::set_terminate(report_exception);
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGXCPU})
     std::signal(number, report_signal);
+  supervisor = new Driver;
   trace = new Trace;
   std::atexit([] { write_shared_file("launches.bin", trace->record()); });
 }

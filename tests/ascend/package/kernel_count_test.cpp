@@ -17,6 +17,9 @@ constexpr int first_input = -1;
 #undef ASCENDC_TPL_ARGS_DECL
 #undef ASCENDC_TPL_DATATYPE_DECL
 #undef ASCENDC_TPL_BOOL_DECL
+#undef ASCENDC_TPL_DATATYPE_SEL
+#undef ASCENDC_TPL_BOOL_SEL
+#undef ASCENDC_TPL_ARGS_SEL
 #undef ASCENDC_TPL_SEL
 #define ASCENDC_TPL_INPUT(index) (first_input - (index))
 #define ASCENDC_TPL_DATATYPE_DECL(name, ...) std::vector<int>({__VA_ARGS__})

@@ -7,7 +7,42 @@
 namespace wavetile::test {
 namespace {
 
+TEST_F(Simulator, KeepsUbsAlignmentInItsAddresses) {
+  run(1, [] {
+    TPipe pipe;
+    EXPECT_EQ(reinterpret_cast<uint64_t>(reserve(pipe, 8).GetPhyAddr()) % 512, 0);
+  });
+}
+
+TEST_F(Simulator, KnowsThatAnyIntegerLessItselfIsZero) {
+  const auto fault_for = [&]<class T>(T /*type*/, uint32_t offset) {
+    return fault_of(1, [&] {
+      TPipe pipe;
+      const auto x = reserve<T>(pipe, 16);
+      Sub(x, x, x[offset], 8);
+      EXPECT_EQ(x.GetValue(0), 0);
+    });
+  };
+  EXPECT_EQ(fault_for(int32_t{}, 0), "");
+  EXPECT_PRED2(mentions, fault_for(int32_t{}, 8), "never written");
+  EXPECT_PRED2(mentions, fault_for(float{}, 0), "never written");  // It may be NaN.
+}
+
+TEST_F(Simulator, TakesTheVendorsOtherSpellings) {
+  run(1, [&] {
+    TPipe pipe;
+    const auto x = reserve(pipe, 64);
+    DataCopy(x, in, DataCopyParams(1, 8, 0, 0));
+    synchronise<HardEvent::MTE2_V>();
+    using Tensor = const LocalTensor<float>&;
+    void (*const add)(Tensor, Tensor, Tensor, uint64_t, uint8_t, const BinaryRepeatParams&) = Add;
+    add(x, x, x, 64, 1, {});
+    EXPECT_EQ(x.GetValue(63), 126);
+  });
+}
+
 TEST_F(Simulator, RoundsACopyDownToWholeBlocks) {
+  sim::settings().allows_unwritten = true;  // So that the host may see what was left out.
   run(1, [&] {
     TPipe pipe;
     DataCopy(out, filled(pipe, 16), 15);

@@ -5,10 +5,6 @@
 namespace wavetile::test {
 namespace {
 
-bool mentions(const std::string& fault, const std::string& words) {
-  return fault.find(words) != std::string::npos;
-}
-
 /// A kernel that breaks one rule of sim/src/machine/pedantic.h, and words of the message for that.
 struct BrokenRule {
   const char* rule;
@@ -46,7 +42,7 @@ TEST_F(PedanticRules, OfGm) {
   sim::settings().is_pedantic = false;  // So that this one is padded.
   const DeviceFloats three(3);
   expect_refused_only_if_pedantic(
-      {{"allocation_size", "they reach byte 32 of one of 12",
+      {{"allocation_size", "it reaches byte 32 of the allocation, which has 12",
         [&](TPipe& pipe) { DataCopy(reserve(pipe, 8), three.tensor(), 8); }},
        {"global_tensor_length", "of a GlobalTensor that has 16",
         [&](TPipe& pipe) {
@@ -62,7 +58,7 @@ TEST_F(PedanticRules, OfGm) {
           result.SetValue(0, 1);
           if (GetBlockIdx() == 0) DataCopy(unwritten.tensor(), result, 8);
         }},
-       {"flush_address", "outside every device allocation", [&](TPipe& /*pipe*/) {
+       {"flush_address", "it reaches byte 4100", [&](TPipe& /*pipe*/) {
           DataCacheCleanAndInvalid<float, CacheLine::SINGLE_CACHE_LINE>(in[gm_floats]);
         }}});
 }
@@ -161,6 +157,33 @@ TEST_F(PedanticRules, OfInstructions) {
        {"no_scalar_barrier", "has no barrier", [](TPipe& /*pipe*/) { PipeBarrier<PIPE_S>(); }}});
 }
 
+TEST_F(PedanticRules, WithoutAutoSync) {
+  sim::settings().auto_sync = false;
+  const auto with_two = [](const std::function<void(LocalTensor<float>, LocalTensor<float>)>& use) {
+    return [=](TPipe& pipe) {
+      const auto x = filled(pipe, 64);
+      const auto y = filled(pipe, 64);
+      PipeBarrier<PIPE_ALL>();
+      use(x, y);
+    };
+  };
+  expect_refused_only_if_pedantic(
+      {{"own_order_after_reads", "which reads the same UB", with_two([](auto x, auto y) {
+          Abs(y, x, 64);
+          Duplicate(x, 0, 64);
+        })},
+       {"own_order_after_reads", "the event S_V",
+        with_two([](auto x, auto /*y*/) { Duplicate(x, x.GetValue(0), 64); })},
+       {"own_order_around_library_calls", "PipeBarrier<PIPE_V>", with_two([](auto x, auto y) {
+          Tanh(y, x, 64);
+          Abs(y, y, 64);
+        })},
+       {"own_order_around_library_calls", "the event V_S", with_two([](auto x, auto y) {
+          ReduceSum(y, x, y[8], 64);
+          y.GetValue(0);
+        })}});
+}
+
 TEST_F(PedanticRules, OfMatmul) {
   using Halves = MatmulType<TPosition::GM, CubeFormat::ND, half>;
   using Product = Matmul<Halves, Halves, Halves>;
@@ -208,7 +231,7 @@ TEST_F(Simulator, PadsAnAllocationAsTheDeviceDoes) {
     });
   };
   EXPECT_EQ(copy(16), "");
-  EXPECT_PRED2(mentions, copy(24), "they reach byte 96 of one of 12");
+  EXPECT_PRED2(mentions, copy(24), "it reaches byte 96 of the allocation, which has 12");
 }
 
 TEST_F(Simulator, DoesNotPadAnAllocationThatWasMadeWhilePedantic) {
@@ -218,7 +241,7 @@ TEST_F(Simulator, DoesNotPadAnAllocationThatWasMadeWhilePedantic) {
     TPipe pipe;
     DataCopy(reserve(pipe, 8), three.tensor(), 8);
   });
-  EXPECT_PRED2(mentions, fault, "they reach byte 32 of one of 12");
+  EXPECT_PRED2(mentions, fault, "it reaches byte 32 of the allocation, which has 12");
 }
 
 TEST_F(Simulator, KeepsTheOrderThatGetValueHasWaitedFor) {

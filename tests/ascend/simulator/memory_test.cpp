@@ -60,12 +60,13 @@ TEST_F(Simulator, RefusesAnAccessPastAGlobalTensor) {
 }
 
 TEST_F(Simulator, RefusesAnAccessPastAnAllocation) {
-  expect_fault({"DataCopy", "outside every device allocation", 4, 3}, [&](bool broken) {
-    TPipe pipe;
-    const auto start = static_cast<uint64_t>(GetBlockIdx()) * 256 + (broken ? 1 : 0);
-    faults_next();
-    DataCopy(out[start], filled(pipe, 256), 256);
-  });
+  expect_fault({"DataCopy", "it reaches byte 4100 of the allocation, which has 4096", 4, 3},
+               [&](bool broken) {
+                 TPipe pipe;
+                 const auto start = static_cast<uint64_t>(GetBlockIdx()) * 256 + (broken ? 1 : 0);
+                 faults_next();
+                 DataCopy(out[start], filled(pipe, 256), 256);
+               });
 }
 
 TEST_F(Simulator, RefusesAMisalignedOperand) {

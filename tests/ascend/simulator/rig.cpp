@@ -55,6 +55,14 @@ std::string Simulator::fault_of(uint32_t blocks, const std::function<void()>& ke
   return "";
 }
 
+std::string Simulator::refusal_to_copy(const DeviceFloats& memory, std::size_t count) {
+  std::vector<float> values(count);
+  const std::size_t bytes = count * sizeof(float);
+  const aclError status =
+      aclrtMemcpy(values.data(), bytes, memory.address(), bytes, ACL_MEMCPY_DEVICE_TO_HOST);
+  return status == ACL_SUCCESS ? "" : aclGetRecentErrMsg();
+}
+
 void Simulator::expect_fault(const Expected& expected, const std::function<void(bool)>& kernel) {
   EXPECT_NO_THROW(run(expected.blocks, [&] { kernel(false); }));
   try {

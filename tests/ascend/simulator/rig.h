@@ -84,6 +84,10 @@ void synchronise() {
   WaitFlag<Event>(EVENT_ID0);
 }
 
+inline bool mentions(const std::string& fault, const std::string& words) {
+  return fault.find(words) != std::string::npos;
+}
+
 class Simulator : public testing::Test {
  protected:
   static constexpr uint32_t gm_floats = 1024;
@@ -104,6 +108,8 @@ class Simulator : public testing::Test {
   void expect_fault(const Expected& expected, const std::function<void(bool broken)>& kernel);
   /// Returns the kernel's fault, or an empty string if it has none.
   std::string fault_of(uint32_t blocks, const std::function<void()>& kernel) const;
+  /// Returns why the memory cannot be copied to the host, or an empty string if it can.
+  static std::string refusal_to_copy(const DeviceFloats& memory, std::size_t count);
   void run(uint32_t blocks, const std::function<void()>& kernel) const;
 
   DeviceFloats input;  ///< 0, 1, 2 and so on.

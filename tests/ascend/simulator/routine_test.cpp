@@ -193,8 +193,10 @@ TEST_F(Routines, FindTheBestOfEachRow) {
     EXPECT_EQ(first(best, 3), (Floats{9, 4, 4}));
     EXPECT_EQ(first(places, 3), (Floats{1, 0, 2}));
     EXPECT_EQ(first(places[8], 3), (Floats{4, 4, 4}));
+    best.SetValue(7, -1);
     TopK(best, places, x, {}, {}, 1, TopkTiling{}, TopKInfo{1, 32, 4}, false);
     EXPECT_EQ(places.GetValue(0), 3);
+    EXPECT_EQ(best.GetValue(7), -1);
   });
 }
 

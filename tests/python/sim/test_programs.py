@@ -30,7 +30,7 @@ int main(int count, char** words) {{
   aclrtMalloc((void**)&y, sizeof host, ACL_MEM_MALLOC_HUGE_FIRST);
   my::fill<std::conditional_t<true, int32_t, float>,
            8><<<1, nullptr,
-                nullptr>>>(y, count);
+                nullptr>>>(y, count); aclrtSynchronizeDevice();
   {host}
   aclrtMemcpy(host, sizeof host, y, sizeof host, ACL_MEMCPY_DEVICE_TO_HOST);
   std::printf("<<<%d>>>(%d) %s\\n", host[0], host[15], words[count - 1]);
@@ -108,6 +108,7 @@ int main() {
   aclrtMalloc((void**)&values, sizeof host, ACL_MEM_MALLOC_HUGE_FIRST);
   aclrtMemcpy(values, sizeof host, host, sizeof host, ACL_MEMCPY_HOST_TO_DEVICE);
   twice_the_square<<<1>>>(values);
+  aclrtSynchronizeDevice();
   aclrtMemcpy(host, sizeof host, values, sizeof host, ACL_MEMCPY_DEVICE_TO_HOST);
   return host[0];
 }
@@ -120,16 +121,6 @@ def test_the_c_api_works_on_arrays_in_ub(tmp_path, capfd):
     assert main(["sim", str(source), "-DWAITER=PIPE_MTE3"]) == 18
     assert main(["sim", str(source), "-DWAITER=PIPE_MTE2"]) == 1
     assert "c.asc:12: missing synchronisation" in capfd.readouterr().err
-
-
-def test_only_pedantry_refuses_a_plain_pointer(run):
-    kernel = "PipeBarrier<PIPE_ALL>(); volatile int seen = *y;"
-    assert run(kernel=kernel)[0] == 0
-    status, _, err = run("--pedantic", kernel=kernel)
-    assert (status, "my program.asc:9: the program was stopped by a bad pointer" in err) == (
-        1,
-        True,
-    )
 
 
 @pytest.mark.parametrize(

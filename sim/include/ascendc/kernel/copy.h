@@ -9,6 +9,11 @@ inline namespace simulated {
 
 /// Lengths and gaps count 32-byte data blocks.
 struct DataCopyParams {
+  constexpr DataCopyParams() = default;
+  constexpr DataCopyParams(sim::Field count, sim::Field length, sim::Field srcGapIn = 0,
+                           sim::Field dstGapIn = 0)
+      : blockCount(count), blockLen(length), srcStride(srcGapIn), dstStride(dstGapIn) {}
+
   sim::Field blockCount = 1;
   sim::Field blockLen = 0;
   union {
@@ -62,10 +67,10 @@ struct DataCopyPadParams {
   uint64_t paddingValue = 0;
 };
 
-/// As on the device, a count that does not fill its last 32 bytes is silently rounded down.
+/// As on the device, a count that does not fill its last 32 bytes is rounded down.
 template <class T>
 constexpr sim::CopyShape simulated_whole_blocks(uint32_t count) {
-  return {1, simulated_bytes<T>(count) / ONE_BLK_SIZE * ONE_BLK_SIZE, 0, 0};
+  return sim::CopyShape::of_count(simulated_bytes<T>(count));
 }
 
 template <class T>
@@ -164,7 +169,7 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Pa
 template <class T, class Pad, class = std::enable_if_t<std::is_same_v<Pad, DataCopyPadParams>>>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const sim::Field (&list)[4],
                  const Pad& pad, sim::Site site = sim::Site()) {
-  DataCopyPad(dst, src, DataCopyParams{list[0], list[1], {list[2]}, {list[3]}}, pad, site);
+  DataCopyPad(dst, src, DataCopyParams{list[0], list[1], list[2], list[3]}, pad, site);
 }
 
 template <class T, class Params, class = std::enable_if_t<std::is_same_v<Params, DataCopyParams>>>

@@ -99,9 +99,10 @@ void TopK(const NonDeduced<TensorWithLine<T>>& values, const LocalTensor<int32_t
     const auto pitch = [&](uint32_t size) {
       return AlignUp(static_cast<uint32_t>(k), is_normal ? ONE_BLK_SIZE / size : 1);
     };
-    call.write(values.tensor, best(x), pitch(sizeof(T)));
-    call.write(indices.simulated(), is_finished.choose(sizes.n, best(numbers)),
-               pitch(sizeof(int32_t)));
+    // The vendor's sample expects the zeros that it has put in each row's padding.
+    call.write_rows(values.tensor, best(x), pitch(sizeof(T)));
+    call.write_rows(indices.simulated(), is_finished.choose(sizes.n, best(numbers)),
+                    pitch(sizeof(int32_t)));
   };
   std::apply(find, after_scratch(rest...));
 }

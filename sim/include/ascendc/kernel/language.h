@@ -35,11 +35,12 @@
 #define ASCENDC_ASSERT(condition, ...) ASSERT(condition)
 #define ascendc_assert(condition, ...) ASSERT(condition)
 #define KERNEL_LOG(level, ...)
-#define TILING_KEY_IS(key) (::wavetile::sim::tiling_key() == (key))
+#define TILING_KEY_IS(key) ::wavetile::sim::tiling_key_is(key)
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(type) \
   ::wavetile::sim::declare_kernel_type(simulated_kernel_type(type))
-#define KERNEL_TASK_TYPE(key, type) (TILING_KEY_IS(key) ? KERNEL_TASK_TYPE_DEFAULT(type) : void())
+#define KERNEL_TASK_TYPE(key, type) \
+  (::wavetile::sim::tiling_key() == (key) ? KERNEL_TASK_TYPE_DEFAULT(type) : void())
 #define REGISTER_TILING_DEFAULT(Struct) using SimulatedTiling [[maybe_unused]] = Struct
 #define REGISTER_TILING_FOR_TILINGKEY(condition, Struct) static_assert(true)
 // This uses the struct that REGISTER_TILING_DEFAULT, or else REGISTER_TILING_DATA_CLASS, names.
@@ -57,10 +58,10 @@
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \
   GET_TILING_DATA_WITH_STRUCT(Struct, name##_copy, address)    \
   Struct* name = &name##_copy;
-// A mixed kernel's code for its cube cores does not run: they only serve Matmul.
-#define g_coreType ::AscendC::AIV
-#define ASCEND_IS_AIV constexpr(g_coreType == ::AscendC::AIV)
-#define ASCEND_IS_AIC constexpr(g_coreType == ::AscendC::AIC)
+// The vendor's compiler builds a kernel once for each kind of core. Here one build asks as it runs.
+#define g_coreType ::wavetile::sim::core_type(false)
+#define ASCEND_IS_AIV (g_coreType == ::AscendC::AIV)
+#define ASCEND_IS_AIC (g_coreType == ::AscendC::AIC)
 #define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
 #define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
@@ -114,10 +115,8 @@ inline int64_t GetTaskRation() { return GetTaskRatio(); }
 inline int64_t GetSubBlockNum() { return GetTaskRatio(); }
 inline int64_t GetSubBlockIdx() { return GetBlockIdx() % GetTaskRatio(); }
 using ::GetSysWorkSpacePtr;
-/// The simulator keeps the system's part of the workspace elsewhere.
-inline uint8_t* GetUserWorkspace(uint8_t* workspace) {
-  sim::declare_workspace(workspace);
-  return workspace;
+inline uint8_t* GetUserWorkspace(uint8_t* workspace, sim::Site site = sim::Site()) {
+  return sim::user_workspace(workspace, site);
 }
 inline void SetSysWorkspace(uint8_t* /*workspace*/) {}
 inline void SetSysWorkspaceForce(uint8_t* /*workspace*/) {}

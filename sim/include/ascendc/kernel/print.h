@@ -20,7 +20,7 @@ void printf(const char* format, const Arguments&... arguments) {
     }
   };
   // Without the spare argument, compilers would warn of a format that has none.
-  std::printf(format, promoted(arguments)..., 0);
+  if (sim::may_print()) std::printf(format, promoted(arguments)..., 0);
 }
 
 template <class... Arguments>

@@ -98,10 +98,8 @@ void SyncAll(sim::Site site = sim::Site()) {
 
 template <uint8_t Mode, pipe_t Pipe>
 void CrossCoreSetFlag(uint16_t id, sim::Site site = sim::Site()) {
-  const sim::Instruction at{"CrossCoreSetFlag", site};
-  sim::require(PIPE_S < Pipe && Pipe < PIPE_ALL,
-               "out of range: a vector core sets it on V, MTE2 or MTE3", at);
-  sim::request::CrossCoreSetFlag{Mode, static_cast<sim::Pipe>(Pipe), id, at}.execute();
+  const auto pipe = Pipe < PIPE_ALL ? std::optional(static_cast<sim::Pipe>(Pipe)) : std::nullopt;
+  sim::request::CrossCoreSetFlag{Mode, pipe, id, {"CrossCoreSetFlag", site}}.execute();
 }
 
 template <uint8_t Mode = 0, pipe_t = PIPE_S>

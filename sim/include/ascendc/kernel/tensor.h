@@ -121,9 +121,12 @@ class GlobalTensor {
  public:
   using PrimType = T;
 
-  void SetGlobalBuffer(T* address) { global_ = simulated_global(address); }
-  void SetGlobalBuffer(T* address, uint64_t count) {
-    SetGlobalBuffer(address);
+  void SetGlobalBuffer(T* address, sim::Site site = sim::Site()) {
+    global_ = simulated_global(address);
+    global_.set_at = site;
+  }
+  void SetGlobalBuffer(T* address, uint64_t count, sim::Site site = sim::Site()) {
+    SetGlobalBuffer(address, site);
     global_.size = simulated_bytes<T>(count);
   }
 
@@ -143,7 +146,7 @@ class GlobalTensor {
   template <class U>
   GlobalTensor<U> ReinterpretCast() const {
     GlobalTensor<U> other;
-    other.SetGlobalBuffer(reinterpret_cast<U*>(GetPhyAddr()));
+    other.SetGlobalBuffer(reinterpret_cast<U*>(GetPhyAddr()), global_.set_at);
     return other;
   }
 

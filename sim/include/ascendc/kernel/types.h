@@ -18,6 +18,17 @@ struct NarrowFloat {
   template <int OtherBits>
   constexpr explicit NarrowFloat(NarrowFloat<OtherBits> other) : bits(nearest(other)) {}
 
+  NarrowFloat(const NarrowFloat&) = default;
+  NarrowFloat& operator=(const NarrowFloat&) = default;
+  ~NarrowFloat() = default;
+  /// GCC would store a call's result in place, where the command cannot see it. As a template, this
+  /// leaves the type trivial.
+  template <class = void>
+  constexpr NarrowFloat& operator=(NarrowFloat&& other) {
+    bits = other.bits;
+    return *this;
+  }
+
   constexpr operator float() const {
     const unsigned exponent = (bits & infinity) >> FractionBits;
     const unsigned fraction = bits % leading_one;

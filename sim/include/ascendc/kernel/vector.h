@@ -116,30 +116,36 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
       .execute();
 }
 
-// Defines a row's three overloads. `Types` declares T, the destination's type, and `U` is the
-// sources' type. The overload that returns `Void` has no `site`, so that a kernel can take the
+// Defines a row's overloads. `Types` declares T, the destination's type, and `U` is the
+// sources' type. An overload that returns `Void` has no `site`, so that a kernel can take the
 // function's address. No call chooses it, because `Void` cannot be deduced.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WAVETILE_SIM_COMMA ,
-#define WAVETILE_SIM_FORMS(Name, Types, U, Strides, second_parameter, second_argument)     \
-  template <Types, bool SetsMask = true>                                                   \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
-            second_parameter const int32_t& count, sim::Site site = sim::Site()) {         \
-    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
-             sim::apply_count(count, SetsMask), Strides(), {#Name, site});                 \
-  }                                                                                        \
-  template <Types, bool SetsMask = true, class Void>                                       \
-  Void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
-            second_parameter const int32_t& count) {                                       \
-    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
-             sim::apply_count(count, SetsMask), Strides(), {#Name, sim::Site()});          \
-  }                                                                                        \
-  template <Types, bool SetsMask = true, class Mask>                                       \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                          \
-            second_parameter const Mask& mask, int64_t repeatTime, const Strides& strides, \
-            sim::Site site = sim::Site()) {                                                \
-    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,      \
-             simulated_extent<SetsMask>(mask, repeatTime), strides, {#Name, site});        \
+#define WAVETILE_SIM_FORMS(Name, Types, U, Strides, second_parameter, second_argument)            \
+  template <Types, bool SetsMask = true>                                                          \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                                 \
+            second_parameter const int32_t& count, sim::Site site = sim::Site()) {                \
+    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,             \
+             sim::apply_count(count, SetsMask), Strides(), {#Name, site});                        \
+  }                                                                                               \
+  template <Types, bool SetsMask = true, class Void>                                              \
+  Void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                                 \
+            second_parameter const int32_t& count) {                                              \
+    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,             \
+             sim::apply_count(count, SetsMask), Strides(), {#Name, sim::Site()});                 \
+  }                                                                                               \
+  template <Types, bool SetsMask = true, class Mask>                                              \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                                 \
+            second_parameter const Mask& mask, int64_t repeatTime, const Strides& strides,        \
+            sim::Site site = sim::Site()) {                                                       \
+    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,             \
+             simulated_extent<SetsMask>(mask, repeatTime), strides, {#Name, site});               \
+  }                                                                                               \
+  template <Types, bool SetsMask = true, class Void>                                              \
+  Void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, second_parameter uint64_t mask, \
+            uint8_t repeatTime, const Strides& strides) {                                         \
+    simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,             \
+             simulated_extent<SetsMask>(mask, repeatTime), strides, {#Name, sim::Site()});        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -21,8 +21,11 @@ aclError checked(aclError status, const Instruction& at);
 /// stream)(arguments)`. The arguments are evaluated once, and each core gets its own copy.
 template <class Call>
 auto launcher(const char* name, Call call, std::uint32_t blocks, const void* /*l2*/ = nullptr,
-              aclrtStream /*stream*/ = nullptr) {
-  return [=](auto... arguments) { launch_directly(name, blocks, [&] { call(arguments...); }); };
+              aclrtStream stream = nullptr, Site site = Site()) {
+  return [=](auto... arguments) {
+    launch_on_stream(
+        name, blocks, stream, [&] { call(arguments...); }, site);
+  };
 }
 
 /// `__ubuf__ T name[N];` becomes `auto& name = array_in_ub<T[N]>([] {});`.

@@ -132,6 +132,7 @@ class Cube {
   StoredMatrix packed_result(const Tile& tile, const Global& c) const;
   std::vector<Tile> tiles_in_order() const;
   Tile take_ready_tile(const Instruction& at);
+  void report_loose_tile(const Instruction& at) const;
   /// `is_one_message` says that `message` also asks for the product's other tiles.
   void multiply(const Operands& operands, const Tile& tile, const Issued& message,
                 bool is_one_message);

@@ -63,6 +63,7 @@ struct Global {
   std::uint64_t size = UINT64_MAX;  ///< Unbounded, unless SetGlobalBuffer was given a length.
   Type type = Type::uint8;
   bool bypasses_l2 = false;
+  Site set_at{"", 0};  ///< The call of SetGlobalBuffer, if there was one.
 };
 
 constexpr std::size_t size_of(Type type) {

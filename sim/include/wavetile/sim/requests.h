@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "wavetile/sim/instruction_table.h"
@@ -17,10 +18,24 @@ namespace wavetile::sim {
 
 /// A mixed kernel's block is two vector cores, so this can double the cores of the launch.
 void declare_kernel_type(KernelType type);
-/// Lets the kernel store unwritten values in the allocation that holds `address`.
-void declare_workspace(const void* address);
+/// `g_coreType`: 1 on a cube core, and 2 on a vector core. `is_cube_only` is ASCENDC_CUBE_ONLY.
+std::int32_t core_type(bool is_cube_only);
+/// The preprocessor would have given a cube core other code, which starts at `site`.
+void declare_cube_code(const Site& site);
+/// False on a core that runs only to see what it would do, and that the device may not even have.
+bool may_print();
+/// Notes the kernel's `__kfc_workspace__`, whose start is the system's.
+void declare_system_workspace(const void* address);
+template <class T>
+T* take_system_workspace(T* address) {
+  declare_system_workspace(address);
+  return address;
+}
+/// GetUserWorkspace. The kernel may store unwritten values in what it returns.
+std::uint8_t* user_workspace(std::uint8_t* workspace, const Site& site);
 std::uint8_t* system_workspace();
 std::uint64_t tiling_key();
+bool tiling_key_is(std::uint64_t key);
 std::uint32_t block_index();
 std::uint32_t block_count();
 /// The vector cores of a block.
@@ -57,6 +72,11 @@ struct CopyShape {
   std::uint64_t block_bytes;
   std::uint64_t src_gap;
   std::uint64_t dst_gap;
+  std::uint64_t dropped_bytes = 0;  ///< What a count had beyond its whole data blocks.
+
+  static constexpr CopyShape of_count(std::uint64_t bytes) {
+    return {1, bytes / 32 * 32, 0, 0, bytes % 32};
+  }
 };
 
 struct Padding {
@@ -112,6 +132,7 @@ struct Extent {
   Form form;
   std::int64_t number;  ///< Of elements for a count, and otherwise of repeats.
   std::array<std::uint64_t, 2> mask;
+  int repeat_bits = 8;  ///< The width of the field for the number of repeats.
 };
 
 /// Returns the extent of an instruction that was given `mask`. With `sets_mask`, the vendor's
@@ -311,8 +332,8 @@ struct SoftSyncAll {
   void execute() const;
 };
 struct CrossCoreSetFlag {
-  int mode;  ///< 0 is for all the vector cores, and 1 for those of a block.
-  Pipe pipe;
+  int mode;  ///< 0 is for all the vector cores, 1 for those of a block, and 2 for its cube core.
+  std::optional<Pipe> pipe;  ///< `nullopt` for one that only a cube core has.
   std::uint32_t id;
   Instruction at;
   void execute() const;
@@ -412,7 +433,8 @@ struct GlobalSetValue {
   Instruction at;
   void execute() const;
 };
-/// Nothing that is done through the pointer is checked, so the `bytes` count as written.
+/// Only the command checks what is done through the pointer. Elsewhere the `bytes` count as
+/// written.
 struct GetPhyAddr {
   Local tensor;
   std::uint64_t bytes;

@@ -46,10 +46,14 @@ class Routine {
   void write_like_main(const Local& tensor, const Array& values) {
     write(tensor, values, main_.pitch);
   }
+  /// As `write`, but what lies between the rows stays as it was.
+  void write_rows(const Local& tensor, const Array& values, std::int64_t pitch);
   /// Fills a data block with each value of `column`.
   void write_blocks(const Local& tensor, const Array& column);
 
  private:
+  void write_matrix(const Matrix& matrix, const Array& values, bool keeps_gaps);
+
   Matrix main_;
   Instruction at_;
   std::unique_ptr<BulkInstruction> instruction_;

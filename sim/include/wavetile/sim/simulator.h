@@ -128,7 +128,8 @@ struct LaunchDetails {
   std::string name = "kernel";  ///< This and `tiling` appear in a trace.
   std::string tiling{};
   std::uint64_t tiling_key = 0;
-  std::optional<KernelType> type{};  ///< A type that the kernel declares overrides this.
+  std::optional<KernelType> type{};    ///< A type that the kernel declares overrides this.
+  bool starts_blocks_together = true;  ///< As after SetScheduleMode(1).
 };
 
 /// Runs `kernel` on `blocks` blocks, and throws the first Fault. `workspace` is the only device

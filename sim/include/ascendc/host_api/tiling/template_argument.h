@@ -88,9 +88,10 @@ constexpr bool has(std::initializer_list<bool> answers, bool wanted) {
 
 /// Throws Fault, as a launch fails on the device.
 inline int refuse_key(std::uint64_t key, Site selection) {
-  throw Fault(std::string(selection.file) + ":" + std::to_string(selection.line) +
-              ": ASCENDC_TPL_SEL does not select the tiling key " + std::to_string(key) +
-              ", so no kernel is compiled for it");
+  const std::string message = std::string(selection.file) + ":" + std::to_string(selection.line) +
+                              ": ASCENDC_TPL_SEL does not select the tiling key " +
+                              std::to_string(key) + ", so no kernel is compiled for it";
+  throw Fault(std::vector{Finding{"tiling-key", selection.file, selection.line, message}});
 }
 
 }  // namespace wavetile::sim

@@ -1,0 +1,82 @@
+#include "instructions/pointers.h"
+
+#include <csetjmp>
+#include <exception>
+
+#include "checks/all_checks.h"
+#include "instructions/data_cache.h"
+#include "machine/supervisor.h"
+
+namespace wavetile::sim {
+namespace {
+
+// The compiler takes it that a load or a store throws nothing, so no exception can pass through the
+// kernel's frames from there. It is carried over them by a jump.
+thread_local std::jmp_buf kernel_exit;
+thread_local std::exception_ptr carried;
+
+void access_ub(Core& core, std::uint64_t offset, std::uint64_t count, bool is_store,
+               const Instruction& at) {
+  const Bytes bytes =
+      core.access(core.rest_of_unified_buffer(offset, Type::uint8), 0, count,
+                  is_store ? Access::write : Access::read, core.issue_scalar_access(at));
+  if (is_store) return bytes.mark(count, true);
+  notify(core, event::UbValueUsed{bytes.all_written(count), "the value", at});
+}
+
+/// The bytes lie in one line of the data cache.
+void access_gm(Core& core, Allocation& allocation, std::uintptr_t address, std::uint64_t count,
+               bool is_store, const Instruction& at) {
+  // A GlobalTensor's operator() has cached the line of the element that it returns.
+  if (!core.data_cache.contains(line_of(address))) notify(core, event::PlainPointerUsed{at});
+  if (is_store) return store_through_cache(core, {address}, nullptr, count, at);
+  const Bytes cached = load_through_cache(core, {address}, count, at);
+  // The load will take its value from GM, which lacks what SetValue has left in the cache.
+  const DataCacheLine& line = core.data_cache.at(line_of(address));
+  if (!line.dirtied_at) return;
+  std::memcpy(allocation.at(address).values, cached.values, count);
+  std::memcpy(line.as_loaded.at(address % data_cache_line_bytes).values, cached.values, count);
+}
+
+void check_access(std::uintptr_t address, std::uint64_t count, bool is_store, const void* caller) {
+  Core& core = Core::current();
+  const std::uint64_t offset =
+      address - reinterpret_cast<std::uintptr_t>(core.unified_buffer.at(0).values);
+  // UB's shadow follows it, so an access that runs off its end lands there.
+  const bool is_in_ub = offset < 2 * whole_unified_buffer_bytes;
+  const std::shared_ptr<Allocation> allocation = is_in_ub ? nullptr : find_allocation_near(address);
+  if (!is_in_ub && !allocation) return;
+  const Instruction at{is_store ? "a store through a pointer" : "a load through a pointer",
+                       supervisor->site_of(caller)};
+  checks::Limits::count(core, at);
+  if (is_in_ub) {
+    notify(core, event::UbPointer{offset, at});
+    return access_ub(core, offset, count, is_store, at);
+  }
+  for (const std::uintptr_t end = address + count; address < end;) {
+    const std::uintptr_t next = std::min(end, line_of(address) + data_cache_line_bytes);
+    access_gm(core, *allocation, address, next - address, is_store, at);
+    address = next;
+  }
+}
+
+}  // namespace
+
+void run_with_pointer_checks(const std::function<void()>& kernel) {
+  if (supervisor == nullptr) return kernel();
+  kernel_stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (setjmp(kernel_exit) != 0) std::rethrow_exception(carried);
+  kernel();
+}
+
+void before_pointer_access(std::uintptr_t address, std::uint64_t count, bool is_store,
+                           const void* caller) {
+  try {
+    return check_access(address, count, is_store, caller);
+  } catch (...) {
+    carried = std::current_exception();
+  }
+  std::longjmp(kernel_exit, 1);
+}
+
+}  // namespace wavetile::sim

@@ -1,0 +1,149 @@
+#include "runtime/host_memory.h"
+
+#include <mutex>
+#include <utility>
+
+#include "checks/unwritten_memory.h"
+#include "machine/supervisor.h"
+
+namespace wavetile::sim {
+namespace {
+
+/// Unwritten padding that a copy has brought to the host.
+struct CopiedPadding {
+  std::uintptr_t end;
+  std::string origin;
+};
+
+struct Pinned {
+  std::uintptr_t end;
+};
+
+struct HostMemory {
+  std::recursive_mutex mutex;
+  std::map<std::uintptr_t, Pinned> pinned;
+  std::map<std::uintptr_t, CopiedPadding> padding;
+  RangeSet watched;
+};
+
+HostMemory& host() {
+  static auto* const only = new HostMemory;  // Never freed, since destructors may still use it.
+  return *only;
+}
+
+/// Returns the range that holds `address`, or null.
+template <class Range>
+const Range* range_at(const std::map<std::uintptr_t, Range>& ranges, std::uintptr_t address) {
+  const auto next = ranges.upper_bound(address);
+  return next != ranges.begin() && address < std::prev(next)->second.end ? &std::prev(next)->second
+                                                                         : nullptr;
+}
+
+/// Calls `visit(offset, count)` for each run of unwritten bytes.
+template <class Visit>
+void for_each_unwritten_run(const Bytes& bytes, std::uint64_t count, const Visit& visit) {
+  for (std::uint64_t end = 0, begin = 0;
+       (begin = end + (bytes + end).first_unwritten(count - end)) < count;) {
+    for (end = begin; end < count && bytes.written[end] != Bytes::all_bits;) ++end;
+    visit(begin, end - begin);
+  }
+}
+
+Finding never_written(const HostCall& call, const std::string& reason) {
+  return finding_at(name_of(Check::never_written), call.site(),
+                    text(call.description(), ": ", reason));
+}
+
+}  // namespace
+
+void* allocate_pinned(std::uint64_t size) {
+  auto* const memory = new std::byte[size]();
+  const std::lock_guard lock(host().mutex);
+  const auto begin = reinterpret_cast<std::uintptr_t>(memory);
+  host().pinned.emplace(begin, Pinned{begin + size});
+  return memory;
+}
+
+bool free_pinned(void* pointer, const HostCall& call) {
+  const std::lock_guard lock(host().mutex);
+  const auto found = host().pinned.find(reinterpret_cast<std::uintptr_t>(pointer));
+  if (found == host().pinned.end()) return false;
+  Footprint all;
+  all.written.add(found->first, found->second.end);
+  require_no_pending_task(call, all);
+  host().pinned.erase(found);
+  delete[] static_cast<std::byte*>(pointer);
+  return true;
+}
+
+bool is_pinned(const void* pointer) {
+  const std::lock_guard lock(host().mutex);
+  return range_at(host().pinned, reinterpret_cast<std::uintptr_t>(pointer)) != nullptr;
+}
+
+void watch_on_host(const void* pointer, std::uint64_t count) {
+  if (supervisor == nullptr) return;
+  const std::lock_guard lock(host().mutex);
+  const auto begin = reinterpret_cast<std::uintptr_t>(pointer);
+  host().watched.add(begin, begin + count);
+  watched_begin = std::min(watched_begin.load(), begin);
+  watched_end = std::max(watched_end.load(), begin + count);
+}
+
+void copy_to_host(void* to, std::uintptr_t from, std::uint64_t count, const HostCall& call) {
+  const Bytes source = device_bytes(from, count);
+  if (source.all_written(count) || settings().allows_unwritten) {
+    std::memcpy(to, source.values, count);
+    return;
+  }
+  const std::shared_ptr<Allocation> allocation = find_allocation(from, count);
+  std::uint64_t blamed = source.first_unwritten(count);
+  bool is_padding =
+      !enforces(settings(), Rule::written_padding) && source.lacks_only_padding(count);
+  for_each_unwritten_run(source, is_padding ? count : 0, [&](std::uint64_t offset, std::uint64_t) {
+    const Omission* omission = allocation->omission_at(from + offset);
+    if (omission != nullptr && omission->kind != Omission::Kind::padding &&
+        std::exchange(is_padding, false))
+      blamed = offset;
+  });
+  const Finding finding =
+      never_written(call, "the source includes device memory that was never written: " +
+                              checks::UnwrittenMemory::describe_gm(from + blamed));
+  is_padding ? warn(finding) : report_on_host(finding);
+  std::memcpy(to, source.values, count);
+  if (allows(settings(), Check::never_written)) return;
+
+  // What the device has there is anyone's guess, so the host must not find a plausible zero.
+  const std::lock_guard lock(host().mutex);
+  for_each_unwritten_run(source, count, [&](std::uint64_t offset, std::uint64_t bytes) {
+    auto* const values = static_cast<std::uint8_t*>(to) + offset;
+    const auto begin = reinterpret_cast<std::uintptr_t>(values);
+    poison(values, bytes);
+    host().padding.insert_or_assign(
+        begin, CopiedPadding{begin + bytes, checks::UnwrittenMemory::describe_gm(from + offset)});
+    watch_on_host(values, bytes);
+  });
+}
+
+void before_host_access(std::uintptr_t address, std::uint64_t count, bool is_store,
+                        const void* caller) {
+  // The standard library's inline code may be the author's build of it, which calls this again.
+  thread_local bool is_checking = false;
+  if (std::exchange(is_checking, true)) return;
+  const std::lock_guard lock(host().mutex);
+  if (host().watched.first_within(address, address + count)) {
+    const HostCall access{is_store ? "the host's store" : "the host's load", caller};
+    Footprint footprint;
+    (is_store ? footprint.written : footprint.read).add(address, address + count);
+    require_no_pending_task(access, footprint);
+    const CopiedPadding* padding = is_store ? nullptr : range_at(host().padding, address);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (padding != nullptr && is_poison(reinterpret_cast<const std::uint8_t*>(address),
+                                        std::min(count, padding->end - address)))
+      report_on_host(
+          never_written(access, "the value was never written: it is a copy of " + padding->origin));
+  }
+  is_checking = false;
+}
+
+}  // namespace wavetile::sim
