@@ -1,6 +1,6 @@
 // The pedantic rules: what the vendor's manual demands, and the device nevertheless forgives.
 // Unless a rule is enforced, the simulator does what the device does, and the elements that this
-// affects count as never written (machine/omission.h). docs/simulator.md lists the rules for users.
+// affects count as never written (machine/omission.h). docs/simulator-checks.md lists the rules.
 #pragma once
 
 #include "wavetile/sim/simulator.h"

@@ -111,7 +111,7 @@ struct Settings {
   std::function<bool()> should_stop{};
   /// Indexed by Check. A check that is allowed prints a warning, once for each line of source.
   std::bitset<check_names.size()> allowed{};
-  /// Also refuses what the manual forbids but the device gets right. docs/simulator.md lists it.
+  /// Also refuses what the manual forbids but the device gets right: docs/simulator-checks.md.
   bool is_pedantic = true;
   /// As the vendor's --cce-auto-sync: whether the compiler orders vector instructions among
   /// themselves, and the scalar unit's use of UB with the other pipes'.
