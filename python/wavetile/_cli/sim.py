@@ -179,11 +179,13 @@ def _collecting_warnings() -> Iterator[list[Finding]]:
         recording.warnings = None
 
 
-def _check_verdict_file(arguments: argparse.Namespace) -> None:
+def _clear_verdict_file(arguments: argparse.Namespace) -> None:
+    """If this run ends with no verdict, an earlier run's must not be taken for it."""
     check_destination(arguments.json)
     for other in (*arguments.paths, *arguments.save):
         if other.resolve() == arguments.json.resolve():
             raise CommandError(f"--json would replace {other}; give it another name")
+    arguments.json.unlink(missing_ok=True)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -191,7 +193,7 @@ def execute(arguments: argparse.Namespace) -> int:
     auto_sync = arguments.auto_sync and arguments.auto_sync == "on"
     checks = Checks(arguments.allow, arguments.pedantic, auto_sync, arguments.limit)
     if arguments.json:
-        _check_verdict_file(arguments)
+        _clear_verdict_file(arguments)
 
     def conclude(verdict: str, findings: Sequence[Finding] = ()) -> None:
         if arguments.json:
@@ -204,11 +206,8 @@ def execute(arguments: argparse.Namespace) -> int:
             tracing(arguments) as trace,
         ):
             status = (_run_operator if is_operator else _run_program)(arguments, checks)
-    except (CompilerError, KeyboardInterrupt, SystemExit):
-        # The run has no verdict, and an earlier run's must not be taken for it.
-        if arguments.json:
-            arguments.json.unlink(missing_ok=True)
-        raise
+    except CompilerError:
+        raise  # It says nothing about the code.
     except Failure as failure:
         conclude(failure.verdict, failure.findings)
         raise

@@ -13,7 +13,7 @@ from pathlib import Path
 from wavetile._sim import (
     cache,
     compiler_messages,
-    cube_code,
+    conditional_code,
     device_code,
     diagnostics,
     gimple,
@@ -140,7 +140,11 @@ class Builder:
         self._subject = subject
         self._compiler = Compiler()
         self._allows_host_code = device_code.CHECK in allow
-        self._identity = self._compiler.identity, headers.LIBRARY.stat().st_mtime_ns
+        self._identity = (
+            self._compiler.identity,
+            headers.LIBRARY,
+            headers.LIBRARY.stat().st_mtime_ns,
+        )
         self._author_flags = [
             *(f"-I{folder}" for folder in include),
             *(f"-D{macro}" for macro in define),
@@ -212,6 +216,19 @@ class Builder:
             if name not in defined
         ]
 
+    def _dropped_host_code(
+        self, unit: TranslationUnit, prelude: Path, source: SourceText
+    ) -> list[Finding]:
+        if not conditional_code.tests_for_the_host(source):
+            return []
+        as_host = self._preprocess(unit, prelude, conditional_code.AS_HOST)
+        place = conditional_code.first_line_left_out(source, as_host)
+        return (
+            [diagnostics.gap(place, "a build for the host alone, which this line needs")]
+            if place
+            else []
+        )
+
     def _make_object(
         self, unit: TranslationUnit, prelude: Path, source: SourceText, partial: Path
     ) -> list[Finding]:
@@ -244,11 +261,12 @@ class Builder:
     def _translate(self, unit: TranslationUnit, prelude: Path, source: SourceText) -> SourceText:
         if not unit.has_kernels:
             return SourceText(translate(source))
-        first_cube_line = None
-        if cube_code.may_have_any(source):
-            as_cube_core = self._preprocess(unit, prelude, cube_code.AS_CUBE_CORE)
-            first_cube_line = cube_code.first_line(source, as_cube_core)
-        code = translate(source, first_cube_line)
+        only_for: dict[str, Place | None] = {}
+        if conditional_code.tests_for_a_core(source):
+            cube = self._preprocess(unit, prelude, conditional_code.AS_CUBE_CORE)
+            only_for["cube"] = conditional_code.first_line_left_out(source, cube)
+            only_for["vector"] = conditional_code.first_line_only_in(source, cube.source)
+        code = translate(source, {kind: place for kind, place in only_for.items() if place})
         if suffix := unit.suffix(code):
             code += f"\n#line 1 {quoted(unit.source)}\n{suffix}"
         return SourceText(device_code.PRAGMAS + code)
@@ -269,6 +287,8 @@ class Builder:
         errors += preprocess.authors_missing_headers(missing)
         if not errors:
             errors += self._dropped_code(unit, prelude, result)
+        if not errors and unit.prelude == headers.PROGRAM_PRELUDE:
+            errors += self._dropped_host_code(unit, prelude, result.source)
         if result.errors:
             errors += preprocess.failures(result)
         else:

@@ -91,7 +91,7 @@ def _remove_if_idle(path: Path) -> bool:
 def trim() -> None:
     """Remove the least recently used entries, until the rest fit the limit."""
     entries = []
-    for path in _root().iterdir():
+    for path in _root().glob("*"):  # Unlike iterdir, this takes a cache that has been deleted.
         with suppress(OSError):
             entries.append((path.stat().st_mtime, _size(path), path))
     excess = sum(size for _, size, _ in entries) - LIMIT_BYTES

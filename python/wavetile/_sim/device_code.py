@@ -40,6 +40,11 @@ _HOST_ONLY = (
     (r"_ZN?K?S[tsoid](?!9terminate|21__glibcxx_assert).*|s?rand|exit|time|clock", _NO_LIBRARY),
     (r"f(?:open|close|read|write|flush|printf|puts|putc)|sn?printf", _NO_LIBRARY),
 )
+# These are constexpr in C++20, but host functions in the vendor's C++17.
+_ALGORITHMS = re.compile(
+    r"std::(?:\w*sort|accumulate|inner_product|partial_sum|iota|transform|reverse|rotate|unique"
+    r"|(?:find|count|copy|fill)(?:_if|_n)?|nth_element|(?:lower|upper)_bound|binary_search)"
+)
 _STATEMENTS = {"__cxa_throw": "throw", "__cxa_rethrow": "throw", "__cxa_begin_catch": "catch"}
 _BFLOAT16_TO_FLOAT = "_ZNK8wavetile3sim11NarrowFloatILi7EEcvfEv"
 _FLOAT = r"(?:float|float32_t)"
@@ -143,6 +148,8 @@ class _Checker:
         if symbol == _BFLOAT16_TO_FLOAT and re.search(_cast_to(_FLOAT), self._statements(place)):
             return "a cast from bfloat16_t to float: a kernel must use ToFloat"
         need = self._library_need(symbol)
+        if _ALGORITHMS.fullmatch(self._name(symbol)):
+            need = _NO_LIBRARY
         if need is None or "__builtin_" in self._source.line(place):
             return None
         name = self._name(symbol)

@@ -169,6 +169,8 @@ class _Judge:
                 error.finding = gap(message.place, what)
         elif lacking := re.search(r'the simulator lacks ([^"]*)', message.text):
             error.finding = gap(message.place, lacking[1])
+        elif "sim::Field" in message.text:
+            error.finding = gap(message.place, "the 8- and 16-bit types of its structs' members")
         elif "sim::core_type" in " ".join([message.text, *message.notes, self._code(error)]):
             if re.search(r"constant|constexpr", message.text):
                 error.finding = gap(message.place, "g_coreType as a constant")

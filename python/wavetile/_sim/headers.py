@@ -110,7 +110,9 @@ _KERNEL_INCLUDES = f"""{_STANDARD_INCLUDES}
 #include "wavetile/sim/command.h"
 """
 # The compiler reports no access that these make, and it may copy a struct with them.
-_WATCHED_FUNCTIONS = "".join(_expand("memcpy memmove memset", 'asm(".set {0}, __tsan_{0}");\n'))
+_WATCHED_FUNCTIONS = "".join(
+    _expand("memcmp memcpy memmove memset", 'asm(".set {0}, __tsan_{0}");\n')
+)
 # A macro that expands to its own name survives preprocessing, and `#ifndef` still sees it.
 KEEP_QUALIFIERS = (
     "".join(_expand(_QUALIFIERS, "#undef {0}\n#define {0} {0}\n"))

@@ -62,7 +62,7 @@ class Operator:
         self._checks = checks
         self._subject = str(folder)
         self._snapshot = Snapshot([*sources.kernel_files, *sources.host_sources])
-        self._kernels: dict[str, Path] = {}
+        self._kernels: dict[tuple[str, tuple[str, ...]], Path] = {}
         self._host_units = [
             *(TranslationUnit(path, headers.HOST_PRELUDE) for path in sources.host_sources),
             *(
@@ -87,9 +87,11 @@ class Operator:
         arguments = ", ".join([*self.inputs, *(f"{name}=" for name in self.attributes)])
         return f"<{self.name}({arguments}) -> {', '.join(self.outputs)}>"
 
-    def _builder(self, part: str, include: Sequence[Path]) -> Builder:
+    def _builder(self, part: str, include: Sequence[Path], macros: Sequence[str] = ()) -> Builder:
         subject = f"{self._subject}'s {part}"
-        return Builder(subject, [*self._include, *include], self._define, allow=self._checks.allow)
+        return Builder(
+            subject, [*self._include, *include], [*macros, *self._define], allow=self._checks.allow
+        )
 
     @contextmanager
     def _building(self, builder: Builder) -> Iterator[None]:
@@ -227,11 +229,13 @@ class Operator:
             for each in (*call.inputs, *call.outputs)
         }
         prefix = codegen.macros(parameters, key) + self._structs.code(self.name, key)
-        if prefix not in self._kernels or not cache.use(self._kernels[prefix].parent):
+        macros = tuple(self._sources.kernel_macros(self.name, _native.simulated_soc(None)))
+        variant = prefix, macros
+        if variant not in self._kernels or not cache.use(self._kernels[variant].parent):
             source = self._sources.kernel_source(definition.kernel_file, definition.snake_case_name)
             suffix = partial(codegen.entry_point, definition, key)
             unit = TranslationUnit(source, headers.KERNEL_PRELUDE, prefix, suffix)
-            builder = self._builder("kernel", self._sources.kernel_include)
+            builder = self._builder("kernel", self._sources.kernel_include, macros)
             try:
                 with self._building(builder):
                     program = builder.build([unit])
@@ -241,8 +245,8 @@ class Operator:
                 if skipped and re.search("TilingData'|GET_TILING_DATA", str(error)):
                     raise diagnostics.failure(f"{self._subject}'s host code", skipped) from None
                 raise
-            self._kernels[prefix] = program
-        return self._kernels[prefix]
+            self._kernels[variant] = program
+        return self._kernels[variant]
 
     def _launch(self, runner: Runner, call: Invocation) -> list[list[NumpyArray]]:
         """Run the tiling function and then the kernel, and return each output's arrays."""
@@ -262,7 +266,8 @@ class Operator:
                         array,
                         has_contents=operand.is_given or parameter.starts_as_zero,
                         is_result=parameter.name in self.outputs,
-                        has_first_values=operand.is_given and parameter.name not in self.inputs,
+                        has_first_values=operand.is_given
+                        and not (parameter.starts_as_zero or parameter.name in self.inputs),
                         shape_row=sized.index(parameter.name) if parameter.name in sized else -1,
                     )
                     for array in operand.arrays

@@ -18,6 +18,8 @@ from wavetile._sim.source_text import Place, SourceText
 # Marks where the author's code begins in the preprocessor's output.
 _END_OF_PRELUDE = 'static_assert(sizeof "the prelude\'s end" > 0);'
 _MISSING_HEADER = re.compile(r"(.+): No such file or directory$|'(.+?)' file not found")
+# A neighbouring operator's header is reached through the links of `SourceTree.kernel_include`.
+_THROUGH_A_LINK = re.compile(r'(?<=")/[^"\n]*/[0-9a-f]{32}/_/[^"\n]*(?=")')
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(if|elif|ifdef|ifndef)\b((?:\\\r?\n|.)*)", re.M)
 # The compiler's own macros, and those that the vendor's build sets for each kernel.
 _NOT_FROM_A_HEADER = re.compile(r"__|(?:ORIG_DTYPE|DT|FORMAT)_|(?:defined|true|false|and|or|not)$")
@@ -72,6 +74,7 @@ def preprocess(
                     stub.touch()
                     continue
             code = text.partition(_END_OF_PRELUDE)[2].replace(folder, "<missing>")
+            code = _THROUGH_A_LINK.sub(lambda path: os.path.realpath(path[0]), code)
             return Preprocessed(SourceText(code), text, missing, errors)
 
 

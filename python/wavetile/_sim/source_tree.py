@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wavetile._sim import auto_sync, cache
+from wavetile._sim import cache, kernel_options
 from wavetile._sim.errors import BuildError
 
 # Atlas A2's and A3's subfolder has been called both arch22 and arch32. Any other, such as arch35,
@@ -82,7 +82,10 @@ class SourceTree:
 
         `operator` is the name in its definition, and `soc` is one such as Ascend910B1.
         """
-        return auto_sync.is_on(self.folder.resolve(), self._repository, operator, soc)
+        return kernel_options.has_auto_sync(self.folder.resolve(), self._repository, operator, soc)
+
+    def kernel_macros(self, operator: str, soc: str) -> list[str]:
+        return kernel_options.macros(self.folder, operator, soc)
 
     @property
     def dependency_host_sources(self) -> list[Path]:

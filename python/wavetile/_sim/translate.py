@@ -1,7 +1,7 @@
 """Turns preprocessed Ascend C into C++, without changing any line number."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from wavetile._sim.source_text import Place, SourceText, quoted
 
@@ -72,13 +72,14 @@ def _execution_spaces(code: str) -> Iterator[Edit]:
 def _system_workspaces(code: str) -> Iterator[Edit]:
     for found in re.finditer(r"\b__kfc_workspace__\b(?=[^,(){};]*?(\w+)\s*[,)])", code):
         if body := _body(code, found.end()):
-            yield body, body, f"{found[1]} = ::wavetile::sim::take_system_workspace({found[1]});"
+            yield body, body, f"::wavetile::sim::declare_system_workspace({found[1]});"
 
 
 def _core_type_tests(source: SourceText) -> Iterator[Edit]:
-    """A core's type is only known at run time."""
+    """A core's type is only known at run time. A test of more than that must stay a constant."""
     for found in re.finditer(r"\bif\s+(constexpr)\s*\(", source.code):
-        if "sim::core_type" in source.code[found.end() : source.closing(found.end() - 1)]:
+        condition = source.code[found.end() : source.closing(found.end() - 1)]
+        if "sim::core_type" in condition and not re.search(r"&&|\|\|", condition):
             yield found.start(1), found.end(1), " " * len(found[1])
 
 
@@ -93,11 +94,11 @@ def _selections(source: SourceText) -> Iterator[Edit]:
                 yield name.start(), name.end(), "~0UL"
 
 
-def _cube_code(code: str, place: Place) -> Iterator[Edit]:
+def _code_for_one_kind(code: str, kind: str, place: Place) -> Iterator[Edit]:
     site = f"::wavetile::sim::Site({quoted(place.file)}, {place.line})"
     for found in re.finditer(r"\b__global__\b", code):
         if body := _body(code, found.end()):
-            yield body, body, f"::wavetile::sim::declare_cube_code({site});"
+            yield body, body, f"::wavetile::sim::declare_{kind}_code({site});"
 
 
 def _array_in_ub(element: str, name: str, sizes: str, value: str) -> str:
@@ -120,7 +121,7 @@ def _declarations_in_ub(source: SourceText, start: int, end: int) -> str | None:
     """Split a declaration into one for each name. None if it declares no array in UB."""
     element, statements, has_array = "", [], False
     for first, last in source.items(start, end):
-        item = " ".join(_STORAGE.sub(" ", source.code[first:last]).split())
+        item = " ".join(_STORAGE.sub(" ", re.sub(r"\n#.*", "", source.text[first:last])).split())
         found = _DECLARATOR.fullmatch(item)
         element = element or (found["type"].strip() if found else "")
         if not found or not re.fullmatch(r"[\w\s:]+(?:<.*>[\w\s:]*)?", element):
@@ -151,13 +152,13 @@ def _arrays(source: SourceText) -> Iterator[Edit]:
             yield start, end + 1, declarations + line_ends
 
 
-def translate(source: SourceText, cube_code: Place | None = None) -> str:
-    """`cube_code` is the first line that only a cube core would have."""
+def translate(source: SourceText, only_for: Mapping[str, Place] | None = None) -> str:
+    """`only_for` has the first line that only a "cube" or a "vector" core would have."""
     code = source.code
     edits = [
         *_launches(code),
         *_kernel_types(code),
-        *(_cube_code(code, cube_code) if cube_code else ()),
+        *(edit for each in (only_for or {}).items() for edit in _code_for_one_kind(code, *each)),
         *_system_workspaces(code),
         *_execution_spaces(code),
         *_core_type_tests(source),

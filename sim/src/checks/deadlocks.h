@@ -12,6 +12,10 @@ namespace wavetile::sim::checks {
 class Deadlocks {
  public:
   static void on(const Core& core, const request::SyncAll& barrier) {
+    if (core.grid.is_cube_probe()) return;
+    require(!barrier.includes_cube_cores || core.grid.type != KernelType::vector_with_barrier,
+            "deadlock: SyncAll<false> also waits for the cube cores, and a vector kernel has none",
+            barrier.at);
     require(core.grid.type != KernelType::vector_only,
             "deadlock: a vector kernel with a barrier must be KERNEL_TYPE_MIX_AIV_1_0", barrier.at);
     require(core.grid.type != KernelType::cube_only, "deadlock: it is a barrier for vector cores",

@@ -33,8 +33,7 @@ class PipeRaces {
     const bool is_in_order = earlier.pipe == Pipe::scalar ||
                              (earlier.pipe == Pipe::vector && later.pipe == Pipe::vector);
     if (is_in_order && earlier_only_reads && !core.enforces(Rule::own_order_after_reads)) return;
-    // Code that was written for auto-sync lacks many of its orders, so the launch collects them
-    // all.
+    // Code that was written for auto-sync lacks many orders, so the launch collects them.
     const bool is_auto_syncs =
         !core.clocks.auto_sync && (is_in_order || later.pipe == Pipe::scalar);
     const std::tuple place(std::string_view(later.at.site.file), later.at.site.line, earlier.pipe,

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "checks/all_checks.h"
+#include "instructions/pointers.h"
 #include "instructions/repeats.h"
 #include "machine/formulas.h"
 
@@ -72,6 +73,7 @@ void run_elementwise(Core& core, const Strided& dst, const Sources& sources, con
                      const Function& function) {
   const Type from = sources.tensors[0].tensor.type;
   const Type to = dst.tensor.type;
+  load_scalar_operand(sources.scalar, from, at);
   VectorRegister first(from);
   VectorRegister second(from);
   VectorRegister earlier(to);

@@ -1,5 +1,6 @@
 // What the vendor's compiler and runtime tell a kernel, or are told by it.
 #include "checks/all_checks.h"
+#include "machine/supervisor.h"
 #include "timing/recorder.h"
 
 namespace wavetile::sim {
@@ -18,6 +19,8 @@ std::int32_t core_type(bool is_cube_only) {
 }
 
 void declare_cube_code(const Site& site) { Core::current().grid.cube_code = site; }
+
+void declare_vector_code(const Site& site) { Core::current().grid.vector_code = site; }
 
 bool may_print() {
   if (!Core::is_in_launch()) return true;
@@ -49,6 +52,10 @@ bool tiling_key_is(std::uint64_t key) {
 std::uint32_t block_index() { return Core::current().index; }
 std::uint32_t block_count() { return Core::current().grid.blocks; }
 std::uint32_t cores_per_block() { return Core::current().grid.cores_per_block(); }
+
+Site site_of_call(const void* return_address, const Site& otherwise) {
+  return supervisor != nullptr ? supervisor->site_of(return_address) : otherwise;
+}
 
 void switch_off_auto_sync() { Core::current().clocks.auto_sync = false; }
 

@@ -28,7 +28,8 @@ void take_signal(Core& core, Signals& signals) {
 }  // namespace
 
 void request::SyncAll::execute() const {
-  if (!Core::current().grid.is_cube_probe()) check_request(*this).wait_for_all_cores(at);
+  Core& core = check_request(*this);
+  if (!core.grid.is_cube_probe()) core.wait_for_all_cores(at);
 }
 
 void request::SoftSyncAll::execute() const {
@@ -41,6 +42,7 @@ void request::SoftSyncAll::execute() const {
 
 void request::CrossCoreSetFlag::execute() const {
   const Core& core = check_request(*this);
+  if (core.grid.probed != nullptr) return;
   const std::uint32_t group = mode == 0 ? core.grid.cores() : core.grid.cores_per_block();
   const std::uint32_t first = core.index / group * group;
   for (std::uint32_t to = first; to < first + group; ++to) {
@@ -53,6 +55,7 @@ void request::CrossCoreSetFlag::execute() const {
 
 void request::CrossCoreWaitFlag::execute() const {
   Core& core = check_request(*this);
+  if (core.grid.probed != nullptr) return;
   // It is 0 until some core sets the flag, which can be while this one waits.
   const std::uint32_t& group = core.grid.flag_group_sizes[id];
   const auto for_each_sender = [&](const auto& visit) {
@@ -85,7 +88,8 @@ void request::IBWait::execute() const {
 void request::WriteGmByPassDCache::execute() const {
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(element.type);
-  notify(core, event::ScalarStore{at});
+  notify(core, event::ScalarStore{element.address, at});
+  if (core.grid.probed != nullptr) return;
   core.issue_scalar_access(at);
   core.locate(element, 0, size, at)->at(element.address).assign(value, size);
   core.grid.footprint.written.add(element.address, element.address + size);

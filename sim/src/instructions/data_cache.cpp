@@ -20,7 +20,7 @@ void take_direct_stores(const DataCacheLine& line, const Bytes& in_gm) {
 }
 
 void write_back(Core& core, std::uintptr_t address, const DataCacheLine& line) {
-  if (!line.dirtied_at) return;
+  if (!line.dirtied_at || core.grid.probed != nullptr) return;
   const Issued by = core.issue_scalar_access(*line.dirtied_at);
   const Bytes in_gm = core.access(Global{address}, 0, line.size, Access::write, by);
   take_direct_stores(line, in_gm);
@@ -55,20 +55,26 @@ Bytes load_through_cache(Core& core, const Global& element, std::uint64_t count,
   const DataCacheLine& line = load_line(core, element, count, at);
   take_direct_stores(line, {in_gm.values - offset, in_gm.written - offset});
   notify(core, event::CacheLineRead{line, line_of(element.address), offset, count, in_gm, at});
-  notify(core, event::GmValueUsed{line.bytes.at(offset), element.address, count, "the value", at});
   return line.bytes.at(offset);
 }
 
 void store_through_cache(Core& core, const Global& element, const void* value, std::uint64_t count,
                          const Instruction& at) {
-  notify(core, event::ScalarStore{at});
+  notify(core, event::ScalarStore{element.address, at});
   core.issue_scalar_access(at);
   DataCacheLine& line = load_line(core, element, count, at);
   const std::uint64_t offset = element.address % data_cache_line_bytes;
+  if (value != nullptr && line.stored_directly.any())
+    take_direct_stores(line, device_bytes(line_of(element.address), line.size));
   const Bytes cached = line.bytes.at(offset);
   value != nullptr ? cached.assign(value, count) : cached.mark(count, true);
   for (std::uint64_t byte = offset; byte < offset + count; ++byte)
     line.stored_directly[byte] = value == nullptr;
+  if (core.grid.probed != nullptr) {
+    std::uint8_t* const in_gm = device_bytes(element.address, count).values;
+    for (std::uint8_t* byte = in_gm; byte < in_gm + count; ++byte)
+      core.grid.before_probe.try_emplace(byte, *byte);
+  }
   if (!line.dirtied_at)
     core.grid.dirty_lines.emplace(line_of(element.address), Grid::DirtyLine{core.index, at});
   line.dirtied_at = at;

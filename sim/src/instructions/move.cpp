@@ -1,6 +1,7 @@
 // Vector instructions that move elements without reading their values.
 #include "checks/all_checks.h"
 #include "instructions/bulk_instruction.h"
+#include "instructions/pointers.h"
 #include "instructions/repeats.h"
 
 namespace wavetile::sim {
@@ -50,6 +51,7 @@ Storage read_pattern(BulkInstruction& instruction, const GatherMaskPattern& patt
 
 void request::Duplicate::execute() const {
   Core& core = check_request(*this);
+  load_scalar_operand(scalar, dst.tensor.type, at);
   Repeats repeat(core, extent, size_of(dst.tensor.type), costs::simple, at);
   VectorRegister result(dst.tensor.type);
   result.fill(scalar);

@@ -5,10 +5,15 @@
 #include <cstdint>
 #include <functional>
 
+#include "wavetile/sim/operands.h"
+
 namespace wavetile::sim {
 
 /// Runs a core's kernel. It throws what `before_pointer_access` could not.
 void run_with_pointer_checks(const std::function<void()>& kernel);
+
+/// An instruction takes its scalar by reference, and that may be to an element in UB or GM.
+void load_scalar_operand(const void* scalar, Type type, const Instruction& at);
 
 /// Where this thread's kernel has its outermost frame, or 0 if the thread is no core. Nearly every
 /// access is to the stack below it, and needs no check.

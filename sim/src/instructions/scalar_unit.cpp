@@ -21,7 +21,10 @@ void request::LocalSetValue::execute() const {
 
 void request::GlobalGetValue::execute() const {
   const std::uint64_t size = size_of(element.type);
-  std::memcpy(value, load_through_cache(check_request(*this), element, size, at).values, size);
+  Core& core = check_request(*this);
+  const Bytes cached = load_through_cache(core, element, size, at);
+  notify(core, event::GmValueUsed{cached, element.address, size, "the value", at});
+  std::memcpy(value, cached.values, size);
 }
 
 void request::GlobalSetValue::execute() const {

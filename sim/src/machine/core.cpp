@@ -115,13 +115,19 @@ void Core::report_conflicts(const event::UbAccess& access) {
   }
 }
 
-// A kernel that starts by reading a buffer means to find the old values there. One that starts by
-// writing is on its next tile, and can have a use only for a constant that it filled the buffer
-// with.
-void Core::discard_leftovers(const Buffer& buffer) {
+// A kernel that starts by writing a buffer is on its next tile. The line that last wrote those
+// bytes was making the tile before, so whatever else it wrote is left over, unless that is a
+// constant.
+void Core::discard_leftovers(const Buffer& buffer, std::uint64_t first_written) {
+  const auto writer_of = [&](std::uint64_t block) -> const UbHistory::Logged& {
+    return ub_history[ub_history.of_block(block).write];
+  };
+  if (first_written >= unified_buffer.size()) return;
+  const UbHistory::Logged& earlier = writer_of(first_written / data_block_bytes);
+  if (earlier.by.number == 0 || earlier.is_fill) return;
   const auto is_leftover = [&](std::uint64_t block) {
-    const UbHistory::Entry write = ub_history.of_block(block).write;
-    return write != 0 && !ub_history[write].is_fill;
+    const Site& site = writer_of(block).by.at.site;
+    return site.file == earlier.by.at.site.file && site.line == earlier.by.at.site.line;
   };
   for (auto [block, end] = data_blocks_of(buffer.offset, buffer.size); block < end; ++block) {
     const std::uint64_t first = block;
@@ -136,7 +142,7 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
                    const Issued& by) {
   if (Buffer* buffer = tensor.buffer; buffer != nullptr && buffer->is_untouched) {
     buffer->is_untouched = false;
-    if (kind == Access::write) discard_leftovers(*buffer);
+    if (kind == Access::write) discard_leftovers(*buffer, tensor.offset + offset);
   }
   const bool is_scalar = by.pipe == Pipe::scalar;
   const UbHistory::Entry entry = is_scalar ? 0 : ub_history.log(by, clocks);
@@ -153,7 +159,8 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
 }
 
 Local Core::spare_unified_buffer(const Instruction& at) {
-  const std::uint64_t begin = round_up_to_blocks(unified_buffer_used());
+  // The library knows nothing of tensors that the kernel has placed itself.
+  const std::uint64_t begin = tpipe.used_bytes;
   Local spare = rest_of_unified_buffer(begin, Type::uint8);
   spare.size = unified_buffer_bytes - std::min<std::uint64_t>(begin, unified_buffer_bytes);
   notify(*this, event::SpareUbTaken{spare.size, at});
@@ -179,8 +186,7 @@ Bytes Core::access(const Global& tensor, std::uint64_t offset, std::uint64_t cou
   grid.gm_history.record(access, [&](const GmRecord& earlier) {
     notify(*this, event::GmConflict{earlier, access, *allocation});
   });
-  if (kind == Access::read || kind == Access::accumulate)
-    grid.footprint.add_read(access.begin, access.end);
+  if (kind == Access::read) grid.footprint.add_read(access.begin, access.end);
   if (!enforces(Rule::no_plain_pointers)) allocation->find_direct_writes(access.begin, access.end);
   return allocation->at(access.begin);
 }
@@ -192,12 +198,16 @@ void Core::store(const Global& tensor, std::uint64_t offset, const Bytes& from, 
     const Bytes to = access(tensor, offset, count, Access::accumulate, by);
     notify(*this, event::AtomicStore{to, address, count, atomic_type, by.at});
     combine_atomically(to, from, count, atomic, atomic_type);
+    if (grid.footprint.written.first_outside(address) < address + count)
+      grid.footprint.added.add(address, address + count);
   } else {
     const bool rewrites = !enforces(Rule::one_writer) &&
                           locate(tensor, offset, count, by.at)->at(address).holds(from, count);
     access(tensor, offset, count, rewrites ? Access::rewrite : Access::write, by)
         .assign(from, count);
   }
+  if (!from.all_written(count))
+    poison_unwritten(device_bytes(address, count), count, grid.settings);
   grid.footprint.written.add(address, address + count);
 }
 
@@ -222,21 +232,13 @@ void Core::omit(const Global& tensor, std::uint64_t offset, std::uint64_t count,
                 const Omission& why, const std::optional<Bytes>& intended) {
   const std::uintptr_t begin = tensor.address + offset;
   const std::shared_ptr<Allocation> allocation = find_allocation(begin, 1);
-  if (!allocation || grid.probed != nullptr) return;
+  if (!allocation) return;
   const std::uintptr_t end =
       std::min(begin + count, allocation->begin() + allocation->requested_bytes());
   if (begin >= end) return;
   allocation->note_omission(begin, end, why);
-  // A kernel may have written its tail first, or left it to another core.
-  if (grid.footprint.written.first_within(begin, end)) return;
-  const Bytes bytes = allocation->at(begin);
-  if (intended && bytes.holds(*intended, end - begin)) return;
-  const Settings& settings = grid.settings;
-  // Where unwritten values are allowed, the old ones stay, as they do on the device.
-  if (!settings.allows_unwritten && !allows(settings, Check::never_written))
-    poison(bytes.values, end - begin);
-  bytes.mark(end - begin, false);
-  if (allocation->is_shared_with_host()) grid.omitted_from_host.emplace_back(begin, end - begin);
+  if (!intended || !allocation->at(begin).holds(*intended, end - begin))
+    grid.omitted.add(begin, end);
 }
 
 std::int32_t Core::lowest_free_event_id(Pipe from, Pipe to) const {

@@ -129,7 +129,7 @@ class Core {
   Local rest_of_unified_buffer(std::uint64_t offset, Type type) {
     return {&all_of_unified_buffer_, 0, offset, whole_unified_buffer_bytes - offset, type};
   }
-  /// Returns the UB after the kernel's buffers, where a routine without scratch works.
+  /// Returns the UB after the TPipe's buffers, where a routine without scratch works.
   Local spare_unified_buffer(const Instruction& at);
   /// How far the TPipe's buffers and the placed tensors reach.
   std::uint64_t unified_buffer_used() const { return std::max(tpipe.used_bytes, placed.size); }
@@ -180,7 +180,7 @@ class Core {
   std::map<const void*, std::uint64_t> arrays;
 
  private:
-  void discard_leftovers(const Buffer& buffer);
+  void discard_leftovers(const Buffer& buffer, std::uint64_t first_written);
   void report_conflicts(const event::UbAccess& access);
   void auto_sync_scalar_access(std::uint64_t begin, std::uint64_t count, Access kind);
   void pause(const Wait& wait);

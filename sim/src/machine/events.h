@@ -124,6 +124,7 @@ struct SystemWorkspaceUsed {
 };
 /// The scalar unit stores a value in GM, in any of its ways.
 struct ScalarStore {
+  std::uintptr_t address;
   const Instruction& at;
 };
 /// The kernel loads or stores in GM through a plain pointer, which no GlobalTensor has given it.

@@ -39,6 +39,18 @@ class RangeSet {
     return next != ranges_.end() && next->first < end ? std::optional(next->first) : std::nullopt;
   }
 
+  /// Calls `visit(begin, end)` for each range of addresses that are in this set and not in `other`.
+  template <class Visit>
+  void for_each_outside(const RangeSet& other, const Visit& visit) const {
+    for (const auto& [first, range] : ranges_) {
+      for (std::uintptr_t begin = other.first_outside(first); begin < range.end;) {
+        const std::uintptr_t end = other.first_within(begin, range.end).value_or(range.end);
+        visit(begin, end);
+        begin = other.first_outside(end);
+      }
+    }
+  }
+
   std::optional<std::uintptr_t> first_shared_with(const RangeSet& other) const {
     for (const auto& [begin, range] : ranges_) {
       if (const auto shared = other.first_within(begin, range.end)) return shared;
@@ -64,15 +76,22 @@ struct Footprint {
     read.forget(begin, end);
   }
 
-  /// Returns an address that both use, and that at least one of them writes.
+  /// Returns an address that both use, where the order of the two would matter.
   std::optional<std::uintptr_t> first_conflict_with(const Footprint& other) const {
-    if (const auto shared = written.first_shared_with(other.written)) return shared;
-    if (const auto shared = written.first_shared_with(other.read)) return shared;
-    return read.first_shared_with(other.written);
+    const auto one_way = [](const Footprint& writer, const Footprint& user) {
+      std::optional<std::uintptr_t> first = writer.written.first_shared_with(user.read);
+      writer.written.for_each_outside(writer.added, [&](std::uintptr_t begin, std::uintptr_t end) {
+        if (!first) first = user.written.first_within(begin, end);
+      });
+      return first;
+    };
+    const std::optional<std::uintptr_t> first = one_way(*this, other);
+    return first ? first : one_way(other, *this);
   }
 
   RangeSet written;
-  RangeSet read;  ///< Only where that saw values from before.
+  RangeSet read;   ///< Only where that saw values from before.
+  RangeSet added;  ///< The part of `written` that was added to those values, atomically.
 };
 
 }  // namespace wavetile::sim

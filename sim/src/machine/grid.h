@@ -69,16 +69,25 @@ struct Grid {
   /// Whether any TILING_KEY_IS has been true. It is `nullopt` until one is tested.
   std::optional<bool> has_matched_key{};
   Footprint footprint{};
-  /// The start and the length of each omission in memory that the host reads unchecked.
-  std::vector<std::pair<std::uintptr_t, std::uint64_t>> omitted_from_host{};
+  /// What instructions have left out of GM. Unless something writes it, it is unwritten at the end.
+  RangeSet omitted{};
 
   // A launch runs one kind of core, vector or cube. checks/core_kinds.h looks after the other kind.
   bool has_asked_core_type = false;
-  std::optional<Site> cube_code{};  ///< Where the preprocessor has left some out.
+  /// Where the preprocessor has left out code for a cube core, and kept code for a vector core
+  /// alone.
+  std::optional<Site> cube_code{};
+  std::optional<Site> vector_code{};
+  /// The last SyncAll<false>, which both kinds must reach, and how many of those a core has.
+  std::optional<Instruction> joint_barrier{};
+  std::uint64_t joint_barriers = 0;
+  bool has_missed_joint_barrier = false;
   /// The lines at which the cores have done something that others can see.
   std::set<std::pair<const char*, int>> effect_lines{};
   /// If it is not null, these cores are of the kind that this other launch has left out.
   const Grid* probed = nullptr;
+  /// What a probe has found where it stores. A store through a pointer can only be undone.
+  std::map<std::uint8_t*, std::uint8_t> before_probe{};
 
   /// The last REGIST_MATMUL_OBJ that any core has reached.
   std::optional<Instruction> matmul_registered_at{};

@@ -74,8 +74,12 @@ void* add_allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUsers
 
 }  // namespace
 
-void poison(std::uint8_t* values, std::uint64_t count) {
-  for (std::uint8_t* value = values; value < values + count; ++value) *value = poison_for(value);
+void poison_unwritten(const Bytes& bytes, std::uint64_t count, const Settings& settings) {
+  if (settings.allows_unwritten || settings.allowed[static_cast<std::size_t>(Check::never_written)])
+    return;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    if (bytes.written[i] == 0) bytes.values[i] = poison_for(bytes.values + i);
+  }
 }
 
 bool is_poison(const std::uint8_t* values, std::uint64_t count) {
@@ -106,8 +110,7 @@ Allocation::Allocation(std::uint64_t size, std::uint64_t spare_bytes, PointerUse
 Allocation::~Allocation() { release_pages(pages_, storage_.size()); }
 
 void Allocation::find_direct_writes(std::uintptr_t from, std::uintptr_t to) {
-  const bool are_seen = pointer_users_ == PointerUsers::kernels && supervisor != nullptr;
-  if (pointer_users_ == PointerUsers::nobody || are_seen || at(from).all_written(to - from)) return;
+  if (pointer_users_ == PointerUsers::nobody || at(from).all_written(to - from)) return;
   for (std::uintptr_t word = from / word_bytes * word_bytes; word < to; word += word_bytes) {
     const Bytes bytes = at(word);
     const std::uint64_t count = std::min(word_bytes, end() - word);

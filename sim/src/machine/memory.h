@@ -79,17 +79,18 @@ class Storage {
   std::uint8_t* first_;
 };
 
-/// Makes the bytes NaN in each float type, for whatever reads them unchecked.
-void poison(std::uint8_t* values, std::uint64_t count);
-bool is_poison(const std::uint8_t* values, std::uint64_t count);
-
 struct Settings;
+
+/// Makes the unwritten bytes NaN in each float type, for whatever reads them unchecked. Where the
+/// settings allow such bytes, they keep their values, as they do on the device.
+void poison_unwritten(const Bytes& bytes, std::uint64_t count, const Settings& settings);
+bool is_poison(const std::uint8_t* values, std::uint64_t count);
 
 /// Returns how many bytes a kernel may use beyond an allocation of `size`.
 std::uint64_t padding_after(std::uint64_t size, const Settings& settings);
 
-/// Who may dereference a plain pointer to device memory. Without a supervisor, the simulator does
-/// not see such a direct write happen, and finds it afterwards with `find_direct_writes`.
+/// Who may dereference a plain pointer to device memory. The simulator finds a direct write that it
+/// has not seen happen afterwards, with `find_direct_writes`.
 enum class PointerUsers : std::uint8_t { nobody, kernels, everyone };
 
 /// A block of device memory.

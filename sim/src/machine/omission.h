@@ -27,7 +27,8 @@ inline std::ostream& operator<<(std::ostream& stream, const Omission& omission) 
   const auto& [kind, at, given, taken] = omission;
   switch (kind) {
     case Omission::Kind::new_buffer: return stream << "the buffer from " << at;
-    case Omission::Kind::reused_buffer: return stream << "what the buffer held before " << at;
+    case Omission::Kind::reused_buffer:
+      return stream << "what an earlier tile left in the buffer from " << at;
     case Omission::Kind::rounded_count:
       return stream << text("elements that ", at, " left out, when it rounded a count of ", given,
                             " down to ", taken);

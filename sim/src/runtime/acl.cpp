@@ -159,7 +159,7 @@ aclError aclrtCreateStream(aclrtStream* stream) {
 }
 
 aclError aclrtDestroyStream(aclrtStream stream) {
-  sim::wait_for_stream(stream);
+  if (stream != nullptr) sim::destroy_stream(stream);
   return sim::status_unless(stream != nullptr, "the default stream cannot be destroyed");
 }
 

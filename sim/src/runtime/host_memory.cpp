@@ -20,6 +20,7 @@ struct Pinned {
 };
 
 struct HostMemory {
+  /// Any code may reach `before_host_access`, so no other mutex is taken while this one is held.
   std::recursive_mutex mutex;
   std::map<std::uintptr_t, Pinned> pinned;
   std::map<std::uintptr_t, CopiedPadding> padding;
@@ -31,12 +32,23 @@ HostMemory& host() {
   return *only;
 }
 
-/// Returns the range that holds `address`, or null.
+/// Returns the range that holds `address` with its start, or null.
 template <class Range>
-const Range* range_at(const std::map<std::uintptr_t, Range>& ranges, std::uintptr_t address) {
+const auto* range_at(const std::map<std::uintptr_t, Range>& ranges, std::uintptr_t address) {
   const auto next = ranges.upper_bound(address);
-  return next != ranges.begin() && address < std::prev(next)->second.end ? &std::prev(next)->second
+  return next != ranges.begin() && address < std::prev(next)->second.end ? &*std::prev(next)
                                                                          : nullptr;
+}
+
+/// Returns an empty string unless that is padding, all of which is still as the copy left it.
+std::string origin_of_padding_at(std::uintptr_t address) {
+  const auto* found = range_at(host().padding, address);
+  if (found == nullptr) return "";
+  const auto& [begin, padding] = *found;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return is_poison(reinterpret_cast<const std::uint8_t*>(begin), padding.end - begin)
+             ? padding.origin
+             : "";
 }
 
 /// Calls `visit(offset, count)` for each run of unwritten bytes.
@@ -65,14 +77,14 @@ void* allocate_pinned(std::uint64_t size) {
 }
 
 bool free_pinned(void* pointer, const HostCall& call) {
-  const std::lock_guard lock(host().mutex);
-  const auto found = host().pinned.find(reinterpret_cast<std::uintptr_t>(pointer));
-  if (found == host().pinned.end()) return false;
+  std::unique_lock lock(host().mutex);
+  const auto freed = host().pinned.extract(reinterpret_cast<std::uintptr_t>(pointer));
+  lock.unlock();
+  if (freed.empty()) return false;
+  const std::unique_ptr<std::byte[]> memory(static_cast<std::byte*>(pointer));
   Footprint all;
-  all.written.add(found->first, found->second.end);
+  all.written.add(freed.key(), freed.mapped().end);
   require_no_pending_task(call, all);
-  host().pinned.erase(found);
-  delete[] static_cast<std::byte*>(pointer);
   return true;
 }
 
@@ -92,6 +104,12 @@ void watch_on_host(const void* pointer, std::uint64_t count) {
 
 void copy_to_host(void* to, std::uintptr_t from, std::uint64_t count, const HostCall& call) {
   const Bytes source = device_bytes(from, count);
+  const auto begin = reinterpret_cast<std::uintptr_t>(to);
+  {
+    const std::lock_guard lock(host().mutex);
+    host().padding.erase(host().padding.lower_bound(begin),
+                         host().padding.lower_bound(begin + count));
+  }
   if (source.all_written(count) || settings().allows_unwritten) {
     std::memcpy(to, source.values, count);
     return;
@@ -111,17 +129,15 @@ void copy_to_host(void* to, std::uintptr_t from, std::uint64_t count, const Host
                               checks::UnwrittenMemory::describe_gm(from + blamed));
   is_padding ? warn(finding) : report_on_host(finding);
   std::memcpy(to, source.values, count);
-  if (allows(settings(), Check::never_written)) return;
 
   // What the device has there is anyone's guess, so the host must not find a plausible zero.
-  const std::lock_guard lock(host().mutex);
+  poison_unwritten({static_cast<std::uint8_t*>(to), source.written}, count, settings());
   for_each_unwritten_run(source, count, [&](std::uint64_t offset, std::uint64_t bytes) {
-    auto* const values = static_cast<std::uint8_t*>(to) + offset;
-    const auto begin = reinterpret_cast<std::uintptr_t>(values);
-    poison(values, bytes);
-    host().padding.insert_or_assign(
-        begin, CopiedPadding{begin + bytes, checks::UnwrittenMemory::describe_gm(from + offset)});
-    watch_on_host(values, bytes);
+    const CopiedPadding padding{begin + offset + bytes,
+                                checks::UnwrittenMemory::describe_gm(from + offset)};
+    watch_on_host(static_cast<std::uint8_t*>(to) + offset, bytes);
+    const std::lock_guard lock(host().mutex);
+    host().padding.emplace(begin + offset, padding);
   });
 }
 
@@ -130,18 +146,18 @@ void before_host_access(std::uintptr_t address, std::uint64_t count, bool is_sto
   // The standard library's inline code may be the author's build of it, which calls this again.
   thread_local bool is_checking = false;
   if (std::exchange(is_checking, true)) return;
-  const std::lock_guard lock(host().mutex);
-  if (host().watched.first_within(address, address + count)) {
+  std::unique_lock lock(host().mutex);
+  const bool is_watched = host().watched.first_within(address, address + count).has_value();
+  const std::string padding = is_watched && !is_store ? origin_of_padding_at(address) : "";
+  lock.unlock();
+  if (is_watched) {
     const HostCall access{is_store ? "the host's store" : "the host's load", caller};
     Footprint footprint;
     (is_store ? footprint.written : footprint.read).add(address, address + count);
     require_no_pending_task(access, footprint);
-    const CopiedPadding* padding = is_store ? nullptr : range_at(host().padding, address);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    if (padding != nullptr && is_poison(reinterpret_cast<const std::uint8_t*>(address),
-                                        std::min(count, padding->end - address)))
+    if (!padding.empty())
       report_on_host(
-          never_written(access, "the value was never written: it is a copy of " + padding->origin));
+          never_written(access, "the value was never written: it is a copy of " + padding));
   }
   is_checking = false;
 }

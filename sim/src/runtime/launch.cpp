@@ -14,48 +14,81 @@ namespace {
 
 constexpr std::uint32_t max_blocks = 65535;
 
-/// Throws Unsupported if the kernel has code for the kind of core that `launch` has not run.
-/// checks/core_kinds.h describes the probe.
-void require_no_code_was_skipped(const Grid& launch, const std::function<void()>& kernel) {
-  const std::optional<KernelType>& declared = launch.declared_type;
-  if (declared == KernelType::vector_only || declared == KernelType::vector_with_barrier) return;
-  if (const std::optional<Site>& site = launch.cube_code) {
-    throw Unsupported(std::vector{finding_at("unsupported", *site,
-                                             text(site->file, ':', site->line,
-                                                  ": unsupported: this is compiled only for a cube "
-                                                  "core, and the simulator does not run it"))});
-  }
-  if (!launch.has_asked_core_type || declared == KernelType::cube_only) return;
-  const bool has_run_cubes = launch.type == KernelType::cube_only;
-  Grid probe{
-      launch.settings, launch.blocks, launch.workspace, launch.tiling_key,
-      has_run_cubes ? declared.value_or(KernelType::cube_and_two_vectors) : KernelType::cube_only};
+/// Runs the kernel as the kind of core that `launch` has not. checks/core_kinds.h says why.
+/// Returns a SyncAll<false> that the two kinds do not both reach, if there is one.
+std::optional<Instruction> probe_other_cores(const Grid& launch,
+                                             const std::function<void()>& kernel) {
+  const KernelType type = launch.type == KernelType::cube_only
+                              ? launch.declared_type.value_or(KernelType::cube_and_two_vectors)
+                              : KernelType::cube_only;
+  Grid probe{launch.settings, launch.blocks, launch.workspace, launch.tiling_key, type};
   probe.probed = &launch;
-  try {
-    run_cores(probe, kernel, nullptr);
-  } catch (const Unsupported&) {
-    throw;
-  } catch (const Fault& fault) {
-    if (!launch.has_both_kinds()) return;
-    Finding finding = fault.findings().front();
-    finding.check = "unsupported";
-    finding.message = text("unsupported: the simulator cannot follow what the kernel's ",
-                           has_run_cubes ? "vector" : "cube", " cores do: ", finding.message);
-    throw Unsupported(std::vector{finding});
-  }
+  const auto end_probe = [](Grid* grid) {
+    for (const auto& [byte, value] : grid->before_probe) *byte = value;
+    if (supervisor != nullptr) supervisor->on_probe(false);
+  };
+  const std::unique_ptr<Grid, decltype(end_probe)> guard(&probe);
+  if (supervisor != nullptr) supervisor->on_probe(true);
+  run_cores(probe, kernel, nullptr);
+  if (!probe.has_missed_joint_barrier) return std::nullopt;
+  return launch.joint_barrier ? launch.joint_barrier : probe.joint_barrier;
 }
 
-/// The host reads the memory from GmAlloc unchecked, so this is the last chance to tell it.
-void require_no_omissions_for_host(const Grid& grid) {
-  for (const auto& [address, count] : grid.omitted_from_host) {
-    const std::uint64_t first = device_bytes(address, count).first_unwritten(count);
-    if (first == count || grid.settings.allows_unwritten || grid.in_workspace(address)) continue;
-    const Omission* omission = find_allocation(address, 1)->omission_at(address + first);
-    report(grid.settings, finding_at(name_of(Check::never_written),
-                                     omission != nullptr ? omission->at.site : Site("", 0),
-                                     "the launch leaves a result that was never written: " +
-                                         checks::UnwrittenMemory::describe_gm(address + first)));
+/// Throws Unsupported if the kernel has code for the kind of core that `launch` has not run.
+/// `fault` is what has ended the launch, or null.
+void require_no_code_was_skipped(const Grid& launch, const std::function<void()>& kernel,
+                                 const Fault* fault) {
+  const std::optional<KernelType>& declared = launch.declared_type;
+  if (declared == KernelType::vector_only || declared == KernelType::vector_with_barrier) return;
+  const auto refuse = [](const std::optional<Site>& site, const char* reason) {
+    if (!site) return;
+    throw Unsupported(std::vector{finding_at(
+        "unsupported", *site, text(site->file, ':', site->line, ": unsupported: ", reason))});
+  };
+  refuse(launch.cube_code,
+         "this is compiled only for a cube core, and the simulator does not run it");
+  if (launch.type == KernelType::cube_only)
+    refuse(launch.vector_code,
+           "a cube core lacks this, and the simulator builds only for a vector core");
+  if (!launch.has_asked_core_type || declared == KernelType::cube_only) return;
+  std::optional<Instruction> missed;
+  try {
+    missed = probe_other_cores(launch, kernel);
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const Fault& of_probe) {
+    if (fault != nullptr) return;
+    Finding finding = of_probe.findings().front();
+    finding.check = "unsupported";
+    finding.message =
+        "unsupported: the simulator cannot follow the kernel on its other kind of core: " +
+        finding.message;
+    throw Unsupported(std::vector{finding});
   }
+  if (!missed || fault != nullptr) return;
+  throw Fault(std::vector{finding_at("deadlock", missed->site,
+                                     text(*missed,
+                                          ": deadlock: SyncAll<false> is for the cube cores and "
+                                          "the vector cores, and only one kind reaches it"))});
+}
+
+/// Makes unwritten what the launch has left out of GM, and has not written in another way.
+void settle_omissions(const Grid& grid) {
+  grid.omitted.for_each_outside(
+      grid.footprint.written, [&](std::uintptr_t begin, std::uintptr_t end) {
+        const std::shared_ptr<Allocation> allocation = find_allocation(begin, 1);
+        allocation->at(begin).mark(end - begin, false);
+        poison_unwritten(allocation->at(begin), end - begin, grid.settings);
+        // The host reads the memory from GmAlloc unchecked, so this is the last chance to tell it.
+        if (!allocation->is_shared_with_host() || grid.settings.allows_unwritten ||
+            grid.in_workspace(begin))
+          return;
+        const Omission* omission = allocation->omission_at(begin);
+        report(grid.settings, finding_at(name_of(Check::never_written),
+                                         omission != nullptr ? omission->at.site : Site("", 0),
+                                         "the launch leaves a result that was never written: " +
+                                             checks::UnwrittenMemory::describe_gm(begin)));
+      });
 }
 
 /// Without auto-sync, a launch has collected the orders that it lacks. They come before `later`.
@@ -72,20 +105,19 @@ void require_no_missing_orders(const Grid& grid, const std::vector<Finding>& lat
 void run_checked(Grid& grid, const std::function<void()>& kernel, Timeline* timeline) {
   try {
     run_cores(grid, kernel, timeline);
-  } catch (const Unsupported&) {
-    require_no_code_was_skipped(grid, kernel);  // That names the code, which says more.
-    throw;
   } catch (const Limit&) {
     throw;
   } catch (const Fault& fault) {
-    // The fault may be only for lack of what the other kind of core would have done.
-    require_no_code_was_skipped(grid, kernel);
+    // These can be only for lack of what the other kind of core would have done.
+    if (is_among<std::string_view>(fault.findings().front().check,
+                                   {"deadlock", "never-written", "unsupported"}))
+      require_no_code_was_skipped(grid, kernel, &fault);
     require_no_missing_orders(grid, fault.findings());
     throw;
   }
-  require_no_code_was_skipped(grid, kernel);
+  require_no_code_was_skipped(grid, kernel, nullptr);
   require_no_missing_orders(grid);
-  require_no_omissions_for_host(grid);
+  settle_omissions(grid);
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "checks/findings.h"
-#include "machine/supervisor.h"
 
 namespace wavetile::sim {
 namespace {
@@ -28,6 +27,7 @@ struct Task {
 struct Stream {
   StreamClock clock;  ///< What has finished before its next task starts.
   std::deque<Task> pending;
+  bool is_destroyed = false;
 };
 
 struct Device {
@@ -74,7 +74,7 @@ void finish(const StreamClock& clock) {
 
 Site HostCall::site() const {
   if (const auto* known = std::get_if<Site>(&place)) return *known;
-  return supervisor != nullptr ? supervisor->site_of(std::get<const void*>(place)) : Site("", 0);
+  return site_of_call(std::get<const void*>(place), Site("", 0));
 }
 
 std::string HostCall::description() const {
@@ -84,6 +84,11 @@ std::string HostCall::description() const {
 void enqueue(aclrtStream stream, const HostCall& call, Footprint footprint) {
   const std::lock_guard lock(device().mutex);
   Stream& own = device().streams[stream];
+  if (own.is_destroyed) {
+    report_on_host(
+        finding_at(name_of(Check::refused_call), call.site(),
+                   text(call.description(), ": refused call: its stream has been destroyed")));
+  }
   require_no_conflict(call, footprint, own.clock,
                       "it is on another stream, so order the two with an event");
   own.pending.push_back({++own.clock.finished[stream], call, std::move(footprint)});
@@ -92,6 +97,12 @@ void enqueue(aclrtStream stream, const HostCall& call, Footprint footprint) {
 void require_no_pending_task(const HostCall& call, const Footprint& footprint) {
   const std::lock_guard lock(device().mutex);
   require_no_conflict(call, footprint, {}, "call aclrtSynchronizeStream first");
+}
+
+void destroy_stream(aclrtStream stream) {
+  const std::lock_guard lock(device().mutex);
+  wait_for_stream(stream);
+  device().streams[stream].is_destroyed = true;
 }
 
 void wait_for_stream(aclrtStream stream) {

@@ -26,6 +26,8 @@ void enqueue(aclrtStream stream, const HostCall& call, Footprint footprint);
 /// Checks what the host does at once against all the pending tasks.
 void require_no_pending_task(const HostCall& call, const Footprint& footprint);
 
+/// Waits for it, and makes any later task on it a fault.
+void destroy_stream(aclrtStream stream);
 void wait_for_stream(aclrtStream stream);
 void wait_for_event(aclrtEvent event);
 void wait_for_device();

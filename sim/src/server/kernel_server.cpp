@@ -57,8 +57,9 @@ void require_written(const KernelRequest& request, const LaunchOutcome& outcome,
   const auto begin = reinterpret_cast<std::uintptr_t>(address);
   std::uint64_t first = memory_of(buffer, address).first_unwritten(bytes);
   // Otherwise an expected answer among the inputs would hide a tile that the kernel has lost.
-  const bool ignores_first_values =
-      buffer.has_first_values && !outcome.footprint.read.first_within(begin, begin + bytes);
+  const bool ignores_first_values = buffer.has_first_values &&
+                                    !outcome.footprint.read.first_within(begin, begin + bytes) &&
+                                    !outcome.footprint.added.first_within(begin, begin + bytes);
   if (ignores_first_values)
     first = std::min(first, outcome.footprint.written.first_outside(begin) - begin);
   if (first == bytes || settings().allows_unwritten) return;
@@ -109,6 +110,7 @@ int serve_kernel(const std::function<void(std::span<std::uint8_t* const>)>& kern
   const LaunchOutcome outcome = run_launch(
       request.blocks, [&] { kernel(arguments); }, {workspace, request.workspace_bytes}, details);
 
+  find_direct_writes();
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     const BufferDescription& buffer = request.buffers[i];
     if (!buffer.is_result) continue;

@@ -52,7 +52,7 @@ void __tsan_write_range(const void* pointer, std::size_t count) {
   wavetile::sim::before_access(pointer, count, true, __builtin_return_address(0));
 }
 
-// The prelude of a kernel sends the C library's three functions here too.
+// The prelude of a kernel sends these functions of the C library here too.
 void* __tsan_memmove(void* to, const void* from, std::size_t count) {
   wavetile::sim::before_access(from, count, false, __builtin_return_address(0));
   wavetile::sim::before_access(to, count, true, __builtin_return_address(0));
@@ -62,6 +62,12 @@ void* __tsan_memmove(void* to, const void* from, std::size_t count) {
 void* __tsan_memset(void* to, int value, std::size_t count) {
   wavetile::sim::before_access(to, count, true, __builtin_return_address(0));
   return std::memset(to, value, count);
+}
+
+int __tsan_memcmp(const void* first, const void* second, std::size_t count) {
+  for (const void* side : {first, second})
+    wavetile::sim::before_access(side, count, false, __builtin_return_address(0));
+  return std::memcmp(first, second, count);
 }
 
 void __ubsan_handle_missing_return(void* data) {

@@ -75,6 +75,10 @@ class Driver : public Supervisor {
   void on_fault(const Fault& fault) override { end_with(fault); }
   // The signal's handler runs on that thread, so its backtrace has the loop.
   void on_stuck(pthread_t thread) override { pthread_kill(thread, SIGXCPU); }
+  void on_probe(bool is_running) override {
+    is_running ? write_shared_file("probing", "")
+               : void(std::filesystem::remove(shared_path("probing")));
+  }
   Site site_of(const void* return_address) override { return authors_line_from(return_address); }
 
  private:

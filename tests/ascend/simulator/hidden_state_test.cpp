@@ -122,6 +122,17 @@ TEST_F(Simulator, KnowsThatARoutineOverwritesItsScratch) {
   }
 }
 
+TEST_F(Simulator, ARoutineDoesNotKnowOfTensorsThatTheKernelHasPlaced) {
+  expect_fault({"LocalTensor::GetValue", "bytes that Tanh"}, [&](bool broken) {
+    const TPipe pipe;
+    const LocalTensor<float> x(TPosition::VECCALC, broken ? 0 : 4096, 16);
+    Duplicate(x, 1, 8);
+    Tanh(x[8], x, 8);
+    faults_next();
+    x.GetValue(0);
+  });
+}
+
 TEST_F(Simulator, FindsARoutineThatHasNoUbLeft) {
   expect_fault({"Sinh", "UB overflow"}, [&](bool broken) {
     TPipe pipe;

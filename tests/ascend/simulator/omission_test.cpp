@@ -87,9 +87,22 @@ LocalTensor<float> second_tile(TPipe& pipe,
 }
 
 TEST_F(Lenient, WhatAnEarlierTileLeftInTheBuffer) {
-  expect_fault_beyond(8, "what the buffer held before AllocTensor", [](TPipe& pipe) {
-    return second_tile(pipe, [&](LocalTensor<float> y) { Abs(y, filled(pipe, 16), 16); });
+  expect_fault_beyond(
+      8, "what an earlier tile left in the buffer from AllocTensor", [](TPipe& pipe) {
+        return second_tile(pipe, [&](LocalTensor<float> y) { Abs(y, filled(pipe, 16), 16); });
+      });
+}
+
+TEST_F(Lenient, ATableBesideTheTilesStays) {
+  run(1, [&] {
+    TPipe pipe;
+    const auto first_tile = [&](LocalTensor<float> y) {
+      Abs(y, filled(pipe, 8), 8);
+      CreateVecIndex(y[8], 0, 8);
+    };
+    store(second_tile(pipe, first_tile), 16);
   });
+  EXPECT_EQ(output.values()[15], 7);
 }
 
 TEST_F(Lenient, AConstantThatTheBufferWasFilledWithStays) {
@@ -132,6 +145,17 @@ TEST_F(Lenient, ATailThatIsWrittenInAnotherWayIsHarmless) {
     });
     EXPECT_EQ(memory.values()[12], 1);
   }
+}
+
+TEST_F(Lenient, AKernelInPlaceMayStillReadItsTail) {
+  const DeviceFloats memory(Floats(9, -1));
+  run(1, [&] {
+    TPipe pipe;
+    DataCopy(memory.tensor(), counting_up(pipe, 16), 9);
+    PipeBarrier<PIPE_ALL>();
+    memory.tensor().SetValue(8, 2 * memory.tensor().GetValue(8));
+  });
+  EXPECT_EQ(memory.values()[8], -2);
 }
 
 TEST_F(Lenient, TheHostIsToldAtOnceIfItReadsTheMemoryDirectly) {

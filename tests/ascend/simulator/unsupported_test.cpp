@@ -75,6 +75,40 @@ TEST_F(Simulator, AVectorKernelMayShareCodeWithCubeCoresThatItLacks) {
   EXPECT_EQ(output.values()[0], 1);
 }
 
+TEST_F(Simulator, BothKindsOfCoreMustReachABarrierForBoth) {
+  const auto fault_if = [&](KernelMetaType type, bool cube_core_leaves) {
+    return fault_of(2, [&] {
+      KERNEL_TASK_TYPE_DEFAULT(type);
+      if (ASCEND_IS_AIC && cube_core_leaves) return;
+      SyncAll<false>();
+    });
+  };
+  EXPECT_EQ(fault_if(KERNEL_TYPE_MIX_AIC_1_2, false), "");
+  EXPECT_PRED2(mentions, fault_if(KERNEL_TYPE_MIX_AIC_1_2, true), "only one kind reaches it");
+  EXPECT_PRED2(mentions, fault_if(KERNEL_TYPE_MIX_AIV_1_0, false), "a vector kernel has none");
+}
+
+TEST_F(Simulator, SharedCodeHidesNoCubeCode) {
+  const auto put = [&](uint64_t index) { out.SetValue(index, 1); };
+  EXPECT_THROW(run(1,
+                   [&] {
+                     put(16);
+                     if ASCEND_IS_AIC
+                       put(0);
+                   }),
+               sim::Unsupported);
+}
+
+TEST_F(Simulator, AMixedKernelsOwnFaultIsNotTakenForAGap) {
+  expect_fault({"GlobalTensor::GetValue", "never written"}, [&](bool broken) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+    faults_next();
+    if (ASCEND_IS_AIV && broken) unwritten.tensor().GetValue(0);
+    Matmul<Halves, Halves, Halves> product;
+    REGIST_MATMUL_OBJ(nullptr, nullptr, product, &small_tiling);
+  });
+}
+
 TEST_F(Simulator, ATilingInCannsOrderOfFieldsIsUnsupported) {
   const auto init = [&](bool has_steps) {
     std::array<int32_t, sizeof(TCubeTiling) / 4> words{1,  16, 16, 16, 16, 16, 16, 16,

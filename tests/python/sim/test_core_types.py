@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pytest
-from marked_source import START, build, output
+from marked_source import START, build, output, refusal
 
+from wavetile._cli import main
 from wavetile._sim import headers
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.source_text import SourceText
@@ -58,9 +59,35 @@ def test_each_kernel_declares_the_cube_cores_code(condition):
 
 def test_a_kernel_takes_the_system_workspace_from_a_marked_parameter():
     text = translated("__global__ void kernel(GM_ADDR x, __kfc_workspace__ GM_ADDR room, int) {}")
-    assert "{room = ::wavetile::sim::take_system_workspace(room);}" in text
+    assert "{::wavetile::sim::declare_system_workspace(room);}" in text
 
 
 def test_only_a_test_of_the_cores_type_stops_being_constexpr():
-    code = "if constexpr (f(1) && ::wavetile::sim::core_type(site) == 1) {} if constexpr (N) {}"
+    code = "if constexpr (sim::core_type(0) == 1) {} if constexpr (N && sim::core_type(0) == 1) {}"
     assert translate(SourceText(code)).split() == code.replace("constexpr", "", 1).split()
+
+
+def test_a_cube_kernel_does_not_run_a_vector_cores_code(capfd):
+    Path("main.asc").write_text(
+        START
+        + """__global__ KIND void kernel() {
+    #ifdef __DAV_VEC__
+      AscendC::printf("vector");
+    #endif
+    }
+    int main() { kernel<<<1>>>(); }"""
+    )
+    assert main(["sim", "main.asc", "-DKIND=__vector__"]) == 0
+    assert main(["sim", "main.asc", "-DKIND=__cube__"]) == 1
+    assert "unsupported: a cube core lacks this" in capfd.readouterr().err
+
+
+def test_code_for_the_host_alone_is_not_dropped():
+    code = "int main() {{\n#ifndef __NPU_ARCH__\n{}\n#endif\n}}"
+    build(code.format(""))
+    assert refusal(code.format("return 3;")).verdict == "unsupported"
+
+
+def test_a_members_wider_type_is_not_blamed_on_the_author():
+    code = "uint16_t least(AscendC::DataCopyParams p) { return std::min(p.blockLen, uint16_t{1}); }"
+    assert refusal(code).verdict == "unsupported"

@@ -46,14 +46,19 @@ def run(tmp_path):
         ("pointer_overrun", "fault", "out-of-bounds", "it reaches byte 36004"),
         ("pointer_stale", "fault", "stale-data", "a store through a pointer"),
         ("pointer_unwritten", "fault", "never-written", "a load through a pointer"),
+        ("scalar_unwritten", "fault", "never-written", "byte 8 of the allocation"),
         ("early_copy", "fault", "missing-synchronisation", "the launch of count_up"),
         ("early_write", "fault", "missing-synchronisation", "byte 252"),
         ("early_free", "fault", "missing-synchronisation", "aclrtSynchronizeStream"),
         ("early_launch", "fault", "missing-synchronisation", "another stream"),
         ("early_load", "fault", "missing-synchronisation", "aclrtMemcpyAsync"),
+        ("early_compare", "fault", "missing-synchronisation", "aclrtMemcpyAsync"),
+        ("early_add", "fault", "missing-synchronisation", "another stream"),
+        ("dead_stream", "fault", "refused-call", "has been destroyed"),
         ("padding", "fault", "never-written", "padding that DataCopy"),
         ("small_workspace", "fault", "out-of-bounds", "it has 4096 of those"),
         ("cube_code", "unsupported", "unsupported", "runs on a cube core"),
+        ("cube_crash", "unsupported", "unsupported", "cannot follow"),
         ("endless", "limit", "limit", "has run 1000 instructions"),
         ("spin", "limit", "limit", "without an instruction"),
     ],
@@ -88,6 +93,11 @@ def test_a_program_cannot_catch_its_fault(run):
 def test_pointers_and_tensors_see_each_others_values(run, capfd):
     assert run("mixed_ways")[0] == 0
     assert capfd.readouterr().out == "3 4 5 3 4 5 "
+
+
+def test_a_probe_leaves_no_value_behind(run, capfd):
+    assert run("cube_crash", "mended")[0] == 0
+    assert capfd.readouterr().out.startswith("4 0 ")
 
 
 def test_pedantry_refuses_a_pointer_but_not_a_tensors_reference(run):
@@ -128,6 +138,9 @@ def test_bad_options_are_refused_and_nothing_is_lost(tmp_path, capsys):
     assert main(["sim", str(source), "--limit", "0"]) == 1
     assert "--json would replace" in capsys.readouterr().err
     assert source.read_bytes() == CASES.read_bytes()
+    earlier = tmp_path / "verdict.json"
+    earlier.write_text('{"verdict": "pass"}')
+    assert (main(["sim", "absent.asc", "--json", str(earlier)]), earlier.exists()) == (1, False)
     with pytest.raises(wt.ArgumentError, match="must be True or False"):
         wt.sim.load(SCALED_SUM, auto_sync="off")
 
@@ -192,14 +205,14 @@ def test_a_barrier_without_its_schedule_mode_is_a_warning(capfd):
     assert "call SetScheduleMode(1)" in capfd.readouterr().err
 
 
-def test_an_operators_build_files_set_auto_sync(tmp_path):
+def test_an_operators_build_files_set_auto_sync_and_macros(tmp_path):
     folder = shutil.copytree(ROUND_TRIP, tmp_path / "round_trip")
     (folder / "op_kernel/CMakeLists.txt").write_text(
-        "add_ops_compile_options(ALL OPTIONS --cce-auto-sync=off)\n"
+        "add_ops_compile_options(ALL OPTIONS --cce-auto-sync=off -DOFFSET=3)\n"
     )
     x = np.zeros(64, "f")
     with pytest.raises(wt.sim.Fault, match="PipeBarrier<PIPE_V>"):
         wt.sim.load(folder)(x)
-    wt.sim.load(folder, auto_sync=True)(x)
+    np.testing.assert_array_equal(wt.sim.load(folder, auto_sync=True)(x), x + 3)
     with pytest.raises(wt.sim.Limit):
         wt.sim.load(folder, auto_sync=True, limit=5)(x)

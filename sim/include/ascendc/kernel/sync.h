@@ -90,10 +90,9 @@ void DataSyncBarrier() {}
 inline void SetNextTaskStart() {}
 inline void WaitPreTaskEnd() {}
 
-/// The cube cores only serve Matmul, so they need no place at the barrier.
 template <bool VectorCoresOnly = true>
 void SyncAll(sim::Site site = sim::Site()) {
-  sim::request::SyncAll{{"SyncAll", site}}.execute();
+  sim::request::SyncAll{!VectorCoresOnly, {"SyncAll", site}}.execute();
 }
 
 template <uint8_t Mode, pipe_t Pipe>

@@ -132,7 +132,8 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
   Void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                                 \
             second_parameter const int32_t& count) {                                              \
     simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,             \
-             sim::apply_count(count, SetsMask), Strides(), {#Name, sim::Site()});                 \
+             sim::apply_count(count, SetsMask), Strides(),                                        \
+             {#Name, sim::site_of_call(__builtin_return_address(0))});                            \
   }                                                                                               \
   template <Types, bool SetsMask = true, class Mask>                                              \
   void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src,                                 \
@@ -145,7 +146,8 @@ inline void simulate(sim::Operation operation, const sim::Local& dst, const sim:
   Void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, second_parameter uint64_t mask, \
             uint8_t repeatTime, const Strides& strides) {                                         \
     simulate(sim::Operation::Name, dst.simulated(), src.simulated(), second_argument,             \
-             simulated_extent<SetsMask>(mask, repeatTime), strides, {#Name, sim::Site()});        \
+             simulated_extent<SetsMask>(mask, repeatTime), strides,                               \
+             {#Name, sim::site_of_call(__builtin_return_address(0))});                            \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

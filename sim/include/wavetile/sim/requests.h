@@ -20,17 +20,13 @@ namespace wavetile::sim {
 void declare_kernel_type(KernelType type);
 /// `g_coreType`: 1 on a cube core, and 2 on a vector core. `is_cube_only` is ASCENDC_CUBE_ONLY.
 std::int32_t core_type(bool is_cube_only);
-/// The preprocessor would have given a cube core other code, which starts at `site`.
+/// The preprocessor gives code that starts at `site` only to a cube core, or only to a vector core.
 void declare_cube_code(const Site& site);
+void declare_vector_code(const Site& site);
 /// False on a core that runs only to see what it would do, and that the device may not even have.
 bool may_print();
 /// Notes the kernel's `__kfc_workspace__`, whose start is the system's.
 void declare_system_workspace(const void* address);
-template <class T>
-T* take_system_workspace(T* address) {
-  declare_system_workspace(address);
-  return address;
-}
 /// GetUserWorkspace. The kernel may store unwritten values in what it returns.
 std::uint8_t* user_workspace(std::uint8_t* workspace, const Site& site);
 std::uint8_t* system_workspace();
@@ -44,6 +40,9 @@ std::uint32_t cores_per_block();
 void* place_array(const void* declaration, std::uint64_t bytes, const Instruction& at);
 /// Returns the rest of UB from `pointer` on, which came from GetPhyAddr or `place_array`.
 Local tensor_at_pointer(std::uint64_t pointer, Type type, const Instruction& at);
+/// Returns the line of a call that could pass no Site, if the command can find it, or else
+/// `otherwise`.
+Site site_of_call(const void* return_address, const Site& otherwise = Site());
 /// From here on, the compiler adds no synchronisation for this core, as for the C API.
 void switch_off_auto_sync();
 /// Returns `value` as the instruction's field of so many `bits` holds it. If it does not fit, the
@@ -322,6 +321,7 @@ struct PipeBarrierAll {
 // Order between cores.
 
 struct SyncAll {
+  bool includes_cube_cores;
   Instruction at;
   void execute() const;
 };

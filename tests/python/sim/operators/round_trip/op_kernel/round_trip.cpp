@@ -1,6 +1,10 @@
 #include "kernel_operator.h"
 #include "round_trip_tiling.h"
 
+#ifndef OFFSET
+#define OFFSET 0
+#endif
+
 using namespace AscendC;
 
 // Copies 64 floats from x to y. The first core passes them to the second through the workspace.
@@ -17,7 +21,7 @@ extern "C" __global__ __aicore__ void round_trip(GM_ADDR x, GM_ADDR y, GM_ADDR w
   if (GetBlockIdx() == 0) {
     DataCopy(tile, in, 64);
     PipeBarrier<PIPE_ALL>();
-    Adds(tile, tile, 1.0F, 64);
+    Adds(tile, tile, 1.0F + OFFSET, 64);
     Adds(tile, tile, -1.0F, 64);  // Only auto-sync orders this.
     PipeBarrier<PIPE_ALL>();
     DataCopy(relay, tile, 64);

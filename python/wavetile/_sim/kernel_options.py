@@ -1,4 +1,4 @@
-"""Reads from an operator's build files whether the vendor's compiler adds synchronisation."""
+"""Reads from an operator's build files the options that its kernels are compiled with."""
 
 import json
 import re
@@ -45,7 +45,12 @@ def _values(words: list[str], *keywords: str) -> list[str]:
     return found
 
 
-def _in_cmake(path: Path, operator: str, family: str) -> Iterator[_Setting]:
+def _family(soc: str) -> str:
+    return "ascend910b" if soc.startswith("Ascend910B") else "ascend910_93"
+
+
+def _commands_for(path: Path, operator: str, family: str) -> Iterator[tuple[str, list[str], int]]:
+    """Those that apply to the operator on that family of chips, and how specific each is."""
     for command, words in _commands(path):
         units = [each.lower() for each in _values(words, "COMPUTE_UNIT", "COMPUTE_UNITS")]
         names = _values(words, "OP_NAME")
@@ -58,11 +63,22 @@ def _in_cmake(path: Path, operator: str, family: str) -> Iterator[_Setting]:
             each.replace("_", "").lower() in (operator.lower(), "all") or each.startswith("${")
             for each in names
         )
+        if is_for_chip and is_for_operator:
+            yield command, words, bool(units) + 2 * (names not in ([], ["ALL"]))
+
+
+def _cmake_commands(folder: Path, operator: str, soc: str) -> Iterator[tuple[str, list[str], int]]:
+    for part in ("", "op_host", "op_kernel"):
+        yield from _commands_for(folder / part / "CMakeLists.txt", operator, _family(soc))
+
+
+def _in_cmake(folder: Path, operator: str, soc: str) -> Iterator[_Setting]:
+    for _, words, specificity in _cmake_commands(folder, operator, soc):
         is_on = _in_options(words)
         if [value.lower() for value in _values(words, "AUTO_SYNC")] == ["false"]:
             is_on = False
-        if is_on is not None and is_for_chip and is_for_operator:
-            yield bool(units) + 2 * (names not in ([], ["ALL"])), is_on
+        if is_on is not None:
+            yield specificity, is_on
 
 
 def _in_json(path: Path, operator: str, family: str) -> Iterator[bool]:
@@ -79,15 +95,20 @@ def _in_json(path: Path, operator: str, family: str) -> Iterator[bool]:
             yield setting is not False and _in_options(options) is not False
 
 
-def is_on(folder: Path, repository: Path | None, operator: str, soc: str) -> bool:
-    """CMake's settings come before the repository's table, and the most specific of them wins."""
-    family = "ascend910b" if soc.startswith("Ascend910B") else "ascend910_93"
-    settings = [
-        setting
-        for part in ("", "op_host", "op_kernel")
-        for setting in _in_cmake(folder / part / "CMakeLists.txt", operator, family)
+def macros(folder: Path, operator: str, soc: str) -> list[str]:
+    """What follows each -D."""
+    return [
+        macro
+        for command, words, _ in _cmake_commands(folder, operator, soc)
+        if command in (*_PER_OPERATOR, "add_kernel_sources")
+        for macro in re.findall(r"(?<![^\s;])-D(\w+(?:=[^\s;$]*)?)(?![^\s;])", " ".join(words))
     ]
+
+
+def has_auto_sync(folder: Path, repository: Path | None, operator: str, soc: str) -> bool:
+    """CMake's settings come before the repository's table, and the most specific of them wins."""
+    settings = list(_in_cmake(folder, operator, soc))
     if settings:
         return max(reversed(settings), key=lambda setting: setting[0])[1]
     table = (repository or folder) / "scripts/kernel/binary_config/ascendc_config.json"
-    return next(_in_json(table, operator, family), True)
+    return next(_in_json(table, operator, _family(soc)), True)
