@@ -16,6 +16,13 @@ namespace {
 thread_local std::jmp_buf kernel_exit;
 thread_local std::exception_ptr carried;
 
+struct RunningKernel {
+  RunningKernel() { ++running_kernels; }
+  ~RunningKernel() { --running_kernels; }
+  RunningKernel(const RunningKernel&) = delete;
+  RunningKernel& operator=(const RunningKernel&) = delete;
+};
+
 /// Anything wider than a number is a struct, whose padding nothing writes. Its first member has
 /// none.
 std::uint64_t bytes_that_need_values(std::uint64_t count) {
@@ -77,6 +84,7 @@ void check_access(std::uintptr_t address, std::uint64_t count, bool is_store,
 void run_with_pointer_checks(const std::function<void()>& kernel) {
   if (supervisor == nullptr) return kernel();
   kernel_stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  const RunningKernel running;
   if (setjmp(kernel_exit) != 0) std::rethrow_exception(carried);
   kernel();
 }

@@ -2,6 +2,7 @@
 // server/sanitizer_hooks.cpp says how they are seen.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 
@@ -14,6 +15,9 @@ void run_with_pointer_checks(const std::function<void()>& kernel);
 
 /// An instruction takes its scalar by reference, and that may be to an element in UB or GM.
 void load_scalar_operand(const void* scalar, Type type, const Instruction& at);
+
+/// The cores, of any thread's launch, that are inside their kernels.
+inline std::atomic<int> running_kernels = 0;
 
 /// Where this thread's kernel has its outermost frame, or 0 if the thread is no core. Nearly every
 /// access is to the stack below it, and needs no check.

@@ -53,6 +53,7 @@ class UbHistory {
     scalar_accesses_.resize(blocks_.size());
     return scalar_accesses_[block];
   }
+  bool has_scalar_accesses() const { return !scalar_accesses_.empty(); }
   void mark_last_as_fill() { log_.back().is_fill = true; }
 
  private:

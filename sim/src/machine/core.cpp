@@ -97,7 +97,7 @@ void Core::report_conflicts(const event::UbAccess& access) {
       if (last.reads[pipe] != 0) report(ub_history[last.reads[pipe]].by, true);
     }
     if (last.write != 0) report(ub_history[last.write].by, false);
-    if (!clocks.auto_sync) {
+    if (access.by.pipe == Pipe::scalar || ub_history.has_scalar_accesses()) {
       UbHistory::ScalarAccesses& scalar = ub_history.scalar_accesses_of(block);
       if (access.by.pipe == Pipe::scalar) {
         (writes ? scalar.write : scalar.read) = access.by;

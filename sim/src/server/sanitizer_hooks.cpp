@@ -12,16 +12,23 @@
 namespace wavetile::sim {
 namespace {
 
+[[gnu::noinline]] void dispatch(std::uintptr_t address, std::uint64_t count, bool is_store,
+                                const void* caller) {
+  const std::uintptr_t top = kernel_stack_top;
+  const auto bottom = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (top == 0) {
+    if (is_watched_on_host(address, count)) before_host_access(address, count, is_store, caller);
+  } else if (address < bottom || address >= top) {
+    before_pointer_access(address, count, is_store, caller);
+  }
+}
+
+// A host's loops, such as those that work out the right answer, pay only for these two tests.
 [[gnu::always_inline]] inline void before_access(const void* pointer, std::uint64_t count,
                                                  bool is_store, const void* caller) {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-  const std::uintptr_t top = kernel_stack_top;
-  if (top == 0) {
-    if (is_watched_on_host(address, count)) before_host_access(address, count, is_store, caller);
-  } else if (address >= top ||
-             address < reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))) {
-    before_pointer_access(address, count, is_store, caller);
-  }
+  if (running_kernels.load(std::memory_order_relaxed) > 0 || is_watched_on_host(address, count))
+    dispatch(address, count, is_store, caller);
 }
 
 }  // namespace
