@@ -38,6 +38,7 @@ add_library(wavetile_sim_objects OBJECT
   src/runtime/host_helpers.cpp
   src/runtime/host_memory.cpp
   src/runtime/launch.cpp
+  src/runtime/other_cores.cpp
   src/runtime/registry.cpp
   src/runtime/round_robin.cpp
   src/runtime/streams.cpp

@@ -185,7 +185,7 @@ def _clear_verdict_file(arguments: argparse.Namespace) -> None:
     for other in (*arguments.paths, *arguments.save):
         if other.resolve() == arguments.json.resolve():
             raise CommandError(f"--json would replace {other}; give it another name")
-    arguments.json.unlink(missing_ok=True)
+    arguments.json.resolve().unlink(missing_ok=True)
 
 
 def execute(arguments: argparse.Namespace) -> int:

@@ -23,8 +23,7 @@ struct RunningKernel {
   RunningKernel& operator=(const RunningKernel&) = delete;
 };
 
-/// Anything wider than a number is a struct, whose padding nothing writes. Its first member has
-/// none.
+/// Anything wider than a number is a struct, whose padding nothing writes.
 std::uint64_t bytes_that_need_values(std::uint64_t count) {
   return count > sizeof(std::uint64_t) ? 1 : count;
 }

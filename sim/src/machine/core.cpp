@@ -84,29 +84,39 @@ void Core::auto_sync_scalar_access(std::uint64_t begin, std::uint64_t count, Acc
   }
 }
 
-void Core::report_conflicts(const event::UbAccess& access) {
+inline void Core::report_conflict(const event::UbAccess& access, std::uint64_t block,
+                                  const Issued& earlier, bool only_reads) const {
+  if (earlier.number == 0) return;
+  const bool is_same = earlier.pipe == access.by.pipe && earlier.number == access.by.number;
+  notify(*this, event::UbConflict{earlier, only_reads, access, block * data_block_bytes, is_same});
+}
+
+void Core::track_scalar_accesses(const event::UbAccess& access, std::uint64_t block) {
   const bool writes = access.kind == Access::write;
+  UbHistory::ScalarAccesses& scalar = ub_history.scalar_accesses_of(block);
+  if (access.by.pipe == Pipe::scalar) {
+    (writes ? scalar.write : scalar.read) = access.by;
+    return;
+  }
+  report_conflict(access, block, scalar.write, false);
+  if (!writes) return;
+  report_conflict(access, block, scalar.read, true);
+  scalar = {};
+}
+
+void Core::track_access(const event::UbAccess& access) {
+  const bool writes = access.kind == Access::write;
+  const bool is_scalar = access.by.pipe == Pipe::scalar;
   for (auto [block, end] = data_blocks_of(access.begin(), access.count); block < end; ++block) {
-    const auto report = [&, address = block * data_block_bytes](const Issued& earlier, bool reads) {
-      const bool is_same = earlier.pipe == access.by.pipe && earlier.number == access.by.number;
-      notify(*this, event::UbConflict{earlier, reads, access, address, is_same});
-    };
     UbHistory::LastAccesses& last = ub_history.of_block(block);
     // The readers come first, because waiting for them also waits for the write that they read.
     for (std::size_t pipe = 0; writes && pipe < pipe_count; ++pipe) {
-      if (last.reads[pipe] != 0) report(ub_history[last.reads[pipe]].by, true);
+      if (last.reads[pipe] != 0)
+        report_conflict(access, block, ub_history[last.reads[pipe]].by, true);
     }
-    if (last.write != 0) report(ub_history[last.write].by, false);
-    if (access.by.pipe == Pipe::scalar || ub_history.has_scalar_accesses()) {
-      UbHistory::ScalarAccesses& scalar = ub_history.scalar_accesses_of(block);
-      if (access.by.pipe == Pipe::scalar) {
-        (writes ? scalar.write : scalar.read) = access.by;
-        continue;
-      }
-      if (scalar.write.number != 0) report(scalar.write, false);
-      if (writes && scalar.read.number != 0) report(scalar.read, true);
-      if (writes) scalar = {};
-    }
+    report_conflict(access, block, ub_history[last.write].by, false);
+    if (is_scalar || ub_history.has_scalar_accesses()) track_scalar_accesses(access, block);
+    if (is_scalar) continue;
     if (writes) {
       last = {access.entry};
     } else {
@@ -153,7 +163,7 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
   if (is_scalar && clocks.auto_sync) {
     auto_sync_scalar_access(access.begin(), count, kind);
   } else {
-    report_conflicts(access);
+    track_access(access);
   }
   return unified_buffer.at(access.begin());
 }

@@ -181,7 +181,11 @@ class Core {
 
  private:
   void discard_leftovers(const Buffer& buffer, std::uint64_t first_written);
-  void report_conflicts(const event::UbAccess& access);
+  /// Reports the earlier accesses that this one meets, and adds it to the history.
+  void track_access(const event::UbAccess& access);
+  void track_scalar_accesses(const event::UbAccess& access, std::uint64_t block);
+  void report_conflict(const event::UbAccess& access, std::uint64_t block, const Issued& earlier,
+                       bool only_reads) const;
   void auto_sync_scalar_access(std::uint64_t begin, std::uint64_t count, Access kind);
   void pause(const Wait& wait);
 

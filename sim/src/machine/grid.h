@@ -74,8 +74,7 @@ struct Grid {
 
   // A launch runs one kind of core, vector or cube. checks/core_kinds.h looks after the other kind.
   bool has_asked_core_type = false;
-  /// Where the preprocessor has left out code for a cube core, and kept code for a vector core
-  /// alone.
+  /// The first lines that the preprocessor gives to only one kind.
   std::optional<Site> cube_code{};
   std::optional<Site> vector_code{};
   /// The last SyncAll<false>, which both kinds must reach, and how many of those a core has.

@@ -132,6 +132,7 @@ void copy_to_host(void* to, std::uintptr_t from, std::uint64_t count, const Host
 
   // What the device has there is anyone's guess, so the host must not find a plausible zero.
   poison_unwritten({static_cast<std::uint8_t*>(to), source.written}, count, settings());
+  if (supervisor == nullptr) return;
   for_each_unwritten_run(source, count, [&](std::uint64_t offset, std::uint64_t bytes) {
     const CopiedPadding padding{begin + offset + bytes,
                                 checks::UnwrittenMemory::describe_gm(from + offset)};
