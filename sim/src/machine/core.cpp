@@ -126,8 +126,7 @@ void Core::track_access(const event::UbAccess& access) {
 }
 
 // A kernel that starts by writing a buffer is on its next tile. The line that last wrote those
-// bytes was making the tile before, so whatever else it wrote is left over, unless that is a
-// constant.
+// bytes made the tile before, so the rest of what it wrote is left over, unless it is a constant.
 void Core::discard_leftovers(const Buffer& buffer, std::uint64_t first_written) {
   const auto writer_of = [&](std::uint64_t block) -> const UbHistory::Logged& {
     return ub_history[ub_history.of_block(block).write];

@@ -35,8 +35,7 @@ std::vector<std::uint8_t*> copy_to_device(const std::vector<BufferDescription>& 
   return addresses;
 }
 
-/// Returns how many bytes of an output are its result. That is all, unless the kernel gives its
-/// shape.
+/// Returns how many bytes of an output are its result: all, unless the kernel gives its shape.
 std::uint64_t result_bytes(const KernelRequest& request,
                            const std::vector<std::uint8_t*>& addresses,
                            const BufferDescription& buffer) {

@@ -40,8 +40,7 @@ std::uint32_t cores_per_block();
 void* place_array(const void* declaration, std::uint64_t bytes, const Instruction& at);
 /// Returns the rest of UB from `pointer` on, which came from GetPhyAddr or `place_array`.
 Local tensor_at_pointer(std::uint64_t pointer, Type type, const Instruction& at);
-/// Returns the line of a call that could pass no Site, if the command can find it, or else
-/// `otherwise`.
+/// Returns the line of a call that could pass no Site. Outside the command, that is `otherwise`.
 Site site_of_call(const void* return_address, const Site& otherwise = Site());
 /// From here on, the compiler adds no synchronisation for this core, as for the C API.
 void switch_off_auto_sync();
@@ -433,8 +432,7 @@ struct GlobalSetValue {
   Instruction at;
   void execute() const;
 };
-/// Only the command checks what is done through the pointer. Elsewhere the `bytes` count as
-/// written.
+/// Outside the command, nothing checks the pointer's use, so the `bytes` count as written.
 struct GetPhyAddr {
   Local tensor;
   std::uint64_t bytes;
