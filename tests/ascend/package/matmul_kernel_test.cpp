@@ -18,8 +18,10 @@ int element(int64_t index) { return static_cast<int>(index * 7919 % 23) - 11; }
 
 DeviceFloats packed_halves(int64_t count) {
   std::vector<float> pairs((count + 1) / 2);
-  for (int64_t i = 0; i < std::ssize(pairs); ++i)
-    pairs[i] = std::bit_cast<float>(std::array<half, 2>{element(2 * i), element(2 * i + 1)});
+  for (int64_t i = 0; i < std::ssize(pairs); ++i) {
+    const half pair[] = {element(2 * i), element(2 * i + 1)};
+    pairs[i] = std::bit_cast<float>(pair);
+  }
   return DeviceFloats(pairs);
 }
 
