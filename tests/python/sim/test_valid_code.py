@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from marked_source import build, output
+from marked_source import COMPILERS, build, output
 
 from wavetile._sim import headers
 from wavetile._sim.build import Builder, TranslationUnit
@@ -77,3 +77,23 @@ def test_a_path_may_have_any_bytes():
     with pytest.raises(BuildError) as caught:
         Builder("it", [], []).build([TranslationUnit(source, headers.PROGRAM_PRELUDE)])
     assert [(each.file, each.line) for each in caught.value.findings] == [(str(source), 1)]
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_halves_are_plain_data_whose_stores_are_seen(compiler, monkeypatch):
+    if compiler:
+        monkeypatch.setenv("CXX", compiler)
+    code = """
+struct Pair { half first, second; };
+static_assert(std::is_trivially_copyable_v<Pair>);
+__aicore__ half Twice(float x) { return half(x + x); }
+__global__ __vector__ void store() {
+  LocalTensor<half> x(TPosition::VECCALC, 0, 16);
+  auto* plain = reinterpret_cast<__ubuf__ half*>(x.GetPhyAddr());
+  plain[0] = Twice(2);
+  plain[1] = plain[0];
+  AscendC::printf("%d %d", int(x.GetValue(0)), int(x.GetValue(1)));
+}
+int main() { store<<<1, nullptr, nullptr>>>(); return aclrtSynchronizeStream(nullptr); }
+"""
+    assert output(build(code)[1]) == "4 4"

@@ -18,16 +18,18 @@ struct NarrowFloat {
   template <int OtherBits>
   constexpr explicit NarrowFloat(NarrowFloat<OtherBits> other) : bits(nearest(other)) {}
 
+#ifndef __clang__
   NarrowFloat(const NarrowFloat&) = default;
   NarrowFloat& operator=(const NarrowFloat&) = default;
   ~NarrowFloat() = default;
   /// GCC would store a call's result in place, where the command cannot see it. As a template, this
-  /// leaves the type trivial.
+  /// leaves the type trivial. Clang needs no such help, and would refuse to bit-cast a pair.
   template <class = void>
   constexpr NarrowFloat& operator=(NarrowFloat&& other) {
     bits = other.bits;
     return *this;
   }
+#endif
 
   constexpr operator float() const {
     const unsigned exponent = (bits & infinity) >> FractionBits;
