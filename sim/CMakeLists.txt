@@ -1,11 +1,19 @@
 # The objects also go into the wavetile library, which then needs no other.
 add_library(wavetile_sim_objects OBJECT
   src/checks/findings.cpp
+  src/cube/arithmetic.cpp
+  src/cube/callbacks.cpp
+  src/cube/copies.cpp
   src/cube/cube.cpp
-  src/cube/layout.cpp
-  src/cube/matmul_tiler.cpp
-  src/cube/panels.cpp
   src/cube/cube_recorder.cpp
+  src/cube/fixpipe.cpp
+  src/cube/layout.cpp
+  src/cube/load_data.cpp
+  src/cube/matmul_tiler.cpp
+  src/cube/messages.cpp
+  src/cube/mmad.cpp
+  src/cube/panels.cpp
+  src/cube/unit_flags.cpp
   src/instructions/arithmetic.cpp
   src/instructions/array.cpp
   src/instructions/built_ins.cpp
@@ -14,6 +22,7 @@ add_library(wavetile_sim_objects OBJECT
   src/instructions/cross_core.cpp
   src/instructions/data_cache.cpp
   src/instructions/dump.cpp
+  src/instructions/kernel_type.cpp
   src/instructions/mask.cpp
   src/instructions/move.cpp
   src/instructions/pointers.cpp
@@ -38,7 +47,6 @@ add_library(wavetile_sim_objects OBJECT
   src/runtime/host_helpers.cpp
   src/runtime/host_memory.cpp
   src/runtime/launch.cpp
-  src/runtime/other_cores.cpp
   src/runtime/registry.cpp
   src/runtime/round_robin.cpp
   src/runtime/streams.cpp

@@ -5,9 +5,12 @@
 
 #include "ascendc/kernel/copy.h"
 #include "ascendc/kernel/filter.h"
+#include "ascendc/kernel/fixpipe.h"
 #include "ascendc/kernel/language.h"
 #include "ascendc/kernel/layout.h"
+#include "ascendc/kernel/load_data.h"
 #include "ascendc/kernel/maths.h"
+#include "ascendc/kernel/mmad.h"
 #include "ascendc/kernel/move.h"
 #include "ascendc/kernel/normalise.h"
 #include "ascendc/kernel/print.h"

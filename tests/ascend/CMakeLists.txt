@@ -26,12 +26,16 @@ add_executable(ascend_tests
   simulator/auto_sync_test.cpp
   simulator/cores_test.cpp
   simulator/signals_test.cpp
+  simulator/cube_faults_test.cpp
+  simulator/cube_instructions_test.cpp
   simulator/cube_test.cpp
   simulator/fidelity_test.cpp
   simulator/hidden_state_test.cpp
   simulator/host_test.cpp
   simulator/leniency_test.cpp
+  simulator/matmul_on_cube_test.cpp
   simulator/memory_test.cpp
+  simulator/mixed_kernel_test.cpp
   simulator/omission_test.cpp
   simulator/parameter_test.cpp
   simulator/pipes_test.cpp

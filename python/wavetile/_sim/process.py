@@ -121,9 +121,6 @@ class Runner:
                 each if each.file else _at_crash_site(program, backtrace, each.check, each.message)
                 for each in map(_finding, fault["findings"])
             ]
-        elif status < 0 and (self.folder / "probing").exists():
-            kind, reason = Unsupported, "the simulator cannot follow this on the other kind of core"
-            findings = [_at_crash_site(program, backtrace, "unsupported", f"unsupported: {reason}")]
         elif -status in _LIMITS:
             kind, reason = Limit, _LIMITS[signal.Signals(-status)]
             findings = [_at_crash_site(program, backtrace, "limit", f"limit: {reason}")]

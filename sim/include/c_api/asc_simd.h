@@ -22,10 +22,10 @@ inline Local bytes_at(const void* pointer, const Instruction& at) {
 }
 
 inline void copy_in(void* dst, const void* src, const CopyShape& shape, const Instruction& at) {
-  request::DataCopyGmToUb{bytes_at(dst, at), bytes_at(src), shape, {}, at}.execute();
+  request::DataCopyFromGm{bytes_at(dst, at), bytes_at(src), shape, {}, at}.execute();
 }
 inline void copy_out(void* dst, const void* src, const CopyShape& shape, const Instruction& at) {
-  request::DataCopyUbToGm{bytes_at(dst), bytes_at(src, at), shape, at}.execute();
+  request::DataCopyToGm{bytes_at(dst), bytes_at(src, at), shape, at}.execute();
 }
 
 }  // namespace wavetile::sim

@@ -14,10 +14,10 @@ class Alignment {
   static void on(const Core& core, const event::StridedOperand& strided) {
     require_block_aligned(core, strided.operand.tensor, strided.at);
   }
-  static void on(const Core& core, const request::DataCopyGmToUb& copy) {
+  static void on(const Core& core, const request::DataCopyFromGm& copy) {
     require_block_aligned(core, copy.dst, copy.at);
   }
-  static void on(const Core& core, const request::DataCopyUbToGm& copy) {
+  static void on(const Core& core, const request::DataCopyToGm& copy) {
     require_block_aligned(core, copy.src, copy.at);
   }
 

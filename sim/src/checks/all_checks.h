@@ -12,6 +12,7 @@
 #include "checks/capacity.h"
 #include "checks/core_kinds.h"
 #include "checks/core_races.h"
+#include "checks/cube_instructions.h"
 #include "checks/deadlocks.h"
 #include "checks/element_types.h"
 #include "checks/flags.h"
@@ -43,10 +44,10 @@ class Checks {
   // They run in this order, and each may assume that those before it have passed. For example,
   // QueueMisuse finds a tensor without a buffer, and Bounds one that is outside UB or GM.
   std::tuple<checks::Limits, checks::CoreKinds, checks::Flags, checks::QueueMisuse,
-             checks::ElementTypes, checks::Parameters, checks::Capacity, checks::Bounds,
-             checks::Alignment, checks::Matmul, checks::LeftoverState, checks::StaleData,
-             checks::PipeRaces, checks::CoreRaces, checks::Overlap, checks::UnwrittenMemory,
-             checks::Deadlocks>
+             checks::CubeInstructions, checks::ElementTypes, checks::Parameters, checks::Capacity,
+             checks::Bounds, checks::Alignment, checks::Matmul, checks::LeftoverState,
+             checks::StaleData, checks::PipeRaces, checks::CoreRaces, checks::Overlap,
+             checks::UnwrittenMemory, checks::Deadlocks>
       all_;
 };
 

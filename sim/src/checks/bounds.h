@@ -9,7 +9,7 @@ namespace wavetile::sim::checks {
 
 class Bounds {
  public:
-  static void on(const Core& core, const event::UbAccess& access) {
+  static void on(const Core& core, const event::LocalAccess& access) {
     const Local& tensor = access.tensor;
     const std::uint64_t buffer_end = tensor.buffer->offset + tensor.buffer->size;
     const std::uint64_t room =
@@ -30,9 +30,9 @@ class Bounds {
             "out of bounds: the tensor is shorter", dump.at);
   }
 
-  static void on(const Core& /*core*/, const event::UbPointer& pointer) {
-    require(pointer.offset < whole_unified_buffer_bytes, "out of bounds: an address is not in UB",
-            pointer.at);
+  static void on(const Core& core, const event::LocalPointer& pointer) {
+    if (pointer.offset >= capacity_of(pointer.memory))
+      fault(core, pointer.at, "out of bounds: an address is not in ", pointer.memory);
   }
 
   static void on(const Core& core, const event::GmOperand& operand) {
@@ -83,8 +83,10 @@ class Bounds {
 
   static std::string origin_of(const Core& core, const Local& tensor) {
     const Buffer& buffer = *tensor.buffer;
-    if (&buffer == &core.placed) {
-      const auto next = core.placements.upper_bound(tensor.offset);
+    if (&buffer == &core.placed[index_of(tensor.memory)]) {
+      const auto next =
+          core.placements.upper_bound(local_address_of(tensor.memory) +
+                                      std::min(tensor.offset, capacity_of(tensor.memory) - 1));
       return text("; the tensor is from ", std::prev(next)->second);
     }
     if (*buffer.made_at.name == '\0') return "";
@@ -97,9 +99,8 @@ class Bounds {
     const std::string reason =
         text("out of bounds: it needs ", needed, " bytes of a LocalTensor that has ", room,
              origin_of(core, tensor));
-    if (tensor.offset > whole_unified_buffer_bytes ||
-        needed > whole_unified_buffer_bytes - tensor.offset)
-      fault(core, at, reason);
+    const std::uint64_t capacity = capacity_of(tensor.memory);
+    if (tensor.offset > capacity || needed > capacity - tensor.offset) fault(core, at, reason);
     report(core, Check::out_of_bounds, at, reason);
   }
 };

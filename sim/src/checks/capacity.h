@@ -1,4 +1,4 @@
-// "UB overflow": the buffers of a kernel outgrow UB, or their pool.
+// "UB overflow", "L1 overflow" and so on: the buffers of a kernel outgrow a memory, or their pool.
 #pragma once
 
 #include "checks/findings.h"
@@ -9,25 +9,27 @@ namespace wavetile::sim::checks {
 class Capacity {
  public:
   static void on(const Core& core, const event::BufferAdded& buffer) {
-    const auto& [begin, size, pool, at] = buffer;
+    const auto& [memory, begin, size, pool, at] = buffer;
     if (pool != nullptr && pool->used + size > pool->size) {
-      fault(core, at, "UB overflow: the pool's buffers need ", pool->used + size,
+      fault(core, at, memory, " overflow: the pool's buffers need ", pool->used + size,
             " bytes, and it has ", pool->size);
     }
-    const bool system_keeps_bytes = core.enforces(Rule::system_bytes) || core.has_matmul;
-    require_fit(core, begin + size,
-                system_keeps_bytes ? unified_buffer_bytes : whole_unified_buffer_bytes, at);
+    const bool system_keeps_bytes =
+        memory == Memory::ub && (core.enforces(Rule::system_bytes) || core.has_matmul);
+    require_fit(core, memory, begin + size,
+                system_keeps_bytes ? unified_buffer_bytes : capacity_of(memory), at);
     const auto is_live = [](const Buffer& each) { return each.state != Buffer::State::retired; };
     if (pool == nullptr && std::ranges::count_if(core.tpipe.buffers, is_live) >= max_buffers)
       fault(core, at, "out of range: a kernel has at most ", max_buffers, " buffers");
   }
 
   static void on(const Core& core, const request::LocalTensorAt& tensor) {
-    require_fit(core, tensor.address + tensor.bytes, whole_unified_buffer_bytes, tensor.at);
+    require_fit(core, tensor.memory, tensor.address + tensor.bytes, capacity_of(tensor.memory),
+                tensor.at);
   }
 
   static void on(const Core& core, const request::PopStackBuffer& pop) {
-    require(core.tpipe.used_bytes < select_state_address,
+    require(core.tpipe.used_bytes() < select_state_address,
             "UB overflow: the buffers leave nothing spare", pop.at);
   }
 
@@ -48,12 +50,11 @@ class Capacity {
   /// The length of a TPipe's table of buffers.
   static constexpr std::ptrdiff_t max_buffers = 64;
 
-  static void require_fit(const Core& core, std::uint64_t end, std::uint64_t capacity,
-                          const Instruction& at) {
-    require(core.grid.type != KernelType::cube_only || core.grid.is_cube_probe(),
-            "UB overflow: a cube core has no UB", at);
+  static void require_fit(const Core& core, Memory memory, std::uint64_t end,
+                          std::uint64_t capacity, const Instruction& at) {
     if (end > capacity)
-      fault(core, at, "UB overflow: the buffers need ", end, " bytes, and there are ", capacity);
+      fault(core, at, memory, " overflow: the buffers need ", end, " bytes, and there are ",
+            capacity);
   }
 };
 

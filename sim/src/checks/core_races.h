@@ -27,18 +27,19 @@ class CoreRaces {
   static void report_race(const Core& core, const event::GmConflict& conflict) {
     const GmRecord& earlier = conflict.earlier;
     const GmRecord& later = conflict.later;
+    const std::string other = core.grid.name_of(earlier.core);
     const std::string bytes = text(" (bytes ", conflict.first_byte(), " to ", conflict.last_byte(),
                                    " of ", conflict.allocation.description(), ")");
     if (earlier.kind == Access::read || later.kind == Access::read) {
-      report(core, Check::race, later.by.at, "race between cores: core ", earlier.core,
-             " uses the same GM in ", earlier.by.at, bytes,
-             ", and one of the two writes it; put SyncAll between them");
+      report(core, Check::race, later.by.at, "race between cores: ", other, " uses the same GM in ",
+             earlier.by.at, bytes,
+             ", and one of the two writes it; put SyncAll or a cross-core flag between them");
     } else if (earlier.by.pipe == Pipe::scalar || later.by.pipe == Pipe::scalar) {
       report(core, Check::race, later.by.at,
-             "race between cores: SetValue writes back a whole 64-byte line, and core ",
-             earlier.core, " writes to the same line in ", earlier.by.at, bytes);
+             "race between cores: SetValue writes back a whole 64-byte line, and ", other,
+             " writes to the same line in ", earlier.by.at, bytes);
     } else {
-      report(core, Check::race, later.by.at, "race between cores: core ", earlier.core,
+      report(core, Check::race, later.by.at, "race between cores: ", other,
              " writes the same bytes in ", earlier.by.at, bytes);
     }
   }

@@ -12,7 +12,7 @@ namespace wavetile::sim::checks {
 class Deadlocks {
  public:
   static void on(const Core& core, const request::SyncAll& barrier) {
-    if (core.grid.is_cube_probe()) return;
+    if (core.grid.is_probe) return;
     require(!barrier.includes_cube_cores || core.grid.type != KernelType::vector_with_barrier,
             "deadlock: SyncAll<false> also waits for the cube cores, and a vector kernel has none",
             barrier.at);
@@ -23,45 +23,55 @@ class Deadlocks {
   }
 
   void on(const Core& core, const event::CoreWaits& wait) {
-    if (!core.grid.starts_blocks_together && core.grid.blocks > 1 &&
-        !std::exchange(has_waited_, true)) {
-      warn(finding_at(
-          "schedule-mode", core, wait.at,
-          "it waits for other cores, and may wait for ever if another stream holds some; "
-          "call SetScheduleMode(1) in the tiling function"));
+    const Grid& grid = core.grid;
+    if (!grid.starts_blocks_together && grid.blocks > 1 && !std::exchange(has_waited_, true)) {
+      advise(core, "schedule-mode", wait.at,
+             "it waits for other cores, and may wait for ever if another stream holds some; "
+             "call SetScheduleMode(1) in the tiling function");
     }
-    const Soc& soc = core.grid.settings.soc;
-    if (core.grid.cores() > soc.vector_cores) {
-      fault(core, wait.at, "deadlock: ", core.grid.cores(),
-            " blocks cannot all run at once on the ", soc.vector_cores, " vector cores of ",
-            soc.name);
+    if (grid.blocks > grid.resident_blocks() && !grid.is_probe) {
+      fault(core, wait.at, "deadlock: ", grid.blocks, " blocks cannot all run at once on the ",
+            grid.resident_blocks(), grid.has_cube_cores() ? " cube" : " vector", " cores of ",
+            grid.settings.soc.name);
     }
   }
 
   static void on(const Core& core, const event::CoreStalled& stall) {
-    if (stall.waits_for_signal)
-      fault(core, stall.at, "deadlock: no core will send what it waits for");
-    if (stall.ended_core) {
-      fault(core, stall.at, "deadlock: core ", *stall.ended_core,
+    using Reason = Core::Wait::Reason;
+    const auto& [at, is_over, reason, barrier] = stall.wait;
+    if (reason == Reason::signal) fault(core, at, "deadlock: no core will send what it waits for");
+    if (reason == Reason::full_counter)
+      fault(core, at, "out of range: the flag's counter overflows");
+    const auto ended = core.grid.ended_cores.lower_bound(barrier.first);
+    if (ended != core.grid.ended_cores.end() && *ended < barrier.end())
+      fault(core, at, "deadlock: ", core.grid.name_of(*ended),
             " ends without reaching this barrier");
-    }
+    if (stall.is_last_chance)
+      fault(core, at, "deadlock: other cores wait at another kind of barrier");
   }
 
   static void on(const Core& core, const event::KernelEnded& /*end*/) {
-    const Grid& grid = core.grid;
-    if (grid.matmul_registered_at && grid.ended_without_matmul) {
-      fault(core, *grid.matmul_registered_at, "deadlock: core ", *grid.ended_without_matmul,
-            " ends without reaching this, so its cube core waits for ever");
+    const auto block = core.grid.matmul_registrations.find(core.block());
+    if (block == core.grid.matmul_registrations.end()) return;
+    const auto& [reached_at, ended_without] = block->second;
+    if (reached_at && ended_without) {
+      fault(core, *reached_at, "deadlock: ", core.grid.name_of(*ended_without),
+            " ends without reaching this, so ",
+            core.grid.is_cube(*ended_without) ? "its vector cores wait" : "its cube core waits",
+            " for ever");
     }
+  }
+
+  static void on(const Core& core, const event::MatmulRegistered& matmul) {
+    require(core.grid.has_cube_cores(), "deadlock: a vector kernel has no cube core", matmul.at);
   }
 
   // A core that only flushes its cache and reads is polling GM, and would never let another run.
   void on(const Core& core, const request::DataCacheCleanAndInvalid& flush) {
     if (++flushes_in_a_row_ < max_flushes_in_a_row) return;
-    fault<Unsupported>(
-        core, flush.at,
-        "unsupported: it polls GM for another core, and cores take turns here only at a wait; "
-        "poll with ReadGmByPassDCache");
+    unsupported(core, flush.at,
+                "it polls GM for another core, and cores take turns here only at a wait; "
+                "poll with ReadGmByPassDCache");
   }
   void on(const Core& /*core*/, const event::InstructionIssued& instruction) {
     if (instruction.issued.pipe != Pipe::scalar) flushes_in_a_row_ = 0;

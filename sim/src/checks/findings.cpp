@@ -16,9 +16,15 @@ std::string lines_of(const std::vector<Finding>& findings) {
   return lines;
 }
 
-bool is_allowed(const Settings& settings, const Finding& finding) {
-  const auto* name = std::ranges::find(check_names, finding.check);
-  return settings.allowed.test(static_cast<std::size_t>(name - check_names.begin()));
+struct Warnings {
+  std::mutex mutex;
+  /// The check, the file and the line. A finding with no line is told apart by its words.
+  std::set<std::tuple<std::string, std::string, int>, std::less<>> given;
+};
+
+Warnings& warnings() {
+  static Warnings all;
+  return all;
 }
 
 }  // namespace
@@ -28,25 +34,28 @@ Fault::Fault(const std::vector<Finding>& findings)
       findings_(std::make_shared<std::vector<Finding>>(findings)) {}
 
 void warn(const Finding& finding) {
-  static std::mutex mutex;
-  static std::set<std::tuple<std::string, std::string, int>> warned;
-  const std::lock_guard lock(mutex);
-  // A finding with no line is told apart by its words.
+  const std::lock_guard lock(warnings().mutex);
   const std::string& place = finding.file.empty() ? finding.message : finding.file;
-  if (!warned.emplace(finding.check, place, finding.line).second) return;
+  if (!warnings().given.emplace(finding.check, place, finding.line).second) return;
   std::cerr << "wavetile: warning: " << finding.message << '\n';
   if (supervisor != nullptr) supervisor->on_warning(finding);
 }
 
-void report(const Settings& settings, const Finding& finding) {
-  if (!is_allowed(settings, finding)) throw Fault(std::vector{finding});
+bool has_warned(std::string_view check, const Site& site) {
+  const std::lock_guard lock(warnings().mutex);
+  return warnings().given.contains(std::tuple(check, std::string_view(site.file), site.line));
+}
+
+void report(const Settings& settings, Check check, const Site& site, const std::string& message) {
+  const Finding finding = finding_at(name_of(check), site, message);
+  if (!allows(settings, check)) throw Fault(std::vector{finding});
   warn(finding);
 }
 
-void report_on_host(const Finding& finding) {
-  if (supervisor != nullptr && !is_allowed(settings(), finding))
-    supervisor->on_fault(Fault(std::vector{finding}));
-  report(settings(), finding);
+void report_on_host(Check check, const Site& site, const std::string& message) {
+  if (supervisor != nullptr && !allows(settings(), check))
+    supervisor->on_fault(Fault(std::vector{finding_at(name_of(check), site, message)}));
+  report(settings(), check, site, message);
 }
 
 std::string check_in_heading(std::string_view reason) {

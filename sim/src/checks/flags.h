@@ -29,6 +29,7 @@ class Flags {
 
   static void on(const Core& core, const event::KernelEnded& /*end*/) {
     for (const auto& [name, flag] : core.flags) {
+      if (flag.is_tpipes) continue;
       report(core, Check::missing_synchronisation, flag.set_at,
              "the flag is never waited for, and would disturb the next kernel");
     }
@@ -36,19 +37,32 @@ class Flags {
 
   static void on(const Core& core, const request::CrossCoreSetFlag& set) {
     require_cross_core_flag(core, set.id, set.at);
-    require(set.pipe && set.pipe != Pipe::scalar,
-            "out of range: a vector core sets it on V, MTE2 or MTE3", set.at);
-    require(set.mode == 0 || set.mode == 1,
-            "deadlock: the kernel has no cube core, so a flag's mode must be 0 or 1", set.at);
+    if (core.grid.is_probe) return;
+    require(set.pipe && set.pipe != Pipe::scalar && core.has(*set.pipe),
+            core.is_cube() ? "out of range: a cube core sets it on MTE2, MTE1, M, FIX or MTE3"
+                           : "out of range: a vector core sets it on V, MTE2 or MTE3",
+            set.at);
+    require(set.mode >= 0 && set.mode <= 2, "out of range: a flag's mode must be 0, 1 or 2",
+            set.at);
+    require(set.mode != 1 || !core.is_cube(), "out of range: mode 1 is for vector cores", set.at);
+    require(set.mode != 2 || core.grid.is_mixed(),
+            core.is_cube()
+                ? "deadlock: the kernel has no vector cores, so a flag's mode must be 0"
+                : "deadlock: the kernel has no cube core, so a flag's mode must be 0 or 1",
+            set.at);
   }
 
   static void on(const Core& core, const request::CrossCoreWaitFlag& wait) {
     require_cross_core_flag(core, wait.id, wait.at);
   }
 
-  static void on(const Core& /*core*/, const event::CrossCoreSignal& signal) {
-    constexpr std::size_t max_pending = 15;  // A flag counts in four bits.
-    require(signal.pending < max_pending, "out of range: the flag's counter overflows", signal.at);
+  static void on(const Core& core, const event::CrossCoreSignal& signal) {
+    if (signal.pending < cross_core_flag_counts) return;
+    require(!core.enforces(Rule::flag_counter_has_room),
+            "out of range: the flag's counter overflows", signal.at);
+    advise(core, "flag-counter", signal.at,
+           "the flag's counter overflows if its receiver falls more than ", cross_core_flag_counts,
+           " signals behind, and nothing here holds the sender back");
   }
 
  private:

@@ -8,8 +8,12 @@ namespace wavetile::sim::checks {
 
 class LeftoverState {
  public:
-  static void on(const Core& core, const request::DataCopyUbToGm& copy) {
+  static void on(const Core& core, const request::DataCopyToGm& copy) {
     require_unset(core, core.registers.inherited.atomic, "this copy would be atomic", copy.at);
+  }
+  static void on(const Core& core, const request::Fixpipe& store) {
+    if (std::holds_alternative<Global>(store.dst))
+      require_unset(core, core.registers.inherited.atomic, "this copy would be atomic", store.at);
   }
   static void on(const Core& core, const request::Fill& fill) {
     require_unset(core, core.registers.inherited.atomic, "this fill would be atomic", fill.at);

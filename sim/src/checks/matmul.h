@@ -12,8 +12,6 @@ namespace wavetile::sim::checks {
 class Matmul {
  public:
   static void on(const Core& core, const event::MatmulInit& init) {
-    require(core.grid.type >= KernelType::cube_and_two_vectors,
-            "deadlock: a vector kernel has no cube core", init.at);
     require_valid_sizes(core, init);
     require_room(core, init.tiling, init.factors, false, init.at);
   }
@@ -26,11 +24,10 @@ class Matmul {
   // Tests with constant inputs cannot show that tiles were put in the wrong places.
   void on(const Core& core, const event::MatmulLooseTile& tile) {
     if (tile.step == 1 || std::exchange(has_noted_order_, true)) return;
-    warn(
-        finding_at("tile-order", core, tile.at, tile.step_name, " is ", tile.step,
-                   " here, and that changes the order of the tiles: they come in bands of so many. "
-                   "The vendor's tiler may choose another number, so place each tile by ",
-                   tile.step_name, ", or set it to 1"));
+    advise(core, "tile-order", tile.at, tile.step_name, " is ", tile.step,
+           " here, and that changes the order of the tiles: they come in bands of so many. "
+           "The vendor's tiler may choose another number, so place each tile by ",
+           tile.step_name, ", or set it to 1");
   }
 
   static void on(const Core& core, const event::MatmulSetTail& set) {
@@ -70,9 +67,9 @@ class Matmul {
     if (holds_both(tiling.stepKa, tiling.stepKb)) return;
     // CANN's struct has its two steps along K where ours has these.
     if (holds_both(tiling.shareUbSize, tiling.BatchNum)) {
-      fault<Unsupported>(core, init.at,
-                         "unsupported: the tiling has its fields in CANN's order, as in a "
-                         "file that was written for a device; set them by name");
+      unsupported(core, init.at,
+                  "the tiling has its fields in CANN's order, as in a "
+                  "file that was written for a device; set them by name");
     }
     fault(core, init.at,
           "out of range: depthA1 and depthB1 must be multiples of the product of their steps");
@@ -80,8 +77,9 @@ class Matmul {
 
   static void require_room(const Core& core, const TCubeTiling& tiling, Type factors,
                            bool loads_bias, const Instruction& at) {
-    // A kernel with no vector cores also has the bytes of L1 that the system otherwise keeps.
-    constexpr std::int64_t whole_l1_bytes = std::int64_t{512} * 1024;
+    // An object that serves no vector core also has the bytes of L1 that the system otherwise
+    // keeps.
+    constexpr auto whole_l1_bytes = static_cast<std::int64_t>(capacity_of(Memory::l1));
     const std::int64_t a_block = bytes_of(factors, tiling.baseK) * tiling.baseM;
     const std::int64_t b_block = bytes_of(factors, tiling.baseK) * tiling.baseN;
     const std::int64_t c_row = bytes_of(Type::float32, tiling.baseN);
@@ -97,7 +95,7 @@ class Matmul {
     require_fit("L0C", c_row * tiling.baseM * tiling.dbL0C, l0_result_bytes);
     require_fit("bias table", bias, bias_table_bytes);
     require_fit("L1", a_block * tiling.depthA1 + b_block * tiling.depthB1 + (loads_bias ? bias : 0),
-                core.grid.type == KernelType::cube_only ? whole_l1_bytes : l1_bytes);
+                core.is_cube() ? whole_l1_bytes : l1_bytes);
   }
 
   bool has_noted_order_ = false;

@@ -9,7 +9,7 @@ namespace wavetile::sim::checks {
 
 class Overlap {
  public:
-  static void on(const Core& core, const event::UbConflict& conflict) {
+  static void on(const Core& core, const event::LocalConflict& conflict) {
     if (conflict.is_within_instruction && conflict.later.kind == Access::read) {
       report(core, Check::overlap, conflict.later.by.at,
              "forbidden overlap: a repeat reads what an earlier repeat wrote");

@@ -52,7 +52,7 @@ class Parameters {
     require(repeat.lanes % 2 == 0, "out of range: int4b_t needs an even count", repeat.at);
   }
 
-  static void on(const Core& core, const request::DataCopyGmToUb& copy) {
+  static void on(const Core& core, const request::DataCopyFromGm& copy) {
     require_shape(core, copy.shape, copy.dst.type, copy.at);
     if (copy.shape.blocks == 0 || copy.shape.block_bytes == 0) return;
     const std::uint64_t padding = std::max(copy.padding.left, copy.padding.right);
@@ -61,7 +61,7 @@ class Parameters {
             data_block_bytes, " bytes");
     }
   }
-  static void on(const Core& core, const request::DataCopyUbToGm& copy) {
+  static void on(const Core& core, const request::DataCopyToGm& copy) {
     require_shape(core, copy.shape, copy.src.type, copy.at);
   }
 

@@ -9,11 +9,13 @@ namespace wavetile::sim::checks {
 
 class PipeRaces {
  public:
-  static void on(const Core& core, const event::UbConflict& conflict) {
+  static void on(const Core& core, const event::LocalConflict& conflict) {
     const Issued& later = conflict.later.by;
+    if (conflict.later.kind == Access::rewrite && conflict.earlier.pipe == later.pipe) return;
+    const Memory memory = conflict.later.tensor.memory;
     if (!core.clocks.precedes(conflict.earlier, later.pipe) && !conflict.is_within_instruction)
-      report_race(core, conflict.earlier, conflict.earlier_only_reads, later, "UB",
-                  conflict.address);
+      report_race(core, conflict.earlier, conflict.earlier_only_reads, later, text(memory),
+                  conflict.address - local_address_of(memory));
   }
 
   static void on(const Core& core, const event::GmConflict& conflict) {
@@ -29,16 +31,19 @@ class PipeRaces {
 
  private:
   static void report_race(const Core& core, const Issued& earlier, bool earlier_only_reads,
-                          const Issued& later, const char* memory, std::uint64_t byte) {
+                          const Issued& later, const std::string& memory, std::uint64_t byte) {
     const bool is_in_order = earlier.pipe == Pipe::scalar ||
                              (earlier.pipe == Pipe::vector && later.pipe == Pipe::vector);
     if (is_in_order && earlier_only_reads && !core.enforces(Rule::own_order_after_reads)) return;
     // Code that was written for auto-sync lacks many orders, so the launch collects them.
     const bool is_auto_syncs =
-        !core.clocks.auto_sync && (is_in_order || later.pipe == Pipe::scalar);
+        !core.clocks.auto_sync && !core.is_cube() && (is_in_order || later.pipe == Pipe::scalar);
     const std::tuple place(std::string_view(later.at.site.file), later.at.site.line, earlier.pipe,
                            later.pipe);
-    if (core.grid.probed != nullptr || core.grid.missing_orders.contains(place)) return;
+    constexpr Check check = Check::missing_synchronisation;
+    if (core.grid.is_probe || core.grid.missing_orders.contains(place) ||
+        (allows(core.grid.settings, check) && has_warned(name_of(check), later.at.site)))
+      return;
     const std::string reason =
         earlier.pipe != later.pipe
             ? text(earlier.at, " may still be using the same ", memory, ", from byte ", byte,
@@ -47,13 +52,10 @@ class PipeRaces {
             : text("it may overtake ", earlier.at, ", which ",
                    earlier_only_reads ? "reads" : "writes", " the same ", memory, ", from byte ",
                    byte, "; put PipeBarrier<PIPE_", later.pipe, "> between them");
-    const Finding finding = finding_at(name_of(Check::missing_synchronisation), core, later.at,
-                                       "missing synchronisation: ", reason);
-    if (is_auto_syncs) {
-      core.grid.missing_orders.emplace(place, finding);
-    } else {
-      report(core.grid.settings, finding);
-    }
+    if (!is_auto_syncs) return report(core, check, later.at, "missing synchronisation: ", reason);
+    core.grid.missing_orders.emplace(
+        place, finding_at(name_of(check), later.at.site,
+                          message_at(core, later.at, "missing synchronisation: ", reason)));
   }
 };
 

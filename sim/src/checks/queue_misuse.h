@@ -10,7 +10,7 @@ class QueueMisuse {
  public:
   static void on(const Core& core, const request::TPipeInit& init) {
     // Published kernels declare a second TPipe only to copy the first into it.
-    if (core.tpipe.exists && (core.enforces(Rule::one_tpipe) || core.tpipe.used_bytes > 0))
+    if (core.tpipe.exists && (core.enforces(Rule::one_tpipe) || core.tpipe.used_bytes() > 0))
       fault(core, init.at, "only one TPipe may exist at a time");
   }
   static void on(const Core& core, const request::TPipeReset& /*reset*/) { require_freed(core); }
@@ -19,7 +19,7 @@ class QueueMisuse {
   static void on(const Core& core, const request::TQueInitBuffer& init) {
     std::size_t at_position = init.buffers;
     for (const Queue& other : core.tpipe.queues) {
-      if (other.producer == init.producer && !other.is_retired())
+      if (other.producer == init.producer && other.consumer == init.consumer && !other.is_retired())
         at_position += other.buffers.size();
     }
     if (init.buffers == 0 ||
@@ -58,7 +58,7 @@ class QueueMisuse {
     initialised(core, counts.queue, counts.at);
   }
 
-  static void on(const Core& core, const event::UbAccess& access) {
+  static void on(const Core& core, const event::LocalAccess& access) {
     const Buffer* buffer = access.tensor.buffer;
     if (buffer == nullptr) {
       fault(core, access.by.at,

@@ -15,9 +15,9 @@ class StaleData {
     const auto dirty = dirty_lines.lower_bound(access.begin - access.begin % data_cache_line_bytes);
     if (dirty != dirty_lines.end() && dirty->first < access.end) {
       report(core, Check::stale_data, access.by.at,
-             "stale data: copies bypass the data cache, where core ", dirty->second.core,
-             " still holds this line from ", dirty->second.dirtied_at,
-             "; call DataCacheCleanAndInvalid");
+             "stale data: copies bypass the data cache, where ",
+             core.grid.name_of(dirty->second.core), " still holds this line from ",
+             dirty->second.dirtied_at, "; call DataCacheCleanAndInvalid");
     }
   }
 
@@ -31,7 +31,8 @@ class StaleData {
     const auto [first, last] = core.grid.dirty_lines.equal_range(read.line_address);
     for (auto dirty = first; dirty != last; ++dirty) {
       if (dirty->second.core == core.index) continue;
-      report(core, Check::stale_data, read.at, "stale data: core ", dirty->second.core,
+      report(core, Check::stale_data, read.at,
+             "stale data: ", core.grid.name_of(dirty->second.core),
              " has not written back this line since ", dirty->second.dirtied_at,
              "; call DataCacheCleanAndInvalid there");
     }

@@ -14,7 +14,7 @@ class UnwrittenMemory {
  public:
   // Where an unwritten value is used.
 
-  void on(const Core& core, const event::UbValueUsed& use) const {
+  void on(const Core& core, const event::LocalValueUsed& use) const {
     if (!use.is_written) report(core, Check::never_written, use.at, explain(core, use.what));
   }
 
@@ -32,11 +32,12 @@ class UnwrittenMemory {
     if (are_results_written(core, copy.source, copy.address, copy.count)) return;
     const bool is_padding = !core.enforces(Rule::written_padding) && !is_left_out() &&
                             copy.source.lacks_only_padding(copy.count);
-    const Finding finding =
-        finding_at(name_of(Check::never_written), core, copy.at, explain(core, "the result"),
-                   is_left_out() ? "" : "; if that is only padding, leave it out with DataCopyPad");
-    if (!is_padding) return report(core.grid.settings, finding);
-    warn(finding);
+    const std::string reason = explain(core, "the result") +
+                               (is_left_out() || core.is_cube()
+                                    ? ""
+                                    : "; if that is only padding, leave it out with DataCopyPad");
+    if (!is_padding) return report(core, Check::never_written, copy.at, reason);
+    advise(core, name_of(Check::never_written), copy.at, reason);
     find_allocation(copy.address, 1)
         ->note_omission(copy.address + copy.source.first_unwritten(copy.count),
                         copy.address + copy.count, {Omission::Kind::padding, copy.at});
@@ -56,9 +57,11 @@ class UnwrittenMemory {
 
   /// Says which byte of GM that is, and why it is unwritten if that is known.
   static std::string describe_gm(std::uintptr_t address) {
-    const std::shared_ptr<Allocation> allocation = find_allocation(address, 1);
-    const Omission* omission = allocation->omission_at(address);
-    return text("byte ", address - allocation->begin(), " of ", allocation->description(),
+    return describe_gm(*find_allocation(address, 1), address);
+  }
+  static std::string describe_gm(const Allocation& allocation, std::uintptr_t address) {
+    const Omission* omission = allocation.omission_at(address);
+    return text("byte ", address - allocation.begin(), " of ", allocation.description(),
                 omission != nullptr ? text(", in ", *omission) : "");
   }
 
@@ -67,7 +70,8 @@ class UnwrittenMemory {
   void on(const Core& /*core*/, const event::InstructionIssued& /*issued*/) { input_.reset(); }
   void on(const Core& /*core*/, const event::NextRepeat& /*repeat*/) { input_.reset(); }
 
-  void on(const Core& /*core*/, const event::UbDiscarded& discarded) {
+  void on(const Core& /*core*/, const event::LocalDiscarded& discarded) {
+    reach(discarded.begin + discarded.count);
     const auto [first, end] = data_blocks_of(discarded.begin, discarded.count);
     std::fill(origins_.data() + first, origins_.data() + end, origin_in(discarded.why));
   }
@@ -81,8 +85,9 @@ class UnwrittenMemory {
       input_ = origin_in(*why);
   }
 
-  void on(const Core& core, const event::UbAccess& access) {
-    if (access.kind != Access::write) {
+  void on(const Core& core, const event::LocalAccess& access) {
+    reach(access.begin() + access.count);
+    if (access.kind < Access::write) {
       note_read(core, access);
     } else if (access.by.pipe != Pipe::scalar) {
       note_write(access);
@@ -94,8 +99,8 @@ class UnwrittenMemory {
   /// such instruction.
   struct Origin {
     std::uint32_t omission = 0;  ///< Counts from 1 in `omissions_`.
-    UbHistory::Entry left_by = 0;
-    UbHistory::Entry first_read_by = 0;
+    LocalHistory::Entry left_by = 0;
+    LocalHistory::Entry first_read_by = 0;
   };
 
   static constexpr const char* depends_on_unwritten = " depends on memory that was never written";
@@ -111,6 +116,12 @@ class UnwrittenMemory {
     return address >= end || bytes.all_written(std::min(count, end - address));
   }
 
+  /// A vector core needs only the origins of UB.
+  void reach(std::uint64_t end) {
+    if (end > origins_.size() * data_block_bytes)
+      origins_.resize(local_addresses / data_block_bytes);
+  }
+
   Origin origin_in(const Omission& omission) {
     omissions_.push_back(omission);
     return {.omission = static_cast<std::uint32_t>(omissions_.size())};
@@ -123,15 +134,15 @@ class UnwrittenMemory {
            is_among(omissions_[input_->omission - 1].kind, {rounded_count, split_element});
   }
 
-  void note_read(const Core& core, const event::UbAccess& access) {
-    const Bytes bytes = core.unified_buffer.at(access.begin());
+  void note_read(const Core& core, const event::LocalAccess& access) {
+    const Bytes bytes = core.local_bytes(access.begin());
     if (input_ || bytes.all_written(access.count)) return;
     input_ = origins_[(access.begin() + bytes.first_unwritten(access.count)) / data_block_bytes];
-    if (input_->first_read_by == 0 && access.by.pipe == Pipe::vector)
+    if (input_->first_read_by == 0 && is_among(access.by.pipe, {Pipe::vector, Pipe::cube}))
       input_->first_read_by = access.entry;
   }
 
-  void note_write(const event::UbAccess& access) {
+  void note_write(const event::LocalAccess& access) {
     const std::uint64_t begin = access.begin();
     auto [first, end] = data_blocks_of(begin, access.count);
     if (!input_) {
@@ -145,12 +156,14 @@ class UnwrittenMemory {
 
   std::string explain(const Core& core, const char* what) const {
     const Origin origin = input_.value_or(Origin{});
-    std::string source = "UB that nothing had written";
+    std::string source =
+        core.is_cube() ? "L1 or L0 that nothing had written" : "UB that nothing had written";
     if (origin.omission != 0) source = text(omissions_[origin.omission - 1]);
     if (origin.left_by != 0)
-      source = text("bytes that ", core.ub_history[origin.left_by].by.at, " left without a value");
+      source =
+          text("bytes that ", core.local_history[origin.left_by].by.at, " left without a value");
     if (origin.first_read_by != 0)
-      source += text(", first read by ", core.ub_history[origin.first_read_by].by.at);
+      source += text(", first read by ", core.local_history[origin.first_read_by].by.at);
     return text(what, depends_on_unwritten, ": ", source);
   }
 

@@ -6,7 +6,8 @@
 #include "checks/all_checks.h"
 #include "cube/cube_recorder.h"
 #include "cube/panels.h"
-#include "timing/costs.h"
+#include "cube/sums.h"
+#include "instructions/kernel_type.h"
 
 namespace wavetile::sim {
 namespace {
@@ -14,23 +15,10 @@ namespace {
 // After Iterate<false>, the cube core signals only this many tiles singly, and the rest together.
 constexpr std::size_t signalled_tiles = 13;
 
-/// Sends the cube core a message, which leaves on MTE3 behind a barrier. The cube core's accesses
-/// are then checked as if that instruction made them.
-Issued send_message(const Instruction& at) {
-  Core& core = Core::current();
-  core.clocks.barrier(Pipe::mte3);
-  checks::Limits::count(core, at);
-  const Issued message = core.issue(Pipe::mte3, at);
-  if (core.grid.type == KernelType::cube_only) return message;
-  if (core.recorder) core.recorder->add_cycles(costs::message_to_cube);
-  core.clocks.wait(Pipe::scalar, core.clocks.signal(Pipe::mte3));
-  return message;
-}
-
 /// The scalar pipe waits until the cube core has stored so many tiles.
 void await(std::uint32_t stores, const Instruction& at) {
   Core& core = Core::current();
-  if (!core.recorder || core.grid.type == KernelType::cube_only) return;
+  if (!core.recorder || core.is_cube()) return;
   core.issue(Pipe::scalar, at);
   core.recorder->wait_for(Unit::fixpipe, stores);
 }
@@ -55,23 +43,38 @@ TCubeTiling with_constants(const TCubeTiling* given, const TCubeTiling& constant
 
 }  // namespace
 
-Cube::Cube(const Config& config) : config_(config) {}
+bool register_matmul(bool is_cube_only, const Instruction& at) {
+  Core& core = Core::current();
+  if (is_cube_only) {
+    core_type(true);
+    runs_on_cube_core(at);
+  } else {
+    require_mixed_kernel(at);
+  }
+  notify(core, event::MatmulRegistered{at});
+  if (is_cube_only || !core.grid.is_mixed()) return !core.is_cube();
+  notify(core, event::SystemWorkspaceUsed{at});
+  core.has_matmul = true;
+  core.grid.matmul_registrations[core.block()].reached_at = at;
+  return core.is_cube();
+}
+
+Cube::Cube(const Config& config, bool is_client) : config_(config), is_client_(is_client) {}
 Cube::~Cube() { End(); }
 
-void Cube::Init(const TCubeTiling* given, const TCubeTiling& constants, bool is_cube_only,
-                const Instruction& at) {
-  const TCubeTiling tiling = with_constants(given, constants, at);
+bool Cube::runs_here(const Instruction& at) const {
+  if (!is_client_) return runs_on_cube_core(at);
+  const Core& core = Core::current();
+  checks::Limits::count(core, at);
+  return !core.is_cube() || !core.grid.is_mixed();
+}
+
+void Cube::Init(const TCubeTiling* given, const TCubeTiling& constants, const Instruction& at) {
   Core& core = Core::current();
-  std::optional<KernelType>& type = core.grid.type;
-  if (is_cube_only && type != KernelType::vector_only && core.grid.probed == nullptr)
-    type = KernelType::cube_only;
-  if (!type) type = KernelType::cube_and_two_vectors;
+  if (is_client_ && !core.has_matmul) register_matmul(false, at);
+  if (!runs_here(at)) return;
+  const TCubeTiling tiling = with_constants(given, constants, at);
   notify(core, event::MatmulInit{tiling, config_.a.type, at});
-  if (type != KernelType::cube_only) {
-    notify(core, event::SystemWorkspaceUsed{at});
-    core.has_matmul = true;
-    core.grid.matmul_registered_at = at;
-  }
   tiling_ = tiling;
   org_shape_ = {tiling.M, tiling.N, tiling.Ka, tiling.Kb, tiling.N};
   m_ = tiling.singleCoreM;
@@ -79,40 +82,44 @@ void Cube::Init(const TCubeTiling* given, const TCubeTiling& constants, bool is_
   k_ = tiling.singleCoreK;
 }
 
-void Cube::require_idle(const Instruction& at) {
+bool Cube::end_last_product(const Instruction& at) {
+  if (!runs_here(at)) return false;
   require(tiling_.has_value(), "REGIST_MATMUL_OBJ was not called for this object", at);
-  const bool is_done = async_stores_.empty() ? iterations_ == tiles_.size() && !ready_
-                                             : async_tiles_taken_ == async_stores_.size();
+  // A single tile may stay in L0C, for the next product to be added to.
+  const bool is_done = async_stores_.empty()
+                           ? iterations_ == tiles_.size() && (!ready_ || tiles_.size() == 1)
+                           : async_tiles_taken_ == async_stores_.size();
   require(is_done, "a product is under way; get its tiles, or call End", at);
   End();
+  return true;
 }
 
 void Cube::SetOrgShape(const OrgShape& sizes, const Instruction& at) {
-  require_idle(at);
+  if (!end_last_product(at)) return;
   org_shape_ = sizes;
 }
 
-void Cube::SetTensorA(const Global& a, bool transposed, const Instruction& at) {
-  require_idle(at);
+void Cube::SetTensorA(const Tensor& a, bool transposed, const Instruction& at) {
+  if (!end_last_product(at)) return;
   if (transposed) report_transpose('A', config_.a, at);
   a_ = {a, transposed};
 }
 
-void Cube::SetTensorB(const Global& b, bool transposed, const Instruction& at) {
-  require_idle(at);
+void Cube::SetTensorB(const Tensor& b, bool transposed, const Instruction& at) {
+  if (!end_last_product(at)) return;
   if (transposed) report_transpose('B', config_.b, at);
   b_ = {b, transposed};
 }
 
-void Cube::SetBias(const std::optional<Global>& bias, const Instruction& at) {
-  require_idle(at);
+void Cube::SetBias(const std::optional<Tensor>& bias, const Instruction& at) {
+  if (!end_last_product(at)) return;
   require(!bias || tiling_->isBias != 0, "out of range: the tiling has no bias", at);
   if (bias) notify(Core::current(), event::MatmulSetBias{*tiling_, config_.a.type, at});
   bias_ = bias;
 }
 
 void Cube::SetTail(std::int64_t m, std::int64_t n, std::int64_t k, const Instruction& at) {
-  require_idle(at);
+  if (!end_last_product(at)) return;
   const auto set = [&](std::int64_t& size, std::int64_t tail, std::int64_t share) {
     if (tail == -1) return;
     notify(Core::current(), event::MatmulSetTail{tail, share, at});
@@ -123,7 +130,7 @@ void Cube::SetTail(std::int64_t m, std::int64_t n, std::int64_t k, const Instruc
   set(k_, k, tiling_->singleCoreK);
 }
 
-void Cube::multiply(const Operands& operands, const Tile& tile, const Issued& message,
+void Cube::multiply(const Operands& operands, const Tile& tile, const Work& work,
                     bool is_one_message) {
   const auto panel = [&](const StoredMatrix& factor, std::int64_t first, std::int64_t breadth,
                          bool k_is_contiguous) {
@@ -141,15 +148,24 @@ void Cube::multiply(const Operands& operands, const Tile& tile, const Issued& me
   // In either order of tiles, the first to read a panel is in the first column or row of C.
   a.was_read = is_one_message && config_.policy == Policy::whole && tile.column > 0;
   b.was_read = is_one_message && config_.policy == Policy::whole && tile.row > 0;
-  std::optional<Global> bias;
-  if (operands.bias && tile.first_term == 0) bias = advanced(*operands.bias, tile.column);
-  accumulators_ = multiply_panels(a, b, tile.terms, bias, message);
-  quantise(accumulators_, tile.column, tile.columns, quantisation_, config_.c.type, message);
+  a.local = std::get_if<Local>(&a_->elements);
+  b.local = std::get_if<Local>(&b_->elements);
+  if (config_.copy_a != nullptr) call_back_for(a, true, tile.row, tile, work);
+  if (config_.copy_b != nullptr) call_back_for(b, false, tile.column, tile, work);
+  if (accumulators_.empty()) {
+    std::optional<PanelShape> bias;
+    if (operands.bias && tile.first_term == 0) {
+      bias = {{advanced(start_of(*operands.bias), tile.column), 0}, tile.columns, false};
+      bias->local = std::get_if<Local>(&*operands.bias);
+    }
+    accumulators_ = start_tile(tile.rows, tile.columns, bias, work);
+  }
+  multiply_panels(a, b, tile.terms, hf32_, work, accumulators_);
   const std::unique_ptr<Recorder>& recorder = Core::current().recorder;
   if (!recorder) return;
   if (!recorder_)
-    recorder_ = std::make_unique<CubeRecorder>(*recorder, config_, *tiling_, message.at.site);
-  recorder_->multiply(a, b, tile.terms);
+    recorder_ = std::make_unique<CubeRecorder>(*recorder, config_, *tiling_, work.product.at.site);
+  recorder_->multiply(a, b, tile.terms, hf32_.is_on);
 }
 
 // A strip's columns past the tile's are zeros.
@@ -169,19 +185,28 @@ void Cube::write_piece(const Tile& tile, const StoredMatrix& place, std::uint64_
   to.mark(values.size() * size_of(config_.c.type), true);
 }
 
-void Cube::store(const Tile& tile, const StoredMatrix& place, Atomic atomic,
-                 const Issued& message) {
+void Cube::quantise(const Tile& tile, const Work& work) {
+  sim::quantise(accumulators_, tile.column, tile.columns, quantisation_,
+                type_of_sums(config_.a.type), config_.c.type, work.from_gm);
+}
+
+void Cube::store(const Tile& tile, const StoredMatrix& place, Atomic atomic, const Work& work) {
+  Core& core = Core::current();
+  if (atomic == Atomic::none && core.is_cube()) atomic = core.registers.atomic;
+  if (config_.copy_c != nullptr) return call_back_to_store(tile, place, atomic, work);
+  quantise(tile, work);
   const Rows rows = place.block(0, 0, tile.rows, tile.columns);
   Storage values(rows.bytes);
   for (std::uint64_t piece = 0; piece < rows.count; ++piece) {
     write_piece(tile, place, piece, values.at(0));
-    Core::current().store(place.start, piece * rows.pitch, values.at(0), rows.bytes, message,
-                          atomic, config_.c.type);
+    core.store(place.start, piece * rows.pitch, values.at(0), rows.bytes, work.store, atomic,
+               config_.c.type);
   }
   if (recorder_) stores_ = recorder_->store(place.start, rows);
 }
 
-bool Cube::Iterate(const Instruction& at) {
+bool Cube::Iterate(bool adds, const Local* in_l0c, const Instruction& at) {
+  if (!runs_here(at)) return false;
   require(async_stores_.empty(), "this product was started with Iterate<false>", at);
   ready_.reset();
   if (iterations_ == 0) {
@@ -190,21 +215,45 @@ bool Cube::Iterate(const Instruction& at) {
   }
   if (iterations_ == tiles_.size()) return false;
   ready_ = tiles_[iterations_++];
-  multiply(operands_, *ready_, send_message(at), false);
+  Core& core = Core::current();
+  const Work work = begin_work(at);
+  const auto [row, column, rows, columns, first_term, terms] = *ready_;
+  if (in_l0c == nullptr) {
+    require(!adds || (tiles_.size() == 1 && std::ssize(accumulators_) == rows * columns),
+            "out of range: enPartialSum adds to the last product, and both must be one tile of the "
+            "same sizes",
+            at);
+    if (!adds) accumulators_.clear();
+    multiply(operands_, *ready_, work, false);
+    return true;
+  }
+  notify(core, event::CubeOperand{*in_l0c, "the result", {Memory::l0c}, fractal_of_sums_bytes, at});
+  const std::uint64_t bytes = StoredSums::bytes_for(rows, columns);
+  const Bytes stored = core.access(*in_l0c, 0, bytes, Access::write, work.product);
+  const StoredSums sums(stored, type_of_sums(config_.a.type), rows);
+  accumulators_.resize(adds ? static_cast<std::size_t>(rows * columns) : 0);
+  sums.load(accumulators_, columns);
+  multiply(operands_, *std::exchange(ready_, std::nullopt), work, false);
+  sums.store(accumulators_, columns);
+  if (adds) return true;
+  stored.mark(bytes, false);
+  sums.mark(rows, columns);
   return true;
 }
 
 bool Cube::IterateAsync(const Instruction& at) {
+  if (!runs_here(at)) return false;
   if (!async_stores_.empty()) return iterations_++ < async_stores_.size();
   const Operands operands = checked_operands(at);
   require(iterations_++ == 0, "this product was started with Iterate<true>", at);
   require(workspace_.has_value(), "Iterate<false> needs SetWorkspace first", at);
-  const Issued message = send_message(at);
+  const Work work = begin_work(at);
   tiles_ = tiles_in_order();
   for (const Tile& tile : tiles_) {
-    multiply(operands, tile, message, true);
+    accumulators_.clear();
+    multiply(operands, tile, work, true);
     const std::int64_t start = std::ssize(async_stores_) * tiling_->baseM * tiling_->baseN;
-    store(tile, packed_result(tile, advanced(*workspace_, start)), Atomic::none, message);
+    store(tile, packed_result(tile, advanced(*workspace_, start)), Atomic::none, work);
     async_stores_.push_back(stores_);
   }
   for (std::size_t i = signalled_tiles; i < async_stores_.size(); ++i)
@@ -214,24 +263,49 @@ bool Cube::IterateAsync(const Instruction& at) {
 }
 
 void Cube::multiply_all(const Operands& operands, const StoredMatrix& c, Atomic atomic,
-                        const Issued& message) {
-  require(!config_.partial_output, "out of range: partial output needs Iterate", message.at);
+                        const Work& work) {
+  require(!config_.partial_output, "out of range: partial output needs Iterate", work.product.at);
   for (const Tile& tile : tiles_in_order()) {
-    multiply(operands, tile, message, true);
-    store(tile, c.from(tile.row, tile.column), atomic, message);
+    accumulators_.clear();
+    multiply(operands, tile, work, true);
+    store(tile, c.from(tile.row, tile.column), atomic, work);
   }
 }
 
-void Cube::IterateAll(const Global& c, Atomic atomic, const Instruction& at) {
-  require_idle(at);
+void Cube::IterateAll(const Global& c, bool packed, Atomic atomic, const Instruction& at) {
+  if (!end_last_product(at)) return;
   const Operands operands = checked_operands(at);
-  multiply_all(operands, whole_result(c), atomic, send_message(at));
+  // The manual has no sequential write here for Atlas A2. With one tile, its meaning is plain.
+  require(!packed || tiles_in_order().size() == 1,
+          "out of range: Atlas A2 has no sequential write here", at);
+  multiply_all(operands, packed ? packed_result(tiles_in_order().front(), c) : whole_result(c),
+               atomic, begin_work(at));
   recorder_.reset();
+}
+
+void Cube::IterateAll(const Local& destination, const Instruction& at) {
+  if (!end_last_product(at)) return;
+  const Operands operands = checked_operands(at);
+  const StoredMatrix c = whole_result(relay(at));
+  const Rows rows = c.block(0, 0, m_, n_);
+  if (rows.end() > destination.size)
+    fault(Core::current(), at, "out of bounds: it needs ", rows.end(),
+          " bytes of a LocalTensor that has ", destination.size);
+  const Storage result(destination.size);
+  const Work work = begin_work(at);
+  for (const Tile& tile : tiles_in_order()) {
+    accumulators_.clear();
+    multiply(operands, tile, work, true);
+    relay_tile(tile, c, c.block(tile.row, tile.column, tile.rows, tile.columns), result.at(0),
+               work);
+  }
+  recorder_.reset();
+  receive_in_ub(destination, result, at);
 }
 
 void Cube::IterateBatch(const std::optional<Global>& c, std::int64_t a_count, std::int64_t b_count,
                         bool packed, const Instruction& at) {
-  require_idle(at);
+  if (!end_last_product(at)) return;
   require(c || workspace_, "it needs SetWorkspace first", at);
   const std::int64_t count = std::max(a_count, b_count);
   require(std::min(a_count, b_count) > 0 && count % a_count == 0 && count % b_count == 0,
@@ -246,7 +320,7 @@ void Cube::IterateBatch(const std::optional<Global>& c, std::int64_t a_count, st
   require(std::min({a.heads, b.heads, results.heads}) > 0 && config_.a.layout != Layout::none,
           "a batch needs layouts, in the tiling and in the MatmulTypes", at);
   const Operands first = checked_operands(at);
-  const Issued message = send_message(at);
+  const Work work = begin_work(at);
   for (std::int64_t i = 0; i < count; ++i) {
     Operands each = first;
     each.a = matrix_of_batch(first.a, config_.a.layout, a, i * a_count / count);
@@ -254,7 +328,7 @@ void Cube::IterateBatch(const std::optional<Global>& c, std::int64_t a_count, st
     if (bias_ && config_.bias_batch) each.bias = advanced(*bias_, i * n_);
     const Layout layout = packed ? Layout::one_after_another : config_.c.layout;
     multiply_all(each, matrix_of_batch(whole_result(c ? *c : *workspace_), layout, results, i),
-                 Atomic::none, message);
+                 Atomic::none, work);
   }
   recorder_.reset();
 }
@@ -275,14 +349,16 @@ void Cube::report_loose_tile(const Instruction& at) const {
 }
 
 void Cube::GetTensorC(const Global& c, bool packed, Atomic atomic, const Instruction& at) {
+  if (!runs_here(at)) return;
   const Tile tile = take_ready_tile(at);
   if (packed) report_loose_tile(at);
   store(tile, packed ? packed_result(tile, c) : whole_result(c).from(tile.row, tile.column), atomic,
-        send_message(at));
+        begin_work(at));
   WaitIterate(at);
 }
 
 Global Cube::GetTensorCInWorkspace(const Instruction& at) {
+  if (!runs_here(at)) return {};
   require(!async_stores_.empty(), "there is no tile to get; it needs Iterate<false> first", at);
   require(async_tiles_taken_ < async_stores_.size(), "deadlock: the product has no more tiles", at);
   report_loose_tile(at);
@@ -291,9 +367,38 @@ Global Cube::GetTensorCInWorkspace(const Instruction& at) {
   return advanced(*workspace_, tile * tiling_->baseM * tiling_->baseN);
 }
 
-// The tile reaches UB through GM, by a copy that fills the whole tensor.
-void Cube::GetTensorC(const Local& destination, bool packed, const Instruction& at) {
+Global Cube::relay(const Instruction& at) const {
+  const Core& core = Core::current();
+  if (core.is_cube() || config_.copy_c != nullptr)
+    unsupported(core, at, "a result in a LocalTensor, on a cube core or through a callback");
+  return {.address = reinterpret_cast<std::uintptr_t>(core.grid.workspace.data()) +
+                     core.index % core.grid.settings.soc.vector_cores * whole_unified_buffer_bytes,
+          .type = config_.c.type};
+}
+
+void Cube::relay_tile(const Tile& tile, const StoredMatrix& c, const Rows& rows,
+                      const Bytes& result, const Work& work) {
+  quantise(tile, work);
+  for (std::uint64_t piece = 0; piece < rows.count; ++piece)
+    write_piece(tile, c, piece, result + (rows.offset + piece * rows.pitch));
+  if (recorder_) stores_ = recorder_->store(c.start, {0, rows.count, rows.bytes, rows.bytes});
+}
+
+// One copy fills the whole tensor.
+void Cube::receive_in_ub(const Local& destination, const Storage& result,
+                         const Instruction& at) const {
   Core& core = Core::current();
+  await(stores_, at);
+  notify(core, event::UbOperand{destination, at});
+  core.access(destination, 0, result.size(), Access::write, core.issue(Pipe::mte2, at))
+      .assign(result.at(0), result.size());
+  if (core.recorder)
+    core.recorder->add_transfer(core.recorder->transfer(relay(at), {0, 1, result.size()}, false));
+}
+
+void Cube::GetTensorC(const Local& destination, bool packed, const Instruction& at) {
+  if (!runs_here(at)) return;
+  const Core& core = Core::current();
   const auto size = static_cast<std::int64_t>(size_of(config_.c.type));
   require(destination.size >= static_cast<std::uint64_t>(size * tiling_->baseM * tiling_->baseN),
           "out of bounds: the LocalTensor must hold baseM * baseN elements", at);
@@ -304,28 +409,17 @@ void Cube::GetTensorC(const Local& destination, bool packed, const Instruction& 
         core.enforces(Rule::readable_after_tile)
             ? destination.size
             : packed_result(last, stored).block(0, 0, last.rows, last.columns).end();
-    return request::DataCopyGmToUb{destination, stored, {1, bytes, 0, 0}, {}, at}.execute();
+    return request::DataCopyFromGm{destination, stored, {1, bytes, 0, 0}, {}, at}.execute();
   }
 
   const Tile tile = take_ready_tile(at);
   if (packed) report_loose_tile(at);
-  // Each vector core has a place in the system's workspace for the tile to pass through.
-  const Global relay{
-      .address = reinterpret_cast<std::uintptr_t>(core.grid.workspace.data()) +
-                 core.index % core.grid.settings.soc.vector_cores * whole_unified_buffer_bytes,
-      .type = config_.c.type};
-  const StoredMatrix c = packed ? packed_result(tile, relay) : whole_result(relay);
+  const StoredMatrix c = packed ? packed_result(tile, relay(at)) : whole_result(relay(at));
   const Rows rows =
       c.block(packed ? 0 : tile.row, packed ? 0 : tile.column, tile.rows, tile.columns);
-  const std::uint64_t bytes = std::max(destination.size, rows.end());
-  send_message(at);
-  if (recorder_) await(recorder_->store(relay, {0, rows.count, rows.bytes, rows.bytes}), at);
-  notify(core, event::UbOperand{destination, at});
-  const Bytes to = core.access(destination, 0, bytes, Access::write, core.issue(Pipe::mte2, at));
-  if (recorder_) core.recorder->add_transfer(core.recorder->transfer(relay, {0, 1, bytes}, false));
-  to.mark(bytes, false);
-  for (std::uint64_t row = 0; row < rows.count; ++row)
-    write_piece(tile, c, row, to + (rows.offset + row * rows.pitch));
+  const Storage result(std::max(destination.size, rows.end()));
+  relay_tile(tile, c, rows, result.at(0), begin_work(at));
+  receive_in_ub(destination, result, at);
 }
 
 void Cube::End() {

@@ -36,12 +36,13 @@ CubeRecorder::Cache CubeRecorder::cache_for(std::int64_t depth, std::int64_t ste
 
 Step& CubeRecorder::add(Unit unit, const char* name) {
   Step& step = core_.steps_of(unit).emplace_back(Step{{name, site_}});
-  step.after[index_of(Unit::mte3)] = core_.count(Unit::mte3);
+  if (!core_.is_cube) step.after[index_of(Unit::mte3)] = core_.count(Unit::mte3);
   step.buffer = static_cast<std::uint8_t>(1 + (tiles_ + 1) % 2);
   return step;
 }
 
 bool CubeRecorder::needs_loading(Cache& cache, const PanelShape& panel, std::int64_t blocks) const {
+  if (panel.local != nullptr) return false;
   if (std::ranges::find(cache.resident, panel.matrix.start.address) != cache.resident.end())
     return false;
   if (blocks <=
@@ -56,23 +57,32 @@ void CubeRecorder::load(Cache& cache, const PanelShape& panel, std::int64_t bloc
   if (block % cache.packet_blocks != 0) return;
   const std::int64_t first = block * tiling_.baseK;
   const std::int64_t depth = std::min(cache.packet_blocks * tiling_.baseK, k - first);
-  Step& step = add(Unit::cube_mte2, &cache == &a_ ? "A to L1" : "B to L1");
-  step.transfer = recorder_.transfer(panel.matrix.start, panel.terms(first, depth), false);
+  std::uint32_t room_after = 0;
   if (cache.freed_after.size() == cache.packets) {
-    step.after[index_of(Unit::mte1)] = cache.freed_after.front();
+    room_after = cache.freed_after.front();
     cache.freed_after.pop_front();
+  }
+  const auto copy = [&](const Transfer& transfer) {
+    Step& step = add(Unit::cube_mte2, &cache == &a_ ? "A to L1" : "B to L1");
+    step.transfer = transfer;
+    step.after[index_of(Unit::mte1)] = room_after;
+  };
+  if (panel.brought) {
+    std::ranges::for_each(
+        panel.callbacks_copies[static_cast<std::size_t>(block / cache.packet_blocks)], copy);
+  } else {
+    copy(recorder_.transfer(panel.matrix.start, panel.terms(first, depth), false));
   }
   cache.freed_after.push_back(core_.count(Unit::mte1) +
                               static_cast<std::uint32_t>(ceil_div(depth, tiling_.baseK)));
 }
 
-void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64_t k) {
+void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64_t k,
+                            bool is_hf32) {
   ++tiles_;
   const std::int64_t blocks = ceil_div(k, tiling_.baseK);
   const bool loads_a = needs_loading(a_, a, blocks);
   const bool loads_b = needs_loading(b_, b, blocks);
-  const auto down = static_cast<double>(ceil_div(a.breadth, fractal_side));
-  const auto across = static_cast<double>(ceil_div(b.breadth, fractal_side));
   for (std::int64_t block = 0; block < blocks; ++block) {
     if (loads_a) load(a_, a, block, k);
     if (loads_b) load(b_, b, block, k);
@@ -82,25 +92,32 @@ void CubeRecorder::multiply(const PanelShape& a, const PanelShape& b, std::int64
     feed.after[index_of(Unit::cube_mte2)] = core_.count(Unit::cube_mte2);
     feed.after[index_of(Unit::cube)] =
         until_one_is_free(core_.count(Unit::cube), std::min(tiling_.dbL0A, tiling_.dbL0B));
-    feed.cycles = static_cast<double>(bytes_of(config_.a.type, fractal_side * depth)) *
-                  (down / costs::l0a_bytes_per_cycle + across / costs::l0b_bytes_per_cycle);
+    const auto bytes = [&](const PanelShape& panel) {
+      return static_cast<std::uint64_t>(
+          bytes_of(config_.a.type, round_up(panel.breadth, fractal_side) * depth));
+    };
+    feed.cycles =
+        costs::load_from_l1(Memory::l0a, bytes(a)) + costs::load_from_l1(Memory::l0b, bytes(b));
 
     Step& product = add(Unit::cube, "Mmad");
     product.after[index_of(Unit::mte1)] = core_.count(Unit::mte1);
     // With the unit flag, FIX empties L0C block by block, just ahead of the cube.
     product.after[index_of(Unit::fixpipe)] =
         until_one_is_free(core_.count(Unit::fixpipe), config_.unit_flag ? 2 : tiling_.dbL0C);
-    const std::int64_t terms_in_a_cycle = config_.a.type == Type::float32
-                                              ? costs::cube_float_depth
-                                              : elements_per_block(config_.a.type);
-    product.cycles = down * across * static_cast<double>(ceil_div(depth, terms_in_a_cycle));
+    product.cycles = costs::mmad(a.breadth, b.breadth, depth, config_.a.type, is_hf32);
   }
 }
 
 std::uint32_t CubeRecorder::store(const Global& c, const Rows& rows) {
-  Step& step = add(Unit::fixpipe, "L0C to GM");
-  step.after[index_of(Unit::cube)] = core_.count(Unit::cube);
-  step.transfer = recorder_.transfer(c, rows, true);
+  return store(std::array{recorder_.transfer(c, rows, true)});
+}
+
+std::uint32_t CubeRecorder::store(std::span<const Transfer> copies) {
+  for (const Transfer& copy : copies) {
+    Step& step = add(Unit::fixpipe, "L0C to GM");
+    step.after[index_of(Unit::cube)] = core_.count(Unit::cube);
+    step.transfer = copy;
+  }
   return core_.count(Unit::fixpipe);
 }
 

@@ -7,7 +7,7 @@
 
 namespace wavetile::sim {
 
-/// Lasts for one product. Each call follows the message that the vector core has just sent.
+/// Lasts for one product. Each call follows the work that the core has just begun.
 class CubeRecorder {
  public:
   CubeRecorder(Recorder& recorder, const Cube::Config& config,
@@ -17,9 +17,10 @@ class CubeRecorder {
   CubeRecorder(const CubeRecorder&) = delete;
   CubeRecorder& operator=(const CubeRecorder&) = delete;
 
-  void multiply(const PanelShape& a, const PanelShape& b, std::int64_t k);
+  void multiply(const PanelShape& a, const PanelShape& b, std::int64_t k, bool is_hf32);
   /// Returns the number of FIX steps that must finish for the tile to be in GM.
   std::uint32_t store(const Global& c, const Rows& rows);
+  std::uint32_t store(std::span<const Transfer> copies);
 
  private:
   /// One factor's part of L1.

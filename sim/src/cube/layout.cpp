@@ -10,8 +10,9 @@ StoredMatrix in_strips(const Global& start, std::int64_t rows, std::int64_t stri
   return {start, round_up(rows, fractal_side) * strip_columns, strip_columns};
 }
 
-StoredMatrix whole_factor(const Cube::MatmulType& factor, const Global& start, std::int64_t rows,
+StoredMatrix whole_factor(const Cube::MatmulType& factor, const Tensor& elements, std::int64_t rows,
                           std::int64_t columns) {
+  const Global start = start_of(elements);
   return factor.is_nz ? in_strips(start, rows, elements_per_block(factor.type))
                       : StoredMatrix{start, columns};
 }
@@ -47,12 +48,19 @@ StoredMatrix matrix_of_batch(const StoredMatrix& first, Cube::Layout layout,
 
 Cube::Operands Cube::checked_operands(const Instruction& at) const {
   require(a_ && b_, "SetTensorA and SetTensorB must come first", at);
-  const std::int64_t kb = sparse_index_ ? org_shape_.kb / 2 : org_shape_.kb;
-  const Operands operands{a_->transposed
-                              ? whole_factor(config_.a, a_->elements, org_shape_.ka, org_shape_.m)
-                              : whole_factor(config_.a, a_->elements, org_shape_.m, org_shape_.ka),
-                          b_->transposed ? whole_factor(config_.b, b_->elements, org_shape_.n, kb)
-                                         : whole_factor(config_.b, b_->elements, kb, org_shape_.n),
+  // L1 holds only the core's own part of a factor.
+  const auto shape_of = [&](const Factor& factor) {
+    const auto* local = std::get_if<Local>(&factor.elements);
+    return local != nullptr && local->memory == Memory::l1 ? OrgShape{m_, n_, k_, k_, n_}
+                                                           : org_shape_;
+  };
+  const OrgShape a = shape_of(*a_);
+  const OrgShape b = shape_of(*b_);
+  const std::int64_t kb = sparse_index_ ? b.kb / 2 : b.kb;
+  const Operands operands{a_->transposed ? whole_factor(config_.a, a_->elements, a.ka, a.m)
+                                         : whole_factor(config_.a, a_->elements, a.m, a.ka),
+                          b_->transposed ? whole_factor(config_.b, b_->elements, b.n, kb)
+                                         : whole_factor(config_.b, b_->elements, kb, b.n),
                           bias_, sparse_index_};
   for (const StoredMatrix& factor : {operands.a, operands.b}) {
     require(factor.pitch <= max_short_row || factor.strip_columns > 0 || config_.intrinsics_check,

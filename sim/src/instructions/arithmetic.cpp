@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "checks/all_checks.h"
+#include "instructions/kernel_type.h"
 #include "instructions/pointers.h"
 #include "instructions/repeats.h"
 #include "machine/formulas.h"
@@ -162,6 +163,7 @@ void cast_int4(Core& core, const request::Cast& cast) {
 }  // namespace
 
 void request::BasicInstruction::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const Form form = row_of(operation).form;
   const Type from = sources.tensors[0].tensor.type;
@@ -178,6 +180,7 @@ void request::BasicInstruction::execute() const {
 }
 
 void request::MathsRoutine::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const auto compute = [&](Values x, Values y, Values z) {
     std::ranges::fill(z, details.parameter);
@@ -200,6 +203,7 @@ void request::MathsRoutine::execute() const {
 }
 
 void request::Cast::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const Type from = src.tensor.type;
   const Type to = dst.tensor.type;
@@ -219,6 +223,7 @@ void request::Cast::execute() const {
 void request::SetDeqScale::execute() const { check_request(*this).registers.deq_scale = scale; }
 
 void request::CreateVecIndex::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const Type type = dst.tensor.type;
   VectorRegister result(type);

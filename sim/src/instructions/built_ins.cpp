@@ -5,28 +5,7 @@
 
 namespace wavetile::sim {
 
-void declare_kernel_type(KernelType type) {
-  Grid& grid = Core::current().grid;
-  if (grid.probed == nullptr) grid.type = grid.declared_type = type;
-}
-
-std::int32_t core_type(bool is_cube_only) {
-  Grid& grid = Core::current().grid;
-  grid.has_asked_core_type = true;
-  if (is_cube_only && grid.probed == nullptr && (!grid.type || grid.has_both_kinds()))
-    grid.type = KernelType::cube_only;
-  return grid.type == KernelType::cube_only ? 1 : 2;
-}
-
-void declare_cube_code(const Site& site) { Core::current().grid.cube_code = site; }
-
-void declare_vector_code(const Site& site) { Core::current().grid.vector_code = site; }
-
-bool may_print() {
-  if (!Core::is_in_launch()) return true;
-  const Grid* launch = Core::current().grid.probed;
-  return launch == nullptr || launch->has_both_kinds();
-}
+bool may_print() { return !Core::is_in_launch() || !Core::current().grid.is_probe; }
 
 void declare_system_workspace(const void* address) {
   Core::current().grid.given_workspace = static_cast<const std::uint8_t*>(address);
@@ -49,9 +28,16 @@ bool tiling_key_is(std::uint64_t key) {
   grid.has_matched_key = grid.has_matched_key.value_or(false) || key == grid.tiling_key;
   return key == grid.tiling_key;
 }
-std::uint32_t block_index() { return Core::current().index; }
+std::uint32_t block_index() {
+  const Core& core = Core::current();
+  return core.is_cube() ? core.block() : core.index;
+}
 std::uint32_t block_count() { return Core::current().grid.blocks; }
-std::uint32_t cores_per_block() { return Core::current().grid.cores_per_block(); }
+std::uint32_t cores_per_block() {
+  const Core& core = Core::current();
+  return core.is_cube() ? 1 : core.grid.vector_cores_per_block();
+}
+CubeRegisters& cube_registers() { return Core::current().registers.cube; }
 
 Site site_of_call(const void* return_address, const Site& otherwise) {
   return supervisor != nullptr ? supervisor->site_of(return_address) : otherwise;

@@ -1,6 +1,8 @@
 // DataCopy, DataCopyPad and Fill.
 #include "checks/all_checks.h"
+#include "cube/messages.h"
 #include "instructions/bulk_instruction.h"
+#include "instructions/kernel_type.h"
 #include "instructions/repeats.h"
 
 namespace wavetile::sim {
@@ -30,9 +32,8 @@ std::optional<Bytes> peek(const Core& /*core*/, const Global& tensor, std::uint6
 }
 std::optional<Bytes> peek(const Core& core, const Local& tensor, std::uint64_t offset,
                           std::uint64_t count) {
-  const std::uint64_t begin = tensor.offset + offset;
-  if (begin + count > core.unified_buffer.size()) return std::nullopt;
-  return core.unified_buffer.at(begin);
+  if (tensor.offset + offset + count > capacity_of(tensor.memory)) return std::nullopt;
+  return core.local_bytes(local_address_of(tensor) + offset);
 }
 
 /// Omits the elements that a count has beyond its whole data blocks.
@@ -56,9 +57,16 @@ void omit_split_element(Core& core, const Copy& copy, std::uint64_t end) {
     core.omit(copy.dst, end, size - bytes % size, {Omission::Kind::split_element, copy.at, bytes});
 }
 
+/// A copy with GM runs on the kind of core that has its other memory.
+bool runs_here(const Local& tensor, const Instruction& at) {
+  return tensor.memory == Memory::ub ? runs_on_vector_core(at) : runs_on_cube_core(at);
+}
+
 }  // namespace
 
-void request::DataCopyGmToUb::execute() const {
+void request::DataCopyFromGm::execute() const {
+  if (dst.memory == Memory::l1 && sends_to_cube_core([&] { execute(); }, at)) return;
+  if (!runs_here(dst, at)) return;
   Core& core = check_request(*this);
   if (is_empty(shape)) return omit_dropped(core, *this);
   const std::uint64_t size = size_of(src.type);
@@ -88,9 +96,9 @@ void request::DataCopyGmToUb::execute() const {
   record_transfer(core, src, shape, shape.src_gap, false);
 }
 
-void request::DataCopyUbToGm::execute() const {
+void request::DataCopyToGm::execute() const {
+  if (!runs_here(src, at)) return;
   Core& core = check_request(*this);
-  if (core.grid.is_cube_probe()) return;
   if (is_empty(shape)) return omit_dropped(core, *this);
   const Issued by = core.issue(Pipe::mte3, at);
   const Type atomic_type = core.registers.atomic_type.value_or(src.type);
@@ -109,10 +117,10 @@ void request::DataCopyUbToGm::execute() const {
 
 // The vector unit makes this copy, in words of 32 bits.
 void request::DataCopyUbToUb::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const auto as_words = [&](Local tensor, std::uint64_t offset) {
-    tensor.offset += offset;
-    tensor.size -= std::min(tensor.size, offset);
+    tensor = after_bytes(tensor, offset);
     tensor.type = Type::uint32;
     return Strided{tensor};
   };
@@ -131,8 +139,12 @@ void request::DataCopyUbToUb::execute() const {
 void request::Fill::execute() const {
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(dst.type);
-  if (count == 0 || core.grid.type == KernelType::cube_only)
-    return core.omit(dst, 0, count * size, {Omission::Kind::fill_on_cube_core, at});
+  if (count == 0) return;
+  if (core.is_cube()) {
+    if (!core.grid.is_mixed() && !core.grid.is_probe)
+      core.omit(dst, 0, count * size, {Omission::Kind::fill_on_cube_core, at});
+    return;
+  }
   // Check the bounds first, so that a huge count faults before `values` is allocated.
   core.locate(dst, 0, count * size, at);
   const Storage values(count * size);

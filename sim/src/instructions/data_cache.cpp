@@ -20,7 +20,7 @@ void take_direct_stores(const DataCacheLine& line, const Bytes& in_gm) {
 }
 
 void write_back(Core& core, std::uintptr_t address, const DataCacheLine& line) {
-  if (!line.dirtied_at || core.grid.probed != nullptr) return;
+  if (!line.dirtied_at || core.grid.is_probe) return;
   const Issued by = core.issue_scalar_access(*line.dirtied_at);
   const Bytes in_gm = core.access(Global{address}, 0, line.size, Access::write, by);
   take_direct_stores(line, in_gm);
@@ -60,7 +60,6 @@ Bytes load_through_cache(Core& core, const Global& element, std::uint64_t count,
 
 void store_through_cache(Core& core, const Global& element, const void* value, std::uint64_t count,
                          const Instruction& at) {
-  notify(core, event::ScalarStore{element.address, at});
   core.issue_scalar_access(at);
   DataCacheLine& line = load_line(core, element, count, at);
   const std::uint64_t offset = element.address % data_cache_line_bytes;
@@ -70,11 +69,6 @@ void store_through_cache(Core& core, const Global& element, const void* value, s
   value != nullptr ? cached.assign(value, count) : cached.mark(count, true);
   for (std::uint64_t byte = offset; byte < offset + count; ++byte)
     line.stored_directly[byte] = value == nullptr;
-  if (core.grid.probed != nullptr) {
-    std::uint8_t* const in_gm = device_bytes(element.address, count).values;
-    for (std::uint8_t* byte = in_gm; byte < in_gm + count; ++byte)
-      core.grid.before_probe.try_emplace(byte, *byte);
-  }
   if (!line.dirtied_at)
     core.grid.dirty_lines.emplace(line_of(element.address), Grid::DirtyLine{core.index, at});
   line.dirtied_at = at;

@@ -8,21 +8,22 @@ namespace {
 
 void print(const Core& core, const Bytes& elements, Type type, std::uint32_t label,
            std::uint32_t count) {
-  std::string line = text("core ", core.index, ", DumpTensor ", label, ", ", type, ':');
+  std::string line = text(core.grid.name_of(core.index), ", DumpTensor ", label, ", ", type, ':');
   for (std::uint32_t i = 0; i < count; ++i) {
     const Bytes element = elements + i * size_of(type);
     line += element.all_written(size_of(type))
                 ? text(' ', std::setprecision(10), decode(type, element.values))
                 : " ?";
   }
-  if (core.grid.probed == nullptr) std::puts(line.c_str());
+  if (may_print()) std::puts(line.c_str());
 }
 
 }  // namespace
 
 void request::LocalDumpTensor::execute() const {
   const Core& core = check_request(*this);
-  print(core, core.unified_buffer.at(tensor.offset), tensor.type, label, count);
+  if (core.has(tensor.memory))
+    print(core, core.local_bytes(local_address_of(tensor)), tensor.type, label, count);
 }
 
 void request::GlobalDumpTensor::execute() const {

@@ -1,6 +1,7 @@
 // Vector instructions that move elements without reading their values.
 #include "checks/all_checks.h"
 #include "instructions/bulk_instruction.h"
+#include "instructions/kernel_type.h"
 #include "instructions/pointers.h"
 #include "instructions/repeats.h"
 
@@ -21,7 +22,7 @@ Bytes read_offsets(Repeats& repeat, const Local& offsets, std::size_t per_repeat
 /// Returns `base` plus one given offset, from which `count` bytes will be fetched.
 std::uint64_t use_offset(const Core& core, const Bytes& given, std::uint64_t base,
                          std::size_t count, const Instruction& at) {
-  notify(core, event::UbValueUsed{given.all_written(offset_bytes), "an offset", at});
+  notify(core, event::LocalValueUsed{given.all_written(offset_bytes), "an offset", at});
   const auto offset = static_cast<std::uint32_t>(
       base + static_cast<std::uint64_t>(decode(Type::uint32, given.values)));
   notify(core, event::GatherOffset{offset, count, at});
@@ -50,6 +51,7 @@ Storage read_pattern(BulkInstruction& instruction, const GatherMaskPattern& patt
 }  // namespace
 
 void request::Duplicate::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   load_scalar_operand(scalar, dst.tensor.type, at);
   Repeats repeat(core, extent, size_of(dst.tensor.type), costs::simple, at);
@@ -57,11 +59,12 @@ void request::Duplicate::execute() const {
   result.fill(scalar);
   while (repeat.next()) {
     repeat.write(dst, result);
-    core.ub_history.mark_last_as_fill();
+    core.local_history.mark_last_as_fill();
   }
 }
 
 void request::Brcb::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::size_t size = size_of(src.type);
   VectorRegister result(src.type);
@@ -76,6 +79,7 @@ void request::Brcb::execute() const {
 }
 
 void request::Broadcast::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::size_t size = size_of(src.type);
   const auto width = static_cast<std::uint64_t>(columns);
@@ -94,6 +98,7 @@ void request::Broadcast::execute() const {
 }
 
 void request::Copy::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   VectorRegister elements(src.tensor.type);
   for (Repeats repeat(core, extent, size_of(elements.type), costs::simple, at); repeat.next();) {
@@ -103,6 +108,7 @@ void request::Copy::execute() const {
 }
 
 void request::Gather::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::size_t size = size_of(src.type);
   VectorRegister result(src.type);
@@ -121,6 +127,7 @@ void request::Gather::execute() const {
 }
 
 void request::Gatherb::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::size_t size = size_of(src.type);
   VectorRegister result(src.type);
@@ -138,6 +145,7 @@ void request::Gatherb::execute() const {
 }
 
 std::uint64_t request::GatherMask::execute() const {
+  if (!runs_on_vector_core(at)) return 0;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(src.tensor.type);
   const auto repeat_count = static_cast<std::uint64_t>(repeats);
@@ -158,7 +166,7 @@ std::uint64_t request::GatherMask::execute() const {
         const std::uint64_t lane = (byte + within) / size;
         const Bytes choice = bits.at(lane / 8);
         const unsigned bit = 1U << lane % 8;
-        notify(core, event::UbValueUsed{(*choice.written & bit) != 0, "the pattern", at});
+        notify(core, event::LocalValueUsed{(*choice.written & bit) != 0, "the pattern", at});
         if ((*choice.values & bit) != 0) kept.at(count++ * size).assign(block.at(within), size);
       }
     }

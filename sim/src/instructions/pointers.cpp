@@ -31,11 +31,11 @@ std::uint64_t bytes_that_need_values(std::uint64_t count) {
 void access_ub(Core& core, std::uint64_t offset, std::uint64_t count, bool is_store,
                const Instruction& at) {
   const Bytes bytes =
-      core.access(core.rest_of_unified_buffer(offset, Type::uint8), 0, count,
+      core.access(core.rest_of(Memory::ub, offset, Type::uint8), 0, count,
                   is_store ? Access::write : Access::read, core.issue_scalar_access(at));
   if (is_store) return bytes.mark(count, true);
   notify(core,
-         event::UbValueUsed{bytes.all_written(bytes_that_need_values(count)), "the value", at});
+         event::LocalValueUsed{bytes.all_written(bytes_that_need_values(count)), "the value", at});
 }
 
 /// The bytes lie in one line of the data cache. A load needs values in the first `needed`.
@@ -66,8 +66,9 @@ void check_access(std::uintptr_t address, std::uint64_t count, bool is_store,
   if (!is_in_ub && !allocation) return;
   const Instruction at = instruction();
   checks::Limits::count(core, at);
+  if (is_in_ub && core.is_cube()) return;
   if (is_in_ub) {
-    notify(core, event::UbPointer{offset, at});
+    notify(core, event::LocalPointer{Memory::ub, offset, at});
     return access_ub(core, offset, count, is_store, at);
   }
   std::uint64_t needed = bytes_that_need_values(count);

@@ -5,21 +5,27 @@
 namespace wavetile::sim {
 namespace {
 
-Buffer& add_buffer(Core& core, Queue* queue, std::uint32_t bytes, Pool* pool,
+/// A cube core's TPipe keeps these ids of M_MTE1 for Matmul, and sets them until it is destroyed.
+constexpr std::int32_t matmul_events = 3;
+
+Buffer& add_buffer(Core& core, Memory memory, Queue* queue, std::uint32_t bytes, Pool* pool,
                    const Instruction& at) {
   const std::uint64_t size = round_up_to_blocks(bytes);
-  std::uint64_t& used = pool != nullptr ? pool->used : core.tpipe.used_bytes;
+  std::uint64_t& used = pool != nullptr ? pool->used : core.tpipe.used[index_of(memory)];
   const std::uint64_t begin = (pool != nullptr ? pool->begin : 0) + used;
-  notify(core, event::BufferAdded{begin, size, pool, at});
-  if (core.recorder) core.recorder->use_unified_buffer(begin + size);
+  notify(core, event::BufferAdded{memory, begin, size, pool, at});
+  if (core.recorder && memory == Memory::ub) core.recorder->use_unified_buffer(begin + size);
   // A pool's buffers keep their contents, because overlapping pools may pass values to each other.
-  if (pool == nullptr) core.discard(begin, size, {Omission::Kind::new_buffer, at});
+  if (pool == nullptr && core.has(memory))
+    core.discard(local_address_of(memory) + begin, size, {Omission::Kind::new_buffer, at});
   used += size;
   const auto state = queue != nullptr ? Buffer::State::free : Buffer::State::held;
-  return core.tpipe.buffers.emplace_back(Buffer{begin, size, queue, state, at});
+  return core.tpipe.buffers.emplace_back(Buffer{begin, size, memory, queue, state, at});
 }
 
-Local tensor_of(Buffer& buffer) { return {&buffer, buffer.generation, buffer.offset, buffer.size}; }
+Local tensor_of(Buffer& buffer) {
+  return {&buffer, buffer.generation, buffer.offset, buffer.size, Type::uint8, buffer.memory};
+}
 
 void set_state(Buffer& buffer, Buffer::State state, const Instruction& at) {
   buffer.state = state;
@@ -46,12 +52,19 @@ void retire_buffers(Core& core, const Instruction& at) {
     if (buffer.awaits_free_tensor() && core.enforces(Rule::tensors_are_freed)) continue;
     set_state(buffer, Buffer::State::retired, at);
   }
-  core.tpipe.used_bytes = 0;
+  core.tpipe.used = {};
 }
 
 }  // namespace
 
-void request::TPipeInit::execute() const { check_request(*this).tpipe.exists = true; }
+void request::TPipeInit::execute() const {
+  Core& core = check_request(*this);
+  core.tpipe.exists = true;
+  for (std::int32_t id = 0; id < matmul_events; ++id) {
+    core.allocated_event_ids.emplace(Pipe::cube, Pipe::mte1, id);
+    core.flags.emplace(FlagName{Pipe::cube, Pipe::mte1, id}, Flag{{}, at, true});
+  }
+}
 
 void request::TPipeReset::execute() const {
   Core& core = check_request(*this);
@@ -66,6 +79,10 @@ void request::TPipeReset::execute() const {
 void request::TPipeDestroy::execute() const noexcept {
   Core& core = check_request(*this);
   core.tpipe.exists = false;
+  for (std::int32_t id = 0; id < matmul_events; ++id) {
+    core.allocated_event_ids.erase({Pipe::cube, Pipe::mte1, id});
+    core.flags.erase({Pipe::cube, Pipe::mte1, id});
+  }
   retire_buffers(core, {"the end of the TPipe", Site()});
   core.clocks.barrier_on_all();
 }
@@ -73,7 +90,8 @@ void request::TPipeDestroy::execute() const noexcept {
 void request::TBufPoolReset::execute() const {
   Core& core = check_request(*this);
   for (Buffer& buffer : core.tpipe.buffers) {
-    const bool is_inside = pool.begin <= buffer.offset && buffer.offset < pool.begin + pool.used;
+    const bool is_inside = buffer.memory == memory && pool.begin <= buffer.offset &&
+                           buffer.offset < pool.begin + pool.used;
     if (is_inside && buffer.queue != nullptr) set_state(buffer, Buffer::State::retired, at);
   }
   pool.used = 0;
@@ -85,14 +103,15 @@ Queue* request::TQueInitBuffer::execute() const {
   Queue& queue =
       core.tpipe.queues.emplace_back(Queue{producer, consumer, static_cast<std::size_t>(depth)});
   while (queue.buffers.size() < buffers) {
-    Buffer& buffer = *queue.buffers.emplace_back(&add_buffer(core, &queue, bytes, pool, at));
+    Buffer& buffer =
+        *queue.buffers.emplace_back(&add_buffer(core, memory, &queue, bytes, pool, at));
     if (buffers > 1) buffer.ordinal = static_cast<std::uint8_t>(queue.buffers.size());
   }
   return &queue;
 }
 
 Local request::TBufInitBuffer::execute() const {
-  return tensor_of(add_buffer(check_request(*this), nullptr, bytes, pool, at));
+  return tensor_of(add_buffer(check_request(*this), memory, nullptr, bytes, pool, at));
 }
 
 Local request::GetWithOffset::execute() const {
@@ -105,24 +124,37 @@ Local request::GetWithOffset::execute() const {
 
 Local request::PopStackBuffer::execute() const {
   Core& core = check_request(*this);
-  Local rest = core.rest_of_unified_buffer(core.tpipe.used_bytes, Type::uint8);
+  Local rest = core.rest_of(Memory::ub, core.tpipe.used_bytes(), Type::uint8);
   rest.size = select_state_address - rest.offset;
   return rest;
 }
 
 Local request::LocalTensorAt::execute() const {
   Core& core = check_request(*this);
-  if (core.recorder) core.recorder->use_unified_buffer(address + bytes);
-  core.placed.size = std::max(core.placed.size, address + bytes);
-  core.placements.insert_or_assign(address, at);
-  return {&core.placed, 0, address, bytes};
+  if (core.recorder && memory == Memory::ub) core.recorder->use_unified_buffer(address + bytes);
+  Buffer& placed = core.placed[index_of(memory)];
+  // The cube works on whole fractals, and kernels often leave the last ones out of a length.
+  placed.size = memory == Memory::ub ? std::max(placed.size, address + bytes) : capacity_of(memory);
+  core.placements.insert_or_assign(local_address_of(memory) + address, at);
+  return {&placed, 0, address, bytes, Type::uint8, memory};
 }
 
 void* place_array(const void* declaration, std::uint64_t bytes, const Instruction& at) {
   Core& core = Core::current();
   const std::uint64_t address =
-      core.arrays.try_emplace(declaration, round_up_to_blocks(core.placed.size)).first->second;
+      core.arrays
+          .try_emplace(declaration, round_up_to_blocks(core.placed[index_of(Memory::ub)].size))
+          .first->second;
   return request::GetPhyAddr{request::LocalTensorAt{address, bytes, at}.execute(), 0}.execute();
+}
+
+// Kernels give such a tensor any length, so it says nothing of how much memory they use.
+Local place_by_hand(Memory memory, std::uint64_t address, std::uint64_t bytes,
+                    const Instruction& at) {
+  Core& core = check_request(request::LocalTensorAt{address, 0, at, memory});
+  Local rest = core.rest_of(memory, address, Type::uint8);
+  if (bytes > 0) rest.size = std::min(rest.size, bytes);
+  return rest;
 }
 
 Local request::AllocTensor::execute() const {
@@ -133,8 +165,9 @@ Local request::AllocTensor::execute() const {
     buffer = queue->buffers[queue->next_buffer++ % queue->buffers.size()];
   } while (buffer->state != Buffer::State::free);
   ++buffer->generation;
-  if (core.enforces(Rule::fresh_buffers)) {
-    core.discard(buffer->offset, buffer->size, {Omission::Kind::new_buffer, at});
+  if (core.enforces(Rule::fresh_buffers) && core.has(buffer->memory)) {
+    core.discard(local_address_of(buffer->memory) + buffer->offset, buffer->size,
+                 {Omission::Kind::new_buffer, at});
   } else {
     buffer->is_untouched = true;
   }

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "checks/all_checks.h"
+#include "instructions/kernel_type.h"
 #include "instructions/repeats.h"
 #include "wavetile/sim/routine.h"
 
@@ -79,6 +80,7 @@ void write_result(const Core& core, const PartialResult& result, ReduceOutput ou
 /// Executes a BlockReduce or a PairReduce, whose results are each of `width` neighbouring lanes.
 template <class Request>
 void reduce_groups(const Request& request, std::size_t width) {
+  if (!runs_on_vector_core(request.at)) return;
   Core& core = check_request(request);
   const auto& [reduction, dst, dst_stride, src, extent, at] = request;
   for (Repeats repeat(core, extent, size_of(dst.type), costs::simple, at); repeat.next();) {
@@ -107,6 +109,7 @@ void accumulate(Reduction reduction, PartialResult& total, const Array::Element&
 }  // namespace
 
 void request::WholeReduce::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   for (Repeats repeat(core, extent, size_of(dst.type), costs::reduce, at); repeat.next();) {
     write_result(core, reduce_repeat(core, reduction, src, repeat), output, dst,
@@ -121,6 +124,7 @@ void request::BlockReduce::execute() const {
 void request::PairReduce::execute() const { reduce_groups(*this, 2); }
 
 void request::Reduce::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   Extent all = extent;
   all.repeat_bits = 31;  // The library splits the repeats among several instructions.
@@ -142,6 +146,7 @@ void request::Reduce::execute() const {
 }
 
 void request::ReduceWithPattern::execute() const {
+  if (!runs_on_vector_core(at)) return;
   check_request(*this);
   Routine call(src, passes_for(by_rows), at);
   const Array x = call.read_main_floats();
@@ -155,6 +160,7 @@ void request::ReduceWithPattern::execute() const {
 }
 
 void request::CumSum::execute() const {
+  if (!runs_on_vector_core(at)) return;
   check_request(*this);
   Routine call(src, passes_for(along_rows), at);
   const Array x = call.read_main_floats();
@@ -169,6 +175,7 @@ void request::CumSum::execute() const {
 }
 
 double request::GetAccVal::execute() const {
+  if (!runs_on_vector_core(at)) return 0;
   const Core& core = check_request(*this);
   order_pipes(Pipe::vector, Pipe::scalar);
   const PartialResult& result = core.registers.acc_val;

@@ -2,6 +2,7 @@
 
 #include "checks/all_checks.h"
 #include "instructions/bulk_instruction.h"
+#include "instructions/kernel_type.h"
 
 namespace wavetile::sim {
 namespace {
@@ -19,6 +20,7 @@ std::uint64_t bytes_of(const Matrix& matrix) {
 
 Routine::Routine(const Matrix& main, const Passes& passes, const Instruction& at)
     : main_(main), at_(at) {
+  if (!runs_on_vector_core(at)) return;
   Core& core = Core::current();
   notify(core, event::MatrixOperand{main, at});
   instruction_ = std::make_unique<BulkInstruction>(
@@ -30,6 +32,7 @@ Routine::Routine(const Matrix& main, const Passes& passes, const Instruction& at
 Routine::~Routine() { Core::current().clocks.barrier(Pipe::vector); }
 
 Array Routine::read(const Matrix& matrix) {
+  if (!instruction_) return {matrix.rows, matrix.columns, Array(0)};
   notify(Core::current(), event::MatrixOperand{matrix, at_});
   const Type type = matrix.tensor.type;
   const Storage bytes = instruction_->read(matrix.tensor, 0, bytes_of(matrix));
@@ -40,7 +43,7 @@ Array Routine::read(const Matrix& matrix) {
 }
 
 Array Routine::read_main_floats() {
-  notify(Core::current(), event::MatrixArithmetic{main_, at_});
+  if (instruction_) notify(Core::current(), event::MatrixArithmetic{main_, at_});
   return read(main_);
 }
 
@@ -61,6 +64,7 @@ void Routine::write_rows(const Local& tensor, const Array& values, std::int64_t 
 }
 
 void Routine::write_matrix(const Matrix& matrix, const Array& values, bool keeps_gaps) {
+  if (!instruction_) return;
   const Local& tensor = matrix.tensor;
   notify(Core::current(), event::MatrixOperand{matrix, at_});
   const std::uint64_t bytes = offset_of(matrix, matrix.rows, 0);

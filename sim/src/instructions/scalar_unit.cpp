@@ -1,19 +1,22 @@
 // The scalar unit's reads and writes. GetValue and SetValue reach GM through the core's data cache.
 #include "checks/all_checks.h"
 #include "instructions/data_cache.h"
+#include "instructions/kernel_type.h"
 #include "machine/supervisor.h"
 
 namespace wavetile::sim {
 
 void request::LocalGetValue::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(element.type);
   const Bytes source = core.access(element, 0, size, Access::read, core.issue_scalar_access(at));
-  notify(core, event::UbValueUsed{source.all_written(size), "the value", at});
+  notify(core, event::LocalValueUsed{source.all_written(size), "the value", at});
   std::memcpy(value, source.values, size);
 }
 
 void request::LocalSetValue::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(element.type);
   core.access(element, 0, size, Access::write, core.issue_scalar_access(at)).assign(value, size);
@@ -32,23 +35,27 @@ void request::GlobalSetValue::execute() const {
 }
 
 void* request::GetPhyAddr::execute() const {
-  const Storage& all = check_request(*this).unified_buffer;
-  const std::uint64_t begin = std::min(tensor.offset, all.size());
-  if (supervisor == nullptr) all.at(begin).mark(std::min(bytes, all.size() - begin), true);
-  return all.at(begin).values;
+  const Core& core = check_request(*this);
+  const std::uint64_t capacity = capacity_of(tensor.memory);
+  const std::uint64_t begin = std::min(tensor.offset, capacity);
+  const Bytes rest = core.local_bytes(local_address_of(tensor.memory)) + begin;
+  if (supervisor == nullptr && tensor.memory == Memory::ub)
+    rest.mark(std::min(bytes, capacity - begin), true);
+  return rest.values;
 }
 
-Local tensor_at_pointer(std::uint64_t pointer, Type type, const Instruction& at) {
+Local tensor_at_pointer(std::uint64_t pointer, Type type, const Instruction& at, Memory memory) {
   Core& core = Core::current();
   const std::uint64_t offset =
-      pointer - reinterpret_cast<std::uintptr_t>(core.unified_buffer.at(0).values);
-  notify(core, event::UbPointer{offset, at});
-  return core.rest_of_unified_buffer(offset, type);
+      pointer - reinterpret_cast<std::uintptr_t>(core.local_bytes(local_address_of(memory)).values);
+  notify(core, event::LocalPointer{memory, offset, at});
+  return core.rest_of(memory, offset, type);
 }
 
 void* request::LocalElement::execute() const {
   Core& core = check_request(*this);
-  core.access(element, 0, size_of(element.type), Access::read, core.issue_scalar_access(at));
+  if (runs_on_vector_core(at))
+    core.access(element, 0, size_of(element.type), Access::read, core.issue_scalar_access(at));
   return GetPhyAddr{element, size_of(element.type)}.execute();
 }
 

@@ -1,6 +1,7 @@
 // Compare, and Select by its bits.
 #include "checks/all_checks.h"
 #include "instructions/bulk_instruction.h"
+#include "instructions/kernel_type.h"
 #include "instructions/repeats.h"
 
 namespace wavetile::sim {
@@ -34,13 +35,14 @@ void write_select_state(Core& core, const Instruction& at) {
   if (core.unified_buffer_used() <= select_state_address) return;
   constexpr std::size_t bytes = sizeof(std::uint32_t);
   BulkInstruction(core, 0, {}, {"Select's own state, at 184 KiB of UB,", at.site})
-      .write(core.rest_of_unified_buffer(select_state_address, Type::uint8), 0, bytes)
+      .write(core.rest_of(Memory::ub, select_state_address, Type::uint8), 0, bytes)
       .mark(bytes, false);
 }
 
 }  // namespace
 
 void request::Compare::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const Type type = sources.tensors[0].tensor.type;
   const std::size_t lanes = repeat_bytes / size_of(type);
@@ -71,6 +73,7 @@ void request::Compare::execute() const {
 }
 
 void request::Select::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const Type type = dst.tensor.type;
   if (!repeats_share_bits) {
@@ -97,6 +100,7 @@ void request::Select::execute() const {
 }
 
 void request::GetCmpMask::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const Storage& bits = core.registers.cmp_mask;
   BulkInstruction instruction(core, bits.size(), costs::simple, at);
@@ -104,6 +108,7 @@ void request::GetCmpMask::execute() const {
 }
 
 void request::SetCmpMask::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   Storage& bits = core.registers.cmp_mask;
   bits = BulkInstruction(core, bits.size(), costs::simple, at).read(src, 0, bits.size());

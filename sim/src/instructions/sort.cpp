@@ -4,6 +4,7 @@
 
 #include "checks/all_checks.h"
 #include "instructions/bulk_instruction.h"
+#include "instructions/kernel_type.h"
 
 namespace wavetile::sim {
 namespace {
@@ -59,6 +60,7 @@ Storage read_list(BulkInstruction& instruction, Local list, std::uint64_t offset
 }  // namespace
 
 void request::Sort::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(scores.type);
   const auto all = static_cast<std::uint64_t>(count);
@@ -80,6 +82,7 @@ void request::Sort::execute() const {
 }
 
 void request::MrgSort::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::uint64_t bytes = bytes_of_records(lengths);
   const std::uint64_t all_bytes = static_cast<std::uint64_t>(repeats) * bytes;
@@ -107,6 +110,7 @@ MrgSortCounts request::GetMrgSortResult::execute() const {
 }
 
 void request::Extract::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(scores.type);
   const auto all = static_cast<std::uint64_t>(count);

@@ -1,10 +1,12 @@
 // Transpose and TransDataTo5HD.
 #include "checks/all_checks.h"
 #include "instructions/bulk_instruction.h"
+#include "instructions/kernel_type.h"
 
 namespace wavetile::sim {
 
 void request::Transpose::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(src.type);
   const auto height = static_cast<std::uint64_t>(rows);
@@ -21,6 +23,7 @@ void request::Transpose::execute() const {
 }
 
 void request::TransDataTo5HD::execute() const {
+  if (!runs_on_vector_core(at)) return;
   Core& core = check_request(*this);
   const std::uint64_t rows = src.blocks.size();
   const std::uint64_t size = size_of(src.blocks[0].type);

@@ -1,4 +1,4 @@
-// Which instructions have used each part of UB and GM.
+// Which instructions have used each part of GM and of a core's own memories.
 #pragma once
 
 #include <unordered_map>
@@ -14,13 +14,13 @@ enum class Access : std::uint8_t {
   /// In UB, a read that may see what the same instruction has written. In GM, an atomic write.
   accumulate,
   write,
-  /// A write to GM of the values that are there already.
+  /// A write of the values that are there already.
   rewrite
 };
 
-/// The last accesses to each data block of a core's UB. The scalar pipe's are not in the log, since
-/// a loop can make hundreds of millions.
-class UbHistory {
+/// The last accesses to each data block of a core's own memories. The scalar pipe's are not in the
+/// log, since a loop can make hundreds of millions.
+class LocalHistory {
  public:
   /// An instruction's place in the log. 0 means no instruction.
   using Entry = std::uint32_t;
@@ -32,7 +32,7 @@ class UbHistory {
   };
   struct LastAccesses {
     Entry write = 0;
-    std::array<Entry, pipe_count> reads{};  ///< By each pipe, since that write.
+    std::array<Entry, 3> reads{};  ///< Since that write, in the places that `reader_of` gives.
   };
 
   struct ScalarAccesses {
@@ -40,6 +40,20 @@ class UbHistory {
     Issued read;
   };
 
+  /// No memory is read by more than three pipes. Fewer places make each write quicker to check.
+  static constexpr std::size_t reader_of(Pipe pipe) {
+    return pipe == Pipe::mte3 ? 1 : pipe == Pipe::mte2 || pipe == Pipe::fixpipe ? 2 : 0;
+  }
+
+  /// Makes room for the data blocks up to that local address. A vector core needs only UB's.
+  void reach(std::uint64_t end) {
+    if (end > blocks_.size() * data_block_bytes) blocks_.resize(local_addresses / data_block_bytes);
+  }
+  void forget(std::uint64_t begin, std::uint64_t count) {
+    reach(begin + count);
+    const auto [first, end] = data_blocks_of(begin, count);
+    std::fill(blocks_.data() + first, blocks_.data() + end, LastAccesses{});
+  }
   /// Adds the instruction to the log, unless it is the last there already.
   Entry log(const Issued& by, const PipeClocks& clocks) {
     if (log_.back().by.pipe != by.pipe || log_.back().by.number != by.number)

@@ -1,9 +1,11 @@
-// The buffers that a kernel cuts UB into, and the queues that pass them between pipes.
+// The buffers that a kernel cuts its core's memories into, and the queues that pass them between
+// pipes.
 #pragma once
 
 #include <deque>
 #include <vector>
 
+#include "machine/sizes.h"
 #include "machine/vector_clocks.h"
 
 namespace wavetile::sim {
@@ -14,6 +16,7 @@ struct Buffer {
 
   std::uint64_t offset;
   std::uint64_t size;
+  Memory memory = Memory::ub;
   Queue* queue = nullptr;  ///< Null for a TBuf, which is held until it is retired.
   State state = State::held;
   Instruction last_change{"", Site()};
@@ -46,8 +49,10 @@ struct Queue {
 
 /// What a core's TPipe has given out.
 struct TPipeState {
+  std::uint64_t used_bytes(Memory memory = Memory::ub) const { return used[index_of(memory)]; }
+
   bool exists = false;
-  std::uint64_t used_bytes = 0;
+  std::array<std::uint64_t, memory_count> used{};
   /// Retired buffers and queues stay here, so that a late use of one can be reported.
   std::deque<Buffer> buffers;
   std::deque<Queue> queues;

@@ -14,11 +14,20 @@ thread_local Core* current_core = nullptr;
 
 std::unique_ptr<Recorder> make_recorder(const Grid& grid, std::uint32_t index) {
   if (grid.program == nullptr) return nullptr;
-  // Blocks beyond the chip's number of cores take turns on them.
-  const Soc& soc = grid.settings.soc;
-  const bool is_cube = grid.type == KernelType::cube_only;
-  const std::uint32_t physical = index % (is_cube ? soc.cube_cores : soc.vector_cores);
-  return std::make_unique<Recorder>(*grid.program, physical, is_cube ? physical : physical / 2);
+  const std::uint32_t block = grid.block_of(index) % grid.resident_blocks();
+  const std::uint32_t per_block = grid.vector_cores_per_block();
+  const std::uint32_t physical = grid.is_cube(index) ? grid.resident_blocks() * per_block + block
+                                                     : block * per_block + index % per_block;
+  return std::make_unique<Recorder>(*grid.program, physical, block, grid.is_cube(index));
+}
+
+std::array<Buffer, memory_count> buffer_in_each_memory(bool fills_it) {
+  std::array<Buffer, memory_count> buffers{};
+  for (std::size_t i = 0; i < memory_count; ++i) {
+    buffers[i].memory = static_cast<Memory>(i);
+    buffers[i].size = fills_it ? capacity_of(buffers[i].memory) : 0;
+  }
+  return buffers;
 }
 
 void combine_atomically(const Bytes& to, const Bytes& from, std::uint64_t count, Atomic atomic,
@@ -42,8 +51,10 @@ Core::Core(Grid& shared, std::uint32_t core_index, Pause pause)
       checks(std::make_unique<Checks>()),
       recorder(make_recorder(shared, core_index)),
       clocks(shared.settings.auto_sync),
-      pause_(std::move(pause)) {
-  registers.inherited = shared.inherited;
+      placed(buffer_in_each_memory(false)),
+      pause_(std::move(pause)),
+      whole_memories_(buffer_in_each_memory(true)) {
+  registers.inherited = shared.inherited.of(is_cube());
 }
 
 Core::~Core() = default;
@@ -59,6 +70,7 @@ void Core::make_current() { current_core = this; }
 
 Issued Core::issue(Pipe pipe, const Instruction& at) {
   unwind_if_abandoned();
+  if (served != nullptr && pipe != Pipe::scalar) return {served->pipe, served->number, at};
   const Issued issued = clocks.issue(pipe, at);
   notify(*this, event::InstructionIssued{issued});
   if (recorder) recorder->begin(issued, clocks.finished_before(pipe));
@@ -73,27 +85,28 @@ Issued Core::issue_scalar_access(const Instruction& at) {
 
 // The compiler's auto-sync makes the scalar pipe wait for the other pipes' accesses to the same UB.
 void Core::auto_sync_scalar_access(std::uint64_t begin, std::uint64_t count, Access kind) {
-  const auto wait_for = [&](UbHistory::Entry entry) {
+  const auto wait_for = [&](LocalHistory::Entry entry) {
     if (entry == 0) return;
-    clocks.wait(Pipe::scalar, ub_history[entry].finished);
-    if (recorder) recorder->wait_for(ub_history[entry].by);
+    clocks.wait(Pipe::scalar, local_history[entry].finished);
+    if (recorder) recorder->wait_for(local_history[entry].by);
   };
   for (auto [block, end] = data_blocks_of(begin, count); block < end; ++block) {
-    wait_for(ub_history.of_block(block).write);
-    if (kind == Access::write) std::ranges::for_each(ub_history.of_block(block).reads, wait_for);
+    wait_for(local_history.of_block(block).write);
+    if (kind == Access::write) std::ranges::for_each(local_history.of_block(block).reads, wait_for);
   }
 }
 
-inline void Core::report_conflict(const event::UbAccess& access, std::uint64_t block,
+inline void Core::report_conflict(const event::LocalAccess& access, std::uint64_t block,
                                   const Issued& earlier, bool only_reads) const {
   if (earlier.number == 0) return;
   const bool is_same = earlier.pipe == access.by.pipe && earlier.number == access.by.number;
-  notify(*this, event::UbConflict{earlier, only_reads, access, block * data_block_bytes, is_same});
+  notify(*this,
+         event::LocalConflict{earlier, only_reads, access, block * data_block_bytes, is_same});
 }
 
-void Core::track_scalar_accesses(const event::UbAccess& access, std::uint64_t block) {
+void Core::track_scalar_accesses(const event::LocalAccess& access, std::uint64_t block) {
   const bool writes = access.kind == Access::write;
-  UbHistory::ScalarAccesses& scalar = ub_history.scalar_accesses_of(block);
+  LocalHistory::ScalarAccesses& scalar = local_history.scalar_accesses_of(block);
   if (access.by.pipe == Pipe::scalar) {
     (writes ? scalar.write : scalar.read) = access.by;
     return;
@@ -104,23 +117,24 @@ void Core::track_scalar_accesses(const event::UbAccess& access, std::uint64_t bl
   scalar = {};
 }
 
-void Core::track_access(const event::UbAccess& access) {
-  const bool writes = access.kind == Access::write;
+void Core::track_access(const event::LocalAccess& access) {
+  const bool writes = access.kind >= Access::write;
   const bool is_scalar = access.by.pipe == Pipe::scalar;
+  local_history.reach(access.begin() + access.count);
   for (auto [block, end] = data_blocks_of(access.begin(), access.count); block < end; ++block) {
-    UbHistory::LastAccesses& last = ub_history.of_block(block);
+    LocalHistory::LastAccesses& last = local_history.of_block(block);
     // The readers come first, because waiting for them also waits for the write that they read.
-    for (std::size_t pipe = 0; writes && pipe < pipe_count; ++pipe) {
-      if (last.reads[pipe] != 0)
-        report_conflict(access, block, ub_history[last.reads[pipe]].by, true);
+    for (std::size_t reader = 0; writes && reader < last.reads.size(); ++reader) {
+      if (last.reads[reader] != 0)
+        report_conflict(access, block, local_history[last.reads[reader]].by, true);
     }
-    report_conflict(access, block, ub_history[last.write].by, false);
-    if (is_scalar || ub_history.has_scalar_accesses()) track_scalar_accesses(access, block);
+    report_conflict(access, block, local_history[last.write].by, false);
+    if (is_scalar || local_history.has_scalar_accesses()) track_scalar_accesses(access, block);
     if (is_scalar) continue;
     if (writes) {
       last = {access.entry};
     } else {
-      last.reads[index_of(access.by.pipe)] = access.entry;
+      last.reads[LocalHistory::reader_of(access.by.pipe)] = access.entry;
     }
   }
 }
@@ -128,11 +142,11 @@ void Core::track_access(const event::UbAccess& access) {
 // A kernel that starts by writing a buffer is on its next tile. The line that last wrote those
 // bytes made the tile before, so the rest of what it wrote is left over, unless it is a constant.
 void Core::discard_leftovers(const Buffer& buffer, std::uint64_t first_written) {
-  const auto writer_of = [&](std::uint64_t block) -> const UbHistory::Logged& {
-    return ub_history[ub_history.of_block(block).write];
+  const auto writer_of = [&](std::uint64_t block) -> const LocalHistory::Logged& {
+    return local_history[local_history.of_block(block).write];
   };
   if (first_written >= unified_buffer.size()) return;
-  const UbHistory::Logged& earlier = writer_of(first_written / data_block_bytes);
+  const LocalHistory::Logged& earlier = writer_of(first_written / data_block_bytes);
   if (earlier.by.number == 0 || earlier.is_fill) return;
   const auto is_leftover = [&](std::uint64_t block) {
     const Site& site = writer_of(block).by.at.site;
@@ -151,11 +165,12 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
                    const Issued& by) {
   if (Buffer* buffer = tensor.buffer; buffer != nullptr && buffer->is_untouched) {
     buffer->is_untouched = false;
-    if (kind == Access::write) discard_leftovers(*buffer, tensor.offset + offset);
+    if (kind == Access::write && buffer->memory == Memory::ub)
+      discard_leftovers(*buffer, tensor.offset + offset);
   }
   const bool is_scalar = by.pipe == Pipe::scalar;
-  const UbHistory::Entry entry = is_scalar ? 0 : ub_history.log(by, clocks);
-  const event::UbAccess access{tensor, offset, count, kind, by, entry};
+  const LocalHistory::Entry entry = is_scalar ? 0 : local_history.log(by, clocks);
+  const event::LocalAccess access{tensor, offset, count, kind, by, entry};
   notify(*this, access);
   if (recorder && !is_scalar && tensor.buffer->ordinal > 0)
     recorder->use_buffer(tensor.buffer->ordinal);
@@ -164,13 +179,19 @@ Bytes Core::access(const Local& tensor, std::uint64_t offset, std::uint64_t coun
   } else {
     track_access(access);
   }
-  return unified_buffer.at(access.begin());
+  return local_bytes(access.begin());
+}
+
+Bytes Core::local_bytes(std::uint64_t address) const {
+  if (address < unified_buffer.size()) return unified_buffer.at(address);
+  if (!cube_memories_) cube_memories_.emplace(local_addresses - unified_buffer.size());
+  return cube_memories_->at(address - unified_buffer.size());
 }
 
 Local Core::spare_unified_buffer(const Instruction& at) {
   // The library knows nothing of tensors that the kernel has placed itself.
-  const std::uint64_t begin = tpipe.used_bytes;
-  Local spare = rest_of_unified_buffer(begin, Type::uint8);
+  const std::uint64_t begin = tpipe.used_bytes();
+  Local spare = rest_of(Memory::ub, begin, Type::uint8);
   spare.size = unified_buffer_bytes - std::min<std::uint64_t>(begin, unified_buffer_bytes);
   notify(*this, event::SpareUbTaken{spare.size, at});
   return spare;
@@ -195,6 +216,7 @@ Bytes Core::access(const Global& tensor, std::uint64_t offset, std::uint64_t cou
   grid.gm_history.record(access, [&](const GmRecord& earlier) {
     notify(*this, event::GmConflict{earlier, access, *allocation});
   });
+  grid.cube_cores_use_gm |= grid.is_cube(index);
   if (kind == Access::read) grid.footprint.add_read(access.begin, access.end);
   if (!enforces(Rule::no_plain_pointers)) allocation->find_direct_writes(access.begin, access.end);
   return allocation->at(access.begin);
@@ -220,19 +242,20 @@ void Core::store(const Global& tensor, std::uint64_t offset, const Bytes& from, 
   grid.footprint.written.add(address, address + count);
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it changes UB, through a view.
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes memory, through a view.
 void Core::discard(std::uint64_t begin, std::uint64_t count, const Omission& why) {
-  notify(*this, event::UbDiscarded{begin, count, why});
-  unified_buffer.at(begin).mark(count, false);
+  notify(*this, event::LocalDiscarded{begin, count, why});
+  local_bytes(begin).mark(count, false);
 }
 
 void Core::omit(const Local& tensor, std::uint64_t offset, std::uint64_t count, const Omission& why,
                 const std::optional<Bytes>& intended) {
   if (tensor.buffer == nullptr || offset >= tensor.size) return;
-  const std::uint64_t begin = tensor.offset + offset;
+  const std::uint64_t begin = local_address_of(tensor) + offset;
   const std::uint64_t end =
-      std::min({begin + count, tensor.offset + tensor.size, unified_buffer.size()});
-  if (begin < end && !(intended && unified_buffer.at(begin).holds(*intended, end - begin)))
+      local_address_of(tensor.memory) +
+      std::min(tensor.offset + std::min(offset + count, tensor.size), capacity_of(tensor.memory));
+  if (begin < end && !(intended && local_bytes(begin).holds(*intended, end - begin)))
     discard(begin, end - begin, why);
 }
 
@@ -256,34 +279,23 @@ std::int32_t Core::lowest_free_event_id(Pipe from, Pipe to) const {
   return id;
 }
 
-CoreClocks Core::signal_for_other_cores(Pipe pipe) const {
-  CoreClocks all = other_cores_clocks;
-  all[index] = clocks.signal(pipe);
-  return all;
+void Core::send(Signal& signal, Pipe pipe, double latency, const Instruction& at) {
+  issue(pipe, at);
+  for (const auto& [core, clock] : other_cores_clocks) merge(signal.clocks[core], clock);
+  merge(signal.clocks[index], clocks.signal(pipe));
+  ++signal.senders;
+  if (recorder) recorder->send(signal.timed_as, latency);
 }
 
-void Core::receive(const CoreClocks& signal) {
-  for (const auto& [core, clock] : signal)
+void Core::receive(const Signal& signal, const Instruction& at) {
+  if (recorder) recorder->receive(signal.timed_as, at);
+  for (const auto& [core, clock] : signal.clocks)
     core == index ? clocks.wait(Pipe::scalar, clock) : merge(other_cores_clocks[core], clock);
 }
 
-void Core::pause(const Wait& wait) {
-  if (recorder) recorder->close();
-  pause_(wait);
-}
-
-void Core::wait_until(const Instruction& at, const std::function<bool()>& is_ready) {
-  notify(*this, event::CoreWaits{at});
-  // Another core may take the signal that this one was woken for.
-  do {
-    pause({at, is_ready});
-  } while (!is_ready());
-}
-
-void Core::wait_for_all_cores(const Instruction& at) {
-  notify(*this, event::CoreWaits{at});
-  clocks.barrier_on_all();
-  pause({at, nullptr});
+// Another core may take the signal that this one was woken for.
+void Core::wait(const Wait& wait) {
+  while (!wait.is_over()) pause_(wait);
 }
 
 }  // namespace wavetile::sim

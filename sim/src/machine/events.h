@@ -1,19 +1,16 @@
 // What the machine reports to the checks while it executes a request. Unless its comment says
 // otherwise, an event is reported before it takes effect, so a check can still prevent it.
 //
-// The requests of wavetile/sim/requests.h are reported in the same way.
+// The requests of wavetile/sim/requests.h and cube_requests.h are reported in the same way.
 #pragma once
 
 #include <optional>
 
 #include "kernel_tiling/kernel_tiling.h"
-#include "machine/access_history.h"
-#include "machine/memory.h"
-#include "wavetile/sim/requests.h"
+#include "machine/core.h"
+#include "wavetile/sim/cube_requests.h"
 
 namespace wavetile::sim {
-
-struct DataCacheLine;
 
 /// Bytes of UB that one repeat reads or writes, and how their operand is laid out.
 struct RepeatRange {
@@ -31,18 +28,23 @@ namespace event {
 struct InstructionIssued {
   const Issued& issued;
 };
-/// The core is about to wait for others.
+/// The core waits for cores that may be in other blocks.
 struct CoreWaits {
   const Instruction& at;
 };
-/// No core can go on, and this one is waiting for a signal or else at a SyncAll.
+/// No core can go on. Each hears this, and the first again if no check has objected.
 struct CoreStalled {
-  bool waits_for_signal;
-  std::optional<std::uint32_t> ended_core;  ///< The first that has left the kernel.
+  const Core::Wait& wait;
+  bool is_last_chance;
+};
+/// A flag is set while a core that it is for has not taken so many earlier signals.
+struct CrossCoreSignal {
+  std::size_t pending;
   const Instruction& at;
 };
-struct CrossCoreSignal {
-  std::size_t pending;  ///< Its sender's earlier signals that the receiver has not taken.
+/// The instruction is for a kind of core that the kernel has none of, so it does nothing.
+struct NoCoreOfThatKind {
+  const char* kind;
   const Instruction& at;
 };
 struct KernelEnded {};
@@ -54,17 +56,19 @@ struct ValueWraps {
   const Instruction& at;
 };
 
-// UB.
+// A core's own memories.
 
-/// InitBuffer cuts one buffer from the TPipe's UB, or from `pool` if that is not null.
+/// InitBuffer cuts one buffer from the TPipe's part of a memory, or from `pool` if that is not
+/// null.
 struct BufferAdded {
+  Memory memory;
   std::uint64_t begin;
   std::uint64_t size;
   const Pool* pool;
   const Instruction& at;
 };
-/// These bytes count as unwritten from here on.
-struct UbDiscarded {
+/// The bytes from this local address on count as unwritten from now on.
+struct LocalDiscarded {
   std::uint64_t begin;
   std::uint64_t count;
   const Omission& why;
@@ -74,8 +78,9 @@ struct SpareUbTaken {
   std::uint64_t bytes;
   const Instruction& at;
 };
-/// A pointer is turned into a tensor, `offset` bytes from the start of UB.
-struct UbPointer {
+/// A pointer is turned into a tensor, `offset` bytes from the start of a memory.
+struct LocalPointer {
+  Memory memory;
   std::uint64_t offset;
   const Instruction& at;
 };
@@ -85,21 +90,22 @@ struct UbOperand {
   const Instruction& at;
 };
 /// An access to `count` bytes, `offset` bytes into a tensor.
-struct UbAccess {
-  std::uint64_t begin() const { return tensor.offset + offset; }
+struct LocalAccess {
+  std::uint64_t begin() const { return local_address_of(tensor) + offset; }
 
   const Local& tensor;
   std::uint64_t offset;
   std::uint64_t count;
   Access kind;
   const Issued& by;
-  UbHistory::Entry entry;  ///< Of `by`. It is 0 on the scalar pipe.
+  LocalHistory::Entry entry;  ///< Of `by`. It is 0 on the scalar pipe.
 };
-/// An access meets an earlier one in the data block at `address`, and one of the two writes.
-struct UbConflict {
+/// An access meets an earlier one in the data block at the local `address`, and one of the two
+/// writes.
+struct LocalConflict {
   const Issued& earlier;
   bool earlier_only_reads;
-  const UbAccess& later;
+  const LocalAccess& later;
   std::uint64_t address;
   bool is_within_instruction;
 };
@@ -120,11 +126,6 @@ struct GmAccess {
 };
 /// The kernel relies on the system's part of the workspace, which comes before its own.
 struct SystemWorkspaceUsed {
-  const Instruction& at;
-};
-/// The scalar unit stores a value in GM, in any of its ways.
-struct ScalarStore {
-  std::uintptr_t address;
   const Instruction& at;
 };
 /// The kernel loads or stores in GM through a plain pointer, which no GlobalTensor has given it.
@@ -153,7 +154,7 @@ struct AtomicStore {
   Type type;
   const Instruction& at;
 };
-/// A copy has taken `source` from UB to `address`.
+/// A copy has taken `source` from the core to `address`.
 struct CopiedToGm {
   Bytes source;
   std::uintptr_t address;
@@ -178,8 +179,9 @@ struct CacheLineWrittenBack {
 
 // Values that decide what the kernel does next, or that leave the vector unit.
 
-/// The instruction uses a value that it has just read from UB. `what` names it for a message.
-struct UbValueUsed {
+/// The instruction uses a value that it has just read from the core's own memory. `what` names it
+/// for a message.
+struct LocalValueUsed {
   bool is_written;
   const char* what;
   const Instruction& at;
@@ -250,6 +252,24 @@ struct MatrixArithmetic {
 
 // The cube.
 
+/// An instruction of the cube core takes an operand that must lie in one of these memories.
+struct CubeOperand {
+  const Local& tensor;
+  const char* name;
+  std::initializer_list<Memory> memories;
+  std::uint64_t alignment;
+  const Instruction& at;
+};
+/// Mmad is about to fill a fractal of L0C, or else Fixpipe to empty it, under its unit flag.
+struct UnitFlagAwaited {
+  const UnitFlag& flag;
+  bool fills;
+  const Instruction& at;
+};
+/// A Matmul object needs a cube core.
+struct MatmulRegistered {
+  const Instruction& at;
+};
 /// A Matmul object gets its tiling.
 struct MatmulInit {
   const TCubeTiling& tiling;

@@ -1,7 +1,6 @@
 // What the cores of a launch share. Only one of them runs at a time, so none of it needs a lock.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -10,6 +9,7 @@
 #include "machine/access_history.h"
 #include "machine/footprint.h"
 #include "machine/memory.h"
+#include "machine/signals.h"
 #include "wavetile/sim/simulator.h"
 
 namespace wavetile::sim {
@@ -23,21 +23,53 @@ struct Modes {
   std::optional<Instruction> mask;
 };
 
+struct ModesByKind {
+  Modes& of(bool is_cube) { return is_cube ? cube : vector; }
+
+  Modes vector;
+  Modes cube;
+};
+
 struct Grid {
   /// A line that SetValue has changed in a core's data cache, but not yet in GM.
   struct DirtyLine {
     std::uint32_t core;
     Instruction dirtied_at;
   };
-  /// What carries a signal between cores, and then the sender and the receiver.
-  using Channel = std::tuple<std::uintptr_t, std::uint32_t, std::uint32_t>;
+  /// What carries a signal between cores, and the core that receives or else sends it.
+  using Channel = std::pair<std::uintptr_t, std::uint32_t>;
+  /// Each core of a block must reach REGIST_MATMUL_OBJ, or else none.
+  struct MatmulRegistration {
+    std::optional<Instruction> reached_at;
+    std::optional<std::uint32_t> ended_without;
+  };
 
-  std::uint32_t cores_per_block() const { return type == KernelType::cube_and_two_vectors ? 2 : 1; }
-  std::uint32_t cores() const { return blocks * cores_per_block(); }
-  bool is_cube_probe() const { return probed != nullptr && type == KernelType::cube_only; }
-  bool has_both_kinds() const { return is_mixed(type) || is_mixed(declared_type); }
-  static bool is_mixed(const std::optional<KernelType>& kind) {
-    return kind == KernelType::cube_and_two_vectors || kind == KernelType::cube_and_one_vector;
+  // The vector cores have the first indices, block by block, and the cube cores the rest.
+  std::uint32_t vector_cores_per_block() const {
+    return type == KernelType::cube_and_two_vectors ? 2 : type == KernelType::cube_only ? 0 : 1;
+  }
+  bool has_cube_cores() const { return type >= KernelType::cube_and_two_vectors; }
+  bool is_mixed() const { return has_cube_cores() && type != KernelType::cube_only; }
+  Cores vector_cores() const { return {0, blocks * vector_cores_per_block()}; }
+  Cores cube_cores() const { return {vector_cores().end(), has_cube_cores() ? blocks : 0}; }
+  Cores all_cores() const { return {0, cube_cores().end()}; }
+  Cores vector_cores_of(std::uint32_t block) const {
+    return {block * vector_cores_per_block(), vector_cores_per_block()};
+  }
+  Cores cube_cores_of(std::uint32_t block) const {
+    return {cube_cores().first + block, has_cube_cores() ? 1U : 0U};
+  }
+  bool is_cube(std::uint32_t core) const { return core >= vector_cores().end(); }
+  std::uint32_t block_of(std::uint32_t core) const {
+    return is_cube(core) ? core - cube_cores().first : core / vector_cores_per_block();
+  }
+  /// How many blocks the chip runs at once. Further ones take turns on the same cores.
+  std::uint32_t resident_blocks() const {
+    return std::min(blocks, has_cube_cores() ? settings.soc.cube_cores : settings.soc.vector_cores);
+  }
+  /// Returns what a message calls the core.
+  std::string name_of(std::uint32_t core) const {
+    return is_cube(core) ? text("cube core ", block_of(core)) : text("core ", core);
   }
   bool in_workspace(std::uintptr_t address) const {
     if (user_workspace && user_workspace->begin() <= address && address < user_workspace->end())
@@ -49,14 +81,20 @@ struct Grid {
   std::uint32_t blocks;
   std::span<std::uint8_t> workspace;
   std::uint64_t tiling_key;
-  /// Unknown unless the launch or the kernel declares it.
+  /// Without one, a block is a vector core. instructions/kernel_type.cpp says how one is chosen.
   std::optional<KernelType> type;
-  /// What the launch or the kernel has declared. Matmul may have changed `type` since.
-  std::optional<KernelType> declared_type = type;
+  bool is_type_declared = type.has_value();
+  bool is_type_final = false;  ///< It is once the first core has had a turn.
+  bool has_asked_core_type = false;
+  /// Whether the kernel would do anything on cube cores. Null if its type has been inferred.
+  std::function<bool()> has_cube_work{};
+  /// These cores run only to answer that. They report nothing, and leave GM as it was.
+  bool is_probe = false;
   bool starts_blocks_together = true;
-  /// What the last launch left in any core. No block is tied to a core, so each block finds it.
-  Modes inherited{};
-  Modes leftovers{};
+  /// What the last launch left in any core of each kind. No block is tied to a core, so each block
+  /// finds it.
+  ModesByKind inherited{};
+  ModesByKind leftovers{};
   std::uint64_t instructions = 0;
   std::uint64_t recorded_instructions = 0;  ///< Those that are not the scalar unit's.
   /// Without auto-sync, the orders that it would have added, by the line that lacks each.
@@ -72,32 +110,14 @@ struct Grid {
   /// What instructions have left out of GM. Unless something writes it, it is unwritten at the end.
   RangeSet omitted{};
 
-  // A launch runs one kind of core, vector or cube. checks/core_kinds.h looks after the other kind.
-  bool has_asked_core_type = false;
-  /// The first lines that the preprocessor gives to only one kind.
-  std::optional<Site> cube_code{};
-  std::optional<Site> vector_code{};
-  /// The last SyncAll<false>, which both kinds must reach, and how many of those a core has.
-  std::optional<Instruction> joint_barrier{};
-  std::uint64_t joint_barriers = 0;
-  bool has_missed_joint_barrier = false;
-  /// The lines at which the cores have done something that others can see.
-  std::set<std::pair<const char*, int>> effect_lines{};
-  /// If it is not null, these cores are of the kind that this other launch has left out.
-  const Grid* probed = nullptr;
-  /// What a probe has found where it stores. A store through a pointer can only be undone.
-  std::map<std::uint8_t*, std::uint8_t> before_probe{};
-
-  /// The last REGIST_MATMUL_OBJ that any core has reached.
-  std::optional<Instruction> matmul_registered_at{};
-  /// The last core to have ended without reaching one.
-  std::optional<std::uint32_t> ended_without_matmul{};
+  std::set<std::uint32_t> ended_cores{};
+  std::map<std::uint32_t, MatmulRegistration> matmul_registrations{};  ///< By block.
+  bool cube_cores_use_gm = false;
   GmHistory gm_history{};
   std::multimap<std::uintptr_t, DirtyLine> dirty_lines{};  ///< By address.
-  /// The signals that have been sent, and that no wait has taken.
-  std::map<Channel, std::deque<CoreClocks>> pending_signals{};
-  /// For each cross-core flag, how many cores form a group that sets it together.
-  std::map<std::uint32_t, std::uint32_t> flag_group_sizes{};
+  std::map<Channel, Signals> signals{};
+  /// By the flag, its senders and its receivers.
+  std::map<std::tuple<std::uint32_t, Cores, Cores>, FlagGroup> flag_groups{};
 };
 
 }  // namespace wavetile::sim

@@ -41,6 +41,12 @@ struct TypeSet {
 /// The float types that the vector unit computes in.
 inline constexpr TypeSet float_types{Type::float32, Type::half};
 
+constexpr bool is_integer(Type factors) { return factors == Type::int8 || factors == Type::int4; }
+/// What the cube adds the products of such factors up in.
+constexpr Type type_of_sums(Type factors) {
+  return is_integer(factors) ? Type::int32 : Type::float32;
+}
+
 constexpr std::int64_t bytes_of(Type type, std::int64_t elements) {
   return type == Type::int4 ? (elements + 1) / 2
                             : elements * static_cast<std::int64_t>(size_of(type));

@@ -19,8 +19,8 @@ enum class Rule : std::uint8_t {
   /// A kernel reaches GM only through a GlobalTensor.
   /// A plain pointer reads and writes GM too.
   no_plain_pointers,
-  /// Two cores do not write the same bytes, even with the same value.
-  /// The value is right whichever core comes last.
+  /// Two cores, or two loads to L0, do not write the same bytes, even with the same value.
+  /// The value is right whichever comes last.
   one_writer,
   /// Every byte that is copied out, or back to the host, has been written.
   /// The rest of a data block that starts with a value is copied as padding.
@@ -88,6 +88,12 @@ enum class Rule : std::uint8_t {
   /// PipeBarrier is not used on the scalar pipe.
   /// It has no effect there.
   no_scalar_barrier,
+  /// A kernel has only instructions for the kinds of core that it runs on.
+  /// The library leaves the others out.
+  own_kind_of_core,
+  /// A core cannot get so far ahead of another that a flag's counter could overflow.
+  /// It overflows only if the receiver does fall that far behind.
+  flag_counter_has_room,
 
   // Without auto-sync
   /// A write is ordered after a read by the scalar unit, or by an earlier vector instruction.

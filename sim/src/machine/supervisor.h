@@ -20,8 +20,6 @@ class Supervisor {
   virtual void on_fault(const Fault& fault) = 0;
   /// Ends the program, whose `thread` is in a loop that calls nothing of the simulator.
   virtual void on_stuck(pthread_t thread) = 0;
-  /// While a probe runs (checks/core_kinds.h), a crash is not the author's fault.
-  virtual void on_probe(bool is_running) = 0;
   /// Returns the source line of a call, given the address that it returns to.
   virtual Site site_of(const void* return_address) = 0;
 };

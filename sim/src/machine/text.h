@@ -20,8 +20,13 @@ inline std::ostream& operator<<(std::ostream& stream, Type type) {
 }
 
 inline std::ostream& operator<<(std::ostream& stream, Pipe pipe) {
-  constexpr const char* names[] = {"S", "V", "MTE2", "MTE3"};
+  constexpr const char* names[] = {"S", "V", "MTE2", "MTE3", "MTE1", "M", "FIX"};
   return stream << names[static_cast<int>(pipe)];
+}
+
+inline std::ostream& operator<<(std::ostream& stream, Memory memory) {
+  constexpr const char* names[] = {"UB", "L1", "L0A", "L0B", "L0C", "bias table", "Fixpipe buffer"};
+  return stream << names[static_cast<int>(memory)];
 }
 
 template <class... Parts>

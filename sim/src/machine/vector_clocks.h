@@ -10,7 +10,7 @@
 
 namespace wavetile::sim {
 
-inline constexpr std::size_t pipe_count = 4;
+inline constexpr std::size_t pipe_count = 7;
 
 constexpr std::size_t index_of(Pipe pipe) { return static_cast<std::size_t>(pipe); }
 

@@ -61,9 +61,8 @@ void for_each_unwritten_run(const Bytes& bytes, std::uint64_t count, const Visit
   }
 }
 
-Finding never_written(const HostCall& call, const std::string& reason) {
-  return finding_at(name_of(Check::never_written), call.site(),
-                    text(call.description(), ": ", reason));
+std::string message_of(const HostCall& call, const std::string& reason) {
+  return text(call.description(), ": ", reason);
 }
 
 }  // namespace
@@ -115,31 +114,36 @@ void copy_to_host(void* to, std::uintptr_t from, std::uint64_t count, const Host
     return;
   }
   const std::shared_ptr<Allocation> allocation = find_allocation(from, count);
-  std::uint64_t blamed = source.first_unwritten(count);
-  bool is_padding =
-      !enforces(settings(), Rule::written_padding) && source.lacks_only_padding(count);
-  for_each_unwritten_run(source, is_padding ? count : 0, [&](std::uint64_t offset, std::uint64_t) {
-    const Omission* omission = allocation->omission_at(from + offset);
-    if (omission != nullptr && omission->kind != Omission::Kind::padding &&
-        std::exchange(is_padding, false))
-      blamed = offset;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> unwritten_runs;
+  for_each_unwritten_run(source, count, [&](std::uint64_t offset, std::uint64_t bytes) {
+    unwritten_runs.emplace_back(offset, bytes);
   });
-  const Finding finding =
-      never_written(call, "the source includes device memory that was never written: " +
-                              checks::UnwrittenMemory::describe_gm(from + blamed));
-  is_padding ? warn(finding) : report_on_host(finding);
+  const auto left_out = std::ranges::find_if(unwritten_runs, [&](const auto& run) {
+    const Omission* omission = allocation->omission_at(from + run.first);
+    return omission != nullptr && omission->kind != Omission::Kind::padding;
+  });
+  const bool looks_like_padding =
+      !enforces(settings(), Rule::written_padding) && source.lacks_only_padding(count);
+  const bool has_left_out = looks_like_padding && left_out != unwritten_runs.end();
+  const std::uint64_t blamed = has_left_out ? left_out->first : unwritten_runs.front().first;
+  const std::string message =
+      message_of(call, "the source includes device memory that was never written: " +
+                           checks::UnwrittenMemory::describe_gm(*allocation, from + blamed));
+  looks_like_padding && !has_left_out
+      ? warn(finding_at(name_of(Check::never_written), call.site(), message))
+      : report_on_host(Check::never_written, call.site(), message);
   std::memcpy(to, source.values, count);
 
   // What the device has there is anyone's guess, so the host must not find a plausible zero.
   poison_unwritten({static_cast<std::uint8_t*>(to), source.written}, count, settings());
   if (supervisor == nullptr) return;
-  for_each_unwritten_run(source, count, [&](std::uint64_t offset, std::uint64_t bytes) {
+  for (const auto& [offset, bytes] : unwritten_runs) {
     const CopiedPadding padding{begin + offset + bytes,
-                                checks::UnwrittenMemory::describe_gm(from + offset)};
+                                checks::UnwrittenMemory::describe_gm(*allocation, from + offset)};
     watch_on_host(static_cast<std::uint8_t*>(to) + offset, bytes);
     const std::lock_guard lock(host().mutex);
     host().padding.emplace(begin + offset, padding);
-  });
+  }
 }
 
 void before_host_access(std::uintptr_t address, std::uint64_t count, bool is_store,
@@ -157,8 +161,8 @@ void before_host_access(std::uintptr_t address, std::uint64_t count, bool is_sto
     (is_store ? footprint.written : footprint.read).add(address, address + count);
     require_no_pending_task(access, footprint);
     if (!padding.empty())
-      report_on_host(
-          never_written(access, "the value was never written: it is a copy of " + padding));
+      report_on_host(Check::never_written, access.site(),
+                     message_of(access, "the value was never written: it is a copy of " + padding));
   }
   is_checking = false;
 }

@@ -5,8 +5,8 @@
 
 #include "checks/findings.h"
 #include "checks/unwritten_memory.h"
+#include "instructions/kernel_type.h"
 #include "machine/supervisor.h"
-#include "runtime/other_cores.h"
 #include "runtime/round_robin.h"
 #include "timing/timeline.h"
 
@@ -27,10 +27,10 @@ void settle_omissions(const Grid& grid) {
             grid.in_workspace(begin))
           return;
         const Omission* omission = allocation->omission_at(begin);
-        report(grid.settings, finding_at(name_of(Check::never_written),
-                                         omission != nullptr ? omission->at.site : Site("", 0),
-                                         "the launch leaves a result that was never written: " +
-                                             checks::UnwrittenMemory::describe_gm(begin)));
+        report(grid.settings, Check::never_written,
+               omission != nullptr ? omission->at.site : Site("", 0),
+               "the launch leaves a result that was never written: " +
+                   checks::UnwrittenMemory::describe_gm(begin));
       });
 }
 
@@ -45,20 +45,40 @@ void require_no_missing_orders(const Grid& grid, const std::vector<Finding>& lat
   throw Fault(findings);
 }
 
-void run_checked(Grid& grid, const std::function<void()>& kernel, Timeline* timeline) {
+/// Runs the kernel on cube cores alone, until one of them has work or all have ended.
+bool probe_for_cube_work(const Grid& launch, const std::function<void()>& kernel) {
+  Grid probe{launch.settings, launch.blocks, launch.workspace, launch.tiling_key,
+             KernelType::cube_only};
+  probe.is_probe = true;
+  // This is the thread of the core that has asked.
+  settings().should_stop = [&asker = Core::current()] { return asker.is_abandoned.load(); };
   try {
-    run_cores(grid, kernel, timeline);
+    run_cores(probe, kernel);
+    return false;
+  } catch (const CubeWorkFound&) {
+    return true;
+  } catch (const Fault& fault) {
+    Finding finding = fault.findings().front();
+    finding.check = "unsupported";
+    finding.message =
+        "unsupported: declare the kernel's type with KERNEL_TASK_TYPE_DEFAULT. A trial on cube "
+        "cores ended in this: " +
+        finding.message;
+    throw Unsupported(std::vector{finding});
+  }
+}
+
+void run_checked(Grid& grid, const std::function<void()>& kernel) {
+  // The command infers the type from the compiled code.
+  if (supervisor == nullptr) grid.has_cube_work = [&] { return probe_for_cube_work(grid, kernel); };
+  try {
+    run_cores(grid, kernel);
   } catch (const Limit&) {
     throw;
   } catch (const Fault& fault) {
-    // These can be only for lack of what the other kind of core would have done.
-    if (is_among<std::string_view>(fault.findings().front().check,
-                                   {"deadlock", "never-written", "unsupported"}))
-      require_no_code_was_skipped(grid, kernel, &fault);
     require_no_missing_orders(grid, fault.findings());
     throw;
   }
-  require_no_code_was_skipped(grid, kernel, nullptr);
   require_no_missing_orders(grid);
   settle_omissions(grid);
 }
@@ -70,14 +90,14 @@ LaunchOutcome run_launch(std::uint32_t blocks, const std::function<void()>& kern
   if (blocks < 1 || blocks > max_blocks) {
     throw Fault(text("a launch has ", blocks, " blocks; it must have from 1 to ", max_blocks));
   }
-  thread_local Modes leftovers;
+  thread_local ModesByKind leftovers;
   Grid grid{settings(), blocks, workspace, details.tiling_key, details.type};
   grid.starts_blocks_together = details.starts_blocks_together;
   grid.inherited = std::exchange(leftovers, {});
   std::optional<Timeline> timeline;
   if (Trace::State* trace = active_trace()) grid.program = &timeline.emplace(*trace).program;
   const OpenMemory open;
-  run_checked(grid, kernel, timeline ? &*timeline : nullptr);
+  run_checked(grid, kernel);
   leftovers = grid.leftovers;
   if (timeline) timeline->finish(details);
   return {std::move(grid.footprint), grid.has_matched_key == false};

@@ -3,15 +3,16 @@
 #include <chrono>
 #include <condition_variable>
 #include <exception>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
 
 #include "checks/all_checks.h"
+#include "instructions/kernel_type.h"
 #include "instructions/pointers.h"
 #include "machine/interrupt.h"
 #include "runtime/watchdog.h"
-#include "timing/timeline.h"
 
 namespace wavetile::sim {
 namespace {
@@ -46,13 +47,15 @@ class Semaphore {
 
 /// What a core does after the kernel's last line.
 void end_kernel(Core& core) {
-  if (!core.has_matmul) core.grid.ended_without_matmul = core.index;
+  if (!core.has_matmul && core.grid.has_cube_cores())
+    core.grid.matmul_registrations[core.block()].ended_without = core.index;
   notify(core, event::KernelEnded{});
   const Modes left = core.registers.leftovers();
   for (const auto mode : {&Modes::atomic, &Modes::counter_mode, &Modes::mask}) {
-    if (left.*mode) core.grid.leftovers.*mode = left.*mode;
+    if (left.*mode) core.grid.leftovers.of(core.is_cube()).*mode = left.*mode;
   }
   request::DataCacheCleanAndInvalid{nullptr, {"the end of the kernel", Site()}}.execute();
+  core.grid.ended_cores.insert(core.index);
 }
 
 /// A core on a thread of its own, so that it can pause in the middle of the kernel.
@@ -81,8 +84,6 @@ class CoreThread {
     } while (!paused_.try_acquire_for(stop_check_interval));
     if (error_) std::rethrow_exception(error_);
   }
-
-  bool waits_for_signal() const { return wait->is_over != nullptr; }
 
   Core core;
   std::optional<Core::Wait> wait;  ///< After `advance`, `nullopt` means that the kernel has ended.
@@ -119,62 +120,69 @@ class CoreThread {
   std::thread thread_;
 };
 
-/// Gives the cores of a launch their turns, in rounds.
+/// Gives the cores of a launch their turns. A turn lasts until the core waits or ends.
 class RoundRobin {
  public:
   RoundRobin(Grid& grid, const std::function<void()>& kernel) : grid_(grid), kernel_(kernel) {}
 
-  /// Advances each core that can go on. Returns false once all have ended.
-  bool run_round() {
-    // A core whose wait ends during this round runs in the next. The timeline, which is worked out
-    // after each round, then has it after the core that it waited for.
-    std::vector<bool> can_go;
-    for (const auto& thread : threads_)
-      can_go.push_back(thread && thread->waits_for_signal() && thread->wait->is_over());
-    if (!threads_.empty() && std::count(can_go.begin(), can_go.end(), true) == 0) {
-      pass_barrier();
-      can_go.flip();
+  void run() {
+    while (next_block_ < grid_.blocks || !waiting_.empty()) {
+      const bool has_started = start_blocks();
+      if (!resume_cores() && !has_started) report_stall();
     }
-    // The first core to run may declare the kernel mixed, which adds cores.
-    for (std::uint32_t index = 0; index < grid_.cores(); ++index) {
-      if (index == threads_.size()) {
-        threads_.push_back(std::make_unique<CoreThread>(grid_, index, kernel_));
-      } else if (!can_go[index]) {
-        continue;
-      }
-      threads_[index]->advance();
-      if (!threads_[index]->wait) threads_[index].reset();
-    }
-    return std::ranges::any_of(threads_, [](const auto& thread) { return thread != nullptr; });
   }
 
  private:
-  /// No core can go on. Unless that is because all are at a SyncAll, the checks report a deadlock.
-  void pass_barrier() {
-    std::optional<std::uint32_t> ended_core;
-    const auto ended = std::find(threads_.begin(), threads_.end(), nullptr);
-    if (ended != threads_.end()) ended_core = static_cast<std::uint32_t>(ended - threads_.begin());
-    for (const auto& thread : threads_) {
-      if (!thread) continue;
-      notify(thread->core,
-             event::CoreStalled{thread->waits_for_signal(), ended_core, thread->wait->at});
+  /// A block starts once the one before it on the same physical cores has ended.
+  bool start_blocks() {
+    const std::uint32_t first = next_block_;
+    const auto holds_its_cores = [&](const CoreThread& thread) {
+      return thread.core.block() + grid_.resident_blocks() == next_block_;
+    };
+    for (; next_block_ < grid_.blocks && std::ranges::none_of(waiting_, holds_its_cores);
+         ++next_block_) {
+      // The launch's first core may change the kernel's type, and with it which cores there are.
+      for (std::uint32_t i = 0; i < grid_.vector_cores_per_block() + grid_.cube_cores_of(0).count;
+           ++i) {
+        const Cores vectors = grid_.vector_cores_of(next_block_);
+        const std::uint32_t index =
+            i < vectors.count ? vectors.first + i : grid_.cube_cores_of(next_block_).first;
+        waiting_.emplace_back(grid_, index, kernel_).advance();
+        grid_.is_type_final = true;
+        if (!waiting_.back().wait) waiting_.pop_back();
+      }
     }
-    grid_.gm_history.clear();
+    return next_block_ > first;
+  }
+
+  bool resume_cores() {
+    bool has_resumed = false;
+    for (auto thread = waiting_.begin(); thread != waiting_.end();) {
+      if (thread->wait->is_over()) {
+        thread->advance();
+        has_resumed = true;
+      }
+      thread = thread->wait ? std::next(thread) : waiting_.erase(thread);
+    }
+    return has_resumed;
+  }
+
+  void report_stall() const {
+    // The cube cores of a probe can only be waiting for vector cores.
+    if (grid_.is_probe) throw CubeWorkFound{};
+    for (const CoreThread& thread : waiting_)
+      notify(thread.core, event::CoreStalled{*thread.wait, false});
+    notify(waiting_.front().core, event::CoreStalled{*waiting_.front().wait, true});
   }
 
   Grid& grid_;
   const std::function<void()>& kernel_;
-  std::vector<std::unique_ptr<CoreThread>> threads_;  // Null for a core that has ended.
+  std::uint32_t next_block_ = 0;
+  std::list<CoreThread> waiting_;
 };
 
 }  // namespace
 
-void run_cores(Grid& grid, const std::function<void()>& kernel, Timeline* timeline) {
-  RoundRobin cores(grid, kernel);
-  for (bool goes_on = true; goes_on;) {
-    goes_on = cores.run_round();
-    if (timeline != nullptr) timeline->advance(goes_on);
-  }
-}
+void run_cores(Grid& grid, const std::function<void()>& kernel) { RoundRobin(grid, kernel).run(); }
 
 }  // namespace wavetile::sim

@@ -55,10 +55,10 @@ void require_no_conflict(const HostCall& call, const Footprint& footprint, Strea
          task != stream.pending.rend() && task->number > before.finished[handle]; ++task) {
       const auto address = footprint.first_conflict_with(task->footprint);
       if (!address) continue;
-      return report_on_host(finding_at(
-          name_of(Check::missing_synchronisation), call.site(),
+      return report_on_host(
+          Check::missing_synchronisation, call.site(),
           text(call.description(), ": missing synchronisation: ", task->call.description(),
-               " may still be using ", describe_byte(*address), "; ", advice)));
+               " may still be using ", describe_byte(*address), "; ", advice));
     }
   }
 }
@@ -85,9 +85,8 @@ void enqueue(aclrtStream stream, const HostCall& call, Footprint footprint) {
   const std::lock_guard lock(device().mutex);
   Stream& own = device().streams[stream];
   if (own.is_destroyed) {
-    report_on_host(
-        finding_at(name_of(Check::refused_call), call.site(),
-                   text(call.description(), ": refused call: its stream has been destroyed")));
+    report_on_host(Check::refused_call, call.site(),
+                   text(call.description(), ": refused call: its stream has been destroyed"));
   }
   require_no_conflict(call, footprint, own.clock,
                       "it is on another stream, so order the two with an event");

@@ -73,8 +73,8 @@ void require_written(const KernelRequest& request, const LaunchOutcome& outcome,
     message +=
         "; the values that were passed for it do not count, since the kernel neither reads them "
         "nor adds to them";
-  report(settings(), finding_at(name_of(Check::never_written),
-                                omission != nullptr ? omission->at.site : Site("", 0), message));
+  report(settings(), Check::never_written, omission != nullptr ? omission->at.site : Site("", 0),
+         message);
 }
 
 /// As in CANN, the kernel's part of the workspace starts after the system's part, whether or not

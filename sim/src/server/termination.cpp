@@ -75,10 +75,6 @@ class Driver : public Supervisor {
   void on_fault(const Fault& fault) override { end_with(fault); }
   // The signal's handler runs on that thread, so its backtrace has the loop.
   void on_stuck(pthread_t thread) override { pthread_kill(thread, SIGXCPU); }
-  void on_probe(bool is_running) override {
-    is_running ? write_shared_file("probing", "")
-               : void(std::filesystem::remove(shared_path("probing")));
-  }
   Site site_of(const void* return_address) override { return authors_line_from(return_address); }
 
  private:
@@ -103,8 +99,7 @@ aclError checked(aclError status, const Instruction& at) {
   if (status == ACL_SUCCESS) return status;
   std::string_view reason = aclGetRecentErrMsg();
   if (reason.starts_with(text(at.name, ": "))) reason.remove_prefix(std::strlen(at.name) + 2);
-  report_on_host(
-      finding_at(name_of(Check::refused_call), at.site, text(at, ": refused call: ", reason)));
+  report_on_host(Check::refused_call, at.site, text(at, ": refused call: ", reason));
   return status;
 }
 

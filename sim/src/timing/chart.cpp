@@ -23,11 +23,12 @@ constexpr const char* launch_colour = "#e4e7eb";
 constexpr const char* neutral_colour = "#7d8b99";
 constexpr const char* buffer_colours[] = {"#2a78c5", "#f08c1e"};
 constexpr const char* lane_labels[unit_count] = {
-    "S, scalar",        "V, compute",  "MTE2, copy in", "MTE3, copy out",
-    "cube MTE2, to L1", "MTE1, to L0", "M, multiply",   "FIX, from L0C"};
+    "S, scalar",   "V, compute",  "MTE2, copy in", "MTE3, copy out", "cube MTE2, to L1",
+    "MTE1, to L0", "M, multiply", "FIX, from L0C", "cube S, scalar", "cube MTE3, from L1"};
 /// In the order in which data passes through them.
-constexpr Unit drawing_order[] = {Unit::cube_mte2, Unit::mte1,   Unit::cube, Unit::fixpipe,
-                                  Unit::mte2,      Unit::vector, Unit::mte3, Unit::scalar};
+constexpr Unit drawing_order[] = {Unit::cube_mte2, Unit::mte1,        Unit::cube, Unit::fixpipe,
+                                  Unit::cube_mte3, Unit::cube_scalar, Unit::mte2, Unit::vector,
+                                  Unit::mte3,      Unit::scalar};
 
 using Spans = std::vector<Span>;
 using SpansByCore = std::map<std::uint32_t, Spans>;

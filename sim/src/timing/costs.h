@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "wavetile/sim/operands.h"
+#include "machine/numbers.h"
 
 namespace wavetile::sim::costs {
 
@@ -14,9 +14,10 @@ namespace wavetile::sim::costs {
 // The published Add agrees: on 48 cores its task outlasts a core by about 240 cycles for each.
 inline constexpr double launch = 1300;
 inline constexpr double launch_per_core = 230;
-// Assumed: about two trips to memory each.
+// Assumed: about two trips to memory, for a barrier or any other signal between blocks.
 inline constexpr double sync_all = 1000;
-inline constexpr double message_to_cube = 500;
+// Assumed: half of that, between the cores of a block.
+inline constexpr double signal_in_block = 500;
 
 // Fitted: Add, 1 core, to its scalar time. It is what the scalar unit spends to dispatch an
 // instruction, with a simple loop's own arithmetic.
@@ -53,10 +54,19 @@ constexpr Vector of_steps(int simple_steps, int slow_steps, int reducing_steps, 
               reducing_steps * reduce.per_repeat};
 }
 
-// Published: the manual's peaks. The cube multiplies 16 x 16 x 16 a cycle, or 16 x 16 x 4 in float.
-inline constexpr std::int64_t cube_float_depth = 4;
-inline constexpr double l0a_bytes_per_cycle = 256;
-inline constexpr double l0b_bytes_per_cycle = 128;
+// Published: the manual's peaks, for Matmul and for the cube's own instructions alike. In a cycle,
+// the cube multiplies 16 x 16 by one data block of K, or by half of one in float without HF32.
+constexpr double mmad(std::int64_t m, std::int64_t n, std::int64_t k, Type factors, bool is_hf32) {
+  const std::int64_t cycles_per_block = factors == Type::float32 && !is_hf32 ? 2 : 1;
+  return static_cast<double>(ceil_div(m, fractal_side) * ceil_div(n, fractal_side) *
+                             ceil_div(k, elements_per_block(factors)) * cycles_per_block);
+}
+constexpr double load_from_l1(Memory to, std::uint64_t bytes) {
+  return static_cast<double>(bytes) / (to == Memory::l0a ? 256 : to == Memory::l0b ? 128 : 32);
+}
+inline constexpr double fixpipe_elements_per_cycle = 64;
+// Assumed: a fill goes as fast as the quickest load.
+inline constexpr double fill_bytes_per_cycle = 256;
 
 // Published: the manual splits a copy into requests of 128 to 512 bytes.
 inline constexpr std::uint64_t sector_bytes = 128;

@@ -12,6 +12,19 @@ namespace {
 // is nearly as busy.
 constexpr double memory_blame = 0.8;
 
+Unit unit_of_list(const CoreProgram& core, std::size_t list) {
+  const auto unit = static_cast<Unit>(list);
+  if (!core.is_cube || is_on_cube_core(unit)) return unit;
+  return unit == Unit::scalar ? Unit::cube_scalar : Unit::cube_mte3;
+}
+
+/// A mixed kernel's cube cores start together with its vector cores.
+double launch_cycles(const Program& program) {
+  const auto vector_cores = std::ranges::count(program.cores, false, &CoreProgram::is_cube);
+  const auto cores = vector_cores > 0 ? vector_cores : std::ssize(program.cores);
+  return costs::launch + costs::launch_per_core * static_cast<double>(cores);
+}
+
 /// Fills in the cores, the pipes' shares and the bottleneck.
 void summarise(Launch& launch) {
   std::set<std::uint32_t> vector_cores;
@@ -53,24 +66,15 @@ Timeline::Timeline(Trace::State& trace)
     : program{*trace.memory},
       trace_(trace),
       hbm_busy_before_(program.memory.hbm.busy),
-      l2_busy_before_(program.memory.l2.busy),
-      now_(trace.cycles) {}
-
-void Timeline::advance(bool at_barrier) {
-  if (overhead_ == 0) {
-    overhead_ = costs::launch + costs::launch_per_core * static_cast<double>(program.cores.size());
-    now_ += overhead_;
-  }
-  now_ = scheduler_.run(now_) + (at_barrier ? costs::sync_all : 0);
-}
+      l2_busy_before_(program.memory.l2.busy) {}
 
 std::vector<Lane> Timeline::lanes() const {
   const double megahertz = trace_.soc.megahertz;
   std::map<std::pair<Unit, std::uint32_t>, std::vector<Span>> spans;
   for (std::uint32_t core = 0; core < program.cores.size(); ++core) {
     const CoreProgram& asked = program.cores[core];
-    for (std::size_t pipe = 0; pipe < unit_count; ++pipe) {
-      const auto unit = static_cast<Unit>(pipe);
+    for (std::size_t pipe = 0; pipe < step_lists; ++pipe) {
+      const Unit unit = unit_of_list(asked, pipe);
       auto step = asked.steps[pipe].begin();
       for (const auto& [start, end] : scheduler_.times(core, pipe)) {
         if (step->cycles > 0 || step->transfer.rows > 0) {
@@ -91,20 +95,22 @@ std::vector<Lane> Timeline::lanes() const {
 
 void Timeline::finish(const LaunchDetails& details) {
   const double megahertz = trace_.soc.megahertz;
-  const double cycles = now_ - trace_.cycles;
+  const double overhead = launch_cycles(program);
+  const double end = scheduler_.run(trace_.cycles + overhead);
+  const double cycles = end - trace_.cycles;
   Launch& launch = trace_.launches.emplace_back();
   launch.name = details.name;
   launch.tiling = details.tiling;
   launch.start = trace_.cycles / megahertz;
   launch.microseconds = cycles / megahertz;
-  launch.overhead_microseconds = overhead_ / megahertz;
+  launch.overhead_microseconds = overhead / megahertz;
   launch.hbm_busy = (program.memory.hbm.busy - hbm_busy_before_) / cycles;
   launch.l2_busy = (program.memory.l2.busy - l2_busy_before_) / cycles;
   for (const CoreProgram& core : program.cores)
     launch.unified_buffer_used = std::max(launch.unified_buffer_used, core.unified_buffer_used);
   launch.lanes = lanes();
   summarise(launch);
-  trace_.cycles = now_;
+  trace_.cycles = end;
 }
 
 }  // namespace wavetile::sim

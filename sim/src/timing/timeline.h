@@ -28,9 +28,7 @@ class Timeline {
  public:
   explicit Timeline(Trace::State& trace);
 
-  /// Times what the cores have recorded, up to a SyncAll or their end.
-  void advance(bool at_barrier);
-  /// Adds the launch to the trace.
+  /// Times what the cores have recorded, and adds the launch to the trace.
   void finish(const LaunchDetails& details);
 
   Program program;
@@ -42,8 +40,6 @@ class Timeline {
   Scheduler scheduler_{program};
   double hbm_busy_before_;
   double l2_busy_before_;
-  double overhead_ = 0;
-  double now_;
 };
 
 /// Whether a file is read-only. It says so for root too, although the system would let root write.

@@ -70,8 +70,9 @@ void Simulator::expect_fault(const Expected& expected, const std::function<void(
     ADD_FAILURE() << "the broken kernel ran; expected " << expected.reason;
   } catch (const sim::Fault& fault) {
     const std::string place =
-        (testing::Message() << "core " << expected.core << ", " << expected.instruction << " at "
-                            << blamed_.file << ':' << blamed_.line + 1 << ": ")
+        (testing::Message() << (expected.is_on_cube_core ? "cube core " : "core ") << expected.core
+                            << ", " << expected.instruction << " at " << blamed_.file << ':'
+                            << blamed_.line + 1 << ": ")
             .GetString();
     const std::string_view message = fault.what();
     EXPECT_EQ(message.substr(0, place.size()), place) << message;

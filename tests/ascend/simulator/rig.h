@@ -97,6 +97,7 @@ class Simulator : public testing::Test {
     std::string_view reason;
     uint32_t blocks = 1;
     uint32_t core = 0;
+    bool is_on_cube_core = false;
   };
 
   Simulator();

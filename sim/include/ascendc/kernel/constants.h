@@ -11,6 +11,11 @@ inline constexpr uint32_t ONE_BLK_HALF_NUM = 16;
 inline constexpr uint32_t ONE_BLK_FLOAT_NUM = 8;
 inline constexpr int32_t DEFAULT_C0_SIZE = 32;
 inline constexpr int32_t BLOCK_CUBE = 16;
+inline constexpr int32_t CUBE_MAX_SIZE = 256;
+inline constexpr int32_t BYTE_PER_FRACTAL = 512;
+inline constexpr int32_t PAD_SIZE = 4;
+inline constexpr uint16_t DEFAULT_DATA_COPY_NBURST = 1;
+inline constexpr uint16_t DEFAULT_DATA_COPY_STRIDE = 0;
 inline constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
 
 inline constexpr uint32_t ONE_REPEAT_BYTE_SIZE = 256;
@@ -47,6 +52,10 @@ inline constexpr uint32_t F32_NAN = 0x7FC00000;
 inline constexpr uint32_t K_MAX_DIM = 8;
 inline constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
 inline constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = 184 * 1024;
+inline constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024 - 128;
+inline constexpr uint32_t TOTAL_L0A_SIZE = 64 * 1024;
+inline constexpr uint32_t TOTAL_L0B_SIZE = 64 * 1024;
+inline constexpr uint32_t TOTAL_L0C_SIZE = 128 * 1024;
 inline constexpr uint32_t TMP_UB_OFFSET = TOTAL_VEC_LOCAL_SIZE;
 inline constexpr uint32_t TMP_UB_SIZE = TOTAL_UB_SIZE - TMP_UB_OFFSET;
 

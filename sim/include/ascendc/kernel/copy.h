@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "ascendc/kernel/tensor.h"
+#include "wavetile/sim/cube_requests.h"
 
 namespace AscendC {
 inline namespace simulated {
@@ -76,7 +77,7 @@ constexpr sim::CopyShape simulated_whole_blocks(uint32_t count) {
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count,
               sim::Site site = sim::Site()) {
-  sim::request::DataCopyGmToUb{
+  sim::request::DataCopyFromGm{
       dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count), {}, {"DataCopy", site}}
       .execute();
 }
@@ -84,7 +85,7 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t co
 template <class T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
               sim::Site site = sim::Site()) {
-  sim::request::DataCopyUbToGm{
+  sim::request::DataCopyToGm{
       dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count), {"DataCopy", site}}
       .execute();
 }
@@ -93,7 +94,7 @@ template <class T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
   const sim::Instruction at{"DataCopy", site};
-  sim::request::DataCopyGmToUb{dst.simulated(), src.simulated(), params.simulated(at), {}, at}
+  sim::request::DataCopyFromGm{dst.simulated(), src.simulated(), params.simulated(at), {}, at}
       .execute();
 }
 
@@ -101,24 +102,44 @@ template <class T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
   const sim::Instruction at{"DataCopy", site};
-  sim::request::DataCopyUbToGm{dst.simulated(), src.simulated(), params.simulated(at), at}
-      .execute();
+  sim::request::DataCopyToGm{dst.simulated(), src.simulated(), params.simulated(at), at}.execute();
+}
+
+/// The tensors' memories choose the instruction.
+inline void simulate_local_copy(const sim::Local& dst, const sim::Local& src,
+                                const sim::CopyShape& shape, const sim::Instruction& at) {
+  if (src.memory != sim::Memory::ub)
+    return sim::request::DataCopyFromL1{dst, src, shape, at}.execute();
+  if (dst.memory != sim::Memory::ub)
+    return sim::request::DataCopyUbToL1{dst, src, shape, at}.execute();
+  sim::require(dst.type == src.type, "dtype: a copy within UB cannot change the type", at);
+  sim::request::DataCopyUbToUb{dst, src, shape, at}.execute();
 }
 
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
               sim::Site site = sim::Site()) {
-  sim::request::DataCopyUbToUb{
-      dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count), {"DataCopy", site}}
-      .execute();
+  simulate_local_copy(dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count),
+                      {"DataCopy", site});
 }
 
-template <class T>
-void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
+/// The length, and the gap in `dst`, count 64 bytes for the bias table and 128 for Fixpipe's codes.
+template <class T, class U>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
   const sim::Instruction at{"DataCopy", site};
-  sim::request::DataCopyUbToUb{dst.simulated(), src.simulated(), params.simulated(at), at}
-      .execute();
+  const sim::Memory memory = dst.simulated().memory;
+  const uint64_t blocks = memory == sim::Memory::bias_table       ? 2
+                          : memory == sim::Memory::fixpipe_buffer ? 4
+                                                                  : 1;
+  sim::CopyShape shape = params.simulated(at);
+  shape.block_bytes *= blocks;
+  shape.dst_gap *= blocks;
+  simulate_local_copy(dst.simulated(), src.simulated(), shape, at);
+}
+
+inline void simulated_require_ub(const sim::Local& tensor, const sim::Instruction& at) {
+  sim::require(tensor.memory == sim::Memory::ub, "position: it copies only between GM and UB", at);
 }
 
 /// The gaps of `shape` count as those of DataCopyExtParams do.
@@ -132,14 +153,16 @@ void simulate_padded_copy(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                        held(pad.rightPadding, "rightPadding")};
   std::memcpy(&padding.value, &pad.paddingValue, sizeof(T));
   shape.dst_gap *= ONE_BLK_SIZE;
-  sim::request::DataCopyGmToUb{dst.simulated(), src.simulated(), shape, padding, at}.execute();
+  simulated_require_ub(dst.simulated(), at);
+  sim::request::DataCopyFromGm{dst.simulated(), src.simulated(), shape, padding, at}.execute();
 }
 
 template <class T>
 void simulate_padded_copy(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                           sim::CopyShape shape, const sim::Instruction& at) {
   shape.src_gap *= ONE_BLK_SIZE;
-  sim::request::DataCopyUbToGm{dst.simulated(), src.simulated(), shape, at}.execute();
+  simulated_require_ub(src.simulated(), at);
+  sim::request::DataCopyToGm{dst.simulated(), src.simulated(), shape, at}.execute();
 }
 
 template <class T>

@@ -9,13 +9,38 @@
 namespace AscendC {
 inline namespace simulated {
 
-// The pipe that fills a buffer on its way between two positions, and the pipe that reads it.
-constexpr sim::Pipe simulated_producer(TPosition source, TPosition destination) {
-  return source != TPosition::GM && destination == TPosition::GM ? sim::Pipe::vector
-                                                                 : sim::Pipe::mte2;
-}
-constexpr sim::Pipe simulated_consumer(TPosition source) {
-  return source == TPosition::GM ? sim::Pipe::vector : sim::Pipe::mte3;
+/// The memory that a queue's buffers are in, the pipe that fills one, and the pipe that reads it.
+struct SimulatedRoute {
+  constexpr SimulatedRoute(TPosition source, TPosition destination)
+      : memory(simulated_memory(GetPhyType(destination) == Hardware::GM ? source : destination)) {
+    const Hardware from = GetPhyType(source);
+    const Hardware to = GetPhyType(destination);
+    using enum Hardware;
+    using enum sim::Pipe;
+    if (from == GM) {
+      consumer = to == UB ? vector : to == L1 ? mte1 : cube;
+    } else if (from == UB) {
+      producer = to == GM ? vector : to == L1 ? mte3 : mte2;
+      consumer = to == L1 ? mte1 : mte3;
+    } else if (from == L0C) {
+      producer = cube;
+      consumer = fixpipe;
+    } else {
+      producer = mte1;
+      consumer = to == FIXBUF ? fixpipe : cube;
+    }
+  }
+
+  sim::Memory memory;
+  sim::Pipe producer = sim::Pipe::mte2;
+  sim::Pipe consumer = sim::Pipe::vector;
+};
+
+/// Where the data of a queue at that position come from.
+constexpr TPosition simulated_source(TPosition position) {
+  const Hardware memory = GetPhyType(position);
+  if (memory == Hardware::L1 || position == TPosition::VECIN) return TPosition::GM;
+  return memory == Hardware::UB || memory == Hardware::L0C ? position : TPosition::A1;
 }
 
 /// If both positions are in UB, the queue orders a copy in before a copy out, with no computing
@@ -38,7 +63,7 @@ class TQueBind {
   }
   template <TPosition From, TPosition To, class T>
   bool EnQue(const LocalTensor<T>& tensor, sim::Site site = sim::Site()) {
-    const sim::Pipe producer = simulated_producer(From, To);
+    const sim::Pipe producer = SimulatedRoute(From, To).producer;
     sim::request::EnQue{queue_, tensor.simulated(), {"EnQue", site}, &producer}.execute();
     return true;
   }
@@ -53,7 +78,7 @@ class TQueBind {
   }
   template <TPosition From, TPosition To, class T>
   LocalTensor<T> DeQue(sim::Site site = sim::Site()) {
-    const sim::Pipe consumer = simulated_consumer(From);
+    const sim::Pipe consumer = SimulatedRoute(From, To).consumer;
     return LocalTensor<T>(sim::request::DeQue{queue_, {"DeQue", site}, &consumer}.execute());
   }
   template <class T>
@@ -81,8 +106,14 @@ class TQueBind {
 /// The manual has no queue at VECCALC. The library treats one as going from VECIN to VECOUT.
 template <TPosition Position, int32_t Depth, auto Mask = 0>
 class TQue
-    : public TQueBind<Position == TPosition::VECIN ? TPosition::GM : Position,
-                      Position == TPosition::VECOUT ? TPosition::GM : Position, Depth, Mask> {};
+    : public TQueBind<simulated_source(Position),
+                      Position == TPosition::VECOUT || Position == TPosition::CO1 ? TPosition::GM
+                                                                                  : Position,
+                      Depth, Mask> {};
+
+/// L1 that a vector core fills for its Matmul, from GM or from UB.
+template <TPosition Source, int32_t Depth = 1, auto Mask = 0>
+using TSCM = TQueBind<Source, TPosition::TSCM, Depth, Mask>;
 
 /// Scratch, which synchronises nothing.
 template <TPosition Position = TPosition::VECCALC>
@@ -130,25 +161,27 @@ class BufferSource {
   template <TPosition Source, TPosition Destination, int32_t Depth, auto Mask>
   bool InitBuffer(TQueBind<Source, Destination, Depth, Mask>& queue, uint8_t buffers,
                   uint32_t bytes, sim::Site site = sim::Site()) {
-    queue.queue_ = sim::request::TQueInitBuffer{
-        simulated_producer(Source, Destination),
-        simulated_consumer(Source),
-        Depth > 0 ? Depth : buffers,
-        buffers,
+    constexpr SimulatedRoute route(Source, Destination);
+    queue.queue_ = sim::request::TQueInitBuffer{route.memory,   route.producer,
+                                                route.consumer, Depth > 0 ? Depth : buffers,
+                                                buffers,        bytes,
+                                                pool(),         {"InitBuffer", site}}
+                       .execute();
+    return true;
+  }
+  template <TPosition Position>
+  bool InitBuffer(TBuf<Position>& buffer, uint32_t bytes, sim::Site site = sim::Site()) {
+    buffer.bytes_ = sim::request::TBufInitBuffer{
+        simulated_memory(Position),
         bytes,
         pool(),
         {"InitBuffer",
          site}}.execute();
     return true;
   }
-  template <TPosition Position>
-  bool InitBuffer(TBuf<Position>& buffer, uint32_t bytes, sim::Site site = sim::Site()) {
-    buffer.bytes_ = sim::request::TBufInitBuffer{bytes, pool(), {"InitBuffer", site}}.execute();
-    return true;
-  }
   bool InitBufPool(BufferSource& part, uint32_t bytes, sim::Site site = sim::Site()) {
     const sim::Local room =
-        sim::request::TBufInitBuffer{bytes, pool(), {"InitBufPool", site}}.execute();
+        sim::request::TBufInitBuffer{part.memory_, bytes, pool(), {"InitBufPool", site}}.execute();
     part.pool_ = {room.offset, room.size};
     return true;
   }
@@ -165,15 +198,19 @@ class BufferSource {
   sim::Pool* pool() { return pool_ ? &*pool_ : nullptr; }
 
   std::optional<sim::Pool> pool_;
+  sim::Memory memory_ = sim::Memory::ub;  ///< Of the pool.
 };
 
-/// Part of UB, which one stage of a kernel can cut up in its own way.
+/// Part of a memory, which one stage of a kernel can cut up in its own way.
 template <TPosition Position, uint32_t BufferCount = 4>
 class TBufPool : public BufferSource {
  public:
-  TBufPool() { pool_.emplace(); }
+  TBufPool() {
+    pool_.emplace();
+    memory_ = simulated_memory(Position);
+  }
   void Reset(sim::Site site = sim::Site()) {
-    sim::request::TBufPoolReset{*pool_, {"TBufPool::Reset", site}}.execute();
+    sim::request::TBufPoolReset{memory_, *pool_, {"TBufPool::Reset", site}}.execute();
   }
 };
 

@@ -3,16 +3,16 @@
 #include "ascendc/kernel/tensor.h"
 
 inline namespace simulated_cann {
-/// The first four are in the order of sim::Pipe. The last three are a cube core's.
+/// Before PIPE_ALL, these are in the order of sim::Pipe.
 enum pipe_t : uint8_t {
   PIPE_S,
   PIPE_V,
   PIPE_MTE2,
   PIPE_MTE3,
-  PIPE_ALL,
-  PIPE_M,
   PIPE_MTE1,
-  PIPE_FIX
+  PIPE_M,
+  PIPE_FIX,
+  PIPE_ALL
 };
 enum event_t : uint8_t {
   EVENT_ID0,
@@ -46,6 +46,30 @@ enum class HardEvent : uint8_t {
   MTE3_V = 0x31,
   MTE3_MTE2 = 0x32,
   MTE3_MTE3 = 0x33,
+  // A cube core's.
+  MTE2_MTE1 = 0x24,
+  MTE2_M = 0x25,
+  MTE2_FIX = 0x26,
+  MTE3_MTE1 = 0x34,
+  MTE1_MTE2 = 0x42,
+  MTE1_MTE3 = 0x43,
+  MTE1_M = 0x45,
+  MTE1_FIX = 0x46,
+  M_S = 0x50,
+  M_MTE2 = 0x52,
+  M_MTE1 = 0x54,
+  M_FIX = 0x56,
+  FIX_S = 0x60,
+  FIX_MTE2 = 0x62,
+  FIX_MTE3 = 0x63,
+  FIX_MTE1 = 0x64,
+  FIX_M = 0x65,
+  FIX_FIX = 0x66,
+  // An older chip's. No core here has both pipes.
+  V_MTE1 = 0x14,
+  V_M = 0x15,
+  MTE1_V = 0x41,
+  M_V = 0x51,
 };
 
 constexpr sim::Pipe setter_of(HardEvent event) {
@@ -69,7 +93,7 @@ template <pipe_t Which>
 void PipeBarrier(sim::Site site = sim::Site()) {
   if constexpr (Which == PIPE_ALL) {
     sim::request::PipeBarrierAll{}.execute();
-  } else if constexpr (Which < PIPE_ALL) {
+  } else {
     sim::request::PipeBarrier{static_cast<sim::Pipe>(Which), {"PipeBarrier", site}}.execute();
   }
 }
@@ -106,6 +130,13 @@ void CrossCoreWaitFlag(uint16_t id, sim::Site site = sim::Site()) {
   sim::request::CrossCoreWaitFlag{id, {"CrossCoreWaitFlag", site}}.execute();
 }
 
+// Their older names.
+template <pipe_t Pipe>
+void NotifyEvent(uint16_t id, sim::Site site = sim::Site()) {
+  CrossCoreSetFlag<2, Pipe>(id, site);
+}
+inline void WaitEvent(uint16_t id, sim::Site site = sim::Site()) { CrossCoreWaitFlag(id, site); }
+
 // The library keeps the state of these calls in their two tensors. The simulator keeps its own.
 template <bool VectorCoresOnly = true>
 void SyncAll(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
@@ -118,8 +149,9 @@ void SyncAll(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*
 
 template <bool VectorCoresOnly = true>
 void IBSet(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/, int32_t block,
-           int32_t id) {
-  sim::request::IBSet{static_cast<uint32_t>(block), static_cast<uint32_t>(id)}.execute();
+           int32_t id, sim::Site site = sim::Site()) {
+  sim::request::IBSet{static_cast<uint32_t>(block), static_cast<uint32_t>(id), {"IBSet", site}}
+      .execute();
 }
 
 template <bool VectorCoresOnly = true>
@@ -141,9 +173,9 @@ class GroupBarrier {
         arriving_(arriving),
         waiting_(waiting) {}
 
-  void Arrive(uint32_t index) const {
+  void Arrive(uint32_t index, sim::Site site = sim::Site()) const {
     for (uint32_t to = 0; to < waiting_; ++to)
-      sim::request::IBSet{index, first_event_ + to}.execute();
+      sim::request::IBSet{index, first_event_ + to, {"GroupBarrier::Arrive", site}}.execute();
   }
   void Wait(uint32_t index, sim::Site site = sim::Site()) const {
     for (uint32_t from = 0; from < arriving_; ++from)
@@ -161,9 +193,10 @@ inline constexpr uint32_t simulated_turn_event = 1U << 16U;
 
 inline void InitDetermineComputeWorkspace(const GlobalTensor<int32_t>& /*gm*/,
                                           const LocalTensor<int32_t>& /*ub*/) {}
-inline void NotifyNextBlock(const GlobalTensor<int32_t>& /*gm*/,
-                            const LocalTensor<int32_t>& /*ub*/) {
-  sim::request::IBSet{sim::block_index(), simulated_turn_event}.execute();
+inline void NotifyNextBlock(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
+                            sim::Site site = sim::Site()) {
+  sim::request::IBSet{sim::block_index(), simulated_turn_event, {"NotifyNextBlock", site}}
+      .execute();
 }
 inline void WaitPreBlock(const GlobalTensor<int32_t>& /*gm*/, const LocalTensor<int32_t>& /*ub*/,
                          sim::Site site = sim::Site()) {

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
-#include "ascendc/kernel/constants.h"
+#include "ascendc/kernel/position.h"
 #include "ascendc/kernel/scalar.h"
 
 namespace AscendC {
 inline namespace simulated {
 
-enum class TPosition : uint8_t { GM, VECIN, VECOUT, VECCALC, LCM = VECCALC };
-using QuePosition = TPosition;
 enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
 enum class CacheRwMode : uint8_t { READ, WRITE, RW };
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
@@ -52,12 +51,11 @@ class LocalTensor {
 
   LocalTensor() = default;
   explicit LocalTensor(const sim::Local& bytes) : local_(bytes) { local_.type = sim::type_of<T>(); }
-  /// At a byte address in UB that the kernel chooses.
-  LocalTensor(TPosition /*position*/, uint32_t address, uint32_t count,
-              sim::Site site = sim::Site())
-      : LocalTensor(
-            sim::request::LocalTensorAt{address, simulated_bytes<T>(count), {"LocalTensor", site}}
-                .execute()) {}
+  /// At a byte address that the kernel chooses.
+  LocalTensor(TPosition position, uint32_t address, uint32_t count, sim::Site site = sim::Site())
+      : LocalTensor(sim::request::LocalTensorAt{
+            address, simulated_bytes<T>(count), {"LocalTensor", site}, simulated_memory(position)}
+                        .execute()) {}
 
   /// For `dst = src0 + src1` and its like.
   template <class Pending, class = decltype(&Pending::simulate_into)>
@@ -68,22 +66,37 @@ class LocalTensor {
 
   /// Returns the tensor from that element on. Going past the end is reported when that is used.
   LocalTensor operator[](uint32_t index) const {
-    sim::Local rest = local_;
-    rest.offset += simulated_bytes<T>(index);
-    rest.size -= std::min(rest.size, simulated_bytes<T>(index));
-    return LocalTensor(rest);
+    return LocalTensor(sim::after_bytes(simulated(), simulated_bytes<T>(index)));
   }
 
   template <class U>
   LocalTensor<U> ReinterpretCast() const {
-    return LocalTensor<U>(local_);
+    return LocalTensor<U>(simulated());
   }
 
   uint32_t GetSize() const {
-    return static_cast<uint32_t>(2 * local_.size / simulated_bytes<T>(2));
+    return static_cast<uint32_t>(2 * simulated().size / simulated_bytes<T>(2));
   }
-  uint32_t GetLength() const { return static_cast<uint32_t>(local_.size); }
-  void SetSize(uint32_t count) { local_.size = simulated_bytes<T>(count); }
+  uint32_t GetLength() const { return static_cast<uint32_t>(simulated().size); }
+  void SetSize(uint32_t count) { SetBufferLen(static_cast<uint32_t>(simulated_bytes<T>(count))); }
+  void SetBufferLen(uint32_t bytes) {
+    simulated();
+    local_.size = bytes;
+  }
+  int32_t GetPosition() const {
+    return static_cast<int32_t>(
+        GetDefaultPosition(static_cast<Hardware>(static_cast<int>(simulated().memory) + 1)));
+  }
+  /// Without a length, the tensor has the rest of its memory.
+  void SetAddr(const TBuffAddr& address, sim::Site site = sim::Site()) {
+    address_ = address;
+    placed_at_ = site;
+  }
+  /// The kernel may still set `address_.logicPos` before it uses the tensor.
+  void InitBuffer(uint32_t address, uint32_t count, sim::Site site = sim::Site()) {
+    SetAddr({static_cast<uint32_t>(simulated_bytes<T>(count)), address, nullptr, address_.logicPos},
+            site);
+  }
   void SetShapeInfo(const ShapeInfo& shape) { shape_ = shape; }
   ShapeInfo GetShapeInfo() const { return shape_; }
   void SetUserTag(int32_t tag) { tag_ = tag; }
@@ -108,10 +121,21 @@ class LocalTensor {
         .execute();
   }
 
-  const sim::Local& simulated() const { return local_; }
+  const sim::Local& simulated() const {
+    if (placed_at_) [[unlikely]] {
+      local_ = sim::place_by_hand(simulated_memory(static_cast<TPosition>(address_.logicPos)),
+                                  address_.bufferAddr, address_.dataLen,
+                                  {"LocalTensor", *std::exchange(placed_at_, std::nullopt)});
+      local_.type = sim::type_of<T>();
+    }
+    return local_;
+  }
+
+  TBuffAddr address_;  ///< It counts only after SetAddr or InitBuffer.
 
  private:
-  sim::Local local_;
+  mutable sim::Local local_;
+  mutable std::optional<sim::Site> placed_at_;  // Set until `local_` has taken `address_` in.
   ShapeInfo shape_;
   int32_t tag_ = 0;
 };
@@ -181,16 +205,14 @@ class GlobalTensor {
   ShapeInfo shape_;
 };
 
-enum class Hardware : uint8_t { UB };
-
 /// Places tensors one after another.
-template <Hardware = Hardware::UB>
+template <Hardware Memory = Hardware::UB>
 class LocalMemAllocator {
  public:
   template <class T>
   LocalTensor<T> Alloc(uint32_t count, sim::Site site = sim::Site()) {
-    const LocalTensor<T> tensor(TPosition::VECCALC, used_, count, site);
-    used_ += AlignUp(static_cast<uint32_t>(count * sizeof(T)), ONE_BLK_SIZE);
+    const LocalTensor<T> tensor(GetDefaultPosition(Memory), used_, count, site);
+    used_ += AlignUp(static_cast<uint32_t>(simulated_bytes<T>(count)), ONE_BLK_SIZE);
     return tensor;
   }
   template <class T, uint32_t Count>

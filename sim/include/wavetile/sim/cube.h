@@ -8,16 +8,22 @@
 #include <vector>
 
 #include "kernel_tiling/kernel_tiling.h"
-#include "wavetile/sim/operands.h"
+#include "wavetile/sim/cube_requests.h"
 
 namespace wavetile::sim {
 
 class CubeRecorder;
 struct Bytes;
-struct Issued;
+class Storage;
+struct PanelShape;
+struct Work;
 struct Rows;
 
-/// A matrix in GM. In the NZ format it is cut into strips of a few columns, each of which is dense.
+/// REGIST_MATMUL_OBJ. Returns true on the kind of core that does not go on past it: a cube core
+/// that serves its vector cores, or with `is_cube_only` a vector core.
+bool register_matmul(bool is_cube_only, const Instruction& at);
+
+/// A matrix. In the NZ format it is cut into strips of a few columns, each of which is dense.
 struct StoredMatrix {
   std::int64_t index(std::int64_t row, std::int64_t column) const {
     if (strip_columns == 0) return row * pitch + column;
@@ -28,7 +34,7 @@ struct StoredMatrix {
   /// Returns where a block of it lies, in bytes from `start`.
   Rows block(std::int64_t row, std::int64_t column, std::int64_t rows, std::int64_t columns) const;
 
-  Global start;
+  Global start;        ///< In a LocalTensor, its address counts from the tensor's start.
   std::int64_t pitch;  ///< In elements, between rows or else between strips.
   std::int64_t strip_columns = 0;
 };
@@ -46,6 +52,23 @@ class Cube {
     bool may_transpose;
     Layout layout;
   };
+  /// The kernel's own copy of a block of a factor to L1, as NZ. The block's place counts base
+  /// blocks, and is that in the factor as it is multiplied, like its sizes.
+  using CopyIn = void (*)(const Local& to, const void* factor, int row, int column, int rows,
+                          int columns, std::uint64_t info, std::uint64_t data);
+  /// A tile of C in L0C, and where Matmul itself would put it. request::Fixpipe has the units.
+  struct TileToStore {
+    Global dst;
+    Local sums;
+    int row;  ///< These two count base blocks.
+    int column;
+    std::int64_t rows;
+    std::int64_t columns;
+    bool is_nd;
+    std::int64_t dst_stride;
+    std::uint64_t code;
+  };
+  using CopyOut = void (*)(const TileToStore& tile, std::uint64_t info, std::uint64_t data);
   /// What the Matmul template was given. lib/matmul_config.h describes the flags.
   struct Config {
     MatmulType a;
@@ -58,6 +81,9 @@ class Cube {
     bool bias_batch;
     bool partial_output;
     bool channel_split;
+    CopyIn copy_a;
+    CopyIn copy_b;
+    CopyOut copy_c;
   };
   /// The sizes of the whole matrices, which set the distance between their rows.
   struct OrgShape {
@@ -71,31 +97,39 @@ class Cube {
   /// offset for the accumulators.
   using Quantisation = std::variant<std::monostate, std::uint64_t, Global>;
 
-  explicit Cube(const Config& config);
+  /// A client runs on a vector core, and sends its work to the cube core. Any other object runs on
+  /// the cube core itself. Each does nothing on the other kind of core.
+  Cube(const Config& config, bool is_client);
   ~Cube();
   Cube(const Cube&) = delete;
   Cube& operator=(const Cube&) = delete;
 
+  void set_client(bool is_client) { is_client_ = is_client; }
   /// `constants` override `given`, which may be null if they are complete.
-  void Init(const TCubeTiling* given, const TCubeTiling& constants, bool is_cube_only,
-            const Instruction& at);
+  void Init(const TCubeTiling* given, const TCubeTiling& constants, const Instruction& at);
   void SetOrgShape(const OrgShape& sizes, const Instruction& at);
-  void SetTensorA(const Global& a, bool transposed, const Instruction& at);
-  void SetTensorB(const Global& b, bool transposed, const Instruction& at);
-  void SetBias(const std::optional<Global>& bias, const Instruction& at);
+  void SetTensorA(const Tensor& a, bool transposed, const Instruction& at);
+  void SetTensorB(const Tensor& b, bool transposed, const Instruction& at);
+  void SetBias(const std::optional<Tensor>& bias, const Instruction& at);
   /// -1 leaves a size as it is.
   void SetTail(std::int64_t m, std::int64_t n, std::int64_t k, const Instruction& at);
   void SetWorkspace(const Global& workspace) { workspace_ = workspace; }
   void SetSparseIndex(const Global& index) { sparse_index_ = index; }
   void SetQuant(const Quantisation& codes) { quantisation_ = codes; }
+  void SetHF32(const Hf32& hf32) { hf32_ = hf32; }
+  // The callbacks get these two.
+  void SetUserDefInfo(std::uint64_t info) { user_info_ = info; }
+  void SetSelfDefineData(std::uint64_t data) { user_data_ = data; }
 
-  bool Iterate(const Instruction& at);
+  /// With `adds`, the product is added to the last one's sums. With `in_l0c`, the sums stay there.
+  bool Iterate(bool adds, const Local* in_l0c, const Instruction& at);
   /// Iterate<false>. The first call has every tile worked out into the workspace, without waiting.
   bool IterateAsync(const Instruction& at);
   // These two do not wait, which WaitIterate does. Without `c`, a batch goes to the workspace.
-  void IterateAll(const Global& c, Atomic atomic, const Instruction& at);
+  void IterateAll(const Global& c, bool packed, Atomic atomic, const Instruction& at);
   void IterateBatch(const std::optional<Global>& c, std::int64_t a_count, std::int64_t b_count,
                     bool packed, const Instruction& at);
+  void IterateAll(const Local& destination, const Instruction& at);
   void WaitIterate(const Instruction& at) const;
   /// `packed` puts the tile first and at its own width, instead of at its place in C.
   void GetTensorC(const Local& destination, bool packed, const Instruction& at);
@@ -106,13 +140,13 @@ class Cube {
 
  private:
   struct Factor {
-    Global elements;
+    Tensor elements;
     bool transposed;
   };
   struct Operands {
     StoredMatrix a;
     StoredMatrix b;
-    std::optional<Global> bias;
+    std::optional<Tensor> bias;
     std::optional<Global> sparse_index;
   };
   struct Tile {
@@ -124,8 +158,9 @@ class Cube {
     std::int64_t terms;
   };
 
-  /// Ends a product whose tiles are all done, so that the next can be set up.
-  void require_idle(const Instruction& at);
+  bool runs_here(const Instruction& at) const;
+  /// Ends a product whose tiles are all done, so that the next can be set up. Returns `runs_here`.
+  bool end_last_product(const Instruction& at);
   Operands checked_operands(const Instruction& at) const;
   StoredMatrix whole_result(const Global& c) const;
   /// Returns the layout of one tile that is packed at the start of `c`.
@@ -133,25 +168,41 @@ class Cube {
   std::vector<Tile> tiles_in_order() const;
   Tile take_ready_tile(const Instruction& at);
   void report_loose_tile(const Instruction& at) const;
-  /// `is_one_message` says that `message` also asks for the product's other tiles.
-  void multiply(const Operands& operands, const Tile& tile, const Issued& message,
-                bool is_one_message);
+  /// Has the kernel's callback bring a panel, block by block. `first` is its first row or column.
+  void call_back_for(PanelShape& panel, bool is_a, std::int64_t first, const Tile& tile,
+                     const Work& work) const;
+  void call_back_to_store(const Tile& tile, const StoredMatrix& place, Atomic atomic,
+                          const Work& work);
+  /// Adds the tile to `accumulators_`, which start again if they are empty. `is_one_message` says
+  /// that `work` is also for the product's other tiles.
+  void multiply(const Operands& operands, const Tile& tile, const Work& work, bool is_one_message);
   void multiply_all(const Operands& operands, const StoredMatrix& c, Atomic atomic,
-                    const Issued& message);
+                    const Work& work);
+  // A result reaches UB through the vector core's place in the system's workspace.
+  Global relay(const Instruction& at) const;
+  /// Writes a tile to its `rows` of `result`, which stands for that place.
+  void relay_tile(const Tile& tile, const StoredMatrix& c, const Rows& rows, const Bytes& result,
+                  const Work& work);
+  void receive_in_ub(const Local& destination, const Storage& result, const Instruction& at) const;
+  void quantise(const Tile& tile, const Work& work);
   /// Writes the `piece`th row or strip of the tile that was multiplied last.
   void write_piece(const Tile& tile, const StoredMatrix& place, std::uint64_t piece,
                    const Bytes& to) const;
-  void store(const Tile& tile, const StoredMatrix& place, Atomic atomic, const Issued& message);
+  void store(const Tile& tile, const StoredMatrix& place, Atomic atomic, const Work& work);
 
   Config config_;
+  bool is_client_;
   std::optional<TCubeTiling> tiling_;
   OrgShape org_shape_{};
   std::optional<Factor> a_;
   std::optional<Factor> b_;
-  std::optional<Global> bias_;
+  std::optional<Tensor> bias_;
   std::optional<Global> workspace_;
   std::optional<Global> sparse_index_;
   Quantisation quantisation_;
+  Hf32 hf32_;
+  std::uint64_t user_info_ = 0;
+  std::uint64_t user_data_ = 0;
   std::int64_t m_ = 0;
   std::int64_t n_ = 0;
   std::int64_t k_ = 0;

@@ -33,7 +33,10 @@ enum class Type : std::uint8_t {
   uint64,
   int4  ///< Two to a byte. Sizes and counts are in those bytes, except in a Cast.
 };
-enum class Pipe : std::uint8_t { scalar, vector, mte2, mte3 };
+/// Only a vector core has `vector`, and only a cube core the last three.
+enum class Pipe : std::uint8_t { scalar, vector, mte2, mte3, mte1, cube, fixpipe };
+/// A core's own memories. A vector core has the unified buffer (UB), and a cube core the others.
+enum class Memory : std::uint8_t { ub, l1, l0a, l0b, l0c, bias_table, fixpipe_buffer };
 enum class Rounding : std::uint8_t { none, nearest_even, floor, ceil, nearest_away, trunc, odd };
 enum class KernelType : std::uint8_t {
   vector_only,
@@ -48,13 +51,14 @@ enum class Atomic : std::uint8_t { none, add, max, min };
 struct Buffer;
 struct Queue;
 
-/// Part of a buffer in the unified buffer (UB). Offsets and sizes are in bytes.
+/// Part of a buffer in one of a core's memories. Offsets and sizes are in bytes.
 struct Local {
   Buffer* buffer = nullptr;
   std::uint32_t generation = 0;  ///< Which AllocTensor of the buffer this came from.
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
   Type type = Type::uint8;
+  Memory memory = Memory::ub;
 };
 
 /// Part of global memory (GM).
@@ -75,6 +79,13 @@ constexpr std::size_t size_of(Type type) {
 inline Global advanced(Global tensor, std::int64_t index) {
   const std::uint64_t bytes = static_cast<std::uint64_t>(index) * size_of(tensor.type);
   tensor.address += bytes;
+  tensor.size -= bytes < tensor.size ? bytes : tensor.size;
+  return tensor;
+}
+
+/// Returns the part of the tensor that starts so many bytes in.
+inline Local after_bytes(Local tensor, std::uint64_t bytes) {
+  tensor.offset += bytes;
   tensor.size -= bytes < tensor.size ? bytes : tensor.size;
   return tensor;
 }

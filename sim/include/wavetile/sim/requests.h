@@ -16,13 +16,13 @@ namespace wavetile::sim {
 
 // What the vendor's compiler and runtime tell a kernel, or are told by it.
 
-/// A mixed kernel's block is two vector cores, so this can double the cores of the launch.
+/// Sets which cores a block has. It counts when the launch's first core says so.
 void declare_kernel_type(KernelType type);
+/// The same, unless the launch or the kernel declares a type. The vendor's compiler infers one from
+/// the kernel's instructions.
+void infer_kernel_type(KernelType type);
 /// `g_coreType`: 1 on a cube core, and 2 on a vector core. `is_cube_only` is ASCENDC_CUBE_ONLY.
 std::int32_t core_type(bool is_cube_only);
-/// The preprocessor gives code that starts at `site` only to a cube core, or only to a vector core.
-void declare_cube_code(const Site& site);
-void declare_vector_code(const Site& site);
 /// False on a core that runs only to see what it would do, and that the device may not even have.
 bool may_print();
 /// Notes the kernel's `__kfc_workspace__`, whose start is the system's.
@@ -32,14 +32,20 @@ std::uint8_t* user_workspace(std::uint8_t* workspace, const Site& site);
 std::uint8_t* system_workspace();
 std::uint64_t tiling_key();
 bool tiling_key_is(std::uint64_t key);
+/// Vector cores and cube cores are numbered separately.
 std::uint32_t block_index();
 std::uint32_t block_count();
-/// The vector cores of a block.
+/// How many cores of this one's kind a block has.
 std::uint32_t cores_per_block();
 /// Places an array that is declared `__ubuf__`. A declaration gets the same place each time.
 void* place_array(const void* declaration, std::uint64_t bytes, const Instruction& at);
-/// Returns the rest of UB from `pointer` on, which came from GetPhyAddr or `place_array`.
-Local tensor_at_pointer(std::uint64_t pointer, Type type, const Instruction& at);
+/// Returns a tensor that the kernel gives an address. It ends with its memory, or before if `bytes`
+/// is not 0.
+Local place_by_hand(Memory memory, std::uint64_t address, std::uint64_t bytes,
+                    const Instruction& at);
+/// Returns the rest of a memory from `pointer` on, which came from GetPhyAddr or `place_array`.
+Local tensor_at_pointer(std::uint64_t pointer, Type type, const Instruction& at,
+                        Memory memory = Memory::ub);
 /// Returns the line of a call that could pass no Site. Outside the command, that is `otherwise`.
 Site site_of_call(const void* return_address, const Site& otherwise = Site());
 /// From here on, the compiler adds no synchronisation for this core, as for the C API.
@@ -56,7 +62,7 @@ using Field = std::int32_t;
 
 // The parts of requests.
 
-/// A TBufPool's part of UB, which buffers are cut from. Pools may overlap each other.
+/// A TBufPool's part of a memory, which buffers are cut from. Pools may overlap each other.
 struct Pool {
   std::uint64_t begin = 0;
   std::uint64_t size = 0;
@@ -201,12 +207,14 @@ struct TPipeDestroy {
   void execute() const noexcept;
 };
 struct TBufPoolReset {
+  Memory memory;
   Pool& pool;
   Instruction at;
   void execute() const;
 };
-/// `producer` fills the buffers and `consumer` reads them. A null `pool` means the TPipe's own UB.
+/// `producer` fills the buffers and `consumer` reads them. A null `pool` means the TPipe itself.
 struct TQueInitBuffer {
+  Memory memory;
   Pipe producer;
   Pipe consumer;
   int depth;
@@ -218,6 +226,7 @@ struct TQueInitBuffer {
 };
 /// Also serves InitBufPool.
 struct TBufInitBuffer {
+  Memory memory;
   std::uint32_t bytes;
   Pool* pool;
   Instruction at;
@@ -240,6 +249,7 @@ struct LocalTensorAt {
   std::uint64_t address;
   std::uint64_t bytes;
   Instruction at;
+  Memory memory = Memory::ub;
   Local execute() const;
 };
 struct AllocTensor {
@@ -331,8 +341,9 @@ struct SoftSyncAll {
   void execute() const;
 };
 struct CrossCoreSetFlag {
-  int mode;  ///< 0 is for all the vector cores, 1 for those of a block, and 2 for its cube core.
-  std::optional<Pipe> pipe;  ///< `nullopt` for one that only a cube core has.
+  /// 0 is for all cores of this kind, 1 for a block's vector cores, and 2 for its other kind.
+  int mode;
+  std::optional<Pipe> pipe;  ///< `nullopt` means PIPE_ALL.
   std::uint32_t id;
   Instruction at;
   void execute() const;
@@ -347,6 +358,7 @@ struct CrossCoreWaitFlag {
 struct IBSet {
   std::uint32_t sender;
   std::uint32_t id;
+  Instruction at;
   void execute() const;
 };
 struct IBWait {
@@ -356,9 +368,9 @@ struct IBWait {
   void execute() const;
 };
 
-// Copies. The first two also serve DataCopyPad.
+// Copies. The first two also serve DataCopyPad, and on a cube core they are with L1.
 
-struct DataCopyGmToUb {
+struct DataCopyFromGm {
   Local dst;
   Global src;
   CopyShape shape;
@@ -366,7 +378,7 @@ struct DataCopyGmToUb {
   Instruction at;
   void execute() const;
 };
-struct DataCopyUbToGm {
+struct DataCopyToGm {
   Global dst;
   Local src;
   CopyShape shape;

@@ -56,7 +56,7 @@ class Routine {
 
   Matrix main_;
   Instruction at_;
-  std::unique_ptr<BulkInstruction> instruction_;
+  std::unique_ptr<BulkInstruction> instruction_;  // Null on a cube core, which skips the routine.
 };
 
 }  // namespace wavetile::sim

@@ -105,7 +105,8 @@ struct Settings {
   int inexact_ulps = 0;
   /// Lets a kernel store values that nothing has written, such as the padding after one result.
   bool allows_unwritten = false;
-  /// Makes every Matmul result 0, for a timeline of sizes that would take minutes to multiply.
+  /// Makes every product of the cube 0, for a timeline of sizes that would take minutes to
+  /// multiply.
   bool skips_products = false;
   /// If set, a launch asks it often, on the launching thread, and ends in a Fault once it says so.
   std::function<bool()> should_stop{};

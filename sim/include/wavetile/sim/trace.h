@@ -12,10 +12,21 @@
 
 namespace wavetile::sim {
 
-/// A vector core's pipes, as in Pipe, and then a cube core's.
-enum class Unit : std::uint8_t { scalar, vector, mte2, mte3, cube_mte2, mte1, cube, fixpipe };
-inline constexpr std::array<std::string_view, 8> unit_names{"S",         "V",    "MTE2", "MTE3",
-                                                            "cube MTE2", "MTE1", "M",    "FIX"};
+/// A vector core's pipes, and then a cube core's.
+enum class Unit : std::uint8_t {
+  scalar,
+  vector,
+  mte2,
+  mte3,
+  cube_mte2,
+  mte1,
+  cube,
+  fixpipe,
+  cube_scalar,
+  cube_mte3
+};
+inline constexpr std::array<std::string_view, 10> unit_names{
+    "S", "V", "MTE2", "MTE3", "cube MTE2", "MTE1", "M", "FIX", "cube S", "cube MTE3"};
 inline constexpr std::size_t unit_count = unit_names.size();
 
 constexpr std::size_t index_of(Unit unit) { return static_cast<std::size_t>(unit); }
