@@ -33,7 +33,6 @@ def test_a_killed_linkers_output_is_not_kept(monkeypatch):
     assert output(build(code)[1]) == "linked"
 
 
-@pytest.mark.long
 def test_only_a_debug_build_names_the_local_variables():
     code = "__global__ void kernel() { int tiles_left = 3; } int main() {}"
     assert b"tiles_left" not in build(code)[1].read_bytes()
