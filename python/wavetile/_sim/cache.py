@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -13,6 +14,15 @@ from pathlib import Path
 LIMIT_BYTES = 2 << 30
 # Another run may still need an entry that it asked for this recently.
 _IN_USE_SECONDS = 15 * 60
+# Sizing a full cache reads thousands of folders, so it waits until this much has been added.
+_SLACK_BYTES = LIMIT_BYTES // 16
+# This file has a line with the size of each entry that was made since the last trim.
+_GROWTH = "growth"
+
+
+def version() -> int:
+    """It changes with this package's code, whose findings are cached."""
+    return max(path.stat().st_mtime_ns for path in Path(__file__).parent.glob("*.py"))
 
 
 def _root() -> Path:
@@ -61,6 +71,8 @@ def creating(path: Path) -> Iterator[Path]:
         except OSError:
             if not path.is_dir():  # Otherwise another run has just made the same folder.
                 raise
+    with (_root() / _GROWTH).open("a") as growth:
+        growth.write(f"{_size(path)}\n")
 
 
 def text_file(text: str, name: str) -> Path:
@@ -90,6 +102,7 @@ def _remove_if_idle(path: Path) -> bool:
 
 def trim() -> None:
     """Remove the least recently used entries, until the rest fit the limit."""
+    (_root() / _GROWTH).unlink(missing_ok=True)
     entries = []
     for path in _root().glob("*"):  # Unlike iterdir, this takes a cache that has been deleted.
         with suppress(OSError):
@@ -100,3 +113,9 @@ def trim() -> None:
             if excess <= 0 or not _remove_if_idle(path):
                 return
         excess -= size
+
+
+def trim_if_grown() -> None:
+    with suppress(FileNotFoundError):
+        if sum(map(int, re.findall(rb"\d+", (_root() / _GROWTH).read_bytes()))) > _SLACK_BYTES:
+            trim()

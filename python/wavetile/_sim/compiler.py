@@ -7,9 +7,12 @@ import shutil
 import signal
 import subprocess
 import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from wavetile._sim.errors import BuildError
 
@@ -22,6 +25,9 @@ _BREAKDOWN = re.compile(
 )
 # What the compiler is told that its working directory is called, wherever that is.
 WORKING_DIRECTORY = "/proc/self/cwd"
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 
 
 class CompilerError(BuildError):
@@ -95,9 +101,15 @@ class Compiler:
             raise CompilerError(f"{self.name} did not finish: {cause}")
         raise Refusal(output, messages)
 
-    def stop(self) -> None:
-        """End the runs that other threads are waiting for, and refuse any more."""
-        with self._lock:
-            self._is_stopped = True
-            for process in self._running:
-                _stop(process)
+    def in_parallel(self, work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+        """Do jobs that run this compiler. An exception ends the runs of all the other jobs."""
+        self._is_stopped = False
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            try:
+                return list(pool.map(work, jobs))
+            except BaseException:
+                with self._lock:
+                    self._is_stopped = True
+                    for process in self._running:
+                        _stop(process)
+                raise

@@ -171,9 +171,6 @@ class _Judge:
             error.finding = gap(message.place, lacking[1])
         elif "sim::Field" in message.text:
             error.finding = gap(message.place, "the 8- and 16-bit types of its structs' members")
-        elif "sim::core_type" in " ".join([message.text, *message.notes, self._code(error)]):
-            if re.search(r"constant|constexpr", message.text):
-                error.finding = gap(message.place, "g_coreType as a constant")
         elif not _BAD_CALL.search(message.text) and not message.is_in_library:
             # An unknown qualifier, type or base class is often reported as a mistake of syntax.
             for name in re.findall(r"(?<![\w.>])[A-Za-z_]\w*", self._code(error)):

@@ -33,8 +33,8 @@ KEEP_QUALIFIERS = (
 #define __host_aicore__ __aicore__
 #undef GM_ADDR
 #define GM_ADDR __gm__ uint8_t*
+#undef WAVETILE_SIM_CONSTEXPR
 """
-    + "".join(f"#define {name} 1\n" for name in CORE_MACROS)
 )
 # The attributes change no code. They only mark functions in the compiler's dump.
 _COMPILE_QUALIFIERS = (

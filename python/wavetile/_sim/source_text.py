@@ -17,6 +17,9 @@ _MARKER = re.compile(r'^#(?:line)? (\d+) "(.*)".*\n', re.M)
 _BRACKET = re.compile(r"[][(){}]")
 _ESCAPES = {b"n": b"\n", b"t": b"\t"}
 
+# The start and end of some text, and its replacement.
+Edit = tuple[int, int, str]
+
 
 class Place(NamedTuple):
     file: str
@@ -138,6 +141,10 @@ class SourceText:
         (first, head), (last, tail) = parts[0], parts[-1]
         start = self.statement(first + len(head) - len(head.lstrip()))[0]
         return start, self.statement(last + len(tail.rstrip()) - 1)[1]
+
+    def line_ends(self, start: int, end: int) -> str:
+        """What a replacement for that text must keep, so that no line's number changes."""
+        return "".join(re.findall(r"\n(?:#.*)?", self.text[start:end]))
 
     def closing(self, opening: int) -> int:
         """Where the bracket at `opening` is closed."""

@@ -1,18 +1,12 @@
 """Turns preprocessed Ascend C into C++, without changing any line number."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from wavetile._sim.source_text import Place, SourceText, quoted
+from wavetile._sim import core_kinds, cube_objects, specialisations
+from wavetile._sim.core_kinds import Core
+from wavetile._sim.source_text import Edit, SourceText
 
-_KERNEL_TYPES = {
-    "__vector__": "vector_with_barrier",  # The vendor's compiler adds what a barrier needs.
-    "__cube__": "cube_only",
-    "__mix__(0,1)": "vector_with_barrier",
-    "__mix__(1,0)": "cube_only",
-    "__mix__(1,1)": "cube_and_one_vector",
-    "__mix__(1,2)": "cube_and_two_vectors",
-}
 _DECLARATOR = re.compile(
     r"(?P<type>.*?)(?P<pointer>[*&][\s*&]*(?:const\s+)?)?\b(?P<name>\w+)\s*"
     r"(?P<sizes>(?:\[[^]]*\]\s*)*)(?:=(?P<value>.*)|(?P<braces>\{.*))?",
@@ -21,9 +15,11 @@ _DECLARATOR = re.compile(
 _STORAGE = re.compile(
     r"\b(?:__ubuf__|static|alignas\s*\(.*?\)|__attribute__\s*\(\(aligned\s*\(.*?\)\)\))(?!\w)"
 )
-
-# The start and end of some text, and its replacement.
-Edit = tuple[int, int, str]
+_QUALIFIERS = re.compile(r"\b(?:const|volatile|struct|class|enum|typename|__\w+__|__restrict)\b")
+# A parameter's name follows a type, and is not itself the end of one.
+_PARAMETER_NAME = re.compile(
+    r"[\w>*&).]\s*\b(?!(?:char|short|int|long|double|unsigned)\b)(\w+)\s*(?:\[[^]]*\]\s*)*$"
+)
 
 
 def _start_of_callee(code: str, end: int) -> int:
@@ -53,8 +49,8 @@ def _body(code: str, position: int) -> int | None:
 
 
 def _kernel_types(code: str) -> Iterator[Edit]:
-    for found in re.finditer(r"\b(?:__vector__|__cube__|__mix__\s*\([^)]*\))", code):
-        if kind := _KERNEL_TYPES.get("".join(found[0].split())):
+    for found in core_kinds.QUALIFIER.finditer(code):
+        if kind := core_kinds.KERNEL_TYPES.get("".join(found[0].split())):
             yield found.start(), found.end(), ""
             if body := _body(code, found.end()):
                 call = f"::wavetile::sim::declare_kernel_type(::wavetile::sim::KernelType::{kind});"
@@ -75,12 +71,35 @@ def _system_workspaces(code: str) -> Iterator[Edit]:
             yield body, body, f"::wavetile::sim::declare_system_workspace({found[1]});"
 
 
-def _core_type_tests(source: SourceText) -> Iterator[Edit]:
-    """A core's type is only known at run time. A test of more than that must stay a constant."""
-    for found in re.finditer(r"\bif\s+(constexpr)\s*\(", source.code):
-        condition = source.code[found.end() : source.closing(found.end() - 1)]
-        if "sim::core_type" in condition and not re.search(r"&&|\|\|", condition):
-            yield found.start(1), found.end(1), " " * len(found[1])
+def _constant_core_type(source: SourceText, core: Core) -> Iterator[Edit]:
+    for found in core_kinds.uses_of_core_type(source):
+        yield found.start(), found.end(), str(core.value)
+    # `if ASCEND_IS_AIC` and its like. Elsewhere this macro stays empty.
+    for found in re.finditer(r"\bif\s+(WAVETILE_SIM_CONSTEXPR)\b", source.code):
+        yield found.start(1), found.end(1), "constexpr"
+
+
+def _hand_overs(source: SourceText, is_cube_only: bool) -> Iterator[Edit]:
+    """Start each kernel with a call of its cube build, if it is on a cube core."""
+    code = source.code
+    for kernel in core_kinds.kernels(source):
+        types: list[str] = []
+        arguments = [cube_objects.PLACEHOLDER, "::wavetile::sim::Site()"]
+        for start, end in source.items(kernel.parameters + 1, source.closing(kernel.parameters)):
+            declaration = code[start:end].partition("=")[0]
+            if declaration.strip() in ("void", ""):
+                continue
+            found = _PARAMETER_NAME.search(_QUALIFIERS.sub("", declaration))
+            name = found[1] if found else f"simulated_{len(types)}"
+            if not found:
+                position = start + len(declaration.partition("[")[0].rstrip())
+                yield position, position, f" {name}"
+            pack = "..." if re.search(r"\.\.\.\s*\w*\s*$", declaration) else ""
+            types.append(f"decltype({name}){pack}")
+            arguments.append(name + pack)
+        test = f"::wavetile::sim::core_type({str(is_cube_only).lower()}) == {Core.CUBE.value}"
+        call = f"::wavetile::sim::hand_over<{', '.join(types)}>({', '.join(arguments)})"
+        yield kernel.body + 1, kernel.body + 1, f"if ({test}) return {call};"
 
 
 def _selections(source: SourceText) -> Iterator[Edit]:
@@ -92,13 +111,6 @@ def _selections(source: SourceText) -> Iterator[Edit]:
             is_type = name[0].startswith(("C_DT_", "C_FORMAT_"))
             if not is_type and not re.search(rf"\b{name[0]}\b", code[:start]):
                 yield name.start(), name.end(), "~0UL"
-
-
-def _code_for_one_kind(code: str, kind: str, place: Place) -> Iterator[Edit]:
-    site = f"::wavetile::sim::Site({quoted(place.file)}, {place.line})"
-    for found in re.finditer(r"\b__global__\b", code):
-        if body := _body(code, found.end()):
-            yield body, body, f"::wavetile::sim::declare_{kind}_code({site});"
 
 
 def _array_in_ub(element: str, name: str, sizes: str, value: str) -> str:
@@ -148,29 +160,39 @@ def _arrays(source: SourceText) -> Iterator[Edit]:
             continue
         if declarations := _declarations_in_ub(source, start, end):
             done = end
-            line_ends = "".join(re.findall(r"\n(?:#.*)?", source.text[start:end]))
-            yield start, end + 1, declarations + line_ends
+            yield start, end + 1, declarations + source.line_ends(start, end)
 
 
-def translate(source: SourceText, only_for: Mapping[str, Place] | None = None) -> str:
-    """`only_for` has the first line that only a "cube" or a "vector" core would have."""
+def _edited(source: SourceText, edits: Iterable[Edit]) -> str:
+    parts, done = [], 0
+    # The sort is stable, so what is put at one place keeps its order.
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+        parts += [source.text[done:start], replacement]
+        done = max(done, end)
+    return "".join([*parts, source.text[done:]])
+
+
+def translate(source: SourceText, core: Core | None = None, *, hands_over: bool = False) -> str:
+    """Without a `core`, the code asks as it runs which kind it is on.
+
+    With `hands_over`, each kernel leaves the cube cores to another build.
+    """
+    uses = core_kinds.uses_of_core_type(source)
+    is_cube_only = any(each[1] == "true" for each in uses)
+    if core and uses:
+        source = SourceText(_edited(source, _constant_core_type(source, core)))
     code = source.code
     edits = [
         *_launches(code),
         *_kernel_types(code),
-        *(edit for each in (only_for or {}).items() for edit in _code_for_one_kind(code, *each)),
+        *(_hand_overs(source, is_cube_only) if hands_over else ()),
         *_system_workspaces(code),
         *_execution_spaces(code),
-        *_core_type_tests(source),
+        *specialisations.edits(source),
         *_selections(source),
         *_arrays(source),
     ]
-    parts, done = [], 0
-    # The sort is stable, so what is put at one place keeps the order above.
-    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        parts += [source.text[done:start], replacement]
-        done = max(done, end)
-    text = "".join([*parts, source.text[done:]])
+    text = _edited(source, edits)
     # The prelude has been cut off, so the line markers' flags for entering and leaving a file no
     # longer pair up. #line has no such flags.
     return re.sub(r'^# (\d+) (".*")[ \d]*$', r"#line \1 \2", text, flags=re.M)

@@ -73,3 +73,16 @@ def test_the_least_recently_used_entries_go_first_but_none_that_is_in_use(tmp_pa
         monkeypatch.setattr(cache, "LIMIT_BYTES", limit)
         cache.trim()
         assert "".join(letter for letter, path in files.items() if path.exists()) == kept
+
+
+def test_the_cache_is_sized_only_once_it_has_grown_enough(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cache, "LIMIT_BYTES", 0)
+    monkeypatch.setattr(cache, "_SLACK_BYTES", 1500)
+    kept = []
+    for letter in "abc":
+        file = cache.text_file(letter * 1000, "file")
+        os.utime(file.parent, (0, 0))
+        cache.trim_if_grown()
+        kept.append(file.exists())
+    assert kept == [True, False, True]

@@ -97,3 +97,31 @@ __global__ __vector__ void store() {
 int main() { store<<<1, nullptr, nullptr>>>(); return aclrtSynchronizeStream(nullptr); }
 """
     assert output(build(code)[1]) == "4 4"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_class_may_hold_explicit_specialisations(compiler, monkeypatch):
+    if compiler:
+        monkeypatch.setenv("CXX", compiler)
+    code = """
+template <class Unused> struct Members {
+  template <int N = 2> int operator()(int) { return 0; }
+  template <> int operator()<1>(int) { return 1; }
+  template <>
+  int operator()<
+      2>(int N) { return N; }
+  template <class T, bool Flag = false> std::array<int, 1> Typed(T) { return {3}; }
+  template <> std::array<int, 1> Typed<float>(float) { return {4}; }
+  template <typename T> struct Nested { static constexpr int value = 5; };
+  template <> struct Nested<half> { static constexpr int value = 6; };
+};
+template <int N> int Free() { return 0; }
+template <> int Free<1>() { return __builtin_LINE(); }
+int main() {
+  Members<void> m;
+  std::printf("%d %d %d ", m.operator()<0>(9), m.operator()<1>(9), m(2));
+  std::printf("%d %d %d ", m.Typed(1)[0], m.Typed(1.f)[0], m.Typed<float>(1)[0]);
+  std::printf("%d %d ", m.Typed<float, true>(1)[0], Free<1>());
+  std::printf("%d %d", Members<int>::Nested<int>::value, Members<int>::Nested<half>::value);
+}"""
+    assert output(build(code)[1]) == "0 1 2 3 4 4 3 17 5 6"

@@ -13,10 +13,18 @@
 #define __host__
 #define __global__
 #define __gm__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __fbuf__
 #define __local_mem__
 #define __tiling_data_ptr__
 #define __kfc_workspace__
 #define __schedmode__(mode)
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __inout_pipe__(...)
 #define __forceinline__ inline
 #define __sync_alias__
 #define __sync_noalias__
@@ -59,9 +67,11 @@
   GET_TILING_DATA_WITH_STRUCT(Struct, name##_copy, address)    \
   Struct* name = &name##_copy;
 // The vendor's compiler builds a kernel once for each kind of core. Here one build asks as it runs.
+// Where `wavetile sim` builds for one kind, it puts a constant and `constexpr` for these two.
 #define g_coreType ::wavetile::sim::core_type(false)
-#define ASCEND_IS_AIV (g_coreType == ::AscendC::AIV)
-#define ASCEND_IS_AIC (g_coreType == ::AscendC::AIC)
+#define WAVETILE_SIM_CONSTEXPR
+#define ASCEND_IS_AIV WAVETILE_SIM_CONSTEXPR(g_coreType == ::AscendC::AIV)
+#define ASCEND_IS_AIC WAVETILE_SIM_CONSTEXPR(g_coreType == ::AscendC::AIC)
 #define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
 #define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
@@ -96,6 +106,8 @@ inline constexpr CoreRegister<wavetile::sim::block_index> block_idx;
 inline constexpr CoreRegister<wavetile::sim::block_count> block_num;
 inline int64_t get_block_idx() { return block_idx / wavetile::sim::cores_per_block(); }
 inline int64_t get_block_num() { return block_num; }
+inline int64_t get_subblockdim() { return wavetile::sim::cores_per_block(); }
+inline int64_t get_subblockid() { return block_idx % get_subblockdim(); }
 
 }  // namespace simulated_cann
 

@@ -8,6 +8,10 @@
 #include "acl/acl.h"
 #include "tikicpulib.h"
 
+/// The driver links each kernel's use of this to the cube cores' build of that kernel. It is null
+/// if there is none.
+extern "C" [[gnu::weak]] void simulated_cube_build();
+
 namespace wavetile::sim {
 
 /// Starts to record launches for the driver. After this, a fault or a crash is reported to the
@@ -26,6 +30,18 @@ auto launcher(const char* name, Call call, std::uint32_t blocks, const void* /*l
     launch_on_stream(
         name, blocks, stream, [&] { call(arguments...); }, site);
   };
+}
+
+/// A kernel that is built twice calls this first on a cube core, and then returns.
+template <class... Parameter>
+void hand_over(void (*cube_build)(), Site site, std::type_identity_t<Parameter>&... arguments) {
+  if (cube_build == nullptr) {
+    const std::string place = std::string(site.file) + ':' + std::to_string(site.line);
+    throw Unsupported(std::vector{
+        Finding{"unsupported", site.file, site.line,
+                place + ": unsupported: a cube core's build has no kernel with this signature"}});
+  }
+  reinterpret_cast<void (*)(Parameter...)>(cube_build)(arguments...);
 }
 
 /// `__ubuf__ T name[N];` becomes `auto& name = array_in_ub<T[N]>([] {});`.
