@@ -80,6 +80,11 @@ class Builder:
         self.files: list[Path] = []
         """The author's files that the last build read, even if it failed."""
 
+    @property
+    def undefined(self) -> dict[str, Place | None]:
+        """The symbols that the last build went on without, and where each is used."""
+        return self._linker.undefined
+
     def undefined_call(self, reports: Path) -> tuple[str, Place | None] | None:
         """The undefined function that stopped the last build's program, and where it is used."""
         return self._linker.undefined_call(reports)

@@ -13,6 +13,7 @@ from wavetile._sim import (
     device_code,
     diagnostics,
     gimple,
+    inference,
     llvm_ir,
     preprocess,
 )
@@ -67,7 +68,7 @@ def _translate(job: Job) -> SourceText:
     unit, source = job.reading.unit, job.reading.source
     if not unit.has_kernels:
         return SourceText(translate(source))
-    code = translate(source, job.core, hands_over=job.is_one_of_two and not job.is_second)
+    code = translate(source, job.core, is_one_of_two=job.is_one_of_two)
     if suffix := unit.suffix(code):
         code += f"\n#line 1 {quoted(unit.source)}\n{suffix}"
     return SourceText(device_code.PRAGMAS + code)
@@ -111,6 +112,7 @@ class UnitCompiler:
         if not has_device_code(job.reading):
             run(*flags, "-c", *from_input, "-o", partial, text=source.text)
             return []
+        flags += inference.FLAGS
         if self._compiler.is_clang:
             code = folder / "code.ll"
             _, printed = run(*flags, *llvm_ir.FLAGS, *from_input, "-o", code, text=source.text)

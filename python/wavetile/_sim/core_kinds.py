@@ -33,9 +33,11 @@ KERNEL_TYPES = {
 QUALIFIER = re.compile(r"\b(?:__vector__|__cube__|__mix__\s*\([^)]*\))")
 # What g_coreType expands to. The argument is ASCENDC_CUBE_ONLY.
 _CORE_TYPE = re.compile(r"::wavetile::sim::core_type\((true|false)\)")
-# What KERNEL_TASK_TYPE_DEFAULT expands to. KERNEL_TASK_TYPE has a condition before it.
+# What KERNEL_TASK_TYPE_DEFAULT expands to. KERNEL_TASK_TYPE puts a test of the key around it.
 _TASK_TYPE = re.compile(
-    r"(\?\s*)?::wavetile::sim::declare_kernel_type\(simulated_kernel_type\((\w*)"
+    r"(?P<key>::wavetile::sim::tiling_key\(\) == [^?;]*\?\s*)?"
+    r"::wavetile::sim::declare_kernel_type\(simulated_kernel_type\((?P<type>[^()]*)\)\)"
+    r"(?(key)\s*: void\(\))"
 )
 _NOT_PARAMETERS = re.compile(r"\b(?:__\w+__|noexcept|requires|decltype|alignas)\s*$")
 
@@ -62,13 +64,19 @@ def kernels(source: SourceText) -> Iterator[Kernel]:
             yield Kernel(source.statement(mark.start())[0], parameters, found.start())
 
 
+def task_types(source: SourceText, kernel: Kernel) -> list[re.Match[str]]:
+    """Its uses of KERNEL_TASK_TYPE_DEFAULT, and then those that have a `key`."""
+    found = _TASK_TYPE.finditer(source.code, kernel.body, source.closing(kernel.body))
+    return sorted(found, key=lambda each: bool(each["key"]))
+
+
 def declared_types(source: SourceText, kernel: Kernel) -> list[str]:
     """The types that it declares. Empty unless one of them holds for any tiling key."""
     qualifiers = QUALIFIER.findall(source.code, kernel.start, kernel.body)
-    tasks = _TASK_TYPE.findall(source.code, kernel.body, source.closing(kernel.body))
-    if not qualifiers and all(is_for_a_key for is_for_a_key, _ in tasks):
+    tasks = task_types(source, kernel)
+    if not qualifiers and all(each["key"] for each in tasks):
         return []
-    return [*("".join(each.split()) for each in qualifiers), *(name for _, name in tasks)]
+    return ["".join(each.split()) for each in (*qualifiers, *(task["type"] for task in tasks))]
 
 
 def _cores_of(declared_type: str) -> tuple[Core, ...]:

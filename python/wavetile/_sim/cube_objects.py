@@ -4,9 +4,8 @@ The two builds give the same names to different functions and constants, so the 
 They share their variables, which only the vector's build constructs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from wavetile._sim import elf
 from wavetile._sim.elf import ObjectFile, Symbol
@@ -22,8 +21,8 @@ _SUFFIX = ".cube"
 class _Pair:
     """The two builds of a source."""
 
-    def __init__(self, vector: Path, cube: Path, number: int) -> None:
-        self._vector, self._cube = ObjectFile(vector), ObjectFile(cube)
+    def __init__(self, vector: ObjectFile, cube: ObjectFile, number: int) -> None:
+        self._vector, self._cube = vector, cube
         self._number = number
         originals = self._vector.writable_variables()
         variables = self._cube.writable_variables()
@@ -50,7 +49,7 @@ class _Pair:
             owner.add(symbol)
         return Symbol(symbol.name, elf.GLOBAL, symbol.kind)
 
-    def _share_static_variables(self) -> None:
+    def share_static_variables(self) -> None:
         by_section = {
             own.section: self._cube.add(self._exported(self._vector, original))
             for own, original in self._shared.items()
@@ -60,7 +59,7 @@ class _Pair:
             if (index := by_section.get(reference.symbol.section)) is not None:
                 self._cube.redirect(reference, index)
 
-    def _rename(self, own_names: set[str]) -> None:
+    def rename(self, own_names: set[str]) -> None:
         for each in self._cube.symbols:
             if each.section > 0 and each.binding == elf.GLOBAL:
                 each.binding = elf.WEAK  # So only the vector's build reports a second definition.
@@ -68,35 +67,21 @@ class _Pair:
             if is_own and each.name and each.kind != elf.SECTION:
                 each.name += _SUFFIX
 
-    def _connect_kernels(self) -> None:
+    def connect_kernels(self) -> None:
         functions = {each.name: each for each in self._cube.symbols if each.kind == elf.FUNCTION}
         for reference, kernel in self._vector.users_of(PLACEHOLDER):
             if counterpart := functions.get(kernel.name + _SUFFIX):
                 index = self._vector.add(self._exported(self._cube, counterpart))
                 self._vector.redirect(reference, index)
 
-    def write(self, own_names: set[str], folder: Path) -> tuple[Path, Path]:
-        """Return the two objects. `own_names` are those of all the program's sources."""
-        self._rename(own_names)
-        self._share_static_variables()
-        self._connect_kernels()
-        self._cube.drop_constructors()
-        vector, cube = folder / f"vector{self._number}.o", folder / f"cube{self._number}.o"
-        self._vector.write(vector)
-        self._cube.write(cube)
-        return vector, cube
 
-
-def combine(objects: Sequence[Path], cube_builds: Mapping[Path, Path], folder: Path) -> list[Path]:
-    """Return what to link. The objects that must change are copied into `folder`."""
-    pairs = {
-        vector: _Pair(vector, cube, number)
-        for number, (vector, cube) in enumerate(cube_builds.items())
-    }
-    own_names = {name for each in pairs.values() for name in each.own_names}
-    copies = {vector: pair.write(own_names, folder) for vector, pair in pairs.items()}
-    # The vector's builds come first, since the linker takes the first copy of a shared variable.
-    return [
-        *(copies[each][0] if each in copies else each for each in objects),
-        *(cube for _, cube in copies.values()),
-    ]
+def combine(cube_builds: Mapping[ObjectFile, ObjectFile]) -> None:
+    """Change each vector's object and its cube build. The former must all be linked first."""
+    pairs = [_Pair(*each, number) for number, each in enumerate(cube_builds.items())]
+    own_names = {name for each in pairs for name in each.own_names}
+    for pair in pairs:
+        pair.rename(own_names)
+        pair.share_static_variables()
+        pair.connect_kernels()
+    for cube in cube_builds.values():
+        cube.drop_constructors()

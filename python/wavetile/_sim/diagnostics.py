@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from wavetile._sim import headers, vendor
 from wavetile._sim.compiler_messages import Message
@@ -127,6 +128,7 @@ class _Judge:
         """The author's names whose declarations failed."""
         self._lacking_names: set[str] = set()
         self._broken_ranges: list[tuple[int, int]] = []
+        self._is_lacking = cache(self._search_for_lack)  # Each search reads the whole source.
 
     def _locate(self, message: Message) -> _Error:
         position = self._source.position(message.place, message.column)
@@ -181,7 +183,7 @@ class _Judge:
                     error.name, error.finding = name, gap(message.place, name)
                     return
 
-    def _is_lacking(self, name: str) -> bool:
+    def _search_for_lack(self, name: str) -> bool:
         """Whether it is the vendor's, and neither the simulator nor the author declares it."""
         declaration = (
             rf"\b(?:class|struct|using|namespace|typename|enum)\s+{name}\b"

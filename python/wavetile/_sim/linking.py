@@ -3,8 +3,17 @@
 import json
 from pathlib import Path
 
-from wavetile._sim import cache, cube_objects, diagnostics, headers, linker_messages, symbols
+from wavetile._sim import (
+    cache,
+    cube_objects,
+    diagnostics,
+    headers,
+    inference,
+    linker_messages,
+    symbols,
+)
 from wavetile._sim.compiler import Compiler, CompilerError, Refusal
+from wavetile._sim.elf import ObjectFile
 from wavetile._sim.source_text import Place
 
 # Stands for a function that nothing defines. `Linker.undefined_call` reads the file.
@@ -25,13 +34,31 @@ _STUBS = """
 """
 
 
+def _adapted(objects: list[Path], cube_builds: dict[Path, Path], folder: Path) -> list[Path]:
+    """Return what to link. For cube cores the objects need changes, so those are copies."""
+    if not (
+        cube_builds or any(inference.may_have_cube_work(each.read_bytes()) for each in objects)
+    ):
+        return objects
+    first = {path: ObjectFile(path) for path in objects}
+    second = {first[path]: ObjectFile(cube) for path, cube in cube_builds.items()}
+    inference.declare_types(list(first.values()), second)
+    cube_objects.combine(second)
+    copies = []
+    for number, each in enumerate([*first.values(), *second.values()]):
+        copies.append(folder / f"{number}.o")
+        each.write(copies[-1])
+    return copies
+
+
 class Linker:
     """`subject` names what is built, for messages."""
 
     def __init__(self, compiler: Compiler, subject: str) -> None:
         self._compiler = compiler
         self._subject = subject
-        self._stubs: list[tuple[str, Place | None]] = []
+        self.undefined: dict[str, Place | None] = {}
+        """The symbols that the last program was linked without, and where each is used."""
 
     def link(
         self, objects: list[Path], cube_builds: dict[Path, Path], tolerates_undefined: bool
@@ -41,17 +68,17 @@ class Linker:
         if not entry.exists():
             with cache.creating(entry) as partial:
                 partial.mkdir()
-                objects = cube_objects.combine(objects, cube_builds, partial.parent)
+                objects = _adapted(objects, cube_builds, partial.parent)
                 stubs = self._link_into(partial / "program", objects, tolerates_undefined)
                 (partial / "stubs.json").write_text(json.dumps(stubs))
         rows = json.loads((entry / "stubs.json").read_text())
-        self._stubs = [(symbol, Place(*place) if place else None) for symbol, place in rows]
+        self.undefined = {symbol: Place(*place) if place else None for symbol, place in rows}
         return entry / "program"
 
     def _link_into(
         self, program: Path, objects: list[Path], tolerates_undefined: bool
     ) -> list[tuple[str, Place | None]]:
-        """Return the functions that were given stubs."""
+        """Return the symbols that are undefined. Each function among them is given a stub."""
         # -no-pie lets addr2line turn a crash's addresses into lines.
         link = *objects, headers.LIBRARY, "-pthread", "-no-pie", "-Wl,--no-demangle", "-o", program
         try:
@@ -63,11 +90,14 @@ class Linker:
                 if not (tolerates_undefined and undefined):
                     raise
             # An undefined variable is left at address 0, so that using it is a crash.
-            stubs = [each for each in undefined.items() if symbols.is_function(each[0])]
-            code = "".join(_STUB.format(number=n, symbol=each[0]) for n, each in enumerate(stubs))
+            code = "".join(
+                _STUB.format(number=number, symbol=symbol)
+                for number, symbol in enumerate(undefined)
+                if symbols.is_function(symbol)
+            )
             ignore = "-Wl,--unresolved-symbols=ignore-in-object-files"
             self._compiler.run(*link, ignore, "-xc++", "-", text=_STUBS + code)
-            return stubs
+            return list(undefined.items())
         except Refusal as refusal:
             findings = list(linker_messages.findings(refusal.messages))
             if not findings:
@@ -77,4 +107,4 @@ class Linker:
     def undefined_call(self, reports: Path) -> tuple[str, Place | None] | None:
         """The undefined function that stopped the last build's program, and where it is used."""
         record = reports / "undefined"
-        return self._stubs[int(record.read_text())] if record.exists() else None
+        return [*self.undefined.items()][int(record.read_text())] if record.exists() else None

@@ -16,6 +16,7 @@ CORE_MACROS = {
 _QUALIFIERS = "__global__ __aicore__ __gm__ __ubuf__ __kfc_workspace__"
 _KERNEL_INCLUDES = f"""{_STANDARD_INCLUDES}
 #define __NPU_ARCH__ 2201
+#define __CCE__ 1
 #define __CCE_AICORE__ 220
 #define __DAV_C220__ 1
 #define WAVETILE_SIM_READS_QUALIFIERS

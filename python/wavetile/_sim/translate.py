@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from wavetile._sim import core_kinds, cube_objects, specialisations
-from wavetile._sim.core_kinds import Core
+from wavetile._sim import core_kinds, cube_objects, inference, specialisations
+from wavetile._sim.core_kinds import Core, Kernel
 from wavetile._sim.source_text import Edit, SourceText
 
 _DECLARATOR = re.compile(
@@ -79,27 +79,37 @@ def _constant_core_type(source: SourceText, core: Core) -> Iterator[Edit]:
         yield found.start(1), found.end(1), "constexpr"
 
 
-def _hand_overs(source: SourceText, is_cube_only: bool) -> Iterator[Edit]:
-    """Start each kernel with a call of its cube build, if it is on a cube core."""
-    code = source.code
+def _inferred_types(source: SourceText) -> Iterator[Edit]:
     for kernel in core_kinds.kernels(source):
-        types: list[str] = []
-        arguments = [cube_objects.PLACEHOLDER, "::wavetile::sim::Site()"]
-        for start, end in source.items(kernel.parameters + 1, source.closing(kernel.parameters)):
-            declaration = code[start:end].partition("=")[0]
-            if declaration.strip() in ("void", ""):
-                continue
-            found = _PARAMETER_NAME.search(_QUALIFIERS.sub("", declaration))
-            name = found[1] if found else f"simulated_{len(types)}"
-            if not found:
-                position = start + len(declaration.partition("[")[0].rstrip())
-                yield position, position, f" {name}"
-            pack = "..." if re.search(r"\.\.\.\s*\w*\s*$", declaration) else ""
-            types.append(f"decltype({name}){pack}")
-            arguments.append(name + pack)
-        test = f"::wavetile::sim::core_type({str(is_cube_only).lower()}) == {Core.CUBE.value}"
-        call = f"::wavetile::sim::hand_over<{', '.join(types)}>({', '.join(arguments)})"
-        yield kernel.body + 1, kernel.body + 1, f"if ({test}) return {call};"
+        if not core_kinds.declared_types(source, kernel):
+            call = f"if ({inference.PLACEHOLDER}) {inference.PLACEHOLDER}();"
+            yield kernel.body + 1, kernel.body + 1, call
+
+
+def _hand_over(source: SourceText, kernel: Kernel, is_cube_only: bool) -> Iterator[Edit]:
+    """Start a kernel with a call of its cube build, if it is on a cube core."""
+    code, entry = source.code, kernel.body + 1
+    # A declaration can turn the launch's first core into a cube core, so it must come before.
+    for task in core_kinds.task_types(source, kernel):
+        yield entry, entry, " ".join(task[0].split()) + ";"
+        yield task.start(), task.end(), "void()" + source.line_ends(task.start(), task.end())
+    types: list[str] = []
+    arguments = [cube_objects.PLACEHOLDER, "::wavetile::sim::Site()"]
+    for start, end in source.items(kernel.parameters + 1, source.closing(kernel.parameters)):
+        declaration = code[start:end].partition("=")[0]
+        if declaration.strip() in ("void", ""):
+            continue
+        found = _PARAMETER_NAME.search(_QUALIFIERS.sub("", declaration))
+        name = found[1] if found else f"simulated_{len(types)}"
+        if not found:
+            position = start + len(declaration.partition("[")[0].rstrip())
+            yield position, position, f" {name}"
+        pack = "..." if re.search(r"\.\.\.\s*\w*\s*$", declaration) else ""
+        types.append(f"decltype({name}){pack}")
+        arguments.append(name + pack)
+    test = f"::wavetile::sim::core_type({str(is_cube_only).lower()}) == {Core.CUBE.value}"
+    call = f"::wavetile::sim::hand_over<{', '.join(types)}>({', '.join(arguments)})"
+    yield entry, entry, f"if ({test}) return {call};"
 
 
 def _selections(source: SourceText) -> Iterator[Edit]:
@@ -172,20 +182,22 @@ def _edited(source: SourceText, edits: Iterable[Edit]) -> str:
     return "".join([*parts, source.text[done:]])
 
 
-def translate(source: SourceText, core: Core | None = None, *, hands_over: bool = False) -> str:
+def translate(source: SourceText, core: Core | None = None, *, is_one_of_two: bool = False) -> str:
     """Without a `core`, the code asks as it runs which kind it is on.
 
-    With `hands_over`, each kernel leaves the cube cores to another build.
+    With `is_one_of_two`, the vector's build hands each kernel's cube cores over to the other.
     """
     uses = core_kinds.uses_of_core_type(source)
     is_cube_only = any(each[1] == "true" for each in uses)
     if core and uses:
         source = SourceText(_edited(source, _constant_core_type(source, core)))
     code = source.code
+    handed_over = core_kinds.kernels(source) if is_one_of_two and core is Core.VECTOR else ()
     edits = [
         *_launches(code),
         *_kernel_types(code),
-        *(_hand_overs(source, is_cube_only) if hands_over else ()),
+        *_inferred_types(source),
+        *(edit for each in handed_over for edit in _hand_over(source, each, is_cube_only)),
         *_system_workspaces(code),
         *_execution_spaces(code),
         *specialisations.edits(source),

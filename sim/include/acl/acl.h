@@ -84,6 +84,13 @@ inline aclError aclmdlRICaptureGetInfo(aclrtStream /*stream*/, aclmdlRICaptureSt
   if (status != nullptr) *status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
   return ACL_SUCCESS;
 }
+/// The simulator keeps the cores' flags itself, so a kernel only passes this address back.
+inline aclError aclrtGetHardwareSyncAddr(void** addr) {
+  if (addr == nullptr) return ACL_ERROR_INVALID_PARAM;
+  static char flags;
+  *addr = &flags;
+  return ACL_SUCCESS;
+}
 aclError aclrtCreateEvent(aclrtEvent* event);
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);

@@ -11,6 +11,14 @@
 /// The driver links each kernel's use of this to the cube cores' build of that kernel. It is null
 /// if there is none.
 extern "C" [[gnu::weak]] void simulated_cube_build();
+/// In a kernel that declares no type and has cube work, it links this to one of the next two.
+extern "C" [[gnu::weak]] void simulated_infer_type();
+extern "C" [[gnu::used]] inline void simulated_infer_cube_only() {
+  wavetile::sim::infer_kernel_type(wavetile::sim::KernelType::cube_only);
+}
+extern "C" [[gnu::used]] inline void simulated_infer_mixed() {
+  wavetile::sim::infer_kernel_type(wavetile::sim::KernelType::cube_and_two_vectors);
+}
 
 namespace wavetile::sim {
 
