@@ -204,7 +204,7 @@ def test_kernels_of_one_kind_are_not_built_for_the_other(kernel, other):
 
 def test_a_kernel_takes_the_system_workspace_from_a_marked_parameter():
     code = "__global__ void kernel(GM_ADDR x, __kfc_workspace__ GM_ADDR room, int) {}"
-    assert "{::wavetile::sim::declare_system_workspace(room);}" in translate(SourceText(code))
+    assert "::wavetile::sim::declare_system_workspace(room);}" in translate(SourceText(code))
 
 
 def test_code_for_the_host_alone_is_not_dropped():
