@@ -33,6 +33,12 @@ def test_a_killed_linkers_output_is_not_kept(monkeypatch):
     assert output(build(code)[1]) == "linked"
 
 
+def test_only_a_debug_build_names_the_local_variables():
+    code = "__global__ void kernel() { int tiles_left = 3; } int main() {}"
+    assert b"tiles_left" not in build(code)[1].read_bytes()
+    assert b"tiles_left" in build(code, debug=True)[1].read_bytes()
+
+
 @pytest.mark.parametrize("exception", [KeyboardInterrupt, SystemExit])
 def test_an_interruption_ends_the_build_and_the_compilers_children(exception, monkeypatch):
     Path("slow").write_text("sleep 60 & echo $! >> children; wait")
@@ -67,3 +73,16 @@ def test_the_least_recently_used_entries_go_first_but_none_that_is_in_use(tmp_pa
         monkeypatch.setattr(cache, "LIMIT_BYTES", limit)
         cache.trim()
         assert "".join(letter for letter, path in files.items() if path.exists()) == kept
+
+
+def test_the_cache_is_sized_only_once_it_has_grown_enough(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cache, "LIMIT_BYTES", 0)
+    monkeypatch.setattr(cache, "_SLACK_BYTES", 1500)
+    kept = []
+    for letter in "abc":
+        file = cache.text_file(letter * 1000, "file")
+        os.utime(file.parent, (0, 0))
+        cache.trim_if_grown()
+        kept.append(file.exists())
+    assert kept == [True, False, True]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from marked_source import COMPILERS, build, output
 
-from wavetile._sim import headers
+from wavetile._sim import preludes
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.errors import BuildError
 
@@ -71,11 +71,11 @@ def test_a_path_may_have_any_bytes():
     source = folder / "main.asc"
     source.write_text("__global__ void kernel(float x) { x = x + 0.1; }\nint main() { int y = ; }")
     with pytest.raises(BuildError) as caught:
-        Builder("it", [], []).build([TranslationUnit(source, headers.PROGRAM_PRELUDE)])
+        Builder("it", [], []).build([TranslationUnit(source, preludes.PROGRAM)])
     assert [(each.file, each.line) for each in caught.value.findings] == [(str(source), 2)]
     source.write_text("__global__ void kernel(float x) { x = x + 0.1; }\nint main() {}")
     with pytest.raises(BuildError) as caught:
-        Builder("it", [], []).build([TranslationUnit(source, headers.PROGRAM_PRELUDE)])
+        Builder("it", [], []).build([TranslationUnit(source, preludes.PROGRAM)])
     assert [(each.file, each.line) for each in caught.value.findings] == [(str(source), 1)]
 
 
@@ -97,3 +97,31 @@ __global__ __vector__ void store() {
 int main() { store<<<1, nullptr, nullptr>>>(); return aclrtSynchronizeStream(nullptr); }
 """
     assert output(build(code)[1]) == "4 4"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_class_may_hold_explicit_specialisations(compiler, monkeypatch):
+    if compiler:
+        monkeypatch.setenv("CXX", compiler)
+    code = """
+template <class Unused> struct Members {
+  template <int N = 2> int operator()(int) { return 0; }
+  template <> int operator()<1>(int) { return 1; }
+  template <>
+  int operator()<
+      2>(int N) { return N; }
+  template <class T, bool Flag = false> std::array<int, 1> Typed(T) { return {3}; }
+  template <> std::array<int, 1> Typed<float>(float) { return {4}; }
+  template <typename T> struct Nested { static constexpr int value = 5; };
+  template <> struct Nested<half> { static constexpr int value = 6; };
+};
+template <int N> int Free() { return 0; }
+template <> int Free<1>() { return __builtin_LINE(); }
+int main() {
+  Members<void> m;
+  std::printf("%d %d %d ", m.operator()<0>(9), m.operator()<1>(9), m(2));
+  std::printf("%d %d %d ", m.Typed(1)[0], m.Typed(1.f)[0], m.Typed<float>(1)[0]);
+  std::printf("%d %d ", m.Typed<float, true>(1)[0], Free<1>());
+  std::printf("%d %d", Members<int>::Nested<int>::value, Members<int>::Nested<half>::value);
+}"""
+    assert output(build(code)[1]) == "0 1 2 3 4 4 3 17 5 6"
