@@ -38,13 +38,13 @@ class Flags {
   static void on(const Core& core, const request::CrossCoreSetFlag& set) {
     require_cross_core_flag(core, set.id, set.at);
     if (core.grid.is_probe) return;
-    require(set.pipe && set.pipe != Pipe::scalar && core.has(*set.pipe),
+    // A cube core also runs the code that a kernel shares with its vector cores.
+    require(set.pipe && set.pipe != Pipe::scalar && (core.is_cube() || core.has(*set.pipe)),
             core.is_cube() ? "out of range: a cube core sets it on MTE2, MTE1, M, FIX or MTE3"
                            : "out of range: a vector core sets it on V, MTE2 or MTE3",
             set.at);
     require(set.mode >= 0 && set.mode <= 2, "out of range: a flag's mode must be 0, 1 or 2",
             set.at);
-    require(set.mode != 1 || !core.is_cube(), "out of range: mode 1 is for vector cores", set.at);
     require(set.mode != 2 || core.grid.is_mixed(),
             core.is_cube()
                 ? "deadlock: the kernel has no vector cores, so a flag's mode must be 0"

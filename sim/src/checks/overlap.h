@@ -10,7 +10,8 @@ namespace wavetile::sim::checks {
 class Overlap {
  public:
   static void on(const Core& core, const event::LocalConflict& conflict) {
-    if (conflict.is_within_instruction && conflict.later.kind == Access::read) {
+    if (conflict.is_within_instruction && conflict.later.kind == Access::read &&
+        conflict.later.by.pipe == Pipe::vector) {
       report(core, Check::overlap, conflict.later.by.at,
              "forbidden overlap: a repeat reads what an earlier repeat wrote");
     }

@@ -83,6 +83,8 @@ void request::DataCopyFromL1::execute() const {
       (to + i * to_size).mark(to_size, (from + i * from_size).all_written(from_size));
     }
   }
+  // The vendor's samples go straight on to the store that uses the codes.
+  if (by.pipe == Pipe::fixpipe) core.clocks.barrier(Pipe::fixpipe);
   record_cycles(core, costs::load_from_l1(dst.memory, shape.blocks * shape.block_bytes));
 }
 

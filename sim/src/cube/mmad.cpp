@@ -8,9 +8,16 @@
 namespace wavetile::sim {
 namespace {
 
-/// The manual asks for a barrier after an Mmad of fewer fractals of C. A larger one takes so long
-/// that the next cannot overtake it.
-constexpr std::int64_t fractals_that_keep_order = 10;
+/// Whether an Mmad takes so long that the next cannot overtake it. The manual says so of ten
+/// fractals of C, whatever K is.
+bool keeps_order(const Core& core, const request::Mmad& mmad) {
+  constexpr std::int64_t enough = 10;
+  const std::int64_t fractals = ceil_div(mmad.m, fractal_side) * ceil_div(mmad.n, fractal_side);
+  const std::int64_t passes = core.enforces(Rule::barrier_after_small_mmad)
+                                  ? 1
+                                  : ceil_div(mmad.k, elements_per_block(mmad.a.type));
+  return (fractals - 1) * passes + 1 >= enough;
+}
 
 /// A factor in L0A or L0B. A line is a row of A, or a column of B.
 struct StoredFactor {
@@ -151,8 +158,7 @@ void request::Mmad::execute() const {
   const Bytes in_l0c = core.access(c, 0, c_bytes, Access::write, by);
   const Hf32& hf32 = core.registers.cube.hf32;
   record_cycles(core, costs::mmad(m, n, is_sparse ? ceil_div(k, 2) : k, a.type, hf32.is_on));
-  if (ceil_div(m, fractal_side) * ceil_div(n, fractal_side) >= fractals_that_keep_order)
-    core.clocks.barrier(Pipe::cube);
+  if (keeps_order(core, *this)) core.clocks.barrier(Pipe::cube);
 
   const StoredSums sums(in_l0c, c.type, m);
   if (start != Start::sums) {

@@ -108,7 +108,7 @@ void request::CrossCoreSetFlag::execute() const {
   const Cores senders = mode == 0 ? all_of_own_kind(core) : core.is_cube() ? cube : vectors;
   const Cores receivers = mode != 2 ? senders : core.is_cube() ? vectors : cube;
   if (spans_blocks(core.grid, senders)) notify(core, event::CoreWaits{at});
-  add_to_signal(core, id, senders, receivers, *pipe, at);
+  add_to_signal(core, id, senders, receivers, core.has(*pipe) ? *pipe : Pipe::scalar, at);
 }
 
 void request::CrossCoreWaitFlag::execute() const {

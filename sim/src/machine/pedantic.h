@@ -94,6 +94,9 @@ enum class Rule : std::uint8_t {
   /// A core cannot get so far ahead of another that a flag's counter could overflow.
   /// It overflows only if the receiver does fall that far behind.
   flag_counter_has_room,
+  /// An Mmad of fewer than ten fractals of C is followed by a barrier.
+  /// A long K keeps the next one as far behind, which the vendor's samples rely on.
+  barrier_after_small_mmad,
 
   // Without auto-sync
   /// A write is ordered after a read by the scalar unit, or by an earlier vector instruction.

@@ -22,13 +22,14 @@ TEST_F(Simulator, FindsTwoCoresSettingValuesInOneLine) {
 }
 
 TEST_F(Simulator, FindsAReadOfAnotherCoresResultWithoutABarrier) {
-  expect_fault({"DataCopy", "put SyncAll between them", 2, 1}, [&](bool broken) {
-    TPipe pipe;
-    if (core() == 0) DataCopy(out, filled(pipe, 8), 8);
-    if (!broken) SyncAll();
-    faults_next();
-    if (core() == 1) DataCopy(reserve(pipe, 8), out, 8);
-  });
+  expect_fault({"DataCopy", "put SyncAll or a cross-core flag between them", 2, 1},
+               [&](bool broken) {
+                 TPipe pipe;
+                 if (core() == 0) DataCopy(out, filled(pipe, 8), 8);
+                 if (!broken) SyncAll();
+                 faults_next();
+                 if (core() == 1) DataCopy(reserve(pipe, 8), out, 8);
+               });
 }
 
 TEST_F(Simulator, PassesResultsBetweenAllCoresAtABarrier) {

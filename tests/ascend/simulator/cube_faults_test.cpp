@@ -58,6 +58,15 @@ TEST_F(CubeFaults, OnlyASmallMmadNeedsABarrierBeforeTheNext) {
   });
 }
 
+TEST_F(CubeFaults, UnlessTheRulesArePedanticALongKDoesAsWell) {
+  sim::settings().is_pedantic = false;
+  expect_cube_fault("Mmad", "PipeBarrier<PIPE_M>", [&](auto& steps, bool broken) {
+    Mmad(steps.c, steps.a2, steps.b2, {32, 32, broken ? 32 : 48, 0, false, true});
+    faults_next();
+    Mmad(steps.c, steps.a2, steps.b2, {32, 32, 16, 0, false, false});
+  });
+}
+
 TEST_F(CubeFaults, UnitFlagsMustTakeTurns) {
   expect_cube_fault("Fixpipe", "deadlock: its unitFlag waits for an Mmad",
                     [&](auto& steps, bool broken) {

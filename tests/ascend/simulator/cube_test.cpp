@@ -201,9 +201,9 @@ TEST_F(Cube, HandsOverATileInTheWorkspaceOnlyIfAsynchronous) {
   });
 }
 
-/// Returns one element of the last tile of `outer_product`, which has 4 rows of 3 columns.
+/// Checks the last element of the last tile of `outer_product`, which has 4 rows of 3 columns.
 template <CubeFormat Format>
-float async_tail_element(const GlobalTensor<float>& in, const DeviceFloats& tiles, uint32_t index) {
+void expect_async_tail(const GlobalTensor<float>& in, const DeviceFloats& tiles, uint32_t index) {
   TPipe pipe;
   Matmul<Factor, Factor, MatmulType<TPosition::VECIN, Format, float>, Factor> product;
   REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, &outer_product);
@@ -215,34 +215,36 @@ float async_tail_element(const GlobalTensor<float>& in, const DeviceFloats& tile
     product.GetTensorC(tile);
     PipeBarrier<PIPE_ALL>();
   }
-  return tile.GetValue(index);
+  EXPECT_EQ(tile.GetValue(index), 20 * 134);
 }
 
 TEST_F(Cube, FetchesAllOfATailTileInEachFormatAndNoMoreUnlessPedantic) {
-  constexpr float last = 20 * 134;
   // They outlive the launch, so that no two cores get the same address.
   std::deque<DeviceFloats> workspaces;
   const auto ending_with = [&](std::size_t last_tiles_elements) -> const DeviceFloats& {
     return workspaces.emplace_back(std::size_t{5} * 256 + last_tiles_elements);
   };
   const auto kernel = [&] {
-    EXPECT_EQ(async_tail_element<CubeFormat::ND>(in, ending_with(12), 3 * 3 + 2), last);
-    EXPECT_EQ(async_tail_element<CubeFormat::ND_ALIGN>(in, ending_with(32), 3 * 8 + 2), last);
-    EXPECT_EQ(async_tail_element<CubeFormat::NZ>(in, ending_with(64), 3 * 16 + 2), last);
+    expect_async_tail<CubeFormat::ND>(in, ending_with(12), 3 * 3 + 2);
+    expect_async_tail<CubeFormat::ND_ALIGN>(in, ending_with(32), 3 * 8 + 2);
+    expect_async_tail<CubeFormat::NZ>(in, ending_with(64), 3 * 16 + 2);
   };
   EXPECT_NE(fault_of(1, kernel).find("out of bounds"), std::string::npos);
   sim::settings().is_pedantic = false;
   EXPECT_EQ(fault_of(1, kernel), "");
 }
 
-TEST_F(Cube, RefusesUbOnACubeCore) {
-  expect_fault({"InitBuffer", "a cube core has no UB"}, [&](bool broken) {
-    KERNEL_TASK_TYPE_DEFAULT(broken ? KERNEL_TYPE_AIC_ONLY : KERNEL_TYPE_AIV_ONLY);
-    TPipe pipe;
-    TBuf<> buffer;
-    faults_next();
-    pipe.InitBuffer(buffer, 32);
-  });
+TEST_F(Cube, RefusesUbInAKernelOfCubeCoresOnceItIsUsed) {
+  expect_fault({.instruction = "Duplicate",
+                .reason = "it is for a vector core, and the kernel has none",
+                .is_on_cube_core = true},
+               [&](bool broken) {
+                 KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
+                 TPipe pipe;
+                 const LocalTensor<float> tensor = reserve(pipe, 8);
+                 faults_next();
+                 if (broken) Duplicate(tensor, 0.0F, 8);
+               });
 }
 
 TEST_F(Cube, PacksATailTileAtItsOwnWidth) {

@@ -40,7 +40,7 @@ TEST_F(Simulator, GivesARacesOffsets) {
 }
 
 TEST_F(Simulator, OrdersByAFlagOnlyWhatItsPipeHasDone) {
-  expect_fault({"DataCopy", "race between cores", 2}, [&](bool broken) {
+  expect_fault({"DataCopy", "race between cores", 2, 1}, [&](bool broken) {
     TPipe pipe;
     DataCopy(out[8UL * me()], filled(pipe, 8, static_cast<float>(me() + 5)), 8);
     broken ? CrossCoreSetFlag<0, PIPE_V>(3) : CrossCoreSetFlag<0, PIPE_MTE3>(3);
