@@ -34,7 +34,7 @@ from wavetile._sim.translate import translate
 # -fpermissive and -Wno-narrowing accept code that the vendor's compiler does, and GCC would not.
 # With DWARF 5, binutils gives the wrong file for the first function.
 _FLAGS = (
-    *("-std=c++20", "-O0", "-gdwarf-4", "-g1", "-ffp-contract=off"),
+    *("-std=c++20", "-O0", "-gdwarf-4", "-ffp-contract=off"),
     *("-fpermissive", "-Wno-narrowing"),
 )
 # The flags for each kind of unit, and for its precompiled prelude. The linker gets none of them.
@@ -127,6 +127,7 @@ class Builder:
     """`subject` names what is built, for messages. `include` and `define` are -I and -D.
 
     If `allow` has "device-code", what only the vendor's compiler would refuse is a warning.
+    With `debug`, a debugger can show the local variables.
     """
 
     def __init__(
@@ -136,11 +137,14 @@ class Builder:
         define: Sequence[str],
         *,
         allow: Sequence[str] = (),
+        debug: bool = False,
     ) -> None:
         self._subject = subject
         self._compiler = Compiler()
         self._allows_host_code = device_code.CHECK in allow
+        self._debug_flag = "-g2" if debug else "-g1"  # -g1 gives only functions and lines.
         self._identity = (
+            self._debug_flag,
             self._compiler.identity,
             headers.LIBRARY,
             headers.LIBRARY.stat().st_mtime_ns,
@@ -167,7 +171,7 @@ class Builder:
 
     def _compiler_flags(self, unit: TranslationUnit) -> list[str]:
         own = _CLANG_FLAGS if self._compiler.is_clang else _GCC_FLAGS
-        return [*unit.flags, *own, f"-I{headers.INCLUDE}", f"-I{_alias_folder()}"]
+        return [*unit.flags, self._debug_flag, *own, f"-I{headers.INCLUDE}", f"-I{_alias_folder()}"]
 
     def _precompile(self, unit: TranslationUnit, prelude: Path) -> None:
         compiled = prelude.with_suffix(".h.gch")

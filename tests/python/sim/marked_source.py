@@ -21,9 +21,9 @@ COMPILERS = [
 ]
 
 
-def build(code: str, *, name="main.asc", include=(), allow=()) -> tuple[Builder, Path]:
+def build(code: str, *, name="main.asc", include=(), **options) -> tuple[Builder, Path]:
     Path(name).write_text(START + code)
-    builder = Builder(name, include, [], allow=allow)
+    builder = Builder(name, include, [], **options)
     return builder, builder.build([TranslationUnit(Path(name), headers.PROGRAM_PRELUDE)])
 
 

@@ -33,6 +33,13 @@ def test_a_killed_linkers_output_is_not_kept(monkeypatch):
     assert output(build(code)[1]) == "linked"
 
 
+@pytest.mark.long
+def test_only_a_debug_build_names_the_local_variables():
+    code = "__global__ void kernel() { int tiles_left = 3; } int main() {}"
+    assert b"tiles_left" not in build(code)[1].read_bytes()
+    assert b"tiles_left" in build(code, debug=True)[1].read_bytes()
+
+
 @pytest.mark.parametrize("exception", [KeyboardInterrupt, SystemExit])
 def test_an_interruption_ends_the_build_and_the_compilers_children(exception, monkeypatch):
     Path("slow").write_text("sleep 60 & echo $! >> children; wait")
