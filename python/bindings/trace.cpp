@@ -49,21 +49,41 @@ nb::dict describe(const sim::Launch& launch) {
   return fields;
 }
 
+/// The fields of wavetile.sim.LineCost. A file's name need not be UTF-8, and a path allows that.
+nb::dict describe(const sim::LineCost& cost) {
+  nb::dict fields;
+  fields["file"] = std::filesystem::path(cost.file);
+  fields["line"] = cost.line;
+  fields["instruction"] = cost.instruction;
+  fields["pipe"] = sim::unit_names[sim::index_of(cost.unit)];
+  fields["microseconds"] = cost.microseconds;
+  return fields;
+}
+
+template <class Items>
+nb::list describe_each(const Items& items) {
+  nb::list all;
+  for (const auto& item : items) all.append(describe(item));
+  return all;
+}
+
 }  // namespace
 
 void bind_trace(nb::module_& module) {
   nb::class_<sim::Trace>(module, "Trace")
       .def("__init__", start, nb::arg("soc").none())
+      .def("__init__",
+           [](sim::Trace* place, std::string_view soc, const nb::bytes& record) {
+             new (place) sim::Trace(sim::find_soc(soc), {record.c_str(), record.size()});
+           })
       .def("stop", &sim::Trace::stop)
       .def("soc", [](const sim::Trace& trace) { return trace.soc().name; })
       .def(
-          "launches",
-          [](const sim::Trace& trace) {
-            nb::list all;
-            for (const sim::Launch& launch : trace.launches()) all.append(describe(launch));
-            return all;
-          },
+          "launches", [](const sim::Trace& trace) { return describe_each(trace.launches()); },
           nb::sig("def launches(self) -> list[dict[str, typing.Any]]"))
+      .def(
+          "lines", [](const sim::Trace& trace) { return describe_each(trace.lines()); },
+          nb::sig("def lines(self) -> list[dict[str, typing.Any]]"))
       .def("add_record",
            [](sim::Trace& trace, const nb::bytes& record) {
              trace.add_record({record.c_str(), record.size()});

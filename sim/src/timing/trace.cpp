@@ -1,10 +1,14 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <map>
+#include <tuple>
 
 #include "machine/text.h"
+#include "timing/bottleneck.h"
 #include "timing/timeline.h"
 
 namespace wavetile::sim {
@@ -30,7 +34,8 @@ std::string describe(const Launch& launch, const Soc& soc) {
               ", of which ", fixed(launch.overhead_microseconds, 2), " us to launch\n",
               "  cores       ", cores, '\n', "  busy        ", busy, "HBM ",
               percent(launch.hbm_busy), ", L2 ", percent(launch.l2_busy), '\n', "  bottleneck  ",
-              launch.bottleneck, '\n', "  UB          ", launch.unified_buffer_used, " bytes, ",
+              launch.bottleneck, explanation_of(launch.bottleneck), '\n', "  UB          ",
+              launch.unified_buffer_used, " bytes, ",
               percent(static_cast<double>(launch.unified_buffer_used) / unified_buffer_bytes), '\n',
               launch.tiling.empty() ? "" : text("  tiling      ", launch.tiling, '\n'));
 }
@@ -50,6 +55,11 @@ Trace::Trace(const Soc& soc) : state_(std::make_shared<State>(soc)) {
   settings().soc = state_->soc;
 }
 
+Trace::Trace(const Soc& soc, std::string_view record) : state_(std::make_shared<State>(soc)) {
+  state_->memory.reset();
+  add_record(record);
+}
+
 Trace::~Trace() { stop(); }
 
 void Trace::stop() {
@@ -62,6 +72,27 @@ void Trace::stop() {
 const Soc& Trace::soc() const { return state_->soc; }
 const std::vector<Launch>& Trace::launches() const { return state_->launches; }
 double Trace::microseconds() const { return state_->cycles / soc().megahertz; }
+
+std::vector<LineCost> Trace::lines() const {
+  std::map<std::tuple<std::string_view, int, std::string_view, Unit>, double> totals;
+  for (const Launch& launch : launches()) {
+    for (const Lane& lane : launch.lanes) {
+      const double cores = is_on_cube_core(lane.unit) ? launch.cube_cores : launch.vector_cores;
+      for (const Span& span : lane.spans) {
+        totals[{span.at.site.file, span.at.site.line, span.at.name, lane.unit}] +=
+            (span.end - span.start) / cores;
+      }
+    }
+  }
+  std::vector<LineCost> all;
+  all.reserve(totals.size());
+  for (const auto& [place, total] : totals) {
+    const auto& [file, line, instruction, unit] = place;
+    all.push_back({file, line, instruction, unit, total});
+  }
+  std::ranges::stable_sort(all, std::greater(), &LineCost::microseconds);
+  return all;
+}
 
 std::string Trace::summary() const {
   std::string all;

@@ -51,8 +51,18 @@ struct Launch {
   std::array<double, unit_count> busy{};
   double hbm_busy = 0;
   double l2_busy = 0;
-  std::string_view bottleneck;  ///< A pipe's name, "HBM", "L2" or "launch".
+  /// A pipe's name, "HBM", "L2", "launch", "no overlap" or "waiting".
+  std::string_view bottleneck;
   std::vector<Lane> lanes;
+};
+
+/// The work that one line of source gave to one pipe.
+struct LineCost {
+  std::string_view file;
+  int line = 0;
+  std::string_view instruction;
+  Unit unit = Unit::scalar;
+  double microseconds = 0;  ///< For each launch, the mean over the cores that had work.
 };
 
 /// Records the calling thread's launches, one after another, until it is stopped or destroyed. L2
@@ -61,6 +71,8 @@ class Trace {
  public:
   /// The thread simulates `soc` meanwhile. Throws std::logic_error if it is already being traced.
   explicit Trace(const Soc& soc = settings().soc);
+  /// A trace of the launches in `record`. It records no more, so the thread may have another.
+  Trace(const Soc& soc, std::string_view record);
   ~Trace();
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
@@ -70,6 +82,9 @@ class Trace {
   const Soc& soc() const;
   const std::vector<Launch>& launches() const;
   double microseconds() const;
+
+  /// Over all the launches, with the costliest first. Its strings last as long as the trace.
+  std::vector<LineCost> lines() const;
 
   /// A few lines for each launch.
   std::string summary() const;
