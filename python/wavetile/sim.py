@@ -1,17 +1,21 @@
 """Runs Ascend C operators on the simulator, and models their time. No time comes from an NPU."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from wavetile import _native
-from wavetile._files import replacing
 from wavetile._native import ArgumentError
-from wavetile._sim import process
-from wavetile._sim.errors import BuildError, Fault, Finding, Limit, Unsupported
-from wavetile._sim.loaded_operator import Operator
+from wavetile._sim import loaded_operator, process
+from wavetile._sim.errors import BuildError, Fault, Finding, Limit, Mismatch, Unsupported
+from wavetile._sim.trace import Launch, LineCost, Trace
+from wavetile._workbench.golden import Golden
+from wavetile._workbench.report import check_report_path, write_report
+from wavetile._workbench.results import Results
+from wavetile._workbench.testing import run_cases
 
 __all__ = [
     "BuildError",
@@ -19,7 +23,10 @@ __all__ = [
     "Finding",
     "Launch",
     "Limit",
+    "LineCost",
+    "Mismatch",
     "Operator",
+    "Results",
     "Trace",
     "Unsupported",
     "load",
@@ -27,65 +34,37 @@ __all__ = [
 ]
 
 
-@dataclass(frozen=True)
-class Launch:
-    """One kernel launch."""
+class Operator(loaded_operator.Operator):
+    __doc__ = loaded_operator.Operator.__doc__
 
-    name: str
-    tiling: str
-    microseconds: float
-    vector_cores: int
-    """The number that had work. `cube_cores` is counted in the same way."""
-    cube_cores: int
-    vector_instructions: int
-    """Over all the cores."""
-    ub_bytes: int
-    """The most of the unified buffer that a core had at once."""
-    busy: dict[str, float]
-    """The share of the time for which each pipe, "HBM" and "L2" worked, as a mean over cores."""
-    bottleneck: str
-    """One of the keys of `busy`, or "launch"."""
+    def test(
+        self,
+        golden: str | os.PathLike[str] | ModuleType | Callable[..., Any],
+        *,
+        shapes: Sequence[Any] | None = None,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+        attributes: Sequence[Mapping[str, Any]] | None = None,
+        case: int | None = None,
+        report: str | os.PathLike[str] | None = None,
+    ) -> Results:
+        """Compare the operator with `golden` on many cases, as `wavetile sim --test` does.
 
+        `golden` is a golden file, its module, or a function. `shapes`, `ranges` and `attributes`
+        replace that file's SHAPES, RANGES and ATTRIBUTES. `case` runs only the one of that number.
+        `report` names an .html file, which is written whether or not the cases pass.
 
-class Trace:
-    """The launches inside `with trace()`, one after another. `str` gives a summary of each."""
-
-    def __init__(self, recording: _native.Trace) -> None:
-        self._recording = recording
-
-    @property
-    def soc(self) -> str:
-        return self._recording.soc()
-
-    @property
-    def launches(self) -> list[Launch]:
-        return [Launch(**fields) for fields in self._recording.launches()]
-
-    @property
-    def microseconds(self) -> float:
-        return sum((launch.microseconds for launch in self.launches), 0.0)
-
-    @property
-    def cores_used(self) -> int:
-        """The most vector cores that had work in one launch."""
-        return max((launch.vector_cores for launch in self.launches), default=0)
-
-    @property
-    def vector_instructions(self) -> int:
-        return sum(launch.vector_instructions for launch in self.launches)
-
-    def render(self, path: str | os.PathLike[str]) -> bytes:
-        """Return what `save` would write to `path`."""
-        return self._recording.render(path)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a Perfetto trace if `path` ends in .json, or a chart if it ends in .svg."""
-        contents = self.render(path)
-        with replacing(Path(path)) as file:
-            file.write(contents)
-
-    def __str__(self) -> str:
-        return self._recording.summary().rstrip() or "No kernel was launched on ascend-sim."
+        Raises Mismatch, which is an AssertionError, or Fault, for the smallest case that fails.
+        """
+        __tracebackhide__ = True  # For pytest.
+        reference = Golden.load(golden, shapes, ranges, attributes)
+        if report is not None:
+            check_report_path(Path(report))
+        results = run_cases(self, reference, case)
+        if report is not None:
+            write_report(Path(report), results)
+        if results.smallest_failure:
+            raise results.failure()
+        return results
 
 
 @contextmanager
@@ -132,4 +111,5 @@ def load(
                 f"load: {argument} is {value!r}; it must be a list, such as [{value!r}]"
             )
     checks = process.Checks(tuple(allow), pedantic, auto_sync, limit)
-    return Operator(Path(folder), name, checks, [Path(each) for each in include], define)
+    folders = [Path(each) for each in include]
+    return Operator(loaded_operator.Options(Path(folder), name, checks, folders, tuple(define)))

@@ -69,4 +69,4 @@ class Buffers:
 
     def result(self, index: int) -> NumpyArray:
         like = self._arrays[index]
-        return np.fromfile(self._path(index), like.dtype).reshape(like.shape)
+        return np.fromfile(f"{self._path(index)}.result", like.dtype).reshape(like.shape)

@@ -125,6 +125,14 @@ class Attribute:
     name: str
     is_required: bool
     kind: str
+    default: Any
+    """As its JSON value."""
+
+    def from_json(self, value: Any) -> Any:
+        """The value as the host code gets it, so a float has been rounded to float32."""
+        if self.kind.endswith("Float"):
+            return np.array(value, np.uint32).view(np.float32).tolist()
+        return bytes(value).decode("utf-8", "surrogateescape") if self.kind == "String" else value
 
     def to_json(self, operator_name: str, value: Any) -> Any:
         description, encode = _ATTRIBUTE_KINDS[self.kind]
@@ -134,6 +142,17 @@ class Attribute:
             raise ArgumentError(
                 f"{operator_name}: {self.name} is {value!r}; it must be {description}"
             ) from None
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+class Signature(NamedTuple):
+    """One of a definition's combinations, with one type for each input and output."""
+
+    combination: int
+    codes: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -159,7 +178,7 @@ class Definition:
 
     @property
     def snake_case_name(self) -> str:
-        return re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", self.name).lower()
+        return snake_case(self.name)
 
     @property
     def combinations(self) -> range:

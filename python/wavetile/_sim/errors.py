@@ -47,3 +47,9 @@ class Limit(Fault):
     """A launch ran past the limit on instructions or on memory."""
 
     verdict = "limit"
+
+
+class Mismatch(Failure, AssertionError):
+    """The code ran, but a result differs from the golden one."""
+
+    verdict = "mismatch"

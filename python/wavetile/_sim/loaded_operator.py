@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from wavetile._native import ArgumentError
 from wavetile._sim import cache, codegen, diagnostics, headers, linker_messages, symbols
 from wavetile._sim.buffers import NULL, Buffers
 from wavetile._sim.build import Builder, TranslationUnit
-from wavetile._sim.definition import CODES, DYNAMIC, TYPES, Definition
+from wavetile._sim.definition import CODES, DYNAMIC, TYPES, Definition, Signature
 from wavetile._sim.errors import BuildError, Fault
 from wavetile._sim.invocation import Invocation, Operand
 from wavetile._sim.process import Checks, Runner, temporary_runner
@@ -31,12 +31,28 @@ _HOST_MAIN = """
 # A kernel that sizes an output writes its rank and at most eight sizes.
 _SHAPE_WORDS = 9
 
+# For each output, the shape of each of its tensors.
+Shapes = Mapping[str, Sequence[tuple[int, ...]]]
+
 
 def _placeholder(shape: Sequence[int], code: int, operator_name: str) -> NumpyArray:
     """An array of zeros that takes no memory."""
     if code not in TYPES:
         raise ArgumentError(f"{operator_name}: an output has the type {code}, which NumPy lacks")
     return np.broadcast_to(np.zeros((), TYPES[code].dtype), shape)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How an operator was loaded, as its author gave it."""
+
+    folder: Path
+    name: str | None
+    checks: Checks
+    include: Sequence[Path]
+    define: Sequence[str]
+    debug: bool = False
+    """Whether its kernel runs in gdb, and its host code too if that fails."""
 
 
 class Operator:
@@ -47,22 +63,17 @@ class Operator:
     that output's shape, dtype and first values. No argument is changed.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        name: str | None,
-        checks: Checks,
-        include: Sequence[Path],
-        define: Sequence[str],
-    ) -> None:
+    def __init__(self, options: Options) -> None:
+        self.options = options
         # Kernels are built later, perhaps from another working directory.
-        self._sources = sources = SourceTree(folder.absolute())
-        self._include = [each.absolute() for each in include]
-        self._define = tuple(define)
-        self._checks = checks
-        self._subject = str(folder)
+        self._sources = sources = SourceTree(options.folder.absolute())
+        self._include = [each.absolute() for each in options.include]
+        self._define = tuple(options.define)
+        self._checks = options.checks
+        self._subject = str(options.folder)
         self._snapshot = Snapshot([*sources.kernel_files, *sources.host_sources])
         self._kernels: dict[tuple[str, tuple[str, ...]], Path] = {}
+        self._kernel_files: list[Path] = []
         self._host_units = [
             *(TranslationUnit(path, headers.HOST_PRELUDE) for path in sources.host_sources),
             *(
@@ -76,12 +87,14 @@ class Operator:
         self._structs = codegen.TilingStructs(
             [codegen.TilingField(**each) for each in host["tiling_fields"]], host["tiling_classes"]
         )
-        chosen = self._choose([Definition.from_json(each) for each in host["operators"]], name)
+        chosen = self._choose(
+            [Definition.from_json(each) for each in host["operators"]], options.name
+        )
         self.name = chosen.name
         self._definitions = {_native.simulated_soc(None): chosen}
-        self.inputs = tuple(each.name for each in self._definition.inputs)
-        self.outputs = tuple(each.name for each in self._definition.outputs)
-        self.attributes = tuple(each.name for each in self._definition.attributes)
+        self.inputs = tuple(each.name for each in self.definition.inputs)
+        self.outputs = tuple(each.name for each in self.definition.outputs)
+        self.attributes = tuple(each.name for each in self.definition.attributes)
 
     def __repr__(self) -> str:
         arguments = ", ".join([*self.inputs, *(f"{name}=" for name in self.attributes)])
@@ -90,7 +103,11 @@ class Operator:
     def _builder(self, part: str, include: Sequence[Path], macros: Sequence[str] = ()) -> Builder:
         subject = f"{self._subject}'s {part}"
         return Builder(
-            subject, [*self._include, *include], [*macros, *self._define], allow=self._checks.allow
+            subject,
+            [*self._include, *include],
+            [*macros, *self._define],
+            allow=self._checks.allow,
+            debug=self.options.debug,
         )
 
     @contextmanager
@@ -121,6 +138,8 @@ class Operator:
         except Fault:
             call = self._host_builder.undefined_call(runner.folder)
             if call is None:
+                if self.options.debug:  # Host code has no effects, so it can run again.
+                    runner.ask(self._host, request, self._host_builder.files)
                 raise
         symbol, place = call
         name = symbols.plain_name(symbol)
@@ -150,7 +169,7 @@ class Operator:
             return self._run_host(runner, {"question": "describe"})
 
     @property
-    def _definition(self) -> Definition:
+    def definition(self) -> Definition:
         """The definition for the chip that is being simulated. Each family may have its own."""
         soc = _native.simulated_soc(None)
         if soc not in self._definitions:
@@ -173,7 +192,7 @@ class Operator:
         """Choose the combination of types, and give a dtype to each output that was not passed."""
         inputs = {each.parameter.name: each.arrays for each in call.inputs}
         lists = [len(each.arrays) for each in call.inputs if each.parameter.option == DYNAMIC]
-        candidates = call.matching_combinations(self._definition)
+        candidates = call.matching_combinations(self.definition)
         to_infer = [each for each in call.outputs if not each.is_given]
 
         def choose(combination: int) -> None:
@@ -194,13 +213,13 @@ class Operator:
                     choose(candidate)
                     break
 
-    def _infer_shapes(self, runner: Runner, call: Invocation) -> None:
-        """Give a shape to each output that was not passed."""
+    def _infer_shapes(self, runner: Runner, call: Invocation, expected: Shapes) -> None:
+        """Give a shape to each output that was not passed, from `expected` as a last resort."""
         if all(each.is_given for each in call.outputs):
             return
         inputs = {each.parameter.name: each.arrays for each in call.inputs}
         inferred = None
-        if self._definition.infers_shapes:
+        if self.definition.infers_shapes:
             inferred = iter(self._ask_host(runner, "infer_shapes", call)["shapes"])
         for each in call.outputs:
             if inferred is None:
@@ -210,6 +229,8 @@ class Operator:
             if each.is_given:
                 continue
             if not shapes or any(size < 0 for shape in shapes for size in shape):
+                shapes = list(expected.get(each.parameter.name, []))
+            if not shapes:
                 raise ArgumentError(
                     f"{self.name}: its host code does not give the shape of the output "
                     f"{each.parameter.name}; pass an array under that name"
@@ -217,9 +238,17 @@ class Operator:
             code = CODES[each.arrays[0].dtype]
             each.arrays = [_placeholder(shape, code, self.name) for shape in shapes]
 
+    def _kernel_prefix(self, parameters: dict[str, tuple[int, int]], key: int) -> str:
+        return codegen.macros(parameters, key) + self._structs.code(self.name, key)
+
+    def first_kernel_prefix(self) -> str:
+        """The code that is generated before the kernel, for its first types and the key 0."""
+        parameters = *self.definition.inputs, *self.definition.outputs
+        return self._kernel_prefix({x.name: (x.type_in(0), x.format_in(0)) for x in parameters}, 0)
+
     def _kernel(self, call: Invocation, key: int) -> Path:
         """The kernel's program for these types and this tiling key. It is built on first use."""
-        definition = self._definition
+        definition = self.definition
         combination = call.combination
         parameters = {
             each.parameter.name: (
@@ -228,7 +257,7 @@ class Operator:
             )
             for each in (*call.inputs, *call.outputs)
         }
-        prefix = codegen.macros(parameters, key) + self._structs.code(self.name, key)
+        prefix = self._kernel_prefix(parameters, key)
         macros = tuple(self._sources.kernel_macros(self.name, _native.simulated_soc(None)))
         variant = prefix, macros
         if variant not in self._kernels or not cache.use(self._kernels[variant].parent):
@@ -246,6 +275,7 @@ class Operator:
                     raise diagnostics.failure(f"{self._subject}'s host code", skipped) from None
                 raise
             self._kernels[variant] = program
+            self._kernel_files += builder.files
         return self._kernels[variant]
 
     def _launch(self, runner: Runner, call: Invocation) -> list[list[NumpyArray]]:
@@ -294,7 +324,8 @@ class Operator:
             "shapes": arguments[-1] if sized else -1,
             "arguments": [*arguments, tiling_data],
         }
-        runner.ask(self._kernel(call, tiling["key"]), request)
+        program = self._kernel(call, tiling["key"])
+        runner.ask(program, request, self._kernel_files if self.options.debug else ())
         results = {
             name: [buffers.result(index) for index in indices[name]] for name in self.outputs
         }
@@ -314,8 +345,16 @@ class Operator:
             )
         return output.reshape(-1)[: math.prod(shape)].reshape(shape)
 
-    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
-        definition = self._definition
+    @property
+    def checks(self) -> Checks:
+        """Those of the options, with auto-sync as the build files say if it was left to them."""
+        if self._checks.auto_sync is not None:
+            return self._checks
+        auto_sync = self._sources.has_auto_sync(self.name, _native.simulated_soc(None))
+        return replace(self._checks, auto_sync=auto_sync)
+
+    def _bind(self, inputs: Sequence[Any], named: dict[str, Any]) -> Invocation:
+        definition = self.definition
         if not definition.is_for_chip:
             raise ArgumentError(
                 f"{self.name}: its definition has no AddConfig for {_native.simulated_soc(None)}"
@@ -324,23 +363,42 @@ class Operator:
             if errors := self._host_builder.skipped_errors:
                 raise diagnostics.failure(f"{self._subject}'s host code", errors)
             raise BuildError(f"{self.name} has no tiling function for Atlas A2 or A3")
-        call = Invocation.bind(definition, inputs, named)
-        checks = self._checks
-        if checks.auto_sync is None:
-            soc = _native.simulated_soc(None)
-            checks = replace(checks, auto_sync=self._sources.has_auto_sync(self.name, soc))
-        with temporary_runner(checks) as runner:
+        return Invocation.bind(definition, inputs, named)
+
+    def _finish(self, runner: Runner, call: Invocation, expected: Shapes) -> list[list[NumpyArray]]:
+        """Return each output's arrays. `call` has its types."""
+        self._infer_shapes(runner, call, expected)
+        # As in CANN, nothing is launched for empty outputs.
+        if any(array.size for each in call.outputs for array in each.arrays):
+            return self._launch(runner, call)
+        return [[array.copy() for array in each.arrays] for each in call.outputs]
+
+    def run(
+        self, signature: Signature, arguments: dict[str, Any], expected: Shapes
+    ) -> list[list[NumpyArray]]:
+        """Call it with these very types, and return each output's arrays.
+
+        `expected` says how many tensors each output has. Their shapes are used only where the host
+        code gives none.
+        """
+        call = self._bind((), arguments)
+        call.combination = signature.combination
+        for each in call.outputs:
+            if not each.is_given:
+                name = each.parameter.name
+                blank = _placeholder((), signature.codes[name], self.name)
+                each.arrays = [blank] * len(expected[name])
+                each.is_given = not each.arrays
+        with temporary_runner(self.checks) as runner:
+            return self._finish(runner, call, expected)
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        call = self._bind(inputs, named)
+        with temporary_runner(self.checks) as runner:
             self._infer_types(runner, call)
-            self._infer_shapes(runner, call)
-            # As in CANN, nothing is launched for empty outputs.
-            is_empty = not any(array.size for each in call.outputs for array in each.arrays)
-            arrays = (
-                [[array.copy() for array in each.arrays] for each in call.outputs]
-                if is_empty
-                else self._launch(runner, call)
-            )
+            arrays = self._finish(runner, call, {})
         results = [
             each if parameter.option == DYNAMIC else next(iter(each), None)
-            for parameter, each in zip(definition.outputs, arrays, strict=True)
+            for parameter, each in zip(self.definition.outputs, arrays, strict=True)
         ]
         return results[0] if len(results) == 1 else tuple(results)

@@ -20,6 +20,7 @@ from typing import Any
 
 from wavetile import _native
 from wavetile._native import ArgumentError
+from wavetile._sim import debugger
 from wavetile._sim.errors import Failure, Fault, Finding, Limit, Unsupported
 from wavetile._sim.headers import is_authors_file
 
@@ -42,6 +43,25 @@ class _Recording(threading.local):
     trace: _native.Trace | None = None
     """The one that `wt.sim.trace` has open."""
     warnings: list[Finding] | None = None
+    records: list[bytes] | None = None
+    """The launches of each run, from which a trace can be made."""
+    is_quiet: bool = False
+    """Whether what the programs print is dropped."""
+
+    @contextmanager
+    def changed(self, **fields: object) -> Iterator[None]:
+        earlier = {name: getattr(self, name) for name in fields}
+        vars(self).update(fields)
+        try:
+            yield
+        finally:
+            vars(self).update(earlier)
+
+    def add_launches(self, record: bytes) -> None:
+        if self.trace is not None:
+            self.trace.add_record(record)
+        if self.records is not None:
+            self.records.append(record)
 
     def add_warnings(self, findings: Iterable[Finding]) -> None:
         if self.warnings is not None:
@@ -136,10 +156,33 @@ class Runner:
             return None
         return kind("\n".join(each.message for each in findings), findings)
 
-    def run(self, program: Path, arguments: Sequence[str] = (), stdin: bytes | None = None) -> int:
+    def _debug(
+        self,
+        command: Sequence[str],
+        stdin: bytes | None,
+        environment: Mapping[str, str],
+        sources: Sequence[Path],
+    ) -> int:
+        """Return the status of the last run in the debugger, or raise what it was stopped by."""
+        ending = debugger.run(command, stdin, environment, self.folder, sources)
+        if "status" in ending:
+            return int(ending["status"])
+        if "finding" in ending:
+            finding = _finding(ending["finding"])
+            raise _FAILURES.get(finding.check, Fault)(finding.message, [finding])
+        raise debugger.Closed("gdb was closed before the program ended, so there is no verdict")
+
+    def run(
+        self,
+        program: Path,
+        arguments: Sequence[str] = (),
+        stdin: bytes | None = None,
+        debugged: Sequence[Path] = (),
+    ) -> int:
         """Return its exit status, and add its launches and warnings to this thread's.
 
         A failed check or a crash raises Fault, and code that could not run raises Unsupported.
+        To run it in gdb, give the author's files as `debugged`.
         """
         backtrace = self.folder / "backtrace.bin"
         backtrace.touch()
@@ -149,9 +192,16 @@ class Runner:
             "WAVETILE_SIM_REPORTS": str(self.folder),
             "WAVETILE_SIM_SOC": _native.simulated_soc(None),
         }
-        status = subprocess.run([program, *arguments], input=stdin, env=environment).returncode
-        if recording.trace is not None and (launches := self.folder / "launches.bin").exists():
-            recording.trace.add_record(launches.read_bytes())
+        command = [str(program), *arguments]
+        if debugged:
+            status = self._debug(command, stdin, environment, debugged)
+        else:
+            output = subprocess.DEVNULL if recording.is_quiet else None
+            status = subprocess.run(
+                command, input=stdin, stdout=output, stderr=output, env=environment
+            ).returncode
+        if (launches := self.folder / "launches.bin").exists():
+            recording.add_launches(launches.read_bytes())
             launches.unlink()
         if (warnings := self.folder / "warnings.json").exists():
             recording.add_warnings(map(_finding, _take_message(warnings)))
@@ -159,9 +209,11 @@ class Runner:
             raise failure
         return status
 
-    def ask(self, program: Path, request: Mapping[str, object]) -> Any:
+    def ask(
+        self, program: Path, request: Mapping[str, object], debugged: Sequence[Path] = ()
+    ) -> Any:
         """Run an operator's host code or kernel on one request, and return its answer."""
-        status = self.run(program, stdin=json.dumps(request).encode())
+        status = self.run(program, stdin=json.dumps(request).encode(), debugged=debugged)
         answer = self.folder / "answer.json"
         if status != 0 or not answer.exists():
             raise Fault(f"the operator's code exited with status {status}")

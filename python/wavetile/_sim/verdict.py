@@ -5,13 +5,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wavetile._files import replacing
 from wavetile._sim.errors import Finding
-
-if TYPE_CHECKING:
-    from wavetile.sim import Trace
+from wavetile._sim.trace import Trace
 
 
 def _fields(finding: Finding) -> dict[str, Any]:
@@ -27,7 +25,7 @@ def write_verdict(
     verdict: str,
     findings: Sequence[Finding],
     warnings: Sequence[Finding],
-    trace: "Trace",
+    trace: Trace,
 ) -> None:
     fields = {
         "verdict": verdict,

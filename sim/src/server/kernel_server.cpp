@@ -116,7 +116,7 @@ int serve_kernel(const std::function<void(std::span<std::uint8_t* const>)>& kern
     require_written(request, outcome, buffer, addresses[i],
                     result_bytes(request, addresses, buffer));
     write_shared_file(
-        buffer.file,
+        buffer.file + ".result",
         {reinterpret_cast<const char*>(memory_of(buffer, addresses[i]).values), buffer.bytes});
   }
   write_answer(KernelFinished{});

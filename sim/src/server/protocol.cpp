@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "machine/text.h"
 
@@ -60,6 +61,22 @@ Json to_bytes(std::string_view string) {
   return std::vector<std::uint8_t>(string.begin(), string.end());
 }
 
+template <class T>
+Json attribute_value(const T& value) {
+  return value;
+}
+
+Json attribute_value(float value) { return std::bit_cast<std::uint32_t>(value); }
+Json attribute_value(const std::string& value) { return to_bytes(value); }
+
+template <class T>
+Json attribute_value(const gert::TypedContinuousVector<T>& list) {
+  Json items = Json::array();
+  for (const T& item : std::span(list.GetData(), list.GetSize()))
+    items.push_back(attribute_value(item));
+  return items;
+}
+
 Json to_object(const ops::OpParamDef& parameter) {
   return {{"name", parameter.name},
           {"option", parameter.option},
@@ -74,7 +91,9 @@ Json to_object(const ops::OpParamDef& parameter) {
 }
 
 Json to_object(const ops::OpAttrDef& attribute) {
+  const auto encode = [](const auto& value) { return attribute_value(value); };
   return {{"name", attribute.name},
+          {"default", std::visit(encode, attribute.default_value)},
           {"is_required", attribute.option == ops::REQUIRED},
           {"kind", attribute_kinds[attribute.default_value.index()]}};
 }
@@ -158,6 +177,8 @@ void write_fault(const Fault& fault) {
   if (dynamic_cast<const Unsupported*>(&fault) != nullptr) verdict = "unsupported";
   write_json({{"verdict", verdict}, {"findings", to_array(fault.findings())}}, "fault.json");
 }
+
+void write_stop(const Finding& finding) { write_json(to_object(finding), "stop.json"); }
 
 void write_warnings(const std::vector<Finding>& warnings) {
   write_json(to_array(warnings), "warnings.json");

@@ -74,7 +74,9 @@ struct TilingResult {
 /// One allocation of device memory.
 struct BufferDescription {
   std::string name;
-  std::string file;  ///< Has its contents before the launch, and a result's after it.
+  /// Has its contents before the launch. A result goes to that name with ".result" added, so that a
+  /// debugger can run the launch again.
+  std::string file;
   std::uint64_t bytes;
   std::uint64_t element_bytes;
   bool has_contents;
@@ -113,6 +115,8 @@ void write_answer(const InferredShapes& answer);
 void write_answer(const TilingResult& answer);
 void write_answer(KernelFinished answer);
 void write_fault(const Fault& fault);
+/// Replaces stop.json, which has the finding that the debugger has stopped at.
+void write_stop(const Finding& finding);
 /// Replaces warnings.json, which has all of them so far.
 void write_warnings(const std::vector<Finding>& warnings);
 

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <iostream>
+#include <set>
 
 #include "checks/findings.h"
 #include "machine/supervisor.h"
@@ -14,6 +15,10 @@
 #include "server/source_lines.h"
 #include "wavetile/sim/command.h"
 #include "wavetile/sim/trace.h"
+
+/// `wavetile sim --gdb` has a breakpoint here. The empty statement keeps the call from being
+/// dropped.
+extern "C" [[gnu::noinline]] void wavetile_sim_stop() { asm volatile(""); }
 
 namespace wavetile::sim {
 namespace {
@@ -72,6 +77,14 @@ class Driver : public Supervisor {
     warnings_.push_back(warning);
     write_warnings(warnings_);
   }
+  void on_finding(const Finding& finding) override {
+    if (!is_debugged_ || exists(shared_path("probing"))) return;
+    // A finding may be thrown again, with others, as the launch ends.
+    if (!stops_.insert(finding.message).second) return;
+    write_stop(finding);
+    std::fflush(nullptr);
+    wavetile_sim_stop();
+  }
   void on_fault(const Fault& fault) override { end_with(fault); }
   // The signal's handler runs on that thread, so its backtrace has the loop.
   void on_stuck(pthread_t thread) override { pthread_kill(thread, SIGXCPU); }
@@ -83,6 +96,8 @@ class Driver : public Supervisor {
 
  private:
   std::vector<Finding> warnings_;
+  bool is_debugged_ = std::getenv("WAVETILE_SIM_DEBUGGED") != nullptr;
+  std::set<std::string> stops_;
 };
 
 }  // namespace

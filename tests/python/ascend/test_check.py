@@ -11,7 +11,7 @@ import pytest
 from support import BACKENDS, BFLOAT16
 from wavetile._cli import main
 from wavetile._cli.ascend import check, package, pytorch
-from wavetile._cli.ascend.standards import judge
+from wavetile._standards import judge
 from wavetile._reference import FLOAT_DTYPES
 
 needs_cann = pytest.mark.skipif("ascend" not in BACKENDS, reason="make test-python runs these")
@@ -150,4 +150,4 @@ def test_small_values_are_held_to_the_ecosystems_standard():
 
 
 def test_integers_must_be_equal():
-    assert judge(np.ones(9999, np.int8), np.arange(9999) > 0) == (False, 1)
+    assert judge(np.ones(9999, np.int8), np.arange(9999) > 0)[:2] == (False, 1)
