@@ -15,7 +15,7 @@ from wavetile._cli import npz
 from wavetile._cli.errors import CommandError
 from wavetile._cli.trace import add_timeline_arguments, tracing
 from wavetile._files import check_destination
-from wavetile._sim import debugger, headers
+from wavetile._sim import debugger, preludes
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.compiler import CompilerError
 from wavetile._sim.errors import Failure, Finding
@@ -139,7 +139,7 @@ def _run_program(arguments: argparse.Namespace, checks: Checks) -> int:
     builder = Builder(
         subject, arguments.include, arguments.define, allow=checks.allow, debug=arguments.gdb
     )
-    units = [TranslationUnit(path, headers.PROGRAM_PRELUDE) for path in arguments.paths]
+    units = [TranslationUnit(path, preludes.PROGRAM) for path in arguments.paths]
     program = builder.build(units)
     with temporary_runner(checks) as runner:
         return runner.run(

@@ -20,6 +20,7 @@ from wavetile._sim import (
     headers,
     linker_messages,
     llvm_ir,
+    preludes,
     preprocess,
     registrations,
     symbols,
@@ -105,7 +106,7 @@ class TranslationUnit:
 
     @property
     def has_kernels(self) -> bool:
-        return self.prelude != headers.HOST_PRELUDE
+        return self.prelude != preludes.HOST
 
     @property
     def flags(self) -> Sequence[str]:
@@ -203,7 +204,7 @@ class Builder:
                 f"-I{_alias_folder()}",
             ],
             prelude,
-            f"{headers.KEEP_QUALIFIERS if unit.has_kernels else ''}{more}{unit.prefix}",
+            f"{preludes.KEEP_QUALIFIERS if unit.has_kernels else ''}{more}{unit.prefix}",
             unit.source,
         )
 
@@ -291,7 +292,7 @@ class Builder:
         errors += preprocess.authors_missing_headers(missing)
         if not errors:
             errors += self._dropped_code(unit, prelude, result)
-        if not errors and unit.prelude == headers.PROGRAM_PRELUDE:
+        if not errors and unit.prelude == preludes.PROGRAM:
             errors += self._dropped_host_code(unit, prelude, result.source)
         if result.errors:
             errors += preprocess.failures(result)

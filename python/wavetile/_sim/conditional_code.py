@@ -6,15 +6,15 @@ once, as for a vector core.
 
 import re
 
-from wavetile._sim import compiler_messages, headers
+from wavetile._sim import compiler_messages, preludes
 from wavetile._sim.preprocess import Preprocessed, read
 from wavetile._sim.source_text import Place, SourceText
 
 AS_CUBE_CORE = "".join(
-    f"#undef {vector}\n#define {cube} 1\n" for vector, cube in headers.CORE_MACROS.items()
+    f"#undef {vector}\n#define {cube} 1\n" for vector, cube in preludes.CORE_MACROS.items()
 )
 AS_HOST = "#undef __NPU_ARCH__\n#undef __CCE_AICORE__\n"
-_CORE_TEST = re.compile("|".join([*headers.CORE_MACROS, *headers.CORE_MACROS.values()]).encode())
+_CORE_TEST = re.compile("|".join([*preludes.CORE_MACROS, *preludes.CORE_MACROS.values()]).encode())
 # A test of these macros' values chooses a chip, and its other branch is not for the host.
 _HOST_TEST = re.compile(rb"(?:ifndef\s+|!\s*defined[\s(]*)__(?:NPU_ARCH|CCE_AICORE)__")
 

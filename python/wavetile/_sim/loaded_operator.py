@@ -14,7 +14,7 @@ import numpy as np
 from wavetile import _native
 from wavetile._frameworks import NumpyArray
 from wavetile._native import ArgumentError
-from wavetile._sim import cache, codegen, diagnostics, headers, linker_messages, symbols
+from wavetile._sim import cache, codegen, diagnostics, linker_messages, preludes, symbols
 from wavetile._sim.buffers import NULL, Buffers
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.definition import CODES, DYNAMIC, TYPES, Definition, Signature
@@ -75,9 +75,9 @@ class Operator:
         self._kernels: dict[tuple[str, tuple[str, ...]], Path] = {}
         self._kernel_files: list[Path] = []
         self._host_units = [
-            *(TranslationUnit(path, headers.HOST_PRELUDE) for path in sources.host_sources),
+            *(TranslationUnit(path, preludes.HOST) for path in sources.host_sources),
             *(
-                TranslationUnit(path, headers.HOST_PRELUDE, is_optional=True)
+                TranslationUnit(path, preludes.HOST, is_optional=True)
                 for path in sources.dependency_host_sources
             ),
         ]
@@ -263,7 +263,7 @@ class Operator:
         if variant not in self._kernels or not cache.use(self._kernels[variant].parent):
             source = self._sources.kernel_source(definition.kernel_file, definition.snake_case_name)
             suffix = partial(codegen.entry_point, definition, key)
-            unit = TranslationUnit(source, headers.KERNEL_PRELUDE, prefix, suffix)
+            unit = TranslationUnit(source, preludes.KERNEL, prefix, suffix)
             builder = self._builder("kernel", self._sources.kernel_include, macros)
             try:
                 with self._building(builder):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from wavetile._sim import headers
+from wavetile._sim import preludes
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.errors import BuildError
 
@@ -24,7 +24,7 @@ COMPILERS = [
 def build(code: str, *, name="main.asc", include=(), **options) -> tuple[Builder, Path]:
     Path(name).write_text(START + code)
     builder = Builder(name, include, [], **options)
-    return builder, builder.build([TranslationUnit(Path(name), headers.PROGRAM_PRELUDE)])
+    return builder, builder.build([TranslationUnit(Path(name), preludes.PROGRAM)])
 
 
 def refusal(code: str, **options) -> BuildError:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from marked_source import COMPILERS, assert_marks, build, output, refusal
 
-from wavetile._sim import headers
+from wavetile._sim import preludes
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.errors import BuildError, Unsupported
 
@@ -85,7 +85,7 @@ def test_a_forgotten_namespace_and_mixed_types_are_the_authors():
     code = "void g(LocalTensor<float> a, LocalTensor<half> h) { Add(a, a, h, 8); }"
     assert type(refusal(code)) is BuildError
     with pytest.raises(BuildError, match=r"does not compile:\n  bare.h:1: .*TPipe"):
-        Builder("it", [], []).build([TranslationUnit(Path("bare.h"), headers.PROGRAM_PRELUDE)])
+        Builder("it", [], []).build([TranslationUnit(Path("bare.h"), preludes.PROGRAM)])
 
 
 CONFIGURED = """#include "config.h"

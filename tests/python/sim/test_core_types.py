@@ -6,7 +6,7 @@ import pytest
 from marked_source import START, build, output, refusal
 
 from wavetile._cli import main
-from wavetile._sim import headers
+from wavetile._sim import preludes
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.source_text import SourceText
 from wavetile._sim.translate import translate
@@ -26,9 +26,7 @@ def translated(code):
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        Builder("it", [], []).build(
-            [TranslationUnit(Path("main.asc"), headers.PROGRAM_PRELUDE, "", look)]
-        )
+        Builder("it", [], []).build([TranslationUnit(Path("main.asc"), preludes.PROGRAM, "", look)])
     return seen[0]
 
 

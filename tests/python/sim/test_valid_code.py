@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from marked_source import COMPILERS, build, output
 
-from wavetile._sim import headers
+from wavetile._sim import preludes
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.errors import BuildError
 
@@ -71,11 +71,11 @@ def test_a_path_may_have_any_bytes():
     source = folder / "main.asc"
     source.write_text("__global__ void kernel(float x) { x = x + 0.1; }\nint main() { int y = ; }")
     with pytest.raises(BuildError) as caught:
-        Builder("it", [], []).build([TranslationUnit(source, headers.PROGRAM_PRELUDE)])
+        Builder("it", [], []).build([TranslationUnit(source, preludes.PROGRAM)])
     assert [(each.file, each.line) for each in caught.value.findings] == [(str(source), 2)]
     source.write_text("__global__ void kernel(float x) { x = x + 0.1; }\nint main() {}")
     with pytest.raises(BuildError) as caught:
-        Builder("it", [], []).build([TranslationUnit(source, headers.PROGRAM_PRELUDE)])
+        Builder("it", [], []).build([TranslationUnit(source, preludes.PROGRAM)])
     assert [(each.file, each.line) for each in caught.value.findings] == [(str(source), 1)]
 
 
