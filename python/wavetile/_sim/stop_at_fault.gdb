@@ -96,7 +96,7 @@ def on_exit(event):
 def on_new_thread(event):
     """A run must not be judged by what an earlier one left."""
     process, thread, _ = event.inferior_thread.ptid
-    if thread == process:
+    if thread in (0, process):  # The main thread.
         note_ending()
         for name in ("answer.json", "fault.json", "warnings.json", "launches.bin", "probing"):
             (folder / name).unlink(missing_ok=True)

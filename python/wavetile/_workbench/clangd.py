@@ -8,17 +8,23 @@ from pathlib import Path
 from wavetile import _native
 from wavetile._files import replacing
 from wavetile._native import ArgumentError
-from wavetile._sim import build, headers
+from wavetile._sim import build, headers, preludes
 from wavetile._sim.loaded_operator import Operator
 from wavetile._sim.source_tree import SourceTree
 
 _HEADING = "# Written by `wavetile sim --clangd`, for this machine. Run that again to renew it.\n"
 # The command's own build reads these, and removes them before the compiler sees them.
 _QUALIFIERS = "#define __vector__\n#define __cube__\n#define __mix__(cubes, vectors)\n" + "".join(
-    f"#define {name} 1\n" for name in headers.CORE_MACROS
+    f"#define {name} 1\n" for name in preludes.CORE_MACROS
 )
-# Clang parses <<<>>> only as CUDA, where it passes the launch's settings to one of these.
-_LAUNCHES = "".join(
+# Clang parses <<<>>> only as CUDA. There its standard headers need two qualifiers, and its <new>
+# would add operators for a GPU. A launch's settings are passed to one of two functions.
+_FOR_CUDA = """
+#include <new>
+#define __CLANG_CUDA_WRAPPERS_NEW
+#define __host__
+#define __device__ __attribute__((device))
+""" + "".join(
     f'extern "C" int {name}(unsigned blocks, const void* l2 = nullptr, void* stream = nullptr);\n'
     for name in ("cudaConfigureCall", "__cudaPushCallConfiguration")
 )
@@ -54,7 +60,7 @@ def _write(folder: Path, parts: dict[str, tuple[str, str, list[str]]]) -> Path:
 
 
 def write_for_program(folder: Path, include: Sequence[Path], define: Sequence[str]) -> Path:
-    prelude = headers.PROGRAM_PRELUDE + _QUALIFIERS + _LAUNCHES
+    prelude = _FOR_CUDA + preludes.PROGRAM + _QUALIFIERS
     # Only this folder's own files, since an operator's folder may be inside it.
     return _write(folder, {"program": ("[^/]*", prelude, [*_AS_CUDA, *_flags(include, define)])})
 
@@ -63,11 +69,11 @@ def write_for_operator(
     folder: Path, prefix: str, host_flags: Sequence[str], kernel_flags: Sequence[str]
 ) -> Path:
     """`prefix` is the code that is generated before the kernel."""
-    kernel_prelude = headers.KERNEL_PRELUDE + _QUALIFIERS + prefix
+    kernel_prelude = preludes.KERNEL + _QUALIFIERS + prefix
     return _write(
         folder,
         {
-            "host": ("op_host/.*", headers.HOST_PRELUDE, ["-xc++", *host_flags]),
+            "host": ("op_host/.*", preludes.HOST, ["-xc++", *host_flags]),
             "kernel": ("op_kernel/.*", kernel_prelude, ["-xc++", *kernel_flags]),
         },
     )

@@ -23,8 +23,8 @@ _RESERVED = """
     static static_assert static_cast struct switch template this thread_local throw true try typedef
     typeid typename union unsigned using virtual void volatile while xor xor_eq
     alloca assert errno fpclassify isfinite isnormal lerp linux main offsetof signbit std uint ulong
-    unix ushort attr block_idx block_num ge gert half input likely max min op_def ops optiling
-    output unlikely wavetile
+    unix ushort attr block_idx block_num ge gert half input likely matmul max min op_def ops
+    optiling output pipe_barrier set_flag unlikely wait_flag wavetile
 """
 
 

@@ -151,6 +151,9 @@ def run_cases(
                 # An endless loop would cost as much again in every case that is left.
                 if has_hung := isinstance(group.outcomes[-1].failure, Limit):
                     break
+            if is_whole and group.timed is None and group.passed == len(group.outcomes):
+                reason = f"{types} has only empty outputs, so its kernel never ran"
+                warnings.append(Finding("not-tested", None, None, reason))
             on_group(group)
             if has_hung:
                 break

@@ -84,6 +84,36 @@ TEST_F(Timeline, ASecondBufferLetsACopyOverlapAComputation) {
   }
 }
 
+TEST_F(Timeline, APipeIsNotBlamedIfNothingOverlaps) {
+  const Launch in_turns = traced(1, [&] { stream(1); });
+  EXPECT_EQ(in_turns.bottleneck, "no overlap");
+  EXPECT_LT(running_time(traced(1, [&] { stream(2); })), 0.8 * running_time(in_turns));
+}
+
+TEST_F(Timeline, APipeIsNotBlamedIfItsCoreWaitsForAnother) {
+  const Launch launch = traced(2, [&] {
+    if (GetBlockIdx() == 0) stream(2);
+    SyncAll();
+    if (GetBlockIdx() == 1) stream(2);
+  });
+  EXPECT_EQ(launch.bottleneck, "waiting");
+}
+
+TEST_F(Timeline, EachLineHasItsMeanTimeOnACore) {
+  const sim::Trace recording;
+  run(3, [&] { stream(2); });
+  const sim::Trace trace(recording.soc(), recording.record());
+  run(1, [&] { stream(2); });
+  ASSERT_EQ(trace.launches().size(), 1);
+  const Launch& launch = trace.launches()[0];
+  const std::vector<sim::LineCost> lines = trace.lines();
+  ASSERT_EQ(lines.size(), 2);
+  EXPECT_EQ(lines[0].instruction, "DataCopy");
+  EXPECT_EQ(lines[1].line, lines[0].line + 3);
+  for (const sim::LineCost& line : lines)
+    EXPECT_NEAR(line.microseconds, launch.busy[index_of(line.unit)] * launch.microseconds, 1e-9);
+}
+
 TEST_F(Timeline, AFlagHoldsBackOnlyThePipeThatWaits) {
   const Launch launch = traced(1, [&] {
     TPipe pipe;

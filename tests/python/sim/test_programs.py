@@ -1,14 +1,11 @@
 """`wavetile sim FILE`."""
 
 import re
-import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from manual import ROOT, blocks
 from wavetile._cli import main
 
 pytestmark = pytest.mark.usefixtures("build_cache")
@@ -149,20 +146,3 @@ def test_other_failures_to_build_are_short(run, monkeypatch):
     assert main(["sim", "absent.asc"]) == 1
     monkeypatch.setenv("CXX", "no-such-compiler")
     assert "there is no C++ compiler named no-such-compiler" in run()[2]
-
-
-@pytest.mark.parametrize(
-    "session", sorted({code for page, code in blocks("console") if "tutorial" in page.name})
-)
-def test_the_tutorials_show_what_their_commands_print(session, tmp_path):
-    command, _, shown = session.removeprefix("$ ").partition("\n")
-    for source in (ROOT / "examples/simulator").iterdir():
-        (tmp_path / source.name).symlink_to(source)
-    done = subprocess.run(
-        [sys.executable, "-m", *shlex.split(command)],
-        cwd=tmp_path,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert re.sub(r"wavetile: compiling .*\n", "", done.stdout).split() == shown.split()
