@@ -83,7 +83,7 @@ class Case:
         return ", ".join(f"{name}={value!r}" for name, value in self.attributes.items())
 
     def __str__(self) -> str:
-        parts = f"{self.types} {self.shapes}", self.settings, self.purpose
+        parts = self.types, self.shapes, self.settings, self.purpose
         return f"case {self.number} ({'; '.join(filter(None, parts))})"
 
     def inputs(self, definition: Definition, ranges: Mapping[str, values.Range]) -> list[Any]:
@@ -287,7 +287,7 @@ class Plan:
             optional = [name for name, each in self._inputs.items() if each.option == OPTIONAL]
             groups = dict.fromkeys([*((name,) for name in optional), tuple(optional)])
             for absent in filter(None, groups):
-                tensors = base.tensors | {name: [] for name in absent}
+                tensors = {k: [] if k in absent else own for k, own in base.tensors.items()}
                 cases.append(replace(base, purpose="optional inputs left out", tensors=tensors))
         settings = self._read_settings()
         for case in cases:

@@ -95,7 +95,7 @@ def _problems(results: Results) -> Iterator[Markup]:
         yield _tag("p", "To repeat it: ", _tag("code", results.command(smallest.case)))
     if results.warnings:
         yield _tag("h2", "Warnings")
-        yield _tag("ul", *(_tag("li", each.message) for each in results.warnings))
+        yield _tag("ul", *(_tag("li", each) for each in results.warnings_in_words))
 
 
 def _line_row(cost: LineCost, total: float) -> list[object]:
@@ -103,8 +103,19 @@ def _line_row(cost: LineCost, total: float) -> list[object]:
     source = linecache.getline(str(cost.file), cost.line).strip()
     place = f"{cost.file.name}:{cost.line}" if cost.line else ""
     share = _bar(cost.microseconds / total)
-    code = _tag("code", source or cost.instruction)
-    return [place, code, cost.pipe, f"{cost.microseconds:.2f}", share]
+    # One call of a library's routine may be several kinds of work.
+    code = _tag(
+        "div",
+        _tag("code", source),
+        _tag("small", "" if cost.instruction in source else cost.instruction),
+    )
+    return [
+        place,
+        code,
+        cost.pipe.replace(" ", "\N{NO-BREAK SPACE}"),
+        f"{cost.microseconds:.2f}",
+        share,
+    ]
 
 
 def _timeline(case: Case, trace: Trace) -> Iterator[Markup]:
@@ -125,18 +136,22 @@ def _timeline(case: Case, trace: Trace) -> Iterator[Markup]:
 def _case_row(outcome: Outcome) -> list[object]:
     case, launch = outcome.case, outcome.launch
     verdict = _badge(outcome.verdict, outcome.failure is None)
-    purpose: object = case.purpose
-    if outcome.failure:
-        purpose = _tag("div", purpose, _tag("div", outcome.failure, class_="reason"))
-    row = [case.number, verdict, case.shapes, case.settings, purpose, _error(outcome.error)]
+    inputs = _tag(
+        "div",
+        case.shapes,
+        _tag("small", "; ".join(filter(None, (case.settings, case.purpose)))),
+        _tag("div", outcome.failure or "", class_="reason"),
+    )
+    row = [case.number, verdict, inputs, _error(outcome.error)]
     if launch is None:
         return [*row, "", "" if outcome.failure else "no launch"]
-    cores = f"{launch.vector_cores}" + (f" + {launch.cube_cores} cube" if launch.cube_cores else "")
+    counts = (launch.vector_cores, "vector"), (launch.cube_cores, "cube")
+    cores = ", ".join(f"{count} {kind}" for count, kind in counts if count)
     return [*row, cores, f"{launch.microseconds:.2f}"]
 
 
 def _cases(group: Group) -> Markup:
-    headings = "#Case|Verdict|Shapes|Attributes|Purpose|#Largest error|#Cores|#Modelled µs"
+    headings = "#Case|Verdict|Inputs|#Largest error|#Cores|#Modelled µs"
     summary = _tag("summary", f"{group.types}: {group.passed} of {len(group.outcomes)} pass")
     return _tag("details", summary, _table(headings, map(_case_row, group.outcomes)), open="")
 

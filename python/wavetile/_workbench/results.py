@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from wavetile._sim.diagnostics import located
 from wavetile._sim.errors import Failure, Finding
 from wavetile._sim.loaded_operator import Operator
 from wavetile._sim.trace import Launch, Trace
@@ -83,6 +84,14 @@ class Results:
     @property
     def smallest_failure(self) -> Outcome | None:
         return next(iter(self.failures), None)
+
+    @property
+    def warnings_in_words(self) -> list[str]:
+        """A check's message has its line already, and the compiler's does not."""
+        return [
+            each.message if (each.file or "") in each.message else located(each) + each.message
+            for each in self.warnings
+        ]
 
     @property
     def tally(self) -> str:

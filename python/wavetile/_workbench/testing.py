@@ -161,6 +161,6 @@ def run_cases(
     places = {(each.check, each.file or each.message, each.line): each for each in warnings[::-1]}
     results.warnings = list(places.values())[::-1]
     recording.add_warnings(results.warnings)
-    for each in results.warnings if is_whole else ():
-        print(f"wavetile: warning: {each.message}", file=sys.stderr)
+    for each in results.warnings_in_words if is_whole else ():
+        print(f"wavetile: warning: {each}", file=sys.stderr)
     return results

@@ -33,8 +33,9 @@ class Timeline : public Simulator {
     return trace.launches().at(0);
   }
 
-  /// Each block reads its own eight tiles, and takes the exponential of each.
-  void stream(uint8_t buffers, CacheMode mode = CacheMode::CACHE_MODE_NORMAL) const {
+  /// Each block reads its own eight tiles, and takes the exponential of each, `passes` times.
+  void stream(uint8_t buffers, CacheMode mode = CacheMode::CACHE_MODE_NORMAL,
+              int passes = 1) const {
     GlobalTensor<float> source = large.tensor()[static_cast<uint64_t>(GetBlockIdx()) * 8 * tile];
     source.SetL2CacheHint(mode);
     TPipe pipe;
@@ -45,7 +46,7 @@ class Timeline : public Simulator {
       DataCopy(x, source[i * tile], tile);
       queue.EnQue(x);
       x = queue.DeQue<float>();
-      Exp(x, x, tile);
+      for (int pass = 0; pass < passes; ++pass) Exp(x, x, tile);
       queue.FreeTensor(x);
     }
   }
@@ -85,9 +86,11 @@ TEST_F(Timeline, ASecondBufferLetsACopyOverlapAComputation) {
 }
 
 TEST_F(Timeline, APipeIsNotBlamedIfNothingOverlaps) {
-  const Launch in_turns = traced(1, [&] { stream(1); });
-  EXPECT_EQ(in_turns.bottleneck, "no overlap");
-  EXPECT_LT(running_time(traced(1, [&] { stream(2); })), 0.8 * running_time(in_turns));
+  const auto with_buffers = [&](uint8_t buffers) {
+    return traced(1, [&] { stream(buffers, CacheMode::CACHE_MODE_NORMAL, 6); }).bottleneck;
+  };
+  EXPECT_EQ(with_buffers(1), "no overlap");
+  EXPECT_EQ(with_buffers(2), "V");
 }
 
 TEST_F(Timeline, APipeIsNotBlamedIfItsCoreWaitsForAnother) {

@@ -11,8 +11,8 @@ import pytest
 from support import BACKENDS, BFLOAT16
 from wavetile._cli import main
 from wavetile._cli.ascend import check, package, pytorch
-from wavetile._standards import judge
 from wavetile._reference import FLOAT_DTYPES
+from wavetile._standards import judge
 
 needs_cann = pytest.mark.skipif("ascend" not in BACKENDS, reason="make test-python runs these")
 

@@ -153,7 +153,7 @@ def test_a_mismatch_has_its_smallest_case_a_command_that_repeats_it_and_a_report
     failure, _, command = capfd.readouterr().err.partition("To repeat it: wavetile")
     heading, _, details = failure.partition("The smallest is ")
     assert heading.endswith("2 of 6 cases fail. ")
-    assert details.startswith("case 3 (float32 [9]):\n  9 of 9 elements of z are outside")
+    assert details.startswith("case 3 (float32; [9]):\n  9 of 9 elements of z are outside")
     assert "--soc Ascend910B3" in command
     assert main(["sim", *shlex.split(command)[1:]]) == 1
     assert capfd.readouterr().err == f"wavetile: {details}"
