@@ -20,7 +20,7 @@ _HOST_FLAGS = (*_FLAGS, "-w")
 _KERNEL_FLAGS = (*_FLAGS, "-fsanitize=thread,return", "-U__SANITIZE_THREAD__")
 
 
-def _alias_folder() -> Path:
+def alias_folder() -> Path:
     """A folder of one-line headers, one for each name in `headers.ALIASES`."""
     folder = cache.entry(headers.ALIASES)
     if not folder.exists():
@@ -53,4 +53,4 @@ class TranslationUnit:
     @property
     def flags(self) -> list[str]:
         own = _KERNEL_FLAGS if self.has_kernels else _HOST_FLAGS
-        return [*own, f"-I{headers.INCLUDE}", f"-I{_alias_folder()}"]
+        return [*own, f"-I{headers.INCLUDE}", f"-I{alias_folder()}"]

@@ -31,7 +31,9 @@ Warnings& warnings() {
 
 Fault::Fault(const std::vector<Finding>& findings)
     : std::runtime_error(lines_of(findings)),
-      findings_(std::make_shared<std::vector<Finding>>(findings)) {}
+      findings_(std::make_shared<std::vector<Finding>>(findings)) {
+  if (supervisor != nullptr && !findings.empty()) supervisor->on_finding(findings.front());
+}
 
 void warn(const Finding& finding) {
   const std::lock_guard lock(warnings().mutex);

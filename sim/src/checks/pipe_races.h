@@ -4,6 +4,7 @@
 
 #include "checks/findings.h"
 #include "machine/events.h"
+#include "machine/supervisor.h"
 
 namespace wavetile::sim::checks {
 
@@ -53,9 +54,12 @@ class PipeRaces {
                    earlier_only_reads ? "reads" : "writes", " the same ", memory, ", from byte ",
                    byte, "; put PipeBarrier<PIPE_", later.pipe, "> between them");
     if (!is_auto_syncs) return report(core, check, later.at, "missing synchronisation: ", reason);
-    core.grid.missing_orders.emplace(
-        place, finding_at(name_of(check), later.at.site,
-                          message_at(core, later.at, "missing synchronisation: ", reason)));
+    const Finding finding =
+        finding_at(name_of(check), later.at.site,
+                   message_at(core, later.at, "missing synchronisation: ", reason));
+    core.grid.missing_orders.emplace(place, finding);
+    if (supervisor != nullptr && !allows(core.grid.settings, check))
+      supervisor->on_finding(finding);
   }
 };
 

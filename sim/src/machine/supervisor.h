@@ -16,6 +16,8 @@ class Supervisor {
   Supervisor& operator=(const Supervisor&) = delete;
 
   virtual void on_warning(const Finding& warning) = 0;
+  /// A check has just failed, and the code that failed it is still on this thread's stack.
+  virtual void on_finding(const Finding& finding) = 0;
   /// Ends the program, so that no `catch` and no ignored status can turn a fault into a pass.
   virtual void on_fault(const Fault& fault) = 0;
   /// Ends the program, whose `thread` is in a loop that calls nothing of the simulator.

@@ -3,14 +3,11 @@
 #include <map>
 #include <set>
 
+#include "timing/bottleneck.h"
 #include "timing/costs.h"
 
 namespace wavetile::sim {
 namespace {
-
-// A copy pipe is also busy while it queues for memory. So memory is named as the bottleneck once it
-// is nearly as busy.
-constexpr double memory_blame = 0.8;
 
 Unit unit_of_list(const CoreProgram& core, std::size_t list) {
   const auto unit = static_cast<Unit>(list);
@@ -29,15 +26,11 @@ double launch_cycles(const Program& program) {
 void summarise(Launch& launch) {
   std::set<std::uint32_t> vector_cores;
   std::set<std::uint32_t> cube_cores;
-  double most = 0;
   for (const Lane& lane : launch.lanes) {
     (is_on_cube_core(lane.unit) ? cube_cores : vector_cores).insert(lane.core);
     const double share = busy_microseconds(lane.spans) / launch.microseconds;
     launch.busy[index_of(lane.unit)] += share;
     if (lane.unit == Unit::vector) launch.vector_instructions += lane.spans.size();
-    if (share <= most) continue;
-    most = share;
-    launch.bottleneck = unit_names[index_of(lane.unit)];
   }
   launch.vector_cores = static_cast<std::uint32_t>(vector_cores.size());
   launch.cube_cores = static_cast<std::uint32_t>(cube_cores.size());
@@ -45,13 +38,7 @@ void summarise(Launch& launch) {
     const bool on_cube = is_on_cube_core(static_cast<Unit>(unit));
     launch.busy[unit] /= std::max(1U, on_cube ? launch.cube_cores : launch.vector_cores);
   }
-
-  const bool copies_bind = launch.bottleneck.ends_with("MTE2") || launch.bottleneck == "MTE3";
-  if (std::max(launch.hbm_busy, launch.l2_busy) > (copies_bind ? memory_blame : 1) * most)
-    launch.bottleneck = launch.hbm_busy > launch.l2_busy ? "HBM" : "L2";
-  if (launch.overhead_microseconds >
-      std::max({most, launch.hbm_busy, launch.l2_busy}) * launch.microseconds)
-    launch.bottleneck = "launch";
+  launch.bottleneck = find_bottleneck(launch);
 }
 
 }  // namespace

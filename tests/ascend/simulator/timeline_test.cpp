@@ -33,8 +33,9 @@ class Timeline : public Simulator {
     return trace.launches().at(0);
   }
 
-  /// Each block reads its own eight tiles, and takes the exponential of each.
-  void stream(uint8_t buffers, CacheMode mode = CacheMode::CACHE_MODE_NORMAL) const {
+  /// Each block reads its own eight tiles, and takes the exponential of each, `passes` times.
+  void stream(uint8_t buffers, CacheMode mode = CacheMode::CACHE_MODE_NORMAL,
+              int passes = 1) const {
     GlobalTensor<float> source = large.tensor()[static_cast<uint64_t>(GetBlockIdx()) * 8 * tile];
     source.SetL2CacheHint(mode);
     TPipe pipe;
@@ -45,7 +46,7 @@ class Timeline : public Simulator {
       DataCopy(x, source[i * tile], tile);
       queue.EnQue(x);
       x = queue.DeQue<float>();
-      Exp(x, x, tile);
+      for (int pass = 0; pass < passes; ++pass) Exp(x, x, tile);
       queue.FreeTensor(x);
     }
   }
@@ -82,6 +83,38 @@ TEST_F(Timeline, ASecondBufferLetsACopyOverlapAComputation) {
       EXPECT_EQ(computations[i].buffer, buffers == 2 ? 1 + i % 2 : 0);
     }
   }
+}
+
+TEST_F(Timeline, APipeIsNotBlamedIfNothingOverlaps) {
+  const auto with_buffers = [&](uint8_t buffers) {
+    return traced(1, [&] { stream(buffers, CacheMode::CACHE_MODE_NORMAL, 6); }).bottleneck;
+  };
+  EXPECT_EQ(with_buffers(1), "no overlap");
+  EXPECT_EQ(with_buffers(2), "V");
+}
+
+TEST_F(Timeline, APipeIsNotBlamedIfItsCoreWaitsForAnother) {
+  const Launch launch = traced(2, [&] {
+    if (GetBlockIdx() == 0) stream(2);
+    SyncAll();
+    if (GetBlockIdx() == 1) stream(2);
+  });
+  EXPECT_EQ(launch.bottleneck, "waiting");
+}
+
+TEST_F(Timeline, EachLineHasItsMeanTimeOnACore) {
+  const sim::Trace recording;
+  run(3, [&] { stream(2); });
+  const sim::Trace trace(recording.soc(), recording.record());
+  run(1, [&] { stream(2); });
+  ASSERT_EQ(trace.launches().size(), 1);
+  const Launch& launch = trace.launches()[0];
+  const std::vector<sim::LineCost> lines = trace.lines();
+  ASSERT_EQ(lines.size(), 2);
+  EXPECT_EQ(lines[0].instruction, "DataCopy");
+  EXPECT_EQ(lines[1].line, lines[0].line + 3);
+  for (const sim::LineCost& line : lines)
+    EXPECT_NEAR(line.microseconds, launch.busy[index_of(line.unit)] * launch.microseconds, 1e-9);
 }
 
 TEST_F(Timeline, AFlagHoldsBackOnlyThePipeThatWaits) {
