@@ -32,7 +32,7 @@ KERNEL_TYPES = {
 }
 QUALIFIER = re.compile(r"\b(?:__vector__|__cube__|__mix__\s*\([^)]*\))")
 # What g_coreType expands to. The argument is ASCENDC_CUBE_ONLY.
-_CORE_TYPE = re.compile(r"::wavetile::sim::core_type\((true|false)\)")
+_CORE_TYPE = re.compile(r"::wavetile::sim::core_type\((?:true|false)\)")
 # What KERNEL_TASK_TYPE_DEFAULT expands to. KERNEL_TASK_TYPE puts a test of the key around it.
 _TASK_TYPE = re.compile(
     r"(?P<key>::wavetile::sim::tiling_key\(\) == [^?;]*\?\s*)?"
@@ -101,9 +101,14 @@ def cores(sources: Iterable[SourceText]) -> tuple[Core, ...]:
 
 
 def uses_of_core_type(source: SourceText) -> list[re.Match[str]]:
-    """The author's uses of `g_coreType`. Group 1 says whether ASCENDC_CUBE_ONLY is defined."""
+    """The author's uses of `g_coreType`."""
     uses = _CORE_TYPE.finditer(source.code)
     return [each for each in uses if is_authors_file(source.place(each.start()).file)]
+
+
+def is_cube_only(source: SourceText) -> bool:
+    """Whether g_coreType or REGIST_MATMUL_OBJ was expanded under ASCENDC_CUBE_ONLY."""
+    return bool(re.search(r"::(?:core_type|simulated_register)\(true\b", source.code))
 
 
 def needs_constant(source: SourceText) -> bool:

@@ -60,7 +60,7 @@ def _kernel_types(code: str) -> Iterator[Edit]:
 def _execution_spaces(code: str) -> Iterator[Edit]:
     """Spell each as `__aicore__`. GCC takes no attribute after a lambda's captures."""
     for found in re.finditer(r"\[\s*(?:host\s*,\s*)?aicore\s*\](?=\s*[\w\[])", code):
-        yield found.start(), found.end(), "__aicore__ "
+        yield found.start(), found.end(), " __aicore__ "
     for found in re.finditer(r"(?<!\])\]\s*(__aicore__)(?=\s*[({])", code):
         yield found.start(1), found.end(1), ""
 
@@ -79,14 +79,14 @@ def _constant_core_type(source: SourceText, core: Core) -> Iterator[Edit]:
         yield found.start(1), found.end(1), "constexpr"
 
 
-def _inferred_types(source: SourceText) -> Iterator[Edit]:
+def _inferred_types(source: SourceText, is_cube_only: bool) -> Iterator[Edit]:
     for kernel in core_kinds.kernels(source):
         if not core_kinds.declared_types(source, kernel):
-            call = f"if ({inference.PLACEHOLDER}) {inference.PLACEHOLDER}();"
+            call = f"if ({inference.PLACEHOLDER}) {inference.PLACEHOLDER}({int(is_cube_only)});"
             yield kernel.body + 1, kernel.body + 1, call
 
 
-def _hand_over(source: SourceText, kernel: Kernel, is_cube_only: bool) -> Iterator[Edit]:
+def _hand_over(source: SourceText, kernel: Kernel) -> Iterator[Edit]:
     """Start a kernel with a call of its cube build, if it is on a cube core."""
     code, entry = source.code, kernel.body + 1
     # A declaration can turn the launch's first core into a cube core, so it must come before.
@@ -107,7 +107,7 @@ def _hand_over(source: SourceText, kernel: Kernel, is_cube_only: bool) -> Iterat
         pack = "..." if re.search(r"\.\.\.\s*\w*\s*$", declaration) else ""
         types.append(f"decltype({name}){pack}")
         arguments.append(name + pack)
-    test = f"::wavetile::sim::core_type({str(is_cube_only).lower()}) == {Core.CUBE.value}"
+    test = f"::wavetile::sim::core_type(false) == {Core.CUBE.value}"
     call = f"::wavetile::sim::hand_over<{', '.join(types)}>({', '.join(arguments)})"
     yield entry, entry, f"if ({test}) return {call};"
 
@@ -187,17 +187,16 @@ def translate(source: SourceText, core: Core | None = None, *, is_one_of_two: bo
 
     With `is_one_of_two`, the vector's build hands each kernel's cube cores over to the other.
     """
-    uses = core_kinds.uses_of_core_type(source)
-    is_cube_only = any(each[1] == "true" for each in uses)
-    if core and uses:
+    is_cube_only = core_kinds.is_cube_only(source)
+    if core and core_kinds.uses_of_core_type(source):
         source = SourceText(_edited(source, _constant_core_type(source, core)))
     code = source.code
     handed_over = core_kinds.kernels(source) if is_one_of_two and core is Core.VECTOR else ()
     edits = [
         *_launches(code),
         *_kernel_types(code),
-        *_inferred_types(source),
-        *(edit for each in handed_over for edit in _hand_over(source, each, is_cube_only)),
+        *_inferred_types(source, is_cube_only),
+        *(edit for each in handed_over for edit in _hand_over(source, each)),
         *_system_workspaces(code),
         *_execution_spaces(code),
         *specialisations.edits(source),

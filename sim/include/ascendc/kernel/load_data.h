@@ -122,6 +122,18 @@ void SetLoadDataPaddingValue(T value) {
   std::memcpy(&sim::cube_registers().padding_value, &value, sizeof value);
 }
 
+// The library's own names for those two, which CATLASS and operators call too.
+inline void Load3DSetFMatrixCal(uint16_t l1H, uint16_t l1W, const uint8_t padList[PAD_SIZE]) {
+  SetFmatrix(l1H, l1W, padList, FmatrixMode::FMATRIX_LEFT);
+}
+inline void Load3DSetFMatrixBCal(uint16_t l1H, uint16_t l1W, const uint8_t padList[PAD_SIZE]) {
+  SetFmatrix(l1H, l1W, padList, FmatrixMode::FMATRIX_RIGHT);
+}
+template <class T>
+void Load3DSetPaddingCal(T value) {
+  SetLoadDataPaddingValue(value);
+}
+
 inline void SetLoadDataBoundary(uint32_t bytes) { sim::cube_registers().l1_boundary = bytes; }
 
 struct LoadDataRepeatParam {

@@ -97,6 +97,11 @@ struct int4b_t {
   int8_t bits;
 };
 
+template <class T>
+struct SizeOfBits {
+  static constexpr uint32_t value = std::is_same_v<T, int4b_t> ? 4 : 8 * sizeof(T);
+};
+
 }  // namespace simulated
 }  // namespace AscendC
 

@@ -12,12 +12,14 @@
 /// if there is none.
 extern "C" [[gnu::weak]] void simulated_cube_build();
 /// In a kernel that declares no type and has cube work, it links this to one of the next two.
-extern "C" [[gnu::weak]] void simulated_infer_type();
-extern "C" [[gnu::used]] inline void simulated_infer_cube_only() {
+/// `is_cube_only` is ASCENDC_CUBE_ONLY.
+extern "C" [[gnu::weak]] void simulated_infer_type(bool is_cube_only);
+extern "C" [[gnu::used]] inline void simulated_infer_cube_only(bool /*is_cube_only*/) {
   wavetile::sim::infer_kernel_type(wavetile::sim::KernelType::cube_only);
 }
-extern "C" [[gnu::used]] inline void simulated_infer_mixed() {
-  wavetile::sim::infer_kernel_type(wavetile::sim::KernelType::cube_and_two_vectors);
+extern "C" [[gnu::used]] inline void simulated_infer_mixed(bool is_cube_only) {
+  using enum wavetile::sim::KernelType;
+  wavetile::sim::infer_kernel_type(is_cube_only ? cube_only : cube_and_two_vectors);
 }
 
 namespace wavetile::sim {
