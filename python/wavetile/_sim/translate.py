@@ -59,7 +59,7 @@ def _kernel_types(code: str) -> Iterator[Edit]:
 
 def _execution_spaces(code: str) -> Iterator[Edit]:
     """Spell each as `__aicore__`. GCC takes no attribute after a lambda's captures."""
-    for found in re.finditer(r"\[\s*(?:host\s*,\s*)?aicore\s*\](?=\s*[\w\[])", code):
+    for found in re.finditer(r"\[\s*(?:host\s*,\s*)?aicore\s*\](?=\s*[\w\[~])", code):
         yield found.start(), found.end(), " __aicore__ "
     for found in re.finditer(r"(?<!\])\]\s*(__aicore__)(?=\s*[({])", code):
         yield found.start(1), found.end(1), ""
@@ -110,6 +110,22 @@ def _hand_over(source: SourceText, kernel: Kernel) -> Iterator[Edit]:
     test = f"::wavetile::sim::core_type(false) == {Core.CUBE.value}"
     call = f"::wavetile::sim::hand_over<{', '.join(types)}>({', '.join(arguments)})"
     yield entry, entry, f"if ({test}) return {call};"
+
+
+def _aggregates(source: SourceText) -> Iterator[Edit]:
+    """A struct whose one constructor is `= default` takes a list in the vendor's C++17.
+
+    In C++20 it does so only without that constructor.
+    """
+    code = source.code
+    for found in re.finditer(r"(?<![\w~:])(\w+)\s*\(\s*\)\s*=\s*default\s*;", code):
+        name, start = found[1], source.statement(found.start())[0]
+        headings = re.finditer(rf"(?:struct|class)\s+{name}\b[^;{{()]*\{{", code[:start])
+        if body := max((each.end() - 1 for each in headings), default=0):
+            constructors = re.findall(rf"(?<![\w~:]){name}\s*\(", code[body : source.closing(body)])
+            if len(constructors) == 1:
+                start = max(start, code.rfind(":", start, found.start()) + 1)  # After `public:`.
+                yield start, found.end(), source.line_ends(start, found.end())
 
 
 def _selections(source: SourceText) -> Iterator[Edit]:
@@ -200,6 +216,7 @@ def translate(source: SourceText, core: Core | None = None, *, is_one_of_two: bo
         *_system_workspaces(code),
         *_execution_spaces(code),
         *specialisations.edits(source),
+        *_aggregates(source),
         *_selections(source),
         *_arrays(source),
     ]

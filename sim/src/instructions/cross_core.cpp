@@ -99,6 +99,7 @@ void request::SoftSyncAll::execute() const {
 }
 
 void request::CrossCoreSetFlag::execute() const {
+  if (Core::is_unwinding()) return;
   if (mode == 2) require_mixed_kernel(at);
   if (pipe >= Pipe::mte1 && !Core::current().grid.type) runs_on_cube_core(at);
   if (Core::current().grid.is_probe && pipe >= Pipe::mte1) throw CubeWorkFound{};
@@ -112,6 +113,7 @@ void request::CrossCoreSetFlag::execute() const {
 }
 
 void request::CrossCoreWaitFlag::execute() const {
+  if (Core::is_unwinding()) return;
   Core& core = check_request(*this);
   take_signal(core, core.grid.signals[{id, core.index}], {at, {}});
 }

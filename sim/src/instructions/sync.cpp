@@ -32,13 +32,13 @@ void request::ReleaseEventID::execute() const {
 }
 
 void request::SetFlag::execute() const {
-  if (!has_pipes_of(*this)) return;
+  if (Core::is_unwinding() || !has_pipes_of(*this)) return;
   Core& core = check_request(*this);
   core.flags.emplace(FlagName{from, to, id}, Flag{core.clocks.signal(from), at});
 }
 
 void request::WaitFlag::execute() const {
-  if (!has_pipes_of(*this)) return;
+  if (Core::is_unwinding() || !has_pipes_of(*this)) return;
   Core& core = check_request(*this);
   core.clocks.wait(to, core.flags.extract({from, to, id}).mapped().signal);
 }

@@ -171,8 +171,11 @@ class Core {
   /// Shows that the core is not stuck. If the launch has ended without it, this leaves the kernel.
   void unwind_if_abandoned() const {
     heartbeat.store(heartbeat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    if (is_abandoned && std::uncaught_exceptions() == 0) throw Abandoned{};
+    if (is_abandoned && !is_unwinding()) throw Abandoned{};
   }
+  /// Whether a fault, or the end of the launch, is running the kernel's destructors. Those often
+  /// wait for flags that will now never be set, so flags do nothing then.
+  static bool is_unwinding() { return std::uncaught_exceptions() > 0; }
 
   /// Leaves the kernel, and is no fault.
   struct Abandoned {};

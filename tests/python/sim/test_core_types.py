@@ -170,6 +170,15 @@ def test_a_pointer_is_checked_in_the_cubes_build(capfd):
     assert "main.asc:5:" in capfd.readouterr().err
 
 
+def test_a_destructor_that_waits_does_not_hide_a_fault(capfd):
+    body = """struct Stage { __aicore__ ~Stage() { WaitFlag<HardEvent::MTE1_MTE2>(0); } } stage;
+    Trap();
+    SetFlag<HardEvent::MTE1_MTE2>(0);"""
+    Path("main.asc").write_text(START + work(body))
+    assert main(["sim", "main.asc"]) == 1
+    assert "Trap at main.asc:6" in capfd.readouterr().err
+
+
 def test_a_kernel_that_the_cubes_build_lacks_is_unsupported(capfd):
     Path("main.asc").write_text(
         START

@@ -125,3 +125,20 @@ int main() {
   std::printf("%d %d", Members<int>::Nested<int>::value, Members<int>::Nested<half>::value);
 }"""
     assert output(build(code)[1]) == "0 1 2 3 4 4 3 17 5 6"
+
+
+def test_a_struct_with_a_defaulted_constructor_takes_a_list():
+    code = """
+class Pair {
+ public:
+  inline[host, aicore] Pair() = default;
+  inline[host, aicore] ~Pair() = default;
+  int first{1}, second;
+};
+struct Single { Single() = default; explicit Single(int) {} int value = 3; };
+int main() {
+  Pair pair;
+  pair = {pair.first, 2};
+  std::printf("%d %d %d %d", pair.first, pair.second, Single().value, __builtin_LINE());
+}"""
+    assert output(build(code)[1]) == "1 2 3 15"
