@@ -57,25 +57,26 @@ class CubeInstructions {
     const auto [from, to] = std::pair(copy.src.type, copy.dst.type);
     if (copy.dst.memory == Memory::bias_table && from != to &&
         (from != Type::half || to != Type::float32))
-      fault(core, copy.at, "dtype: the bias table takes no ", to, " from ", from);
+      fault(core, copy.at, "unsupported type: the bias table takes no ", to, " from ", from);
   }
 
   static void on(const Core& core, const request::LoadData& load) {
     const bool is_int4 = load.dst.type == Type::int4;
     if (load.transpose == request::LoadData::Transpose::fractals && size_of(load.dst.type) != 2) {
-      fault(core, load.at,
-            "dtype: ifTranspose is for elements of 16 bits; LoadDataWithTranspose takes ",
-            load.dst.type);
+      fault(
+          core, load.at,
+          "unsupported type: ifTranspose is for elements of 16 bits; LoadDataWithTranspose takes ",
+          load.dst.type);
     }
     require(load.transpose == request::LoadData::Transpose::none || !is_int4 ||
                 load.dst.memory == Memory::l0b,
-            "dtype: int4b_t is transposed only on its way to L0B", load.at);
+            "unsupported type: int4b_t is transposed only on its way to L0B", load.at);
   }
 
   static void on(const Core& core, const request::LoadData3D& load) {
     const std::int64_t per_block = elements_per_block(load.dst.type);
     if (size_of(load.dst.type) == 1 && (load.transposes || load.dst.memory == Memory::l0b))
-      fault(core, load.at, "dtype: it does not transpose ", load.dst.type,
+      fault(core, load.at, "unsupported type: it does not transpose ", load.dst.type,
             ", as a load to L0B would");
     if (load.first_column % per_block != 0)
       fault(core, load.at, "out of range: kStartPt must be a multiple of ", per_block);
@@ -89,8 +90,8 @@ class CubeInstructions {
     const bool is_factor =
         is_among(factors, {Type::half, Type::bfloat16, Type::float32, Type::int8, Type::int4});
     if (!is_factor || mmad.b.type != factors || mmad.c.type != sums) {
-      fault(core, mmad.at, "dtype: the cube does not multiply ", factors, " by ", mmad.b.type,
-            " into ", mmad.c.type);
+      fault(core, mmad.at, "unsupported type: the cube does not multiply ", factors, " by ",
+            mmad.b.type, " into ", mmad.c.type);
     }
     require(!mmad.is_sparse || mmad.m != 1, "out of range: a sparse product has no form for m = 1",
             mmad.at);
@@ -101,7 +102,7 @@ class CubeInstructions {
     const Type from = store.src.type;
     const Type to = type_of(store.dst);
     if (!converts(store.conversion, from, to))
-      fault(core, store.at, "dtype: this quantPre does not turn ", from, " into ", to);
+      fault(core, store.at, "unsupported type: this quantPre does not turn ", from, " into ", to);
     require_unit_flag(store.unit_flag, store.at);
     require(store.conversion < Conversion::int32_to_half || store.codes.index() > 0,
             "out of range: this quantPre needs codes, and nothing has set them", store.at);

@@ -8,13 +8,18 @@ namespace {
 /// A cube core's TPipe keeps these ids of M_MTE1 for Matmul, and sets them until it is destroyed.
 constexpr std::int32_t matmul_events = 3;
 
+void record_use(const Core& core, Memory memory, std::uint64_t end) {
+  if (core.recorder && memory == Memory::ub && !core.is_cube())
+    core.recorder->use_unified_buffer(end);
+}
+
 Buffer& add_buffer(Core& core, Memory memory, Queue* queue, std::uint32_t bytes, Pool* pool,
                    const Instruction& at) {
   const std::uint64_t size = round_up_to_blocks(bytes);
   std::uint64_t& used = pool != nullptr ? pool->used : core.tpipe.used[index_of(memory)];
   const std::uint64_t begin = (pool != nullptr ? pool->begin : 0) + used;
   notify(core, event::BufferAdded{memory, begin, size, pool, at});
-  if (core.recorder && memory == Memory::ub) core.recorder->use_unified_buffer(begin + size);
+  record_use(core, memory, begin + size);
   // A pool's buffers keep their contents, because overlapping pools may pass values to each other.
   if (pool == nullptr && core.has(memory))
     core.discard(local_address_of(memory) + begin, size, {Omission::Kind::new_buffer, at});
@@ -131,7 +136,7 @@ Local request::PopStackBuffer::execute() const {
 
 Local request::LocalTensorAt::execute() const {
   Core& core = check_request(*this);
-  if (core.recorder && memory == Memory::ub) core.recorder->use_unified_buffer(address + bytes);
+  record_use(core, memory, address + bytes);
   Buffer& placed = core.placed[index_of(memory)];
   // The cube works on whole fractals, and kernels often leave the last ones out of a length.
   placed.size = memory == Memory::ub ? std::max(placed.size, address + bytes) : capacity_of(memory);

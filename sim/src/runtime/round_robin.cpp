@@ -125,6 +125,16 @@ class RoundRobin {
  public:
   RoundRobin(Grid& grid, const std::function<void()>& kernel) : grid_(grid), kernel_(kernel) {}
 
+  // The command ends the program at a fault. A core that waits inside a destructor could not be
+  // unwound first, so there the cores are left as they are.
+  ~RoundRobin() {
+    static auto& left_waiting = *new std::list<CoreThread>;
+    if (supervisor != nullptr && !waiting_.empty())
+      left_waiting.splice(left_waiting.end(), waiting_);
+  }
+  RoundRobin(const RoundRobin&) = delete;
+  RoundRobin& operator=(const RoundRobin&) = delete;
+
   void run() {
     while (next_block_ < grid_.blocks || !waiting_.empty()) {
       const bool has_started = start_blocks();

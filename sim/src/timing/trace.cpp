@@ -27,7 +27,10 @@ std::string describe(const Launch& launch, const Soc& soc) {
     cores += text(", ", launch.cube_cores, " of ", soc.cube_cores, " cube");
   std::string busy;
   for (std::size_t unit = 0; unit < unit_count; ++unit) {
-    if ((is_on_cube_core(static_cast<Unit>(unit)) ? launch.cube_cores : launch.vector_cores) > 0)
+    const std::uint32_t cores_of_kind =
+        is_on_cube_core(static_cast<Unit>(unit)) ? launch.cube_cores : launch.vector_cores;
+    // Few kernels give a cube core's last two pipes any work.
+    if (unit < index_of(Unit::cube_scalar) ? cores_of_kind > 0 : launch.busy[unit] > 0)
       busy += text(unit_names[unit], ' ', percent(launch.busy[unit]), ", ");
   }
   return text(launch.name, ": ", fixed(launch.microseconds, 2), " us modelled on ", soc.name,

@@ -116,7 +116,7 @@ TEST_F(CubeFaults, AFieldMustNotWrap) {
 }
 
 TEST_F(CubeFaults, FixpipeDoesNotChooseItsOwnConversion) {
-  expect_cube_fault("Fixpipe", "dtype: this quantPre does not turn float into half",
+  expect_cube_fault("Fixpipe", "unsupported type: this quantPre does not turn float into half",
                     [&](auto& steps, bool broken) {
                       steps.multiply(16, 16, 16);
                       FixpipeParamsV220 params = steps.whole(16, 16);

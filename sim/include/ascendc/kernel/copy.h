@@ -112,7 +112,8 @@ inline void simulate_local_copy(const sim::Local& dst, const sim::Local& src,
     return sim::request::DataCopyFromL1{dst, src, shape, at}.execute();
   if (dst.memory != sim::Memory::ub)
     return sim::request::DataCopyUbToL1{dst, src, shape, at}.execute();
-  sim::require(dst.type == src.type, "dtype: a copy within UB cannot change the type", at);
+  sim::require(dst.type == src.type, "unsupported type: a copy within UB cannot change the type",
+               at);
   sim::request::DataCopyUbToUb{dst, src, shape, at}.execute();
 }
 
