@@ -112,8 +112,10 @@ template <class Unused> struct Members {
       2>(int N) { return N; }
   template <class T, bool Flag = false> std::array<int, 1> Typed(T) { return {3}; }
   template <> std::array<int, 1> Typed<float>(float) { return {4}; }
-  template <typename T> struct Nested { static constexpr int value = 5; };
-  template <> struct Nested<half> { static constexpr int value = 6; };
+  struct Base { int value; };
+  template <typename T> struct Nested : Base { Nested() : Base{5} {} };
+  template <> struct Nested<bool> : Base { Nested() : Base{0} {} };
+  template <> struct Nested<half> : Base { Nested() : Base{6} {} };
 };
 template <int N> int Free() { return 0; }
 template <> int Free<1>() { return __builtin_LINE(); }
@@ -122,9 +124,9 @@ int main() {
   std::printf("%d %d %d ", m.operator()<0>(9), m.operator()<1>(9), m(2));
   std::printf("%d %d %d ", m.Typed(1)[0], m.Typed(1.f)[0], m.Typed<float>(1)[0]);
   std::printf("%d %d ", m.Typed<float, true>(1)[0], Free<1>());
-  std::printf("%d %d", Members<int>::Nested<int>::value, Members<int>::Nested<half>::value);
+  std::printf("%d %d", Members<int>::Nested<int>().value, Members<int>::Nested<half>().value);
 }"""
-    assert output(build(code)[1]) == "0 1 2 3 4 4 3 17 5 6"
+    assert output(build(code)[1]) == "0 1 2 3 4 4 3 19 5 6"
 
 
 def test_a_struct_with_a_defaulted_constructor_takes_a_list():
