@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from marked_source import START, output
+from marked_source import START, build, output
 
 import wavetile as wt
 from wavetile._sim import preludes
@@ -59,6 +59,24 @@ def test_a_block_has_the_cores_that_its_instructions_need(kernels):
     units = [TranslationUnit(Path(name), preludes.PROGRAM) for name in ("main.asc", "work.asc")]
     lines = output(Builder("it", [], []).build(units)).splitlines()
     assert ["".join(sorted(line)) for line in lines] == list(kernels.values())
+
+
+def test_a_matmul_for_cube_cores_alone_runs_the_cubes_build():
+    code = """#define ASCENDC_CUBE_ONLY
+    #include "lib/matmul_intf.h"
+    using Halves = MatmulType<TPosition::GM, CubeFormat::ND, half>;
+    __global__ void kernel(const TCubeTiling* never) {
+    #ifdef __DAV_C220_CUBE__
+      AscendC::printf("cube");
+    #else
+      AscendC::printf("vector");
+    #endif
+      TPipe pipe;
+      Matmul<Halves, Halves, Halves> product;
+      if (never) REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), product, never);
+    }
+    int main() { kernel<<<1>>>(nullptr); aclrtSynchronizeStream(nullptr); }"""
+    assert output(build(code)[1]) == "cube"
 
 
 def test_an_operators_cores_each_run_their_own_build():

@@ -144,3 +144,14 @@ int main() {
   std::printf("%d %d %d %d", pair.first, pair.second, Single().value, __builtin_LINE());
 }"""
     assert output(build(code)[1]) == "1 2 3 15"
+
+
+def test_the_hosts_floats_of_16_bits_round_each_step():
+    code = """#include "opdev/bfloat16.h"
+int main() {
+  const op::fp16_t large = 2048, one = uint16_t{0x3C00};
+  const op::bfloat16 coarse = 256;
+  std::printf("%g %g ", float(large + one - large), float(large + float(one) - large));
+  std::printf("%g", float(coarse + op::bfloat16(1) - coarse));
+}"""
+    assert output(build(code)[1]) == "0 1 0"
