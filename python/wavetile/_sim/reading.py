@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,11 +75,14 @@ class Reader:
             source = SourceText(text)
             if _digests(source.authors_files) == digests:
                 return Preprocessed(source, defines, missing, errors)
+        start = time.time()
         result = self._preprocess(unit, first.prelude, macros, *flags)
+        digests = _digests(result.source.authors_files)
+        files = filter(Path.exists, map(Path, result.source.authors_files))
+        was_saved_meanwhile = any(start <= each.stat().st_mtime <= time.time() for each in files)
         # Nothing would tell that a header which only this run misses has since been written.
-        if result.missing_headers == missing:
+        if result.missing_headers == missing and not was_saved_meanwhile:
             defines = "\n".join(re.findall(r"^#define \w+", result.whole_text, re.M))
-            digests = _digests(result.source.authors_files)
             with cache.creating(record) as partial:
                 partial.write_text(
                     json.dumps([result.source.text, defines, result.errors, digests])
@@ -99,9 +103,8 @@ class Reader:
 
     def _dropped_host_code(self, reading: Reading, macros: str) -> list[Finding]:
         source = reading.source
-        if reading.unit.prelude != preludes.PROGRAM or not conditional_code.tests_for_the_host(
-            source
-        ):
+        is_program = reading.unit.prelude == preludes.PROGRAM
+        if not (is_program and conditional_code.tests_for_the_host(source)):
             return []
         as_host = self._preprocess_again(reading, macros + conditional_code.AS_HOST)
         place = conditional_code.first_line_left_out(source, as_host)
@@ -114,9 +117,8 @@ class Reader:
     def _checked(
         self, unit: TranslationUnit, prelude: Path, result: Preprocessed, macros: str
     ) -> Reading:
-        if errors := list(
-            preprocess.wide_encodings([str(unit.source), *result.source.authors_files])
-        ):
+        files = str(unit.source), *result.source.authors_files
+        if errors := list(preprocess.wide_encodings(files)):
             return Reading(unit, prelude, result, errors, may_compile=False)
         unchecked = Reading(unit, prelude, result)
         errors = (
