@@ -32,6 +32,8 @@ class LocalHistory {
   };
   struct LastAccesses {
     Entry write = 0;
+    /// A bit for each byte that this write, or a vector write that it may overtake, has written.
+    std::uint32_t written_bytes = 0;
     std::array<Entry, 3> reads{};  ///< Since that write, in the places that `reader_of` gives.
   };
 

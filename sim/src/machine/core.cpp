@@ -30,6 +30,14 @@ std::array<Buffer, memory_count> buffer_in_each_memory(bool fills_it) {
   return buffers;
 }
 
+/// Returns a bit for each byte of the data block that the access covers.
+std::uint32_t bytes_in_block(const event::LocalAccess& access, std::uint64_t block) {
+  const auto below = [first = block * data_block_bytes](std::uint64_t address) {
+    return (std::uint64_t{1} << (std::clamp(address, first, first + data_block_bytes) - first)) - 1;
+  };
+  return static_cast<std::uint32_t>(below(access.begin() + access.count) ^ below(access.begin()));
+}
+
 void combine_atomically(const Bytes& to, const Bytes& from, std::uint64_t count, Atomic atomic,
                         Type type) {
   const std::uint64_t size = size_of(type);
@@ -128,11 +136,17 @@ void Core::track_access(const event::LocalAccess& access) {
       if (last.reads[reader] != 0)
         report_conflict(access, block, local_history[last.reads[reader]].by, true);
     }
-    report_conflict(access, block, local_history[last.write].by, false);
+    // Vector instructions whose masks have no lane in common need no order.
+    const Issued& writer = local_history[last.write].by;
+    const std::uint32_t bytes = writes ? bytes_in_block(access, block) : 0;
+    const bool is_beside = writes && (last.written_bytes & bytes) == 0 &&
+                           access.by.pipe == Pipe::vector && writer.pipe == Pipe::vector &&
+                           !clocks.precedes(writer, Pipe::vector);
+    if (!is_beside) report_conflict(access, block, writer, false);
     if (is_scalar || local_history.has_scalar_accesses()) track_scalar_accesses(access, block);
     if (is_scalar) continue;
     if (writes) {
-      last = {access.entry};
+      last = {access.entry, is_beside ? last.written_bytes | bytes : bytes};
     } else {
       last.reads[LocalHistory::reader_of(access.by.pipe)] = access.entry;
     }

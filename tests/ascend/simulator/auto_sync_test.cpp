@@ -58,6 +58,21 @@ TEST_F(WithoutAutoSync, OnlyDependentVectorInstructionsNeedABarrier) {
   });
 }
 
+TEST_F(WithoutAutoSync, WritesToOtherLanesOfADataBlockNeedNoBarrier) {
+  expect_fault({"Duplicate", "put PipeBarrier<PIPE_V> between them"}, [&](bool broken) {
+    TPipe pipe;
+    const auto x = reserve(pipe, 64);
+    const auto fill = [&](std::uint64_t lanes) {
+      std::array<std::uint64_t, 2> mask{lanes, 0};
+      faults_next();
+      Duplicate(x, 1.0F, mask.data(), 1, 1, 8);
+    };
+    fill(0b0101);
+    fill(0b0010);
+    fill(broken ? 0b1001 : 0b1000);
+  });
+}
+
 TEST_F(WithoutAutoSync, AQueueDoesNotOrderSetValue) {
   expect_fault({"DataCopyPad", "the event S_MTE3"}, [&](bool broken) {
     TPipe pipe;
