@@ -17,21 +17,21 @@ def _in_a_folder(build_cache, tmp_path, monkeypatch):
 
 GAPS = """
 #include "lib/hccl/hccl.h"  // unsupported: lib/hccl/hccl.h
-using Load = LoadData2DParamsV2;  // unsupported: LoadData2DParamsV2
+using Load = LoadImageToLocalParams;  // unsupported: LoadImageToLocalParams
 struct Cube {
   Load load;
-  MmadParams product;  // unsupported: MmadParams
-  __aicore__ void Step() { product.m = 16; load.sid = 0; }
+  Conv2dParams product;  // unsupported: Conv2dParams
+  __aicore__ void Step() { product.cin = 16; load.sid = 0; }
 };
 __simd_vf__ inline void Later(__ubuf__ float* x) { Reg::RegTensor<float> r; }  // unsupported: .
 __global__ __aicore__ void lacking(GM_ADDR y) {
   LocalTensor<float> a, b;
   LocalTensor<half> h;
-  FixpipeParamsV220 sizes;  // unsupported: FixpipeParamsV220
-  sizes.nSize = 16;
+  GemmTiling sizes;  // unsupported: GemmTiling
+  sizes.mNum = 16;
   Cube().Step();
-  AscendC::Mmad(a, h, h, sizes);  // unsupported: Mmad
-  a.GetPosition();  // unsupported: GetPosition
+  AscendC::Gemm(a, h, h, sizes);  // unsupported: Gemm
+  a.ToFile("a");  // unsupported: ToFile
   get_ctrl();  // unsupported: get_ctrl
   SoftMaxTiling plan;
   SoftMax<float, false, false, true>(a, b, b, a, plan);  // unsupported: NZ layout
@@ -77,7 +77,7 @@ def test_gaps_and_mistakes_are_kept_apart_and_none_is_hidden(compiler, monkeypat
     assert type(error) is BuildError
     mistakes, gaps = str(error).split("main.asc uses what the simulator lacks:\n")
     assert mistakes.startswith("main.asc does not compile:\n")
-    assert ("Softplus" in mistakes, "Mmad" in mistakes, "Mmad" in gaps) == (True, False, True)
+    assert ("Softplus" in mistakes, "Gemm" in mistakes, "Gemm" in gaps) == (True, False, True)
 
 
 def test_a_forgotten_namespace_and_mixed_types_are_the_authors():

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from marked_source import COMPILERS, START, assert_marks, build, output, refusal
 
+from manual import ROOT
 from wavetile._cli import main
 from wavetile._sim import preludes
 from wavetile._sim.build import Builder, TranslationUnit
@@ -225,3 +226,19 @@ def test_code_for_the_host_alone_is_not_dropped():
 def test_a_members_wider_type_is_not_blamed_on_the_author():
     code = "uint16_t least(AscendC::DataCopyParams p) { return std::min(p.blockLen, uint16_t{1}); }"
     assert refusal(code).verdict == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("left_out", "named"),
+    [
+        ("order<HardEvent::MTE2_MTE1>();", "the event MTE2_MTE1"),
+        ("order<HardEvent::MTE1_M>();", "the event MTE1_M"),
+        ("order<HardEvent::M_FIX>();", "the event M_FIX"),
+        ("CrossCoreSetFlag<2, PIPE_FIX>(PRODUCT_IS_READY);", "deadlock"),
+    ],
+)
+def test_the_manuals_mixed_kernel_needs_each_of_its_orders(left_out, named, tmp_path, capfd):
+    source = (ROOT / "examples/simulator/mixed.asc").read_text()
+    (tmp_path / "mixed.asc").write_text(source.replace(left_out, ""))
+    assert main(["sim", str(tmp_path / "mixed.asc")]) != 0
+    assert named in capfd.readouterr().err
