@@ -1,6 +1,8 @@
 // What the cube core's instructions accept, and the turns that unit flags give them.
 #pragma once
 
+#include <numeric>
+
 #include "checks/findings.h"
 #include "machine/events.h"
 #include "machine/numbers.h"
@@ -48,15 +50,25 @@ class CubeInstructions {
     // A stride that is never taken is harmless.
     if (copy.rows > 1)
       require_within(core, "dstNzNStride", copy.dst_row_stride, 1, most_rows, copy.at);
-    if (copy.rows > 0 &&
-        static_cast<std::uint64_t>(copy.columns) * size_of(copy.dst.type) > data_block_bytes)
-      require_within(core, "dstNzC0Stride", copy.dst_strip_stride, 1, most_rows, copy.at);
+    const std::int64_t strips = ceil_div(copy.columns, elements_per_block(copy.dst.type));
+    if (copy.rows == 0 || strips <= 1) return;
+    require_within(core, "dstNzC0Stride", copy.dst_strip_stride, 1, most_rows, copy.at);
+    const std::int64_t common = std::gcd(copy.dst_row_stride, copy.dst_strip_stride);
+    if (copy.dst_strip_stride / common < copy.rows && copy.dst_row_stride / common < strips)
+      report(core, Check::overlap, copy.at,
+             "forbidden overlap: with this dstNzC0Stride, one strip overwrites another");
+  }
+
+  static void on(const Core& core, const request::FillCubeMemory& fill) {
+    if (size_of(fill.dst.type) != 2 && size_of(fill.dst.type) != 4)
+      fault(core, fill.at, "unsupported type: it writes nothing for ", fill.dst.type,
+            "; fill elements of 16 or 32 bits");
   }
 
   static void on(const Core& core, const request::DataCopyFromL1& copy) {
     const auto [from, to] = std::pair(copy.src.type, copy.dst.type);
-    if (copy.dst.memory == Memory::bias_table && from != to &&
-        (from != Type::half || to != Type::float32))
+    const bool is_taken = from == Type::half ? to == Type::float32 : from == to;
+    if (copy.dst.memory == Memory::bias_table && !is_taken)
       fault(core, copy.at, "unsupported type: the bias table takes no ", to, " from ", from);
   }
 
@@ -108,8 +120,10 @@ class CubeInstructions {
             "out of range: this quantPre needs codes, and nothing has set them", store.at);
     require(!store.is_nd || store.matrices,
             "out of range: an ND result needs SetFixpipeNz2ndFlag first", store.at);
-    require(store.dst_stride != 0 || (store.is_nd ? store.m <= 1 : store.n <= fractal_side),
-            "out of range: dstStride is 0", store.at);
+    if (overwrites_itself(store)) {
+      report(core, Check::overlap, store.at, "forbidden overlap: with this dstStride, one ",
+             store.is_nd ? "row" : "strip", " overwrites another");
+    }
     require(!store.splits_channels || (from == Type::float32 && to == from && !store.is_nd),
             "out of range: channels are split only in an NZ result of floats", store.at);
     if (const auto* global = std::get_if<Global>(&store.dst)) {
@@ -119,6 +133,14 @@ class CubeInstructions {
       require(!store.is_nd && size_of(to) < size_of(from),
               "out of range: a result in L1 must be NZ, and of a narrower type", store.at);
     }
+  }
+
+  static void on(const Core& core, const event::KernelEnded& /*end*/) {
+    const auto full = std::ranges::find_if(core.unit_flags, &UnitFlag::is_full);
+    if (full == core.unit_flags.end()) return;
+    report(core, Check::leftover_state, full->changed_by.at,
+           "leftover state: no Fixpipe with unitFlag 3 empties all that it has filled, so the next "
+           "kernel's Mmad may wait for ever");
   }
 
   static void on(const Core& core, const event::UnitFlagAwaited& wait) {
@@ -144,6 +166,14 @@ class CubeInstructions {
   static void require_unit_flag(int unit_flag, const Instruction& at) {
     require(unit_flag == 0 || unit_flag == 2 || unit_flag == 3,
             "out of range: unitFlag must be 0, 2 or 3", at);
+  }
+
+  static bool overwrites_itself(const request::Fixpipe& store) {
+    if (store.is_nd) return store.m > 1 && store.dst_stride < store.n;
+    const std::int64_t per_block = elements_per_block(type_of(store.dst));
+    const std::int64_t width =
+        store.splits_channels ? per_block : std::max<std::int64_t>(per_block, fractal_side);
+    return store.n > width && store.dst_stride * per_block < store.m * width;
   }
 
   static bool converts(Conversion conversion, Type from, Type to) {

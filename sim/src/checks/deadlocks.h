@@ -18,7 +18,8 @@ class Deadlocks {
             barrier.at);
     require(core.grid.type != KernelType::vector_only,
             "deadlock: a vector kernel with a barrier must be KERNEL_TYPE_MIX_AIV_1_0", barrier.at);
-    require(core.grid.type != KernelType::cube_only, "deadlock: it is a barrier for vector cores",
+    require(!barrier.includes_cube_cores || core.grid.type != KernelType::cube_only,
+            "deadlock: SyncAll<false> also waits for the vector cores, and this kernel has none",
             barrier.at);
   }
 

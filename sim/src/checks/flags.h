@@ -28,6 +28,10 @@ class Flags {
   }
 
   static void on(const Core& core, const event::KernelEnded& /*end*/) {
+    require(!core.tpipe.waits_for_ever,
+            "deadlock: its end waits for the events M_MTE1 0 to 2, and the kernel has taken one "
+            "without setting it again",
+            core.tpipe.made_at);
     for (const auto& [name, flag] : core.flags) {
       if (flag.is_tpipes) continue;
       report(core, Check::missing_synchronisation, flag.set_at,

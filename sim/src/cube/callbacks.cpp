@@ -4,6 +4,7 @@
 
 #include "checks/all_checks.h"
 #include "cube/cube_recorder.h"
+#include "cube/operands.h"
 #include "cube/sums.h"
 
 namespace wavetile::sim {
@@ -61,7 +62,7 @@ void Cube::call_back_for(PanelShape& panel, bool is_a, std::int64_t first, const
         core.access(in_l1, 0, nz.block(0, 0, rows, columns).end(), Access::read, work.from_gm);
     require_written(block, nz, rows, columns, at);
     const auto offset = [&](std::int64_t elements) {
-      return static_cast<std::uint64_t>(bytes_of(type, elements));
+      return to_unsigned(bytes_of(type, elements));
     };
     for (std::int64_t i = 0; i < rows; ++i) {
       for (std::int64_t j = 0; j < columns; j += width) {

@@ -9,6 +9,8 @@ void request::DataCopyNd2Nz::execute() const {
   if (sends_to_cube_core([&] { execute(); }, at) || !runs_on_cube_core(at)) return;
   Core& core = check_request(*this);
   report_operand(core, dst, "dst", {Memory::l1}, at);
+  if (const auto* local = std::get_if<Local>(&src))
+    report_operand(core, *local, "a local src", {Memory::ub}, at);
   if (matrices == 0 || rows == 0 || columns == 0) return;
   const Issued by = core.issue(Pipe::mte2, at);
   const std::uint64_t size = size_of(dst.type);

@@ -5,6 +5,7 @@
 
 #include "checks/all_checks.h"
 #include "cube/cube_recorder.h"
+#include "cube/operands.h"
 #include "cube/panels.h"
 #include "cube/sums.h"
 #include "instructions/kernel_type.h"
@@ -130,6 +131,13 @@ void Cube::SetTail(std::int64_t m, std::int64_t n, std::int64_t k, const Instruc
   set(k_, k, tiling_->singleCoreK);
 }
 
+Pipe Cube::first_pipe() const {
+  const auto is_local = [](const Tensor& tensor) { return std::holds_alternative<Local>(tensor); };
+  const bool is_in_l1 =
+      is_local(a_->elements) && is_local(b_->elements) && (!bias_ || is_local(*bias_));
+  return is_in_l1 ? Pipe::mte1 : Pipe::mte2;
+}
+
 void Cube::multiply(const Operands& operands, const Tile& tile, const Work& work,
                     bool is_one_message) {
   const auto panel = [&](const StoredMatrix& factor, std::int64_t first, std::int64_t breadth,
@@ -216,7 +224,7 @@ bool Cube::Iterate(bool adds, const Local* in_l0c, const Instruction& at) {
   if (iterations_ == tiles_.size()) return false;
   ready_ = tiles_[iterations_++];
   Core& core = Core::current();
-  const Work work = begin_work(at);
+  const Work work = begin_work(at, first_pipe(), Pipe::cube);
   const auto [row, column, rows, columns, first_term, terms] = *ready_;
   if (in_l0c == nullptr) {
     require(!adds || (tiles_.size() == 1 && std::ssize(accumulators_) == rows * columns),
@@ -227,7 +235,7 @@ bool Cube::Iterate(bool adds, const Local* in_l0c, const Instruction& at) {
     multiply(operands_, *ready_, work, false);
     return true;
   }
-  notify(core, event::CubeOperand{*in_l0c, "the result", {Memory::l0c}, fractal_of_sums_bytes, at});
+  report_sums(core, *in_l0c, "the result", at);
   const std::uint64_t bytes = StoredSums::bytes_for(rows, columns);
   const Bytes stored = core.access(*in_l0c, 0, bytes, Access::write, work.product);
   const StoredSums sums(stored, type_of_sums(config_.a.type), rows);
@@ -279,7 +287,7 @@ void Cube::IterateAll(const Global& c, bool packed, Atomic atomic, const Instruc
   require(!packed || tiles_in_order().size() == 1,
           "out of range: Atlas A2 has no sequential write here", at);
   multiply_all(operands, packed ? packed_result(tiles_in_order().front(), c) : whole_result(c),
-               atomic, begin_work(at));
+               atomic, begin_work(at, first_pipe()));
   recorder_.reset();
 }
 
@@ -320,7 +328,7 @@ void Cube::IterateBatch(const std::optional<Global>& c, std::int64_t a_count, st
   require(std::min({a.heads, b.heads, results.heads}) > 0 && config_.a.layout != Layout::none,
           "a batch needs layouts, in the tiling and in the MatmulTypes", at);
   const Operands first = checked_operands(at);
-  const Work work = begin_work(at);
+  const Work work = begin_work(at, first_pipe());
   for (std::int64_t i = 0; i < count; ++i) {
     Operands each = first;
     each.a = matrix_of_batch(first.a, config_.a.layout, a, i * a_count / count);

@@ -181,7 +181,11 @@ void request::LoadDataWithSparse::execute() const {
   const std::uint64_t bytes = to_unsigned(repeats) * fractal_bytes;
   const Bytes kept = core.access(src, skipped, bytes, Access::read, by);
   const Bytes places = core.access(index, skipped / 4, bytes / 4, Access::read, by);
-  core.access(dst, 0, bytes, Access::write, by).assign(kept, bytes);
+  const Bytes to = core.access(dst, 0, bytes, Access::write, by);
+  to.assign(kept, bytes);
+  for (std::uint64_t i = 0; i < bytes / 4; ++i) {
+    if (!(places + i).all_written(1)) (to + 4 * i).mark(4, false);
+  }
   if (!core.sparse_index) core.sparse_index.emplace(capacity_of(Memory::l0b) / 4);
   core.sparse_index->at(dst.offset / 4).assign(places, bytes / 4);
   record_cycles(core, costs::load_from_l1(dst.memory, bytes));

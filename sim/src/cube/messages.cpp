@@ -15,23 +15,22 @@ Issued send_message(const Instruction& at) {
   return message;
 }
 
-Work begin_work(const Instruction& at) {
+Work begin_work(const Instruction& at, Pipe first, Pipe last) {
   Core& core = Core::current();
   checks::Limits::count(core, at);
   if (!core.is_cube()) {
     const Issued message = send_message(at);
     return {message, message, message, message};
   }
-  // The library orders its own pipes. Nothing orders a later load after the store.
-  Pipe last = Pipe::mte2;
-  const auto issue_next = [&](Pipe pipe) {
-    if (pipe != last) order_pipes(std::exchange(last, pipe), pipe);
-    return core.issue(pipe, at);
-  };
   core.clocks.barrier(Pipe::cube);
   core.clocks.barrier(Pipe::fixpipe);
-  return {issue_next(Pipe::mte2), issue_next(Pipe::mte1), issue_next(Pipe::cube),
-          issue_next(Pipe::fixpipe)};
+  const Issued from_gm = core.issue(Pipe::mte2, at);
+  if (first == Pipe::mte2) order_pipes(Pipe::mte2, Pipe::mte1);
+  const Issued from_l1 = core.issue(Pipe::mte1, at);
+  order_pipes(Pipe::mte1, Pipe::cube);
+  const Issued product = core.issue(Pipe::cube, at);
+  if (last == Pipe::fixpipe) order_pipes(Pipe::cube, Pipe::fixpipe);
+  return {from_gm, from_l1, product, core.issue(Pipe::fixpipe, at)};
 }
 
 Serving::Serving(const Issued& message, std::vector<Transfer>& transfers)

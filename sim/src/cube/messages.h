@@ -18,7 +18,8 @@ struct Work {
   Issued product;
   Issued store;
 };
-Work begin_work(const Instruction& at);
+/// A cube core's own Matmul has events between the pipes from `first` to `last`, and no others.
+Work begin_work(const Instruction& at, Pipe first = Pipe::mte2, Pipe last = Pipe::fixpipe);
 
 /// While this exists, the core acts as its block's cube core, and its copies are parts of
 /// `message`.

@@ -9,7 +9,7 @@ namespace wavetile::sim {
 namespace {
 
 /// Whether an Mmad takes so long that the next cannot overtake it. The manual says so of ten
-/// fractals of C, whatever K is.
+/// fractals of C. Its samples also count each pass along K.
 bool keeps_order(const Core& core, const request::Mmad& mmad) {
   constexpr std::int64_t enough = 10;
   const std::int64_t fractals = ceil_div(mmad.m, fractal_side) * ceil_div(mmad.n, fractal_side);
@@ -139,7 +139,7 @@ void spread_unwritten(const request::Mmad& mmad, const StoredFactor& a, const St
 void request::Mmad::execute() const {
   if (!runs_on_cube_core(at)) return;
   Core& core = check_request(*this);
-  notify(core, event::CubeOperand{c, "dst", {Memory::l0c}, fractal_of_sums_bytes, at});
+  report_sums(core, c, "dst", at);
   report_operand(core, a, "fm", {Memory::l0a}, at);
   report_operand(core, b, "filter", {Memory::l0b}, at);
   if (bias != nullptr) report_operand(core, *bias, "bias", {Memory::bias_table, Memory::l0c}, at);

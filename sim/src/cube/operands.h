@@ -18,6 +18,12 @@ inline void report_operand(const Core& core, const Local& tensor, const char* na
   notify(core, event::CubeOperand{tensor, name, memories, alignments[index_of(tensor.memory)], at});
 }
 
+/// The cube writes whole fractals of sums, though Fixpipe may start at any row.
+inline void report_sums(const Core& core, const Local& sums, const char* name,
+                        const Instruction& at) {
+  notify(core, event::CubeOperand{sums, name, {Memory::l0c}, fractal_of_sums_bytes, at});
+}
+
 inline Bytes read(Core& core, const Tensor& tensor, std::uint64_t offset, std::uint64_t count,
                   const Issued& by) {
   return std::visit(

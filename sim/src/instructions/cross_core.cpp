@@ -19,13 +19,20 @@ Signals& ib_signals(Grid& grid, std::uint32_t id, std::uint32_t sender) {
 /// Has at most one signal, from the last write of the word. Reading the word does not remove it.
 Signals& word_signals(Grid& grid, const Global& word) { return grid.signals[{word.address, 0}]; }
 
+/// A callback's instructions are all part of one message, so they have no order to pass on.
+void refuse_in_callback(const Core& core, const Instruction& at) {
+  if (core.served != nullptr) unsupported(core, at, "a signal between cores in Matmul's callback");
+}
+
 std::shared_ptr<const Signal> send_alone(Core& core, const Instruction& at) {
+  refuse_in_callback(core, at);
   const auto signal = std::make_shared<Signal>();
   core.send(*signal, Pipe::scalar, costs::sync_all, at);
   return signal;
 }
 
 void take_signal(Core& core, Signals& signals, Core::Wait wait) {
+  refuse_in_callback(core, wait.at);
   wait.is_over = [&] { return !signals.empty(); };
   core.wait(wait);
   core.receive(*signals.front(), wait.at);
@@ -39,6 +46,7 @@ bool spans_blocks(const Grid& grid, const Cores& cores) {
 /// Once all the senders have set the flag, each receiver's counter goes up. Returns true then.
 bool add_to_signal(Core& core, std::uint32_t id, const Cores& senders, const Cores& receivers,
                    Pipe pipe, const Instruction& at) {
+  refuse_in_callback(core, at);
   Grid& grid = core.grid;
   FlagGroup& group = grid.flag_groups[{id, senders, receivers}];
   // The device's cores run side by side, so a receiver may well keep up where it lags here.

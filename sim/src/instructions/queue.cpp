@@ -65,6 +65,7 @@ void retire_buffers(Core& core, const Instruction& at) {
 void request::TPipeInit::execute() const {
   Core& core = check_request(*this);
   core.tpipe.exists = true;
+  core.tpipe.made_at = at;
   for (std::int32_t id = 0; id < matmul_events; ++id) {
     core.allocated_event_ids.emplace(Pipe::cube, Pipe::mte1, id);
     core.flags.emplace(FlagName{Pipe::cube, Pipe::mte1, id}, Flag{{}, at, true});
@@ -83,10 +84,10 @@ void request::TPipeReset::execute() const {
 
 void request::TPipeDestroy::execute() const noexcept {
   Core& core = check_request(*this);
-  core.tpipe.exists = false;
-  for (std::int32_t id = 0; id < matmul_events; ++id) {
+  const bool existed = std::exchange(core.tpipe.exists, false);
+  for (std::int32_t id = 0; existed && id < matmul_events; ++id) {
     core.allocated_event_ids.erase({Pipe::cube, Pipe::mte1, id});
-    core.flags.erase({Pipe::cube, Pipe::mte1, id});
+    core.tpipe.waits_for_ever |= core.flags.erase({Pipe::cube, Pipe::mte1, id}) == 0;
   }
   retire_buffers(core, {"the end of the TPipe", Site()});
   core.clocks.barrier_on_all();

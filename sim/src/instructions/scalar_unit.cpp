@@ -5,9 +5,19 @@
 #include "machine/supervisor.h"
 
 namespace wavetile::sim {
+namespace {
+
+/// A cube core skips an access to UB.
+bool reaches(const Local& element, const Instruction& at) {
+  require(element.memory == Memory::ub, "position: the scalar unit reaches no memory but UB and GM",
+          at);
+  return runs_on_vector_core(at);
+}
+
+}  // namespace
 
 void request::LocalGetValue::execute() const {
-  if (!runs_on_vector_core(at)) return;
+  if (!reaches(element, at)) return;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(element.type);
   const Bytes source = core.access(element, 0, size, Access::read, core.issue_scalar_access(at));
@@ -16,7 +26,7 @@ void request::LocalGetValue::execute() const {
 }
 
 void request::LocalSetValue::execute() const {
-  if (!runs_on_vector_core(at)) return;
+  if (!reaches(element, at)) return;
   Core& core = check_request(*this);
   const std::uint64_t size = size_of(element.type);
   core.access(element, 0, size, Access::write, core.issue_scalar_access(at)).assign(value, size);

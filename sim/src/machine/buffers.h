@@ -52,6 +52,9 @@ struct TPipeState {
   std::uint64_t used_bytes(Memory memory = Memory::ub) const { return used[index_of(memory)]; }
 
   bool exists = false;
+  Instruction made_at;
+  /// Whether it has ended while the kernel had taken one of its events.
+  bool waits_for_ever = false;
   std::array<std::uint64_t, memory_count> used{};
   /// Retired buffers and queues stay here, so that a late use of one can be reported.
   std::deque<Buffer> buffers;

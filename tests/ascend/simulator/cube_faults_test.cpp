@@ -87,6 +87,89 @@ TEST_F(CubeFaults, UnitFlagsMustTakeTurns) {
                     });
 }
 
+TEST_F(CubeFaults, AKernelLeavesItsUnitFlagsEmpty) {
+  expect_cube_fault("Mmad", "leftover state", [&](auto& steps, bool broken) {
+    faults_next();
+    Mmad(steps.c, steps.a2, steps.b2, {16, 32, 16, 3, false, true});
+    FixpipeParamsV220 params = steps.whole(16, broken ? 16 : 32);
+    params.unitFlag = 3;
+    Fixpipe(out, steps.c, params);
+  });
+}
+
+TEST_F(CubeFaults, ACopyDoesNotOverwriteItself) {
+  expect_cube_fault("Fixpipe", "one row overwrites another", [&](auto& steps, bool broken) {
+    steps.multiply(16, 32, 16);
+    faults_next();
+    Fixpipe(out, steps.c, FixpipeParamsV220{32, 16, 16, broken ? 31U : 32U});
+  });
+  expect_cube_fault("Fixpipe", "one strip overwrites another", [&](auto& steps, bool broken) {
+    steps.multiply(16, 32, 16);
+    const FixpipeParamsV220 params{32, 16, 16, broken ? 31U : 32U};
+    faults_next();
+    Fixpipe<float, float, CFG_NZ>(out, steps.c, params);
+  });
+  // Strips may also take turns, row by row.
+  expect_cube_fault("DataCopy", "one strip overwrites another", [&](auto& steps, bool broken) {
+    const Nd2NzParams params{1, 8, 48, 0, 48, 1, broken ? 2 : 3, 0};
+    faults_next();
+    DataCopy(steps.a1[8192], factor.tensor<half>(), params);
+  });
+}
+
+TEST_F(CubeFaults, ACountForTheBiasTableIsRoundedDownTo64Bytes) {
+  expect_cube_fault("Fixpipe", "never written", [&](auto& steps, bool broken) {
+    const LocalTensor<float> bias(TPosition::C2, 0, 32);
+    DataCopy(bias, steps.a1.template ReinterpretCast<float>(), broken ? 24 : 32);
+    synchronise<HardEvent::MTE1_M>();
+    Mmad(steps.c, steps.a2, steps.b2, bias, {16, 24, 16, 0, true, false});
+    synchronise<HardEvent::M_FIX>();
+    faults_next();
+    Fixpipe(out, steps.c, steps.whole(16, 24));
+  });
+}
+
+TEST_F(CubeFaults, WhatTheDeviceWouldSkipOrMisreadIsRefused) {
+  const auto refuses = [&](const char* reason, const std::function<void(const Steps&)>& kernel) {
+    const std::string fault = fault_of(1, [&] {
+      KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
+      kernel(Steps());
+    });
+    EXPECT_PRED2(mentions, fault, reason);
+  };
+  refuses("no memory but UB", [](const Steps& steps) { steps.a1.SetValue(0, half{}); });
+  refuses("nothing for int8", [](const Steps& steps) {
+    Fill(steps.a1.ReinterpretCast<int8_t>(), {1, 1, 0, 0});
+  });
+  refuses("takes no half", [](const Steps& steps) {
+    DataCopy(LocalTensor<half>(TPosition::C2, 0, 32), steps.a1, 32);
+  });
+  refuses("src must be in UB", [](const Steps& steps) {
+    DataCopy(steps.b1, steps.a1, Nd2NzParams{1, 16, 16, 0, 16, 16, 1, 0});
+  });
+  refuses("to C2PIPE2GM first",
+          [](const Steps& steps) { SetFixPipeConfig(steps.a1.ReinterpretCast<uint64_t>()); });
+}
+
+TEST_F(CubeFaults, ASparseFactorNeedsItsIndex) {
+  const DeviceFloats ones = upload<int8_t>(Floats(1024, 1));
+  expect_cube_fault("Fixpipe", "never written", [&](auto& /*steps*/, bool broken) {
+    const CubeSteps<int8_t> steps;
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(steps.a1, ones.tensor<int8_t>(), 1024);
+    synchronise<HardEvent::MTE2_MTE1>();
+    LoadData(steps.a2, steps.a1, {0, 2, 1, 0, 0, false, 0});
+    const auto index = steps.a1[broken ? 16384 : 0].template ReinterpretCast<uint8_t>();
+    LoadDataWithSparse(steps.b2, steps.a1, index, one_fractal);
+    synchronise<HardEvent::MTE1_M>();
+    MmadWithSparse(steps.c, steps.a2, steps.b2, {16, 16, 64, 0, false, true});
+    synchronise<HardEvent::M_FIX>();
+    faults_next();
+    Fixpipe(output.tensor<int32_t>(), steps.c, steps.whole(16, 16));
+    EXPECT_EQ(download<int32_t>(output, 256), Floats(256, 32));
+  });
+}
+
 TEST_F(CubeFaults, OperandsHaveTheirPlaces) {
   expect_cube_fault(
       "Mmad", "position: filter must be in L0B, and is in L0A", [&](auto& steps, bool broken) {
@@ -169,6 +252,12 @@ TEST_F(CubeFaults, ATPipeKeepsThreeEventsOfACubeCore) {
                       SetFlag<HardEvent::M_MTE1>(id);
                       WaitFlag<HardEvent::M_MTE1>(id);
                     });
+  expect_cube_fault("TPipe", "deadlock: its end waits", [&](auto& /*steps*/, bool broken) {
+    faults_next();
+    const TPipe pipe;
+    WaitFlag<HardEvent::M_MTE1>(1);
+    if (!broken) SetFlag<HardEvent::M_MTE1>(1);
+  });
 }
 
 }  // namespace

@@ -46,6 +46,11 @@ void store_with_relu(const void* place, const LocalTensor<int8_t>& sums, const v
   Fixpipe(dst, sums.ReinterpretCast<float>(), params);
 }
 
+void set_flag_for_each_tile(const void* /*place*/, const LocalTensor<int8_t>& /*sums*/,
+                            const void* /*details*/, uint64_t /*info*/, uint64_t /*data*/) {
+  CrossCoreSetFlag<2, PIPE_FIX>(0);
+}
+
 class MatmulOnCube : public Simulator {
  protected:
   /// One core runs `use` on an object that has both factors.
@@ -167,17 +172,39 @@ TEST_F(MatmulOnCube, ACubeCoresOwnObjectStoresOnFix) {
   });
 }
 
-TEST_F(MatmulOnCube, ItMayLeaveItsSumsInL0c) {
-  EXPECT_EQ(
-      (result_of<Matmul<Halves, Halves, MatmulType<TPosition::CO1, CubeFormat::NZ, float>, Sums>>(
-          KERNEL_TYPE_AIC_ONLY, in_one_tile,
-          [&](auto& object, TPipe&) {
-            const CubeSteps<half> steps;
-            object.Iterate(false, steps.c);
-            synchronise<HardEvent::M_FIX>();
-            Fixpipe(out, steps.c, steps.whole(m, n));
-          })),
-      product);
+TEST_F(MatmulOnCube, FactorsInL1AndSumsInL0cNeedTheKernelsOwnEvents) {
+  using InL1 = MatmulType<TPosition::TSCM, CubeFormat::NZ, half>;
+  using InL0c = MatmulType<TPosition::CO1, CubeFormat::NZ, float>;
+  const auto fault_without = [&](std::string_view event) {
+    return fault_of(1, [&] {
+      KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
+      const CubeSteps<half> steps;
+      MatmulImpl<InL1, InL1, InL0c, Sums> object;
+      object.Init(&in_one_tile);
+      CubeSteps<half>::to_l1(steps.a1, left, m, k);
+      CubeSteps<half>::to_l1(steps.b1, right, k, n);
+      if (event != "MTE2_MTE1") synchronise<HardEvent::MTE2_MTE1>();
+      object.SetTensorA(steps.a1);
+      object.SetTensorB(steps.b1);
+      object.Iterate(false, steps.c);
+      if (event != "M_FIX") synchronise<HardEvent::M_FIX>();
+      Fixpipe(out, steps.c, CubeSteps<half>::whole(m, n));
+    });
+  };
+  EXPECT_EQ(fault_without("nothing"), "");
+  EXPECT_EQ(download<float>(output, product.size()), product);
+  for (const char* event : {"MTE2_MTE1", "M_FIX"})
+    EXPECT_PRED2(mentions, fault_without(event), event);
+}
+
+TEST_F(MatmulOnCube, ACallbackCannotSignalOtherCores) {
+  const sim::Trace trace;
+  try {
+    with_callbacks<MatmulCallBackFunc<set_flag_for_each_tile>>(KERNEL_TYPE_MIX_AIC_1_2, left, 0);
+    ADD_FAILURE();
+  } catch (const sim::Fault& fault) {
+    EXPECT_EQ(fault.findings().front().check, "unsupported") << fault.what();
+  }
 }
 
 }  // namespace

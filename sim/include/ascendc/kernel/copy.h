@@ -117,22 +117,26 @@ inline void simulate_local_copy(const sim::Local& dst, const sim::Local& src,
   sim::request::DataCopyUbToUb{dst, src, shape, at}.execute();
 }
 
+/// A copy to `dst` counts its length, and its gap there, in so many data blocks.
+inline uint64_t simulated_blocks_at_once(const sim::Local& dst) {
+  return dst.memory == sim::Memory::bias_table       ? 2
+         : dst.memory == sim::Memory::fixpipe_buffer ? 4
+                                                     : 1;
+}
+
 template <class T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count,
               sim::Site site = sim::Site()) {
-  simulate_local_copy(dst.simulated(), src.simulated(), simulated_whole_blocks<T>(count),
-                      {"DataCopy", site});
+  sim::CopyShape shape = simulated_whole_blocks<T>(count);
+  shape.block_bytes -= shape.block_bytes % (32 * simulated_blocks_at_once(dst.simulated()));
+  simulate_local_copy(dst.simulated(), src.simulated(), shape, {"DataCopy", site});
 }
 
-/// The length, and the gap in `dst`, count 64 bytes for the bias table and 128 for Fixpipe's codes.
 template <class T, class U>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params,
               sim::Site site = sim::Site()) {
   const sim::Instruction at{"DataCopy", site};
-  const sim::Memory memory = dst.simulated().memory;
-  const uint64_t blocks = memory == sim::Memory::bias_table       ? 2
-                          : memory == sim::Memory::fixpipe_buffer ? 4
-                                                                  : 1;
+  const uint64_t blocks = simulated_blocks_at_once(dst.simulated());
   sim::CopyShape shape = params.simulated(at);
   shape.block_bytes *= blocks;
   shape.dst_gap *= blocks;

@@ -77,14 +77,18 @@ inline void SetFixpipeNz2ndFlag(uint16_t ndNum, uint16_t srcNdStride, uint16_t d
 inline void SetFixpipePreQuantFlag(uint64_t code) { sim::cube_registers().scalar_code = code; }
 
 template <class T, bool SetsRelu = false>
-void SetFixPipeConfig(const LocalTensor<T>& codes, bool clearsUnitFlags = false) {
+void SetFixPipeConfig(const LocalTensor<T>& codes, bool clearsUnitFlags = false,
+                      sim::Site site = sim::Site()) {
+  sim::require(SetsRelu || codes.simulated().memory != sim::Memory::l1,
+               "position: the codes must be copied from L1 to C2PIPE2GM first",
+               {"SetFixPipeConfig", site});
   if (!SetsRelu) sim::cube_registers().vector_codes = codes.simulated();
   if (clearsUnitFlags) sim::request::ClearUnitFlags{}.execute();
 }
 template <class T>
 void SetFixPipeConfig(const LocalTensor<T>& /*relu*/, const LocalTensor<T>& codes,
-                      bool clearsUnitFlags = false) {
-  SetFixPipeConfig(codes, clearsUnitFlags);
+                      bool clearsUnitFlags = false, sim::Site site = sim::Site()) {
+  SetFixPipeConfig(codes, clearsUnitFlags, site);
 }
 
 inline void simulate_copy_of_sums(const sim::Tensor& dst, const sim::Local& src,
@@ -125,7 +129,7 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src,
   simulate_copy_of_sums(dst.simulated(), src.simulated(), params, {"DataCopy", site});
 }
 
-/// Fixpipe sets those registers itself, and has a barrier before its copy.
+/// Fixpipe sets those registers itself. It starts with a barrier, unless it goes to L1 unscaled.
 inline void simulate_fixpipe(const sim::Tensor& dst, const sim::Local& src, const sim::Local* codes,
                              const FixpipeParamsV220& params, bool is_nd,
                              const sim::Instruction& at) {
@@ -144,7 +148,8 @@ inline void simulate_fixpipe(const sim::Tensor& dst, const sim::Local& src, cons
         "out of range: with a tensor of codes, it copies nothing unless quantPre takes them", at);
     registers.vector_codes = *codes;
   }
-  sim::request::PipeBarrier{sim::Pipe::fixpipe, at}.execute();
+  if (codes != nullptr || std::holds_alternative<sim::Global>(dst))
+    sim::request::PipeBarrier{sim::Pipe::fixpipe, at}.execute();
   simulate_copy_of_sums(
       dst, src,
       {params.nSize, params.mSize, params.dstStride, params.srcStride, params.quantPre,

@@ -173,6 +173,8 @@ class Cube {
                      const Work& work) const;
   void call_back_to_store(const Tile& tile, const StoredMatrix& place, Atomic atomic,
                           const Work& work);
+  /// MTE1 if the product's operands are all in L1 already, and otherwise MTE2.
+  Pipe first_pipe() const;
   /// Adds the tile to `accumulators_`, which start again if they are empty. `is_one_message` says
   /// that `work` is also for the product's other tiles.
   void multiply(const Operands& operands, const Tile& tile, const Work& work, bool is_one_message);
