@@ -5,7 +5,8 @@
 namespace AscendC::tiling {
 inline namespace simulated {
 
-/// Sizes are in elements. A step counts base blocks, and a depth those that L1 holds.
+/// Sizes are in elements. A step counts base blocks, and a depth those that L1 holds. The fields
+/// are in CANN's order, so that it can be read from a file that was written for a device.
 BEGIN_TILING_DATA_DEF(TCubeTiling)
 TILING_DATA_FIELD_DEF(int32_t, usedCoreNum)
 TILING_DATA_FIELD_DEF(int32_t, M)
@@ -22,20 +23,24 @@ TILING_DATA_FIELD_DEF(int32_t, depthA1)
 TILING_DATA_FIELD_DEF(int32_t, depthB1)
 TILING_DATA_FIELD_DEF(int32_t, stepM)
 TILING_DATA_FIELD_DEF(int32_t, stepN)
-TILING_DATA_FIELD_DEF(int32_t, stepKa)
-TILING_DATA_FIELD_DEF(int32_t, stepKb)
 TILING_DATA_FIELD_DEF(int32_t, isBias)
-TILING_DATA_FIELD_DEF(int32_t, iterateOrder)  ///< 0 goes down M first, and 1 along N.
-TILING_DATA_FIELD_DEF(int32_t, dbL0A)
-TILING_DATA_FIELD_DEF(int32_t, dbL0B)
-TILING_DATA_FIELD_DEF(int32_t, dbL0C)
-// Nothing here reads these.
 TILING_DATA_FIELD_DEF(int32_t, transLength)
+TILING_DATA_FIELD_DEF(int32_t, iterateOrder)  ///< 0 goes down M first, and 1 along N.
 TILING_DATA_FIELD_DEF(int32_t, shareMode)
 TILING_DATA_FIELD_DEF(int32_t, shareL1Size)
 TILING_DATA_FIELD_DEF(int32_t, shareL0CSize)
 TILING_DATA_FIELD_DEF(int32_t, shareUbSize)
-TILING_DATA_FIELD_DEF(int32_t, BatchNum)
+TILING_DATA_FIELD_DEF(int32_t, batchM)
+TILING_DATA_FIELD_DEF(int32_t, batchN)
+TILING_DATA_FIELD_DEF(int32_t, singleBatchM)
+TILING_DATA_FIELD_DEF(int32_t, singleBatchN)
+TILING_DATA_FIELD_DEF(int32_t, stepKa)
+TILING_DATA_FIELD_DEF(int32_t, stepKb)
+TILING_DATA_FIELD_DEF(int32_t, depthAL1CacheUB)
+TILING_DATA_FIELD_DEF(int32_t, depthBL1CacheUB)
+TILING_DATA_FIELD_DEF(int32_t, dbL0A)
+TILING_DATA_FIELD_DEF(int32_t, dbL0B)
+TILING_DATA_FIELD_DEF(int32_t, dbL0C)
 // The sizes of a batch's axes.
 TILING_DATA_FIELD_DEF(int32_t, ALayoutInfoB)
 TILING_DATA_FIELD_DEF(int32_t, ALayoutInfoS)
@@ -52,6 +57,8 @@ TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoS1)
 TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoN)
 TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoG)
 TILING_DATA_FIELD_DEF(int32_t, CLayoutInfoS2)
+TILING_DATA_FIELD_DEF(int32_t, BatchNum)
+TILING_DATA_FIELD_DEF(int32_t, mxTypePara)
 END_TILING_DATA_DEF
 
 // The routines here read only a matrix's sizes. The vendor's also say how to cut it up. `rest`
@@ -60,8 +67,28 @@ BEGIN_TILING_DATA_DEF(SoftMaxTiling)
 TILING_DATA_FIELD_DEF(uint32_t, srcM)
 TILING_DATA_FIELD_DEF(uint32_t, srcK)
 TILING_DATA_FIELD_DEF(uint32_t, srcSize)
-TILING_DATA_FIELD_DEF_ARR(uint32_t, 13, rest)
+TILING_DATA_FIELD_DEF(uint32_t, outMaxM)
+TILING_DATA_FIELD_DEF(uint32_t, outMaxK)
+TILING_DATA_FIELD_DEF(uint32_t, outMaxSize)
+TILING_DATA_FIELD_DEF(uint32_t, splitM)
+TILING_DATA_FIELD_DEF(uint32_t, splitK)
+TILING_DATA_FIELD_DEF(uint32_t, splitSize)
+TILING_DATA_FIELD_DEF(uint32_t, reduceM)
+TILING_DATA_FIELD_DEF(uint32_t, reduceK)
+TILING_DATA_FIELD_DEF(uint32_t, reduceSize)
+TILING_DATA_FIELD_DEF(uint32_t, rangeM)
+TILING_DATA_FIELD_DEF(uint32_t, tailM)
+TILING_DATA_FIELD_DEF(uint32_t, tailSplitSize)
+TILING_DATA_FIELD_DEF(uint32_t, tailReduceSize)
 END_TILING_DATA_DEF
+
+/// Returns the tiling that takes all rows in one pass. A row's sum has a data block.
+constexpr SoftMaxTiling simulated_softmax_tiling(uint32_t rows, uint32_t columns,
+                                                 uint32_t sumSize) {
+  const uint32_t block = 32 / std::max(sumSize, 1U);
+  return {rows,           columns, rows * columns, rows,         block, rows * block, rows, columns,
+          rows * columns, rows,    block,          rows * block, 1};
+}
 
 using LogSoftMaxTiling = SoftMaxTiling;
 
@@ -115,14 +142,38 @@ TILING_DATA_FIELD_DEF(uint32_t, tailBshLength)
 TILING_DATA_FIELD_DEF(uint32_t, tailBsLength)
 END_TILING_DATA_DEF
 
+/// Kernels may fill this in, but nothing here reads it.
 BEGIN_TILING_DATA_DEF(TopkTiling)
 TILING_DATA_FIELD_DEF(int32_t, tmpLocalSize)
-TILING_DATA_FIELD_DEF_ARR(uint32_t, 27, rest)
+TILING_DATA_FIELD_DEF(int32_t, allDataSize)
+TILING_DATA_FIELD_DEF(int32_t, innerDataSize)
+TILING_DATA_FIELD_DEF(int32_t, sortRepeat)
+TILING_DATA_FIELD_DEF(int32_t, mrgSortRepeat)
+TILING_DATA_FIELD_DEF(int32_t, kAlignFourBytes)
+TILING_DATA_FIELD_DEF(int32_t, kAlignTwoBytes)
+TILING_DATA_FIELD_DEF(int32_t, maskOffset)
+TILING_DATA_FIELD_DEF(int32_t, maskVreducev2FourBytes)
+TILING_DATA_FIELD_DEF(int32_t, maskVreducev2TwoBytes)
+TILING_DATA_FIELD_DEF(int32_t, mrgSortSrc1offset)
+TILING_DATA_FIELD_DEF(int32_t, mrgSortSrc2offset)
+TILING_DATA_FIELD_DEF(int32_t, mrgSortSrc3offset)
+TILING_DATA_FIELD_DEF(int32_t, mrgSortTwoQueueSrc1Offset)
+TILING_DATA_FIELD_DEF(int32_t, mrgFourQueueTailPara1)
+TILING_DATA_FIELD_DEF(int32_t, mrgFourQueueTailPara2)
+TILING_DATA_FIELD_DEF(int32_t, srcIndexOffset)
+TILING_DATA_FIELD_DEF(uint32_t, copyUbToUbBlockCount)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 10, rest)
 END_TILING_DATA_DEF
 
+/// The source's sizes are `param1` and those after it. Kernels fill this in for a plain matrix.
 BEGIN_TILING_DATA_DEF(ConfusionTransposeTiling)
-TILING_DATA_FIELD_DEF_ARR(uint32_t, 4, sizes)
-TILING_DATA_FIELD_DEF_ARR(uint32_t, 14, rest)
+TILING_DATA_FIELD_DEF(uint32_t, param0)
+TILING_DATA_FIELD_DEF(uint32_t, param1)
+TILING_DATA_FIELD_DEF(uint32_t, param2)
+TILING_DATA_FIELD_DEF(uint32_t, param3)
+TILING_DATA_FIELD_DEF(uint32_t, param4)
+TILING_DATA_FIELD_DEF(uint32_t, param5)
+TILING_DATA_FIELD_DEF_ARR(uint32_t, 12, rest)
 END_TILING_DATA_DEF
 
 BEGIN_TILING_DATA_DEF(PadTiling)

@@ -88,12 +88,28 @@ inline constexpr int32_t QUEUE_DEPTH = 1;
 }  // namespace Impl
 
 namespace Impl::Detail {
-template <sim::Cube::Policy Tiles>
-using SimulatedPolicy = std::integral_constant<sim::Cube::Policy, Tiles>;
-using MatmulPolicy = SimulatedPolicy<sim::Cube::Policy::whole>;
-using NBuffer33MatmulPolicy = MatmulPolicy;
-using TrianUpperMatmulPolicy = SimulatedPolicy<sim::Cube::Policy::upper_triangle>;
-using TrianLowerMatmulPolicy = SimulatedPolicy<sim::Cube::Policy::lower_triangle>;
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define WAVETILE_SIM_POLICY(Name, tiles)                                           \
+  template <const auto& Config, class Impl, class A, class B, class C, class Bias> \
+  struct Name : std::integral_constant<sim::Cube::Policy, sim::Cube::Policy::tiles> {};
+// NOLINTEND(bugprone-macro-parentheses)
+WAVETILE_SIM_POLICY(MatmulPolicy, whole)
+WAVETILE_SIM_POLICY(NBuffer33MatmulPolicy, whole)
+WAVETILE_SIM_POLICY(TrianUpperMatmulPolicy, upper_triangle)
+WAVETILE_SIM_POLICY(TrianLowerMatmulPolicy, lower_triangle)
+#undef WAVETILE_SIM_POLICY
+
+/// A kernel's own policy may replace modules of the library, which the simulator does not have.
+template <class Policy>
+concept ReplacesModules = requires {
+  typename Policy::CopyCubeInA;
+}
+|| requires { typename Policy::CopyCubeInB; }
+|| requires { typename Policy::CubeInBufferA; }
+|| requires { typename Policy::CubeInBufferB; }
+|| requires { typename Policy::CopyCubeOut; }
+|| requires { typename Policy::CubeOutBuffer; }
+|| requires { typename Policy::Scheduler; };
 }  // namespace Impl::Detail
 
 constexpr MatmulApiStaticTiling simulated_constants(const MatmulConfig& config) {
@@ -105,13 +121,23 @@ constexpr MatmulApiStaticTiling simulated_constants(const MatmulApiStaticTiling&
 
 /// The object that a cube core uses itself. `Config` is a MatmulConfig or a MatmulApiStaticTiling.
 template <class A, class B, class C, class Bias = C, const auto& Config = CFG_NORM,
-          class Callbacks = MatmulCallBackFunc<>, class Policy = Impl::Detail::MatmulPolicy>
+          class Callbacks = MatmulCallBackFunc<>,
+          template <const auto&, class, class, class, class, class> class Policy =
+              Impl::Detail::MatmulPolicy>
 class MatmulImpl {
   using Factor = typename A::T;
   using Result = typename C::T;
+  using OwnPolicy = Policy<Config, MatmulImpl, A, B, C, Bias>;
+  static_assert(!Impl::Detail::ReplacesModules<OwnPolicy>,
+                "the simulator lacks a Matmul policy with modules of its own");
   static constexpr bool is_of_integers = SupportType<Factor, int8_t, int4b_t>();
   static constexpr MatmulApiStaticTiling constants = simulated_constants(Config);
-  static_assert(std::is_same_v<Factor, typename B::T>);
+  static_assert(!constants.cfg.enableRelu, "the simulator lacks Matmul's enableRelu");
+  static_assert(!constants.cfg.intraBlockPartSum, "the simulator lacks Matmul's intraBlockPartSum");
+  static_assert(simulated_has(A::format) && simulated_has(B::format) && simulated_has(C::format),
+                "the simulator lacks this CubeFormat in a Matmul");
+  static_assert(std::is_same_v<Factor, typename B::T>,
+                "the simulator lacks a Matmul whose factors have different types");
   static_assert(is_of_integers ? SupportType<Result, int32_t, half, int8_t>()
                                : SupportType<Factor, half, bfloat16_t, float>() &&
                                      SupportType<Result, half, bfloat16_t, float, int8_t>());
@@ -278,7 +304,7 @@ class MatmulImpl {
       .a = A::simulated,
       .b = B::simulated,
       .c = C::simulated,
-      .policy = Policy::value,
+      .policy = OwnPolicy::value,
       .intrinsics_check = constants.cfg.intrinsicsCheck,
       .multi_data_load = constants.cfg.doMultiDataLoad,
       .unit_flag = constants.cfg.enUnitFlag,
@@ -293,7 +319,9 @@ class MatmulImpl {
 
 /// The object that a vector core uses, whose work its cube core does.
 template <class A, class B, class C, class Bias = C, const auto& Config = CFG_NORM,
-          class Callbacks = MatmulCallBackFunc<>, class Policy = Impl::Detail::MatmulPolicy>
+          class Callbacks = MatmulCallBackFunc<>,
+          template <const auto&, class, class, class, class, class> class Policy =
+              Impl::Detail::MatmulPolicy>
 class MatmulClient : public MatmulImpl<A, B, C, Bias, Config, Callbacks, Policy> {
  public:
   MatmulClient() { this->simulated_set_client(true); }
@@ -309,7 +337,9 @@ class MatmulClient : public MatmulImpl<A, B, C, Bias, Config, Callbacks, Policy>
 #define WAVETILE_SIM_MATMUL MatmulClient
 #endif
 template <class A, class B, class C, class Bias = C, const auto& Config = CFG_NORM,
-          class Callbacks = MatmulCallBackFunc<>, class Policy = Impl::Detail::MatmulPolicy>
+          class Callbacks = MatmulCallBackFunc<>,
+          template <const auto&, class, class, class, class, class> class Policy =
+              Impl::Detail::MatmulPolicy>
 using Matmul = WAVETILE_SIM_MATMUL<A, B, C, Bias, Config, Callbacks, Policy>;
 #undef WAVETILE_SIM_MATMUL
 

@@ -10,12 +10,12 @@ inline uint32_t simulated_size(const TensorShape& shape, size_t axis) {
   return static_cast<uint32_t>(shape.GetDims().at(axis));
 }
 
-inline void SoftMaxTilingFunc(const TensorShape& shape, uint32_t /*typeSize*/,
+inline void SoftMaxTilingFunc(const TensorShape& shape, uint32_t typeSize,
                               uint32_t /*scratchBytes*/, SoftMaxTiling& tiling,
                               bool /*isFront*/ = false) {
-  tiling.srcSize = static_cast<uint32_t>(shape.GetShapeSize());
-  tiling.srcK = simulated_size(shape, shape.GetDims().size() - 1);
-  tiling.srcM = tiling.srcSize / std::max(tiling.srcK, 1U);
+  const uint32_t columns = simulated_size(shape, shape.GetDims().size() - 1);
+  const uint32_t rows = static_cast<uint32_t>(shape.GetShapeSize()) / std::max(columns, 1U);
+  tiling = tiling::simulated_softmax_tiling(rows, columns, typeSize);
 }
 template <class... Flag>
 void SoftMaxGradTilingFunc(const TensorShape& shape, uint32_t typeSize, uint32_t scratchBytes,
@@ -27,9 +27,9 @@ inline void LogSoftMaxTilingFunc(const TensorShape& shape, uint32_t typeSize, ui
   SoftMaxTilingFunc(shape, typeSize, scratchBytes, tiling);
 }
 template <class... Flag>
-void SoftMaxFlashV2TilingFunc(const TensorShape& shape, uint32_t typeSize, uint32_t /*sumSize*/,
+void SoftMaxFlashV2TilingFunc(const TensorShape& shape, uint32_t /*typeSize*/, uint32_t sumSize,
                               uint32_t scratchBytes, SoftMaxTiling& tiling, Flag... /*flags*/) {
-  SoftMaxTilingFunc(shape, typeSize, scratchBytes, tiling);
+  SoftMaxTilingFunc(shape, sumSize, scratchBytes, tiling);
 }
 
 /// `shape` starts with B, S and H.
@@ -91,9 +91,11 @@ inline void UnPadTilingFunc(const TensorShape& shape, uint32_t /*scratchBytes*/,
 inline void GetTransposeTilingInfo(const TensorShape& shape, uint32_t /*scratchBytes*/,
                                    uint32_t /*typeSize*/, uint32_t /*type*/,
                                    ConfusionTransposeTiling& tiling) {
-  for (size_t axis = 0; axis < std::min(shape.GetDims().size(), std::size(tiling.sizes)); ++axis)
-    tiling.sizes[axis] = simulated_size(shape, axis);
+  uint32_t* const sizes[] = {&tiling.param1, &tiling.param2, &tiling.param3, &tiling.param4};
+  for (size_t axis = 0; axis < std::min(shape.GetDims().size(), std::size(sizes)); ++axis)
+    *sizes[axis] = simulated_size(shape, axis);
 }
+inline constexpr auto GetConfusionTransposeTilingInfo = GetTransposeTilingInfo;
 
 /// TopK is told its sizes again when it is called.
 template <class Platform>

@@ -8,6 +8,17 @@
 #include "kernel_tiling/kernel_tiling.h"
 #include "wavetile/sim/instruction_table.h"
 
+// What CANN's tiling headers leak to an operator's host code. Their `half` really has eight bytes.
+#ifdef WAVETILE_SIM_LISTS_TILING_DATA
+namespace optiling {
+using half = double;
+}  // namespace optiling
+namespace AscendC {
+inline constexpr uint32_t BLOCK_CUBE = 16;
+inline constexpr uint32_t ONE_BLK_SIZE = 32;
+}  // namespace AscendC
+#endif
+
 namespace AscendC {
 inline namespace simulated {
 
@@ -26,17 +37,20 @@ void simulated_results(uint32_t first, uint32_t second, Arguments&... arguments)
   std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)) = second;
 }
 
-// The most is one float for each element, and the least one repeat.
-#define WAVETILE_SIM_SIZES(Name, ...)                                                     \
-  template <class... Rest>                                                                \
-  bool Get##Name##MaxMinTmpSize(const TensorShape& shape, Rest&&... rest) {               \
-    simulated_results(static_cast<uint32_t>((shape.GetShapeSize() + 63) / 64 * 256), 256, \
-                      rest...);                                                           \
-    return true;                                                                          \
-  }                                                                                       \
-  template <class... Arguments>                                                           \
-  void Get##Name##TmpBufferFactorSize(Arguments&&... arguments) {                         \
-    simulated_results(1, 0, arguments...);                                                \
+/// The most is one float for each element, and the least one repeat.
+inline uint32_t simulated_most_scratch(const TensorShape& shape) {
+  return static_cast<uint32_t>((shape.GetShapeSize() + 63) / 64 * 256);
+}
+
+#define WAVETILE_SIM_SIZES(Name, ...)                                       \
+  template <class... Rest>                                                  \
+  bool Get##Name##MaxMinTmpSize(const TensorShape& shape, Rest&&... rest) { \
+    simulated_results(simulated_most_scratch(shape), 256, rest...);         \
+    return true;                                                            \
+  }                                                                         \
+  template <class... Arguments>                                             \
+  void Get##Name##TmpBufferFactorSize(Arguments&&... arguments) {           \
+    simulated_results(1, 0, arguments...);                                  \
   }
 WAVETILE_SIM_MATHS_TABLE(WAVETILE_SIM_SIZES)
 WAVETILE_SIM_SIZES(Exp, )
@@ -63,6 +77,7 @@ WAVETILE_SIM_SIZES(WelfordFinalize, )
 WAVETILE_SIM_SIZES(Pad, )
 WAVETILE_SIM_SIZES(Sort, )
 WAVETILE_SIM_SIZES(Transpose, )
+WAVETILE_SIM_SIZES(ConfusionTranspose, )
 #undef WAVETILE_SIM_SIZES
 
 #define WAVETILE_SIM_ONE_REPEAT(Name)                       \
@@ -87,13 +102,27 @@ inline bool GetRmsNormMaxMinTmpSize(const TensorShape& shape, uint32_t /*typeSiz
                                     uint32_t& least, bool /*isBasicBlock*/ = false) {
   return GetLayerNormMaxMinTmpSize(shape, most, least);
 }
-inline uint32_t GetGeluMinTmpSize(const TensorShape& /*shape*/, uint32_t /*typeSize*/) {
-  return 256;
-}
 inline void GetSwishTmpSize(const TensorShape& shape, uint32_t /*typeSize*/, bool /*reusesSource*/,
                             uint32_t& most, uint32_t& least) {
   GetSwishMaxMinTmpSize(shape, most, least);
 }
+
+// These give one of the two sizes each.
+#define WAVETILE_SIM_EACH_SIZE(Name)                                                      \
+  template <class... Rest>                                                                \
+  uint32_t Get##Name##MinTmpSize(const TensorShape& /*shape*/, const Rest&... /*rest*/) { \
+    return 256;                                                                           \
+  }                                                                                       \
+  template <class... Rest>                                                                \
+  uint32_t Get##Name##MaxTmpSize(const TensorShape& shape, const Rest&... /*rest*/) {     \
+    return simulated_most_scratch(shape);                                                 \
+  }
+WAVETILE_SIM_EACH_SIZE(AscendAntiQuant)
+WAVETILE_SIM_EACH_SIZE(DropOut)
+WAVETILE_SIM_EACH_SIZE(Gelu)
+WAVETILE_SIM_EACH_SIZE(Select)
+WAVETILE_SIM_EACH_SIZE(SelectWithBytesMask)
+#undef WAVETILE_SIM_EACH_SIZE
 
 #define WAVETILE_SIM_SOFTMAX_SIZES(Name)                                              \
   template <class... Rest>                                                            \
@@ -106,6 +135,7 @@ inline void GetSwishTmpSize(const TensorShape& shape, uint32_t /*typeSize*/, boo
   }
 WAVETILE_SIM_SOFTMAX_SIZES(SoftMax)
 WAVETILE_SIM_SOFTMAX_SIZES(SoftMaxGrad)
+WAVETILE_SIM_SOFTMAX_SIZES(SoftMaxFlash)
 WAVETILE_SIM_SOFTMAX_SIZES(SoftMaxFlashV2)
 WAVETILE_SIM_SOFTMAX_SIZES(LogSoftMax)
 #undef WAVETILE_SIM_SOFTMAX_SIZES

@@ -60,17 +60,9 @@ class Matmul {
     const auto holds_steps = [](std::int64_t depth, std::int64_t across, std::int64_t along_k) {
       return across > 0 && along_k > 0 && depth > 0 && depth % (across * along_k) == 0;
     };
-    const auto holds_both = [&](std::int64_t step_ka, std::int64_t step_kb) {
-      return holds_steps(tiling.depthA1, tiling.stepM, step_ka) &&
-             holds_steps(tiling.depthB1, tiling.stepN, step_kb);
-    };
-    if (holds_both(tiling.stepKa, tiling.stepKb)) return;
-    // CANN's struct has its two steps along K where ours has these.
-    if (holds_both(tiling.shareUbSize, tiling.BatchNum)) {
-      unsupported(core, init.at,
-                  "the tiling has its fields in CANN's order, as in a "
-                  "file that was written for a device; set them by name");
-    }
+    if (holds_steps(tiling.depthA1, tiling.stepM, tiling.stepKa) &&
+        holds_steps(tiling.depthB1, tiling.stepN, tiling.stepKb))
+      return;
     fault(core, init.at,
           "out of range: depthA1 and depthB1 must be multiples of the product of their steps");
   }

@@ -12,11 +12,11 @@ namespace {
 using AscendC::tiling::TCubeTiling;
 using wavetile::sim::fractal_side;
 using wavetile::sim::l0_operand_bytes;
-using wavetile::sim::l0_result_bytes;
 
 // The vendor's recommended tile, which fills L0C.
 constexpr int64_t best_base_m = 128;
 constexpr int64_t best_base_n = 256;
+constexpr int64_t bytes_per_sum = 4;
 
 /// A tiling's fields have 32 bits.
 int32_t ceil_div32(int64_t value, int64_t divisor) {
@@ -24,13 +24,16 @@ int32_t ceil_div32(int64_t value, int64_t divisor) {
 }
 int64_t whole_fractals(int64_t size) { return wavetile::sim::round_up(size, fractal_side); }
 
-/// Returns 0 if the caller has fixed a size that is not valid for this share.
-int32_t choose_base(int64_t fixed, int64_t best, int64_t share) {
-  if (fixed == -1) return static_cast<int32_t>(std::min(best, whole_fractals(share)));
-  return fixed > 0 && fixed % fractal_side == 0 && fixed <= whole_fractals(share)
-             ? static_cast<int32_t>(fixed)
-             : 0;
+int32_t l1_bytes_used(const TCubeTiling& tiling, int64_t factor_bits) {
+  const int64_t across = tiling.baseM * tiling.depthA1 + tiling.baseN * tiling.depthB1;
+  return static_cast<int32_t>(across * tiling.baseK * factor_bits / 8 +
+                              bytes_per_sum * tiling.isBias * tiling.baseN);
 }
+
+int32_t either(int32_t size, int32_t otherwise) { return size != -1 ? size : otherwise; }
+
+// NBuffer33 keeps this many base blocks of A in L1, along M and along K.
+constexpr int32_t resident_blocks = 3;
 
 }  // namespace
 
@@ -54,6 +57,7 @@ void MultiCoreMatmulTiling::split_among_cores(const Sizes& shape, TCubeTiling& t
     tiling.singleCoreM = m;
     tiling.singleCoreN = static_cast<int32_t>(n);
   }
+  if (cores_ == 1) tiling.singleCoreN = shape.n;
   if (fixed_share_.m > 0) tiling.singleCoreM = fixed_share_.m;
   if (fixed_share_.n > 0) tiling.singleCoreN = fixed_share_.n;
   tiling.singleCoreK = shape.k;
@@ -67,43 +71,124 @@ void MultiCoreMatmulTiling::split_among_cores(const Sizes& shape, TCubeTiling& t
   tiling.usedCoreNum *= ceil_div32(shape.k, tiling.singleCoreK);
 }
 
-int64_t MultiCoreMatmulTiling::GetTiling(TCubeTiling& tiling) const {
-  const Sizes shape{shape_.m == -1 ? whole_.m : shape_.m, shape_.n == -1 ? whole_.n : shape_.n,
-                    shape_.k == -1 ? whole_.k : shape_.k};
-  if (std::min({cores_, shape.m, shape.n, shape.k, whole_.m, whole_.n, whole_.k}) < 1) return -1;
-  tiling = batch_;
-  tiling.M = whole_.m;
-  tiling.N = whole_.n;
-  tiling.Ka = tiling.Kb = whole_.k;
-  tiling.isBias = has_bias_ ? 1 : 0;
-  tiling.iterateOrder = order_ == MatrixTraverse::FIRSTN ? 1 : 0;
-  split_among_cores(shape, tiling);
-  if (tiling.usedCoreNum > cores_ || (fixed_share_.k > 0 && fixed_share_.k < tiling.singleCoreK))
-    return -1;
+bool MultiCoreMatmulTiling::choose_bases(TCubeTiling& tiling) const {
+  const auto choose = [](int32_t fixed, int64_t best, int64_t share) {
+    return either(fixed, static_cast<int32_t>(
+                             std::min(best / fractal_side * fractal_side, whole_fractals(share))));
+  };
+  const int64_t most_sums = l0c_bytes_ / bytes_per_sum;
+  tiling.baseM =
+      choose(fixed_base_.m, std::min(best_base_m, most_sums / either(fixed_base_.n, fractal_side)),
+             tiling.singleCoreM);
+  if (tiling.baseM == 0) return false;
+  tiling.baseN =
+      choose(fixed_base_.n, std::min(best_base_n, most_sums / tiling.baseM), tiling.singleCoreN);
+  const int64_t sums = int64_t{tiling.baseM} * tiling.baseN;
+  if (sums == 0 || sums > most_sums) return false;
 
-  tiling.baseM = choose_base(fixed_base_.m, best_base_m, tiling.singleCoreM);
-  tiling.baseN = choose_base(fixed_base_.n, best_base_n, tiling.singleCoreN);
-  const int64_t result_bytes = int64_t{4} * tiling.baseM * tiling.baseN;
-  if (result_bytes == 0 || result_bytes > l0_result_bytes) return -1;
-  const int64_t bits_per_k = int64_t{factor_bits_} * std::max(tiling.baseM, tiling.baseN);
-  const int64_t double_buffered_k =
-      l0_operand_bytes * 8 / 2 / bits_per_k / fractal_side * fractal_side;
+  const auto most_k = [&](int64_t across) { return l0_operand_bytes * 8 / factor_bits_ / across; };
+  const int64_t single_buffered_k = most_k(std::max(tiling.baseM, tiling.baseN));
+  const auto best_k =
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(single_buffered_k / 2)));
   // Integers come 32 bytes at a time.
   const int64_t least_k = std::max<int64_t>(fractal_side, 256 / factor_bits_);
-  tiling.baseK = choose_base(
-      fixed_base_.k, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(double_buffered_k))),
-      ceil_div32(tiling.singleCoreK, least_k) * least_k);
-  if (tiling.baseK == 0 || tiling.baseK > double_buffered_k) return -1;
-  tiling.dbL0A = tiling.dbL0B = 2;
-  tiling.dbL0C = 2 * result_bytes <= l0_result_bytes ? 2 : 1;
+  const int64_t share_k = wavetile::sim::round_up(tiling.singleCoreK, least_k);
+  tiling.baseK = choose(fixed_base_.k, std::max(best_k, least_k), share_k);
+  tiling.dbL0A = 2 * tiling.baseK <= most_k(tiling.baseM) ? 2 : 1;
+  tiling.dbL0B = 2 * tiling.baseK <= most_k(tiling.baseN) ? 2 : 1;
+  tiling.dbL0C = 2 * sums <= most_sums ? 2 : 1;
+  tiling.shareL0CSize = static_cast<int32_t>(sums * bytes_per_sum * tiling.dbL0C);
+  // Only the vendor's tiler for several cores refuses a base that is larger than a core's share.
+  const bool fits_share = tiling.baseM <= whole_fractals(tiling.singleCoreM) &&
+                          tiling.baseN <= whole_fractals(tiling.singleCoreN) &&
+                          tiling.baseK <= share_k;
+  return tiling.baseK <= single_buffered_k && (fits_share || cores_ == 1);
+}
 
-  // Two tiles side by side share a panel of the other factor. That is at most 12 blocks of 32 KiB.
+// Two tiles side by side share a panel of the other factor, and L1 holds two panels of each. If
+// that is too much, it holds two blocks of each, or else one.
+bool MultiCoreMatmulTiling::choose_steps(TCubeTiling& tiling) const {
   const bool m_first = tiling.iterateOrder == 0;
-  tiling.stepM = m_first ? 1 : std::min(2, ceil_div32(tiling.singleCoreM, tiling.baseM));
-  tiling.stepN = m_first ? std::min(2, ceil_div32(tiling.singleCoreN, tiling.baseN)) : 1;
-  tiling.stepKa = tiling.stepKb = std::min(2, ceil_div32(tiling.singleCoreK, tiling.baseK));
-  tiling.depthA1 = 2 * tiling.stepM * tiling.stepKa;
-  tiling.depthB1 = 2 * tiling.stepN * tiling.stepKb;
+  for (const auto& [step, buffers] : {std::pair{2, 2}, {1, 2}, {1, 1}}) {
+    tiling.stepM = m_first ? 1 : std::min(step, ceil_div32(tiling.singleCoreM, tiling.baseM));
+    tiling.stepN = m_first ? std::min(step, ceil_div32(tiling.singleCoreN, tiling.baseN)) : 1;
+    tiling.stepKa = tiling.stepKb = std::min(step, ceil_div32(tiling.singleCoreK, tiling.baseK));
+    tiling.depthA1 = buffers * tiling.stepM * tiling.stepKa;
+    tiling.depthB1 = buffers * tiling.stepN * tiling.stepKb;
+    tiling.shareL1Size = l1_bytes_used(tiling, factor_bits_);
+    if (tiling.shareL1Size <= l1_bytes_) return true;
+  }
+  return false;
+}
+
+// NBuffer33: a core's whole share of A stays in L1, and the cores that are left over split N.
+bool MultiCoreMatmulTiling::keep_three_by_three(const Sizes& shape, TCubeTiling& tiling) const {
+  std::tie(tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK) =
+      std::tie(shape.m, shape.n, shape.k);
+  if (!choose_bases(tiling)) return false;
+  tiling.singleCoreM = std::min(shape.m, resident_blocks * tiling.baseM);
+  tiling.singleCoreK = std::min(shape.k, resident_blocks * tiling.baseK);
+  const int32_t shares_of_a =
+      ceil_div32(shape.m, tiling.singleCoreM) * ceil_div32(shape.k, tiling.singleCoreK);
+  if (shares_of_a > cores_ || (tiling.singleCoreK < shape.k && !may_split_k_)) return false;
+  const int32_t tiles_each = ceil_div32(ceil_div32(shape.n, tiling.baseN), cores_ / shares_of_a);
+  tiling.singleCoreN = std::min(shape.n, tiles_each * tiling.baseN);
+  tiling.usedCoreNum = shares_of_a * ceil_div32(shape.n, tiling.singleCoreN);
+  tiling.stepM = ceil_div32(tiling.singleCoreM, tiling.baseM);
+  tiling.stepN = 1;
+  tiling.stepKa = tiling.stepKb = ceil_div32(tiling.singleCoreK, tiling.baseK);
+  tiling.depthA1 = tiling.stepM * tiling.stepKa;
+  tiling.depthB1 = 2 * tiling.stepKb;
+  tiling.shareL1Size = l1_bytes_used(tiling, factor_bits_);
+  return tiling.shareL1Size <= l1_bytes_;
+}
+
+MultiCoreMatmulTiling::Sizes MultiCoreMatmulTiling::shape() const {
+  return {either(shape_.m, whole_.m), either(shape_.n, whole_.n), either(shape_.k, whole_.k)};
+}
+
+int64_t MultiCoreMatmulTiling::GetTiling(TCubeTiling& tiling) const {
+  const Sizes sizes = shape();
+  tiling = batch_;
+  tiling.M = either(whole_.m, sizes.m);
+  tiling.N = either(whole_.n, sizes.n);
+  tiling.Ka = either(whole_.k, sizes.k);
+  tiling.Kb = either(whole_kb_, sizes.k);
+  if (std::min({cores_, factor_bits_, sizes.m, sizes.n, sizes.k, tiling.M, tiling.N, tiling.Ka}) <
+      1)
+    return -1;
+  tiling.isBias = has_bias_ ? 1 : 0;
+  tiling.iterateOrder = order_ == MatrixTraverse::FIRSTN ? 1 : 0;
+  tiling.batchM = tiling.batchN = tiling.singleBatchM = tiling.singleBatchN = 1;
+  if (schedule_ == ScheduleType::N_BUFFER_33) return keep_three_by_three(sizes, tiling) ? 0 : -1;
+  split_among_cores(sizes, tiling);
+  if (tiling.usedCoreNum > cores_ || (fixed_share_.k > 0 && fixed_share_.k < tiling.singleCoreK))
+    return -1;
+  return choose_bases(tiling) && choose_steps(tiling) ? 0 : -1;
+}
+
+int32_t MultiCoreMatmulTiling::SetFixSplit(int32_t m, int32_t n, int32_t k) {
+  const auto fix = [](int32_t& base, int32_t size, int64_t multiple) {
+    if (size == -1 || (size > 0 && size % multiple == 0)) base = size;
+    return base == size;
+  };
+  const bool are_valid = fix(fixed_base_.m, m, fractal_side) &&
+                         fix(fixed_base_.n, n, fractal_side) &&
+                         fix(fixed_base_.k, k, std::max(256 / factor_bits_, 1));
+  return are_valid ? 0 : -1;
+}
+
+MultiCoreMatmulTiling::Sizes MultiCoreMatmulTiling::base() const {
+  TCubeTiling tiling;
+  return GetTiling(tiling) == 0 ? Sizes{tiling.baseM, tiling.baseN, tiling.baseK} : fixed_base_;
+}
+
+int32_t MultiCoreMatmulTiling::GetCoreNum(int32_t& cores, int32_t& alongM, int32_t& alongN) const {
+  TCubeTiling tiling;
+  if (GetTiling(tiling) != 0) return -1;
+  cores = tiling.usedCoreNum;
+  alongM = ceil_div32(shape().m, tiling.singleCoreM);
+  alongN = ceil_div32(shape().n, tiling.singleCoreN);
   return 0;
 }
 

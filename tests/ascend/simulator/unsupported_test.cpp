@@ -19,7 +19,7 @@ TEST_F(Simulator, AMixedKernelsOwnFaultIsNotTakenForAGap) {
   });
 }
 
-TEST_F(Simulator, ATilingInCannsOrderOfFieldsIsUnsupported) {
+TEST_F(Simulator, ATilingHasCannsOrderOfFields) {
   const auto init = [&](bool has_steps) {
     std::array<int32_t, sizeof(TCubeTiling) / 4> words{1,  16, 16, 16, 16, 16, 16, 16,
                                                        16, 16, 16, 1,  1,  1,  1};
@@ -27,7 +27,7 @@ TEST_F(Simulator, ATilingInCannsOrderOfFieldsIsUnsupported) {
     const auto tiling = std::bit_cast<TCubeTiling>(words);
     return fault_of(1, [&] { Matmul<Halves, Halves, Halves>().Init(&tiling); });
   };
-  EXPECT_PRED2(mentions, init(true), "unsupported: the tiling has its fields in CANN's order");
+  EXPECT_EQ(init(true), "");
   EXPECT_PRED2(mentions, init(false), "out of range");
 }
 
@@ -42,9 +42,9 @@ TEST_F(Simulator, ABiasNeedsRoomInL1OnlyOnceItIsSet) {
                                  .depthB1 = 8,
                                  .stepM = 1,
                                  .stepN = 1,
+                                 .isBias = 1,
                                  .stepKa = 1,
-                                 .stepKb = 1,
-                                 .isBias = 1};
+                                 .stepKb = 1};
   expect_fault({.instruction = "SetBias", .reason = "L1 overflow", .is_on_cube_core = true},
                [&](bool broken) {
                  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
