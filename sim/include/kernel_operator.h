@@ -6,6 +6,7 @@
 #include "ascendc/kernel/copy.h"
 #include "ascendc/kernel/filter.h"
 #include "ascendc/kernel/fixpipe.h"
+#include "ascendc/kernel/internals.h"
 #include "ascendc/kernel/language.h"
 #include "ascendc/kernel/layout.h"
 #include "ascendc/kernel/load_data.h"

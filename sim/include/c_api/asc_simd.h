@@ -10,8 +10,7 @@ namespace wavetile::sim {
 template <class T>
 AscendC::LocalTensor<T> tensor_at(const T* pointer, const Instruction& at) {
   switch_off_auto_sync();
-  return AscendC::LocalTensor<T>(
-      tensor_at_pointer(reinterpret_cast<std::uintptr_t>(pointer), type_of<T>(), at));
+  return AscendC::simulated_local_at(pointer, at);
 }
 
 /// Returns the bytes of GM from `pointer` on.

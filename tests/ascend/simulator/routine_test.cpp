@@ -129,6 +129,46 @@ TEST_F(Routines, TakeASoftmaxInSteps) {
   });
 }
 
+TEST_F(Routines, FlashWithoutTheBroadcastKeepsOneValueForEachRow) {
+  static constexpr SoftmaxConfig dense{false, 0, 0, SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC};
+  with_pipe([](TPipe& pipe) {
+    const auto y = reserve(pipe, 16);
+    const auto sums = tensor_of(pipe, {1, 2});
+    const auto maxima = tensor_of(pipe, {0, 5});
+    const auto own = reserve(pipe, 8);
+    const auto factor = reserve(pipe, 8);
+    const SoftMaxShapeInfo shape{2, 8, 2, 2};
+    const float larger = std::log(4.0F);
+    SoftmaxFlashV2<float, true, false, false, false, dense>(
+        y, own, sums, maxima, tensor_of(pipe, two_rows(larger, 0, -200, -300)), factor, sums,
+        maxima, SoftMaxFlashV2TilingFunc(shape, 4, 4, 0, true), shape);
+    EXPECT_EQ(first(own, 2), (Floats{larger, -200}));
+    EXPECT_EQ(first(maxima, 2), (Floats{larger, 5}));
+    EXPECT_EQ(first(sums, 2), (Floats{1.5, 2}));
+    EXPECT_EQ(first(factor, 2), (Floats{0.25, 1}));
+  });
+}
+
+TEST_F(Routines, RepeatReduceSumTakesItsRepeatsBeforeItsMask) {
+  with_pipe([](TPipe& pipe) {
+    const auto sums = filled(pipe, 8, 0.0F);
+    RepeatReduceSum(sums, tensor_of(pipe, two_rows(1, 2, 3, 4)), 2, 1, 0, 1, 2, 1);
+    EXPECT_EQ(first(sums, 3), (Floats{1, 0, 3}));
+  });
+}
+
+TEST_F(Routines, TheLibrarysOwnCopiesTakePointers) {
+  const DeviceFloats floats(Floats{1, 2, 3, 0, 0, 0});
+  float* const memory = floats.tensor().GetPhyAddr();
+  with_pipe([&](TPipe& pipe) {
+    float* const staged = reserve(pipe, 16).GetPhyAddr(8);
+    DataCopyPadGm2UBImpl(staged, memory + 1, {1, 8, 0, 0, 0}, {true, 1, 0, 7});
+    PipeBarrier<PIPE_ALL>();
+    DataCopyPadUB2GMImpl(memory + 3, staged, {1, 12, 0, 0, 0});
+  });
+  EXPECT_EQ(floats.values(), (Floats{1, 2, 3, 7, 2, 3}));
+}
+
 TEST_F(Routines, UndoTheShiftOfEarlierScores) {
   with_pipe([](TPipe& pipe) {
     const auto y = reserve(pipe, 512);
@@ -166,6 +206,35 @@ TEST_F(Routines, QuantiseAndBack) {
     AscendDequant(y, counting_up<int32_t>(pipe, 16), tensor_of(pipe, {0.5F, 3}), {2, 8, 2});
     EXPECT_EQ(both_rows(y), (Floats{0, 3, 4, 27}));
   });
+}
+
+TEST_F(Routines, UnpackScalesAndHalfBytes) {
+  with_pipe([](TPipe& pipe) {
+    const auto y = reserve(pipe, 16);
+    const auto codes = tensor_of(pipe, {0.5F, 9, 3, 9}).ReinterpretCast<uint64_t>();
+    AscendDequant(y, counting_up<int32_t>(pipe, 16), codes, {2, 8, 2});
+    EXPECT_EQ(both_rows(y), (Floats{0, 3, 4, 27}));
+
+    // Two rows of 64, which share the first 64 scales.
+    const auto packed = filled<uint8_t>(pipe, 64, 0xE3).ReinterpretCast<int4b_t>();
+    const auto halves = reserve<half>(pipe, 128);
+    AscendAntiQuant<int4b_t, half, false>(halves, packed, counting_up<half>(pipe, 128),
+                                          reserve<uint8_t>(pipe, 32), 2, {0, 0, 1, 64});
+    EXPECT_EQ(first(halves[64], 4), (Floats{0, -2, 6, -6}));
+  });
+}
+
+TEST_F(Routines, AShortProgressionMayStartAnywhere) {
+  with_pipe([](TPipe& pipe) {
+    const auto y = filled(pipe, 16, 0.0F);
+    Arange(y[3], 5, -2, 2);
+    EXPECT_EQ(first(y, 6), (Floats{0, 0, 0, 5, 3, 0}));
+  });
+  const auto longer = [] {
+    TPipe pipe;
+    Arange(reserve(pipe, 16)[3], 5, -2, 9);
+  };
+  EXPECT_PRED2(mentions, fault_of(1, longer), "misaligned");
 }
 
 TEST_F(Routines, FilterByAMask) {

@@ -17,14 +17,20 @@ struct DropOutShapeInfo {
 };
 using SelectWithBytesMaskShapeInfo = DropOutShapeInfo;
 
-/// The mask has a byte for each element, or a bit in modes 3 and 4. In mode 0 its size tells which.
+inline constexpr uint32_t DROPOUT_MODE_BYTE_MISALIGN = 1;
+inline constexpr uint32_t DROPOUT_MODE_BYTE_ALIGN = 2;
+inline constexpr uint32_t DROPOUT_MODE_BIT_ALIGN = 3;
+inline constexpr uint32_t DROPOUT_MODE_BIT_MISALIGN = 4;
+
+/// The mask has a byte for each element, or a bit in the BIT modes. In mode 0 its size tells which.
 /// The rest are optional scratch, the probability of keeping an element, and the sizes.
 template <class T, bool = false, uint32_t Mode = 0, class... Rest>
 void DropOut(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
              const LocalTensor<uint8_t>& mask, const Rest&... rest) {
   const DropOutShapeInfo& sizes = simulated_last(rest...);
   sim::Routine call(sizes.of(src.simulated()), {3}, {"DropOut", dst.site});
-  const bool has_bits = Mode == 0 ? sizes.maskLastAxis < sizes.srcLastAxis : Mode > 2;
+  const bool has_bits =
+      Mode == 0 ? sizes.maskLastAxis < sizes.srcLastAxis : Mode >= DROPOUT_MODE_BIT_ALIGN;
   const int64_t mask_bytes = has_bits ? DivCeil(sizes.srcLastAxis, 8U) : sizes.srcLastAxis;
   const sim::Array bytes =
       call.read({mask.simulated(), sizes.firstAxis, mask_bytes, sizes.maskLastAxis});
@@ -36,6 +42,10 @@ void DropOut(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src
   const float scale = 1 / static_cast<float>(std::get<0>(after_scratch(rest...)));
   call.write(dst.tensor, keeps.choose(call.read_like_main(src.simulated()) * scale, 0));
 }
+
+/// Prepares the device for the BIT modes. The simulated DropOut needs nothing.
+template <class... Scratch>
+void DropOutBitModeInit(const Scratch&... /*scratch*/) {}
 
 /// A byte of 0 picks the first source, and any other the second. One of the two is a scalar.
 // NOLINTBEGIN(bugprone-macro-parentheses)

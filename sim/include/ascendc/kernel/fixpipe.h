@@ -199,25 +199,36 @@ struct FixpipeParams {
 };
 
 template <class T, class U>
-void Fixpipe(const GlobalTensor<T>& dst, const LocalTensor<U>& src, const FixpipeParams<U>& params,
-             sim::Site site = sim::Site()) {
+FixpipeParamsV220 simulated_newer_form(const FixpipeParams<U>& params) {
   const Nz2NdParams& nd = params.nz2ndParams;
   const sim::Field rows = params.burstLen / 2;
   const auto strip_blocks =
       static_cast<uint32_t>(static_cast<size_t>(params.burstLen) * sizeof(T) / sizeof(U));
-  const FixpipeParamsV220 newer{
-      nd.nz2ndEn ? nd.originalNSize : params.cburstNum * BLOCK_CUBE,
-      rows,
-      (params.srcStride + (rows + BLOCK_CUBE - 1) / BLOCK_CUBE) * BLOCK_CUBE,
-      params.dstStride + (nd.nz2ndEn ? 0 : strip_blocks),
-      params.reluEn,
-      params.quantParams.quantPre,
-      params.quantParams.deqScalar,
-      nd.ndNum,
-      nd.srcNdStride,
-      nd.dstNdStride,
-      params.unitFlag};
-  simulate_fixpipe(dst.simulated(), src.simulated(), nullptr, newer, nd.nz2ndEn, {"Fixpipe", site});
+  return {nd.nz2ndEn ? nd.originalNSize : params.cburstNum * BLOCK_CUBE,
+          rows,
+          (params.srcStride + (rows + BLOCK_CUBE - 1) / BLOCK_CUBE) * BLOCK_CUBE,
+          params.dstStride + (nd.nz2ndEn ? 0 : strip_blocks),
+          params.reluEn,
+          params.quantParams.quantPre,
+          params.quantParams.deqScalar,
+          nd.ndNum,
+          nd.srcNdStride,
+          nd.dstNdStride,
+          params.unitFlag};
+}
+
+template <class T, class U, template <class> class Destination>
+void Fixpipe(const Destination<T>& dst, const LocalTensor<U>& src, const FixpipeParams<U>& params,
+             sim::Site site = sim::Site()) {
+  simulate_fixpipe(dst.simulated(), src.simulated(), nullptr, simulated_newer_form<T>(params),
+                   params.nz2ndParams.nz2ndEn, {"Fixpipe", site});
+}
+template <class T, class U, template <class> class Destination>
+void Fixpipe(const Destination<T>& dst, const LocalTensor<U>& src,
+             const LocalTensor<uint64_t>& codes, const FixpipeParams<U>& params,
+             sim::Site site = sim::Site()) {
+  simulate_fixpipe(dst.simulated(), src.simulated(), &codes.simulated(),
+                   simulated_newer_form<T>(params), params.nz2ndParams.nz2ndEn, {"Fixpipe", site});
 }
 
 }  // namespace simulated

@@ -25,6 +25,8 @@
 #define __in_pipe__(...)
 #define __out_pipe__(...)
 #define __inout_pipe__(...)
+#define __BLOCK_LOCAL__ [[cce::block_local]] thread_local
+#define __bf16 bfloat16_t
 #define __forceinline__ inline
 #define __sync_alias__
 #define __sync_noalias__
@@ -43,7 +45,7 @@
 #define ASCENDC_ASSERT(condition, ...) ASSERT(condition)
 #define ascendc_assert(condition, ...) ASSERT(condition)
 #define KERNEL_LOG(level, ...)
-#define TILING_KEY_IS(key) ::wavetile::sim::tiling_key_is(key)
+#define TILING_KEY_IS(key) (::wavetile::sim::tiling_key_is(key))
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(type) \
   ::wavetile::sim::declare_kernel_type(simulated_kernel_type(type))

@@ -217,7 +217,7 @@ struct LoadData3DParamsV2Pro {
   uint64_t filterConfig = 0x010101010101;  ///< From strideW to dilationFilterH, 8 bits each.
 };
 
-template <class T, const IsResetLoad3dConfig& Config = IS_RESER_LOAD3D_DEFAULT_CONFIG, class U = T>
+template <class T, IsResetLoad3dConfig Config = IS_RESER_LOAD3D_DEFAULT_CONFIG, class U = T>
 void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
               const LoadData3DParamsV2<U>& params, sim::Site site = sim::Site()) {
   static_assert(std::is_same_v<T, U>);

@@ -66,11 +66,13 @@ constexpr sim::Memory simulated_memory(TPosition position) {
                                 : static_cast<sim::Memory>(static_cast<int>(memory) - 1);
 }
 
+using TBufHandle = uint8_t*;
+
 /// A tensor that a kernel places by hand.
 struct TBuffAddr {
   uint32_t dataLen = 0;  ///< In bytes.
   uint32_t bufferAddr = 0;
-  uint8_t* bufferHandle = nullptr;
+  TBufHandle bufferHandle = nullptr;
   uint8_t logicPos = static_cast<uint8_t>(TPosition::VECCALC);
 };
 

@@ -136,6 +136,11 @@ class TBuf {
         {"TBuf::Get", site}}.execute());
   }
 
+  TBuffAddr GetBufferAddr(TBufHandle handle) const {
+    return {static_cast<uint32_t>(bytes_.size), static_cast<uint32_t>(bytes_.offset), handle,
+            static_cast<uint8_t>(Position)};
+  }
+
   // These let a TBuf be used in place of a queue.
   template <class T>
   LocalTensor<T> AllocTensor() {
@@ -215,6 +220,7 @@ class TBufPool : public BufferSource {
 };
 
 using TEventID = int8_t;
+inline constexpr TEventID INVALID_TEVENTID = -1;
 
 class TPipe : public BufferSource {
  public:

@@ -129,6 +129,16 @@ WAVETILE_SIM_GROUP_REDUCE(ReduceDataBlock, WAVETILE_SIM_TYPED, U, Type, BlockRed
 WAVETILE_SIM_GROUP_REDUCE(ReducePairElem, WAVETILE_SIM_TYPED, U, Type, PairReduce, const Mask& mask,
                           int32_t repeatTime)
 
+/// WholeReduceSum under an older name, with its arguments in another order. The device ignores
+/// `dstBlkStride`.
+template <class T, bool SetsMask = true>
+void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeatTime,
+                     int32_t mask, int32_t /*dstBlkStride*/, int32_t srcBlkStride,
+                     int32_t dstRepStride, int32_t srcRepStride, sim::Site site = sim::Site()) {
+  WholeReduceSum<T, SetsMask>(dst, src, mask, repeatTime, dstRepStride, srcBlkStride, srcRepStride,
+                              ReduceOrder::ORDER_ONLY_VALUE, site);
+}
+
 // What the last reduction found over all its repeats.
 template <class T>
 T GetAccVal(sim::Site site = sim::Site()) {

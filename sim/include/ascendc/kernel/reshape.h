@@ -90,11 +90,11 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, TransposeTy
   const sim::Instruction at{"Transpose", site};
   if (type == TRANSPOSE_ND2ND_ONLY)
     return sim::request::Transpose{dst.simulated(), src.simulated(), 1,
-                                   tiling.sizes[0], tiling.sizes[1], at}
+                                   tiling.param1,   tiling.param2,   at}
         .execute();
-  const int64_t heads = tiling.sizes[1];
-  const int64_t steps = tiling.sizes[2];
-  const int64_t features = tiling.sizes[3];
+  const int64_t heads = tiling.param2;
+  const int64_t steps = tiling.param3;
+  const int64_t features = tiling.param4;
   sim::require(type >= TRANSPOSE_NZ2ND_0213 && steps % BLOCK_CUBE == 0,
                "out of range: it needs one of its seven types, and S a multiple of 16", at);
   const int64_t pitch = simulated_fractals(features);
@@ -120,7 +120,7 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, TransposeTy
       default: return {split, merged};
     }
   };
-  const int64_t count = tiling.sizes[0] * heads * steps * features;
+  const int64_t count = tiling.param1 * heads * steps * features;
   // In each of these layouts, the last element goes furthest.
   simulate_moves(dst.simulated(), count > 0 ? move(count - 1).to + 1 : 0, src.simulated(), count,
                  move, {0, false}, at);
@@ -130,6 +130,19 @@ template <class T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                const LocalTensor<uint8_t>& /*scratch*/, TransposeType type,
                const ConfusionTransposeTiling& tiling, sim::Site site = sim::Site()) {
+  Transpose(dst, src, type, tiling, site);
+}
+
+/// The older name of those two.
+template <class T>
+void ConfusionTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src, TransposeType type,
+                        const ConfusionTransposeTiling& tiling, sim::Site site = sim::Site()) {
+  Transpose(dst, src, type, tiling, site);
+}
+template <class T>
+void ConfusionTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                        const LocalTensor<uint8_t>& /*scratch*/, TransposeType type,
+                        const ConfusionTransposeTiling& tiling, sim::Site site = sim::Site()) {
   Transpose(dst, src, type, tiling, site);
 }
 

@@ -15,6 +15,18 @@ struct SoftMaxShapeInfo {
   uint32_t oriSrcK = 0;
 };
 
+/// Without the broadcast, the rows' sums and maxima lie one after another. Only SoftmaxFlashV2 has
+/// it.
+enum class SoftmaxMode : uint8_t { SOFTMAX_NORMAL, SOFTMAX_OUTPUT_WITHOUT_BRC };
+/// Sizes that are not 0 are the matrix's, whatever the call's other arguments say.
+struct SoftmaxConfig {
+  bool isCheckTiling = true;
+  uint32_t oriSrcM = 0;
+  uint32_t oriSrcK = 0;
+  SoftmaxMode mode = SoftmaxMode::SOFTMAX_NORMAL;
+};
+inline constexpr SoftmaxConfig SOFTMAX_DEFAULT_CFG;
+
 /// The arguments after a call's source: the tiling, and optionally scratch, a shape and `isFront`.
 struct SoftmaxOptions {
   template <class... Arguments>
@@ -29,7 +41,11 @@ struct SoftmaxOptions {
   void take(const SoftMaxShapeInfo& given) { shape = given.srcM > 0 ? given : shape; }
   void take(bool isFront) { is_front = isFront; }
 
-  sim::Matrix of(const sim::Local& src) const {
+  sim::Matrix of(const sim::Local& src, const SoftmaxConfig& config = {}) const {
+    if (config.oriSrcM > 0 && config.oriSrcK > 0) {
+      const auto per_block = static_cast<uint32_t>(ONE_BLK_SIZE / sim::size_of(src.type));
+      return {src, config.oriSrcM, config.oriSrcK, AlignUp(config.oriSrcK, per_block)};
+    }
     return {src, shape.srcM, shape.oriSrcK, shape.srcK};
   }
 
@@ -53,10 +69,12 @@ struct RowSoftmax {
   sim::Array sums;
 };
 
-template <class T, bool ReusesSource = false, bool IsBasicBlock = false, SoftmaxOption... Rest>
+template <class T, bool ReusesSource = false, bool IsBasicBlock = false,
+          SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, SoftmaxOption... Rest>
 void SoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& src,
              const Rest&... rest) {
-  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated(), Config), {1, 2, 2},
+                    {"SoftMax", dst.site});
   call.write_like_main(dst.tensor, RowSoftmax(call.read_main_floats()).probabilities());
 }
 
@@ -69,12 +87,13 @@ inline sim::Array simulate_softmax(sim::Routine& call, const sim::Local& sums,
   return rows.probabilities();
 }
 
-template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false, class U,
-          class... Rest>
+template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false,
+          SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, class U, class... Rest>
 void SoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<U>& sums,
              const LocalTensor<U>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
-  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 2, 2}, {"SoftMax", dst.site});
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated(), Config), {1, 2, 2},
+                    {"SoftMax", dst.site});
   call.write_like_main(dst.tensor, simulate_softmax(call, sums.simulated(), maxima.simulated()));
 }
 
@@ -90,47 +109,96 @@ void LogSoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& 
 }
 
 /// It is given the sums and the maxima.
-template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false, class U,
-          class... Rest>
+template <class T, bool ReusesSource = false, bool IsBasicBlock = false, bool IsNz = false,
+          SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, class U, class... Rest>
 void SimpleSoftMax(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<U>& sums,
                    const LocalTensor<U>& maxima, const LocalTensor<T>& src, const Rest&... rest) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
-  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 2},
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated(), Config), {1, 2},
                     {"SimpleSoftMax", dst.site});
   const sim::Array weights = (call.read_main_floats() - call.read_blocks(maxima.simulated())).exp();
   call.write_like_main(dst.tensor, weights / call.read_blocks(sums.simulated()));
 }
 
+/// These read and write a value for each row.
+inline sim::Array simulated_read_column(sim::Routine& call, const sim::Local& tensor,
+                                        SoftmaxMode mode) {
+  return mode == SoftmaxMode::SOFTMAX_NORMAL ? call.read_blocks(tensor) : call.read_column(tensor);
+}
+inline void simulated_write_column(sim::Routine& call, const sim::Local& tensor,
+                                   const sim::Array& column, SoftmaxMode mode) {
+  mode == SoftmaxMode::SOFTMAX_NORMAL ? call.write_blocks(tensor, column)
+                                      : call.write(tensor, column);
+}
+
 /// Writes the weights, their sums and the maxima. Returns the factor for the earlier weights.
 inline sim::Array simulate_flash(sim::Routine& call, const sim::Array& x,
                                  const sim::Array& earlier_maxima, const sim::Array& earlier_sums,
-                                 const std::array<sim::Local, 3>& results) {
+                                 const std::array<sim::Local, 3>& results, SoftmaxMode mode = {}) {
   const sim::Array row_maxima = x.maxima().larger(earlier_maxima);
   const sim::Array weights = (x - row_maxima).exp();
   sim::Array factor = (earlier_maxima - row_maxima).exp();
   call.write_like_main(results[0], weights);
-  call.write_blocks(results[1], weights.sums() + factor * earlier_sums);
-  call.write_blocks(results[2], row_maxima);
+  simulated_write_column(call, results[1], weights.sums() + factor * earlier_sums, mode);
+  simulated_write_column(call, results[2], row_maxima, mode);
   return factor;
 }
 
 /// One step of FlashAttention-2. The weights are not divided by their sum, and `rescaling` gets
 /// what the earlier steps' must be multiplied by.
 template <class T, bool IsUpdate = false, bool ReusesSource = false, bool IsBasicBlock = false,
-          bool IsNz = false, class U, SoftmaxOption... Rest>
+          bool IsNz = false, SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, class U,
+          SoftmaxOption... Rest>
 void SoftmaxFlashV2(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<U>& sums,
                     const LocalTensor<U>& maxima, const LocalTensor<T>& src,
                     const LocalTensor<T>& rescaling, const LocalTensor<U>& earlierSums,
                     const LocalTensor<U>& earlierMaxima, const Rest&... rest) {
   static_assert(!IsNz, "the simulator lacks softmax in the NZ layout");
-  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated()), {1, 1, 2},
+  sim::Routine call(SoftmaxOptions(rest...).of(src.simulated(), Config), {1, 1, 2},
                     {"SoftmaxFlashV2", dst.site});
   const sim::Array x = call.read_main_floats();
-  const sim::Array earlier = IsUpdate ? call.read_blocks(earlierMaxima.simulated()) : x.maxima();
-  const sim::Array earlier_sums = IsUpdate ? call.read_blocks(earlierSums.simulated()) : 0;
-  const sim::Array factor = simulate_flash(call, x, earlier, earlier_sums,
-                                           {dst.tensor, sums.simulated(), maxima.simulated()});
-  if (IsUpdate) call.write_blocks(rescaling.simulated(), factor);
+  const auto read = [&](const LocalTensor<U>& tensor) {
+    return simulated_read_column(call, tensor.simulated(), Config.mode);
+  };
+  const sim::Array earlier = IsUpdate ? read(earlierMaxima) : x.maxima();
+  const sim::Array earlier_sums = IsUpdate ? read(earlierSums) : 0;
+  const sim::Array factor =
+      simulate_flash(call, x, earlier, earlier_sums,
+                     {dst.tensor, sums.simulated(), maxima.simulated()}, Config.mode);
+  if (IsUpdate) simulated_write_column(call, rescaling.simulated(), factor, Config.mode);
+}
+
+/// The same, and an update also gives the maxima of this step's rows alone.
+template <class T, bool IsUpdate = false, bool ReusesSource = false, bool IsBasicBlock = false,
+          bool IsNz = false, SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, SoftmaxOption... Rest>
+void SoftmaxFlashV2(const NonDeduced<TensorWithLine<T>>& dst, const LocalTensor<T>& ownMaxima,
+                    const LocalTensor<T>& sums, const LocalTensor<T>& maxima,
+                    const LocalTensor<T>& src, const LocalTensor<T>& rescaling,
+                    const LocalTensor<T>& earlierSums, const LocalTensor<T>& earlierMaxima,
+                    const Rest&... rest) {
+  if (IsUpdate) {
+    sim::Routine call(SoftmaxOptions(rest...).of(src.simulated(), Config), {0},
+                      {"SoftmaxFlashV2", dst.site});
+    simulated_write_column(call, ownMaxima.simulated(), call.read_main_floats().maxima(),
+                           Config.mode);
+  }
+  SoftmaxFlashV2<T, IsUpdate, ReusesSource, IsBasicBlock, IsNz, Config>(
+      dst, sums, maxima, src, rescaling, earlierSums, earlierMaxima, rest...);
+}
+
+template <class... Rest>
+constexpr tiling::SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape,
+                                                         uint32_t /*typeSize*/, uint32_t sumSize,
+                                                         uint32_t /*scratchBytes*/,
+                                                         bool /*isUpdate*/ = false,
+                                                         Rest... /*flags*/) {
+  return tiling::simulated_softmax_tiling(shape.srcM, shape.srcK, sumSize);
+}
+
+template <class... Rest>
+constexpr tiling::SoftMaxTiling SoftMaxFlashV2TilingFuncImpl(uint32_t rows, uint32_t columns,
+                                                             Rest... rest) {
+  return SoftMaxFlashV2TilingFunc({rows, columns, rows, columns}, rest...);
 }
 
 struct SoftMaxParams {
@@ -227,14 +295,15 @@ void SoftmaxGradFront(const NonDeduced<TensorWithLine<T>>& dst, const LocalTenso
 }
 
 WAVETILE_SIM_BRACED(SoftMax, SoftMaxShapeInfo,
-                    (class T, bool ReusesSource = false, bool IsBasicBlock = false),
-                    (T, ReusesSource, IsBasicBlock),
+                    (class T, bool ReusesSource = false, bool IsBasicBlock = false,
+                     SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG),
+                    (T, ReusesSource, IsBasicBlock, Config),
                     (SimulatedResult<T> dst, SimulatedOperand<T> src), (dst, src),
                     (const tiling::SoftMaxTiling& plan, ), (plan, ))
 WAVETILE_SIM_BRACED(SoftMax, SoftMaxShapeInfo,
                     (class T, bool ReusesSource = false, bool IsBasicBlock = false,
-                     bool IsNz = false, class U),
-                    (T, ReusesSource, IsBasicBlock, IsNz, U),
+                     bool IsNz = false, SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, class U),
+                    (T, ReusesSource, IsBasicBlock, IsNz, Config, U),
                     (SimulatedResult<T> dst, SimulatedOperand<U> sums, SimulatedOperand<U> maxima,
                      SimulatedOperand<T> src),
                     (dst, sums, maxima, src), (const tiling::SoftMaxTiling& plan, ), (plan, ))
@@ -246,15 +315,16 @@ WAVETILE_SIM_BRACED(LogSoftMax, SoftMaxShapeInfo,
                     (dst, sums, maxima, src), (const tiling::LogSoftMaxTiling& plan, ), (plan, ))
 WAVETILE_SIM_BRACED(SimpleSoftMax, SoftMaxShapeInfo,
                     (class T, bool ReusesSource = false, bool IsBasicBlock = false,
-                     bool IsNz = false, class U),
-                    (T, ReusesSource, IsBasicBlock, IsNz, U),
+                     bool IsNz = false, SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, class U),
+                    (T, ReusesSource, IsBasicBlock, IsNz, Config, U),
                     (SimulatedResult<T> dst, SimulatedOperand<U> sums, SimulatedOperand<U> maxima,
                      SimulatedOperand<T> src),
                     (dst, sums, maxima, src), (const tiling::SoftMaxTiling& plan, ), (plan, ))
 WAVETILE_SIM_BRACED(SoftmaxFlashV2, SoftMaxShapeInfo,
                     (class T, bool IsUpdate = false, bool ReusesSource = false,
-                     bool IsBasicBlock = false, bool IsNz = false, class U),
-                    (T, IsUpdate, ReusesSource, IsBasicBlock, IsNz, U),
+                     bool IsBasicBlock = false, bool IsNz = false,
+                     SoftmaxConfig Config = SOFTMAX_DEFAULT_CFG, class U),
+                    (T, IsUpdate, ReusesSource, IsBasicBlock, IsNz, Config, U),
                     (SimulatedResult<T> dst, SimulatedOperand<U> sums, SimulatedOperand<U> maxima,
                      SimulatedOperand<T> src, SimulatedOperand<T> rescaling,
                      SimulatedOperand<U> earlierSums, SimulatedOperand<U> earlierMaxima),

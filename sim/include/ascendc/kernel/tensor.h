@@ -87,6 +87,7 @@ class LocalTensor {
     return static_cast<int32_t>(
         GetDefaultPosition(static_cast<Hardware>(static_cast<int>(simulated().memory) + 1)));
   }
+  TBufHandle GetBufferHandle() const { return reinterpret_cast<TBufHandle>(simulated().buffer); }
   /// Without a length, the tensor has the rest of its memory.
   void SetAddr(const TBuffAddr& address, sim::Site site = sim::Site()) {
     address_ = address;

@@ -96,6 +96,8 @@ struct AscendCUtils {
   }
   /// The simulated vector unit always overflows to infinity.
   static void SetOverflow(uint64_t /*saturates*/) {}
+  static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
+  static constexpr int32_t GetC0Count(int32_t typeSize) { return GetC0Size() / typeSize; }
   static void ResetMask() { SetVectorMask<half>(FULL_MASK, FULL_MASK); }
 };
 inline void ResetMask() { AscendCUtils::ResetMask(); }
@@ -262,6 +264,16 @@ void CreateVecIndex(const LocalTensor<T>& dst, const NonDeduced<T>& firstValue, 
 template <class T>
 void Arange(const LocalTensor<T>& dst, NonDeduced<T> firstValue, NonDeduced<T> diffValue,
             int32_t count, sim::Site site = sim::Site()) {
+  // The library has the scalar unit write up to a data block, so that much may start anywhere.
+  if (dst.simulated().offset % ONE_BLK_SIZE != 0 &&
+      static_cast<uint32_t>(count) <= ONE_BLK_SIZE / sizeof(T)) {
+    sim::order_pipes(sim::Pipe::vector, sim::Pipe::scalar);
+    for (uint32_t i = 0; i < static_cast<uint32_t>(count); ++i)
+      dst.SetValue(
+          i, static_cast<T>(static_cast<double>(firstValue) + static_cast<double>(diffValue) * i),
+          site);
+    return sim::order_pipes(sim::Pipe::scalar, sim::Pipe::vector);
+  }
   sim::request::CreateVecIndex{{dst.simulated()},
                                static_cast<double>(firstValue),
                                static_cast<double>(diffValue),

@@ -118,6 +118,10 @@ enum C_Format : uint8_t { WAVETILE_SIM_FORMATS(WAVETILE_SIM_ENUMERATOR) };
 #define ASCENDC_TPL_MIX_AIC_1_0 5
 #define ASCENDC_TPL_MIX_AIC_1_1 6
 #define ASCENDC_TPL_MIX_AIC_1_2 7
+#define ASCENDC_TPL_AICORE 8
+#define ASCENDC_TPL_VECTORCORE 9
+#define ASCENDC_TPL_MIX_AICORE 10
+#define ASCENDC_TPL_MIX_VECTOR_CORE 11
 #define ASCENDC_TPL_UINT_DECL(name, bits, kind, ...) \
   ::wavetile::sim::KeyField::of_list(bits, kind, {__VA_ARGS__}).named(#name)
 #define ASCENDC_TPL_BOOL_DECL(name, ...) ::wavetile::sim::KeyField{1}.named(#name)
