@@ -16,13 +16,14 @@ _ROUTINES = (
 )
 _CONTEXTS = """
     tiling_context tiling_parse_context infer_shape_context infer_datatype_context
-    infer_shape_range_context storage_shape continuous_vector tensor
+    infer_shape_range_context storage_shape storage_format continuous_vector tensor
 """
 _HELPERS = """
     util/math_util util/platform_util util/shape_util util/const_util util/opbase_export
     tiling_base_util tiling_base_class infershape_elewise_util infershape_broadcast_util
     infershape_reduce_util
 """
+_HELPER_FOLDERS = "{}.h", "op_host/{}.h", "op_common/op_host/{}.h"
 _NOT_AUTHORS = re.compile(
     r"^<|^/usr/include/|/include/c\+\+/|/lib\w*/(?:gcc|clang)/.*/include|/sysroot/usr/include/"
     r"|/wavetile/sim/[0-9a-f]{32}/"
@@ -57,6 +58,8 @@ ALIASES = {
         "kernel_type.h",
         "kernel_tpipe.h",
         "kernel_common.h",
+        *expand("event log macros pop_stack_buffer tensor utils", "kernel_{}.h"),
+        *expand("pad/broadcast reduce/reduce", "{}.h", "adv_api/{}.h"),
         "basic_api/kernel_basic_intf.h",
         "basic_api/kernel_vec_intf.h",
         "impl/dav_c220/kernel_operator_reg_others_impl.h",
@@ -64,13 +67,23 @@ ALIASES = {
         "cpu_debug_launch.h",
         *expand(_ROUTINES, "lib/math/kernel_operator_{}_intf.h", "lib/math/{}.h"),
     ],
-    "lib/matmul_intf.h": ["adv_api/matmul_intf.h"],
+    "lib/matmul_intf.h": ["adv_api/matmul_intf.h", "lib/matrix/matmul/matmul.h"],
+    "kernel_tiling/kernel_tiling.h": ["lib/matrix/matmul/tiling.h", "lib/matmul/tiling.h"],
+    "tiling/tiling_api.h": [
+        *expand(_ROUTINES, "lib/math/{}_tiling.h", "tiling/math/{}_tiling.h"),
+        "tiling/broadcast/broadcast_tiling.h",
+    ],
+    "register/op_def_registry.h": ["register/op_def.h"],
+    "register/op_impl_registry.h": expand(
+        "op_impl_kernel device_op_impl", "register/{}_registry.h"
+    ),
+    "graph/operator.h": ["graph/tensor.h"],
     "ascendc/host_api/tiling/template_argument.h": [
         "graph/c_types.h",
         "tiling/template_argument.h",
     ],
     "acl/acl.h": ["acl/acl_base.h", "acl/acl_rt.h"],
-    "graph/types.h": ["graph/utils/type_utils.h", "graph/ge_error_codes.h"],
+    "graph/types.h": expand("utils/type_utils ge_error_codes ascend_string", "graph/{}.h"),
     "register/contexts.h": [
         *expand(_CONTEXTS, "exe_graph/runtime/{}.h", "runtime/{}.h"),
         "runtime/shape.h",
@@ -82,7 +95,13 @@ ALIASES = {
         "platform/soc_spec.h",
     ],
     "log/log.h": ["op_common/log/log.h", "log/error_code.h", "op_common/log/error_code.h"],
-    "op_common/host_helpers.h": expand(_HELPERS, "{}.h", "op_host/{}.h", "op_common/op_host/{}.h"),
+    "log/system_log.h": [
+        *expand("alog_pub dlog_pub slog log_types", "{}.h", "base/{}.h", "toolchain/{}.h"),
+        *expand("err_msg err_mgr", "{}.h", "base/{}.h"),
+        "error_manager/error_manager.h",
+    ],
+    "op_common/host_helpers.h": expand(_HELPERS, *_HELPER_FOLDERS),
+    "op_common/narrow_floats.h": expand("util/fp16 util/bfloat16", *_HELPER_FOLDERS),
     "op_common/integers.h": expand("math_util platform_util", "op_kernel/{}.h"),
 }
 

@@ -95,6 +95,7 @@ HOST = f"""{_STANDARD_INCLUDES}
 #include "register/tilingdata_base.h"
 #include "securec.h"
 // CANN's headers leak these, and operators rely on it.
+#include <unordered_set>
 using std::map, std::string, std::vector;
 namespace AscendC {{}}
 """

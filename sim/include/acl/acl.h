@@ -113,6 +113,10 @@ aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t cou
 float aclFloat16ToFloat(aclFloat16 value);
 aclFloat16 aclFloatToFloat16(float value);
 
+enum aclrtLastErrLevel : uint8_t { ACL_RT_THREAD_LEVEL };
+/// The status of this thread's last failed call. The second also forgets it.
+aclError aclrtPeekAtLastError(aclrtLastErrLevel level);
+aclError aclrtGetLastError(aclrtLastErrLevel level);
 /// Why this thread's last failed call failed.
 const char* aclGetRecentErrMsg();
 

@@ -18,6 +18,11 @@ class Shape {
 
   size_t GetDimNum() const { return dims_.size(); }
   int64_t GetDim(size_t axis) const { return dims_.at(axis); }
+  graphStatus SetDim(size_t axis, int64_t size) {
+    if (axis >= dims_.size()) return GRAPH_FAILED;
+    dims_[axis] = size;
+    return GRAPH_SUCCESS;
+  }
   const std::vector<int64_t>& GetDims() const { return dims_; }
   int64_t GetShapeSize() const {
     return std::reduce(dims_.begin(), dims_.end(), int64_t{1}, std::multiplies());

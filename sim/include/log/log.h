@@ -1,22 +1,14 @@
 // An operator's log. Its errors are kept, to say why a host function failed, and the rest dropped.
 #pragma once
 
-#include <cstdio>
+#include <unistd.h>
+
 #include <sstream>
 
+#include "log/system_log.h"
 #include "register/contexts.h"
 
 namespace wavetile::sim {
-
-void log_error(const std::string& message, Site site = Site());
-
-template <class... Arguments>
-std::string formatted(const char* format, const Arguments&... arguments) {
-  std::array<char, 1024> line{};
-  // Without the spare argument, compilers would warn of a format that has none.
-  std::snprintf(line.data(), line.size(), format, arguments..., 0);
-  return line.data();
-}
 
 template <class... Parts>
 std::string listed(const char* problem, const Parts&... parts) {
@@ -39,6 +31,15 @@ inline std::string ToString(ge::Format format) {
 }
 std::string ToString(const gert::Shape& shape);
 
+inline uint64_t GetTid() { return static_cast<uint64_t>(gettid()); }
+inline const char* GetSafeStr(const char* text) { return text != nullptr ? text : "nil"; }
+inline const char* GetSafeStr(const std::string& text) { return text.c_str(); }
+inline std::string GetOpInfo(const char* name) { return GetSafeStr(name); }
+inline std::string GetOpInfo(const std::string& name) { return name; }
+inline std::string GetOpInfo(const gert::Operands* context) {
+  return context != nullptr ? context->name : "nil";
+}
+
 }  // namespace simulated
 }  // namespace Ops::Base
 
@@ -56,7 +57,9 @@ std::string ToString(const gert::Shape& shape);
 #define D_OP_LOGI OP_LOGD
 #define D_OP_LOGW OP_LOGD
 #define D_OP_LOGE OP_LOGE
-#define REPORT_INNER_ERR_MSG OP_LOGD
+#define OP_LOGE_LIBOPAPI_REPORT OP_LOGE
+#define OpLogSub(module, level, name, ...) DlogRecord(module, level, __VA_ARGS__)
+#define OpLogErrSub OpLogSub
 #define OP_CHECK_IF(condition, log, action) \
   do {                                      \
     if (condition) {                        \
@@ -91,6 +94,7 @@ std::string ToString(const gert::Shape& shape);
 #define OP_LOGE_FOR_INVALID_VALUE WAVETILE_SIM_INVALID
 #define OP_LOGE_FOR_INVALID_VALUE_WITH_REASON WAVETILE_SIM_INVALID
 #define OP_LOGE_FOR_INVALID_VALUES_WITH_REASON WAVETILE_SIM_INVALID
+#define OP_LOGE_FOR_INVALID_STRIDE WAVETILE_SIM_INVALID
 #define OP_LOGE_FOR_INVALID_LISTSIZE WAVETILE_SIM_INVALID
 #define OP_LOGE_FOR_INVALID_LISTSIZE_WITH_REASON WAVETILE_SIM_INVALID
 #define OP_LOGE_FOR_INVALID_TENSORNUM WAVETILE_SIM_INVALID

@@ -61,6 +61,11 @@ ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context);
 /// The values of an input of 32- or 64-bit integers, as sizes. Returns false if it has none.
 bool GetConstIntToShape(const gert::Operands* context, int64_t input, gert::Shape& values);
 template <class T>
+void GetValueToShape(const gert::Tensor* tensor, gert::Shape& values) {
+  values.SetScalar();
+  for (int64_t i = 0; i < tensor->GetShapeSize(); ++i) values.AppendDim(tensor->GetData<T>()[i]);
+}
+template <class T>
 bool GetConstInt(const gert::Operands* context, int64_t input, T& value) {
   gert::Shape values;
   if (!GetConstIntToShape(context, input, values) || values.IsScalar()) return false;
@@ -81,6 +86,9 @@ ge::graphStatus ReduceDimsWithoutKeepDims(const gert::Shape* shape, const T* axe
                                           gert::Shape* result) {
   return reduce_axes(*shape, {axes, axes + count}, false, *result);
 }
+
+/// The second input has the axes, and the first attribute says whether they are kept.
+ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context);
 
 struct CompileInfoCommon {
   uint32_t aivNum;

@@ -59,11 +59,14 @@ struct PlatformInfo {
     std::string short_soc_version;
   } str_info;
 };
-struct OptionalInfo {};
+struct OptionalInfo {
+  std::string soc_version;
+};
 
 struct PlatformInfoManager {
   static PlatformInfoManager Instance() { return {}; }
-  static uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& info, OptionalInfo& /*more*/) {
+  static uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& info, OptionalInfo& more) {
+    more.soc_version = wavetile::sim::settings().soc.name;
     PlatFormInfos(wavetile::sim::settings().soc)
         .GetPlatformRes("version", "Short_SoC_version", info.str_info.short_soc_version);
     return 0;

@@ -48,21 +48,25 @@ struct Operands {
     return GetOutputInstanceInfo(i);
   }
 
-  const TensorInfo* GetInputDesc(size_t i) const { return find(inputs, i); }
-  const TensorInfo* GetOutputDesc(size_t i) const { return find(outputs, i); }
-  const TensorInfo* GetDynamicInputDesc(size_t i, size_t instance) const {
+  const Tensor* GetInputTensor(size_t i) const { return find(inputs, i); }
+  const Tensor* GetDynamicInputTensor(size_t i, size_t instance) const {
     if (input_instances.empty()) return instance == 0 ? find(inputs, i) : nullptr;
     const AnchorInstanceInfo* run = GetInputInstanceInfo(i);
     return run != nullptr && instance < run->count ? find(inputs, run->first + instance) : nullptr;
   }
-  const TensorInfo* GetOptionalInputDesc(size_t i) const { return GetDynamicInputDesc(i, 0); }
-  const TensorInfo* GetRequiredInputDesc(size_t i) const { return GetDynamicInputDesc(i, 0); }
-  const Tensor* GetInputTensor(size_t i) const { return GetInputDesc(i); }
-  const Tensor* GetDynamicInputTensor(size_t i, size_t instance) const {
-    return GetDynamicInputDesc(i, instance);
+  const Tensor* GetOptionalInputTensor(size_t i) const { return GetDynamicInputTensor(i, 0); }
+  const Tensor* GetRequiredInputTensor(size_t i) const { return GetDynamicInputTensor(i, 0); }
+  const CompileTimeTensorDesc* GetInputDesc(size_t i) const { return find(inputs, i); }
+  const CompileTimeTensorDesc* GetOutputDesc(size_t i) const { return find(outputs, i); }
+  const CompileTimeTensorDesc* GetDynamicInputDesc(size_t i, size_t instance) const {
+    return GetDynamicInputTensor(i, instance);
   }
-  const Tensor* GetOptionalInputTensor(size_t i) const { return GetDynamicInputDesc(i, 0); }
-  const Tensor* GetRequiredInputTensor(size_t i) const { return GetDynamicInputDesc(i, 0); }
+  const CompileTimeTensorDesc* GetOptionalInputDesc(size_t i) const {
+    return GetDynamicInputDesc(i, 0);
+  }
+  const CompileTimeTensorDesc* GetRequiredInputDesc(size_t i) const {
+    return GetDynamicInputDesc(i, 0);
+  }
 
   static const TensorInfo* find(const Tensors& tensors, size_t i) {
     return i < tensors.size() && tensors[i] ? &*tensors[i] : nullptr;
@@ -91,7 +95,7 @@ struct InferShapeContext : Operands {
     return find(outputs, i) != nullptr ? &outputs[i]->shape : nullptr;
   }
 
-  static const Shape* shape_of(const TensorInfo* tensor) {
+  static const Shape* shape_of(const StorageShape* tensor) {
     return tensor != nullptr ? &tensor->shape : nullptr;
   }
 
@@ -112,7 +116,7 @@ struct InferDataTypeContext : Operands {
     return ge::GRAPH_SUCCESS;
   }
 
-  static ge::DataType type_of(const TensorInfo* tensor) {
+  static ge::DataType type_of(const CompileTimeTensorDesc* tensor) {
     return tensor != nullptr ? tensor->type : ge::DT_UNDEFINED;
   }
 };
@@ -185,7 +189,11 @@ struct TilingContext : TilingParseContext {
   const T* GetCompileInfo() const {
     return GetCompiledInfo<T>();
   }
+  /// Every tensor is contiguous here, so none has strides.
+  static bool InputIsView(size_t /*i*/) { return false; }
+  static const Stride* GetInputStride(size_t /*i*/) { return nullptr; }
   static int32_t GetDeterministic() { return 0; }
+  static int32_t GetDeterministicLevel() { return 0; }
 
   /// Returns null if a T does not fit.
   template <class T>

@@ -64,6 +64,10 @@ class OpImplRegisterV2 {
       std::initializer_list<TilingPlacement> /*where*/ = {}) {
     return InputsDataDependency(inputs);
   }
+  /// That key finds a compiled kernel. Here each is compiled when it is called.
+  OpImplRegisterV2& GenSimplifiedKey(ge::graphStatus (* /*function*/)(TilingContext*, char*)) {
+    return *this;
+  }
   template <class... Value>
   OpImplRegisterV2& PrivateAttr(const char* /*name*/, const Value&... /*value*/) {
     return *this;
@@ -92,3 +96,5 @@ class OpImplRegisterV2 {
 #define IMPL_OP(Op) WAVETILE_SIM_REGISTER(#Op, __COUNTER__)
 #define IMPL_OP_INFERSHAPE IMPL_OP
 #define IMPL_OP_OPTILING IMPL_OP
+// This registers the same tiling again, for the AI CPU.
+#define DEVICE_IMPL_OP_OPTILING(Op) WAVETILE_SIM_REGISTER("the AI CPU's " #Op, __COUNTER__)

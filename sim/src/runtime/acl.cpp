@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 #include <string_view>
+#include <utility>
 
 #include "machine/memory.h"
 #include "machine/pedantic.h"
@@ -269,6 +270,10 @@ aclFloat16 aclFloatToFloat16(float value) {
   return bits;
 }
 
+aclError aclrtPeekAtLastError(aclrtLastErrLevel /*level*/) { return sim::last_status; }
+aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) {
+  return std::exchange(sim::last_status, ACL_SUCCESS);
+}
 const char* aclGetRecentErrMsg() { return sim::recent_error().c_str(); }
 
 }  // namespace simulated_cann

@@ -83,6 +83,14 @@ ge::graphStatus reduce_axes(const gert::Shape& shape, const std::vector<int64_t>
   return ge::GRAPH_SUCCESS;
 }
 
+ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context) {
+  gert::Shape axes;
+  const bool* keeps_them = context->GetAttrs()->GetBool(0);
+  if (keeps_them == nullptr || !GetConstIntToShape(context, 1, axes)) return ge::GRAPH_FAILED;
+  return reduce_axes(*context->GetInputShape(0), {&axes[0], &axes[0] + axes.GetDimNum()},
+                     *keeps_them, *context->GetOutputShape(0));
+}
+
 ge::graphStatus TilingBaseClass::DoTiling() {
   using Self = TilingBaseClass;
   ge::graphStatus status = ge::GRAPH_SUCCESS;

@@ -14,6 +14,13 @@ struct Failure : std::runtime_error {
 };
 
 std::string& recent_error();
+/// What aclrtGetLastError has not yet returned.
+inline thread_local int last_status = ACL_SUCCESS;
+
+inline int failed(int status, const char* reason) {
+  recent_error() = reason;
+  return last_status = status;
+}
 
 /// Runs `body`, and turns an exception into a status: a Failure's own, or else `otherwise`.
 template <class Body>
@@ -22,14 +29,11 @@ int status_of(int otherwise, const Body& body) {
     body();
     return ACL_SUCCESS;
   } catch (const Failure& failure) {
-    recent_error() = failure.what();
-    return failure.status;
+    return failed(failure.status, failure.what());
   } catch (const std::bad_alloc&) {
-    recent_error() = "out of memory";
-    return ACL_ERROR_BAD_ALLOC;
+    return failed(ACL_ERROR_BAD_ALLOC, "out of memory");
   } catch (const std::exception& error) {
-    recent_error() = error.what();
-    return otherwise;
+    return failed(otherwise, error.what());
   }
 }
 

@@ -4,6 +4,7 @@
 #include "acl/acl.h"
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "op_common/host_helpers.h"
+#include "securec.h"
 #include "tiling/tiling_api.h"
 
 namespace wavetile::test {
@@ -59,9 +60,71 @@ TEST(MatmulTiler, SplitsANarrowNFirstAndKeepsAWideOneWide) {
   }
 }
 
+TEST(HostHelpers, InferAReductionFromItsAxesAndKeepDims) {
+  const int32_t axis = -2;
+  gert::InferShapeContext context{
+      {{gert::Tensor({2, 3, 5}), gert::Tensor({1}, ge::DT_INT32)}, {gert::Tensor()}, {{false}}}};
+  EXPECT_EQ(Ops::Base::InferShape4Reduce(&context), ge::GRAPH_FAILED);
+  context.inputs[1]->values = &axis;
+  ASSERT_EQ(Ops::Base::InferShape4Reduce(&context), ge::GRAPH_SUCCESS);
+  EXPECT_EQ(*context.GetOutputShape(0), (gert::Shape{2, 5}));
+}
+
+TEST(MatmulTiler, ForOneCoreKeepsItsShapeAndTakesALargerBase) {
+  matmul_tiling::MatmulApiTiling tiler{matmul_tiling::PlatformInfo()};
+  tiler.SetAType({}, {}, static_cast<matmul_tiling::DataType>(ge::DT_BF16));
+  tiler.SetShape(17, 9, 500);
+  tiler.SetOrgShape(100, 9, 500, 512);
+  EXPECT_EQ(tiler.SetFixSplit(128, 24), -1);
+  TCubeTiling tiling;
+  ASSERT_EQ(tiler.GetTiling(tiling), 0);
+  EXPECT_EQ((std::array{tiling.M, tiling.Kb, tiling.singleCoreM, tiling.singleCoreN}),
+            (std::array{100, 512, 17, 9}));
+  EXPECT_EQ((std::array{tiler.GetBaseM(), tiler.GetBaseN(), tiler.GetBaseK()}),
+            (std::array{128, 16, 128}));
+}
+
+TEST(MatmulTiler, KeepsToTheMemoryThatItIsGiven) {
+  matmul_tiling::MatmulApiTiling tiler;
+  tiler.SetOrgShape(1024, 1024, 1024);
+  tiler.SetFixSplit(128, 128, 256);
+  tiler.SetBufferSpace(128 * 1024);
+  TCubeTiling tiling;
+  ASSERT_EQ(tiler.GetTiling(tiling), 0);
+  EXPECT_EQ((std::array{tiling.depthA1, tiling.depthB1, tiling.dbL0A}), (std::array{1, 1, 1}));
+  tiler.SetBufferSpace(127 * 1024);
+  EXPECT_EQ(tiler.GetTiling(tiling), -1);
+}
+
+TEST(MatmulTiler, ForNBuffer33GivesACoreAtMostThreeBlocksOfAEachWay) {
+  matmul_tiling::MultiCoreMatmulTiling tiler;
+  tiler.SetDim(24);
+  tiler.SetShape(500, 600, 256);
+  tiler.SetMatmulConfigParams(1, false, matmul_tiling::ScheduleType::N_BUFFER_33);
+  TCubeTiling tiling;
+  EXPECT_EQ(tiler.GetTiling(tiling), -1);
+  tiler.EnableMultiCoreSplitK(true);
+  ASSERT_EQ(tiler.GetTiling(tiling), 0);
+  EXPECT_EQ(
+      (std::array{tiling.singleCoreM, tiling.singleCoreK, tiling.depthA1, tiling.usedCoreNum}),
+      (std::array{3 * tiling.baseM, 3 * tiling.baseK, 9, 12}));
+}
+
+TEST(BoundedCalls, SayWhenTheTextDoesNotFit) {
+  char text[6] = "ab";
+  EXPECT_EQ(strcat_s(text, sizeof text, "cde"), EOK);
+  EXPECT_EQ(strcat_s(text, sizeof text, "f"), ERANGE);
+  EXPECT_STREQ(text, "abcde");
+  EXPECT_EQ(sprintf_s(text, sizeof text, "%d", 12345), 5);
+  EXPECT_EQ(snprintf_s(text, sizeof text, 2, "%d", 678), -1);
+  EXPECT_STREQ(text, "67");
+}
+
 TEST(Runtime, NamesTheCallThatWasGivenANullPointer) {
   EXPECT_EQ(aclrtCreateEvent(nullptr), ACL_ERROR_INVALID_PARAM);
   EXPECT_STREQ(aclGetRecentErrMsg(), "aclrtCreateEvent was given a null pointer");
+  EXPECT_EQ(aclrtGetLastError(ACL_RT_THREAD_LEVEL), ACL_ERROR_INVALID_PARAM);
+  EXPECT_EQ(aclrtPeekAtLastError(ACL_RT_THREAD_LEVEL), ACL_SUCCESS);
   aclrtEvent event = nullptr;
   EXPECT_EQ(aclrtCreateEvent(&event), ACL_SUCCESS);
   EXPECT_NE(event, nullptr);

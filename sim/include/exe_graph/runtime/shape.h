@@ -51,24 +51,50 @@ class Shape {
   std::array<int64_t, kMaxDimNum> dims_{};
 };
 
-/// Serves as a tensor's shape, description and format, and as the tensor. Its layout is always the
-/// one that it was given in.
-struct TensorInfo {
-  const TensorInfo& GetShape() const { return *this; }
+struct Stride : Shape {
+  int64_t GetStride(size_t axis) const { return GetDim(axis); }
+};
+
+/// A tensor's layout is always the one that it was given in, so its two shapes are the same.
+struct StorageShape {
   const Shape& GetStorageShape() const { return shape; }
   const Shape& GetOriginShape() const { return shape; }
   Shape& MutableStorageShape() { return shape; }
   Shape& MutableOriginShape() { return shape; }
+  bool operator==(const StorageShape& other) const { return shape == other.shape; }
+
+  Shape shape;
+};
+
+struct CompileTimeTensorDesc : StorageShape {
+  ge::DataType GetDataType() const { return type; }
+  const CompileTimeTensorDesc& GetFormat() const { return *this; }
+  ge::Format GetStorageFormat() const { return format; }
+  ge::Format GetOriginFormat() const { return format; }
+
+  ge::DataType type = ge::DT_UNDEFINED;
+  ge::Format format = ge::FORMAT_ND;
+};
+using StorageFormat = CompileTimeTensorDesc;
+
+enum TensorPlacement : uint8_t { kOnDeviceHbm, kOnHost, kFollowing };
+struct TensorPlacementUtils {
+  static bool IsOnHost(TensorPlacement placement) { return placement != kOnDeviceHbm; }
+  static bool IsOnDevice(TensorPlacement placement) { return placement == kOnDeviceHbm; }
+};
+
+struct TensorInfo : CompileTimeTensorDesc {
+  TensorInfo(const Shape& sizes = {}, ge::DataType elements = ge::DT_UNDEFINED,
+             ge::Format layout = ge::FORMAT_ND)
+      : CompileTimeTensorDesc{{sizes}, elements, layout} {}
+
+  const StorageShape& GetShape() const { return *this; }
   int64_t GetShapeSize() const { return shape.GetShapeSize(); }
   size_t GetSize() const {
     return static_cast<size_t>(GetShapeSize() * ge::GetSizeByDataType(type));
   }
 
-  ge::DataType GetDataType() const { return type; }
-  const TensorInfo& GetFormat() const { return *this; }
-  ge::Format GetStorageFormat() const { return format; }
-  ge::Format GetOriginFormat() const { return format; }
-
+  TensorPlacement GetPlacement() const { return values != nullptr ? kOnHost : kOnDeviceHbm; }
   /// Null, unless the operator declares that it depends on this input's values.
   const void* GetAddr() const { return values; }
   template <class T>
@@ -76,16 +102,8 @@ struct TensorInfo {
     return static_cast<const T*>(values);
   }
 
-  bool operator==(const TensorInfo& other) const { return shape == other.shape; }
-
-  Shape shape;
-  ge::DataType type = ge::DT_UNDEFINED;
-  ge::Format format = ge::FORMAT_ND;
   const void* values = nullptr;
 };
-using StorageShape = TensorInfo;
-using StorageFormat = TensorInfo;
-using CompileTimeTensorDesc = TensorInfo;
 using Tensor = TensorInfo;
 
 }  // namespace simulated
