@@ -12,6 +12,14 @@ from wavetile._sim.headers import is_authors_file
 _CODES = {each.name: code for code, each in TYPES.items()} | {
     "INT4": 29, "COMPLEX32": 33, "HIFLOAT8": 34, "FLOAT8_E5M2": 35, "FLOAT8_E4M3FN": 36,
 }  # fmt: skip
+_IN_KERNEL = {code: each.in_kernel for code, each in TYPES.items()} | {
+    _CODES["INT4"]: "AscendC::int4b_t"
+}
+# A kernel may declare constants under these names, since its compiler includes no C library.
+_LIKE_A_C_MACRO = re.compile(
+    r"\bconst(?:expr)?\b[\w ]* ((?:U?(?:INT|L?LONG|SHRT|CHAR)\d*|FLT|DBL)_(?:MAX|MIN)"
+    r"|INFINITY|NAN|M_PI) *="
+)
 _ENTRY = re.compile(
     r"(?:\btemplate\s*<(?P<parameters>[^;{}]*?)>[^;{}<>]*?)?\b__global__\b[^;{}]*?\bvoid\s+(?P<name>\w+)\s*\("
 )
@@ -56,28 +64,40 @@ class TilingStructs:
             members.append(f"{kind} {field.name}{extent};")
         declared[name] = f"struct {name} {{ {' '.join(members)} }};"
 
-    def code(self, operator: str, key: int) -> str:
-        """Declare the operator's structs, and name the one for this tiling key SimulatedTiling."""
+    def code(self, operator: str, key: int, kernel_text: str) -> str:
+        """Declare the operator's structs, and name the one for this tiling key SimulatedTiling.
+
+        If the kernel defines and registers a struct of that name, it needs none of the host's.
+        """
+        chosen = self.registered.get(f"{operator}_{key}") or self.registered.get(operator)
+        own = (
+            rf"\b(?:struct|class) (?:alignas\(\w+\) )?{chosen}\s*\{{",
+            rf"\bREGISTER_TILING_DEFAULT\s*\(\s*{chosen}\b",
+        )
+        if all(re.search(each, kernel_text) for each in own):
+            return ""
         declared: dict[str, str] = {}
         for owner, name in self.registered.items():
             if re.fullmatch(rf"{operator}(_\d+)?", owner):
                 self._declare(name, declared)
-        chosen = self.registered.get(f"{operator}_{key}") or self.registered.get(operator)
         return "\n".join(
             [*declared.values(), f"using SimulatedTiling = {chosen};" if chosen else ""]
         )
 
 
-def macros(parameters: dict[str, tuple[int, int]], key: int) -> str:
+def macros(parameters: dict[str, tuple[int, int]], key: int, kernel_text: str = "") -> str:
     """`parameters` maps each input's and output's name to the codes of its type and its format."""
     defined: dict[str, object] = {f"DT_{name}": code for name, code in _CODES.items()}
     defined |= {f"FORMAT_{name}": code for name, code in FORMATS.items()}
     for name, (code, layout) in parameters.items():
-        if code in TYPES:
-            defined[f"DTYPE_{name.upper()}"] = TYPES[code].in_kernel
+        if code in _IN_KERNEL:
+            defined[f"DTYPE_{name.upper()}"] = _IN_KERNEL[code]
         defined[f"ORIG_DTYPE_{name.upper()}"] = code
         defined[f"FORMAT_{name.upper()}"] = layout
     defined["TILING_KEY_VAR"] = f"{key}UL"
+    # An #undef would not do, since the preprocessed code is compiled after the prelude again.
+    defined |= {name: f"{name}_of_the_kernel" for name in _LIKE_A_C_MACRO.findall(kernel_text)}
+    defined["assert"] = "ascendc_assert"  # On the device, a message may follow the condition.
     return "".join(f"#undef {name}\n#define {name} {value}\n" for name, value in defined.items())
 
 
@@ -97,8 +117,8 @@ def entry_point(definition: Definition, key: int, code: str) -> str:
         is_type = parameter.split()[0] in ("typename", "class")
         arguments.append(f"typename SimulatedType<{value}>::Type" if is_type else value)
     types = "".join(
-        f"template <> struct SimulatedType<{number}> {{ using Type = {each.in_kernel}; }};"
-        for number, each in TYPES.items()
+        f"template <> struct SimulatedType<{number}> {{ using Type = {spelling}; }};"
+        for number, spelling in _IN_KERNEL.items()
     )
     instance = f"{name}<{', '.join(arguments)}>" if arguments else name
     serve = f"return ::wavetile::sim::serve_kernel(&{instance});"

@@ -167,5 +167,5 @@ class UnitCompiler:
         if compilation.errors:
             compilation.object = None
             missing = job.reading.preprocessed.missing_headers
-            compilation.errors[:0] = preprocess.vendors_missing_headers(missing)
+            compilation.errors = preprocess.with_missing_headers(compilation.errors, missing)
         return compilation

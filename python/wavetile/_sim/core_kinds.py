@@ -70,6 +70,27 @@ def task_types(source: SourceText, kernel: Kernel) -> list[re.Match[str]]:
     return sorted(found, key=lambda each: bool(each["key"]))
 
 
+def with_types_in_kernels(source: SourceText) -> SourceText:
+    """Move a KERNEL_TASK_TYPE that stands outside any braces into each kernel, which it is for."""
+    code, text = source.code, source.text
+    outside = [
+        each
+        for each in _TASK_TYPE.finditer(code)
+        if code.count("{", 0, each.start()) == code.count("}", 0, each.start())
+    ]
+    if not outside:
+        return source
+    moved = "".join(f"{' '.join(each[0].split())};" for each in outside)
+    edits = [(kernel.body + 1, kernel.body + 1, moved) for kernel in kernels(source)]
+    for each in outside:
+        start, end = source.statement(each.start())
+        start = code.rindex("(", start, each.start()) if each["key"] else each.start()
+        edits.append((start, end, source.line_ends(start, end)))
+    for start, end, replacement in sorted(edits, reverse=True):
+        text = text[:start] + replacement + text[end:]
+    return SourceText(text)
+
+
 def declared_types(source: SourceText, kernel: Kernel) -> list[str]:
     """The types that it declares. Empty unless one of them holds for any tiling key."""
     qualifiers = QUALIFIER.findall(source.code, kernel.start, kernel.body)

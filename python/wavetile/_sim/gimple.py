@@ -14,6 +14,8 @@ from wavetile._sim.source_text import Place
 # Unoptimised code keeps temporaries on the stack, and the simulator's tensors are larger than the
 # vendor's. So this much of a frame is not counted.
 _FRAME_OVERHEAD = 2048
+# Each tensor, even a temporary one, has a place of its own there, of at most this many bytes.
+_TENSOR_BYTES = 192
 _HEADING = re.compile(r"^;; Function .* \(\*?(\S+), funcdef_no=", re.M)
 _FRAME = re.compile(r"^(?:(.+?):(\d+):\d+:)?.*\t(\d+)\t", re.M)
 _LOCATION = re.compile(r"\[((?:[^][]|\[[^][]*\])+?):(\d+):\d+(?: discrim \d+)?\] ")
@@ -105,9 +107,9 @@ def read(folder: Path, aliases: Mapping[str, str]) -> CallGraph:
             return None
         declarations, _, statements = bodies[symbol].partition("  <bb ")
         place, frame = nodes[symbol]
-        function = Function(
-            place, has_attribute(declarations, "no_icf|no_reorder"), max(frame - _FRAME_OVERHEAD, 0)
-        )
+        tensors = len(re.findall(r"\bstruct (?:Local|Global)Tensor [\w.]+;", declarations))
+        stack_bytes = max(frame - _FRAME_OVERHEAD - tensors * _TENSOR_BYTES, 0)
+        function = Function(place, has_attribute(declarations, "no_icf|no_reorder"), stack_bytes)
         values = _Values(declarations, aliases)
         for line in statements.split("\n"):
             located = _LOCATION.search(line)

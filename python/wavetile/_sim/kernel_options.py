@@ -2,15 +2,16 @@
 
 import json
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from wavetile._sim.cmake_files import Command
 
 _OPTION = re.compile(r"--cce-auto-sync(?:=(\w+))?(?![\w-])")
 # These take the operator's name, or ALL, as that argument.
 _PER_OPERATOR = {"add_ops_compile_options": 0, "npu_op_kernel_options": 1}
-_KEYWORD = re.compile(r"[A-Z]+(?:_[A-Z]+)*")
+_WITH_OPTIONS = (*_PER_OPERATOR, "add_kernel_sources")
 
 # How specific a setting is, and whether it is on.
 _Setting = tuple[int, bool]
@@ -21,61 +22,32 @@ def _in_options(options: object) -> bool | None:
     return values[-1].lower() not in ("off", "false") if values else None
 
 
-def _commands(path: Path) -> Iterator[tuple[str, list[str]]]:
-    text = re.sub(r"(?s:#\[\[.*?\]\])|#.*", "", path.read_text("latin-1")) if path.is_file() else ""
-    variables: dict[str, str] = {}
-    for name, arguments in re.findall(r"(\w+)\s*\(([^()]*)\)", text):
-        arguments = re.sub(r"\$\{(\w+)\}", lambda v: variables.get(v[1], v[0]), arguments)
-        with suppress(ValueError):  # An unclosed quotation.
-            words = shlex.split(arguments)
-            if name.lower() == "set" and words:
-                variables[words[0]] = shlex.join(words[1:])
-            else:
-                yield name.lower(), words
-
-
-def _values(words: list[str], *keywords: str) -> list[str]:
-    """The arguments between one of `keywords` and the next keyword."""
-    found, is_inside = [], False
-    for word in words:
-        if _KEYWORD.fullmatch(word) and word not in ("ON", "OFF", "TRUE", "FALSE"):
-            is_inside = word in keywords
-        elif is_inside:
-            found += word.split(";")
-    return found
-
-
 def _family(soc: str) -> str:
     return "ascend910b" if soc.startswith("Ascend910B") else "ascend910_93"
 
 
-def _commands_for(path: Path, operator: str, family: str) -> Iterator[tuple[str, list[str], int]]:
-    """Those that apply to the operator on that family of chips, and how specific each is."""
-    for command, words in _commands(path):
-        units = [each.lower() for each in _values(words, "COMPUTE_UNIT", "COMPUTE_UNITS")]
-        names = _values(words, "OP_NAME")
-        if command in _PER_OPERATOR and not names:
-            names = words[_PER_OPERATOR[command] :][:1]
-        is_for_chip = not units or any(
-            each.startswith(family) or each.startswith("${") for each in units
-        )
+def _applying(
+    commands: Sequence[Command], operator: str, soc: str
+) -> Iterator[tuple[Command, int]]:
+    """Those that apply to the operator on that chip, and how specific each is."""
+    for command in commands:
+        units = [each.lower() for each in command.values("COMPUTE_UNIT", "COMPUTE_UNITS")]
+        names = command.values("OP_NAME")
+        if command.name in _PER_OPERATOR and not names:
+            names = command.words[_PER_OPERATOR[command.name] :][:1]
+        is_for_chip = not units or any(each.startswith((_family(soc), "${")) for each in units)
         is_for_operator = not names or any(
             each.replace("_", "").lower() in (operator.lower(), "all") or each.startswith("${")
             for each in names
         )
         if is_for_chip and is_for_operator:
-            yield command, words, bool(units) + 2 * (names not in ([], ["ALL"]))
+            yield command, bool(units) + 2 * (names not in ([], ["ALL"]))
 
 
-def _cmake_commands(folder: Path, operator: str, soc: str) -> Iterator[tuple[str, list[str], int]]:
-    for part in ("", "op_host", "op_kernel"):
-        yield from _commands_for(folder / part / "CMakeLists.txt", operator, _family(soc))
-
-
-def _in_cmake(folder: Path, operator: str, soc: str) -> Iterator[_Setting]:
-    for _, words, specificity in _cmake_commands(folder, operator, soc):
-        is_on = _in_options(words)
-        if [value.lower() for value in _values(words, "AUTO_SYNC")] == ["false"]:
+def _in_cmake(commands: Sequence[Command], operator: str, soc: str) -> Iterator[_Setting]:
+    for command, specificity in _applying(commands, operator, soc):
+        is_on = _in_options(command.words)
+        if [value.lower() for value in command.values("AUTO_SYNC")] == ["false"]:
             is_on = False
         if is_on is not None:
             yield specificity, is_on
@@ -95,20 +67,36 @@ def _in_json(path: Path, operator: str, family: str) -> Iterator[bool]:
             yield setting is not False and _in_options(options) is not False
 
 
-def macros(folder: Path, operator: str, soc: str) -> list[str]:
+def macros(commands: Sequence[Command], operator: str, soc: str) -> list[str]:
     """What follows each -D."""
     return [
         macro
-        for command, words, _ in _cmake_commands(folder, operator, soc)
-        if command in (*_PER_OPERATOR, "add_kernel_sources")
-        for macro in re.findall(r"(?<![^\s;])-D(\w+(?:=[^\s;$]*)?)(?![^\s;])", " ".join(words))
+        for command, _ in _applying(commands, operator, soc)
+        if command.name in _WITH_OPTIONS
+        for macro in re.findall(r"(?<!\S)-D(\w+(?:=[^\s$]*)?)(?!\S)", " ".join(command.words))
     ]
 
 
-def has_auto_sync(folder: Path, repository: Path | None, operator: str, soc: str) -> bool:
+def include(commands: Sequence[Command]) -> list[Path]:
+    """What follows each -I."""
+    return [
+        path
+        for command in commands
+        if command.name in _WITH_OPTIONS
+        for path in command.paths(word[2:] for word in command.words if word.startswith("-I"))
+    ]
+
+
+def sources(commands: Sequence[Command], operator: str, soc: str) -> list[str]:
+    """The names, without a suffix, of the sources that are given as the kernel's for that chip."""
+    applying = _applying(commands, operator, soc)
+    return [Path(name).stem for command, _ in applying for name in command.values("KERNEL_SRC")]
+
+
+def has_auto_sync(commands: Sequence[Command], root: Path, operator: str, soc: str) -> bool:
     """CMake's settings come before the repository's table, and the most specific of them wins."""
-    settings = list(_in_cmake(folder, operator, soc))
+    settings = list(_in_cmake(commands, operator, soc))
     if settings:
         return max(reversed(settings), key=lambda setting: setting[0])[1]
-    table = (repository or folder) / "scripts/kernel/binary_config/ascendc_config.json"
+    table = root / "scripts/kernel/binary_config/ascendc_config.json"
     return next(_in_json(table, operator, _family(soc)), True)

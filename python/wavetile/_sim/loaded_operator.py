@@ -14,7 +14,7 @@ import numpy as np
 from wavetile import _native
 from wavetile._frameworks import NumpyArray
 from wavetile._native import ArgumentError
-from wavetile._sim import cache, codegen, diagnostics, linker_messages, preludes, symbols
+from wavetile._sim import cache, codegen, diagnostics, host_build, preludes
 from wavetile._sim.buffers import NULL, Buffers
 from wavetile._sim.build import Builder, TranslationUnit
 from wavetile._sim.definition import CODES, DYNAMIC, TYPES, Definition, Signature
@@ -24,10 +24,6 @@ from wavetile._sim.process import Checks, Runner, temporary_runner
 from wavetile._sim.snapshot import Snapshot
 from wavetile._sim.source_tree import SourceTree
 
-_HOST_MAIN = """
-    namespace wavetile::sim { int serve_host(); }
-    int main() { return wavetile::sim::serve_host(); }
-"""
 # A kernel that sizes an output writes its rank and at most eight sizes.
 _SHAPE_WORDS = 9
 
@@ -74,14 +70,7 @@ class Operator:
         self._snapshot = Snapshot([*sources.kernel_files, *sources.host_sources])
         self._kernels: dict[tuple[str, tuple[str, ...]], Path] = {}
         self._kernel_files: list[Path] = []
-        self._host_units = [
-            *(TranslationUnit(path, preludes.HOST) for path in sources.host_sources),
-            *(
-                TranslationUnit(path, preludes.HOST, is_optional=True)
-                for path in sources.dependency_host_sources
-            ),
-        ]
-        self._host_builder = self._builder("host code", sources.host_include)
+        self._host_builder = self._builder("host code", sources.host_include, sources.host_macros)
         self._host_program: Path | None = None
         host = self._describe_host()
         self._structs = codegen.TilingStructs(
@@ -124,11 +113,8 @@ class Operator:
     def _host(self) -> Path:
         """The host's program. It is built again if the cache has lost it."""
         if self._host_program is None or not cache.use(self._host_program.parent):
-            # Host code may call the tiling of other chips, whose sources are left out.
             with self._building(self._host_builder):
-                program = self._host_builder.build(
-                    self._host_units, _HOST_MAIN, tolerates_undefined=True
-                )
+                program = host_build.build(self._host_builder, self._sources)
             self._host_program = program
         return self._host_program
 
@@ -141,13 +127,7 @@ class Operator:
                 if self.options.debug:  # Host code has no effects, so it can run again.
                     runner.ask(self._host, request, self._host_builder.files)
                 raise
-        symbol, place = call
-        name = symbols.plain_name(symbol)
-        skipped = self._host_builder.skipped_sources
-        if self._sources.is_defined_elsewhere(name.rpartition("::")[2], skipped):
-            finding = diagnostics.gap(place, f"{name}, whose source it does not build")
-        else:
-            finding = linker_messages.never_defined(symbol, place)
+        finding = host_build.missing_function(self._host_builder, self._sources, *call)
         raise diagnostics.failure(f"{self._subject}'s host code", [finding])
 
     def _choose(self, found: list[Definition], name: str | None) -> Definition:
@@ -239,7 +219,8 @@ class Operator:
             each.arrays = [_placeholder(shape, code, self.name) for shape in shapes]
 
     def _kernel_prefix(self, parameters: dict[str, tuple[int, int]], key: int) -> str:
-        return codegen.macros(parameters, key) + self._structs.code(self.name, key)
+        text = self._sources.kernel_text
+        return codegen.macros(parameters, key, text) + self._structs.code(self.name, key, text)
 
     def first_kernel_prefix(self) -> str:
         """The code that is generated before the kernel, for its first types and the key 0."""
@@ -258,10 +239,13 @@ class Operator:
             for each in (*call.inputs, *call.outputs)
         }
         prefix = self._kernel_prefix(parameters, key)
-        macros = tuple(self._sources.kernel_macros(self.name, _native.simulated_soc(None)))
+        soc = _native.simulated_soc(None)
+        macros = tuple(self._sources.kernel_macros(self.name, soc))
         variant = prefix, macros
         if variant not in self._kernels or not cache.use(self._kernels[variant].parent):
-            source = self._sources.kernel_source(definition.kernel_file, definition.snake_case_name)
+            source = self._sources.kernel_source(
+                self.name, soc, definition.kernel_file, definition.snake_case_name
+            )
             suffix = partial(codegen.entry_point, definition, key)
             unit = TranslationUnit(source, preludes.KERNEL, prefix, suffix)
             builder = self._builder("kernel", self._sources.kernel_include, macros)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wavetile._sim import cache, compiler_messages, vendor
+from wavetile._sim import cache, compiler_messages, core_kinds, vendor
 from wavetile._sim.compiler import Compiler, Refusal
 from wavetile._sim.diagnostics import authors_error, gap, unexplained
 from wavetile._sim.errors import Finding
@@ -75,7 +75,9 @@ def preprocess(
                     continue
             code = text.partition(_END_OF_PRELUDE)[2].replace(folder, "<missing>")
             code = _THROUGH_A_LINK.sub(lambda path: os.path.realpath(path[0]), code)
-            return Preprocessed(SourceText(code), text, missing, errors)
+            return Preprocessed(
+                core_kinds.with_types_in_kernels(SourceText(code)), text, missing, errors
+            )
 
 
 def failures(result: Preprocessed) -> Iterator[Finding]:
@@ -110,10 +112,16 @@ def authors_missing_headers(missing: dict[str, Place]) -> Iterator[Finding]:
             yield authors_error(place, f"there is no header {name}; give its folder with -I")
 
 
-def vendors_missing_headers(missing: dict[str, Place]) -> Iterator[Finding]:
+def with_missing_headers(errors: Sequence[Finding], missing: dict[str, Place]) -> list[Finding]:
+    """A source's findings, if it has `errors`. A whole library that is absent accounts for all."""
+    libraries: dict[str, Place] = {}
     for name, place in missing.items():
-        if vendor.has_header(name):
-            yield gap(place, f"the header {name}")
+        if library := vendor.library_of(name):
+            libraries.setdefault(library, place)
+    if libraries:
+        return [gap(place, library) for library, place in libraries.items()]
+    vendors = {name: place for name, place in missing.items() if vendor.has_header(name)}
+    return [*(gap(place, f"the header {name}") for name, place in vendors.items()), *errors]
 
 
 def doubtful_macros(result: Preprocessed) -> dict[str, Place]:

@@ -24,6 +24,11 @@ def is_function(symbol: str) -> bool:
     return not symbol.startswith("_Z") or "(" in demangled(symbol)
 
 
+def is_of_class(symbol: str) -> bool:
+    """Whether it is a class's virtual table or type information. `plain_name` gives the class."""
+    return symbol.startswith(("_ZTV", "_ZTI"))
+
+
 def plain_name(symbol: str) -> str:
     """The qualified name, without a return type, template arguments or parameters."""
     name = re.sub(r"\(anonymous namespace\)::|\[abi:\w+\]|__cxx11::|__1::", "", demangled(symbol))

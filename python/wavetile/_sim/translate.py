@@ -193,6 +193,8 @@ def _edited(source: SourceText, edits: Iterable[Edit]) -> str:
     parts, done = [], 0
     # The sort is stable, so what is put at one place keeps its order.
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+        if start < end <= done:  # An earlier edit has removed this text.
+            continue
         parts += [source.text[done:start], replacement]
         done = max(done, end)
     return "".join([*parts, source.text[done:]])

@@ -18,11 +18,19 @@ from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 
-# Whole libraries of the toolkit, the headers that its build generates, and its PyTorch plug-in's.
+PYTORCH = "a host that is a PyTorch extension"
+# What the simulator has no part of, and the headers that mean it. Without one of these, nothing
+# can be said about the errors in the code that uses it.
+_LIBRARIES = {
+    PYTORCH: "ATen/* c10/* pybind11/* torch/* torch_npu/*",
+    "CATLASS; give its include folder with -I": "catlass/* tla/*",
+    "nlohmann's JSON library; install it, or give its include folder with -I": "nlohmann/*",
+    "GE, the graph engine": "ge/*",
+}
+# Whole libraries of the toolkit, and the headers that its build generates.
 _HEADER_PATTERNS = """
-    acl/ops/* aclnn/* aclnnop/* atvoss/* blaze/* exe_graph/* ge/* graph/* hccl/* op_common/* opdev/*
-    register/* version/* aclnn_*.h aclrtlaunch_*.h ATen/* c10/* nlohmann/*
-    pybind11/* torch/* torch_npu/*
+    acl/ops/* aclnn/* aclnnop/* atvoss/* blaze/* exe_graph/* graph/* hccl/* op_common/* opdev/*
+    register/* version/* aclnn_*.h aclrtlaunch_*.h
 """
 _NUMBER = re.compile(r"(?:(?:un)?signed|int|long|short|char|bool|float|double|half|\w+_t|\s)+")
 
@@ -47,7 +55,8 @@ def has_member(owner: str, name: str) -> bool:
     listed = _sections()["classes"]
     if any(each.startswith(f"{owner}.") for each in listed):
         return f"{owner}.{name}" in listed
-    return name in _sections()["members"] or has_name(name)
+    # The host reaches a tiling struct's fields through these.
+    return re.sub("^[gs]et_", "", name) in _sections()["members"] or has_name(name)
 
 
 def has_macro(name: str) -> bool:
@@ -58,11 +67,20 @@ def lists_names_of(header: str) -> bool:
     return header in _sections()["headers"]
 
 
+def _matches(header: str, patterns: str) -> bool:
+    return any(fnmatch(header, pattern) for pattern in patterns.split())
+
+
+def library_of(header: str) -> str | None:
+    return next((name for name, each in _LIBRARIES.items() if _matches(header, each)), None)
+
+
 def has_header(header: str) -> bool:
     return (
         lists_names_of(header)
         or header in _sections()["other headers"]
-        or any(fnmatch(header, pattern) for pattern in _HEADER_PATTERNS.split())
+        or _matches(header, _HEADER_PATTERNS)
+        or library_of(header) is not None
     )
 
 

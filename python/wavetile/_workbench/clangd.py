@@ -86,6 +86,6 @@ def write_for_loaded(operator: Operator) -> Path:
     return write_for_operator(
         options.folder,
         operator.first_kernel_prefix(),
-        _flags([*options.include, *sources.host_include], options.define),
+        _flags([*options.include, *sources.host_include], [*sources.host_macros, *options.define]),
         _flags([*options.include, *sources.kernel_include], [*macros, *options.define]),
     )
