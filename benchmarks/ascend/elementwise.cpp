@@ -60,14 +60,14 @@ void report(const std::string& name, int64_t length, double time, int64_t bytes,
 }
 
 template <class T>
-void report_both(const char* name, ge::DataType type, int64_t length) {
+void report_both(const std::string& name, ge::DataType type, int64_t length) {
   const int64_t bytes = length * ge::GetSizeByDataType(type);
   const double cast = sizeof(T) == 2 ? 1 : 0;
   // Four simple instructions, Sqrt and Div; and two simple ones, Exp and Div.
-  report(std::string("AsinGrad ") + name, length, time_asin_grad<T>(type, length).microseconds,
-         3 * bytes, 8 + 3 * cast);
-  report(std::string("InplaceSigmoid ") + name, length, time_sigmoid<T>(type, length).microseconds,
-         2 * bytes, 6 + 2 * cast);
+  report("AsinGrad " + name, length, time_asin_grad<T>(type, length).microseconds, 3 * bytes,
+         8 + 3 * cast);
+  report("InplaceSigmoid " + name, length, time_sigmoid<T>(type, length).microseconds, 2 * bytes,
+         6 + 2 * cast);
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="stop a launch that runs more than so many",
     )
     parser.add_argument(
-        "--json", type=Path, metavar="FILE", help="write the verdict, for a program to read"
+        "--json", type=Path, metavar="FILE.json", help="write the verdict, for a program to read"
     )
     parser.add_argument(
         "-I",
@@ -284,10 +284,12 @@ def _unwinding_on_sigterm() -> Iterator[None]:
 
 def _clear_verdict_file(arguments: argparse.Namespace) -> None:
     """If this run ends with no verdict, an earlier run's must not be taken for it."""
+    if arguments.json.suffix.lower() != ".json":  # So that a slip cannot replace a source.
+        raise CommandError(
+            f"--json takes a file to write, which must end in .json: {arguments.json}"
+        )
     check_destination(arguments.json)
-    for other in filter(
-        None, (*arguments.paths, *arguments.save, arguments.test, arguments.report)
-    ):
+    for other in filter(None, (*arguments.paths, *arguments.save, arguments.test)):
         if other.resolve() == arguments.json.resolve():
             raise CommandError(f"--json would replace {other}; give it another name")
     arguments.json.resolve().unlink(missing_ok=True)

@@ -66,6 +66,11 @@ class Case:
         return sum(math.prod(_shape_of(each)) for own in self.tensors.values() for each in own)
 
     @property
+    def is_degenerate(self) -> bool:
+        """Whether it is one of the usual cases for which a reduction has no value."""
+        return self.purpose in ("empty", "scalar")
+
+    @property
     def shapes(self) -> str:
         """Such as "[3, 5]" if all the inputs have it, and otherwise "a [3, 5], b [5, 2]"."""
         shapes = {
@@ -186,6 +191,15 @@ class Plan:
         self.ranges = self._read_ranges(list(signatures.values()))
         cases = (case for each in signatures.items() for case in self._cases_of(*each))
         self.cases = [replace(case, number=number) for number, case in enumerate(cases, 1)]
+        self.left_out += [
+            f"{golden.name} has {alike}, which is not read; the setting is {setting}"
+            for setting, alike in golden.misspelt.items()
+        ]
+        varied = {name for case in self.cases for name in case.attributes}
+        if fixed := [name for name in self._attributes if name not in varied]:
+            self.left_out.append(
+                f"only the default of {', '.join(fixed)} is tested; give other values in ATTRIBUTES"
+            )
 
     def _refuse(self, reason: str) -> NoReturn:
         raise ArgumentError(f"{self._golden.name}: {reason}")
@@ -198,9 +212,9 @@ class Plan:
                 choices = ", ".join(known) or "none"
                 self._refuse(f"{setting} names {name!r}; {self._definition.name} has {choices}")
 
-    def _entries(self, setting: str, given: Any) -> Sequence[Any]:
+    def _entries(self, setting: str, kind: str, given: Any) -> Sequence[Any]:
         if not isinstance(given, list | tuple) or not given:
-            self._refuse(f"{setting} is {given!r:.60}; it must be a list that is not empty")
+            self._refuse(f"{setting} is {given!r:.60}; it must be a list of one or more {kind}")
         return given
 
     def _read_ranges(self, signatures: Sequence[Signature]) -> dict[str, values.Range]:
@@ -252,7 +266,7 @@ class Plan:
     def _read_settings(self) -> Sequence[Mapping[str, Any]]:
         if self._golden.attributes is None:
             return [{}]
-        settings = self._entries("ATTRIBUTES", self._golden.attributes)
+        settings = self._entries("ATTRIBUTES", "dicts", self._golden.attributes)
         for each in settings:
             self._check_names("ATTRIBUTES", each, list(self._attributes))
         return settings
@@ -276,7 +290,7 @@ class Plan:
                 for purpose, shape in _usual_shapes(sizes)
             ]
         else:
-            entries = map(self._read_entry, self._entries("SHAPES", self._golden.shapes))
+            entries = map(self._read_entry, self._entries("SHAPES", "shapes", self._golden.shapes))
             cases = [replace(blank, tensors=each[0], attributes=each[1]) for each in entries]
         # The variations are made on the smallest case that has room for the special values.
         roomy = [each for each in cases if each.elements >= _SPECIAL_ELEMENTS * len(self._inputs)]

@@ -1,5 +1,6 @@
 """An author's reference for an operator: its function, and what it says about the cases."""
 
+import difflib
 import inspect
 import os
 import runpy
@@ -20,6 +21,12 @@ from wavetile._native import ArgumentError
 from wavetile._sim.definition import DYNAMIC, OPTIONAL, Definition, Parameter
 
 _SETTINGS = "SHAPES", "RANGES", "ATTRIBUTES"
+# One letter more, less or wrong in the shortest of those is still above this.
+_ALIKE = 0.8
+
+
+class GoldenError(ArgumentError):
+    """The author's code has raised an exception."""
 
 
 @contextmanager
@@ -33,7 +40,7 @@ def _blaming(name: str, file: str | None, doing: str) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f":{frame.lineno}" for frame in frames if frame.filename == file]
         place = f"{file}{lines[-1]}" if lines else name
-        raise ArgumentError(f"{place}: {doing} raised {type(error).__name__}: {error}") from error
+        raise GoldenError(f"{place}: {doing} raised {type(error).__name__}: {error}") from error
 
 
 def _run_file(path: str) -> dict[str, Any]:
@@ -69,6 +76,8 @@ class Golden:
     ranges: Any
     attributes: Any
     """These three are as the author wrote them, or None. cases.py checks them."""
+    misspelt: dict[str, str]
+    """For a setting that it lacks, a name of its own that is much like that."""
 
     @classmethod
     def load(
@@ -92,7 +101,15 @@ class Golden:
         for index, replacement in enumerate(replacements):
             if replacement is not None:
                 settings[index], file = replacement, None
-        return cls(names["golden"], name, file, *settings)
+        others = names.keys() - set(_SETTINGS)
+        misspelt = {
+            setting: alike
+            for setting, value in zip(_SETTINGS, settings, strict=True)
+            if value is None
+            for alike in difflib.get_close_matches(setting, others, 1, _ALIKE)
+        }
+        shapes, ranges, attributes = settings
+        return cls(names["golden"], name, file, shapes, ranges, attributes, misspelt)
 
     @property
     def source_file(self) -> str | None:

@@ -3,7 +3,6 @@
 import base64
 import html
 import inspect
-import linecache
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -66,12 +65,13 @@ def _facts(results: Results) -> Markup:
     operator = results.operator
     checks = operator.checks
     arguments = ", ".join([*operator.inputs, *operator.attributes])
+    only_case = results.outcomes[0].case if len(results.outcomes) == 1 else None
     facts = {
         "Operator": _tag("code", f"{operator.name}({arguments}) → {', '.join(operator.outputs)}"),
         "Simulated chip": f"{results.soc}, with auto-sync {'on' if checks.auto_sync else 'off'}",
         "Checks": ("All but " + ", ".join(checks.allow) if checks.allow else "All")
         + (", with the pedantic rules" if checks.pedantic else ""),
-        "Command": _tag("code", results.command()),
+        "Command": _tag("code", results.command(only_case)),
         "Made": f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}, wavetile {wavetile.__version__}",
     }
     return _tag("dl", *(x for k, v in facts.items() for x in (_tag("dt", k), _tag("dd", v))))
@@ -99,8 +99,8 @@ def _problems(results: Results) -> Iterator[Markup]:
 
 
 def _line_row(cost: LineCost, total: float) -> list[object]:
-    linecache.checkcache(str(cost.file))
-    source = linecache.getline(str(cost.file), cost.line).strip()
+    lines = cost.file.read_bytes().splitlines() if cost.file.is_file() else []
+    source = b"".join(lines[cost.line - 1 : cost.line]).decode(errors="replace").strip()
     place = f"{cost.file.name}:{cost.line}" if cost.line else ""
     share = _bar(cost.microseconds / total)
     # One call of a library's routine may be several kinds of work.

@@ -42,6 +42,8 @@ class Group:
     outcomes: list[Outcome] = field(default_factory=list)
     timed: tuple[Case, Trace] | None = None
     """The largest case whose launch finished."""
+    exceeds_tolerance: dict[str, bool] = field(default_factory=dict)
+    """For each output that has had elements, whether zeros would have failed an ordinary case."""
 
     @property
     def passed(self) -> int:

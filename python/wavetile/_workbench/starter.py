@@ -1,6 +1,7 @@
 """Writes a new operator from the files in template/."""
 
 import ctypes
+import os
 import re
 from pathlib import Path
 
@@ -47,7 +48,8 @@ def operator_name(folder_name: str) -> str:
 def write_operator(folder: Path) -> tuple[str, list[Path]]:
     """Return the operator's name, and the files that its author will edit."""
     name = operator_name(folder.resolve().name)
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+    is_empty = folder.is_dir() and {each.name for each in folder.iterdir()} <= {".git"}
+    if os.path.lexists(folder) and not is_empty:
         raise ArgumentError(f"--new needs a new or empty folder, and {folder} is not one")
     spellings = {_TEMPLATE_NAME: name, snake_case(_TEMPLATE_NAME): snake_case(name)}
 

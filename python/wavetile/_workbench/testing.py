@@ -20,7 +20,7 @@ from wavetile._sim.process import recording
 from wavetile._sim.trace import Trace
 from wavetile._standards import judge
 from wavetile._workbench.cases import Case, Plan
-from wavetile._workbench.golden import Golden
+from wavetile._workbench.golden import Golden, GoldenError
 from wavetile._workbench.results import Group, Outcome, Results
 
 
@@ -37,6 +37,8 @@ def _compare(
     if actual.shape != exact.shape:
         shapes = f"{list(actual.shape)}, but the golden one has {list(exact.shape)}"
         return np.inf, f"{name} has the shape {shapes}"
+    if np.iscomplexobj(exact) and not np.iscomplexobj(actual):
+        return np.inf, f"{name} is real, but the golden one is complex"
     judgement = judge(actual, exact)
     if judgement.passes:
         return judgement.error, None
@@ -70,7 +72,7 @@ def _run_case(results: Results, case: Case) -> tuple[float, list[str]]:
         for name, own in zip(operator.outputs, expected, strict=True)
     }
     found = operator.run(case.signature, inputs | case.attributes, shapes)
-    largest, wrong = 0.0, []
+    largest, wrong, exceeds = 0.0, [], results.groups[-1].exceeds_tolerance
     for output, actual, exact in zip(definition.outputs, found, expected, strict=True):
         if len(actual) != len(exact):
             wrong.append(f"{output.name} has {len(actual)} tensors, but golden gives {len(exact)}")
@@ -79,6 +81,8 @@ def _run_case(results: Results, case: Case) -> tuple[float, list[str]]:
             error, words = _compare(name, *pair, inputs)
             largest = max(largest, error)
             wrong += [words] if words else []
+            if pair[0].size and not (words or case.is_special or exceeds.get(output.name)):
+                exceeds[output.name] = not judge(np.zeros_like(pair[0]), pair[1]).passes
     return largest, wrong
 
 
@@ -125,6 +129,17 @@ def _chosen(plan: Plan, number: int | None) -> list[Case]:
     return [plan.cases[number - 1]]
 
 
+def _blind_spots(group: Group) -> Iterator[str]:
+    """Why a group that passes may prove little."""
+    if group.passed < len(group.outcomes):
+        return
+    if group.timed is None:
+        yield f"{group.types} has only empty outputs, so its kernel never ran"
+    for name, exceeds in group.exceeds_tolerance.items():
+        if not exceeds:
+            yield f"in {group.types}, {name} is so small that zeros would pass; see RANGES"
+
+
 def run_cases(
     operator: Operator,
     golden: Golden,
@@ -137,8 +152,14 @@ def run_cases(
     """
     plan = Plan(operator.definition, golden)
     cases, is_whole = _chosen(plan, number), number is None
+    has_hung = False
     results = Results(operator, golden, plan, _native.simulated_soc(None))
-    warnings = [Finding("not-tested", None, None, each) for each in plan.left_out if is_whole]
+    warnings: list[Finding] = []
+
+    def warn(*reasons: str) -> None:
+        warnings.extend(Finding("not-tested", None, None, each) for each in reasons if is_whole)
+
+    warn(*plan.left_out)
     with (
         recording.changed(warnings=warnings),
         _progress_bar(operator.name, len(cases), is_whole) as count,
@@ -146,14 +167,19 @@ def run_cases(
         for types, members in groupby(cases, lambda case: case.types):
             results.groups.append(group := Group(types))
             for case in members:
-                _add_case(results, case, is_whole)
-                count()
+                try:
+                    _add_case(results, case, is_whole)
+                except GoldenError:
+                    if not (is_whole and case.is_degenerate):
+                        raise
+                    warn(f"the {case.purpose} cases are not run, since golden raises an exception")
+                    continue
+                finally:
+                    count()
                 # An endless loop would cost as much again in every case that is left.
                 if has_hung := isinstance(group.outcomes[-1].failure, Limit):
                     break
-            if is_whole and group.timed is None and group.passed == len(group.outcomes):
-                reason = f"{types} has only empty outputs, so its kernel never ran"
-                warnings.append(Finding("not-tested", None, None, reason))
+            warn(*_blind_spots(group))
             on_group(group)
             if has_hung:
                 break

@@ -101,7 +101,7 @@ def test_each_shape_is_run_with_each_setting_unless_it_has_its_own():
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ({"shapes": []}, "it must be a list that is not empty"),
+        ({"shapes": []}, "it must be a list of one or more shapes"),
         ({"shapes": (3, 5)}, "SHAPES gives the inputs 3; it must be a shape"),
         ({"shapes": [(3, -1)]}, "it must be a shape"),
         ({"shapes": [{"x": (3,)}]}, "lacks the input y"),
@@ -167,6 +167,12 @@ def test_golden_gets_copies_in_float64_and_attributes_as_the_kernel_does():
     inputs = np.ones(2, ml_dtypes.bfloat16), np.zeros(2, np.int8)
     Golden.load(golden).outputs(definition(attributes=attributes), inputs, {"alpha": 0.1}, "")
     assert not inputs[1].any()
+
+
+def test_an_attribute_that_has_only_its_default_is_named():
+    defined = definition(attributes=[Attribute(name, False, "Int", 3) for name in ("axis", "k")])
+    (sentence,) = plan(defined, attributes=[{"k": 1}]).left_out
+    assert sentence.startswith("only the default of axis is tested")
 
 
 def test_a_function_brings_the_settings_of_its_golden_file():

@@ -135,7 +135,7 @@ def test_bad_options_are_refused_and_nothing_is_lost(tmp_path, capsys):
     source = Path(shutil.copy(CASES, tmp_path))
     assert main(["sim", str(source), "--json", str(source)]) == 1
     assert main(["sim", str(source), "--limit", "0"]) == 1
-    assert "--json would replace" in capsys.readouterr().err
+    assert "must end in .json" in capsys.readouterr().err
     assert source.read_bytes() == CASES.read_bytes()
     earlier = tmp_path / "verdict.json"
     earlier.write_text('{"verdict": "pass"}')

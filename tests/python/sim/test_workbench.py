@@ -115,7 +115,8 @@ def test_new_takes_the_working_directory_if_it_is_empty(monkeypatch):
         ("--case 0", "need --test"),
         ("--test absent.py", "there is no golden file absent.py"),
         ("--test few.py --report few.py", "it must end in .html"),
-        ("--test few.py --json few.py", "--json would replace few.py"),
+        ("--test few.py --json few.py", "which must end in .json"),
+        ("--test few.py -o v.json --json v.json", "--json would replace v.json"),
     ],
 )
 def test_options_that_make_no_sense_are_refused(options, message, capfd):
@@ -147,6 +148,7 @@ def test_a_mismatch_has_its_smallest_case_a_command_that_repeats_it_and_a_report
         f"if (WRONG && count % 8) AscendC::Sub(z, x, y, count); else /* {markup} */ AscendC::Add("
     )
     replace_in(kernel, "AscendC::Add(", planted)
+    kernel.write_bytes(kernel.read_bytes() + "// 注释\n".encode("gbk"))
     Path("few.py").write_text(f"{FEW}# </pre>{markup}\n")
     options = "-DWRONG=1", "--soc=Ascend910B3", "--json=verdict.json", "--report=report.html"
     assert main(["sim", str(kernel.parents[1]), "--test", "few.py", *options]) == 1
@@ -212,15 +214,33 @@ def test_a_fault_fails_only_its_case_and_an_allowed_one_warns_once(capfd):
         wt.sim.load(OPERATORS / "round_trip", allow=["never-written"]).test(
             lambda x, **_: x, shapes=shapes
         )
-    assert capfd.readouterr().err.count("warning") == 1
+    assert capfd.readouterr().err.count("never written") == 1
 
 
 def test_a_limit_ends_the_test_and_empty_cases_alone_are_a_warning():
     operator = wt.sim.load(OPERATORS / "round_trip", limit=3)
     with pytest.raises(wt.sim.Limit, match="1 of 2 cases fail, and 1 were not run"):
         operator.test(lambda x: x, shapes=[(0,), (64,)])
-    (warning,) = operator.test(lambda x: x, shapes=[(0,)]).warnings
-    assert "its kernel never ran" in warning.message
+    assert "its kernel never ran" in operator.test(lambda x: x, shapes=[(0,)]).warnings[-1].message
+
+
+def test_a_pass_that_proves_little_says_so():
+    new_operator("sum")
+    operator = wt.sim.load("sum")
+
+    def warnings_of(source):
+        Path("own.py").write_text(source)
+        return [each.message for each in operator.test("own.py").warnings]
+
+    assert warnings_of(FEW) == []
+    (warning,) = warnings_of(FEW + "RANGE = {}")
+    assert warning == "own.py has RANGE, which is not read; the setting is RANGES"
+    (warning,) = warnings_of(FEW + "RANGES = dict.fromkeys('xy', (0, 1e-6))")
+    assert "z is so small that zeros would pass" in warning
+    (warning,) = warnings_of("def golden(x, y): x.max(); return x + y")
+    assert "the empty cases are not run" in warning
+    with pytest.raises(wt.sim.Mismatch, match="z is real, but the golden one is complex"):
+        warnings_of(FEW.replace("x + y", "x + y + 1j"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
