@@ -362,4 +362,7 @@ def judge(
     messages: Sequence[Message], source: SourceText, missing_headers: Iterable[str]
 ) -> list[Finding]:
     """One finding for each error that is not the result of another."""
+    # Such code is written against the library's insides, whose names are not listed.
+    if module := re.search(r"\bMATMUL_USE_MODULE\b", source.code):
+        return [gap(source.place(module.start()), "modules of a kernel's own for Matmul")]
     return _Judge(source, missing_headers).findings(messages)

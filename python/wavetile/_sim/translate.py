@@ -189,6 +189,19 @@ def _arrays(source: SourceText) -> Iterator[Edit]:
             yield start, end + 1, declarations + source.line_ends(start, end)
 
 
+def _tables(code: str) -> Iterator[Edit]:
+    """Where a constant `__gm__` array is cast to a pointer to GM, use a copy that is in GM."""
+    table = r"(?m)^const(?:expr)? +__gm__ +\w+ +(\w+) *\[[^]]*\]\s*=\s*\{[^;]*;"
+    for found in re.finditer(table, code):
+        name, end = found[1], found.end()
+        copy = f"simulated_{name}"
+        placed = f"::wavetile::sim::table_in_gm({name}, sizeof {name})"
+        yield end, end, f" static const auto* const {copy} = (decltype(+{name})){placed};"
+        cast = re.compile(rf"\b__gm__\b[\w\s:]*\*\s*(?:\)|>\s*\()\s*(?:\w+::)*({name})\b")
+        for use in cast.finditer(code, end):
+            yield use.start(1), use.end(1), copy
+
+
 def _edited(source: SourceText, edits: Iterable[Edit]) -> str:
     parts, done = [], 0
     # The sort is stable, so what is put at one place keeps its order.
@@ -221,6 +234,7 @@ def translate(source: SourceText, core: Core | None = None, *, is_one_of_two: bo
         *_aggregates(source),
         *_selections(source),
         *_arrays(source),
+        *_tables(code),
     ]
     text = _edited(source, edits)
     # The prelude has been cut off, so the line markers' flags for entering and leaving a file no

@@ -1,6 +1,8 @@
 // An operator's host functions, where they are registered apart from its definition.
 #pragma once
 
+// An operator's kernel may include this and not use it. There the formats' names are macros.
+#ifndef TILING_KEY_VAR
 #include <set>
 
 #include "register/contexts.h"
@@ -98,3 +100,4 @@ class OpImplRegisterV2 {
 #define IMPL_OP_OPTILING IMPL_OP
 // This registers the same tiling again, for the AI CPU.
 #define DEVICE_IMPL_OP_OPTILING(Op) WAVETILE_SIM_REGISTER("the AI CPU's " #Op, __COUNTER__)
+#endif

@@ -89,6 +89,7 @@ def test_an_operator_gets_what_its_repository_shares(root, folder):
     prepend(tiling, '#include "base/rule.h"\n#include "my_log.h"')
     prepend(
         folder / "op_kernel/scaled_sum.cpp",
+        '#include "register/op_impl_registry.h"\n'
         '#include "bounds.h"\n#include "../common/bounds.h"\nconstexpr int INT_MAX = BOUND;',
     )
     operator = wt.sim.load(folder)
@@ -229,17 +230,20 @@ def test_the_headers_of_an_absent_library_are_not_the_authors(tmp_path, monkeypa
 HABITS = """
 KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_1);
 __BLOCK_LOCAL__ __inline__ int of_this_core;
+const __gm__ int32_t digits[3] = {0, 5, 7};
 __global__ __aicore__ void habits() {
-  of_this_core = g_coreType;
+  GlobalTensor<int32_t> table;
+  table.SetGlobalBuffer((__gm__ int32_t*)digits);
+  of_this_core = table.GetValue(g_coreType);
   if TILING_KEY_IS(0) AscendC::printf("%d", of_this_core);
 }
 int main() { habits<<<1>>>(); aclrtSynchronizeStream(nullptr); }
 """
 
 
-def test_a_kernels_type_may_be_declared_outside_it(tmp_path, monkeypatch):
+def test_a_kernels_type_and_its_tables_may_be_declared_outside_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert sorted(output(build(HABITS)[1])) == ["1", "2"]
+    assert sorted(output(build(HABITS)[1])) == ["5", "7"]
 
 
 MATMULS = """
@@ -266,3 +270,5 @@ __global__ __aicore__ void products(TCubeTiling tiling, LayerNormTiling rows) {
 def test_an_option_that_would_change_a_product_is_not_ignored(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert_marks(MATMULS, refusal(MATMULS).findings)
+    module = "struct In : Inner { MATMUL_USE_MODULE(Context); };  // unsupported: modules"
+    assert_marks(module, refusal(module).findings)

@@ -61,6 +61,14 @@ Array& array_in_ub(Declaration /*unique*/, Site site = Site()) {
   return *static_cast<Array*>(place_array(&declaration, sizeof(Array), {"__ubuf__", site}));
 }
 
+/// Returns a copy in GM of a constant that is declared `__gm__`, as the device's loader makes one.
+inline void* table_in_gm(const void* values, std::size_t bytes) {
+  void* copy = nullptr;
+  aclrtMalloc(&copy, bytes, ACL_MEM_MALLOC_HUGE_FIRST);
+  aclrtMemcpy(copy, bytes, values, bytes, ACL_MEMCPY_HOST_TO_DEVICE);
+  return copy;
+}
+
 /// Launches the kernel as the request on standard input says. All the kernel's arguments are
 /// addresses.
 int serve_kernel(const std::function<void(std::span<std::uint8_t* const>)>& kernel);
