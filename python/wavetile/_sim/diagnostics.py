@@ -227,6 +227,10 @@ class _Judge:
     def _mentions_broken_name(self, code: str) -> bool:
         return not self._broken_names.isdisjoint(re.findall(r"\w+", code))
 
+    def _owners(self, error: _Error) -> list[str]:
+        """The variables and scopes in which the statement looks for the unknown name."""
+        return re.findall(rf"(\w+)\s*(?:\.|->|::)\s*{error.name}\b", self._code(error))
+
     def _follows(self, error: _Error) -> bool:
         """Whether the error may be only a result of those that have been spread."""
         text = error.message.text
@@ -239,13 +243,11 @@ class _Judge:
             is_in_broken_block = any(
                 start < error.start and error.end <= end for start, end in self._broken_ranges
             )
-            owner_is_broken = re.findall(
-                rf"(\w+)\s*(?:\.|->|::)\s*{error.name}\b", self._code(error)
-            )
+            owners = self._owners(error)
             return is_in_broken_block or not self._broken_names.isdisjoint(
-                [error.name, *owner_is_broken, *re.findall(r"\w+", text.partition(";")[0])[1:]]
+                [error.name, *owners, *re.findall(r"\w+", text.partition(";")[0])[1:]]
                 if "member" in text or " in '" in text
-                else [error.name, *owner_is_broken]
+                else [error.name, *owners]
             )
         return (
             any(start <= error.position <= end for start, end in self._broken_ranges)
@@ -332,6 +334,8 @@ class _Judge:
             self._recognise(error)
             if error.name in self._broken_names and error.name not in self._lacking_names:
                 error.finding = None  # The author's own name, which the vendor also has.
+            if "member" in error.message.text and self._broken_names & {*self._owners(error)}:
+                error.finding = None  # Clang has guessed another type for a variable.
             if error.finding:
                 self._lacking_names.add(error.name)
                 self._spread(error)
