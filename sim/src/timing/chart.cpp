@@ -158,6 +158,9 @@ std::string Trace::chart() const {
   };
   for (const Unit unit : drawing_order) {
     if ((is_on_cube_core(unit) ? cube_cores : vector_cores).empty()) continue;
+    // A cube core that only serves a Matmul never uses its last two pipes.
+    const auto is_its = [&](const Lane& lane) { return lane.unit == unit; };
+    if (unit >= Unit::cube_scalar && collect(launches(), is_its).empty()) continue;
     const std::uint32_t core = is_on_cube_core(unit) && !is_cube_only ? shown / 2 : shown;
     draw_launches(lane_height - 5);
     canvas.label(left - 8, y + 14, lane_labels[index_of(unit)], "text-anchor='end'");
