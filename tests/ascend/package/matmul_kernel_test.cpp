@@ -34,9 +34,12 @@ class MatmulKernel : public Simulator {
              int32_t tiles_across = 1) {
     const auto [m, n, k] = whole;
     const int32_t cores = (m + single.m - 1) / single.m * ((n + single.n - 1) / single.n);
+    TCubeTiling cube{cores, m, n, k, k, single.m, single.n, single.k, base.m, base.n, base.k};
+    cube.depthA1 = cube.depthB1 = cube.stepM = cube.stepN = cube.stepKa = cube.stepKb = 1;
+    cube.isBias = cube.dbL0C = 1;
+    cube.dbL0A = cube.dbL0B = 2;
     const MatmulActivationTilingData data{
-        .cube = {cores, m, n, k, k, single.m, single.n, single.k, base.m, base.n, base.k,
-                 1,     1, 1, 1, 1, 1,        1,        0,        2,      2,      1},
+        .cube = cube,
         .depth = k,
         .sliceDepth = k,
         .panelRows = static_cast<uint32_t>(tiles_down * base.m),

@@ -203,8 +203,9 @@ TEST_F(Timeline, MoreBlocksThanCoresTakeTurns) {
 }
 
 TEST_F(Timeline, TwoVectorCoresTakeTurnsOnTheirCubeCore) {
-  const TCubeTiling tiling{1, 256, 128, 64, 64, 256, 128, 64, 128, 128, 64,
-                           2, 2,   1,   1,  1,  1,   0,   0,  2,   2,   2};
+  TCubeTiling tiling{1, 256, 128, 64, 64, 256, 128, 64, 128, 128, 64, 2, 2, 1, 1};
+  tiling.stepKa = tiling.stepKb = 1;
+  tiling.dbL0A = tiling.dbL0B = tiling.dbL0C = 2;
   const DeviceFloats tiles(std::size_t{2} * 256 * 128);
   for (const bool is_async : {false, true}) {
     const Launch launch = traced(1, [&] {
