@@ -2,6 +2,7 @@
 
 #include <cctype>
 #include <iostream>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -18,8 +19,8 @@ std::string lines_of(const std::vector<Finding>& findings) {
 
 struct Warnings {
   std::mutex mutex;
-  /// The check, the file and the line. A finding with no line is told apart by its words.
-  std::set<std::tuple<std::string, std::string, int>, std::less<>> given;
+  /// The lines and checks, by file. A finding with no file is told apart by its words.
+  std::map<std::string, std::set<std::pair<int, std::string>>, std::less<>> given;
 };
 
 Warnings& warnings() {
@@ -38,14 +39,15 @@ Fault::Fault(const std::vector<Finding>& findings)
 void warn(const Finding& finding) {
   const std::lock_guard lock(warnings().mutex);
   const std::string& place = finding.file.empty() ? finding.message : finding.file;
-  if (!warnings().given.emplace(finding.check, place, finding.line).second) return;
+  if (!warnings().given[place].emplace(finding.line, finding.check).second) return;
   std::cerr << "wavetile: warning: " << finding.message << '\n';
   if (supervisor != nullptr) supervisor->on_warning(finding);
 }
 
 bool has_warned(std::string_view check, const Site& site) {
   const std::lock_guard lock(warnings().mutex);
-  return warnings().given.contains(std::tuple(check, std::string_view(site.file), site.line));
+  const auto file = warnings().given.find(std::string_view(site.file));
+  return file != warnings().given.end() && file->second.contains({site.line, std::string(check)});
 }
 
 void report(const Settings& settings, Check check, const Site& site, const std::string& message) {

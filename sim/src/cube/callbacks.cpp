@@ -21,6 +21,21 @@ Local lend(Core& core, Memory memory, std::int64_t bytes, Type type, const Instr
   return tensor;
 }
 
+/// Copies a callback's NZ `block` to its place in the panel.
+void keep(const Bytes& block, const StoredMatrix& nz, std::int64_t first_row,
+          std::int64_t first_column, std::int64_t rows, std::int64_t columns, PanelShape& panel) {
+  const std::int64_t width = nz.strip_columns;
+  const auto bytes = [&](std::int64_t count) {
+    return to_unsigned(bytes_of(nz.start.type, count));
+  };
+  for (std::int64_t i = 0; i < rows; ++i) {
+    for (std::int64_t j = 0; j < columns; j += width) {
+      panel.brought->at(bytes(panel.matrix.index(first_row + i, first_column + j)))
+          .assign(block + bytes(nz.index(i, j)), bytes(std::min(width, columns - j)));
+    }
+  }
+}
+
 }  // namespace
 
 void Cube::call_back_for(PanelShape& panel, bool is_a, std::int64_t first, const Tile& tile,
@@ -61,17 +76,7 @@ void Cube::call_back_for(PanelShape& panel, bool is_a, std::int64_t first, const
     const Bytes block =
         core.access(in_l1, 0, nz.block(0, 0, rows, columns).end(), Access::read, work.from_gm);
     require_written(block, nz, rows, columns, at);
-    const auto offset = [&](std::int64_t elements) {
-      return to_unsigned(bytes_of(type, elements));
-    };
-    for (std::int64_t i = 0; i < rows; ++i) {
-      for (std::int64_t j = 0; j < columns; j += width) {
-        panel.brought
-            ->at(offset(k_is_row ? panel.matrix.index(done + i, j)
-                                 : panel.matrix.index(i, done + j)))
-            .assign(block + offset(nz.index(i, j)), offset(std::min(width, columns - j)));
-      }
-    }
+    keep(block, nz, k_is_row ? done : 0, k_is_row ? 0 : done, rows, columns, panel);
   }
 }
 

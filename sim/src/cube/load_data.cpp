@@ -42,9 +42,9 @@ struct Square {
     // No product will read the values, and moving them would take most of the time.
     if (Core::current().grid.settings.skips_products)
       return to.mark(fractals() * fractal_bytes, true);
-    for (std::int64_t row = 0; row < side; ++row) {
-      for (std::int64_t column = 0; column < side; ++column)
-        copy_element(type, from, index(row, column), to, index(column, row));
+    for (std::int64_t i = 0; i < side; ++i) {
+      for (std::int64_t j = 0; j < side; ++j)
+        copy_element(type, from, index(i, j), to, index(j, i));
     }
   }
 

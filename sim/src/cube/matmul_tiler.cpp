@@ -94,8 +94,8 @@ bool MultiCoreMatmulTiling::choose_bases(TCubeTiling& tiling) const {
   const int64_t least_k = std::max<int64_t>(fractal_side, 256 / factor_bits_);
   const int64_t share_k = wavetile::sim::round_up(tiling.singleCoreK, least_k);
   tiling.baseK = choose(fixed_base_.k, std::max(best_k, least_k), share_k);
-  tiling.dbL0A = 2 * tiling.baseK <= most_k(tiling.baseM) ? 2 : 1;
-  tiling.dbL0B = 2 * tiling.baseK <= most_k(tiling.baseN) ? 2 : 1;
+  tiling.dbL0A = int64_t{2} * tiling.baseK <= most_k(tiling.baseM) ? 2 : 1;
+  tiling.dbL0B = int64_t{2} * tiling.baseK <= most_k(tiling.baseN) ? 2 : 1;
   tiling.dbL0C = 2 * sums <= most_sums ? 2 : 1;
   tiling.shareL0CSize = static_cast<int32_t>(sums * bytes_per_sum * tiling.dbL0C);
   // Only the vendor's tiler for several cores refuses a base that is larger than a core's share.

@@ -61,7 +61,8 @@ struct Grid {
   }
   bool is_cube(std::uint32_t core) const { return core >= vector_cores().end(); }
   std::uint32_t block_of(std::uint32_t core) const {
-    return is_cube(core) ? core - cube_cores().first : core / vector_cores_per_block();
+    return is_cube(core) ? core - cube_cores().first
+                         : core / std::max(vector_cores_per_block(), 1U);
   }
   /// How many blocks the chip runs at once. Further ones take turns on the same cores.
   std::uint32_t resident_blocks() const {

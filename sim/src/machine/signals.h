@@ -11,6 +11,7 @@ namespace wavetile::sim {
 /// Cores with consecutive indices.
 struct Cores {
   std::uint32_t end() const { return first + count; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the implied 0 for a pointer.
   auto operator<=>(const Cores&) const = default;
 
   std::uint32_t first;

@@ -120,6 +120,12 @@ class CoreThread {
   std::thread thread_;
 };
 
+/// Never destroyed, since that would unwind them.
+std::list<CoreThread>& left_waiting() {
+  static auto& cores = *new std::list<CoreThread>;
+  return cores;
+}
+
 /// Gives the cores of a launch their turns. A turn lasts until the core waits or ends.
 class RoundRobin {
  public:
@@ -128,9 +134,8 @@ class RoundRobin {
   // The command ends the program at a fault. A core that waits inside a destructor could not be
   // unwound first, so there the cores are left as they are.
   ~RoundRobin() {
-    static auto& left_waiting = *new std::list<CoreThread>;
     if (supervisor != nullptr && !waiting_.empty())
-      left_waiting.splice(left_waiting.end(), waiting_);
+      left_waiting().splice(left_waiting().end(), waiting_);
   }
   RoundRobin(const RoundRobin&) = delete;
   RoundRobin& operator=(const RoundRobin&) = delete;

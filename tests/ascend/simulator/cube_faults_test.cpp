@@ -165,7 +165,7 @@ TEST_F(CubeFaults, ASparseFactorNeedsItsIndex) {
     MmadWithSparse(steps.c, steps.a2, steps.b2, {16, 16, 64, 0, false, true});
     synchronise<HardEvent::M_FIX>();
     faults_next();
-    Fixpipe(output.tensor<int32_t>(), steps.c, steps.whole(16, 16));
+    Fixpipe(output.tensor<int32_t>(), steps.c, CubeSteps<int8_t>::whole(16, 16));
     EXPECT_EQ(download<int32_t>(output, 256), Floats(256, 32));
   });
 }

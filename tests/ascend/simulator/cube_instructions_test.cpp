@@ -96,7 +96,7 @@ class CubeCore : public Simulator {
 
 constexpr uint64_t code_of(float scale, int offset, bool is_signed) {
   return std::bit_cast<uint32_t>(scale) | uint64_t(offset & 511) << 37U |
-         uint64_t{is_signed} << 46U;
+         (is_signed ? uint64_t{1} << 46U : 0);
 }
 
 TEST_F(CubeCore, MultipliesEachType) {
@@ -253,7 +253,7 @@ TEST_F(CubeCore, FixpipeTakesACodeForEachColumn) {
 TEST_F(CubeCore, AnNzResultPassesThroughL1) {
   Floats strips;
   for (int i = 0; i < 32 * m; ++i)
-    strips.push_back(product[static_cast<size_t>(i / 16 % m * n + i / (16 * m) * 16 + i % 16)]);
+    strips.push_back(product[i / 16 % m * n + i / (16 * m) * 16 + i % 16]);
   EXPECT_EQ((stored<half, half>(
                 [](auto& steps, auto& result) {
                   const LocalTensor<half> in_l1(TPosition::C1, 65536, 32 * m);
@@ -357,7 +357,7 @@ TEST_F(CubeCore, EachPipeTakesThePublishedTime) {
     return launch.busy[index_of(unit)] * launch.microseconds * trace.soc().megahertz;
   };
   EXPECT_NEAR(cycles(sim::Unit::cube), 2 * 3 * 5, 1e-6);
-  EXPECT_NEAR(cycles(sim::Unit::mte1), 2 * 5 * 512 / 256 + 3 * 5 * 512 / 128, 1e-6);
+  EXPECT_NEAR(cycles(sim::Unit::mte1), 2 * 5 * 512.0 / 256 + 3 * 5 * 512.0 / 128, 1e-6);
   EXPECT_GT(cycles(sim::Unit::cube_mte2), 0);
   EXPECT_GT(cycles(sim::Unit::fixpipe), 0);
   EXPECT_EQ(launch.cube_cores, 1U);

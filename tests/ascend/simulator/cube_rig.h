@@ -14,9 +14,7 @@ struct HostMatrix {
     for (int i = 0; i < rows * columns; ++i) values.push_back(static_cast<float>(random() % 9) - 4);
   }
 
-  float at(int row, int column) const {
-    return values[static_cast<size_t>(row * columns + column)];
-  }
+  float at(int row, int column) const { return values[row * columns + column]; }
 
   Floats transposed() const {
     Floats turned;

@@ -139,7 +139,7 @@ TEST_F(MatmulOnCube, AVectorCoreMayKeepItsFactorsAndItsResultLocal) {
                 KERNEL_TYPE_MIX_AIC_1_2, in_tiles,
                 [&](auto& object, TPipe& pipe) {
                   TSCM<TPosition::GM> queue;
-                  pipe.InitBuffer(queue, 1, 48 * 80 * sizeof(half));
+                  pipe.InitBuffer(queue, 1, sizeof(half) * 48 * 80);
                   LocalTensor<half> in_l1 = queue.AllocTensor<half>();
                   CubeSteps<half>::to_l1(in_l1, left, m, k);
                   const LocalTensor<half> in_ub = reserve<half>(pipe, k * n);

@@ -16,7 +16,7 @@ class MixedKernel : public Simulator {
       steps.load(ones, ones, 16, 16, 16);
       steps.multiply(16, 16, 16);
       if (!signals) CrossCoreSetFlag<2, PIPE_FIX>(3);
-      Fixpipe(sums, steps.c, steps.whole(16, 16));
+      Fixpipe(sums, steps.c, CubeSteps<half>::whole(16, 16));
       if (signals) CrossCoreSetFlag<2, PIPE_FIX>(3);
       return;
     }
@@ -86,7 +86,7 @@ TEST_F(MixedKernel, ABarrierForVectorCoresDoesNotOrderACubeCore) {
       const CubeSteps<half> steps;
       steps.load(ones, ones, 16, 16, 16);
       steps.multiply(16, 16, 16);
-      Fixpipe(out, steps.c, steps.whole(16, 16));
+      Fixpipe(out, steps.c, CubeSteps<half>::whole(16, 16));
     }
     broken ? SyncAll<true>() : SyncAll<false>();
     if (ASCEND_IS_AIC || GetBlockIdx() == 1) return;

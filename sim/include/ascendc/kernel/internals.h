@@ -120,6 +120,7 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCo
 }
 
 // These take their mask from its register.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WAVETILE_SIM_ON_POINTERS(Name)                                                             \
   template <class T>                                                                               \
   void Name##IntrinsicsImpl(T* dst, const T* src, int32_t repeatTime, int32_t dstRepStride,        \
@@ -128,6 +129,7 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCo
     Name<T, false>(simulated_local_at(dst, {#Name, site}), simulated_local_at(src, {#Name, site}), \
                    repeatTime, MASK_PLACEHOLDER, dstRepStride, srcBlkStride, srcRepStride, site);  \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 WAVETILE_SIM_ON_POINTERS(BlockReduceMax)
 WAVETILE_SIM_ON_POINTERS(BlockReduceMin)
 WAVETILE_SIM_ON_POINTERS(BlockReduceSum)

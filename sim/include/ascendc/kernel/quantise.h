@@ -93,7 +93,7 @@ struct AntiQuantShapeInfo {
 /// Reads a matrix of int8, or of int4, which has the first of each pair in a byte's lower half.
 template <class In>
 sim::Array simulated_small_integers(sim::Routine& call, const LocalTensor<In>& src) {
-  const sim::Array bytes = call.read_like_main(src.template ReinterpretCast<int8_t>().simulated());
+  sim::Array bytes = call.read_like_main(src.template ReinterpretCast<int8_t>().simulated());
   if (!std::is_same_v<In, int4b_t>) return bytes;
   return {bytes.rows(), 2 * bytes.columns(), [&](int64_t row, int64_t column) {
             const auto [byte, is_written] = bytes(row, column / 2);

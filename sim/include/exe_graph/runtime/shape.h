@@ -85,8 +85,11 @@ struct TensorPlacementUtils {
 
 struct TensorInfo : CompileTimeTensorDesc {
   TensorInfo(const Shape& sizes = {}, ge::DataType elements = ge::DT_UNDEFINED,
-             ge::Format layout = ge::FORMAT_ND)
-      : CompileTimeTensorDesc{{sizes}, elements, layout} {}
+             ge::Format layout = ge::FORMAT_ND) {
+    shape = sizes;
+    type = elements;
+    format = layout;
+  }
 
   const StorageShape& GetShape() const { return *this; }
   int64_t GetShapeSize() const { return shape.GetShapeSize(); }
