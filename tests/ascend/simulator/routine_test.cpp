@@ -135,14 +135,14 @@ TEST_F(Routines, FlashWithoutTheBroadcastKeepsOneValueForEachRow) {
     const auto y = reserve(pipe, 16);
     const auto sums = tensor_of(pipe, {1, 2});
     const auto running = tensor_of(pipe, {0, 5});
-    const auto own_maxima = reserve(pipe, 8);
+    const auto latest = reserve(pipe, 8);
     const auto factor = reserve(pipe, 8);
     const SoftMaxShapeInfo shape{2, 8, 2, 2};
     const float larger = std::log(4.0F);
     SoftmaxFlashV2<float, true, false, false, false, dense>(
-        y, own_maxima, sums, running, tensor_of(pipe, two_rows(larger, 0, -200, -300)), factor,
-        sums, running, SoftMaxFlashV2TilingFunc(shape, 4, 4, 0, true), shape);
-    EXPECT_EQ(first(own_maxima, 2), (Floats{larger, -200}));
+        y, latest, sums, running, tensor_of(pipe, two_rows(larger, 0, -200, -300)), factor, sums,
+        running, SoftMaxFlashV2TilingFunc(shape, 4, 4, 0, true), shape);
+    EXPECT_EQ(first(latest, 2), (Floats{larger, -200}));
     EXPECT_EQ(first(running, 2), (Floats{larger, 5}));
     EXPECT_EQ(first(sums, 2), (Floats{1.5, 2}));
     EXPECT_EQ(first(factor, 2), (Floats{0.25, 1}));
