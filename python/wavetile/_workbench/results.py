@@ -43,7 +43,7 @@ class Group:
     timed: tuple[Case, Trace] | None = None
     """The largest case whose launch finished."""
     exceeds_tolerance: dict[str, bool] = field(default_factory=dict)
-    """For each output that has had elements, whether zeros would have failed an ordinary case."""
+    """For each output that has had elements, whether zeros would have failed a case."""
 
     @property
     def passed(self) -> int:

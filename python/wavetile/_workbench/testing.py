@@ -81,7 +81,7 @@ def _run_case(results: Results, case: Case) -> tuple[float, list[str]]:
             error, words = _compare(name, *pair, inputs)
             largest = max(largest, error)
             wrong += [words] if words else []
-            if pair[0].size and not (words or case.is_special or exceeds.get(output.name)):
+            if pair[0].size and not (words or exceeds.get(output.name)):
                 exceeds[output.name] = not judge(np.zeros_like(pair[0]), pair[1]).passes
     return largest, wrong
 

@@ -24,6 +24,7 @@ SHAPES = [
     *(batch(3, 5, 3, classes) for classes in (7, 8, 9, 63, 64, 65)),
     batch(3, 9, 4, 30, grad_scale=(3,)),
     batch(3, 9, 4, 30, clamp=0.1),
+    batch(1, 4, 3, 30, blank=0, targets=np.array([[29, 1, 7]])),
     batch(3, 9, 4, 30, fused_log_softmax=False),
     batch(3, 9, 4, 30, fastemit_lambda=0.01, delay_penalty=0.02),
     batch(3, 9, 4, 30, one_sym_per_frame=True),
