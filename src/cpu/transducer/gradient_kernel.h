@@ -31,14 +31,14 @@ WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows
   const auto* logits = reinterpret_cast<const typename Type::Element*>(
       static_cast<const std::byte*>(rows.logits) + row * rows.logit_step_bytes);
   const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
-  return [=, gradient = cell_of(rows, row), label = rows.labels[row], scale = rows.scale](
-             Index i, [[maybe_unused]] auto extent) WAVETILE_INLINE_LAMBDA {
+  return [logits, limit, gradient = cell_of(rows, row), label = rows.labels[row] - job.first_class,
+          blank = job.blank - job.first_class,
+          scale = rows.scale](Index i, [[maybe_unused]] auto extent) WAVETILE_INLINE_LAMBDA {
     Floats values(gradient.weight);  // Without the softmax it is 0, or the utterance's NaN.
     if constexpr (IsFused)
       values *= exp(load_and_prefetch<Type>(logits + i, extent) - gradient.shift);
-    values = xsimd::select(is_class(job.first_class + i, label), Floats(gradient.at_label), values);
-    values =
-        xsimd::select(is_class(job.first_class + i, job.blank), Floats(gradient.at_blank), values);
+    values = xsimd::select(is_class(i, label), Floats(gradient.at_label), values);
+    values = xsimd::select(is_class(i, blank), Floats(gradient.at_blank), values);
     if constexpr (IsClamped) values = at_most(at_least(values, -limit), limit);
     return values * scale;
   };
@@ -71,30 +71,57 @@ template <class Type, bool IsFused, bool IsClamped>
   }
 }
 
+/// Writes `Rows` short rows from `first`, of which none is negligible. It computes them all before
+/// it stores any, so that their exponentials overlap.
+template <class Type, Index Vectors, Index Rows>
+WAVETILE_INLINE void write_short_rows(const GradientJob& job, const GradientRows& rows,
+                                      Index first) {
+  constexpr Index whole = (Vectors - 1) * lanes;
+  const Tail rest{job.classes - whole};
+  Floats values[Rows][Vectors];
+  WAVETILE_UNROLL
+  for (Index row = 0; row < Rows; ++row) {
+    const auto entries = entries_of<Type, true, false>(job, rows, first + row);
+    WAVETILE_UNROLL
+    for (Index v = 0; v + 1 < Vectors; ++v) values[row][v] = entries(v * lanes, FullVector{});
+    values[row][Vectors - 1] = entries(whole, rest);
+  }
+  WAVETILE_UNROLL
+  for (Index row = 0; row < Rows; ++row) {
+    auto* const grad = gradient_row<Type>(rows, first + row);
+    WAVETILE_UNROLL
+    for (Index v = 0; v < Vectors; ++v) {
+      prefetch_ahead(grad + v * lanes);
+      v + 1 < Vectors ? store<Type>(grad + v * lanes, values[row][v])
+                      : store<Type>(grad + whole, values[row][v], rest);
+    }
+  }
+}
+
 /// For rows of this many vectors or fewer, where a loop would cost as much as the arithmetic.
 template <class Type, Index Vectors = max_short_row / lanes>
 [[gnu::flatten, gnu::noinline]] void write_short_gradients(const GradientJob job,
                                                            const GradientRows rows) {
-  constexpr Index whole = (Vectors - 1) * lanes;
   if constexpr (Vectors > 1) {
-    if (job.classes <= whole) return write_short_gradients<Type, Vectors - 1>(job, rows);
+    if (job.classes <= (Vectors - 1) * lanes)
+      return write_short_gradients<Type, Vectors - 1>(job, rows);
   }
-  for (Index row = 0; row < rows.count; ++row) {
-    auto* const grad = gradient_row<Type>(rows, row);
-    if (is_negligible<Type>(rows, row)) {
-      write_zeros<Type>(grad, job.classes, false);
-      continue;
+  // As many vectors at a time as the longest short row has. More were no faster.
+  constexpr Index group = max_short_row / lanes / Vectors;
+  for (Index row = 0; row < rows.count;) {
+    bool is_whole_group = row + group <= rows.count;
+    for (Index i = 0; i < group; ++i)
+      is_whole_group = is_whole_group && !is_negligible<Type>(rows, row + i);
+    if (is_whole_group) {
+      write_short_rows<Type, Vectors, group>(job, rows, row);
+    } else if (is_negligible<Type>(rows, row)) {
+      auto* const grad = gradient_row<Type>(rows, row);
+      for_each_vector(0, job.classes,
+                      [&](Index i, auto extent) { store<Type>(grad + i, Floats(0.0F), extent); });
+    } else {
+      write_short_rows<Type, Vectors, 1>(job, rows, row);
     }
-    const auto entries = entries_of<Type, true, false>(job, rows, row);
-    const Tail rest{job.classes - whole};
-    const Floats last = entries(whole, rest);
-    WAVETILE_UNROLL
-    for (Index i = 0; i < whole; i += lanes) {
-      prefetch_ahead(grad + i);
-      store<Type>(grad + i, entries(i, FullVector{}));
-    }
-    prefetch_ahead(grad + whole);
-    store<Type>(grad + whole, last, rest);
+    row += is_whole_group ? group : 1;
   }
 }
 

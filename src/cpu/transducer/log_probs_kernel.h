@@ -137,14 +137,22 @@ WAVETILE_INLINE void store_as_floats(float* address, Doubles values) {
 /// Turns the arcs' shifted logits into log-probabilities.
 inline void normalise_arcs(RowBlock& block) {
   const Doubles blank(block.blank);
+  // In one loop, the exponentials and the logarithm would make a chain too long to overlap the
+  // next.
+  alignas(Doubles) double sums[RowBlock::capacity];
+  for (Index i = 0; i < block.count; i += double_lanes) {
+    const auto label_is_blank = Doubles::load_unaligned(block.labels + i) == blank;
+    const Doubles sum = Doubles::load_unaligned(block.others + i) +
+                        exp(Doubles::load_unaligned(block.blank_arc + i)) +
+                        xsimd::select(label_is_blank, Doubles(0.0),
+                                      exp(Doubles::load_unaligned(block.label_arc + i)));
+    // A row masked throughout has no arcs. Any positive sum keeps them at -inf.
+    at_least(sum, Doubles(0x1p-100)).store_aligned(sums + i);
+  }
   for (Index i = 0; i < block.count; i += double_lanes) {
     const Doubles blank_logit = Doubles::load_unaligned(block.blank_arc + i);
     const Doubles label_logit = Doubles::load_unaligned(block.label_arc + i);
-    const auto label_is_blank = Doubles::load_unaligned(block.labels + i) == blank;
-    const Doubles sum = Doubles::load_unaligned(block.others + i) + exp(blank_logit) +
-                        xsimd::select(label_is_blank, Doubles(0.0), exp(label_logit));
-    // A row masked throughout has no arcs. Any positive sum keeps them at -inf.
-    const Doubles positive_sum = at_least(sum, Doubles(0x1p-100));
+    const Doubles positive_sum = Doubles::load_aligned(sums + i);
     const Doubles log_sum = xsimd::log(positive_sum);
     (blank_logit - log_sum).store_unaligned(block.blank_arc + i);
     (label_logit - log_sum).store_unaligned(block.label_arc + i);
