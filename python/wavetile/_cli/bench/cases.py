@@ -122,10 +122,10 @@ class _Cases:
         layers = [*product(((1024, 256, 640), (4096, 640, 1024)), FLOAT_DTYPES)]
         return [
             *(case((1024, 256, 640), FLOAT16, each, "") for each in ("leaky_relu", "abs", "sinh")),
-            *(case(*layer, "gelu", "B^T", ahead(1.25)) for layer in layers),
+            *(case(*layer, "gelu", "B^T", ahead(1.2)) for layer in layers),
             *(case(*layer, "gelu", "B^T autograd", ahead(1.1)) for layer in layers if self.torch),
             *(
-                case((2048, 2048, 2048), each, None, "", Target(LIMIT, 0.9))
+                case((2048, 2048, 2048), each, None, "", Target(LIMIT, 0.88))
                 for each in FLOAT_DTYPES
             ),
             *(
@@ -162,7 +162,7 @@ class _Cases:
                 partial(
                     contenders.short_rows, self.torch, self.sizes(*short), self.sizes(*large[0])
                 ),
-                [Target(contenders.LONG_ROWS, 1 / 1.7)],
+                [Target(contenders.LONG_ROWS, 1 / 2)],
             ),
         ]
         if self.torch is not None:

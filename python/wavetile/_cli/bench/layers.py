@@ -29,7 +29,7 @@ _FUSED: dict[str | None, tuple[str, list[float], str]] = {
     "leaky_relu": ("leaky_relu", [_ALPHA], ""),
     "gelu": ("gelu", [], "none"),
 }
-# NumPy has no erf, so for "gelu" it does less than the others.
+# NumPy has no erf, so it is no peer for "gelu".
 _IN_NUMPY: dict[str | None, Callable[[NumpyArray], object]] = {
     "relu": lambda x: np.maximum(x, 0, out=x),
     "leaky_relu": lambda x: np.maximum(x, _ALPHA * x, out=x),
@@ -105,10 +105,12 @@ class Layer:
 
         found = [
             ours(partial(self._ours, *operands)),
-            Contender("NumPy" if self.dtype == np.float32 else "NumPy float32", "peer", in_numpy),
             self._peak(1),
             Contender("memory", "limit", partial(_native.probe_read, as_words(arrays[1]))),
         ]
+        if self.activation is None or self.activation in _IN_NUMPY:
+            name = "NumPy" if self.dtype == np.float32 else "NumPy float32"
+            found.append(Contender(name, "peer", in_numpy))
         for suffix, given in self._types(operands).items() if self.torch else ():
             found.append(Contender(f"F.linear{suffix}", "peer", partial(self._linear, *given)))
             if self._has_onednn(given[0].dtype):
