@@ -25,7 +25,6 @@ add_library(wavetile_objects OBJECT
   cpu/gemm/gemv.cpp
   cpu/gemm/matmul.cpp
   cpu/gemm/plan.cpp
-  cpu/gemm/prefetcher.cpp
   cpu/gemm/prepacked.cpp
   cpu/joiner/backward.cpp
   cpu/joiner/bounds.cpp

@@ -76,8 +76,9 @@ def matmul(
     """Return `activation(a @ b + bias)`, summed in float32.
 
     Before the activation, and for K up to 4096, the error is at most 2**-17 of
-    `abs(a) @ abs(b) + abs(bias)`. It is differentiable in PyTorch, unless `out` is given. Autocast
-    casts `a` and `b`, and never rounds `bias` to 16 bits.
+    `abs(a) @ abs(b) + abs(bias)`. A row's last bits may depend on M and on the layout of `b`. It is
+    differentiable in PyTorch, unless `out` is given. Autocast casts `a` and `b`, and never rounds
+    `bias` to 16 bits.
 
     Args:
         a: [..., M, K] in float32, float16 or bfloat16. Transposed views cost no copy.

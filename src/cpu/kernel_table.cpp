@@ -45,8 +45,6 @@ constexpr Kernels plain{
             .by_type = {products<Widened<Float32>>(float32_micro_kernel),
                         products<Widened<Float16>>(float32_micro_kernel),
                         products<Widened<BFloat16>>(float32_micro_kernel)},
-            .widen = {pack_whole_rows<Widened<Float32>>, pack_whole_rows<Widened<Float16>>,
-                      pack_whole_rows<Widened<BFloat16>>},
             .choose_epilogue = choose_epilogue,
         },
     .transducer =

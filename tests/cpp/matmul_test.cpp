@@ -38,8 +38,8 @@ void check_matmul(const Sizes& sizes, DType dtype, Layout layout, const Context&
 }
 
 TEST_P(Contract, MatmulInEveryLayoutAndTail) {
-  std::vector<Sizes> all{{1, 0, 3, 2},    {1, 3, 0, 2},     {1, 3, 2, 0},     {3, 2, 97, 33},
-                         {1, 1, 771, 70}, {2, 29, 389, 67}, {1, 17, 400, 900}};
+  std::vector<Sizes> all{{1, 0, 3, 2},    {1, 3, 0, 2},     {1, 3, 2, 0},      {3, 2, 97, 33},
+                         {1, 1, 771, 70}, {2, 29, 389, 67}, {1, 17, 400, 900}, {1, 53, 401, 157}};
   for (Index n = 1; n <= 66; ++n) all.push_back({1, 1 + n % 23, 1 + n % 19, n});
   for (Index m = 17; m <= 23; ++m) all.push_back({1, m, 5, m * 3});
   for (const Sizes& sizes : all) {

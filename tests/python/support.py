@@ -56,10 +56,11 @@ class Operators:
     def has_vendors_products(self):
         return self.backend in ("torch", "cuda")
 
-    def assert_repeats(self, actual, expected, of_products=False):
+    def assert_repeats(self, actual, expected, of_products=False, may_add_in_another_order=False):
         """For results that differ only in their threads, batch or layout. Neither torch nor a
         vendor's products promise equal bits, but they must still agree to within rounding."""
         may_differ = self.has_vendors_products if of_products else self.backend == "torch"
+        may_differ |= may_add_in_another_order
         if not may_differ or actual.dtype.kind in "iu":
             return assert_same_bits(actual, expected)
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)

@@ -27,7 +27,7 @@ WAVETILE_INLINE void load_columns(const GemvJob& job, Index k, Index column) {
   if (columns == tmm_side && depth == tmm_depth)
     return Unit::template load<Register>(b, job.b_pitch * Index{sizeof *b});
   alignas(cache_line_bytes) float padded[tmm_side][tmm_side] = {};
-  pack_whole_rows<Pairs>({{b, DType::bfloat16, columns, depth, job.b_pitch, 1}, padded, tmm_side});
+  pack_a<Pairs>({{b, DType::bfloat16, columns, depth, job.b_pitch, 1}, padded, tmm_side});
   Unit::template load<Register>(padded, tmm_row_bytes);
 }
 
@@ -69,7 +69,7 @@ template <class Unit, int Panels = max_panels>
       return Floats::load_aligned(slice[column] + row) + Floats::load_aligned(total[column] + row);
     });
   }
-  pack_whole_rows<Widened<Float32>>(
+  pack_a<Widened<Float32>>(
       {{total, DType::float32, min_index(width, job.rows - first_row), tmm_side, 1, width},
        job.accumulators + first_row * job.accumulator_pitch + first_column,
        job.accumulator_pitch});
@@ -132,16 +132,9 @@ template <class Unit>
   }
 }
 
-inline void amx_pack_whole_rows(const PackJob& job) {
-  pack_whole_rows<Pairs>(job);
-  pad_rows(static_cast<float*>(job.packed), job.source.rows, job.packed_stride,
-           steps_in<Pairs>(job.source.columns));
-}
-
 /// The limits are where the packed path was measured to catch up.
 template <class Unit>
 inline constexpr GemvKernel amx_gemv_kernel{
-    .pack_a = amx_pack_whole_rows,
     .along_rows = amx_gemv_along_rows<Unit>,
     .interleave = amx_interleave,
     .along_columns = amx_gemv_along_columns<Unit>,

@@ -13,9 +13,9 @@ inline constexpr Index tmm_side = 16;
 inline constexpr Index tmm_depth = 2 * tmm_side;
 inline constexpr Index tmm_row_bytes = tmm_side * sizeof(float);
 
-// A tile's rows of A then stay in a 48 KB first-level cache while B streams past them, and an odd
-// count spreads them over its sets. AMX sums a tmm's even and odd products apart, and adds both to
-// the slice's sum. So for K = 4096 no term meets more than 17 + 16 + 8 roundings.
+// A tile's rows of A then stay in a 48 KB first-level cache while B streams past them. AMX sums a
+// tmm's even and odd products apart, and adds both to the slice's sum. So for K = 4096 no term
+// meets more than 17 + 16 + 8 roundings.
 inline constexpr Index steps_per_slice = 17;
 inline constexpr Index amx_slice_depth = steps_per_slice * tmm_depth;
 // A pass computes 2 by 2 tmm of C. With two of A and two of B that fills the registers, and takes
@@ -38,26 +38,19 @@ WAVETILE_INLINE void for_each_register(const Visit& visit) {
   (std::make_integer_sequence<int, Count>());
 }
 
-/// Zeroes each of these rows from pair `first` to the end of its last tmm. Packing pads only to a
-/// whole vector.
-inline void pad_rows(float* rows, Index count, Index pitch, Index first) {
-  for (Index row = 0; row < count; ++row) {
-    for (Index i = (first + lanes - 1) / lanes * lanes; i % tmm_side != 0; i += lanes)
-      Floats(0.0F).store_aligned(rows + row * pitch + i);
-  }
-}
-
+/// Each row is padded with zeros to the end of its last tmm.
 inline void amx_pack_a(const PackJob& job) {
-  constexpr Index pitch = amx_slice_depth / 2;
-  pack<Pairs, Axis::columns, pitch>(job);
-  const Index last = steps_in<Pairs>(job.source.columns) - 1;
-  pad_rows(static_cast<float*>(job.packed) + last / pitch * (job.packed_stride / 2),
-           job.source.rows, pitch, last % pitch + 1);
+  pack_a<Pairs>(job);
+  const Index written = (steps_in<Pairs>(job.source.columns) + lanes - 1) / lanes * lanes;
+  for (Index row = 0; row < job.source.rows; ++row) {
+    for (Index i = written; i % tmm_side != 0; i += lanes)
+      Floats(0.0F).store_aligned(static_cast<float*>(job.packed) + row * job.packed_stride + i);
+  }
 }
 
 template <Index Width>
 void amx_pack_b(const PackJob& job) {
-  pack<Pairs, Axis::rows, Width>(job);
+  pack_panels<Pairs, Width>(job);
   const Index steps = steps_in<Pairs>(job.source.rows);
   const Index padded_steps = (steps + tmm_side - 1) / tmm_side * tmm_side;
   const auto spare_bytes = static_cast<std::size_t>((padded_steps - steps) * Width) * sizeof(float);
@@ -119,9 +112,9 @@ WAVETILE_INLINE void amx_multiply_pass(const TileJob& job, Index first_column,
   });
 }
 
-/// It ignores the job's prefetchers, since prefetching the operands only delayed its own loads.
+/// It ignores the job's lookahead, since prefetching the operands only delayed its own loads.
 template <class Unit>
-[[gnu::flatten]] void amx_multiply_tile(TileJob& job) {
+[[gnu::flatten]] void amx_multiply_tile(const TileJob& job) {
   const Index steps = (job.depth + tmm_depth - 1) / tmm_depth;
   const Index c_rows_per_step = steps > 0 ? (job.rows + steps - 1) / steps : 0;
   for (Index column = 0; column < job.columns; column += pass_side) {

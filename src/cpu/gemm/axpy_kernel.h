@@ -21,7 +21,7 @@ WAVETILE_INLINE void add_to_rows(const GemvJob& job, Index row, Index column, In
   WAVETILE_UNROLL
   for (Index i = 0; i < Depth; ++i) {
     chains.for_each([&](Floats& sum, Index r, Index v) {
-      sum = Format::multiply_add(Floats(a[r * job.a_pitch + i * quad_steps]), slab[i][v], sum);
+      sum = Format::multiply_add(Floats(a[r * job.a_pitch + i]), slab[i][v], sum);
     });
   }
   chains.for_each([&](Floats& sum, Index r, Index v) { store<Float32>(address(r, v), sum); });
@@ -30,9 +30,9 @@ WAVETILE_INLINE void add_to_rows(const GemvJob& job, Index row, Index column, In
 template <Index Count>
 struct Width {};
 
-/// Adds `Depth` steps of a chain, from k on. `ahead` is the steps from there to the next slab.
+/// Adds `Depth` steps of a chain, from k on, and prefetches as many after those.
 template <class Format, Index Depth>
-WAVETILE_INLINE void add_slab(const GemvJob& job, Index k, Index ahead) {
+WAVETILE_INLINE void add_slab(const GemvJob& job, Index k) {
   // The rows that go together. Their accumulators hide each other's latency, and take at most a
   // quarter of the registers.
   constexpr Index group = register_count / 8;
@@ -44,9 +44,9 @@ WAVETILE_INLINE void add_slab(const GemvJob& job, Index k, Index ahead) {
     for (Index i = 0; i < Depth; ++i) {
       WAVETILE_UNROLL
       for (Index v = 0; v < Vectors; ++v) {
-        const auto* values = b + i * quad_steps * step_stride + column + v * lanes;
+        const auto* values = b + i * step_stride + column + v * lanes;
         if (v * lanes * Index{sizeof(*b)} % cache_line_bytes == 0) {
-          prefetch_across<Format>(values, job.b_pitch, ahead * step_stride);
+          prefetch_across<Format>(values, job.b_pitch, Depth * step_stride);
         }
         // The last step of an odd K lacks an element, and it is only ever in a slab of one step.
         const Index depth_left =
@@ -72,13 +72,10 @@ template <class Format>
 [[gnu::flatten, gnu::noinline]] void add_chain(const GemvJob job, Index first, Index end) {
   // Half of the registers hold B. Pairs take fewer, since each row of B is a stream from memory.
   constexpr Index depth = register_count / 4 / Format::depth_step;
-  constexpr Index span = depth * quad_steps;
   const Index whole_end = min_index(end, job.depth / Format::depth_step);
   Index k = first;
-  for (; k + span - quad_steps < whole_end; k += span) {
-    add_slab<Format, depth>(job, k, k + span < end ? span : next_chain(first, end) - k);
-  }
-  for (; k < end; k += quad_steps) add_slab<Format, 1>(job, k, quad_steps);
+  for (; k + depth <= whole_end; k += depth) add_slab<Format, depth>(job, k);
+  for (; k < end; ++k) add_slab<Format, 1>(job, k);
 }
 
 template <class Format>
@@ -99,13 +96,13 @@ void gemv_along_rows(const GemvJob& job) {
   std::memset(chain, 0, bytes(2 * size));
   for (Index row = 0; row < job.rows; ++row)
     std::memcpy(total + row * pitch, job.bias, bytes(pitch));
+  constexpr Index chain_steps = chain_depth / Format::depth_step;
   const Index steps = steps_in<Format>(job.depth);
-  for (Index first = 0; first < steps;) {
-    const Index end = interleaved_end<Format>(first, steps);
+  for (Index first = 0; first < steps; first += chain_steps) {
+    const Index end = min_index(steps, first + chain_steps);
     add_chain<Format>(job, first, end);
     add_and_clear(chain, slice);
-    first = next_chain(first, end);
-    if (first % slice_steps == 0 || first == steps) add_and_clear(slice, total);
+    if (end % slice_steps == 0 || end == steps) add_and_clear(slice, total);
   }
   std::memcpy(job.accumulators, total, bytes(size));
 }

@@ -1,10 +1,9 @@
 // The cache-blocked GEMM. A thread packs a slice of B into its second-level cache, and multiplies
-// it by a band of rows of A at a time.
+// it by one tile's rows of A at a time, while it prefetches the next tile's.
 #include <algorithm>
 #include <atomic>
 #include <memory>
 #include <thread>
-#include <utility>
 
 #include "core/parallel.h"
 #include "core/scratch.h"
@@ -18,6 +17,14 @@ namespace {
 // The rows that a thread claims at a time, rounded down to tiles: whole vectors, and under 0.1 ms
 // of work.
 constexpr Index usual_band_rows = 48;
+
+// Packing prefetches this many rows of B ahead. With 32 rows of A that is a quarter faster than
+// none.
+constexpr Index prefetched_rows = 12;
+
+// The epilogue takes this many accumulators at a time: enough to pay for the call, and few enough
+// to be still in the first-level cache.
+constexpr Index span_floats = 2048;
 
 constexpr int no_owner = -1;
 
@@ -41,11 +48,18 @@ struct Block {
 struct Slice {
   Block block;
   Index k;
+  Index depth;
+  bool is_last;
   PackedB b;
-  Index packed_columns;
-  const float* bias;  ///< Null in every slice but the first.
+  const float* bias;  ///< Null unless the tiles start from it.
   float* accumulators;
-  TileJob tile;  ///< Reused for each tile, so that its prefetchers keep their place.
+};
+
+/// Evenly spaced rows of a slice.
+struct Rows {
+  MatrixSource a;
+  float* accumulators;
+  Index c_offset;
 };
 
 class BlockedMatmul {
@@ -54,16 +68,16 @@ class BlockedMatmul {
       : problem_(problem),
         plan_(plan_matmul(problem.shape, problem.threads, kernel_, level2_cache_bytes())),
         blocks_(plan_.row_blocks * plan_.column_blocks),
-        packed_a_(PackedA::bytes_for(kernel_, band_rows_, kernel_.slice_depth), problem.threads,
-                  problem.context),
+        packed_a_(band_rows_ * a_pitch_, problem.threads, problem.context),
         packed_b_(PackedB::bytes_for(kernel_, std::min(problem.shape.depth, kernel_.slice_depth),
                                      plan_.block_columns),
                   problem.threads, problem.context),
         accumulators_(accumulates_in_c_ ? 0
-                                        : (has_slices_ ? plan_.block_rows : kernel_.tile_rows) *
+                                        : (keeps_block_ ? plan_.block_rows : kernel_.tile_rows) *
                                               accumulator_pitch_,
                       problem.threads, problem.context),
-        packed_bias_(plan_.block_columns, problem.threads, problem.context),
+        staged_(problem.is_transposed ? plan_.block_columns * band_rows_ : plan_.block_columns,
+                problem.threads, problem.context),
         progress_(blocks_, 1, problem.context) {
     std::uninitialized_value_construct_n(progress_.slot(), blocks_);
     // With a thread for each block, owners are fixed in advance, so work can be stolen at once.
@@ -95,17 +109,6 @@ class BlockedMatmul {
             std::min(plan_.block_columns, shape.columns - column)};
   }
 
-  /// The piece of B that starts at row k and at `column` of the block.
-  MatrixSource piece_of_b(const Block& block, Index k, Index column) const {
-    return problem_.b_block(k, std::min(kernel_.slice_depth, problem_.shape.depth - k),
-                            block.column + column,
-                            std::min(piece_columns_, block.columns - column));
-  }
-
-  Index tiles_in(Index rows, Index columns) const {
-    return ceil_div(rows, kernel_.tile_rows) * ceil_div(columns, kernel_.tile_columns);
-  }
-
   /// Multiplies bands of a block until all are claimed.
   void work_on(Index index, int worker) const {
     const Block block = block_at(index);
@@ -122,7 +125,7 @@ class BlockedMatmul {
       const Index step = band / bands;
       if (const Index k = step * kernel_.slice_depth; !slice || slice->k != k) {
         slice.emplace(
-            start_slice(block, k, accumulators_.slot(has_slices_ ? owner : worker), worker));
+            start_slice(block, k, accumulators_.slot(keeps_block_ ? owner : worker), worker));
       }
       // Wait for the previous slice, since this one adds to its results.
       while (progress.finished < step * bands) std::this_thread::yield();
@@ -133,88 +136,101 @@ class BlockedMatmul {
   }
 
   Slice start_slice(const Block& block, Index k, float* accumulators, int worker) const {
-    TileJob tile{};
-    tile.depth = std::min(kernel_.slice_depth, problem_.shape.depth - k);
-    tile.c_row_stride = accumulates_in_c_ ? problem_.c_row_stride() : accumulator_pitch_;
-    float* const bias = k == 0 ? packed_bias_.slot(worker) : nullptr;
-    if (bias != nullptr) problem_.pack_bias(block.column, {bias, bias + plan_.block_columns});
-    return {block, k, {kernel_, packed_b_.slot(worker), tile.depth}, 0, bias, accumulators, tile};
-  }
-
-  /// Packs the next piece of B, and sets the tiles of these `rows` to prefetch the piece after it.
-  void pack_piece(Slice& slice, Index rows) const {
-    const Block& block = slice.block;
-    const Index depth = slice.tile.depth;
-    const Index column = std::exchange(slice.packed_columns, slice.packed_columns + piece_columns_);
-    if (depth == 0) return;
-    const MatrixSource piece = piece_of_b(block, slice.k, column);
-    // The packer prefetches a few rows ahead too, in case no tile has prefetched this piece.
-    slice.b.fill(0, column, piece,
-                 piece.column_stride == 1 ? kernel_.tile_rows * piece.row_stride : 0);
-    if (slice.packed_columns < block.columns) {
-      slice.tile.b_prefetcher = {piece_of_b(block, slice.k, slice.packed_columns),
-                                 tiles_in(rows, piece.columns), depth};
-    } else if (slice.k + depth < problem_.shape.depth) {
-      slice.tile.b_prefetcher = {piece_of_b(block, slice.k + depth, 0),
-                                 tiles_in(block.rows, piece.columns), depth};
+    const Index depth = std::min(kernel_.slice_depth, problem_.shape.depth - k);
+    const PackedB b(kernel_, packed_b_.slot(worker), depth);
+    if (depth > 0) {
+      const MatrixSource source = problem_.b_block(k, depth, block.column, block.columns);
+      b.fill(0, 0, source, source.column_stride == 1 ? prefetched_rows * source.row_stride : 0);
     }
+    float* const bias = k == 0 && !problem_.is_transposed ? staged_.slot(worker) : nullptr;
+    if (bias != nullptr) problem_.pack_bias(block.column, {bias, bias + plan_.block_columns});
+    return {block, k, depth, k + depth == problem_.shape.depth, b, bias, accumulators};
   }
 
   /// The rows are counted from the block's first row.
-  void multiply_band(Slice& slice, Index first_row, Index end_row, int worker) const {
-    const Index start = slice.block.row;
+  void multiply_band(const Slice& slice, Index first_row, Index end_row, int worker) const {
+    const Block& block = slice.block;
     problem_.rows.for_each_run(
-        start + first_row, start + end_row, [&](StridedLoop::Offsets offsets, Index rows) {
-          const void* a = prepare_a(slice, offsets[MatmulProblem::a_operand], rows, worker);
-          multiply_rows(slice, a, first_row, rows,
-                        problem_.c_offset(offsets[MatmulProblem::c_operand], slice.block.column));
-          first_row += rows;
+        block.row + first_row, block.row + end_row, [&](StridedLoop::Offsets offsets, Index count) {
+          const Index c_offset = problem_.c_offset(offsets[MatmulProblem::c_operand], block.column);
+          const Rows rows{
+              problem_.a_block(offsets[MatmulProblem::a_operand], count, slice.k, slice.depth),
+              accumulates_in_c_ ? static_cast<float*>(problem_.c.data()) + c_offset
+                                : slice.accumulators + first_row * accumulator_step_,
+              c_offset};
+          if (problem_.is_transposed && slice.k == 0)
+            start_from_bias(rows, block.row + first_row, worker);
+          multiply_rows(slice, rows, worker);
+          if (problem_.is_transposed && slice.is_last)
+            write_transposed(rows, block.columns, worker);
+          first_row += count;
         });
   }
 
-  /// Returns these rows of A for the micro-kernel, packed unless it can read them in place. It also
-  /// sets the tiles to prefetch the rows that follow.
-  const void* prepare_a(Slice& slice, Index a_offset, Index rows, int worker) const {
-    TileJob& tile = slice.tile;
-    if (tile.depth == 0) return nullptr;
-    const MatrixSource source = problem_.a_block(a_offset, rows, slice.k, tile.depth);
-    tile.a_row_bytes = source.row_stride * size_of(source.dtype);
-    MatrixSource next = source;
-    next.data =
-        prefetch_address(static_cast<const std::byte*>(source.data), rows * tile.a_row_bytes);
-    tile.a_prefetcher = {next, tiles_in(rows, slice.block.columns), tile.depth};
-    if (kernel_.in_place_a_dtype == source.dtype && source.column_stride == 1 &&
-        tile.depth % kernel_.depth_step == 0)
-      return source.data;
-    const PackedA packed(kernel_, packed_a_.slot(worker), band_rows_);
-    packed.fill(0, source);
-    tile.a_row_bytes = packed.row_bytes();
-    return packed.at(0, 0);
+  void multiply_rows(const Slice& slice, const Rows& rows, int worker) const {
+    const MatrixSource& a = rows.a;
+    const bool is_contiguous = a.column_stride == 1;
+    const bool is_in_place = kernel_.in_place_a_dtype == a.dtype && is_contiguous &&
+                             slice.depth > 0 && slice.depth % kernel_.depth_step == 0;
+    // Contiguous rows are packed a tile at a time, and stay in the first-level cache. Others are
+    // transposed, which takes whole vectors of them.
+    const Index packed_rows = is_contiguous ? kernel_.tile_rows : band_rows_;
+    const PackedA packed{kernel_, packed_a_.slot(worker), a_pitch_};
+    const Index row_bytes = a.row_stride * size_of(a.dtype);
+
+    TileJob tile{};
+    tile.a_row_bytes = is_in_place ? row_bytes : a_pitch_ * size_of(DType::float32);
+    tile.c_row_stride = accumulator_pitch_;
+    tile.depth = slice.depth;
+    for (Index row = 0; row < a.rows; row += kernel_.tile_rows) {
+      const MatrixSource source = a.rows_from(row, packed_rows);
+      if (!is_in_place && row % packed_rows == 0)
+        packed.fill(source, is_contiguous ? 0 : band_rows_);
+      tile.a = is_in_place ? source.data : packed.data + row % packed_rows * a_pitch_;
+      tile.rows = std::min(kernel_.tile_rows, a.rows - row);
+      const LookaheadPlan next_rows(prefetch_address(static_cast<const std::byte*>(source.data),
+                                                     kernel_.tile_rows * row_bytes),
+                                    row_bytes, is_contiguous ? slice.depth * size_of(a.dtype) : 0,
+                                    ceil_div(slice.block.columns, kernel_.tile_columns),
+                                    slice.depth * kernel_.element_bytes);
+      multiply_tiles(slice, tile, next_rows, rows.accumulators + row * accumulator_step_,
+                     rows.c_offset + row * problem_.c_row_stride());
+    }
   }
 
-  void multiply_rows(Slice& slice, const void* a, Index first_row, Index rows,
-                     Index c_offset) const {
-    TileJob& tile = slice.tile;
-    const Index c_pitch = problem_.c_row_stride();
-    const Index c_step = problem_.c.stride(-1);
-    const bool runs_epilogue = needs_epilogue_ && slice.k + tile.depth == problem_.shape.depth;
-    for (Index column = 0; column < slice.block.columns; column += kernel_.tile_columns) {
-      if (column == slice.packed_columns) pack_piece(slice, rows);
-      tile.b = slice.b.at(0, column);
-      tile.columns = std::min(kernel_.tile_columns, slice.block.columns - column);
-      tile.bias = slice.bias != nullptr ? slice.bias + column : nullptr;
-      for (Index row = 0; row < rows; row += kernel_.tile_rows) {
-        const Index offset = c_offset + row * c_pitch + column * c_step;
-        tile.a = offset_by(a, row * tile.a_row_bytes);
-        tile.rows = std::min(kernel_.tile_rows, rows - row);
-        tile.c = accumulates_in_c_
-                     ? static_cast<float*>(problem_.c.data()) + offset
-                     : slice.accumulators +
-                           (has_slices_ ? (first_row + row) * accumulator_pitch_ + column : 0);
+  /// Takes `tile` across the block, a span of columns at a time.
+  void multiply_tiles(const Slice& slice, TileJob& tile, const LookaheadPlan& lookahead,
+                      float* accumulators, Index c_offset) const {
+    Index panel = 0;
+    for (Index first = 0; first < slice.block.columns; first += span_columns_) {
+      const Index end = std::min(slice.block.columns, first + span_columns_);
+      float* const span = accumulators + (keeps_block_ ? first : 0);
+      for (Index column = first; column < end; column += kernel_.tile_columns) {
+        tile.b = slice.b.at(0, column);
+        tile.c = span + (column - first);
+        tile.columns = std::min(kernel_.tile_columns, end - column);
+        tile.bias = slice.bias != nullptr ? slice.bias + column : nullptr;
+        tile.lookahead = lookahead.for_tile(panel++);
         kernel_.multiply(tile);
-        if (runs_epilogue) epilogue_(tile.c, tile.c_row_stride, tile.rows, tile.columns, offset);
+      }
+      if (slice.is_last && needs_epilogue_ && !problem_.is_transposed) {
+        epilogue_(span, accumulator_pitch_, tile.rows, end - first,
+                  problem_.c_offset(c_offset, first));
       }
     }
+  }
+
+  void start_from_bias(const Rows& rows, Index first_row, int worker) const {
+    float* const bias = staged_.slot(worker);
+    problem_.pack_bias(first_row, {bias, bias + band_rows_});
+    for (Index row = 0; row < rows.a.rows; ++row)
+      std::fill_n(rows.accumulators + row * accumulator_pitch_, accumulator_pitch_, bias[row]);
+  }
+
+  void write_transposed(const Rows& rows, Index columns, int worker) const {
+    const PackedA staged{kernels().gemm.float32, staged_.slot(worker), band_rows_};
+    staged.fill({rows.accumulators, DType::float32, columns, rows.a.rows, 1, accumulator_pitch_});
+    epilogue_(staged.data, staged.pitch, columns, rows.a.rows, rows.c_offset);
   }
 
   const MatmulProblem& problem_;
@@ -222,23 +238,27 @@ class BlockedMatmul {
   const Epilogue epilogue_{problem_};
   const Index band_rows_ =
       std::max<Index>(1, usual_band_rows / kernel_.tile_rows) * kernel_.tile_rows;
-  const bool accumulates_in_c_ = problem_.c.dtype() == DType::float32 && problem_.c.stride(-1) == 1;
+  const Index a_pitch_ = PackedA::pitch_for(kernel_, kernel_.slice_depth);
+  const bool accumulates_in_c_ =
+      !problem_.is_transposed && problem_.c.dtype() == DType::float32 && problem_.c.stride(-1) == 1;
   const bool needs_epilogue_ = !accumulates_in_c_ ||
                                problem_.options.activation != Activation::none ||
                                problem_.slopes != nullptr;
-  const bool has_slices_ = problem_.shape.depth > kernel_.slice_depth;
+  // Whether a whole block's accumulators are kept, in C or not. Otherwise each span reuses one
+  // room.
+  const bool keeps_block_ =
+      accumulates_in_c_ || problem_.is_transposed || problem_.shape.depth > kernel_.slice_depth;
+  const Index span_columns_ = round_up(span_floats / kernel_.tile_rows, kernel_.tile_columns);
   MatmulPlan plan_;
   Index blocks_;
-  // B is packed just before it is used, a piece at a time. If its rows are contiguous, a piece is
-  // as wide as the block, since long rows read fastest.
-  Index piece_columns_ = problem_.b.stride(1) == 1 ? plan_.block_columns : kernel_.tile_columns;
-  Index accumulator_pitch_ = has_slices_ ? padded_pitch(plan_.block_columns) : kernel_.tile_columns;
-  Scratch<std::byte> packed_a_;
+  Index accumulator_pitch_ = accumulates_in_c_
+                                 ? problem_.c_row_stride()
+                                 : padded_pitch(keeps_block_ ? plan_.block_columns : span_columns_);
+  Index accumulator_step_ = keeps_block_ ? accumulator_pitch_ : 0;
+  Scratch<float> packed_a_;
   Scratch<std::byte> packed_b_;
-  // Used if C cannot hold the accumulators: a block's if K has several slices, and otherwise a
-  // tile's.
   Scratch<float> accumulators_;
-  Scratch<float> packed_bias_;
+  Scratch<float> staged_;  // The bias, and for a transposed problem a band on its way to C.
   Scratch<Progress> progress_;
 };
 

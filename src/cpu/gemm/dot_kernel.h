@@ -1,199 +1,168 @@
 // GEMV as dot products, for a B whose columns are contiguous, as a Linear layer's weight has them.
-// Each column is read from end to end, a quad at a time. Four lanes hold the four interleaved
-// accumulators of one element of C, so a vector has room for several rows.
+// Each column is read from end to end. A vector holds a *group* of consecutive steps of K from each
+// of its rows of A, and a group's lanes are added last. With few rows, a group is a whole vector.
+// With more it is a *quad* of four lanes, so that one pass over B serves more rows.
+//
+// Each lane sums in chains, so for K = 4096 no term meets more than 96 + 10 + 5 roundings.
 #pragma once
 
 #include "cpu/gemm/micro_kernel.h"
+#include "cpu/simd/quad.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
-inline constexpr Index vector_rows = lanes / quad_steps;
-/// A panel of A is its rows' first quads side by side, in whole vectors, then their second ones,
-/// and so on.
-inline constexpr Index panel_rows = tile_vectors * vector_rows;
 // The tile is the micro-kernel's, transposed. More columns would exceed the associativity of a
 // first-level cache, since columns that are a power of two apart all fall in one set.
 inline constexpr Index dot_columns = tile_rows;
+static_assert(dot_columns == Lookahead::streams);
 
-// Up to this many rows use 128-bit vectors. They would leave a wide vector mostly idle, and a
-// processor runs narrow ones at a higher rate.
-inline constexpr Index max_rows_in_quads = 2;
+/// A panel of A is its rows' first groups side by side, in whole vectors, then their second ones,
+/// and so on.
+inline constexpr Index panel_rows = tile_vectors * lanes / quad_steps;
 
-WAVETILE_INLINE constexpr Index vectors_for(Index rows) {
-  return (rows + vector_rows - 1) / vector_rows;
+WAVETILE_INLINE constexpr bool takes_quads(Index rows) { return rows > tile_vectors; }
+
+template <Index Group>
+void interleave_panel(const float* rows, Index count, Index pitch, Index steps, float* panel) {
+  constexpr Index vector_rows = lanes / Group;
+  const Index padded_count = (count + vector_rows - 1) / vector_rows * vector_rows;
+  for (Index k = 0; k < steps; k += Group) {
+    for (Index row = 0; row < padded_count; ++row, panel += Group)  // Spare lanes repeat the last.
+      std::memcpy(panel, rows + min_index(row, count - 1) * pitch + k, Group * sizeof(float));
+  }
 }
 
 template <class Format>
-void interleave_quads(const GemvJob& job, float* quads) {
-  constexpr std::size_t quad_bytes = quad_steps * sizeof(float);
-  const Index steps = steps_in<Format>(job.depth);
+void interleave_groups(const GemvJob& job, float* panels) {
   for (Index first = 0; first < job.rows; first += panel_rows) {
     const Index rows = min_index(panel_rows, job.rows - first);
-    const Index padded_rows = rows <= max_rows_in_quads ? rows : vectors_for(rows) * vector_rows;
-    const float* const panel = job.a + first * job.a_pitch;
-    float* next = quads + first * job.a_pitch;
-    for (Index k = 0; k < steps; k += quad_steps) {
-      // Spare lanes repeat the last row.
-      for (Index row = 0; row < padded_rows; ++row, next += quad_steps) {
-        std::memcpy(next, panel + min_index(row, rows - 1) * job.a_pitch + k, quad_bytes);
-      }
-    }
+    (takes_quads(rows) ? interleave_panel<quad_steps>
+                       : interleave_panel<lanes>)(job.a + first * job.a_pitch, rows, job.a_pitch,
+                                                  steps_in<Format>(job.depth),
+                                                  panels + first * job.a_pitch);
   }
 }
 
-template <class Format, Index Vectors, class Vector>
-struct DotTile : Accumulators<dot_columns, Vectors, Vector> {
-  static constexpr Index width = Vector::size;
+template <class Format, Index Group, Index Vectors>
+struct DotTile : Accumulators<dot_columns, Vectors> {
   using Element = typename Format::Element;
-  static constexpr Index quad_elements = quad_steps * Format::depth_step;
-  /// The vectors that are left once each element's four accumulators are added up. Lane 4r + i of
-  /// the nth then has row r of the tile's vector 4n + i.
-  static constexpr Index folded_vectors = (dot_columns * Vectors + quad_steps - 1) / quad_steps;
+  static constexpr Index group_depth = Group * Format::depth_step;
+  static constexpr Index line_depth = cache_line_bytes / Index{sizeof(Element)};
+  static constexpr Index line_steps = line_depth / Format::depth_step;
 
-  /// `b(column)` returns that column's next quad, broadcast to a vector.
-  template <class Quads>
-  WAVETILE_INLINE void add_quad(const float* a, const Quads& b) {
-    this->for_each([&](Vector& sum, Index column, Index v) {
-      sum = Format::multiply_add(Vector::load_aligned(a + v * width), b(column), sum);
+  const float* a;
+  const Element* b[dot_columns];
+
+  /// `group(column)` returns that column's next group, in every part of a vector.
+  template <class Groups>
+  WAVETILE_INLINE void add_group(const Groups& group) {
+    Floats rows[Vectors];
+    WAVETILE_UNROLL
+    for (Index v = 0; v < Vectors; ++v) rows[v] = Floats::load_aligned(a + v * lanes);
+    a += Vectors * lanes;
+    this->for_each([&](Floats& sum, Index column, Index v) WAVETILE_INLINE_LAMBDA {
+      sum = Format::multiply_add(rows[v], group(column), sum);
     });
   }
 
-  /// Accumulates elements [k, end) of K. For each cache line that it reads, it prefetches the one
-  /// `ahead` elements on.
-  WAVETILE_INLINE void accumulate_interleaved(const float* panel,
-                                              const Element* const (&b)[dot_columns], Index k,
-                                              Index end, Index ahead) {
-    constexpr Index line = cache_line_bytes / Index{sizeof(Element)};
-    constexpr Index line_steps = line / Format::depth_step;
-    constexpr bool stages = line_steps > line_floats && width > quad_steps;
-    this->for_each([](Vector& sum, Index, Index) { sum = Vector(0.0F); });
-    const float* a = panel + k / quad_elements * Vectors * width;
+  WAVETILE_INLINE static Floats broadcast_group(const void* steps) {
+    if constexpr (Group == lanes) return Floats::load_unaligned(static_cast<const float*>(steps));
+    return broadcast_quad(steps);
+  }
+
+  /// Accumulates elements [k, end) of K.
+  WAVETILE_INLINE void add_chain(Index k, Index end, Lookahead& ahead) {
+    // Widening a quad takes as long as widening a vector, so vectors are widened into a buffer.
+    constexpr bool stages = line_steps > line_floats && Group < lanes;
     alignas(Floats) float staged[dot_columns][line_steps];
-    const auto stage = [&](Index step, auto extent) {
+    const auto stage = [&](Index step, auto extent) WAVETILE_INLINE_LAMBDA {
       const Index start = k + step * Format::depth_step;
       WAVETILE_UNROLL
-      for (Index column = 0; column < dot_columns; ++column) {
+      for (Index column = 0; column < dot_columns; ++column)
         Format::along(b[column] + start, end - start, extent).store_aligned(staged[column] + step);
-      }
     };
-    for (; k + line <= end; k += line) {
-      WAVETILE_UNROLL
-      for (const Element* column : b) prefetch_l2(column, k + ahead);
+    for (; k + line_depth <= end; k += line_depth) {
+      prefetch_next_lines(ahead);
+      if constexpr (Group < lanes) {
+        // Quads take so many instructions a line that the processor does not load far enough ahead.
+        WAVETILE_UNROLL
+        for (Index i = 0; i < dot_columns; ++i) prefetch_l1(b[i], k + 4 * line_depth);
+      }
       if constexpr (stages) {
-        // Whole vectors are widened into a buffer first, since widening a quad takes just as long.
         WAVETILE_UNROLL
         for (Index step = 0; step < line_steps; step += lanes) stage(step, FullVector{});
         asm("" : "+m"(staged));  // Forces broadcast loads, which are cheaper than shuffles.
       }
 #pragma GCC unroll 4
-      for (Index step = 0; step < line_steps; step += quad_steps, a += Vectors * width) {
-        add_quad(a, [&](Index column) {
-          const Element* source = b[column] + k + step * Format::depth_step;
-          if constexpr (width == quad_steps) {
-            return Format::quad(source);
-          } else {
-            return stages ? broadcast_quad<Vector>(staged[column] + step)
-                          : broadcast_quad<Vector>(source);
-          }
+      for (Index step = 0; step < line_steps; step += Group) {
+        add_group([&](Index column) WAVETILE_INLINE_LAMBDA {
+          const Element* const source = b[column] + k + step * Format::depth_step;
+          if constexpr (Group == lanes) return Format::along(source, group_depth, FullVector{});
+          return stages ? broadcast_quad(staged[column] + step) : broadcast_quad(source);
         });
       }
     }
     const Index steps = steps_in<Format>(end - k);
     for (Index step = 0; step < steps; step += lanes)
       stage(step, Tail{min_index(lanes, steps - step)});
-    for (Index step = 0; step < steps; step += quad_steps, a += Vectors * width) {
-      add_quad(a, [&](Index column) { return broadcast_quad<Vector>(staged[column] + step); });
-    }
-  }
-
-  WAVETILE_INLINE void add_chains_to(float (&slice)[folded_vectors][width]) const {
-    WAVETILE_UNROLL
-    for (Index n = 0; n < folded_vectors; ++n) {
-      Vector chains[quad_steps];
-      WAVETILE_UNROLL
-      for (Index i = 0; i < quad_steps; ++i) {
-        const Index index = min_index(n * quad_steps + i, dot_columns * Vectors - 1);
-        chains[i] = this->values[index / Vectors][index % Vectors];
-      }
-      transpose_quads(chains);
-      (Vector::load_aligned(slice[n]) + chains[0] + chains[1] + chains[2] + chains[3])
-          .store_aligned(slice[n]);
+    for (Index step = 0; step < steps; step += Group) {
+      add_group([&](Index column)
+                    WAVETILE_INLINE_LAMBDA { return broadcast_group(staged[column] + step); });
     }
   }
 };
 
-/// One panel of A from `first_row`, times at most `dot_columns` of B from `first_column`.
-template <class Format, Index Vectors, class Vector>
+/// One panel of A from `first_row`, times at most `dot_columns` of B from `first_column`. It
+/// dispatches to the instance with just enough vectors for the panel's rows.
+template <class Format, Index Group, Index Vectors = tile_vectors>
 [[gnu::flatten, gnu::noinline]] void multiply_dots(const GemvJob& job, Index first_row,
-                                                   Index first_column) {
-  using Dots = DotTile<Format, Vectors, Vector>;
-  constexpr Index rows_to_vector = Dots::width / quad_steps;
-  constexpr Index interleaved_depth = interleaved_steps<Format> * Format::depth_step;
+                                                   Index first_column, Lookahead ahead) {
+  constexpr Index vector_rows = lanes / Group;
   const Index rows = min_index(panel_rows, job.rows - first_row);
-  const Index columns = min_index(dot_columns, job.columns - first_column);
-  const typename Format::Element* b[dot_columns];
-  WAVETILE_UNROLL
-  for (Index i = 0; i < dot_columns; ++i) {
-    // Spare columns repeat the last.
-    b[i] = static_cast<const typename Format::Element*>(job.b) +
-           (first_column + min_index(i, columns - 1)) * job.b_pitch;
+  if constexpr (Vectors > 1 && (Group == lanes || takes_quads((Vectors - 1) * vector_rows))) {
+    if (rows <= (Vectors - 1) * vector_rows)
+      return multiply_dots<Format, Group, Vectors - 1>(job, first_row, first_column, ahead);
   }
-  alignas(Floats) float slice[Dots::folded_vectors][Dots::width] = {};
-  alignas(Floats) float total[Dots::folded_vectors][Dots::width];
-  const auto folded = [&](Index row, Index column) -> float& {
-    const Index index = column * Vectors + row / rows_to_vector;
-    return total[index / quad_steps][row % rows_to_vector * quad_steps + index % quad_steps];
-  };
+  DotTile<Format, Group, Vectors> tile;
+  tile.a = job.a + first_row * job.a_pitch;
   WAVETILE_UNROLL
-  for (Index n = 0; n < Dots::folded_vectors; ++n) {
-    float biases[quad_steps];
-    WAVETILE_UNROLL
-    for (Index i = 0; i < quad_steps; ++i)
-      biases[i] = job.bias[first_column + (n * quad_steps + i) / Vectors];
-    broadcast_quad<Vector>(biases).store_aligned(total[n]);
+  for (Index i = 0; i < dot_columns; ++i) {  // Spare columns repeat the last.
+    tile.b[i] = static_cast<const typename Format::Element*>(job.b) +
+                min_index(first_column + i, job.columns - 1) * job.b_pitch;
   }
+  tile.sum_in_chains(job.depth, chain_depth * Group,
+                     [&](Index k, Index end)
+                         WAVETILE_INLINE_LAMBDA { tile.add_chain(k, end, ahead); });
 
-  const Index depth = job.depth;
-  const Index ahead = job.prefetches_columns ? dot_columns * job.b_pitch : 0;  // The next tile's.
-  for (Index k = 0; k < depth; k += interleaved_depth) {
-    const Index end = min_index(depth, k + interleaved_depth);
-    Dots dots;
-    dots.accumulate_interleaved(job.a + first_row * job.a_pitch, b, k, end, ahead);
-    dots.add_chains_to(slice);
-    if (end % (slice_steps * Format::depth_step) != 0 && end < depth) continue;
-    WAVETILE_UNROLL
-    for (Index n = 0; n < Dots::folded_vectors; ++n) {
-      (Vector::load_aligned(slice[n]) + Vector::load_aligned(total[n])).store_aligned(total[n]);
-      Vector(0.0F).store_aligned(slice[n]);
-    }
-  }
+  alignas(Floats) float sums[dot_columns][Vectors * lanes];
+  tile.for_each([&](Floats sum, Index column, Index v) WAVETILE_INLINE_LAMBDA {
+    if constexpr (Group == lanes)
+      sums[column][v * lanes] = xsimd::reduce_add(sum);
+    else
+      sum_quads(sum).store_aligned(sums[column] + v * lanes);
+  });
+  const float* const bias = job.bias + first_column;
   for (Index row = 0; row < rows; ++row) {
-    float* const accumulators =
+    float* const results =
         job.accumulators + (first_row + row) * job.accumulator_pitch + first_column;
     WAVETILE_UNROLL
-    for (Index column = 0; column < dot_columns; ++column)
-      accumulators[column] = folded(row, column);
+    for (Index i = 0; i < dot_columns; ++i) results[i] = sums[i][row * Group] + bias[i];
   }
 }
 
-/// Dispatches to the instance with just enough vectors for the panel's rows.
-template <class Format, Index Vectors, class Vector>
-WAVETILE_INLINE void multiply_panel(const GemvJob& job, Index row, Index column) {
-  if constexpr (Vectors > 1) {
-    if ((job.rows - row) * quad_steps <= (Vectors - 1) * Index{Vector::size})
-      return multiply_panel<Format, Vectors - 1, Vector>(job, row, column);
-  }
-  multiply_dots<Format, Vectors, Vector>(job, row, column);
-}
-
-/// The accumulators and the bias must have room for a tile and a quad beyond the last column.
+/// The accumulators and the bias must have room for a tile beyond the last column.
 template <class Format>
 void gemv_along_columns(const GemvJob& job) {
+  constexpr Index bytes = sizeof(typename Format::Element);
+  const Index panels = (job.rows + panel_rows - 1) / panel_rows;
   for (Index column = 0; column < job.columns; column += dot_columns) {
+    const Index ahead = (column + (job.prefetches_columns ? dot_columns : 0)) * job.b_pitch;
+    const LookaheadPlan next(prefetch_address(static_cast<const std::byte*>(job.b), ahead * bytes),
+                             job.b_pitch * bytes, job.depth * bytes, panels, job.depth * bytes);
     for (Index row = 0; row < job.rows; row += panel_rows) {
-      job.rows - row <= max_rows_in_quads
-          ? multiply_panel<Format, max_rows_in_quads, Quad>(job, row, column)
-          : multiply_panel<Format, tile_vectors, Floats>(job, row, column);
+      (takes_quads(job.rows - row)
+           ? multiply_dots<Format, quad_steps>
+           : multiply_dots<Format, lanes>)(job, row, column, next.for_tile(row / panel_rows));
     }
   }
 }

@@ -22,7 +22,13 @@ WAVETILE_INLINE void store_as(DType dtype, void* data, Index offset, Floats valu
 
 template <bool HasSlopes, class Activate>
 [[gnu::flatten]] void epilogue(const EpilogueJob& given) {
-  const EpilogueJob job = given;  // A local copy, so that no store can alias it.
+  // A local copy, so that no store can alias it. Copied whole, it would be one wide load, which
+  // waits for the caller's narrow stores to reach the cache.
+  const EpilogueJob job{given.accumulators, given.accumulator_pitch,
+                        given.rows,         given.columns,
+                        given.alpha,        given.dtype,
+                        given.result,       given.slopes,
+                        given.pitch};
   const Floats alpha(job.alpha);
   for (Index row = 0; row < job.rows; ++row) {
     const auto compute = [&](Index i, auto extent) WAVETILE_INLINE_LAMBDA {

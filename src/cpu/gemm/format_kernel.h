@@ -5,7 +5,7 @@
 // is the number of elements of K from that one on.
 #pragma once
 
-#include "cpu/simd/quad.h"
+#include "cpu/simd/storage.h"
 
 namespace wavetile::cpu::WAVETILE_ISA {
 
@@ -27,11 +27,8 @@ struct Widened : Type {
     return load<Type>(values, extent);
   }
 
-  WAVETILE_INLINE static Quad quad(const Element* values) { return load_quad<Type>(values); }
-
-  template <class Vector>
-  WAVETILE_INLINE static Vector multiply_add(Vector a, Vector b, Vector sum) {
-    return scheduling_barrier(xsimd::fma(a, b, sum));
+  WAVETILE_INLINE static Floats multiply_add(Floats a, Floats b, Floats sum) {
+    return accumulate_product(a, b, sum);
   }
 };
 
@@ -50,8 +47,6 @@ struct Paired : DotProduct {
     masked_load(values, count, pairs);
     return pairs;
   }
-
-  WAVETILE_INLINE static Quad quad(const Element* values) { return broadcast_quad<Quad>(values); }
 
   template <class Extent>
   WAVETILE_INLINE static Floats across(const Element* values, Index depth_stride, Index depth_left,

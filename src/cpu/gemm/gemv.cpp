@@ -5,6 +5,7 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "cpu/dispatch.h"
+#include "cpu/gemm/operands.h"
 #include "cpu/gemm/problem.h"
 
 namespace wavetile::cpu {
@@ -34,8 +35,7 @@ void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel) {
   const bool by_columns = problem.b.stride(0) == 1;
   const Index padded_rows = round_up(shape.rows, kernel.row_step);
   const Index width = job_columns(problem);
-  const Index a_pitch =
-      padded_pitch(ceil_div(shape.depth * problem.kernel.element_bytes, size_of(DType::float32)));
+  const Index a_pitch = PackedA::pitch_for(problem.kernel, shape.depth);
   const Index accumulator_pitch = padded_pitch(width);
   const Scratch<float> packed_a(padded_rows * a_pitch, 1, problem.context);
   const Scratch<float> panels(by_columns ? round_up(padded_rows, quad_steps) * a_pitch : 0, 1,
@@ -46,8 +46,8 @@ void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel) {
   float* next_row = packed_a.slot();
   problem.rows.for_each_run(0, shape.rows, [&](const StridedLoop::Offsets& offsets, Index rows) {
     const ScopedFloatMode mode(Subnormals::keep);
-    kernel.pack_a({problem.a_block(offsets[MatmulProblem::a_operand], rows, 0, shape.depth),
-                   next_row, a_pitch});
+    PackedA{problem.kernel, next_row, a_pitch}.fill(
+        problem.a_block(offsets[MatmulProblem::a_operand], rows, 0, shape.depth));
     next_row += rows * a_pitch;
   });
   GemvJob shared{};

@@ -10,12 +10,11 @@ namespace wavetile::cpu::WAVETILE_ISA {
 /// The limits are where the packed path was measured to catch up. A B of pairs packs twice as fast.
 template <class Format>
 inline constexpr GemvKernel gemv_kernel{
-    .pack_a = pack_whole_rows<Format>,
     .along_rows = gemv_along_rows<Format>,
-    .interleave = interleave_quads<Format>,
+    .interleave = interleave_groups<Format>,
     .along_columns = gemv_along_columns<Format>,
     .max_rows_along_rows = 16 / Format::depth_step,
-    .max_rows_along_columns = 6 * panel_rows,
+    .max_rows_along_columns = 3 * lanes,
     .min_depth_per_row = 4,
 };
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cpu/by_type.h"
+#include "cpu/gemm/lookahead.h"
 #include "wavetile/matmul.h"
 
 namespace wavetile::cpu {
@@ -35,36 +36,14 @@ struct MatrixSource {
 struct PackJob {
   MatrixSource source;
   void* packed;
-  /// The packed elements from one slice or panel to the next. When packing whole rows, the floats
-  /// from one row to the next.
+  /// For A, the floats from one row to the next. For B, the elements from one panel to the next.
   Index packed_stride;
   Index prefetch_distance = 0;  ///< How many elements ahead of its reads the packer prefetches.
 };
 
-/// A cursor over memory that later jobs will read. Tiles prefetch it as they multiply, a few lines
-/// at a time, since a burst of prefetches would stall as the loads themselves do.
-struct Prefetcher {
-  /// A tile stops to prefetch about once in this much of K.
-  static constexpr Index stop_depth = 16;
-
-  Prefetcher() = default;
-  /// Paces itself to cover all of `source` within this many tiles of this depth.
-  Prefetcher(const MatrixSource& source, Index tiles, Index depth);
-
-  /// The current run of contiguous bytes. It may lie outside any array.
-  const std::byte* run = nullptr;
-  Index offset = 0;
-  Index run_bytes = 0;
-  Index run_stride = 0;
-  Index runs_left = 0;
-  Index lines_per_stop = 0;
-};
-
 /// At most one tile of C, over at most one slice of K.
 struct TileJob {
-  /// Packed, or as `MicroKernel::in_place_a_dtype` allows. Either operand may be null if the depth
-  /// is 0.
-  const void* a;
+  const void* a;  ///< Packed, or as `MicroKernel::in_place_a_dtype` allows.
   Index a_row_bytes;
   const void* b;
   float* c;
@@ -75,16 +54,15 @@ struct TileJob {
   /// If it is set, the tile writes product + bias, and otherwise it adds the product to `c`. It
   /// must be readable up to a whole vector.
   const float* bias;
-  Prefetcher a_prefetcher;  ///< The tile advances both prefetchers.
-  Prefetcher b_prefetcher;
+  Lookahead lookahead;
 };
 
 /// The innermost loops of a GEMM, and all that the loops around them need to know.
 ///
-/// A is cut along K into slices (the kc of BLIS), and B into panels of `tile_columns`. In a slice
-/// of A, each tile's rows take `tile_rows * slice_depth` elements. In a panel of B, each
-/// `depth_step` of K takes `depth_step * tile_columns`. Only the kernel and its packers know the
-/// order and the type of those elements. The packers pad the last step of K with zeros.
+/// K is cut into slices (the kc of BLIS). A is packed into rows, and B into panels of
+/// `tile_columns`, in which each `depth_step` of K takes `depth_step * tile_columns` elements. Only
+/// the kernel and its packers know the order and the type of those. The packers pad the last step
+/// of K with zeros, and a row of A to a whole vector.
 struct MicroKernel {
   Index tile_rows;
   Index tile_columns;
@@ -95,7 +73,7 @@ struct MicroKernel {
   /// Indexed by the source's type.
   void (*pack_a[float_type_count])(const PackJob&);
   void (*pack_b[float_type_count])(const PackJob&);
-  void (*multiply)(TileJob&);
+  void (*multiply)(const TileJob&);
   /// An A of this type is read in place if its rows are contiguous and its depth is a multiple of
   /// `depth_step`.
   std::optional<DType> in_place_a_dtype{};
@@ -121,9 +99,8 @@ class AmxScope {
   void (*configure_)(bool);
 };
 
-/// A dot product has this many interleaved accumulators, which take turns at the steps of K. So a
-/// *quad* of consecutive steps, 16 bytes when packed, adds one term to each. micro_kernel.h has the
-/// whole order of the additions.
+/// GEMV as dot products puts this many consecutive steps of a row of A side by side, and so needs
+/// room for a multiple of this many rows.
 inline constexpr Index quad_steps = 4;
 
 /// GEMV keeps accumulators for the current chain, the current slice and the total.
@@ -131,9 +108,7 @@ inline constexpr Index gemv_accumulator_levels = 3;
 
 /// GEMV, extended to a few rows: computes those rows of C over the whole of K, without packing B.
 struct GemvJob {
-  /// Each element of K, or each pair of bfloat16, takes the room of a float. If the rows of B are
-  /// contiguous, A is in whole rows. If its columns are, A is as `GemvKernel::interleave` leaves
-  /// it.
+  /// As the micro-kernel packs it, or for `along_columns` as `GemvKernel::interleave` leaves it.
   const float* a;
   Index a_pitch;
   const void* b;
@@ -149,11 +124,10 @@ struct GemvJob {
 };
 
 struct GemvKernel {
-  void (*pack_a)(const PackJob&);  ///< Packs A into whole rows, each aligned to a vector.
   /// For a B whose rows are contiguous.
   void (*along_rows)(const GemvJob&);
-  /// Copies the job's whole rows of A to `panels`, which has room for `round_up(rows, quad_steps)`
-  /// of them.
+  /// Copies A to `panels` for `along_columns`. They have room for `round_up(rows, quad_steps)`
+  /// rows.
   void (*interleave)(const GemvJob&, float* panels);
   /// For a B whose columns are contiguous.
   void (*along_columns)(const GemvJob&);
@@ -166,7 +140,7 @@ struct GemvKernel {
   Index row_step = 1;  ///< Buffers round their number of rows up to a multiple of this.
 };
 
-/// The kernels for operands of one type. They all add in the same order.
+/// The kernels for operands of one type.
 struct TypedGemmKernels {
   const MicroKernel* tiles;
   GemvKernel gemv;
@@ -191,12 +165,9 @@ struct EpilogueJob {
 using EpilogueKernel = void (*)(const EpilogueJob&);
 
 struct GemmKernels {
-  /// Multiplies in float32, whatever the source. A row of its packed A is plain floats as far as
-  /// the end of a slice, so a caller may also write or read one in place.
+  /// Multiplies in float32, whatever the source. Its packed A is plain rows of floats.
   MicroKernel float32;
   TypedGemmKernels by_type[float_type_count];
-  /// Convert to rows of float32, each aligned to a vector and padded to one with zeros.
-  void (*widen[float_type_count])(const PackJob&);
   EpilogueKernel (*choose_epilogue)(Activation, bool has_slopes);
 };
 

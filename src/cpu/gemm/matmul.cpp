@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include "core/parallel.h"
 #include "cpu/backend.h"
@@ -25,6 +26,40 @@ bool is_gemv(const MatmulProblem& problem, const GemvKernel& gemv) {
                                                    depth / gemv.min_depth_per_row}));
 }
 
+/// Only B is packed, and packing contiguous columns means transposing them. With few rows of A, it
+/// is cheaper to transpose A and C, and to read B where it lies. That was measured to pay while
+/// they have under half of B's elements.
+bool prefers_transposed(const MatmulProblem& problem) {
+  const auto& [rows, depth, columns] = problem.shape;
+  return problem.kernel.in_place_a_dtype && problem.b.stride(0) == 1 && problem.c.stride(-1) == 1 &&
+         problem.rows.run_length() == rows && 2 * rows * (depth + columns) < depth * columns;
+}
+
+void multiply_transposed(const MatmulProblem& given) {
+  const auto& [rows, depth, columns] = given.shape;
+  const auto& [a, b, c] = std::tie(given.a, given.b, given.c);
+  const StridedLoop::Offsets& origin = given.rows.origin();
+  const Index a_bytes = origin[MatmulProblem::a_operand] * size_of(a.dtype());
+  const Index c_bytes = origin[MatmulProblem::c_operand] * size_of(c.dtype());
+  const ConstTensorView left(b.data(), b.dtype(), {columns, depth}, {b.stride(1), 1});
+  const ConstTensorView right(offset_by(a.data(), a_bytes), a.dtype(), {depth, rows},
+                              {a.stride(-1), given.a_row_stride()});
+  const TensorView result(offset_by(c.data(), c_bytes), c.dtype(), {columns, rows},
+                          {1, given.c_row_stride()});
+  multiply_blocked({left,
+                    right,
+                    given.bias,
+                    result,
+                    given.options,
+                    given.context,
+                    given.kernel,
+                    StridedLoop(std::array<ConstTensorView, 2>{result, left}, 1),
+                    {columns, depth, rows},
+                    given.threads,
+                    given.slopes,
+                    true});
+}
+
 Index work(const MatmulShape& shape, const MicroKernel& kernel) {
   // Saturates far above what any thread count needs. Fewer rows than a tile has take about as long
   // as a whole tile.
@@ -44,22 +79,24 @@ void multiply(const ConstTensorView& a, const ConstTensorView& b,
   const int threads = threads_for(work(shape, kernel), work_per_thread, context);
   const MatmulProblem problem{a,      b,    bias,  c,       options, context,
                               kernel, rows, shape, threads, slopes};
-  is_gemv(problem, chosen.gemv) ? multiply_gemv(problem, chosen.gemv) : multiply_blocked(problem);
+  if (is_gemv(problem, chosen.gemv)) return multiply_gemv(problem, chosen.gemv);
+  prefers_transposed(problem) ? multiply_transposed(problem) : multiply_blocked(problem);
 }
 
 }  // namespace
 
-void MatmulProblem::pack_bias(Index column, std::span<float> packed) const {
+void MatmulProblem::pack_bias(Index first, std::span<float> packed) const {
   std::ranges::fill(packed, 0.0F);
   if (!bias) return;
   const Index stride = bias->stride(0);
-  const MatrixSource part{offset_by(bias->data(), column * stride * size_of(bias->dtype())),
+  const MatrixSource part{offset_by(bias->data(), first * stride * size_of(bias->dtype())),
                           bias->dtype(),
                           1,
-                          std::min<Index>(std::ssize(packed), shape.columns - column),
+                          std::min<Index>(std::ssize(packed), bias->size(0) - first),
                           0,
                           stride};
-  kernels().gemm.widen[kernel_index(part.dtype)]({part, packed.data(), std::ssize(packed)});
+  kernels().gemm.float32.pack_a[kernel_index(part.dtype)](
+      {part, packed.data(), std::ssize(packed)});
   // Turns -0 into +0. Otherwise the sign of a sum that underflows would depend on the kernel.
   for (float& value : packed) value += 0.0F;
 }
@@ -76,8 +113,8 @@ Epilogue::Epilogue(const MatmulProblem& problem)
              c_.dtype(),
              c_.data(),
              problem.slopes,
-             problem.c_row_stride()},
-      has_gaps_(c_.stride(-1) != 1 && problem.shape.columns > 1) {}
+             problem.is_transposed ? c_.stride(-1) : problem.c_row_stride()},
+      has_gaps_(!problem.is_transposed && c_.stride(-1) != 1 && problem.shape.columns > 1) {}
 
 void Epilogue::operator()(float* accumulators, Index pitch, Index rows, Index columns,
                           Index offset) const {

@@ -7,27 +7,12 @@
 namespace wavetile::cpu::WAVETILE_ISA {
 
 // Rounding errors grow with the number of terms that one accumulator adds, so a dot product is
-// summed on three levels. A *chain* is the 96 products that one accumulator adds. A *slice* of K
-// has four chains, or eight with pairs of bfloat16. The slices are added last. For K = 4096 no term
-// meets more than 96 + 3 + 11 or 96 + 7 + 6 roundings, inside the contract's 128. Four chains at a
-// time are interleaved: their accumulators take turns at the steps of K. The GEMV kernels keep this
-// order, so a row of the result does not depend on the rows beside it, nor on the layout.
-template <class Format>
-inline constexpr Index chain_steps = 96 / Format::depth_step;
-template <class Format>
-inline constexpr Index interleaved_steps = Index{quad_steps} * chain_steps<Format>;
+// summed on three levels. A *chain* is 96 consecutive products. A *slice* of K has four chains, or
+// eight with pairs of bfloat16. The slices are added last. For K = 4096 no term meets more than
+// 96 + 3 + 11 or 96 + 7 + 6 roundings, inside the contract's 128. One chain for a whole slice would
+// be at most 2% faster.
+inline constexpr Index chain_depth = 96;
 inline constexpr Index slice_steps = 384;
-
-/// The end of the four interleaved chains that include the one from step `first`.
-template <class Format>
-WAVETILE_INLINE constexpr Index interleaved_end(Index first, Index steps) {
-  return min_index(steps, (first / interleaved_steps<Format> + 1) * interleaved_steps<Format>);
-}
-
-/// The first step of the chain after the one from `first`. `end` is its `interleaved_end`.
-WAVETILE_INLINE constexpr Index next_chain(Index first, Index end) {
-  return (first + 1) % quad_steps == 0 ? end : first + 1;
-}
 
 // With 2 or 4 vectors to a row, 6 rows of accumulators fill three quarters of 16 or 32 registers.
 // The rest hold a row of B and an element of A.
@@ -36,9 +21,9 @@ inline constexpr Index tile_vectors = register_count / 8;
 inline constexpr Index tile_columns = tile_vectors * lanes;
 
 /// A tile's accumulators, which stay in registers.
-template <Index Rows, Index Vectors, class Vector = Floats>
+template <Index Rows, Index Vectors>
 struct Accumulators {
-  Vector values[Rows][Vectors];
+  Floats values[Rows][Vectors];
 
   template <class Visit>
   WAVETILE_INLINE void for_each(const Visit& visit) {
@@ -48,114 +33,119 @@ struct Accumulators {
       for (Index v = 0; v < Vectors; ++v) visit(values[row][v], row, v);
     }
   }
+
+  /// Sums over K, `length` at a time. `add_chain(k, end)` adds that range to the accumulators.
+  template <class AddChain>
+  WAVETILE_INLINE void sum_in_chains(Index depth, Index length, const AddChain& add_chain) {
+    alignas(Floats) float earlier[Rows][Vectors][lanes];
+    for (Index k = 0;; k += length) {
+      for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
+      add_chain(k, min_index(depth, k + length));
+      if (k > 0) {
+        for_each(
+            [&](Floats& sum, Index row, Index v) { sum += Floats::load_aligned(earlier[row][v]); });
+      }
+      if (k + length >= depth) return;
+      for_each([&](Floats sum, Index row, Index v) { sum.store_aligned(earlier[row][v]); });
+      asm("" : "+m"(earlier));  // Otherwise GCC keeps some in registers, and spills others.
+    }
+  }
 };
 
-WAVETILE_INLINE void prefetch_some(Prefetcher& ahead) {
-  for (Index line = 0; line < ahead.lines_per_stop && ahead.runs_left > 0; ++line) {
-    prefetch_l2(ahead.run, ahead.offset);
-    ahead.offset += cache_line_bytes;
-    if (ahead.offset < ahead.run_bytes) continue;
-    ahead.run = static_cast<const std::byte*>(prefetch_address(ahead.run, ahead.run_stride));
-    ahead.offset = 0;
-    --ahead.runs_left;
-  }
+/// The lines may leave the first-level cache before their turn. Even so, asking for only the second
+/// level was 3 to 15% slower on a Zen 5.
+WAVETILE_INLINE void prefetch_next_lines(Lookahead& ahead) {
+  const auto* first = static_cast<const std::byte*>(ahead.address);
+  WAVETILE_UNROLL
+  for (Index i = 0; i < Lookahead::streams; ++i) prefetch_l1(first, i * ahead.stream_bytes);
+  ahead.address = prefetch_address(first, ahead.advance_bytes);
 }
 
 template <class Format, Index Rows, Index Vectors>
 struct Tile : Accumulators<Rows, Vectors> {
-  using Accumulators<Rows, Vectors>::for_each;
+  const std::byte* a[Rows];
+  const float* b;
 
-  WAVETILE_INLINE void add_products(const std::byte* a, Index a_row_bytes, const float* b) {
-    for_each([&](Floats& sum, Index row, Index v) {
-      float step = 0;  // Copied as bytes, since it may be two bfloat16 of the caller's.
-      std::memcpy(&step, a + row * a_row_bytes, sizeof step);
-      sum = Format::multiply_add(Floats(step), Floats::load_aligned(b + v * lanes), sum);
-    });
+  template <Index Steps>
+  WAVETILE_INLINE void add_steps() {
+    WAVETILE_UNROLL
+    for (Index step = 0; step < Steps; ++step, b += tile_columns) {
+      Floats b_row[Vectors];
+      WAVETILE_UNROLL
+      for (Index v = 0; v < Vectors; ++v) b_row[v] = Floats::load_aligned(b + v * lanes);
+      this->for_each([&](Floats& sum, Index row, Index v) {
+        float element = 0;  // Copied as bytes, since it may be two bfloat16 of the caller's.
+        std::memcpy(&element, a[row] + step * Index{sizeof element}, sizeof element);
+        sum = Format::multiply_add(Floats(element), b_row[v], sum);
+      });
+    }
+    WAVETILE_UNROLL
+    for (Index row = 0; row < Rows; ++row) a[row] = own_register(a[row] + Steps * sizeof(float));
   }
 
-  /// Sums the chain that starts at step `first`. It stops now and then to prefetch.
-  WAVETILE_INLINE void accumulate_chain(TileJob& job, Index first, Index end,
-                                        Index& c_rows_prefetched) {
-    constexpr Index stop_steps = Prefetcher::stop_depth / Format::depth_step;
-    constexpr Index step_bytes = sizeof(float);
-    for_each([](Floats& sum, Index, Index) { sum = Floats(0.0F); });
-    // C is prefetched late, so that it is still in cache when it is wanted. A short K has few
-    // stops, so each takes two rows.
-    const Index c_rows_per_stop =
-        end < interleaved_steps<Format> ? 2 : static_cast<Index>(first >= 2);
-    const Index a_row_bytes = job.a_row_bytes;
-    const std::byte* a = static_cast<const std::byte*>(job.a) + first * step_bytes;
-    const float* b = static_cast<const float*>(job.b) + first * tile_columns;
-    for (Index left = (end - first + quad_steps - 1) / quad_steps; left > 0; left -= stop_steps) {
-      prefetch_some(job.a_prefetcher);
-      prefetch_some(job.b_prefetcher);
-      for (Index i = 0; i < c_rows_per_stop && c_rows_prefetched < Rows; ++i) {
-        const Index row = c_rows_prefetched++ * job.c_row_stride;
-        WAVETILE_UNROLL
-        for (Index column = 0; column < Vectors * lanes; column += line_floats)
-          prefetch_l1(job.c, row + column);
-        prefetch_l1(job.c, row + Vectors * lanes - 1);  // It may straddle one more line.
-      }
-      const float* const stop = b + min_index(left, stop_steps) * quad_steps * tile_columns;
-      do {
-        add_products(a, a_row_bytes, b);
-        a += quad_steps * step_bytes;
-        b += quad_steps * tile_columns;
-      } while (b != stop);
+  WAVETILE_INLINE void add_chain(Index steps, Lookahead& ahead) {
+    // Only a tile of full height is run often enough to be worth unrolling.
+    constexpr Index unrolled = Rows == tile_rows ? 4 : 1;
+    for (; steps >= line_floats; steps -= line_floats) {
+      prefetch_next_lines(ahead);
+      const float* const end = b + line_floats * tile_columns;
+#pragma GCC unroll 1
+      while (b != end) add_steps<unrolled>();
     }
+    for (; steps > 0; --steps) add_steps<1>();
   }
 
   /// `last` is the extent of each row's last vector.
   template <class Extent>
-  WAVETILE_INLINE void write(const TileJob& job, Extent last) const {
+  WAVETILE_INLINE void write(const TileJob& job, Extent last) {
     float* c = job.c;
     const Index c_row_stride = job.c_row_stride;
     const float* addend = job.bias != nullptr ? job.bias : c;
     const Index addend_stride = job.bias != nullptr ? 0 : c_row_stride;
-    WAVETILE_UNROLL
-    for (Index row = 0; row < Rows; ++row) {
-      const auto add = [&](Index v, auto extent) {
-        store<Float32>(c + v * lanes,
-                       this->values[row][v] + load<Float32>(addend + v * lanes, extent), extent);
+    this->for_each([&](Floats sum, Index row, Index v) WAVETILE_INLINE_LAMBDA {
+      if (row > 0 && v == 0) {
+        c = own_register(c + c_row_stride);
+        addend = own_register(addend + addend_stride);
+      }
+      const auto add = [&](auto extent) WAVETILE_INLINE_LAMBDA {
+        store<Float32>(c + v * lanes, sum + load<Float32>(addend + v * lanes, extent), extent);
       };
-      WAVETILE_UNROLL
-      for (Index v = 0; v + 1 < Vectors; ++v) add(v, FullVector{});
-      add(Vectors - 1, last);
-      if (row + 1 == Rows) break;
-      c += c_row_stride;
-      addend += addend_stride;
-    }
+      v + 1 < Vectors ? add(FullVector{}) : add(last);
+    });
   }
 };
 
-template <class Format, Index Rows, Index Vectors>
-[[gnu::flatten]] void multiply_sized_tile(TileJob& job) {
-  const Index steps = steps_in<Format>(job.depth);
-  Tile<Format, Rows, Vectors> tile;
-  alignas(Floats) float earlier_chains[Rows][Vectors][lanes];
-  Index c_rows_prefetched = 0;
-  for (Index first = 0;;) {
-    const Index end = interleaved_end<Format>(first, steps);
-    tile.accumulate_chain(job, first, end, c_rows_prefetched);
-    if (first > 0) {
-      tile.for_each([&](Floats& sum, Index row, Index v) {
-        sum += Floats::load_aligned(earlier_chains[row][v]);
-      });
-    }
-    first = next_chain(first, end);
-    if (first >= steps) break;
-    tile.for_each(
-        [&](Floats& sum, Index row, Index v) { sum.store_aligned(earlier_chains[row][v]); });
-    asm("" : "+m"(earlier_chains));  // Otherwise GCC keeps some in registers, and spills others.
+template <Index Rows, Index Columns>
+WAVETILE_INLINE void prefetch_tile(const float* c, Index row_stride) {
+  WAVETILE_UNROLL
+  for (Index row = 0; row < Rows; ++row) {
+    const float* const start = own_register(c + row * row_stride);
+    WAVETILE_UNROLL
+    for (Index column = 0; column < Columns; column += line_floats) prefetch_l1(start, column);
+    prefetch_l1(start, Columns - 1);  // It may straddle one more line.
   }
+}
 
+template <class Format, Index Rows, Index Vectors>
+[[gnu::flatten, gnu::noinline]] void multiply_sized_tile(const TileJob& job) {
+  Tile<Format, Rows, Vectors> tile;
+  tile.b = static_cast<const float*>(job.b);
+  WAVETILE_UNROLL
+  for (Index row = 0; row < Rows; ++row) tile.a[row] = offset_by(job.a, row * job.a_row_bytes);
+  Lookahead ahead = job.lookahead;
+  const Index depth = job.depth;
+  tile.sum_in_chains(depth, chain_depth, [&](Index k, Index end) WAVETILE_INLINE_LAMBDA {
+    // Any sooner, and B would push C out of the first-level cache again.
+    if (end == depth) prefetch_tile<Rows, Vectors * lanes>(job.c, job.c_row_stride);
+    tile.add_chain(steps_in<Format>(end - k), ahead);
+  });
   const Tail last{job.columns - (Vectors - 1) * lanes};
   last.count == lanes ? tile.write(job, FullVector{}) : tile.write(job, last);
 }
 
 /// Dispatches to the instance of the tile's own size, so that edges waste no arithmetic.
 template <class Format, Index Rows = tile_rows, Index Vectors = tile_vectors>
-void multiply_tile(TileJob& job) {
+void multiply_tile(const TileJob& job) {
   if constexpr (Rows > 1) {
     if (job.rows < Rows) return multiply_tile<Format, Rows - 1, Vectors>(job);
   }
@@ -166,9 +156,7 @@ void multiply_tile(TileJob& job) {
 }
 
 template <class Format>
-inline constexpr auto pack_a = pack<Format, Axis::columns, slice_steps>;
-template <class Format>
-inline constexpr auto pack_b = pack<Format, Axis::rows, tile_columns>;
+inline constexpr auto pack_b = pack_panels<Format, tile_columns>;
 
 inline constexpr MicroKernel float32_micro_kernel{
     .tile_rows = tile_rows,

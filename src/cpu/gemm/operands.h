@@ -6,37 +6,21 @@
 
 namespace wavetile::cpu {
 
-class PackedA {
- public:
-  static Index bytes_for(const MicroKernel& kernel, Index rows, Index depth) {
-    return saturating_product(round_up(rows, kernel.tile_rows),
-                              round_up(depth, kernel.slice_depth) * kernel.element_bytes);
+/// Rows of A, in the kernel's format.
+struct PackedA {
+  /// The floats from one row to the next.
+  static Index pitch_for(const MicroKernel& kernel, Index depth) {
+    return padded_pitch(ceil_div(depth * kernel.element_bytes, size_of(DType::float32)));
   }
 
-  /// `data` holds at least `bytes_for` bytes for this many `rows`.
-  PackedA(const MicroKernel& kernel, std::byte* data, Index rows)
-      : kernel_(kernel), data_(data), rows_(round_up(rows, kernel.tile_rows)) {}
+  const MicroKernel& kernel;
+  float* data;  ///< With AMX, it has room for whole tiles of rows.
+  Index pitch;
 
-  /// `row` must be the first of a tile, and k the first of a slice. With `GemmKernels::float32`,
-  /// they may be any row and any multiple of `line_floats`.
-  std::byte* at(Index row, Index k) const {
-    const Index within = k % kernel_.slice_depth;
-    return data_ + ((k - within) * rows_ + within) * kernel_.element_bytes + row * row_bytes();
-  }
-  Index row_bytes() const { return kernel_.slice_depth * kernel_.element_bytes; }
-
-  /// Packs `source` from column k on. Unless k is the first of a slice, `source` must end within
-  /// that slice.
-  void fill(Index k, const MatrixSource& source, Index prefetch_distance = 0) const {
+  void fill(const MatrixSource& source, Index prefetch_distance = 0) const {
     if (source.columns == 0) return;
-    kernel_.pack_a[kernel_index(source.dtype)](
-        {source, at(0, k), rows_ * kernel_.slice_depth, prefetch_distance});
+    kernel.pack_a[kernel_index(source.dtype)]({source, data, pitch, prefetch_distance});
   }
-
- private:
-  const MicroKernel& kernel_;
-  std::byte* data_;
-  Index rows_;
 };
 
 class PackedB {

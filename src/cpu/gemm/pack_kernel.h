@@ -122,7 +122,7 @@ void pack_scattered(const Packer<Format, Depth> job) {
 }
 
 template <class Format, Axis Depth>
-void pack_panels(const PackJob& job, Index panel_width, Index panel_stride) {
+void pack(const PackJob& job, Index panel_width, Index panel_stride) {
   // With one element to a step the axes are alike, so one instance serves both operands.
   const Packer<Format, Format::depth_step == 1 ? Axis::rows : Depth> packer{
       job.source, static_cast<float*>(job.packed), panel_width, panel_stride,
@@ -136,15 +136,15 @@ void pack_panels(const PackJob& job, Index panel_width, Index panel_stride) {
   }
 }
 
-template <class Format, Axis Depth, Index PanelWidth>
-void pack(const PackJob& job) {
-  pack_panels<Format, Depth>(job, PanelWidth, job.packed_stride / Format::depth_step);
+template <class Format, Index Width>
+void pack_panels(const PackJob& job) {
+  pack<Format, Axis::rows>(job, Width, job.packed_stride / Format::depth_step);
 }
 
-/// Packs the source as a single panel, whose rows are `packed_stride` steps apart.
+/// A is a single panel, whose rows are `packed_stride` steps apart.
 template <class Format>
-void pack_whole_rows(const PackJob& job) {
-  pack_panels<Format, Axis::columns>(job, job.packed_stride, 0);
+void pack_a(const PackJob& job) {
+  pack<Format, Axis::columns>(job, job.packed_stride, 0);
 }
 
 }  // namespace wavetile::cpu::WAVETILE_ISA

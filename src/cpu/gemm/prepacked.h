@@ -1,4 +1,4 @@
-// GEMM on the calling thread, for operands that are packed once and used many times.
+// GEMM on the calling thread, for a B that is packed once and used many times.
 #pragma once
 
 #include "cpu/gemm/operands.h"
@@ -11,10 +11,11 @@ struct Range {
 };
 
 /// C = A B + bias, over the first `depth` of K. With a null bias, the product is added to C
-/// instead. The additions are in the same order as `matmul`'s.
+/// instead. A row's bits do not depend on the rows beside it, nor on the ranges.
 struct PrepackedGemm {
-  const MicroKernel& kernel;
-  PackedA a;
+  const MicroKernel& kernel;  ///< `GemmKernels::float32`.
+  const float* a;
+  Index a_row_stride;
   PackedB b;
   Index depth;
   const float* bias;  ///< Readable up to a whole vector.

@@ -23,13 +23,17 @@ struct MatmulProblem {
   MatmulShape shape;
   int threads;
   void* slopes = nullptr;  ///< Unless null, laid out as `c`, which is contiguous.
+  /// Whether this is the caller's product transposed: B^T A^T = C^T. The bias then has a value for
+  /// each row, and the columns of `c` are contiguous.
+  bool is_transposed = false;
 
   Index a_row_stride() const { return rows.run_strides()[a_operand]; }
   Index c_row_stride() const { return rows.run_strides()[c_operand]; }
 
-  /// `count` rows of A, over `depth` of K from k on. `depth` is not 0.
+  /// `count` rows of A, over `depth` of K from k on.
   MatrixSource a_block(Index row_offset, Index count, Index k, Index depth) const {
-    return {offset_by(a.data(), (row_offset + k * a.stride(-1)) * size_of(a.dtype())),
+    const Index offset = depth > 0 ? row_offset + k * a.stride(-1) : 0;  // An empty A may be null.
+    return {offset_by(a.data(), offset * size_of(a.dtype())),
             a.dtype(),
             count,
             depth,
@@ -48,9 +52,9 @@ struct MatmulProblem {
     return row_offset + column * c.stride(-1);
   }
 
-  /// Fills `packed` with the bias from `column` on, and with zeros where there is none. `packed` is
+  /// Fills `packed` with the bias from `first` on, and with zeros where there is none. `packed` is
   /// a whole number of aligned vectors.
-  void pack_bias(Index column, std::span<float> packed) const;
+  void pack_bias(Index first, std::span<float> packed) const;
 };
 
 /// Applies the activation to the accumulators, and rounds them into C.
@@ -58,7 +62,8 @@ class Epilogue {
  public:
   explicit Epilogue(const MatmulProblem& problem);
 
-  /// The rows are evenly spaced in C, from `offset` on. It may overwrite the accumulators.
+  /// The rows are the caller's, and evenly spaced in C from `offset` on. It may overwrite the
+  /// accumulators.
   void operator()(float* accumulators, Index pitch, Index rows, Index columns, Index offset) const;
 
  private:

@@ -82,7 +82,6 @@ class Backward {
 
   float scale_of(Index b) const { return scales_[static_cast<std::size_t>(b)]; }
   PackedB weight() const { return {kernel_, weight_.slot(), classes_}; }
-  PackedA transposed_gradient() const { return {kernel_, transposed_gradient_.slot(), classes_}; }
   PackedB hidden() const { return {kernel_, hidden_.slot(), capacity_}; }
 
   void run_round() {
@@ -105,8 +104,8 @@ class Backward {
         input_accumulators_.add(previous_, {cells_.slot(), cells_.slot() + count_},
                                 input_rows_.slot(), part(task, input_width, features_));
       } else if (const Index tile = task - input_tasks; tile < weight_tasks) {
-        PrepackedGemm{kernel_, transposed_gradient(), hidden(),      count_,
-                      nullptr, weight_sums_.slot(),   feature_pitch_}
+        PrepackedGemm{kernel_, transposed_gradient_.slot(), cell_pitch_,   hidden(), count_,
+                      nullptr, weight_sums_.slot(),         feature_pitch_}
             .run(part(tile / panels, task_classes, classes_),
                  part(tile % panels, task_features, features_));
       } else if (gradients_.bias) {
@@ -135,23 +134,22 @@ class Backward {
     const MatrixSource gradient{
         joiner_.logits(worker), DType::float32, count, classes_, class_pitch_, 1};
     if (for_weight_) keep_for_weight(gradient, first, worker);
-    if (for_inputs_) backward_to_inputs(gradient, first, worker);
+    if (for_inputs_) backward_to_inputs(count, first, worker);
   }
 
   void keep_for_weight(const MatrixSource& gradient, Index first, int worker) const {
-    transposed_gradient().fill(first, gradient.transposed());
-    for (Index k = 0; k < features_; k += kernel_.slice_depth) {
-      hidden().fill(first, k, joiner_.hidden(gradient.rows, k, worker));
-    }
+    widen(gradient.transposed(), transposed_gradient_.slot() + first, cell_pitch_);
+    hidden().fill(
+        first, 0,
+        {joiner_.hidden(worker), DType::float32, gradient.rows, features_, feature_pitch_, 1});
   }
 
-  void backward_to_inputs(const MatrixSource& gradient, Index first, int worker) const {
-    const PackedA packed(kernel_, block_gradient_.slot(worker), block_cells);
+  void backward_to_inputs(Index count, Index first, int worker) const {
     float* const rows = input_rows_.slot() + first * feature_pitch_;
-    packed.fill(0, gradient);
-    PrepackedGemm{kernel_, packed, weight(), classes_, zeros_.slot(), rows, feature_pitch_}.run(
-        {0, gradient.rows}, {0, features_});
-    for (Index start = 0; start < gradient.rows * feature_pitch_; start += feature_pitch_) {
+    PrepackedGemm{kernel_,  joiner_.logits(worker), class_pitch_, weight(),
+                  classes_, zeros_.slot(),          rows,         feature_pitch_}
+        .run({0, count}, {0, features_});
+    for (Index start = 0; start < count * feature_pitch_; start += feature_pitch_) {
       row_kernels_.multiply(rows + start, slopes_.slot(worker) + start, rows + start, features_,
                             false);
     }
@@ -185,8 +183,8 @@ class Backward {
   Scratch<float> floats(bool is_needed, Index count, int slots = 1) const {
     return {is_needed ? count : 0, slots, context_};
   }
-  Scratch<std::byte> bytes(bool is_needed, Index count, int slots = 1) const {
-    return {is_needed ? count : 0, slots, context_};
+  Scratch<std::byte> bytes(bool is_needed, Index count) const {
+    return {is_needed ? count : 0, 1, context_};
   }
 
   Joiner& joiner_;
@@ -211,8 +209,8 @@ class Backward {
   std::optional<Cell> previous_;
   Scratch<Cell> cells_{capacity_, 1, context_};
   Scratch<float> input_rows_ = floats(for_inputs_, saturating_product(capacity_, feature_pitch_));
-  Scratch<std::byte> transposed_gradient_ =
-      bytes(for_weight_, PackedA::bytes_for(kernel_, classes_, capacity_));
+  const Index cell_pitch_ = padded_pitch(capacity_);
+  Scratch<float> transposed_gradient_ = floats(for_weight_, classes_* cell_pitch_);
   Scratch<std::byte> hidden_ =
       bytes(for_weight_, PackedB::bytes_for(kernel_, capacity_, features_));
   Scratch<float> block_biases_ = floats(true, capacity_ / block_cells * class_pitch_);
@@ -222,8 +220,6 @@ class Backward {
   Scratch<float> zeros_ = floats(true, feature_pitch_);
   Scratch<float> slopes_ =
       floats(for_inputs_, saturating_product(block_cells, feature_pitch_), joiner_.threads());
-  Scratch<std::byte> block_gradient_ =
-      bytes(for_inputs_, PackedA::bytes_for(kernel_, block_cells, classes_), joiner_.threads());
 
   InputAccumulators input_accumulators_{joiner_, gradients_};
   Scratch<float> weight_sums_ = floats(for_weight_, saturating_product(classes_, feature_pitch_));

@@ -63,7 +63,7 @@ class FrameBounds {
     const std::int32_t label = joiner_.batch().labels(first.b)[first.u];
     load_weights(label_logit, class_of(label_logit, label));
     for (Index i = 0; i < frames; ++i) {
-      joiner_.activate({first.b, first.t + i, first.u}, {0, features}, hidden_, nullptr);
+      joiner_.activate({first.b, first.t + i, first.u}, hidden_, nullptr);
       norms_[i] = std::sqrt(dot(hidden_, hidden_, features));
       for (Index row = 0; row < rows_; ++row) {
         logits_[row * task_frames + i] =

@@ -35,13 +35,12 @@ template <class Type>
                   [&](const auto& activate) { activate_hidden_with<Type>(job, activate); });
 }
 
-[[gnu::flatten]] inline void apply_dropout(const HiddenJob& job, transducer::RowMask mask,
-                                           Index first) {
+[[gnu::flatten]] inline void apply_dropout(const HiddenJob& job, transducer::RowMask mask) {
   using Bits = xsimd::batch<std::uint32_t, Arch>;
   float* const hidden = job.hidden;
   float* const slopes = job.slopes;
   for (Index i = 0, count = job.count; i < count; i += lanes) {
-    const Bits draws = mask.draw(lane_numbers<Bits>() + static_cast<std::uint32_t>(first + i));
+    const Bits draws = mask.draw(lane_numbers<Bits>() + static_cast<std::uint32_t>(i));
     const auto is_kept = bits_as<std::int32_t>(draws) > Ints(mask.highest_dropped);
     // It multiplies, as PyTorch does, so that a dropped NaN stays NaN.
     const Floats factors = xsimd::select(xsimd::batch_bool_cast<float>(is_kept),

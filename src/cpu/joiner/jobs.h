@@ -20,8 +20,8 @@ struct HiddenJob {
 
 struct JoinerKernels {
   void (*activate_hidden[float_type_count])(const HiddenJob&);
-  /// Applies a cell's dropout mask, from feature `first` on, to what `activate_hidden` has written.
-  void (*apply_dropout)(const HiddenJob&, transducer::RowMask mask, Index first);
+  /// Applies a cell's dropout mask to what `activate_hidden` has written.
+  void (*apply_dropout)(const HiddenJob&, transducer::RowMask mask);
   float (*dot)(const float* first, const float* second, Index count);
   MapKernel add;       ///< Of float32.
   MapKernel multiply;  ///< Of float32.

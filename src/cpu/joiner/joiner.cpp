@@ -60,7 +60,7 @@ Joiner::Joiner(const transducer::Joiner& inputs, const Batch& batch, const RnntO
       predictor_(inputs.predictor_out, context),
       weight_(PackedB::bytes_for(kernel_, features(), max_classes_), 1, context),
       bias_(padded_pitch(max_classes_), 1, context),
-      hidden_(PackedA::bytes_for(kernel_, block_cells, features()), threads_, context),
+      hidden_(saturating_product(block_cells, padded_pitch(features())), threads_, context),
       logits_(block_cells * padded_pitch(max_classes_), threads_, context) {}
 
 void Joiner::select(Index band) {
@@ -93,47 +93,31 @@ Index Joiner::even_block_size(Index cells) const {
   return round_up(ceil_div(cells, blocks), kernel_.tile_rows);
 }
 
-void Joiner::activate(const Cell& cell, Range features, float* hidden, float* slopes) const {
+void Joiner::activate(const Cell& cell, float* hidden, float* slopes) const {
   const auto [b, t, u] = cell;
-  const HiddenJob job{encoder_.at(b, t, features.begin),
-                      predictor_.at(b, u, features.begin),
-                      features.end - features.begin,
+  const HiddenJob job{encoder_.at(b, t),
+                      predictor_.at(b, u),
+                      features(),
                       inputs_.activation,
                       inputs_.alpha,
                       hidden,
                       slopes};
   row_kernels_.activate_hidden[kernel_index(inputs_.weight.dtype())](job);
-  if (inputs_.dropout.drops_any()) {
-    row_kernels_.apply_dropout(job, inputs_.dropout.of_cell(b, t, u), features.begin);
-  }
-}
-
-MatrixSource Joiner::hidden(Index rows, Index k, int worker) const {
-  const PackedA packed = packed_hidden(worker);
-  return {packed.at(0, k),
-          DType::float32,
-          rows,
-          std::min(kernel_.slice_depth, features() - k),
-          packed.row_bytes() / size_of(DType::float32),
-          1};
+  if (inputs_.dropout.drops_any())
+    row_kernels_.apply_dropout(job, inputs_.dropout.of_cell(b, t, u));
 }
 
 void Joiner::compute(std::span<const Cell> cells, float* slopes, int worker) const {
   check_interrupt(context_, worker);
-  const PackedA packed = packed_hidden(worker);
-  const Index depth = features();
-  Index row = 0;
+  const Index pitch = padded_pitch(features());
+  Index start = 0;
   for (const Cell& cell : cells) {
-    for (Index k = 0; k < depth; k += kernel_.slice_depth) {
-      activate(cell, {k, std::min(depth, k + kernel_.slice_depth)},
-               reinterpret_cast<float*>(packed.at(row, k)),
-               slopes != nullptr ? slopes + row * padded_pitch(depth) + k : nullptr);
-    }
-    ++row;
+    activate(cell, hidden(worker) + start, slopes != nullptr ? slopes + start : nullptr);
+    start += pitch;
   }
-  PrepackedGemm{kernel_,      packed,         packed_weight(),           depth,
-                bias_.slot(), logits(worker), padded_pitch(max_classes_)}
-      .run({0, row}, {0, classes()});
+  PrepackedGemm{kernel_,    hidden(worker), pitch,          packed_weight(),
+                features(), bias_.slot(),   logits(worker), padded_pitch(max_classes_)}
+      .run({0, std::ssize(cells)}, {0, classes()});
 }
 
 }  // namespace wavetile::cpu

@@ -13,13 +13,13 @@ namespace wavetile::cpu {
 
 /// The cells in a task. With D = V = 512, their hidden values and logits take under half of a
 /// second-level cache, and each load of the weights from beyond it serves many tiles. The number
-/// divides the micro-kernel's `slice_depth`, since the backward pass packs blocks side by side
-/// along K.
+/// is whole vectors and divides the micro-kernel's `slice_depth`, since the backward pass packs
+/// blocks side by side along K.
 inline constexpr Index block_cells = 96;
 
 /// Copies a matrix to float32 rows that are `pitch` apart, and pads them to whole vectors.
 inline void widen(const MatrixSource& source, float* rows, Index pitch) {
-  kernels().gemm.widen[kernel_index(source.dtype)]({source, rows, pitch});
+  kernels().gemm.float32.pack_a[kernel_index(source.dtype)]({source, rows, pitch});
 }
 
 /// [B, rows, D] with contiguous features, copied if the caller's are not.
@@ -27,8 +27,8 @@ class FeatureRows {
  public:
   FeatureRows(const ConstTensorView& source, const Context& context);
 
-  const void* at(Index b, Index row, Index feature) const {
-    const Index offset = b * view_.stride(0) + row * view_.stride(1) + feature;
+  const void* at(Index b, Index row) const {
+    const Index offset = b * view_.stride(0) + row * view_.stride(1);
     return offset_by(view_.data(), offset * size_of(view_.dtype()));
   }
 
@@ -62,8 +62,8 @@ class Joiner {
   /// The size of block that gives each thread an equal share of a few cells.
   Index even_block_size(Index cells) const;
 
-  /// Computes some of a cell's hidden values, after dropout, as in HiddenJob.
-  void activate(const Cell& cell, Range features, float* hidden, float* slopes) const;
+  /// Computes a cell's hidden values, after dropout, as in HiddenJob.
+  void activate(const Cell& cell, float* hidden, float* slopes) const;
 
   /// A band is a range of classes. A pass goes through all the cells once for each band, so no
   /// buffer grows with the vocabulary. The last band has the durations too.
@@ -84,13 +84,12 @@ class Joiner {
   /// throws whatever the context's `check_interrupt` does.
   void compute(std::span<const Cell> cells, float* slopes, int worker) const;
 
-  /// The first `rows` of the worker's hidden values, in the slice that starts at feature k.
-  MatrixSource hidden(Index rows, Index k, int worker) const;
+  /// Rows are `padded_pitch(features())` apart.
+  float* hidden(int worker) const { return hidden_.slot(worker); }
   /// Rows are `padded_pitch(max_classes())` apart.
   float* logits(int worker) const { return logits_.slot(worker); }
 
  private:
-  PackedA packed_hidden(int worker) const { return {kernel_, hidden_.slot(worker), block_cells}; }
   PackedB packed_weight() const { return {kernel_, weight_.slot(), features()}; }
 
   const transducer::Joiner& inputs_;
@@ -108,7 +107,7 @@ class Joiner {
   FeatureRows predictor_;
   Scratch<std::byte> weight_;
   Scratch<float> bias_;
-  Scratch<std::byte> hidden_;
+  Scratch<float> hidden_;
   Scratch<float> logits_;
 };
 

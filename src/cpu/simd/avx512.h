@@ -98,8 +98,7 @@ struct DotProduct {
   /// In assembly, since the intrinsic would need all of this object built for that extension.
   /// Unless it is volatile, GCC moves all of a tile's loads ahead of it, and spills the
   /// accumulators.
-  template <class Vector>
-  [[gnu::always_inline]] static Vector multiply_add(Vector a, Vector b, Vector sum) {
+  [[gnu::always_inline]] static Floats multiply_add(Floats a, Floats b, Floats sum) {
     asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum.data) : "v"(a.data), "v"(b.data));
     return sum;
   }

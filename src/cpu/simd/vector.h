@@ -47,17 +47,28 @@ WAVETILE_INLINE xsimd::batch<T, Arch> bits_as(Vector values) {
   return __builtin_bit_cast(typename xsimd::batch<T, Arch>::register_type, values.data);
 }
 
-/// Stops the compiler from moving other instructions past the one that gave this value. GCC would
-/// start all of a tile's loads early, and spill its accumulators to make room for them.
-template <class Vector>
-WAVETILE_INLINE Vector scheduling_barrier(Vector value) {
-  auto bits = value.data;
-#ifdef __x86_64__
+/// sum + a b, in the register that holds `sum`, and in the order of the source. Left to itself, GCC
+/// starts all of a tile's loads early, and moves or spills the accumulators to make room for them.
+WAVETILE_INLINE Floats accumulate_product(Floats a, Floats b, Floats sum) {
+#ifdef __FMA__
+  auto bits = sum.data;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(bits) : "v"(a.data), "v"(b.data));
+#elif defined(__x86_64__)
+  auto bits = xsimd::fma(a, b, sum).data;
   asm volatile("" : "+v"(bits));
 #else
+  auto bits = xsimd::fma(a, b, sum).data;
   asm volatile("" : "+w"(bits));
 #endif
   return bits;
+}
+
+/// Hides how a pointer relates to others. In an unrolled loop, GCC would otherwise keep an offset
+/// from one of them for every load, and run out of registers.
+template <class T>
+WAVETILE_INLINE T* own_register(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
 }
 
 template <class Vector>

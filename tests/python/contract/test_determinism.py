@@ -23,6 +23,7 @@ def compute(ops):
         sigmoid_of_alternate_columns(),
         ops.matmul(x[:200], x.T, x[:, 0], activation="sinh"),
         ops.matmul(x[:2], x.T),
+        ops.matmul(x[:53], x.T),
         ops.matmul(x.T[:3], x),
         *ops.rnnt_loss_and_grad(*batch),
     ]

@@ -45,8 +45,10 @@ def skip_vendors_products(ops):
         pytest.skip("its products have their vendor's error")
 
 
-def assert_repeats(ops, actual, expected):
-    ops.assert_repeats(actual, expected, of_products=True)
+def assert_repeats(ops, actual, expected, b):
+    """On cpu, a few rows times contiguous columns of `b` are added in an order of their own."""
+    takes_dots = ops.backend == "cpu" and b.strides[0] == b.itemsize
+    ops.assert_repeats(actual, expected, of_products=True, may_add_in_another_order=takes_dots)
 
 
 def activate(ops, values, activation, **options):
@@ -202,11 +204,12 @@ def test_the_bound_holds_when_every_addition_rounds_the_same_way(ops, m, order):
 
 
 @pytest.mark.parametrize("m", [1, 30])
-def test_the_same_in_bfloat16(ops, m):
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_the_same_in_bfloat16(ops, m, order):
     skip_vendors_products(ops)
     a = np.full((m, 4096), 0.99 * 2.0**-24, BFLOAT16)
     a[:, :2] = 0.5
-    check_contract(ops, a, np.ones((4096, 20), BFLOAT16))
+    check_contract(ops, a, np.ones((4096, 20), BFLOAT16, order))
 
 
 @pytest.mark.long
@@ -220,17 +223,18 @@ def test_every_tail_of_a_tile(ops, dtype, transposed):
     for m in range(1, 25):
         for n in range(1, 132):
             assert_repeats(
-                ops, ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n]
+                ops, ops.matmul(a[:m], b[:, :n], bias[:n], activation="abs"), whole[:m, :n], b
             )
 
 
 @each_float
-@pytest.mark.parametrize("k", [1, 3, 15, 17, 95, 96, 97, 383, 384, 385, 387, 768, 769, 4096])
+@pytest.mark.parametrize("k", [1, 3, 15, 17, 95, 96, 97, 383, 384, 385, 387, 768, 769, 1537, 4096])
 @pytest.mark.parametrize("m", [1, 3, 25])
 def test_every_tail_of_the_sum(ops, dtype, k, m):
     a, b, bias = random_inputs(np.random.default_rng(k), m, k, 75, dtype)
     result = check_contract(ops, a, b, bias, "leaky_relu")
-    assert_repeats(ops, ops.matmul(a, np.asfortranarray(b), bias, activation="leaky_relu"), result)
+    b = np.asfortranarray(b)
+    assert_repeats(ops, check_contract(ops, a, b, bias, "leaky_relu"), result, b)
 
 
 @each_float
@@ -240,14 +244,29 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
     b = np.asarray(b, order=order)
     whole = check_contract(ops, a, b, bias, "sinh")
     for rows in (*range(1, 20), 33, 34, 35, 96, 97):
-        assert_repeats(ops, ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows])
+        assert_repeats(ops, ops.matmul(a[:rows], b, bias, activation="sinh"), whole[:rows], b)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_nor_does_the_sign_of_a_sum_that_underflows(ops, order):
     a, b = np.full((200, 2), 1e-30, np.float32), np.full((2, 3), -1e-30, np.float32, order)
     bias = np.full(3, -0.0, np.float32)
-    assert_repeats(ops, ops.matmul(a[:1], b, bias), ops.matmul(a, b, bias)[:1])
+    assert_repeats(ops, ops.matmul(a[:1], b, bias), ops.matmul(a, b, bias)[:1], b)
+
+
+@each_float
+@pytest.mark.parametrize("sizes", [(131, 385, 901), (529, 2051, 2300)], ids=str)
+def test_a_layer_with_more_weights_than_inputs_and_outputs(dtype, sizes):
+    # The CPU multiplies these transposed, and so puts the bias and the result the other way round.
+    rng = np.random.default_rng(0)
+    a, b, bias = random_inputs(rng, *sizes, dtype)
+    expected = wt.matmul(a, b, bias, activation="gelu", out_dtype=dtype)
+    b = np.asfortranarray(b)
+    assert_same_bits(wt.matmul(a, b, bias, activation="gelu", out_dtype=dtype), expected)
+    wider = np.full((sizes[0], sizes[2] + 3), 7, dtype)
+    wt.matmul(a, b, bias, activation="gelu", out=wider[::-1, 1:-2])
+    assert_same_bits(wider[::-1, 1:-2], expected)
+    assert (wider[:, [0, -2, -1]] == 7).all()
 
 
 @each_activation
@@ -273,9 +292,9 @@ def test_any_strides_give_the_contiguous_result(ops, batch, sizes, dtype, activa
     inputs = random_inputs(rng, *sizes, dtype, batch)[: 2 + biased]
     expected = check_contract(ops, *inputs, activation=activation)
     out = Embedded(rng, np.full_like(expected, np.nan))
-    views = (Embedded(rng, array).view for array in inputs)
+    views = [Embedded(rng, array).view for array in inputs]
     assert ops.matmul(*views, activation=activation, out=out.view) is out.view
-    assert_repeats(ops, out.view, expected)
+    assert_repeats(ops, out.view, expected, views[1])
     out.assert_surroundings_untouched()
 
 

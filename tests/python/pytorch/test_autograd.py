@@ -50,6 +50,16 @@ def test_matmul_gradients(ops, dtype, activation, alpha):
     assert_gradients_match(inputs, exact)
 
 
+def test_matmul_gradients_of_a_layer_that_the_cpu_multiplies_transposed():
+    weight = (randn(301, 403) / 20).requires_grad_()
+    inputs = randn(53, 403, grad=True), weight, randn(301, grad=True)
+    upstream = randn(53, 301)
+    wt.matmul(inputs[0], weight.T, inputs[2], activation="gelu").backward(upstream)
+    exact = doubles(*inputs)
+    torch.nn.functional.gelu(torch.nn.functional.linear(*exact)).backward(upstream.double())
+    assert_gradients_match(inputs, exact)
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_matmul_gradients_of_a_16_bit_result(ops, dtype, activation):
