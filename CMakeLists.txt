@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(wavetile VERSION 0.2.0 LANGUAGES CXX
-        DESCRIPTION "Fused AsinGrad, Sigmoid, Matmul and RNN-T operators")
+        DESCRIPTION "Fused transducer losses and other operators, and a simulator for Ascend C")
 
 option(WAVETILE_BUILD_TESTS "Build the C++ tests and examples" OFF)
 option(WAVETILE_WERROR "Make warnings in our own code errors" OFF)

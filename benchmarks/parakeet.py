@@ -108,7 +108,15 @@ def joiner_cases(model: Any, given: JointInputs) -> Iterator[tuple[str, JointInp
         {'backend="torch"': partial(joiner.fused, whole, **tdt, backend="torch")},
     )
     stock = partial(transformers_step, model, whole)
-    yield "No dropout", whole, tdt | {"dropout": 0}, {"Transformers": stock}
+    align = partial(
+        wt.joint_rnnt_align,
+        *whole,
+        joiner.BLANK,
+        activation=config.hidden_act,
+        durations=config.durations,
+    )
+    others: Routes = {"Transformers": stock, "joint_rnnt_align": align}
+    yield "No dropout", whole, tdt | {"dropout": 0}, others
     yield f"{FEW_TOKENS} tokens", few, tdt, {}
     pruned = partial(variants.pruned_step, wt.compat.k2, plain)
     yield "As RNN-T", plain, rnnt, {f"A pruned step, s_range={variants.S_RANGE}": pruned}
@@ -144,8 +152,8 @@ def draw(inputs: JointInputs, options: Any, path: Path) -> None:
     likely = joiner.saved_cells(inputs, **options, skip_below=0.5)[:, 1:].any(1)
     shades = {
         f"Bounded: {1 - scored.float().mean():.1%} of the cells": "#e9edf1",
-        f"Scored: {scored.float().mean():.1%}": "#7fb2e5",
-        "Scored, and crossed by most paths": "#12406e",
+        f"Evaluated: {scored.float().mean():.1%}": "#7fb2e5",
+        "Evaluated, and crossed by most paths": "#12406e",
     }
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     axes = figure.subplots()
@@ -172,7 +180,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("--model", default=DEFAULT_MODEL, help="a Parakeet with a TDT head")
     add("--rounds", type=int, default=3)
     add("--step", action="store_true", help="time a whole fine-tuning step, which needs 20 GB")
-    add("--chart", type=Path, metavar="FILE", help="draw the first utterance's scored cells")
+    add("--chart", type=Path, metavar="FILE", help="draw the first utterance's evaluated cells")
     options = parser.parse_args(arguments)
     try:
         recordings = find_recordings(options.folder)
@@ -197,12 +205,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
             scored = joiner.scored_cells(inputs, **settings)
             routes: Routes = {
                 "joint_rnnt_loss": partial(joiner.fused, inputs, **settings),
-                "Three products of the scored cells": joiner.products(
+                "Three products of those cells": joiner.products(
                     torch, inputs, cells=int(scored.sum())
                 ),
                 "skip_below=0": partial(joiner.fused, inputs, **settings, skip_below=0),
             }
-            case = f"{name}: {scored.float().mean():.1%} scored"
+            case = f"{name}: {scored.float().mean():.1%} evaluated"
             time_routes(table, case, routes | others, options.rounds)
             if options.chart:
                 draw(inputs, settings, options.chart)

@@ -1,4 +1,4 @@
-"""Trains a small character transducer with one of wavetile's losses, alone or under torchrun."""
+"""Trains a small character transducer with a choice of losses, alone or under torchrun."""
 
 import argparse
 import io
@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
         return int(text)
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sounds", type=Path, help="a folder of 16-bit WAV files")
+    parser.add_argument("sounds", type=Path, help="a folder of WAV files")
     parser.add_argument("transcripts", type=Path, help="lines of 'name: text', for name.wav")
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the results")
     parser.add_argument("--steps", type=positive, default=3000, help="default: %(default)s")

@@ -1,4 +1,4 @@
-"""Fast, exact fused operators for NumPy arrays and PyTorch tensors.
+"""Fused transducer losses and other operators, for NumPy arrays and PyTorch tensors.
 
 Importing wavetile does not import PyTorch; `patch`, `wavetile.nn` and `wavetile.compat` do.
 """

@@ -18,7 +18,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    parser = argparse.ArgumentParser(prog="wavetile", description="Fast, exact fused operators.")
+    parser = argparse.ArgumentParser(
+        prog="wavetile", description="Fused operators, and a simulator for Ascend C."
+    )
     parser.add_argument("--version", action="version", version=f"wavetile {wt.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module, summary in (
