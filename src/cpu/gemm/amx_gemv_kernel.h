@@ -140,6 +140,7 @@ inline constexpr GemvKernel amx_gemv_kernel{
     .along_columns = amx_gemv_along_columns<Unit>,
     .max_rows_along_rows = tmm_side,
     .max_rows_along_columns = 128,
+    .max_a_bytes = Index{2} << 20,
     .min_depth_per_row = 16,
     .row_step = tmm_side,
 };

@@ -228,9 +228,10 @@ class BlockedMatmul {
   }
 
   void write_transposed(const Rows& rows, Index columns, int worker) const {
-    const PackedA staged{kernels().gemm.float32, staged_.slot(worker), band_rows_};
-    staged.fill({rows.accumulators, DType::float32, columns, rows.a.rows, 1, accumulator_pitch_});
-    epilogue_(staged.data, staged.pitch, columns, rows.a.rows, rows.c_offset);
+    float* const staged = staged_.slot(worker);
+    widen({rows.accumulators, DType::float32, columns, rows.a.rows, 1, accumulator_pitch_}, staged,
+          band_rows_);
+    epilogue_(staged, band_rows_, columns, rows.a.rows, rows.c_offset);
   }
 
   const MatmulProblem& problem_;

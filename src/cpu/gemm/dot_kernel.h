@@ -20,6 +20,7 @@ static_assert(dot_columns == Lookahead::streams);
 /// and so on.
 inline constexpr Index panel_rows = tile_vectors * lanes / quad_steps;
 
+/// It is asked of the whole of A, so that equal rows give equal bits wherever they are in it.
 WAVETILE_INLINE constexpr bool takes_quads(Index rows) { return rows > tile_vectors; }
 
 template <Index Group>
@@ -36,10 +37,10 @@ template <class Format>
 void interleave_groups(const GemvJob& job, float* panels) {
   for (Index first = 0; first < job.rows; first += panel_rows) {
     const Index rows = min_index(panel_rows, job.rows - first);
-    (takes_quads(rows) ? interleave_panel<quad_steps>
-                       : interleave_panel<lanes>)(job.a + first * job.a_pitch, rows, job.a_pitch,
-                                                  steps_in<Format>(job.depth),
-                                                  panels + first * job.a_pitch);
+    (takes_quads(job.rows) ? interleave_panel<quad_steps>
+                           : interleave_panel<lanes>)(job.a + first * job.a_pitch, rows,
+                                                      job.a_pitch, steps_in<Format>(job.depth),
+                                                      panels + first * job.a_pitch);
   }
 }
 
@@ -119,7 +120,7 @@ template <class Format, Index Group, Index Vectors = tile_vectors>
                                                    Index first_column, Lookahead ahead) {
   constexpr Index vector_rows = lanes / Group;
   const Index rows = min_index(panel_rows, job.rows - first_row);
-  if constexpr (Vectors > 1 && (Group == lanes || takes_quads((Vectors - 1) * vector_rows))) {
+  if constexpr (Vectors > 1) {
     if (rows <= (Vectors - 1) * vector_rows)
       return multiply_dots<Format, Group, Vectors - 1>(job, first_row, first_column, ahead);
   }
@@ -160,7 +161,7 @@ void gemv_along_columns(const GemvJob& job) {
     const LookaheadPlan next(prefetch_address(static_cast<const std::byte*>(job.b), ahead * bytes),
                              job.b_pitch * bytes, job.depth * bytes, panels, job.depth * bytes);
     for (Index row = 0; row < job.rows; row += panel_rows) {
-      (takes_quads(job.rows - row)
+      (takes_quads(job.rows)
            ? multiply_dots<Format, quad_steps>
            : multiply_dots<Format, lanes>)(job, row, column, next.for_tile(row / panel_rows));
     }

@@ -15,6 +15,7 @@ inline constexpr GemvKernel gemv_kernel{
     .along_columns = gemv_along_columns<Format>,
     .max_rows_along_rows = 16 / Format::depth_step,
     .max_rows_along_columns = 3 * lanes,
+    .max_a_bytes = lanes << 16,
     .min_depth_per_row = 4,
 };
 

@@ -51,8 +51,7 @@ struct TileJob {
   Index rows;
   Index columns;
   Index depth;
-  /// If it is set, the tile writes product + bias, and otherwise it adds the product to `c`. It
-  /// must be readable up to a whole vector.
+  /// If it is set, the tile writes product + bias, and otherwise it adds the product to `c`.
   const float* bias;
   Lookahead lookahead;
 };
@@ -134,6 +133,9 @@ struct GemvKernel {
   /// With more rows of A than these, it pays to pack B.
   Index max_rows_along_rows;
   Index max_rows_along_columns;
+  /// Dot products read all of A again for every few columns, so it must stay in the second-level
+  /// cache. This is a usual size of that, since the bits must not depend on the real one.
+  Index max_a_bytes;
   /// A dot product ends in a reduction across lanes, so it beats packing only if K is at least this
   /// many times the rows of A.
   Index min_depth_per_row;

@@ -5,6 +5,7 @@
 #include "cpu/backend.h"
 #include "cpu/dispatch.h"
 #include "cpu/elementwise/round.h"
+#include "cpu/gemm/operands.h"
 #include "cpu/gemm/problem.h"
 
 namespace wavetile::cpu {
@@ -20,15 +21,14 @@ bool is_gemv(const MatmulProblem& problem, const GemvKernel& gemv) {
   const MicroKernel& kernel = problem.kernel;
   if (depth == 0) return false;
   if (problem.b.stride(0) != 1) return problem.b.stride(1) == 1 && rows <= gemv.max_rows_along_rows;
-  // All of A is read again for every column of B, so it must stay in cache.
-  const Index cached_rows = level2_cache_bytes() / kernel.element_bytes / depth;
+  const Index cached_rows = gemv.max_a_bytes / kernel.element_bytes / depth;
   return rows <= std::max(max_gemv_rows, std::min({gemv.max_rows_along_columns, cached_rows,
                                                    depth / gemv.min_depth_per_row}));
 }
 
-/// Only B is packed, and packing contiguous columns means transposing them. With few rows of A, it
-/// is cheaper to transpose A and C, and to read B where it lies. That was measured to pay while
-/// they have under half of B's elements.
+/// Packing a B whose columns are contiguous means transposing it. With few rows of A, it is cheaper
+/// to transpose A and C, and to read B in the order of its memory. That was measured to pay while
+/// they have under half of B's elements. AMX copies its A in any case, and is left out.
 bool prefers_transposed(const MatmulProblem& problem) {
   const auto& [rows, depth, columns] = problem.shape;
   return problem.kernel.in_place_a_dtype && problem.b.stride(0) == 1 && problem.c.stride(-1) == 1 &&
@@ -95,8 +95,7 @@ void MatmulProblem::pack_bias(Index first, std::span<float> packed) const {
                           std::min<Index>(std::ssize(packed), bias->size(0) - first),
                           0,
                           stride};
-  kernels().gemm.float32.pack_a[kernel_index(part.dtype)](
-      {part, packed.data(), std::ssize(packed)});
+  widen(part, packed.data(), std::ssize(packed));
   // Turns -0 into +0. Otherwise the sign of a sum that underflows would depend on the kernel.
   for (float& value : packed) value += 0.0F;
 }

@@ -2,7 +2,7 @@
 // know where a packed element lies.
 #pragma once
 
-#include "cpu/gemm/jobs.h"
+#include "cpu/dispatch.h"
 
 namespace wavetile::cpu {
 
@@ -22,6 +22,11 @@ struct PackedA {
     kernel.pack_a[kernel_index(source.dtype)]({source, data, pitch, prefetch_distance});
   }
 };
+
+/// Copies a matrix to float32 rows that are `pitch` apart, and pads them to whole vectors.
+inline void widen(const MatrixSource& source, float* rows, Index pitch) {
+  kernels().gemm.float32.pack_a[kernel_index(source.dtype)]({source, rows, pitch});
+}
 
 class PackedB {
  public:

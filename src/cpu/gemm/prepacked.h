@@ -18,7 +18,7 @@ struct PrepackedGemm {
   Index a_row_stride;
   PackedB b;
   Index depth;
-  const float* bias;  ///< Readable up to a whole vector.
+  const float* bias;
   float* c;
   Index c_row_stride;
 

@@ -210,7 +210,8 @@ class Backward {
   Scratch<Cell> cells_{capacity_, 1, context_};
   Scratch<float> input_rows_ = floats(for_inputs_, saturating_product(capacity_, feature_pitch_));
   const Index cell_pitch_ = padded_pitch(capacity_);
-  Scratch<float> transposed_gradient_ = floats(for_weight_, classes_* cell_pitch_);
+  Scratch<float> transposed_gradient_ =
+      floats(for_weight_, saturating_product(classes_, cell_pitch_));
   Scratch<std::byte> hidden_ =
       bytes(for_weight_, PackedB::bytes_for(kernel_, capacity_, features_));
   Scratch<float> block_biases_ = floats(true, capacity_ / block_cells * class_pitch_);

@@ -17,11 +17,6 @@ namespace wavetile::cpu {
 /// blocks side by side along K.
 inline constexpr Index block_cells = 96;
 
-/// Copies a matrix to float32 rows that are `pitch` apart, and pads them to whole vectors.
-inline void widen(const MatrixSource& source, float* rows, Index pitch) {
-  kernels().gemm.float32.pack_a[kernel_index(source.dtype)]({source, rows, pitch});
-}
-
 /// [B, rows, D] with contiguous features, copied if the caller's are not.
 class FeatureRows {
  public:

@@ -45,9 +45,11 @@ def skip_vendors_products(ops):
         pytest.skip("its products have their vendor's error")
 
 
-def assert_repeats(ops, actual, expected, b):
+def assert_repeats(ops, actual, expected, *views_of_b):
     """On cpu, a few rows times contiguous columns of `b` are added in an order of their own."""
-    takes_dots = ops.backend == "cpu" and b.strides[0] == b.itemsize
+    has_few_rows = np.prod(actual.shape[:-1]) <= 48
+    has_columns = any(b.strides[0] == b.itemsize for b in views_of_b)
+    takes_dots = ops.backend == "cpu" and has_few_rows and has_columns
     ops.assert_repeats(actual, expected, of_products=True, may_add_in_another_order=takes_dots)
 
 
@@ -248,10 +250,18 @@ def test_a_row_does_not_depend_on_the_rows_beside_it(ops, dtype, order):
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_nor_does_the_sign_of_a_sum_that_underflows(ops, order):
+def test_the_sign_of_a_sum_that_underflows_is_the_same_in_any_batch(ops, order):
     a, b = np.full((200, 2), 1e-30, np.float32), np.full((2, 3), -1e-30, np.float32, order)
     bias = np.full(3, -0.0, np.float32)
-    assert_repeats(ops, ops.matmul(a[:1], b, bias), ops.matmul(a, b, bias)[:1], b)
+    assert_repeats(ops, ops.matmul(a[:1], b, bias), ops.matmul(a, b, bias)[:1])
+
+
+@each_float
+def test_equal_rows_of_one_call_have_equal_bits(dtype):
+    a, b, bias = random_inputs(np.random.default_rng(0), 1, 515, 67, dtype)
+    for rows in range(2, 52):
+        result = wt.matmul(np.tile(a, (rows, 1)), np.asfortranarray(b), bias)
+        assert_same_bits(result, np.tile(result[:1], (rows, 1)))
 
 
 @each_float
@@ -294,7 +304,7 @@ def test_any_strides_give_the_contiguous_result(ops, batch, sizes, dtype, activa
     out = Embedded(rng, np.full_like(expected, np.nan))
     views = [Embedded(rng, array).view for array in inputs]
     assert ops.matmul(*views, activation=activation, out=out.view) is out.view
-    assert_repeats(ops, out.view, expected, views[1])
+    assert_repeats(ops, out.view, expected, inputs[1], views[1])
     out.assert_surroundings_untouched()
 
 
