@@ -354,6 +354,14 @@ def test_bench_measures_the_joiners_memory_beside_the_ordinary_routes(tmp_path, 
     assert "three products" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("words", [["joiner", "gelu"], ["joiner", "TDT"], ["pruned"]], ids=" ".join)
+def test_bench_times_each_variant_of_the_joiner(tmp_path, words):
+    assert main(["bench", *words, "--utterances=1", "--quick", "--json", "b.json"]) == 0
+    (case,) = json.loads((tmp_path / "b.json").read_text())["cases"]
+    assert case["share_of_limit"] > 0
+    assert "wavetile" in case["peak_bytes"]
+
+
 def test_bench_times_one_thread_and_ten_times_the_size(capsys):
     threads = wt.get_num_threads()
     assert main(["bench", "scaling", "sigmoid_", "--quick"]) == 0

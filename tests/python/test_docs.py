@@ -51,12 +51,7 @@ def test_the_command_succeeds(command, tmp_path, monkeypatch, build_cache):
     Path("docs/charts").mkdir(parents=True)
     np.savez("layer.npz", a=np.eye(3, dtype="f"), b=np.eye(3, dtype="f"))
     _, name, *arguments = command.split()
-    if "--utterances" in arguments:
-        arguments = ["joiner" if "TDT" in arguments else "gelu", *arguments]
-        arguments += "--utterances=1", "--quick"
-    elif "pruned" in arguments:
-        arguments.append("--quick")
-    elif name == "bench":  # One short round of one small case.
+    if name == "bench":  # One short round of one small case.
         arguments = ["abs" if "matmul" in arguments else "2^16", *arguments, "--quick"]
     assert main([name, *arguments]) == 0
 
@@ -74,10 +69,18 @@ def test_the_compiled_example_is_quoted_from_one_that_is_built(code):
     assert {line.strip() for line in code.splitlines()} <= built
 
 
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)$", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_within_the_project_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
 
 
 def test_the_page_of_covered_api_is_what_the_table_gives():
