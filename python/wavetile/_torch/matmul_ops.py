@@ -68,7 +68,7 @@ def _matmul_backward(
             grad_b = product(inputs.T, rows, None, dtype).to(b.dtype)
     grad_bias = None
     if needs_bias and bias is not None:
-        # As a product, since the order of PyTorch's sum depends on the threads and the layout.
+        # As a product, since the order of PyTorch's sum depends on the threads.
         grad_bias = product(a.new_ones(1, count, dtype=dtype), rows)[0].to(bias.dtype)
     return grad_a, grad_b, grad_bias
 
