@@ -20,6 +20,9 @@ constexpr Index max_job_accumulators = 8192;
 // A job prefetches the next one's columns, so a task is a run of jobs. This many even out the
 // threads.
 constexpr Index tasks_per_thread = 8;
+// With this many bytes of a column for each row of A, the reads are long and steady enough for any
+// hardware prefetcher. On a Zen 3, software prefetches then cost 10 to 25%.
+constexpr Index steady_column_bytes = 4096;
 
 Index job_columns(const MatmulProblem& problem) {
   if (problem.b.stride(0) == 1) return streamed_columns;
@@ -57,7 +60,9 @@ void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel) {
   shared.rows = shape.rows;
   shared.depth = shape.depth;
   shared.accumulator_pitch = accumulator_pitch;
-  shared.prefetches_columns = !prefers_hardware_prefetch();
+  shared.prefetches_columns =
+      !prefers_hardware_prefetch() &&
+      shape.depth * size_of(problem.b.dtype()) < steady_column_bytes * shape.rows;
   if (by_columns) {
     kernel.interleave(shared, panels.slot());
     shared.a = panels.slot();
