@@ -157,9 +157,10 @@ void gemv_along_columns(const GemvJob& job) {
   constexpr Index bytes = sizeof(typename Format::Element);
   const Index panels = (job.rows + panel_rows - 1) / panel_rows;
   for (Index column = 0; column < job.columns; column += dot_columns) {
-    const Index ahead = (column + (job.prefetches_columns ? dot_columns : 0)) * job.b_pitch;
+    const Index ahead = (column + dot_columns) * job.b_pitch;
     const LookaheadPlan next(prefetch_address(static_cast<const std::byte*>(job.b), ahead * bytes),
-                             job.b_pitch * bytes, job.depth * bytes, panels, job.depth * bytes);
+                             job.b_pitch * bytes, job.prefetches_columns ? job.depth * bytes : 0,
+                             panels, job.depth * bytes);
     for (Index row = 0; row < job.rows; row += panel_rows) {
       (takes_quads(job.rows)
            ? multiply_dots<Format, quad_steps>
