@@ -14,7 +14,7 @@ namespace {
 constexpr Index bytes_for_a_and_c = Index{256} << 10;
 constexpr Index max_bytes_of_b = Index{1} << 20;
 // A block's accumulators then stay in the last-level cache from slice to slice, and packing B again
-// for each adds about 1%. Twice as many rows were 5 to 9% slower on a Zen 3.
+// for each adds about 1%. Twice as many rows were up to 9% slower on a Zen 3.
 constexpr Index max_block_rows = 1152;
 // Packing an element that comes from memory takes as long as this many multiply-adds.
 constexpr double packing_cost = 16;
