@@ -31,7 +31,7 @@ WAVETILE_INLINE auto entries_of(const GradientJob& job, const GradientRows& rows
   const auto* logits = reinterpret_cast<const typename Type::Element*>(
       static_cast<const std::byte*>(rows.logits) + row * rows.logit_step_bytes);
   const Floats limit = job.clamp > 0 ? Floats(job.clamp) : Floats(infinity);
-  return [logits, limit, gradient = cell_of(rows, row), label = rows.labels[row] - job.first_class,
+  return [=, gradient = cell_of(rows, row), label = rows.labels[row] - job.first_class,
           blank = job.blank - job.first_class,
           scale = rows.scale](Index i, [[maybe_unused]] auto extent) WAVETILE_INLINE_LAMBDA {
     Floats values(gradient.weight);  // Without the softmax it is 0, or the utterance's NaN.
