@@ -1,6 +1,7 @@
 // An operator's log. Its errors are kept, to say why a host function failed, and the rest dropped.
 #pragma once
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <sstream>
@@ -31,7 +32,8 @@ inline std::string ToString(ge::Format format) {
 }
 std::string ToString(const gert::Shape& shape);
 
-inline uint64_t GetTid() { return static_cast<uint64_t>(gettid()); }
+// By its number, since the wheel is built for a glibc that has no gettid.
+inline uint64_t GetTid() { return static_cast<uint64_t>(syscall(SYS_gettid)); }
 inline const char* GetSafeStr(const char* text) { return text != nullptr ? text : "nil"; }
 inline const char* GetSafeStr(const std::string& text) { return text.c_str(); }
 inline std::string GetOpInfo(const char* name) { return GetSafeStr(name); }
