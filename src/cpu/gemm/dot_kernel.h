@@ -37,10 +37,11 @@ template <class Format>
 void interleave_groups(const GemvJob& job, float* panels) {
   for (Index first = 0; first < job.rows; first += panel_rows) {
     const Index rows = min_index(panel_rows, job.rows - first);
-    (takes_quads(job.rows) ? interleave_panel<quad_steps>
-                           : interleave_panel<lanes>)(job.a + first * job.a_pitch, rows,
-                                                      job.a_pitch, steps_in<Format>(job.depth),
-                                                      panels + first * job.a_pitch);
+    const auto copy =
+        // NOLINTNEXTLINE(misc-redundant-expression): with four lanes, a quad is a whole vector.
+        takes_quads(job.rows) ? interleave_panel<quad_steps> : interleave_panel<lanes>;
+    copy(job.a + first * job.a_pitch, rows, job.a_pitch, steps_in<Format>(job.depth),
+         panels + first * job.a_pitch);
   }
 }
 
@@ -87,7 +88,7 @@ struct DotTile : Accumulators<dot_columns, Vectors> {
       if constexpr (Group < lanes) {
         // Quads take so many instructions a line that the processor does not load far enough ahead.
         WAVETILE_UNROLL
-        for (Index i = 0; i < dot_columns; ++i) prefetch_l1(b[i], k + 4 * line_depth);
+        for (const Element* column : b) prefetch_l1(column, k + 4 * line_depth);
       }
       if constexpr (stages) {
         WAVETILE_UNROLL
