@@ -35,11 +35,10 @@ void interleave_panel(const float* rows, Index count, Index pitch, Index steps, 
 
 template <class Format>
 void interleave_groups(const GemvJob& job, float* panels) {
+  // NOLINTNEXTLINE(misc-redundant-expression): with four lanes, a quad is a whole vector.
+  const auto copy = takes_quads(job.rows) ? interleave_panel<quad_steps> : interleave_panel<lanes>;
   for (Index first = 0; first < job.rows; first += panel_rows) {
     const Index rows = min_index(panel_rows, job.rows - first);
-    const auto copy =
-        // NOLINTNEXTLINE(misc-redundant-expression): with four lanes, a quad is a whole vector.
-        takes_quads(job.rows) ? interleave_panel<quad_steps> : interleave_panel<lanes>;
     copy(job.a + first * job.a_pitch, rows, job.a_pitch, steps_in<Format>(job.depth),
          panels + first * job.a_pitch);
   }
@@ -84,7 +83,7 @@ struct DotTile : Accumulators<dot_columns, Vectors> {
         Format::along(b[column] + start, end - start, extent).store_aligned(staged[column] + step);
     };
     for (; k + line_depth <= end; k += line_depth) {
-      prefetch_next_lines(ahead);
+      if (ahead.advance_bytes != 0) prefetch_next_lines(ahead);
       if constexpr (Group < lanes) {
         // Quads take so many instructions a line that the processor does not load far enough ahead.
         WAVETILE_UNROLL
