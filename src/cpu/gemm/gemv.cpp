@@ -1,6 +1,8 @@
 // GEMV, extended to a few rows of A. A is packed once, and each task streams its own columns of B
 // past it.
 #include <algorithm>
+#include <atomic>
+#include <memory>
 
 #include "core/parallel.h"
 #include "core/scratch.h"
@@ -17,9 +19,6 @@ constexpr Index column_granule = 2 * line_floats;
 constexpr Index streamed_columns = 3 * line_floats;
 // A job's accumulators take most of a first-level cache.
 constexpr Index max_job_accumulators = 8192;
-// A job prefetches the next one's columns, so a task is a run of jobs. This many even out the
-// threads.
-constexpr Index tasks_per_thread = 8;
 // With this many bytes of a column for each row of A, the reads are long and steady enough for any
 // hardware prefetcher. On a Zen 3, software prefetches then cost 10 to 25%.
 constexpr Index steady_column_bytes = 4096;
@@ -29,6 +28,24 @@ Index job_columns(const MatmulProblem& problem) {
   const auto& [rows, depth, columns] = problem.shape;
   const Index jobs = round_up(ceil_div(rows * columns, max_job_accumulators), problem.threads);
   return round_up(ceil_div(columns, jobs), column_granule);
+}
+
+/// Each thread starts on its own run of jobs, and then steals from the others' runs. A decoder
+/// multiplies by the same B again and again, and so finds each part in the cache that last read it.
+/// On a Zen 3 that was up to a third faster than giving each job to whoever is free.
+void for_each_job(const MatmulProblem& problem, Index jobs,
+                  FunctionRef<void(Index job, int worker)> body) {
+  const int runs = static_cast<int>(std::min<Index>(jobs, problem.threads));
+  const Scratch<std::atomic<Index>> next_jobs(1, runs, problem.context);
+  for (int run = 0; run < runs; ++run) std::construct_at(next_jobs.slot(run), jobs * run / runs);
+  parallel_for(runs, runs, Subnormals::keep, [&](Index own_run, int worker) {
+    const AmxScope amx_scope(problem.kernel);
+    for (int i = 0; i < runs; ++i) {
+      const int run = static_cast<int>(own_run + i) % runs;
+      std::atomic<Index>& next = *next_jobs.slot(run);
+      for (Index job = next++; job < jobs * (run + 1) / runs; job = next++) body(job, worker);
+    }
+  });
 }
 
 }  // namespace
@@ -84,14 +101,8 @@ void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel) {
       job.accumulators += rows * accumulator_pitch;
     });
   };
-  const Index jobs = ceil_div(shape.columns, width);
-  const Index task_jobs = ceil_div(jobs, problem.threads * tasks_per_thread);
-  parallel_for(ceil_div(jobs, task_jobs), problem.threads, Subnormals::keep,
-               [&](Index task, int worker) {
-                 const AmxScope amx_scope(problem.kernel);
-                 const Index end = std::min(jobs, (task + 1) * task_jobs);
-                 for (Index job = task * task_jobs; job < end; ++job) run_job(job * width, worker);
-               });
+  for_each_job(problem, ceil_div(shape.columns, width),
+               [&](Index job, int worker) { run_job(job * width, worker); });
 }
 
 }  // namespace wavetile::cpu
