@@ -16,10 +16,19 @@ inline void probe_map(const void* first, const void* second, void* output, Index
 }
 
 inline float probe_read(const float* values, Index count) {
+  // On a Zen 3, one stream gets only two thirds of the rate that this many do.
+  constexpr Index streams = 6;
+  const Index length = count / (streams * line_floats) * line_floats;
   Floats seen(0.0F);
-  for_each_vector(0, count, [&](Index i, auto extent) {
-    seen |= load_and_prefetch<Float32>(values + i, extent);
-  });
+  for (Index i = 0; i < length; i += lanes) {
+    Floats step(0.0F);  // Apart from `seen`, so that one step does not wait for the last.
+    WAVETILE_UNROLL
+    for (Index stream = 0; stream < streams; ++stream)
+      step |= Floats::load_unaligned(values + stream * length + i);
+    seen |= step;
+  }
+  for_each_vector(streams * length, count,
+                  [&](Index i, auto extent) { seen |= load<Float32>(values + i, extent); });
   return xsimd::reduce_max(seen);
 }
 

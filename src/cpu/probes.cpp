@@ -1,7 +1,5 @@
 #include "cpu/probes.h"
 
-#include <algorithm>
-
 #include "core/parallel.h"
 #include "cpu/dispatch.h"
 #include "cpu/elementwise/map.h"
@@ -19,13 +17,14 @@ void probe_map(const float* first, const float* second, std::span<float> output)
 }
 
 void probe_read(std::span<const float> values) {
-  constexpr Index task_size = Index{1} << 18;  // A megabyte, as in the element-wise operators.
   const auto read = kernels().probe_read;
   const Index count = std::ssize(values);
-  parallel_for(
-      ceil_div(count, task_size), get_num_threads(), Subnormals::keep, [&](Index task, int) {
-        read(values.data() + task * task_size, std::min(task_size, count - task * task_size));
-      });
+  const int threads = get_num_threads();
+  // A thread reads the same part in every call, so it finds whatever its cache has kept.
+  parallel_for(threads, threads, Subnormals::keep, [&](Index part, int) {
+    const Index first = count * part / threads;
+    read(values.data() + first, count * (part + 1) / threads - first);
+  });
 }
 
 void probe_multiply_add(Index count, DType dtype) {
