@@ -118,14 +118,6 @@ Index level2_cache_bytes() {
   return bytes;
 }
 
-bool prefers_hardware_prefetch() {
-#if defined(__x86_64__)
-  return __builtin_cpu_is("intel");
-#else
-  return false;
-#endif
-}
-
 bool exceeds_last_level_cache(Index bytes) {
   // Servers report the cache of the whole socket, of which a core reaches or keeps far less.
   constexpr Index most_within_reach = Index{32} << 20;

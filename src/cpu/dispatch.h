@@ -18,11 +18,6 @@ std::vector<std::string_view> supported_instruction_sets();
 /// The second-level cache of one core.
 Index level2_cache_bytes();
 
-/// Whether several streams from memory are faster with the hardware prefetcher alone than with
-/// software prefetches. They are a tenth faster on Intel's Emerald Rapids, and no faster on AMD's
-/// Zen 4.
-bool prefers_hardware_prefetch();
-
 /// Whether a call that moves this much memory would evict its own output before anyone reads it.
 /// Non-temporal (streaming) stores then save reading each line before writing it.
 bool exceeds_last_level_cache(Index bytes);

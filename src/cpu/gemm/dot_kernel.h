@@ -14,7 +14,13 @@ namespace wavetile::cpu::WAVETILE_ISA {
 // The tile is the micro-kernel's, transposed. More columns would exceed the associativity of a
 // first-level cache, since columns that are a power of two apart all fall in one set.
 inline constexpr Index dot_columns = tile_rows;
-static_assert(dot_columns == Lookahead::streams);
+
+/// A tile's columns are this far apart, so that the next tile continues each one's stream of reads
+/// where it ended. With one row of A, that is up to a fifth faster on a Zen 3 than taking
+/// neighbouring columns and prefetching the next tile's.
+WAVETILE_INLINE Index column_spacing(const GemvJob& job) {
+  return (job.columns + dot_columns - 1) / dot_columns;
+}
 
 /// A panel of A is its rows' first groups side by side, in whole vectors, then their second ones,
 /// and so on.
@@ -72,7 +78,7 @@ struct DotTile : Accumulators<dot_columns, Vectors> {
   }
 
   /// Accumulates elements [k, end) of K.
-  WAVETILE_INLINE void add_chain(Index k, Index end, Lookahead& ahead) {
+  WAVETILE_INLINE void add_chain(Index k, Index end) {
     // Widening a quad takes as long as widening a vector, so vectors are widened into a buffer.
     constexpr bool stages = line_steps > line_floats && Group < lanes;
     alignas(Floats) float staged[dot_columns][line_steps];
@@ -83,16 +89,15 @@ struct DotTile : Accumulators<dot_columns, Vectors> {
         Format::along(b[column] + start, end - start, extent).store_aligned(staged[column] + step);
     };
     for (; k + line_depth <= end; k += line_depth) {
-      if (ahead.advance_bytes != 0) prefetch_next_lines(ahead);
-      if constexpr (Group < lanes) {
-        // Quads take so many instructions a line that the processor does not load far enough ahead.
-        WAVETILE_UNROLL
-        for (const Element* column : b) prefetch_l1(column, k + 4 * line_depth);
-      }
       if constexpr (stages) {
         WAVETILE_UNROLL
         for (Index step = 0; step < line_steps; step += lanes) stage(step, FullVector{});
         asm("" : "+m"(staged));  // Forces broadcast loads, which are cheaper than shuffles.
+      }
+      if constexpr (Group < lanes) {
+        // Quads take so many instructions a line that the processor does not load far enough ahead.
+        WAVETILE_UNROLL
+        for (const Element* column : b) prefetch_l1(column, k + 4 * line_depth);
       }
 #pragma GCC unroll 4
       for (Index step = 0; step < line_steps; step += Group) {
@@ -117,23 +122,23 @@ struct DotTile : Accumulators<dot_columns, Vectors> {
 /// dispatches to the instance with just enough vectors for the panel's rows.
 template <class Format, Index Group, Index Vectors = tile_vectors>
 [[gnu::flatten, gnu::noinline]] void multiply_dots(const GemvJob& job, Index first_row,
-                                                   Index first_column, Lookahead ahead) {
+                                                   Index first_column) {
   constexpr Index vector_rows = lanes / Group;
   const Index rows = min_index(panel_rows, job.rows - first_row);
   if constexpr (Vectors > 1) {
     if (rows <= (Vectors - 1) * vector_rows)
-      return multiply_dots<Format, Group, Vectors - 1>(job, first_row, first_column, ahead);
+      return multiply_dots<Format, Group, Vectors - 1>(job, first_row, first_column);
   }
+  const Index spacing = column_spacing(job);
   DotTile<Format, Group, Vectors> tile;
   tile.a = job.a + first_row * job.a_pitch;
   WAVETILE_UNROLL
   for (Index i = 0; i < dot_columns; ++i) {  // Spare columns repeat the last.
     tile.b[i] = static_cast<const typename Format::Element*>(job.b) +
-                min_index(first_column + i, job.columns - 1) * job.b_pitch;
+                min_index(first_column + i * spacing, job.columns - 1) * job.b_pitch;
   }
   tile.sum_in_chains(job.depth, chain_depth * Group,
-                     [&](Index k, Index end)
-                         WAVETILE_INLINE_LAMBDA { tile.add_chain(k, end, ahead); });
+                     [&](Index k, Index end) WAVETILE_INLINE_LAMBDA { tile.add_chain(k, end); });
 
   alignas(Floats) float sums[dot_columns][Vectors * lanes];
   tile.for_each([&](Floats sum, Index column, Index v) WAVETILE_INLINE_LAMBDA {
@@ -147,25 +152,19 @@ template <class Format, Index Group, Index Vectors = tile_vectors>
     float* const results =
         job.accumulators + (first_row + row) * job.accumulator_pitch + first_column;
     WAVETILE_UNROLL
-    for (Index i = 0; i < dot_columns; ++i) results[i] = sums[i][row * Group] + bias[i];
+    for (Index i = 0; i < dot_columns; ++i)
+      results[i * spacing] = sums[i][row * Group] + bias[i * spacing];
   }
 }
 
 /// The accumulators and the bias must have room for a tile beyond the last column.
 template <class Format>
 void gemv_along_columns(const GemvJob& job) {
-  constexpr Index bytes = sizeof(typename Format::Element);
-  const Index panels = (job.rows + panel_rows - 1) / panel_rows;
-  for (Index column = 0; column < job.columns; column += dot_columns) {
-    const Index ahead = (column + dot_columns) * job.b_pitch;
-    const LookaheadPlan next(prefetch_address(static_cast<const std::byte*>(job.b), ahead * bytes),
-                             job.b_pitch * bytes, job.prefetches_columns ? job.depth * bytes : 0,
-                             panels, job.depth * bytes);
-    for (Index row = 0; row < job.rows; row += panel_rows) {
-      (takes_quads(job.rows)
-           ? multiply_dots<Format, quad_steps>
-           : multiply_dots<Format, lanes>)(job, row, column, next.for_tile(row / panel_rows));
-    }
+  const auto multiply =
+      // NOLINTNEXTLINE(misc-redundant-expression): with four lanes, a quad is a whole vector.
+      takes_quads(job.rows) ? multiply_dots<Format, quad_steps> : multiply_dots<Format, lanes>;
+  for (Index column = 0; column < column_spacing(job); ++column) {
+    for (Index row = 0; row < job.rows; row += panel_rows) multiply(job, row, column);
   }
 }
 

@@ -6,7 +6,6 @@
 
 #include "core/parallel.h"
 #include "core/scratch.h"
-#include "cpu/dispatch.h"
 #include "cpu/gemm/operands.h"
 #include "cpu/gemm/problem.h"
 
@@ -19,9 +18,6 @@ constexpr Index column_granule = 2 * line_floats;
 constexpr Index streamed_columns = 3 * line_floats;
 // A job's accumulators take most of a first-level cache.
 constexpr Index max_job_accumulators = 8192;
-// With this many bytes of a column for each row of A, the reads are long and steady enough for any
-// hardware prefetcher. On a Zen 3, software prefetches then cost 10 to 25%.
-constexpr Index steady_column_bytes = 4096;
 
 Index job_columns(const MatmulProblem& problem) {
   if (problem.b.stride(0) == 1) return streamed_columns;
@@ -77,9 +73,6 @@ void multiply_gemv(const MatmulProblem& problem, const GemvKernel& kernel) {
   shared.rows = shape.rows;
   shared.depth = shape.depth;
   shared.accumulator_pitch = accumulator_pitch;
-  shared.prefetches_columns =
-      !prefers_hardware_prefetch() &&
-      shape.depth * size_of(problem.b.dtype()) < steady_column_bytes * shape.rows;
   if (by_columns) {
     kernel.interleave(shared, panels.slot());
     shared.a = panels.slot();

@@ -119,7 +119,6 @@ struct GemvJob {
   /// Room for `gemv_accumulator_levels * rows` aligned rows. The first `rows` receive the result.
   float* accumulators;
   Index accumulator_pitch;
-  bool prefetches_columns;
 };
 
 struct GemvKernel {
