@@ -1,4 +1,4 @@
-// GEMV, extended to a few rows of A. A is packed once, and each task streams its own columns of B
+// GEMV, extended to a few rows of A. A is packed once, and each job streams its own columns of B
 // past it.
 #include <algorithm>
 #include <atomic>

@@ -2,6 +2,8 @@
 // cache, a few lines at a time. A burst would stall as the loads themselves do.
 #pragma once
 
+#include <algorithm>
+
 #include "core/arithmetic.h"
 
 namespace wavetile::cpu {
@@ -16,23 +18,22 @@ struct Lookahead {
   Index advance_bytes;
 };
 
-/// Shares the prefetching of `bytes` of each stream evenly among several tiles. Kernels use it too,
-/// so it is always inlined (see simd/vector.h).
+/// Shares the prefetching of `bytes` of each stream evenly among several tiles.
 class LookaheadPlan {
  public:
   /// Each tile multiplies `depth_bytes` of K.
-  [[gnu::always_inline]] LookaheadPlan(const void* address, Index stream_bytes, Index bytes,
-                                       Index tiles, Index depth_bytes)
+  LookaheadPlan(const void* address, Index stream_bytes, Index bytes, Index tiles,
+                Index depth_bytes)
       : first_{address, stream_bytes, 0}, lines_(depth_bytes / cache_line_bytes) {
-    const Index advance = lines_ > 0 ? (bytes + tiles * lines_ - 1) / (tiles * lines_) : 0;
-    first_.advance_bytes = advance < cache_line_bytes ? advance : cache_line_bytes;
+    const Index advance = lines_ > 0 ? ceil_div(bytes, tiles * lines_) : 0;
+    first_.advance_bytes = std::min(advance, cache_line_bytes);
     if (stream_bytes != bytes) return;
     // Streams that adjoin are read as one, which memory delivers about 5% faster.
     first_.stream_bytes = first_.advance_bytes;
     first_.advance_bytes *= Lookahead::streams;
   }
 
-  [[gnu::always_inline]] Lookahead for_tile(Index tile) const {
+  Lookahead for_tile(Index tile) const {
     Lookahead share = first_;
     share.address = prefetch_address(static_cast<const std::byte*>(share.address),
                                      tile * lines_ * share.advance_bytes);
